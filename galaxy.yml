@@ -1,0 +1,12 @@
+---
+namespace: nodecert
+name: enrolment
+version: 0.1.0
+readme: README.md
+authors:
+  - nodecert.enrolment maintainers
+description: Find out why Puppet agents and kubelets cannot get or use their certificate, and repair them safely.
+license:
+  - GPL-3.0-or-later
+tags: [security, infrastructure, linux, windows, puppet, kubernetes]
+dependencies: {}

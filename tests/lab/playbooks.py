@@ -1,0 +1,100 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Run playbooks as a user would, and read what they leave."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from .processes import require_sandbox
+
+ROOT = Path(__file__).resolve().parents[2]
+Hosts = Mapping[str, Mapping[str, Any]]
+
+
+@dataclass
+class Outcome:
+    returncode: int
+    output: str
+    folder: Path
+
+    @cached_property
+    def report(self) -> dict[str, Any]:
+        path = self.folder / "nodecert-report" / "report.json"
+        if not path.exists():
+            raise AssertionError(f"The run wrote no report:\n{self.output}")
+        return json.loads(path.read_text())
+
+    def codes(self, host: str, *severities: str) -> list[str]:
+        """The host's finding codes: errors and warnings, unless severities are named."""
+        wanted = severities or ("error", "warning")
+        return [finding["code"] for finding in self.report["hosts"][host]["findings"] if finding["severity"] in wanted]
+
+    def holds(self, host: str) -> list[str]:
+        return [hold["code"] for hold in self.report["hosts"][host]["held"]]
+
+    def steps(self, host: str, field: str = "done") -> list[str]:
+        return [step["step"] for step in self.report["hosts"][host][field]]
+
+
+@dataclass
+class Invocation:
+    """A prepared ansible-playbook command, for callers that time it or kill it."""
+
+    argv: list[str]
+    env: dict[str, str]
+    folder: Path
+
+    def run(self, *, timeout: float = 900) -> Outcome:
+        ended = subprocess.run(
+            self.argv,
+            env=self.env,
+            cwd=self.folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=timeout,
+            check=False,
+        )
+        (self.folder / "output.log").write_text(ended.stdout)
+        return Outcome(ended.returncode, ended.stdout, self.folder)
+
+
+def prepare(
+    playbook: str | Sequence[Mapping[str, Any]],
+    hosts: Hosts,
+    *flags: str,
+    scratch: Path,
+    variables: Mapping[str, Any] | None = None,
+    env: Mapping[str, str] | None = None,
+    bin_dir: Path = Path(sys.executable).parent,
+) -> Invocation:
+    """Prepare one of the collection's playbooks, by name, or a list of plays. Variables go to the group all."""
+    require_sandbox()
+    folder = Path(tempfile.mkdtemp(prefix="run-", dir=scratch))
+    (folder / "inventory.json").write_text(json.dumps({"all": {"hosts": hosts, "vars": variables or {}}}, default=str))
+    # ansible-test sets ANSIBLE_* variables that a user does not have.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "PYTHONPATH"))}
+    environment.update(ANSIBLE_PIPELINING="1", ANSIBLE_FORKS="10", ANSIBLE_HOME=str(folder), LC_ALL="C.UTF-8")
+    if isinstance(playbook, str):
+        path = ROOT / "playbooks" / f"{playbook}.yml"
+    else:
+        path = folder / "playbook.yml"
+        path.write_text(json.dumps(playbook, default=str))
+        environment["ANSIBLE_COLLECTIONS_PATH"] = str(ROOT / "playbooks" / "collections")
+    argv = [str(bin_dir / "ansible-playbook"), "-i", "inventory.json", str(path), *flags]
+    return Invocation(argv, {**environment, **(env or {})}, folder)
+
+
+def run_playbook(playbook: str | Sequence[Mapping[str, Any]], hosts: Hosts, *flags: str, **options: Any) -> Outcome:
+    return prepare(playbook, hosts, *flags, **options).run()

@@ -1,0 +1,84 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Start, await and stop the lab's servers."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+
+class LabError(Exception):
+    """The lab could not be set up."""
+
+
+def require_sandbox() -> None:
+    if not os.environ.get("NODECERT_SANDBOX"):
+        raise LabError("The lab runs only in its own network namespace. Start it through tests/lab/sandbox.sh.")
+
+
+def free_port() -> int:
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]
+
+
+def listens(port: int) -> bool:
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+def wait_until(condition: Callable[[], object], *, what: str, timeout: float = 120) -> None:
+    deadline = time.monotonic() + timeout
+    while not condition():
+        if time.monotonic() > deadline:
+            raise LabError(f"Gave up waiting for {what} after {timeout:.0f} s.")
+        time.sleep(0.1)
+
+
+class Daemon:
+    """A server in a process group of its own, with its output in a log file."""
+
+    def __init__(self, argv: Sequence[str | Path], *, log: Path, env: Mapping[str, str] | None = None) -> None:
+        require_sandbox()
+        self.log = log
+        log.parent.mkdir(parents=True, exist_ok=True)
+        with log.open("ab") as output:
+            self.process = subprocess.Popen(
+                argv,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env={**os.environ, **(env or {})},
+                start_new_session=True,
+            )
+
+    @property
+    def running(self) -> bool:
+        return self.process.poll() is None
+
+    def await_ready(self, condition: Callable[[], object], *, what: str, timeout: float = 300) -> None:
+        wait_until(lambda: condition() or not self.running, what=what, timeout=timeout)
+        if not self.running:
+            raise LabError(f"{what} ended while starting:\n{self.log.read_text(errors='replace')[-3000:]}")
+
+    def stop(self, *, grace: float = 5) -> None:
+        self._signal(signal.SIGTERM)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(grace)
+        self.kill()
+
+    def kill(self) -> None:
+        self._signal(signal.SIGKILL)
+        self.process.wait()
+
+    def _signal(self, number: int) -> None:
+        if self.running:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.process.pid, number)
