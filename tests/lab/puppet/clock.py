@@ -1,0 +1,56 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""A node's own clock: an offset in a file, which libfaketime applies and a stand-in for `date` rewrites."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+
+from ..processes import LabError
+
+DATE = r"""#!/bin/bash
+if [[ $# = 2 && $1 = -u && $2 =~ ^([0-9]{2})([0-9]{2})([0-9]{2})([0-9]{2})([0-9]{4})\.([0-9]{2})$ ]]; then
+    unset LD_PRELOAD
+    part=("${BASH_REMATCH[@]}")
+    wanted=$(/bin/date -u -d "${part[5]}-${part[1]}-${part[2]} ${part[3]}:${part[4]}:${part[6]}" +%s) || exit
+    printf '%+d\n' $((wanted - $(/bin/date +%s))) >@FILE@
+else
+    exec /bin/date "$@"
+fi
+"""
+
+
+class Clock:
+    def __init__(self, file: Path) -> None:
+        self.file = file
+
+    @property
+    def offset(self) -> int:
+        """Seconds ahead of the real clock."""
+        return int(self.file.read_text()) if self.file.exists() else 0
+
+    @offset.setter
+    def offset(self, seconds: int) -> None:
+        self.file.write_text(f"{seconds:+d}\n")
+
+    def install_date(self, path: Path) -> None:
+        path.write_text(DATE.replace("@FILE@", shlex.quote(str(self.file))))
+        path.chmod(0o755)
+
+    def environment(self) -> dict[str, str]:
+        """For a program during whose run the clock is not set."""
+        return {**_faketime(), "FAKETIME": f"{self.offset:+d}"} if self.offset else {}
+
+    def shell_setup(self) -> str:
+        """For a program that must see the clock being set. A node with a right clock is spared the cost."""
+        variables = {**_faketime(), "FAKETIME_TIMESTAMP_FILE": str(self.file), "FAKETIME_NO_CACHE": "1"}
+        assignments = " ".join(f"{name}={shlex.quote(value)}" for name, value in variables.items())
+        return f"[ -e {shlex.quote(str(self.file))} ] && export {assignments}"
+
+
+def _faketime() -> dict[str, str]:
+    library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
+    if not library:
+        raise LabError("The lab needs the package libfaketime.")
+    return {"LD_PRELOAD": str(library), "FAKETIME_DONT_FAKE_MONOTONIC": "1", "NO_FAKE_STAT": "1"}
