@@ -1,0 +1,77 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Set the node's clock, through its time service or directly."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from . import programs
+from .time_services import read_time_service
+
+SYNC_WAIT = 30
+
+
+class ClockError(Exception):
+    """The clock could not be set."""
+
+
+def resync(service: Mapping[str, Any]) -> str:
+    """Correct the clock now from the source of the service that read_time_service found, and say what was done."""
+    name, source = service["name"], service["source"]
+    if not service["has_source"]:
+        raise ClockError(f"{name or 'The node'} has no time source that answers")
+    if name == "chrony":
+        _run("chronyc", "burst", "4/4")
+        _await_fresh_chrony_samples()
+        _run("chronyc", "makestep")
+    elif name == "ntpd" and service["offset_seconds"] is not None:
+        # A running ntpd cannot be told to step, and gives up beyond 1000 s. Its measurement is still good.
+        step(-service["offset_seconds"])
+    elif name == "timesyncd":
+        _run("systemctl", "restart", "systemd-timesyncd.service")
+        _await_timesyncd()
+    elif name == "macos":
+        _run("sntp", "-sS", source)
+    else:
+        raise ClockError(f"{name} cannot be asked to resync")
+    return f"Resynced the clock through {name}" + (f" from {source}" if source else "")
+
+
+def step(seconds: float) -> None:
+    """Add seconds to the clock."""
+    target = time.time() + seconds
+    if not 0 <= target < 253402300799:
+        raise ClockError(f"A step of {seconds} s leads outside the years 1970 to 9999")
+    # date takes whole seconds, so wait until the right time is one.
+    whole = math.ceil(target)
+    time.sleep(whole - target)
+    _run("date", "-u", time.strftime("%m%d%H%M%Y.%S", time.gmtime(whole)))
+
+
+def _run(name: str, *arguments: str) -> str:
+    output = programs.run(name, *arguments, timeout=SYNC_WAIT + 15)
+    if not output.succeeded:
+        raise ClockError(f"{name} {' '.join(arguments)} failed: {output.summary}")
+    return output.text
+
+
+def _await_fresh_chrony_samples() -> None:
+    """makestep applies only what chrony has measured, which may date from before the clock jumped."""
+    deadline = time.monotonic() + SYNC_WAIT
+    while _run("chronyc", "-c", "activity").split(",")[2:3] != ["0"] and time.monotonic() < deadline:
+        time.sleep(0.5)
+    _run("chronyc", "waitsync", str(SYNC_WAIT), "0", "0", "1")
+
+
+def _await_timesyncd() -> None:
+    deadline = time.monotonic() + SYNC_WAIT
+    while True:
+        time.sleep(1)
+        if read_time_service()["synced"]:
+            return
+        if time.monotonic() > deadline:
+            raise ClockError(f"timesyncd did not synchronise within {SYNC_WAIT} s")

@@ -1,0 +1,47 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Find and run the node's own tools, with a bounded wait."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+from typing import NamedTuple
+
+# An unprivileged login's PATH often lacks these.
+_SBIN = ("/usr/local/sbin", "/usr/sbin", "/sbin")
+
+
+class Output(NamedTuple):
+    succeeded: bool
+    text: str
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.text.split())[:200]
+
+
+def find(name: str) -> str | None:
+    return shutil.which(name, path=os.pathsep.join((os.environ.get("PATH") or os.defpath, *_SBIN)))
+
+
+def run(name: str, *arguments: str, timeout: float = 5) -> Output:
+    program = find(name)
+    if not program:
+        return Output(False, f"{name} was not found")
+    try:
+        ended = subprocess.run(
+            [program, *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env={**os.environ, "LC_ALL": "C"},
+            timeout=timeout,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        return Output(False, f"no answer within {timeout:g} s")
+    except (OSError, ValueError) as error:
+        return Output(False, str(error))
+    return Output(ended.returncode == 0, ended.stdout.decode("utf-8", "replace"))

@@ -1,0 +1,152 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Ask whichever time service runs on the node how the clock is doing.
+
+Offsets are node minus source. `has_source` means that a source answers, so that a resync can work.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from . import programs
+from .files import CONFIG_LIMIT, FileProblem, read_file
+
+_NUMBER = r"[-+]?[0-9]{1,15}(?:\.[0-9]{1,15})?"
+_UNITS = {
+    "us": 1e-6,
+    "ms": 1e-3,
+    "s": 1,
+    "min": 60,
+    "h": 3600,
+    "d": 86400,
+    "w": 604800,
+    "month": 2629800,
+    "y": 31557600,
+}
+_NO_REFERENCE = ("00000000", "7F7F0101")
+
+
+def read_time_service() -> dict[str, Any]:
+    silent = []
+    readers = (("chronyc", _chrony), ("ntpq", _ntpd), ("timedatectl", _timesyncd), ("systemsetup", _macos))
+    for tool, reader in readers:
+        if programs.find(tool):
+            service = reader()
+            if service["name"] or service["synced"]:
+                break
+            silent.append(f"{tool}: {service['detail']}")
+    else:
+        service = _service(None, detail="; ".join(silent) or "no time service is installed")
+    if service["rtc_in_local_time"] is None:
+        service["rtc_in_local_time"] = _rtc_in_local_time()
+    return service
+
+
+def _service(name: str | None, **known: object) -> dict[str, Any]:
+    unknown = dict.fromkeys(("synced", "source", "offset_seconds", "rtc_in_local_time", "detail"))
+    return {"name": name, "has_source": False, **unknown, **known}
+
+
+def _number(text: str, scale: float = 1) -> float | None:
+    return round(float(text) * scale, 6) + 0.0 if re.fullmatch(_NUMBER, text) else None
+
+
+def _labelled(text: str) -> dict[str, str]:
+    pairs = (line.partition(":") for line in text.splitlines())
+    return {label.strip(): value.strip()[:200] for label, dummy, value in pairs}
+
+
+def _rtc_in_local_time() -> bool | None:
+    try:
+        return b"LOCAL" in read_file("/etc/adjtime", CONFIG_LIMIT).split()
+    except FileProblem:
+        return None
+
+
+def _chrony() -> dict[str, Any]:
+    output = programs.run("chronyc", "-n", "-c", "tracking")
+    tracking = next((row for row in _rows(output.text) if len(row) >= 14), None)
+    if not tracking:
+        return _service(None, detail=output.summary)
+    if tracking[13] != "Not synchronised" and tracking[0] not in _NO_REFERENCE:
+        # chrony gives the correction that is still due, so a slow clock is positive.
+        offset = _number(tracking[4], -1)
+        return _service("chrony", synced=True, source=tracking[1], has_source=True, offset_seconds=offset)
+    # An unsynchronised chrony reports an offset of zero. Its sources know better.
+    for row in _rows(programs.run("chronyc", "-n", "-c", "sources").text):
+        if len(row) >= 10 and row[5] != "0" and row[6].isdigit() and row[6] != "4294967295":
+            return _service("chrony", synced=False, source=row[2], has_source=True, offset_seconds=_number(row[7]))
+    return _service("chrony", synced=False, detail="no source answers")
+
+
+def _rows(text: str) -> list[list[str]]:
+    return [[field[:200] for field in line.split(",")] for line in text.splitlines()]
+
+
+def _ntpd() -> dict[str, Any]:
+    output = programs.run("ntpq", "-pn")
+    if "=====" not in output.text and "No association" not in output.text:
+        return _service(None, detail=output.summary)
+    answering = []
+    for line in output.text.splitlines():
+        # A name may hold blanks, so the columns count from the right.
+        columns = line[1:].split()
+        if len(columns) < 10 or columns[-9] in (".POOL.", ".INIT.", ".LOCL.") or columns[-4] == "0":
+            continue
+        offset = _number(columns[-2], -0.001)
+        if offset is not None and line[0] != "x":
+            answering.append((line[0] in "*o", columns[0][:200], offset))
+    if not answering:
+        return _service("ntpd", synced=False, detail="no source answers")
+    synced, source, offset = max(answering, key=lambda peer: peer[0])
+    return _service("ntpd", synced=synced, source=source, has_source=True, offset_seconds=offset)
+
+
+def _timesyncd() -> dict[str, Any]:
+    output = programs.run("timedatectl", "status")
+    status = _labelled(output.text)
+    flag = status.get("System clock synchronized") or status.get("NTP synchronized")
+    if not flag:
+        return _service(None, detail=output.summary)
+    synced = flag == "yes"
+    known = {"synced": synced, "rtc_in_local_time": {"yes": True, "no": False}.get(status.get("RTC in local TZ", ""))}
+    labels = ("NTP service", "systemd-timesyncd.service active", "Network time on", "NTP enabled")
+    if not any(status.get(label) in ("active", "yes") for label in labels):
+        return _service(None, detail="network time is off", **known)
+    peer = _labelled(programs.run("timedatectl", "timesync-status").text)
+    answered = peer.get("Packet count", "0") != "0"
+    source = peer.get("Server", "n/a").partition(" ")[0]
+    return _service(
+        "timesyncd",
+        source=source if source not in ("n/a", "(null)", "") else None,
+        has_source=synced or answered,
+        offset_seconds=_negated_span(peer.get("Offset", "")),
+        **known,
+    )
+
+
+def _negated_span(text: str) -> float | None:
+    """Read a span as systemd prints it, such as -1min 2.5s."""
+    parts = re.findall(r"([0-9]{1,15}(?:\.[0-9]+)?)(us|ms|s|min|month|h|d|w|y)", text)
+    seconds = sum(float(amount) * _UNITS[unit] for amount, unit in parts)
+    return round(seconds if text.startswith("-") else -seconds, 6) if parts else None
+
+
+def _macos() -> dict[str, Any]:
+    output = programs.run("systemsetup", "-getusingnetworktime")
+    switch = _labelled(output.text).get("Network Time")
+    if switch != "On":
+        # Only an administrator may ask.
+        return _service("macos", synced=False if switch else None, detail=output.summary)
+    source = _labelled(programs.run("systemsetup", "-getnetworktimeserver").text).get("Network Time Server", "")
+    if not re.fullmatch(r"\w[\w.:-]*", source):
+        return _service("macos", synced=False, detail="no time server is set")
+    answer = programs.run("sntp", "-t", "2", source, timeout=12)
+    measured = re.search(rf"({_NUMBER}) \+/- ", answer.text)
+    # sntp prints an offset even when the exchange timed out.
+    failed = re.search("timeout|failed", answer.text, re.I) and "Success" not in answer.text
+    if not answer.succeeded or not measured or failed:
+        return _service("macos", synced=False, source=source, detail="no source answers")
+    return _service("macos", synced=True, source=source, has_source=True, offset_seconds=_number(measured.group(1), -1))

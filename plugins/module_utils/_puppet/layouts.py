@@ -1,0 +1,123 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Where each kind of Puppet package keeps its files."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import NamedTuple
+
+from .._node.files import CONFIG_LIMIT, FileProblem, read_file
+
+MAX_HOMES = 100
+
+
+class Layout(NamedTuple):
+    confdir: str
+    vardir: str
+    ssldir: str
+    cadir: str
+    rubies: tuple[str, ...]
+    # An agent that does not run as root keeps everything under its user's home.
+    user_confdir: str
+    user_vardir: str
+
+
+# The packages of Puppet 4 to 8 and OpenVox, on Linux and macOS alike.
+ALL_IN_ONE = Layout(
+    confdir="/etc/puppetlabs/puppet",
+    vardir="/opt/puppetlabs/puppet/cache",
+    ssldir="$confdir/ssl",
+    cadir="/etc/puppetlabs/puppetserver/ca",
+    rubies=("/opt/puppetlabs/puppet/bin/ruby", "/opt/puppet/bin/ruby"),
+    user_confdir=".puppetlabs/etc/puppet",
+    user_vardir=".puppetlabs/opt/puppet/cache",
+)
+DEBIAN = Layout(
+    confdir="/etc/puppet",
+    vardir="/var/cache/puppet",
+    ssldir="/var/lib/puppet/ssl",
+    cadir="/etc/puppet/puppetserver/ca",
+    rubies=("/usr/bin/ruby",),
+    user_confdir=".puppet/etc",
+    user_vardir=".puppet/cache",
+)
+PUPPET_3 = Layout(
+    confdir="/etc/puppet",
+    vardir="/var/lib/puppet",
+    ssldir="$confdir/ssl",
+    cadir="$ssldir/ca",
+    rubies=("/usr/bin/ruby",),
+    user_confdir=".puppet",
+    user_vardir=".puppet/var",
+)
+LAYOUTS = (ALL_IN_ONE, DEBIAN, PUPPET_3)
+
+# Puppet's Ruby library shows which package is installed. Configuration folders outlive their package.
+LIBRARIES = (
+    ("/opt/puppetlabs/puppet/lib/ruby/vendor_ruby", ALL_IN_ONE),
+    ("/usr/lib/ruby/vendor_ruby", DEBIAN),
+    ("/usr/share/ruby/vendor_ruby", PUPPET_3),
+    ("/usr/lib/ruby/site_ruby/1.8", PUPPET_3),
+    ("/Library/Ruby/Site", PUPPET_3),
+)
+
+
+class Installation(NamedTuple):
+    layout: Layout
+    version: str | None
+
+
+def installations() -> list[Installation]:
+    found = []
+    for library, layout in LIBRARIES:
+        try:
+            source = read_file(f"{library}/puppet/version.rb", CONFIG_LIMIT)
+        except FileProblem:
+            continue
+        match = re.search(rb"PUPPETVERSION = ['\"]([0-9.]+)", source)
+        version = match.group(1).decode() if match else None
+        found.append(Installation(PUPPET_3 if layout is DEBIAN and is_puppet3(version) else layout, version))
+    return found
+
+
+def is_puppet3(version: str | None) -> bool:
+    return (version or "").startswith("3.")
+
+
+def for_user(layout: Layout, home: str) -> Layout:
+    return layout._replace(
+        confdir=os.path.join(home, layout.user_confdir),
+        vardir=os.path.join(home, layout.user_vardir),
+        ssldir="$confdir/ssl",
+    )
+
+
+def ruby_of(layout: Layout) -> str | None:
+    return next((path for path in layout.rubies if os.access(path, os.X_OK)), None)
+
+
+def stray_ssldirs(ssldir: str, confdir: str) -> list[str]:
+    """Other folders in which some Puppet run has left a key, such as a run without sudo."""
+    candidates = {f"{confdir}/ssl"}
+    candidates.update(layout.ssldir.replace("$confdir", layout.confdir) for layout in LAYOUTS)
+    candidates.update(os.path.join(home, layout.user_confdir, "ssl") for home in _homes() for layout in LAYOUTS)
+    with_keys = [path for path in sorted(candidates) if _listing(f"{path}/private_keys")]
+    return [path for path in with_keys if os.path.realpath(path) != os.path.realpath(ssldir)]
+
+
+def _homes() -> set[str]:
+    homes = {os.path.expanduser("~"), os.path.expanduser("~" + os.environ.get("SUDO_USER", ""))}
+    for parent in ("/home", "/Users"):
+        # Looking into automounted homes would mount them all.
+        if not os.path.ismount(parent):
+            homes.update(f"{parent}/{name}" for name in _listing(parent)[:MAX_HOMES])
+    return homes
+
+
+def _listing(folder: str) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []

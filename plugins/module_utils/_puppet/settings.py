@@ -1,0 +1,216 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Find the agent's configuration and work out the settings that bear on its certificate."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .._node.files import CONFIG_LIMIT, FileProblem, read_file
+from . import layouts, routes
+from .conf import ConfigError, Entry, parse
+from .layouts import Installation, Layout
+from .values import Values
+
+_AS_WRITTEN = (
+    "confdir",
+    "ssldir",
+    "hostcert",
+    "hostprivkey",
+    "hostpubkey",
+    "localcacert",
+    "hostcrl",
+    "passfile",
+    "csr_attributes",
+    "named_curve",
+    "environment",
+    "user",
+    "group",
+    "agent_catalog_run_lockfile",
+    "agent_disabled_lockfile",
+    "ssl_lockfile",
+)
+_ENVIRONMENT_ONLY = ("modulepath", "manifest", "config_version")
+
+
+class AgentConfig:
+    """The evidence may leave the node. The proxy is kept out of it, because of its password."""
+
+    def __init__(
+        self, evidence: dict[str, Any], proxy: routes.Proxy | None = None, exceptions: Sequence[str] = ()
+    ) -> None:
+        self.evidence = evidence
+        self._proxy = proxy
+        self._exceptions = list(exceptions)
+
+    def proxy(self, host: str, port: int) -> routes.Proxy | None:
+        return None if routes.is_excepted(host, port, self._exceptions) else self._proxy
+
+
+def read_config(path: str | None, overrides: Mapping[str, object]) -> AgentConfig:
+    """Read the puppet.conf at path, or else the installed agent's. Overrides stand for the agent's command line."""
+    command_line = {name: Entry(_as_argument(value)) for name, value in overrides.items() if value is not None}
+    if not path and "config" in command_line:
+        path = command_line["config"].value
+    if path:
+        return _read_named(os.path.abspath(os.path.expanduser(path)), command_line, required=True)
+    if "confdir" in command_line:
+        confdir = os.path.abspath(os.path.expanduser(command_line["confdir"].value))
+        return _read_named(f"{confdir}/puppet.conf", command_line, required=not os.path.isdir(confdir))
+    return _discover(command_line)
+
+
+def _as_argument(value: object) -> str:
+    if isinstance(value, (list, tuple)):
+        return ",".join(map(str, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _read_named(path: str, command_line: Mapping[str, Entry], *, required: bool) -> AgentConfig:
+    confdir = os.path.dirname(path)
+    installed = layouts.installations() or [Installation(layout, None) for layout in layouts.LAYOUTS]
+    layout, version = next((found for found in installed if found.layout.confdir == confdir), installed[0])
+    if confdir.endswith("/" + layout.user_confdir):
+        layout = layouts.for_user(layout, confdir[: -len(layout.user_confdir)])
+    elif confdir != layout.confdir and _is_own(path):
+        layout = layouts.for_user(layout, os.path.expanduser("~"))
+    return _read(path, Installation(layout._replace(confdir=confdir), version), command_line, [path], required)
+
+
+def _discover(command_line: Mapping[str, Entry]) -> AgentConfig:
+    installed = layouts.installations()
+    candidates = installed + [Installation(layout, None) for layout in (layouts.ALL_IN_ONE, layouts.PUPPET_3)]
+    personal = []
+    if os.geteuid() != 0:
+        home = os.path.expanduser("~")
+        personal = [found._replace(layout=layouts.for_user(found.layout, home)) for found in candidates]
+    searched = list(dict.fromkeys(_conf_path(found.layout) for found in candidates + personal))
+
+    system = next((found for found in installed or candidates if _may_exist(_conf_path(found.layout))), None)
+    system = system or next(iter(installed), None)
+    config = _read(_conf_path(system.layout), system, command_line, searched, False) if system else None
+    # A login's own identity counts only where the system's agent has none: else it is left from a run without sudo.
+    if config is None or _never_ran(config):
+        for found in personal:
+            if os.path.exists(_conf_path(found.layout)):
+                return _read(_conf_path(found.layout), found, command_line, searched, True)
+    return config or AgentConfig(_evidence("not_found", None, searched))
+
+
+def _conf_path(layout: Layout) -> str:
+    return f"{layout.confdir}/puppet.conf"
+
+
+def _may_exist(path: str) -> bool:
+    return os.path.lexists(path) or _is_closed(path)
+
+
+def _is_closed(path: str) -> bool:
+    try:
+        os.stat(path)
+    except (OSError, ValueError) as error:
+        return isinstance(error, PermissionError)
+    return not os.access(path, os.R_OK)
+
+
+def _is_own(path: str) -> bool:
+    return os.geteuid() != 0 and os.path.exists(path) and os.stat(path).st_uid == os.geteuid()
+
+
+def _never_ran(config: AgentConfig) -> bool:
+    return config.evidence["state"] == "ok" and not _may_exist(config.evidence["settings"]["hostprivkey"])
+
+
+def _evidence(state: str, path: str | None, searched: list[str], **fields: object) -> dict[str, Any]:
+    blank: dict[str, Any] = dict.fromkeys(("problem", "line", "ruby", "version"))
+    blank.update(ca_routes=[], server_routes=[], stray_ssldirs=[])
+    return {"state": state, "path": path, "searched": searched, **blank, **fields}
+
+
+def _read(
+    path: str, installation: Installation, command_line: Mapping[str, Entry], searched: list[str], required: bool
+) -> AgentConfig:
+    found_at: str | None = path
+    try:
+        data = read_file(path, CONFIG_LIMIT)
+    except FileProblem as problem:
+        if problem.state != "missing":
+            state = "unreadable" if problem.state == "unreadable" else "invalid"
+            return AgentConfig(_evidence(state, path, searched, problem=str(problem)))
+        if required:
+            return AgentConfig(_evidence("not_found", None, searched, problem=str(problem)))
+        data, found_at = b"", None
+    try:
+        return _interpret(data, installation, command_line, _evidence("ok", found_at, searched))
+    except ConfigError as error:
+        return AgentConfig(_evidence("invalid", path, searched, problem=str(error), line=error.line))
+
+
+def _interpret(
+    data: bytes, installation: Installation, command_line: Mapping[str, Entry], evidence: dict[str, Any]
+) -> AgentConfig:
+    layout, version = installation
+    puppet3 = layouts.is_puppet3(version) if version else layout.user_confdir == layouts.PUPPET_3.user_confdir
+    sections = parse(data, puppet3=puppet3)
+    if not puppet3:
+        _refuse_environment_settings(sections)
+    values = Values([command_line, sections.get("agent", {}), sections["main"]], layout)
+    settings = _settings(values)
+    server_sections = [command_line, sections.get("server", {}), sections.get("master", {}), sections["main"]]
+    settings["cadir"] = _cadir(Values(server_sections, layout), fallback=f"{settings['ssldir']}/ca")
+    if _is_closed(settings["hostprivkey"]):
+        return AgentConfig({**evidence, "state": "unreadable", "problem": _closed(settings["hostprivkey"])})
+    evidence.update(
+        settings=settings,
+        ca_routes=routes.ca_routes(values),
+        server_routes=routes.server_routes(values),
+        stray_ssldirs=layouts.stray_ssldirs(settings["ssldir"], settings["confdir"]),
+        ruby=layouts.ruby_of(layout),
+        version=version,
+    )
+    return AgentConfig(evidence, routes.configured_proxy(values), routes.proxy_exceptions(values))
+
+
+def _closed(path: str) -> str:
+    return f"{path} may not be read by this login"
+
+
+def _refuse_environment_settings(sections: Mapping[str, Mapping[str, Entry]]) -> None:
+    for section in sections.values():
+        for name in _ENVIRONMENT_ONLY:
+            if name in section:
+                raise ConfigError(f"{name} belongs in environment.conf since Puppet 4", section[name].line)
+
+
+def _settings(values: Values) -> dict[str, Any]:
+    certname = values.text("certname")
+    if certname != certname.lower():
+        raise values.error("certname", "must be lower case")
+    if not re.fullmatch(r"[ -.0-~]+", certname):
+        raise values.error("certname", "must be printable ASCII without a slash, and not empty")
+    revocation = values.choice("certificate_revocation", "chain", "true", "leaf", "false")
+    return {
+        "certname": certname,
+        **{name: values.text(name) for name in _AS_WRITTEN},
+        # The agent saves its request here whatever the hostcsr setting says.
+        "hostcsr": os.path.join(values.text("requestdir"), f"{certname}.pem"),
+        "dns_alt_names": values.words("dns_alt_names"),
+        "certificate_revocation": "chain" if revocation == "true" else revocation,
+        "key_type": values.choice("key_type", "rsa", "ec"),
+        "keylength": values.number("keylength"),
+        "use_srv_records": values.choice("use_srv_records", "true", "false") == "true",
+    }
+
+
+def _cadir(server: Values, *, fallback: str) -> str:
+    """Where a CA on this host would be. A fault in the server's sections does not stop the agent."""
+    try:
+        inside_ssldir = f"{server.text('ssldir')}/ca"
+        if not server.entry("cadir") and os.path.exists(inside_ssldir):
+            return os.path.realpath(inside_ssldir) if os.path.islink(inside_ssldir) else inside_ssldir
+        return server.text("cadir")
+    except ConfigError:
+        return fallback

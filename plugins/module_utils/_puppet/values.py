@@ -1,0 +1,168 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Give each setting the value that the agent would: precedence, defaults, $variables and types."""
+
+from __future__ import annotations
+
+import os
+import re
+import socket
+from collections.abc import Mapping, Sequence
+
+from .._node.files import CONFIG_LIMIT, FileProblem, read_file
+from .conf import ConfigError, Entry
+from .layouts import Layout
+
+# Variables that refer to each other can multiply a short file into gigabytes.
+VALUE_LIMIT = 65536
+
+PATHS = {
+    "codedir": "$confdir/code",
+    "statedir": "$vardir/state",
+    "certdir": "$ssldir/certs",
+    "requestdir": "$ssldir/certificate_requests",
+    "privatekeydir": "$ssldir/private_keys",
+    "publickeydir": "$ssldir/public_keys",
+    "privatedir": "$ssldir/private",
+    "hostcert": "$certdir/$certname.pem",
+    "hostprivkey": "$privatekeydir/$certname.pem",
+    "hostpubkey": "$publickeydir/$certname.pem",
+    "localcacert": "$certdir/ca.pem",
+    "hostcrl": "$ssldir/crl.pem",
+    "passfile": "$privatedir/password",
+    "csr_attributes": "$confdir/csr_attributes.yaml",
+    "logdir": "$vardir/log",
+    "rundir": "$vardir/run",
+}
+TEXTS = {
+    "agent_catalog_run_lockfile": "$statedir/agent_catalog_run.lock",
+    "agent_disabled_lockfile": "$statedir/agent_disabled.lock",
+    "ssl_lockfile": "$ssldir/ssl.lock",
+    "dns_alt_names": "",
+    "certificate_revocation": "chain",
+    "key_type": "rsa",
+    "keylength": "4096",
+    "named_curve": "prime256v1",
+    "environment": "production",
+    "user": "puppet",
+    "group": "puppet",
+    "node_name_value": "$certname",
+    "use_srv_records": "false",
+    "srv_domain": "",
+    "server": "puppet",
+    "server_list": "",
+    "masterport": "8140",
+    "serverport": "$masterport",
+    "ca_server": "$server",
+    "ca_port": "$serverport",
+    "report_server": "$server",
+    "report_port": "$serverport",
+    "http_proxy_host": "none",
+    "http_proxy_port": "3128",
+    "http_proxy_user": "none",
+    "http_proxy_password": "none",
+    "no_proxy": "localhost, 127.0.0.1",
+}
+
+
+class Values:
+    """Settings looked up in sources, the strongest first, and then in the layout's defaults."""
+
+    def __init__(self, sources: Sequence[Mapping[str, Entry]], layout: Layout) -> None:
+        self._sources = sources
+        self._paths = {name: getattr(layout, name) for name in ("confdir", "vardir", "ssldir", "cadir")}
+        self._paths.update(PATHS)
+        self._known: dict[str, str] = {}
+        self._underway: set[str] = set()
+
+    def entry(self, name: str) -> Entry | None:
+        return next((source[name] for source in self._sources if name in source), None)
+
+    def error(self, name: str, problem: str) -> ConfigError:
+        entry = self.entry(name)
+        return ConfigError(f"{name} {problem}", entry.line if entry else None)
+
+    def text(self, name: str) -> str:
+        if name not in self._known:
+            if name in self._underway:
+                raise self.error(name, "refers to itself")
+            self._underway.add(name)
+            self._known[name] = self._resolve(name)
+        return self._known[name]
+
+    def words(self, name: str) -> list[str]:
+        return [word.strip() for word in self.text(name).split(",") if word.strip()]
+
+    def choice(self, name: str, *allowed: str) -> str:
+        if self.text(name) not in allowed:
+            raise self.error(name, f"must be one of {', '.join(allowed)}")
+        return self.text(name)
+
+    def number(self, name: str, text: str | None = None) -> int:
+        """A port or a key length, read as Ruby's Integer() does: a leading zero means octal."""
+        digits = (self.text(name) if text is None else text).strip()
+        try:
+            number = int(re.sub(r"^0(?=[0-9_])", "0o", digits).encode("ascii"), 0)
+        except ValueError:
+            number = -1
+        if not 0 <= number <= 65535:
+            raise self.error(name, "needs a number from 0 to 65535 (a comment needs a line of its own)")
+        return number
+
+    def _resolve(self, name: str) -> str:
+        entry = self.entry(name)
+        if entry:
+            value = self._interpolate(name, entry.value)
+        elif name == "certname":
+            value = default_certname()
+        else:
+            value = self._interpolate(name, self._paths.get(name) or TEXTS[name])
+        if "\0" in value:
+            raise self.error(name, "holds a NUL character")
+        if name not in self._paths:
+            return value
+        if entry and not {"root", "service"}.issuperset(entry.owners):
+            raise self.error(name, "may have only root or service as its owner and group")
+        # The agent's service runs in the root folder.
+        return os.path.normpath(os.path.join("/", os.path.expanduser(value)))
+
+    def _interpolate(self, name: str, template: str) -> str:
+        pieces = re.split(r"\$(\w+|\{\w+\})", template, flags=re.ASCII)
+        pieces[1::2] = [self._variable(name, variable) for variable in pieces[1::2]]
+        if sum(map(len, pieces)) > VALUE_LIMIT:
+            raise self.error(name, f"is longer than the limit of {VALUE_LIMIT} characters")
+        return "".join(pieces)
+
+    def _variable(self, name: str, written: str) -> str:
+        variable = written.strip("{}")
+        if variable == "environment":
+            return f"${written}"
+        if variable == "run_mode":
+            return "agent"
+        if variable == "certname" or variable in self._paths or variable in TEXTS:
+            return self.text(variable)
+        shown = "a $variable" if name == "http_proxy_password" else f"${variable[:64]}"
+        raise self.error(name, f"refers to {shown}, which is not a known setting")
+
+
+def default_certname() -> str:
+    """The host's name and domain, found the way Facter does."""
+    host, dummy, domain = socket.gethostname().partition(".")
+    return f"{host}.{domain or _canonical_domain(host) or _resolver_domain()}".rstrip(".").lower()
+
+
+def _canonical_domain(host: str) -> str:
+    try:
+        canonical = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM, flags=socket.AI_CANONNAME)[0][3]
+    except (OSError, UnicodeError):
+        return ""
+    return canonical[len(host) + 1 :] if canonical.startswith(f"{host}.") else ""
+
+
+def _resolver_domain() -> str:
+    try:
+        text = read_file("/etc/resolv.conf", CONFIG_LIMIT).decode("utf-8", "replace")
+    except FileProblem:
+        return ""
+    match = re.search(r"^domain\s+(\S+)", text, re.M) or re.search(r"^search\s+(\S+)", text, re.M)
+    return match.group(1) if match else ""
