@@ -11,7 +11,8 @@ if [ "$(id -u)" != 0 ]; then
 fi
 
 export NODECERT_SANDBOX=1 PATH="$PATH:/usr/sbin:/sbin"
+# An empty /run hides the sockets of the real chronyd and systemd.
 # The shell stays as process 1 to reap orphans, such as SSH control masters.
 exec unshare --net --mount --uts --pid --fork --kill-child --mount-proc \
     setpriv --bounding-set -sys_time --inh-caps -sys_time \
-    bash -c 'ip link set lo up && "$@"; exit $?' sandbox "$@"
+    bash -c 'ip link set lo up && mount -t tmpfs none /run && "$@"; exit $?' sandbox "$@"

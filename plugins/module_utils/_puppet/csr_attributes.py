@@ -17,18 +17,18 @@ _REGISTERED = """
     environment role software_version department cluster provisioner region datacenter zone network securitypolicy
     cloudplatform apptier hostname owner
 """
-_OIDS = {f"pp_{name}": f"{PUPPET_ARC}.1.{number}" for number, name in enumerate(_REGISTERED.split(), 1)}
-_OIDS.update(
+SHORT_NAMES = {f"pp_{name}": f"{PUPPET_ARC}.1.{number}" for number, name in enumerate(_REGISTERED.split(), 1)}
+SHORT_NAMES.update(
     pp_authorization=f"{PUPPET_ARC}.3.1",
     pp_auth_role=f"{PUPPET_ARC}.3.13",
     pp_cli_auth=f"{PUPPET_ARC}.3.39",
 )
-_NAMES = {oid: name for name, oid in _OIDS.items()}
+_NAMES = {oid: name for name, oid in SHORT_NAMES.items()}
 
 
 def oid_of(name: str) -> str:
     """The dotted OID for a short name such as pp_role. Anything else comes back as it is."""
-    return _OIDS.get(name, name)
+    return SHORT_NAMES.get(name, name)
 
 
 def name_of(oid: str) -> str:

@@ -1,0 +1,38 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The options of the modules that look at a node's agent."""
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  agents:
+    description: The agents to look for. By default, all.
+    type: list
+    elements: str
+    choices: [puppet, kubelet]
+notes:
+  - The agent's files are usually readable only with C(become).
+  - The node needs only Python's standard library, or Windows PowerShell 5.1. The controller needs C(cryptography).
+  - No private key, token or challenge password leaves the node.
+"""
+
+    PUPPET = r"""
+options:
+  puppet_config:
+    description: The path of the agent's C(puppet.conf). By default it is looked for wherever Puppet's packages put it.
+    type: path
+  puppet_settings:
+    description: Settings that the agent gets on its command line. They beat C(puppet.conf).
+    type: dict
+    default: {}
+  puppet_proxy_password:
+    description: The agent's C(http_proxy_password), if it is not in C(puppet.conf).
+    type: str
+  timeout:
+    description: Seconds to wait for each connection and each answer.
+    type: int
+    default: 10
+"""

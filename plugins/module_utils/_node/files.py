@@ -1,0 +1,45 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Read a file without ever hanging on it or swallowing it whole."""
+
+from __future__ import annotations
+
+import os
+import stat
+
+MIB = 1024 * 1024
+CONFIG_LIMIT = 1 * MIB
+PEM_LIMIT = 1 * MIB
+CRL_LIMIT = 64 * MIB
+
+
+class FileProblem(Exception):
+    """A file that cannot be used. The state is missing, unreadable, not_a_file or too_large."""
+
+    def __init__(self, state: str, message: str) -> None:
+        super().__init__(message)
+        self.state = state
+
+
+def read_file(path: str, limit: int) -> bytes:
+    try:
+        # Looked at first, because merely opening a device can have effects.
+        _require_regular(path, os.stat(path), limit)
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as stream:
+            _require_regular(path, os.fstat(stream.fileno()), limit)
+            return stream.read(limit)
+    except (FileNotFoundError, NotADirectoryError):
+        raise FileProblem("missing", f"{path} does not exist") from None
+    except PermissionError:
+        raise FileProblem("unreadable", f"{path} may not be read by this login") from None
+    except OSError as error:
+        raise FileProblem("not_a_file", f"{path} cannot be read: {error.strerror}") from None
+    except ValueError:
+        raise FileProblem("not_a_file", f"{path!r} is not a valid path") from None
+
+
+def _require_regular(path: str, status: os.stat_result, limit: int) -> None:
+    if not stat.S_ISREG(status.st_mode):
+        raise FileProblem("not_a_file", f"{path} is not a regular file")
+    if status.st_size > limit:
+        raise FileProblem("too_large", f"{path} is larger than the limit of {limit // MIB} MiB")

@@ -1,0 +1,218 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""An HTTPS connection that says at which stage it failed, and never waits or reads without bound."""
+
+from __future__ import annotations
+
+import email.utils
+import http.client
+import io
+import socket
+import ssl
+import time
+from contextlib import contextmanager, suppress
+from typing import Any, Iterator, Mapping, NamedTuple, Optional, Tuple
+
+from .files import MIB, PEM_LIMIT
+from .x509 import to_base64
+
+Proxy = Tuple[str, int, Optional[str], Optional[str]]  # Host, port, user, password.
+
+_LEGACY_SERVER_CONNECT = 0x4
+_NOT_TLS = ("WRONG_VERSION_NUMBER", "UNKNOWN_PROTOCOL", "PACKET_LENGTH_TOO_LONG", "RECORD_LAYER_FAILURE")
+# What this Python's OpenSSL refuses says nothing about the agent, which has its own.
+_LOCAL_LIMITS = ("PROTOCOL", "TOO_SMALL", "TOO_WEAK", "LEGACY", "NO_CIPHERS", "UNSUPPORTED")
+
+
+class ConnectionProblem(Exception):
+    """Stages: resolve, connect, proxy, tls_hello, verify, http.
+
+    Reasons: unresolved, refused, timeout, closed, reset, not_tls, alert, local_limit, unverified, not_http, too_large.
+    """
+
+    def __init__(self, stage: str, reason: str, detail: str) -> None:
+        super().__init__(detail)
+        self.stage, self.reason = stage, reason
+
+
+class Reply(NamedTuple):
+    status: int
+    body: bytes
+    # The server's Date header between two readings of this machine's clock: date, sent, received.
+    time: dict[str, float] | None
+
+
+def tls_context(*, trusted: str | None = None) -> ssl.SSLContext:
+    """Verify against the PEM text `trusted`. Without it the server's chain is only recorded, to be judged later."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    # Old masters speak only TLS 1.0. A modern server still negotiates its best.
+    with suppress(ValueError, ssl.SSLError):
+        context.minimum_version = ssl.TLSVersion.MINIMUM_SUPPORTED
+        context.set_ciphers("DEFAULT:@SECLEVEL=0")
+    context.options |= _LEGACY_SERVER_CONNECT
+    if trusted is None:
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
+    else:
+        context.load_verify_locations(cadata=trusted)
+    return context
+
+
+class Session:
+    def __init__(
+        self,
+        host: str,
+        port: int,
+        context: ssl.SSLContext,
+        *,
+        timeout: float,
+        proxy: Proxy | None = None,
+        server_name: str | None = None,
+    ) -> None:
+        self.host, self.port, self.proxy, self.timeout = host, port, proxy, timeout
+        self.address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+        self.protocol: str | None = None
+        self.chain: list[str] = []
+        self._context, self._server_name = context, server_name or host
+        self._socket: ssl.SSLSocket | None = None
+
+    def open(self) -> ssl.SSLSocket:
+        with _stage("connect"):
+            plain = socket.create_connection(self.proxy[:2] if self.proxy else (self.host, self.port), self.timeout)
+        with plain:
+            plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if self.proxy:
+                self._tunnel(plain, self.proxy)
+            with _stage("tls_hello"):
+                self._socket = self._context.wrap_socket(plain, server_hostname=self._server_name)
+        self.protocol, self.chain = self._socket.version(), _peer_chain(self._socket)
+        return self._socket
+
+    def close(self) -> None:
+        if self._socket:
+            self._socket.close()
+        self._socket = None
+
+    def request(
+        self, method: str, path: str, headers: Mapping[str, str], body: bytes = b"", *, limit: int = PEM_LIMIT
+    ) -> Reply:
+        """Redirects are not followed: they would lead to an address that the operator never named."""
+        message = _head(f"{method} {path}", {"Host": self.address, **headers, "Content-Length": str(len(body))}) + body
+        if self._socket:
+            try:
+                return self._exchange(self._socket, message, limit)
+            except ConnectionProblem as problem:
+                # Servers close idle connections without notice.
+                if problem.reason not in ("closed", "reset"):
+                    raise
+        return self._exchange(self.open(), message, limit)
+
+    def _exchange(self, channel: ssl.SSLSocket, message: bytes, limit: int) -> Reply:
+        self._socket = None
+        try:
+            with _stage("http"):
+                sent = time.time()
+                response = _send(channel, message, self.timeout)
+                received = time.time()
+                if (response.length or 0) > limit or len(body := response.read(limit + 1)) > limit:
+                    raise ConnectionProblem("http", "too_large", f"the reply exceeds the limit of {limit // MIB} MiB")
+                if response.length:
+                    raise http.client.IncompleteRead(b"")
+            self._socket = None if response.will_close else channel
+        finally:
+            if not self._socket:
+                channel.close()
+        return Reply(response.status, body, _dated(response.getheader("Date"), sent, received))
+
+    def _tunnel(self, plain: socket.socket, proxy: Proxy) -> None:
+        headers = {"Host": self.address}
+        if proxy[2]:
+            headers["Proxy-Authorization"] = "Basic " + to_base64(f"{proxy[2]}:{proxy[3] or ''}".encode())
+        with _stage("proxy"):
+            status = _send(plain, _head(f"CONNECT {self.address}", headers), self.timeout).status
+        if status != 200:
+            raise ConnectionProblem("proxy", "refused", f"the proxy {proxy[0]}:{proxy[1]} answered {status}")
+        plain.settimeout(self.timeout)
+
+
+class _DeadlineReader(io.RawIOBase):
+    """A socket's timeout starts anew with each byte, so a dripping server would never trip it."""
+
+    def __init__(self, channel: socket.socket, timeout: float) -> None:
+        super().__init__()
+        self._channel, self._deadline = channel, time.monotonic() + timeout
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        remaining = self._deadline - time.monotonic()
+        if remaining <= 0:
+            raise socket.timeout()
+        self._channel.settimeout(remaining)
+        return self._channel.recv_into(buffer)
+
+    def makefile(self, mode: str) -> io.BufferedReader:
+        return io.BufferedReader(self)
+
+
+def _head(request: str, headers: Mapping[str, str]) -> bytes:
+    lines = [f"{request} HTTP/1.1", *(f"{name}: {value}" for name, value in headers.items())]
+    if not all(line.isprintable() for line in lines):
+        raise ConnectionProblem("resolve", "unresolved", "the address holds a control character")
+    return "\r\n".join([*lines, "", ""]).encode()
+
+
+def _send(channel: socket.socket, message: bytes, timeout: float) -> http.client.HTTPResponse:
+    channel.settimeout(timeout)
+    channel.sendall(message)
+    response = http.client.HTTPResponse(_DeadlineReader(channel, timeout))  # type: ignore[arg-type]
+    response.begin()
+    return response
+
+
+def _dated(header: str | None, sent: float, received: float) -> dict[str, float] | None:
+    try:
+        parsed = email.utils.parsedate_tz(header)
+        return {"date": email.utils.mktime_tz(parsed), "sent": sent, "received": received} if parsed else None
+    except (ValueError, OverflowError, IndexError):
+        return None
+
+
+def _peer_chain(channel: ssl.SSLSocket) -> list[str]:
+    # The whole chain is private before Python 3.13, and absent before 3.10.
+    sent: Any = getattr(getattr(channel, "_sslobj", None), "get_unverified_chain", list)()
+    chain = [ssl.PEM_cert_to_DER_cert(each.public_bytes()) for each in sent or ()]
+    return [to_base64(each) for each in chain[:8] or [channel.getpeercert(binary_form=True)] if each]
+
+
+@contextmanager
+def _stage(stage: str) -> Iterator[None]:
+    try:
+        yield
+    except (socket.gaierror, UnicodeError):
+        raise ConnectionProblem("resolve", "unresolved", "the name does not resolve") from None
+    except socket.timeout:
+        raise ConnectionProblem(stage, "timeout", "no complete answer came in time") from None
+    except ssl.SSLCertVerificationError as error:
+        raise ConnectionProblem("verify", "unverified", f"it does not verify: {error.verify_message}") from None
+    except (ssl.SSLEOFError, ssl.SSLZeroReturnError, http.client.RemoteDisconnected, http.client.IncompleteRead):
+        raise ConnectionProblem(stage, "closed", "the peer closed the connection") from None
+    except ssl.SSLError as error:
+        raise ConnectionProblem(stage, *_tls_failure(error.reason or "UNEXPECTED_EOF")) from None
+    except (ConnectionResetError, BrokenPipeError):
+        raise ConnectionProblem(stage, "reset", "the peer reset the connection") from None
+    except OSError as error:
+        reason = "refused" if stage == "connect" else "closed"
+        raise ConnectionProblem(stage, reason, (error.strerror or "the connection ended").lower()) from None
+    except (http.client.HTTPException, ValueError, OverflowError):
+        raise ConnectionProblem(stage, "not_http", "the answer is not HTTP") from None
+
+
+def _tls_failure(name: str) -> tuple[str, str]:
+    words = name.lower().replace("_", " ")
+    if name in _NOT_TLS:
+        return "not_tls", "the peer does not speak TLS"
+    if "EOF" in name:
+        return "closed", "the peer closed the connection"
+    return ("local_limit" if any(mark in name for mark in _LOCAL_LIMITS) else "alert"), words

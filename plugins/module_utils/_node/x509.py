@@ -1,0 +1,144 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Summaries of certificates, requests and CRLs. Nothing is verified here: the controller does that."""
+
+from __future__ import annotations
+
+import binascii
+import hashlib
+import socket
+from typing import Any, Iterable
+
+from . import der, pem
+from .der import BIT_STRING, INTEGER, OID, SEQUENCE, DerError, Element
+
+_COMMON_NAME, _ALT_NAMES = "2.5.4.3", "2.5.29.17"
+_EXTENSION_REQUESTS = ("1.2.840.113549.1.9.14", "1.3.6.1.4.1.311.2.1.14")
+_RSA, _ECDSA = "1.2.840.113549.1.1.", "1.2.840.10045.4."
+_DIGESTS = {
+    **{_RSA + arc: name for arc, name in (("5", "sha1"), ("11", "sha256"), ("12", "sha384"), ("13", "sha512"))},
+    **{_ECDSA + arc: name for arc, name in (("1", "sha1"), ("3.2", "sha256"), ("3.3", "sha384"), ("3.4", "sha512"))},
+}
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def to_base64(data: bytes) -> str:
+    return binascii.b2a_base64(data, newline=False).decode()
+
+
+def to_pem(encoded: Iterable[str]) -> str:
+    return b"".join(pem.armour(binascii.a2b_base64(each), pem.CERTIFICATE) for each in encoded).decode()
+
+
+def certificates(data: bytes) -> list[str]:
+    """The certificates of a PEM file, as base64 DER. Only what has a certificate's shape is let out."""
+    found = [der.parse(block).raw for block in pem.blocks(data, pem.CERTIFICATE)]
+    for block in found:
+        _certificate_fields(block)
+    return [to_base64(block) for block in found]
+
+
+def certificate_summary(encoded: str) -> dict[str, Any]:
+    block = binascii.a2b_base64(encoded)
+    fields = _certificate_fields(block)
+    start, end = fields[3].fields(0, 0)[:2]
+    extensions = [field.fields(SEQUENCE)[0] for field in fields[6:] if field.tag == der.CONTEXT_3]
+    return {
+        "serial": format(fields[0].integer(), "x"),
+        "issuer": to_base64(fields[2].raw),
+        "not_before": start.time(),
+        "not_after": end.time(),
+        **_identity(block, fields[4], fields[5], extensions),
+    }
+
+
+def request_summary(data: bytes) -> dict[str, Any]:
+    """What a request asks for. Its other attributes, the challenge password among them, stay behind."""
+    block = der.parse(pem.blocks(data, pem.REQUEST)[0])
+    fields = block.fields(SEQUENCE, SEQUENCE, BIT_STRING)[0].fields(INTEGER, SEQUENCE, SEQUENCE)
+    attributes = [attribute.fields(OID, 0) for holder in fields[3:] for attribute in holder]
+    extensions = [each for name, values, *dummy in attributes if name.oid() in _EXTENSION_REQUESTS for each in values]
+    return _identity(block.raw, fields[1], fields[2], extensions)
+
+
+def crl_summaries(data: bytes, serials: Iterable[str]) -> list[dict[str, Any]]:
+    """Each CRL's dates, those of `serials` that it lists, and what it takes to check its signature."""
+    wanted = {int(serial, 16) for serial in serials}
+    return [_crl_summary(block, wanted) for block in pem.blocks(data, pem.CRL)]
+
+
+def _certificate_fields(block: bytes) -> list[Element]:
+    signed = der.parse(block).fields(SEQUENCE, SEQUENCE, BIT_STRING)[0]
+    version = [der.CONTEXT_0] if signed.value[:1] == bytes([der.CONTEXT_0]) else []
+    return signed.fields(*version, INTEGER, *[SEQUENCE] * 5)[len(version) :]
+
+
+def _identity(block: bytes, subject: Element, key: Element, extension_lists: list[Element]) -> dict[str, Any]:
+    pairs = [pair.fields(OID, 0) for part in subject for pair in part]
+    names = [pair[1].text() for pair in pairs if pair[0].oid() == _COMMON_NAME]
+    alt_names: list[str] = []
+    extensions = {}
+    for extension in (each.fields(OID, 0) for listed in extension_lists for each in listed):
+        oid, value = extension[0].oid(), extension[-1].value
+        if oid == _ALT_NAMES:
+            alt_names += map(_alt_name, der.parse(value))
+        elif oid in extensions:
+            raise DerError("it has the same extension twice")
+        else:
+            extensions[oid] = _extension_text(value)
+    return {
+        "name": names[0] if len(names) == 1 else None,
+        "fingerprint": sha256(block),
+        "key_sha256": sha256(key.raw),
+        "alt_names": sorted(set(alt_names)),
+        "extensions": extensions,
+    }
+
+
+def _alt_name(name: Element) -> str:
+    if name.tag == 0x82:
+        return "DNS:" + name.text()
+    if name.tag == 0x87 and len(name.value) in (4, 16):
+        return "IP:" + socket.inet_ntop(socket.AF_INET if len(name.value) == 4 else socket.AF_INET6, name.value)
+    return "other:" + name.raw.hex()
+
+
+def _extension_text(value: bytes) -> str:
+    try:
+        inner = der.parse(value)
+        if inner.end == len(value) and inner.tag in (der.UTF8_STRING, 0x13, 0x16):
+            return inner.text()
+    except DerError:
+        pass
+    # Puppet 3 wrote the bare text.
+    return value.decode("utf-8", "replace")
+
+
+def _crl_summary(block: bytes, wanted: set[int]) -> dict[str, Any]:
+    signed, algorithm, signature = der.parse(block).fields(SEQUENCE, SEQUENCE, BIT_STRING)[:3]
+    version = [INTEGER] if signed.value[:1] == bytes([INTEGER]) else []
+    issuer, this_update, *rest = signed.fields(*version, SEQUENCE, SEQUENCE, 0)[len(version) + 1 :]
+    next_update = [field.time() for field in rest if field.tag in (der.UTC_TIME, der.GENERALIZED_TIME)]
+    digest = _DIGESTS.get(algorithm.fields(OID)[0].oid())
+    return {
+        "issuer": to_base64(issuer.raw),
+        "this_update": this_update.time(),
+        "next_update": next_update[0] if next_update else None,
+        "revoked": sorted(serial for field in rest if field.tag == SEQUENCE for serial in _listed(field, wanted)),
+        "digest_algorithm": digest,
+        "digest": hashlib.new(digest, signed.raw).hexdigest() if digest else None,
+        "signature": to_base64(signature.value[1:]),
+    }
+
+
+def _listed(entries: Element, wanted: set[int]) -> set[str]:
+    # A byte search spares a healthy node the walk over thousands of entries.
+    raw = entries.raw
+    encoded = {der.encode(INTEGER, each.to_bytes(each.bit_length() // 8 + 1, "big", signed=True)) for each in wanted}
+    if not any(serial in raw for serial in encoded):
+        return set()
+    listed = (Element(entry.data, entry.body, entry.end).integer() for entry in entries)
+    return {format(serial, "x") for serial in listed if serial in wanted}

@@ -1,0 +1,98 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""How the delegate reaches a Puppet CA: always over verified TLS, with an admin credential where there is one."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, Mapping, NamedTuple
+from urllib.parse import urlsplit
+
+from .._node import material, x509
+from .._node.files import PEM_LIMIT, FileProblem, read_file
+from .._node.https import Session, tls_context
+from .settings import read_config
+
+ARGUMENT_SPEC: dict[str, Any] = {
+    "ca_url": {"type": "str"},
+    "ca_bundle": {"type": "path"},
+    "ca_cert": {"type": "path"},
+    "ca_key": {"type": "path", "no_log": False},
+    "timeout": {"type": "int", "default": 30},
+}
+_SETTINGS = ("ca_url", "ca_bundle", "ca_cert", "ca_key")
+
+
+class CaError(Exception):
+    """The CA cannot be reached, or will not do what was asked."""
+
+
+class Access(NamedTuple):
+    session: Session
+    bundle: list[str]
+    has_credential: bool
+
+
+def open_access(params: Mapping[str, Any]) -> Access:
+    given = {name: params[name] or os.environ.get(f"NODECERT_PUPPET_{name.upper()}") for name in _SETTINGS}
+    if not all(given.values()):
+        own = _own_access()
+        # The host's own credential goes to another URL only if that verifies against the host's own CA.
+        if not (given["ca_cert"] or given["ca_key"] or given["ca_bundle"]):
+            given.update(ca_cert=own.get("ca_cert"), ca_key=own.get("ca_key"))
+        given.update({name: given[name] or own.get(name) for name in ("ca_url", "ca_bundle")})
+    url, bundle_path, cert, key = (given[name] for name in _SETTINGS)
+    if not url or not bundle_path:
+        missing = " and ".join(name for name in ("ca_url", "ca_bundle") if not given[name])
+        raise CaError(f"No {missing} is given, and this login finds no Puppet CA on the delegate.")
+    if bool(cert) != bool(key):
+        raise CaError("ca_cert and ca_key go together, and only one is given.")
+
+    bundle = trusted_certificates(bundle_path)
+    try:
+        context = tls_context(trusted=x509.to_pem(bundle))
+    except OSError:
+        raise CaError(f"OpenSSL cannot load the certificates in {bundle_path}.") from None
+    if cert and key:
+        try:
+            for path in (cert, key):
+                read_file(path, PEM_LIMIT)
+            context.load_cert_chain(cert, key, b"")
+        except FileProblem as problem:
+            raise CaError(f"The CA credential is unusable: {problem}.") from None
+        except OSError:
+            raise CaError(f"{cert} and {key} are not a certificate and its unencrypted key.") from None
+    return Access(Session(*_address(url), context, timeout=params["timeout"]), bundle, bool(cert))
+
+
+def trusted_certificates(path: str) -> list[str]:
+    bundle = material.certificate_file(path)
+    if not bundle["certificates"]:
+        raise CaError(f"The CA bundle is unusable: {bundle['problem']}.")
+    return bundle["certificates"]
+
+
+def _address(url: str) -> tuple[str, int]:
+    try:
+        parts = urlsplit(url.strip())
+        if parts.scheme == "https" and parts.hostname and not parts.username and parts.path in ("", "/"):
+            return parts.hostname, parts.port or 8140
+    except ValueError:
+        pass
+    shown = "The CA's URL" if "@" in url else repr(url)
+    raise CaError(f"{shown} does not have the form https://host:8140.")
+
+
+def _own_access() -> dict[str, str]:
+    """On the CA host, the server's own certificate is the admin credential, as for `puppetserver ca`."""
+    config = read_config(None, {}).evidence
+    settings = config.get("settings")
+    if not settings or not os.path.exists(os.path.join(settings["cadir"], "ca_crt.pem")):
+        return {}
+    port = config["ca_routes"][0]["port"] if config["ca_routes"] else 8140
+    return {
+        "ca_url": f"https://{settings['certname']}:{port}",
+        "ca_bundle": os.path.join(settings["cadir"], "ca_crt.pem"),
+        "ca_cert": settings["hostcert"],
+        "ca_key": settings["hostprivkey"],
+    }

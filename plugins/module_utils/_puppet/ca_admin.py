@@ -1,0 +1,113 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The calls to a Puppet CA that need an admin credential."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from typing import Any, Callable, Mapping
+
+from .._node.files import CRL_LIMIT
+from .._node.https import ConnectionProblem, Reply
+from .ca_access import Access, CaError
+from .ca_reader import CaReader, name_problem
+
+# A CA on shared storage has answered 500 right after a change.
+_PAUSES = (0.5, 1, 2)
+_DENIED = (401, 403)
+
+
+class CaAdmin:
+    def __init__(self, access: Access) -> None:
+        self._session = access.session
+        self.reader = self._guarded(lambda: CaReader(access.session))
+        if self.reader.bundle["state"] != "present":
+            raise CaError(f"{self._session.address} is not a working Puppet CA: {self.reader.bundle['problem']}.")
+
+    def read(self, ask: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        """A public record that is known to be present or missing."""
+        record = ask()
+        for pause in _PAUSES:
+            if record["state"] != "failed":
+                break
+            time.sleep(pause)
+            record = ask()
+        if record["state"] not in ("present", "missing"):
+            raise CaError(f"The CA at {self._session.address} cannot be read: {record['problem']}.")
+        return record
+
+    def listing(self) -> list[dict[str, Any]]:
+        reply = self._expect("list its certificates", "GET", "certificate_statuses", "any")
+        try:
+            return [_listed(entry) for entry in json.loads(reply.body)]
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+            raise CaError(f"The CA at {self._session.address} answered with something other than a list.") from None
+
+    def denials(self, names: list[str]) -> dict[str, list[str]]:
+        """What the credential may not do to each name.
+
+        auth.conf is applied before the request is looked at, so an empty order and an unknown name test it harmlessly.
+        """
+        nobody = f"nodecert-access-check-{os.urandom(8).hex()}"
+        delete = ["delete"] if names and self._call("DELETE", "certificate_status", nobody).status in _DENIED else []
+        refused = (self._call("PUT", "certificate_status", name, {}).status in _DENIED for name in names)
+        return {name: ["sign", "revoke"] * denied + delete for name, denied in zip(names, refused)}
+
+    def sign(self, name: str) -> None:
+        self._expect(f"sign {name}", "PUT", "certificate_status", name, {"desired_state": "signed"})
+
+    def revoke(self, name: str) -> None:
+        # Not /clean, which loses concurrent revocations before Puppet Server 8.1.
+        self._expect(f"revoke {name}", "PUT", "certificate_status", name, {"desired_state": "revoked"})
+
+    def delete(self, name: str) -> None:
+        self._expect(f"delete {name}", "DELETE", "certificate_status", name, also=(404,))
+
+    def _expect(
+        self, action: str, method: str, kind: str, name: str, body: Any = None, also: tuple[int, ...] = ()
+    ) -> Reply:
+        reply = self._call(method, kind, name, body)
+        for pause in _PAUSES:
+            if reply.status < 500 and reply.status != 429:
+                break
+            time.sleep(pause)
+            reply = self._call(method, kind, name, body)
+        if reply.status in _DENIED:
+            raise CaError(f"The credential may not make the CA {action} (HTTP {reply.status}). It needs pp_cli_auth.")
+        if reply.status not in (200, 204, *also):
+            said = " ".join(reply.body[:300].decode("utf-8", "replace").split())
+            raise CaError(f"The CA did not {action}: HTTP {reply.status} {said}")
+        return reply
+
+    def _call(self, method: str, kind: str, name: str, body: Any = None) -> Reply:
+        require_name(name)
+        media = self.reader.dialect.status_type
+        headers, content = {"Accept": media, "Content-Type": media}, b"" if body is None else json.dumps(body).encode()
+        path = self.reader.path(kind, name)
+        return self._guarded(lambda: self._session.request(method, path, headers, content, limit=4 * CRL_LIMIT))
+
+    def _guarded(self, call: Callable[[], Any]) -> Any:
+        try:
+            return call()
+        except ConnectionProblem as problem:
+            hint = " It may be refusing the credential." if problem.reason == "alert" else ""
+            raise CaError(f"The CA at {self._session.address} failed at {problem.stage}: {problem}.{hint}") from None
+
+
+def require_name(name: str) -> None:
+    problem = "'ca' is the CA's own certificate" if name == "ca" else name_problem(name)
+    if problem:
+        raise CaError(f"{problem}.")
+
+
+def _listed(entry: Mapping[str, Any]) -> dict[str, Any]:
+    serial, end = entry.get("serial_number"), entry.get("not_after")
+    return {
+        "name": str(entry["name"]),
+        "state": str(entry["state"]),
+        "fingerprint": str(entry.get("fingerprint", "")).replace(":", "").lower(),
+        "serial": None if serial is None else format(int(serial), "x"),
+        "not_after": end and end.replace("UTC", "Z"),
+    }

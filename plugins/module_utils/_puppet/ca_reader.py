@@ -1,0 +1,72 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Read a Puppet CA's public records. The packaged auth.conf allows all of these without a credential."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Iterable
+from urllib.parse import quote
+
+from .._node import x509
+from .._node.der import DerError
+from .._node.files import CRL_LIMIT, PEM_LIMIT
+from .._node.https import ConnectionProblem, Reply, Session
+from . import ca_dialect
+
+
+def name_problem(name: str) -> str | None:
+    """Why a CA cannot be asked about this name."""
+    if not name or "/" in name or not name.strip(".") or not all(" " <= letter <= "~" for letter in name):
+        return f"{name!r} is not a certname: it must be printable ASCII without a slash"
+    return None if name == name.lower() else f"{name!r} is not a certname: it must be lower case"
+
+
+class CaReader:
+    """Each record has `state` (present, missing, denied or failed) and `problem`."""
+
+    def __init__(self, session: Session) -> None:
+        """Reads the CA's own certificates, which tells its dialect and time. Raises ConnectionProblem."""
+        self.session, self.dialect = session, ca_dialect.CURRENT
+        reply = self.get("certificate", "ca")
+        if reply.status in ca_dialect.UNKNOWN_PREFIX_STATUSES:
+            self.dialect = ca_dialect.PUPPET_3
+            older = self.get("certificate", "ca")
+            reply, self.dialect = (older, self.dialect) if older.status == 200 else (reply, ca_dialect.CURRENT)
+        self.time = reply.time
+        self.bundle = _record("its own certificate", reply, "certificates", x509.certificates)
+        self._lost: ConnectionProblem | None = None
+
+    def path(self, kind: str, name: str) -> str:
+        return f"{self.dialect.ca_prefix}/{kind}/{quote(name, safe='')}"
+
+    def get(self, kind: str, name: str, limit: int = PEM_LIMIT) -> Reply:
+        return self.session.request("GET", self.path(kind, name), {"Accept": self.dialect.pem_type}, limit=limit)
+
+    def certificate(self, name: str) -> dict[str, Any]:
+        return self._read("certificate", name, PEM_LIMIT, "certificates", lambda data: x509.certificates(data)[:1])
+
+    def request(self, name: str) -> dict[str, Any]:
+        return self._read("certificate_request", name, PEM_LIMIT, "request", x509.request_summary)
+
+    def crl(self, serials: Iterable[str]) -> dict[str, Any]:
+        kind = "certificate_revocation_list"
+        return self._read(kind, "ca", CRL_LIMIT, "crls", lambda data: x509.crl_summaries(data, serials))
+
+    def _read(self, kind: str, name: str, limit: int, field: str, parse: Callable[[bytes], Any]) -> dict[str, Any]:
+        # After one timeout the others are not sat out too.
+        if not self._lost:
+            try:
+                return _record(f"{kind}/{name}", self.get(kind, name, limit), field, parse)
+            except ConnectionProblem as problem:
+                self._lost = problem
+        return {"state": "failed", "problem": f"asked for {kind}/{name}, {self._lost}", field: None}
+
+
+def _record(what: str, reply: Reply, field: str, parse: Callable[[bytes], Any]) -> dict[str, Any]:
+    if reply.status != 200:
+        state = {404: "missing", 401: "denied", 403: "denied"}.get(reply.status, "failed")
+        return {"state": state, "problem": f"asked for {what}, it answered HTTP {reply.status}", field: None}
+    try:
+        return {"state": "present", "problem": None, field: parse(reply.body)}
+    except DerError as error:
+        return {"state": "failed", "problem": f"its answer for {what} is unusable: {error}", field: None}

@@ -1,0 +1,118 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Bring one name at a Puppet CA to a state, touching only the record that the caller expects."""
+
+from __future__ import annotations
+
+import time
+from typing import Any, Mapping, NamedTuple
+
+from .._node import material, x509
+from .ca_access import CaError
+from .ca_admin import CaAdmin, require_name
+from .csr_attributes import PUPPET_ARC, name_of
+
+_CRL_PAUSES = (0, 0.5, 1, 2, 4)
+
+
+class Expected(NamedTuple):
+    key_sha256: str | None = None
+    fingerprint: str | None = None
+    extensions: Mapping[str, str] | None = None
+    alt_names: list[str] | None = None
+
+    def objection(self, found: Mapping[str, Any]) -> str | None:
+        if self.key_sha256 not in (None, found["key_sha256"]):
+            return f"is for the key {found['key_sha256']}, not {self.key_sha256}"
+        if self.fingerprint not in (None, found["fingerprint"]):
+            return f"has the fingerprint {found['fingerprint']}, not {self.fingerprint}"
+        facts = {oid: value for oid, value in found["extensions"].items() if oid.startswith(PUPPET_ARC + ".")}
+        if self.extensions is not None and facts != self.extensions:
+            differing = {name_of(oid) for oid, dummy in set(facts.items()) ^ set(self.extensions.items())}
+            return f"differs in the trusted facts {', '.join(sorted(differing))}"
+        own = {f"DNS:{found['name']}"}
+        if self.alt_names is not None and set(found["alt_names"]) - own != set(self.alt_names) - own:
+            return f"has the alt names {', '.join(found['alt_names']) or 'none'}"
+        return None
+
+
+class Record:
+    """What the CA holds for a name: `certificate` and `request` are summaries, `pem` is the certificate."""
+
+    def __init__(self, ca: CaAdmin, name: str, *, check_mode: bool) -> None:
+        require_name(name)
+        self._ca, self._name, self._check_mode = ca, name, check_mode
+        self._read_certificate()
+        self.request = ca.read(lambda: ca.reader.request(name))["request"]
+        self.state = "requested" if self.request else "absent"
+        if self.certificate:
+            self.state = "revoked" if self._is_on_crl() else "signed"
+
+    def make_signed(self, expected: Expected) -> None:
+        if self.state == "signed":
+            self._require("certificate", self.certificate, expected if expected.key_sha256 else Expected())
+            return
+        if self.state != "requested":
+            raise CaError(f"The CA has no request to sign for {self._name}: its record is {self.state}.")
+        self._require("request", self.request, expected)
+        self.state = "signed"
+        if self._check_mode:
+            return
+        self._ca.sign(self._name)
+        self._read_certificate()
+        if not self.certificate:
+            raise CaError(f"The CA signed {self._name}, but serves no certificate for it.")
+        # The CA signs by name, so the request may have been swapped since it was read.
+        objection = expected._replace(key_sha256=self.request["key_sha256"], fingerprint=None).objection(
+            self.certificate
+        )
+        if objection:
+            self._revoke()
+            raise CaError(f"The certificate issued for {self._name} {objection}. It has been revoked.")
+
+    def make_revoked(self, expected: Expected) -> None:
+        if not self.certificate:
+            raise CaError(f"The CA has no certificate to revoke for {self._name}: its record is {self.state}.")
+        self._require("certificate", self.certificate, expected)
+        if self.state == "signed":
+            self._revoke()
+
+    def make_absent(self, expected: Expected) -> None:
+        # Deleting alone would leave a certificate that works and can no longer be revoked by name.
+        if self.certificate:
+            self.make_revoked(expected)
+        elif self.request:
+            self._require("request", self.request, expected)
+        if self.state != "absent" and not self._check_mode:
+            self._ca.delete(self._name)
+        self.state = "absent"
+
+    def _require(self, what: str, found: Any, expected: Expected) -> None:
+        objection = expected.objection(found)
+        if objection:
+            raise CaError(f"The CA's {what} for {self._name} {objection}. Nothing was changed.")
+
+    def _revoke(self) -> None:
+        self.state = "revoked"
+        if self._check_mode:
+            return
+        for pause in _CRL_PAUSES:
+            time.sleep(pause)
+            self._ca.revoke(self._name)
+            if self._is_on_crl():
+                return
+        raise CaError(f"The CA accepted the revocation of {self._name}, but its CRL does not list the serial.")
+
+    def _read_certificate(self) -> None:
+        held = self._ca.read(lambda: self._ca.reader.certificate(self._name))
+        self.certificate: Any = next(iter(material.summaries(held)), None)
+        if held["certificates"] and not self.certificate:
+            raise CaError(f"The CA's certificate for {self._name} cannot be read.")
+        self.pem = x509.to_pem(held["certificates"]) if self.certificate else None
+
+    def _is_on_crl(self) -> bool:
+        crls = self._ca.read(lambda: self._ca.reader.crl([self.certificate["serial"]]))["crls"] or ()
+        # Serials repeat between issuers, so the root's CRL says nothing about a node.
+        own = [crl for crl in crls if crl["issuer"] == self.certificate["issuer"]]
+        # A certificate from a CA that has since been replaced is revoked on the present one's list.
+        return any(crl["revoked"] for crl in own or crls[:1])

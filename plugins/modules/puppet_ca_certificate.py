@@ -1,0 +1,159 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: puppet_ca_certificate
+short_description: Sign, revoke or remove one name at a Puppet CA
+version_added: 0.1.0
+description:
+  - Changes a name's record only if it carries the key or fingerprint that you expect.
+  - The CA signs by name alone, so the issued certificate is checked too, and revoked if it is for another key.
+  - A revocation counts only once the serial is on the CRL. It cannot be undone.
+author: nodecert.enrolment maintainers (@nodecert)
+extends_documentation_fragment:
+  - nodecert.enrolment.attributes
+  - nodecert.enrolment.puppet_ca
+attributes:
+  check_mode:
+    support: full
+  diff_mode:
+    support: full
+options:
+  name:
+    description: The certname.
+    type: str
+    required: true
+  state:
+    description: With V(absent), a certificate is revoked before its record is deleted.
+    type: str
+    choices: [signed, revoked, absent]
+    default: signed
+  key_sha256:
+    description:
+      - The SHA-256 of the public key that the record must carry, as M(nodecert.enrolment.key_match_info) returns it.
+      - This or O(fingerprint) is required.
+    type: str
+  fingerprint:
+    description:
+      - The SHA-256 fingerprint of the request or certificate, with or without colons.
+      - Signing replaces a request by a certificate with another fingerprint, so with this option alone a name that is
+        already signed is left as it is, unchecked.
+    type: str
+  extensions:
+    description: The exact trusted facts that the record must have, by short name or OID. By default, any.
+    type: dict
+  alt_names:
+    description: The exact alt names that the record must have besides its own name, as C(DNS:x) or C(IP:x). By default, any.
+    type: list
+    elements: str
+seealso:
+  - module: nodecert.enrolment.puppet_ca_info
+"""
+
+EXAMPLES = r"""
+- name: Read the key that is on the node
+  nodecert.enrolment.key_match_info:
+  become: true
+  register: pair
+
+- name: Sign the node's request, and nobody else's
+  nodecert.enrolment.puppet_ca_certificate:
+    name: "{{ inventory_hostname }}"
+    key_sha256: "{{ pair.files.key.key_sha256 }}"
+    ca_url: https://puppet.example.com:8140
+    ca_bundle: /etc/nodecert/ca.pem
+    ca_cert: /etc/nodecert/admin.pem
+    ca_key: /etc/nodecert/admin.key
+  delegate_to: localhost
+"""
+
+RETURN = r"""
+state:
+  description: The name's state now.
+  returned: success
+  type: str
+  sample: signed
+previous_state:
+  description: One of V(absent), V(requested), V(signed) and V(revoked).
+  returned: success
+  type: str
+  sample: requested
+certificate:
+  description: The certificate that was signed, found or revoked, as PEM. Null if there is none.
+  returned: success
+  type: str
+serial:
+  description: Its serial number, in hexadecimal.
+  returned: success
+  type: str
+  sample: 1a
+"""
+
+import re
+from typing import Any, Mapping
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._puppet.ca_access import ARGUMENT_SPEC, CaError, open_access
+from ..module_utils._puppet.ca_admin import CaAdmin
+from ..module_utils._puppet.ca_states import Expected, Record
+from ..module_utils._puppet.csr_attributes import oid_of
+
+
+def digest(params: Mapping[str, Any], option: str) -> str | None:
+    if params[option] is None:
+        return None
+    digits = params[option].replace(":", "").strip().lower()
+    if not re.fullmatch("[0-9a-f]{64}", digits):
+        raise CaError(f"{option} must be a SHA-256 digest of 64 hexadecimal digits.")
+    return digits
+
+
+def bring_to_state(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any]:
+    facts = params["extensions"]
+    expected = Expected(
+        digest(params, "key_sha256"),
+        digest(params, "fingerprint"),
+        None if facts is None else {oid_of(name): str(value) for name, value in facts.items()},
+        params["alt_names"],
+    )
+    if not (expected.key_sha256 or expected.fingerprint):
+        raise CaError("Give key_sha256 or fingerprint, so that only the record that you mean is changed.")
+    record = Record(CaAdmin(open_access(params)), params["name"], check_mode=check_mode)
+    before = record.state
+    {"signed": record.make_signed, "revoked": record.make_revoked, "absent": record.make_absent}[params["state"]](
+        expected
+    )
+    return {
+        "changed": record.state != before,
+        "state": record.state,
+        "previous_state": before,
+        "certificate": record.pem,
+        "serial": record.certificate and record.certificate["serial"],
+        "diff": {"before": {params["name"]: before}, "after": {params["name"]: record.state}},
+    }
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "name": {"type": "str", "required": True},
+            "state": {"type": "str", "choices": ["signed", "revoked", "absent"], "default": "signed"},
+            "key_sha256": {"type": "str", "no_log": False},
+            "fingerprint": {"type": "str"},
+            "extensions": {"type": "dict"},
+            "alt_names": {"type": "list", "elements": "str"},
+            **ARGUMENT_SPEC,
+        },
+        supports_check_mode=True,
+    )
+    try:
+        module.exit_json(**bring_to_state(module.params, check_mode=module.check_mode))
+    except CaError as error:
+        module.fail_json(msg=str(error))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: quarantine_restore
+short_description: Put back the files that a repair replaced
+version_added: 0.1.0
+description:
+  - Restores every file of one quarantine folder, with its owner and mode, and moves aside those that the repair added.
+  - What is there now goes into a new quarantine folder, so nothing is lost.
+  - It does not touch the authority. A certificate that the repair revoked stays revoked.
+author: nodecert.enrolment maintainers (@nodecert)
+extends_documentation_fragment:
+  - nodecert.enrolment.attributes
+attributes:
+  check_mode:
+    support: full
+  diff_mode:
+    support: none
+options:
+  path:
+    description: The dated folder under C(nodecert-quarantine). The report names it under C(done).
+    type: path
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Undo a repair that replaced the CA bundle
+  nodecert.enrolment.quarantine_restore:
+    path: /etc/puppetlabs/puppet/nodecert-quarantine/20261225T071200Z-puppet-3f9a1c2e
+  become: true
+"""
+
+RETURN = r"""
+restored:
+  description: The paths that were put back or moved aside.
+  returned: success
+  type: list
+  elements: str
+  sample: [/etc/puppetlabs/puppet/ssl/certs/ca.pem]
+quarantine:
+  description: The folder that holds the files which were there before, or null.
+  returned: success
+  type: str
+"""
+
+import os
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._node.folders import RepairError
+from ..module_utils._node.quarantine import restore
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec={"path": {"type": "path", "required": True}}, supports_check_mode=True)
+    try:
+        result = restore(module.params["path"], holder=f"restore:{os.urandom(4).hex()}", check_mode=module.check_mode)
+    except (RepairError, OSError) as error:
+        module.fail_json(msg=str(error))
+    module.exit_json(changed=bool(result["restored"]), **result)
+
+
+if __name__ == "__main__":
+    main()
