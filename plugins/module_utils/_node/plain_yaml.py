@@ -81,7 +81,7 @@ class _Reader:
             self.position = odd.start()
             raise self.refusal()
         if self.next_column() == 0:
-            self.take(r"---(?: +#.*| *)(?=\n)")
+            self.take(r"---(?= *\n| +[#\[{])")
         marker = re.compile(r"^(?:---|\.\.\.)\s", re.M).search(self.text, self.position)
         if marker:
             start, self.position = self.position, marker.start()

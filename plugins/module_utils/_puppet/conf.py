@@ -7,7 +7,6 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-SECTIONS = ("main", "server", "master", "agent", "user")
 _BLANKS = " \t\r\n\f\v"
 
 
@@ -25,26 +24,49 @@ class Entry(NamedTuple):
     owners: tuple[str, ...] = ()
 
 
-def parse(data: bytes, *, puppet3: bool = False) -> dict[str, dict[str, Entry]]:
-    """Return each section's settings. Puppet 3 also takes any encoding, and a section for each environment."""
+class Grammar(NamedTuple):
+    """All that has changed in the file's rules since Puppet 3.0. The defaults are today's."""
+
+    # None allows any: Puppet 3 has a section for each environment.
+    sections: tuple[str, ...] | None = ("main", "server", "master", "agent", "user")
+    refused_settings: tuple[str, ...] = ("modulepath", "manifest", "config_version")
+    needs_utf8: bool = True
+    first_key_wins: bool = True
+
+
+def grammar_of(version: str | None) -> Grammar:
+    release = tuple(int(number) for number in re.findall(r"[0-9]+", version or "")[:2])
+    if not release or release >= (6, 19):
+        return Grammar()
+    if release >= (4,):
+        return Grammar(sections=("main", "master", "agent", "user"))
+    return Grammar(sections=None, refused_settings=(), needs_utf8=False, first_key_wins=release >= (3, 5))
+
+
+def parse(data: bytes, grammar: Grammar) -> dict[str, dict[str, Entry]]:
+    """Return each section's settings."""
     sections: dict[str, dict[str, Entry]] = {"main": {}}
     current = sections["main"]
-    for number, raw_line in enumerate(_decode(data, puppet3).split("\n"), 1):
+    for number, raw_line in enumerate(_decode(data, grammar).split("\n"), 1):
         line = raw_line.strip(_BLANKS)
         if not line or line.startswith("#"):
             continue
         header = re.fullmatch(r"\[(\w+)\]", line)
         if header:
-            if header.group(1) not in SECTIONS and not puppet3:
-                raise _discarded(f"a section must be one of {', '.join(SECTIONS)}", number)
+            if grammar.sections and header.group(1) not in grammar.sections:
+                raise _discarded(f"a section must be one of {', '.join(grammar.sections)}", number)
             current = sections.setdefault(header.group(1), {})
             continue
         name, equals, value = line.partition("=")
         name = name.rstrip(_BLANKS)
         if not equals or not re.fullmatch(r"\w+", name):
             raise _discarded(_why_unmatched(line), number)
-        # The first of repeated keys wins, but a later one can still spoil the file.
-        current.setdefault(name, _entry(value.lstrip(_BLANKS), number))
+        if name in grammar.refused_settings:
+            raise ConfigError(f"{name} belongs in environment.conf since Puppet 4", number)
+        # A repeated key that loses can still spoil the file.
+        entry = _entry(value.lstrip(_BLANKS), number)
+        if name not in current or not grammar.first_key_wins:
+            current[name] = entry
     return sections
 
 
@@ -52,13 +74,13 @@ def _discarded(reason: str, line: int) -> ConfigError:
     return ConfigError(f"{reason}, so Puppet discards the whole file", line)
 
 
-def _decode(data: bytes, lenient: bool) -> str:
+def _decode(data: bytes, grammar: Grammar) -> str:
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise _discarded("the file is UTF-16, not UTF-8", 1)
     if data.startswith(b"\xef\xbb\xbf"):
         raise _discarded("the file starts with a byte order mark (BOM)", 1)
     try:
-        return data.decode("utf-8", "replace" if lenient else "strict")
+        return data.decode("utf-8", "strict" if grammar.needs_utf8 else "replace")
     except UnicodeDecodeError as error:
         raise _discarded("the line is not UTF-8", data.count(b"\n", 0, error.start) + 1) from None
 

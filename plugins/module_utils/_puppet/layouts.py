@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from .._node.files import CONFIG_LIMIT, FileProblem, read_file
 
+HOME_PARENTS = ("/home", "/Users")
 MAX_HOMES = 100
 
 
@@ -22,6 +23,7 @@ class Layout(NamedTuple):
     # An agent that does not run as root keeps everything under its user's home.
     user_confdir: str
     user_vardir: str
+    usual_version: str | None = None
 
 
 # The packages of Puppet 4 to 8 and OpenVox, on Linux and macOS alike.
@@ -51,6 +53,7 @@ PUPPET_3 = Layout(
     rubies=("/usr/bin/ruby",),
     user_confdir=".puppet",
     user_vardir=".puppet/var",
+    usual_version="3.8",
 )
 LAYOUTS = (ALL_IN_ONE, DEBIAN, PUPPET_3)
 
@@ -78,12 +81,9 @@ def installations() -> list[Installation]:
             continue
         match = re.search(rb"PUPPETVERSION = ['\"]([0-9.]+)", source)
         version = match.group(1).decode() if match else None
-        found.append(Installation(PUPPET_3 if layout is DEBIAN and is_puppet3(version) else layout, version))
+        old_debian = layout is DEBIAN and (version or "").startswith("3.")
+        found.append(Installation(PUPPET_3 if old_debian else layout, version))
     return found
-
-
-def is_puppet3(version: str | None) -> bool:
-    return (version or "").startswith("3.")
 
 
 def for_user(layout: Layout, home: str) -> Layout:
@@ -109,7 +109,7 @@ def stray_ssldirs(ssldir: str, confdir: str) -> list[str]:
 
 def _homes() -> set[str]:
     homes = {os.path.expanduser("~"), os.path.expanduser("~" + os.environ.get("SUDO_USER", ""))}
-    for parent in ("/home", "/Users"):
+    for parent in HOME_PARENTS:
         # Looking into automounted homes would mount them all.
         if not os.path.ismount(parent):
             homes.update(f"{parent}/{name}" for name in _listing(parent)[:MAX_HOMES])

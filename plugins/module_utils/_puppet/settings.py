@@ -11,7 +11,7 @@ from typing import Any
 
 from .._node.files import CONFIG_LIMIT, FileProblem, read_file
 from . import layouts, routes
-from .conf import ConfigError, Entry, parse
+from .conf import ConfigError, Entry, grammar_of, parse
 from .layouts import Installation, Layout
 from .values import Values
 
@@ -33,7 +33,8 @@ _AS_WRITTEN = (
     "agent_disabled_lockfile",
     "ssl_lockfile",
 )
-_ENVIRONMENT_ONLY = ("modulepath", "manifest", "config_version")
+# For an agent whose library is in no known place, such as a gem.
+_UNRECOGNISED = [Installation(layouts.ALL_IN_ONE, None), Installation(layouts.PUPPET_3, None)]
 
 
 class AgentConfig:
@@ -71,7 +72,7 @@ def _as_argument(value: object) -> str:
 
 def _read_named(path: str, command_line: Mapping[str, Entry], *, required: bool) -> AgentConfig:
     confdir = os.path.dirname(path)
-    installed = layouts.installations() or [Installation(layout, None) for layout in layouts.LAYOUTS]
+    installed = layouts.installations() or _UNRECOGNISED
     layout, version = next((found for found in installed if found.layout.confdir == confdir), installed[0])
     if confdir.endswith("/" + layout.user_confdir):
         layout = layouts.for_user(layout, confdir[: -len(layout.user_confdir)])
@@ -82,7 +83,7 @@ def _read_named(path: str, command_line: Mapping[str, Entry], *, required: bool)
 
 def _discover(command_line: Mapping[str, Entry]) -> AgentConfig:
     installed = layouts.installations()
-    candidates = installed + [Installation(layout, None) for layout in (layouts.ALL_IN_ONE, layouts.PUPPET_3)]
+    candidates = installed + _UNRECOGNISED
     personal = []
     if os.geteuid() != 0:
         home = os.path.expanduser("~")
@@ -153,16 +154,14 @@ def _interpret(
     data: bytes, installation: Installation, command_line: Mapping[str, Entry], evidence: dict[str, Any]
 ) -> AgentConfig:
     layout, version = installation
-    puppet3 = layouts.is_puppet3(version) if version else layout.user_confdir == layouts.PUPPET_3.user_confdir
-    sections = parse(data, puppet3=puppet3)
-    if not puppet3:
-        _refuse_environment_settings(sections)
+    sections = parse(data, grammar_of(version or layout.usual_version))
     values = Values([command_line, sections.get("agent", {}), sections["main"]], layout)
     settings = _settings(values)
     server_sections = [command_line, sections.get("server", {}), sections.get("master", {}), sections["main"]]
     settings["cadir"] = _cadir(Values(server_sections, layout), fallback=f"{settings['ssldir']}/ca")
     if _is_closed(settings["hostprivkey"]):
-        return AgentConfig({**evidence, "state": "unreadable", "problem": _closed(settings["hostprivkey"])})
+        problem = f"{settings['hostprivkey']} may not be read by this login"
+        return AgentConfig({**evidence, "state": "unreadable", "problem": problem})
     evidence.update(
         settings=settings,
         ca_routes=routes.ca_routes(values),
@@ -172,17 +171,6 @@ def _interpret(
         version=version,
     )
     return AgentConfig(evidence, routes.configured_proxy(values), routes.proxy_exceptions(values))
-
-
-def _closed(path: str) -> str:
-    return f"{path} may not be read by this login"
-
-
-def _refuse_environment_settings(sections: Mapping[str, Mapping[str, Entry]]) -> None:
-    for section in sections.values():
-        for name in _ENVIRONMENT_ONLY:
-            if name in section:
-                raise ConfigError(f"{name} belongs in environment.conf since Puppet 4", section[name].line)
 
 
 def _settings(values: Values) -> dict[str, Any]:

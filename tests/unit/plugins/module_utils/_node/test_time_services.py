@@ -1,0 +1,82 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Reading time services from what their tools print. A real chronyd is in the target puppet_config."""
+
+from __future__ import annotations
+
+import pytest
+from ansible_collections.nodecert.enrolment.plugins.module_utils._node import programs
+from ansible_collections.nodecert.enrolment.plugins.module_utils._node.time_services import read_time_service
+from fuzz import time_services as said
+
+NO_CHRONYD = {"chronyc": "506 Cannot talk to daemon\n"}
+UNSYNCED = "00000000,,0,0.0,0.000000000,0.0,0.0,0.0,0.0,0.0,1.0,1.0,0.0,Not synchronised\n"
+LOCAL = said.CHRONY_TRACKING.replace("C0000201,192.0.2.1", "7F7F0101,")
+SILENT_SOURCE = "^,?,192.0.2.1,0,6,0,4294967295,0.000000000,0.000000000,0.000000000\n"
+UNREACHED = " 192.0.2.1       .INIT.          16 u    -   64    0    0.000    0.000   0.000\n"
+LOCAL_CLOCK = "*127.127.1.0     .LOCL.          10 l    5   64  377    0.000    0.000   0.000\n"
+FAR_OFF = " 192.0.2.1       192.0.2.9        2 u    1   64    1   10.000  1500000   1.000\n"
+OLD_TIMEDATECTL = "     NTP enabled: yes\nNTP synchronized: no\n RTC in local TZ: yes\n"
+NO_PACKETS = "       Server: n/a (time.example.test)\n Packet count: 0\n"
+
+
+def chrony(tracking, sources=""):
+    return {"chronyc tracking": tracking, "chronyc sources": sources}
+
+
+def timesyncd(status, peer=""):
+    return {"timedatectl status": status, "timedatectl timesync-status": peer}
+
+
+def macos(switch, sntp):
+    return {"systemsetup": switch, "sntp": sntp}
+
+
+# Name, synced, has_source, source, and the node's offset.
+CASES = {
+    "nothing_installed": ({}, (None, None, False, None, None)),
+    "chrony_slow": (chrony(said.CHRONY_TRACKING), ("chrony", True, True, "192.0.2.1", -0.25)),
+    "chrony_not_yet_synced": (chrony(UNSYNCED, said.CHRONY_SOURCES), ("chrony", False, True, "192.0.2.1", -600)),
+    "chrony_source_silent": (chrony(UNSYNCED, SILENT_SOURCE), ("chrony", False, False, None, None)),
+    "chrony_its_own_reference": (chrony(LOCAL), ("chrony", False, False, None, None)),
+    "chrony_stopped": (NO_CHRONYD, (None, None, False, None, None)),
+    "ntpd_beside_stopped_chrony": (
+        {**NO_CHRONYD, "ntpq": said.NTPQ_HEAD + said.NTPQ_PEERS},
+        ("ntpd", True, True, "192.0.2.1", -0.25),
+    ),
+    "ntpd_far_off": ({"ntpq": said.NTPQ_HEAD + FAR_OFF}, ("ntpd", False, True, "192.0.2.1", -1500)),
+    "ntpd_only_local_clock": ({"ntpq": said.NTPQ_HEAD + UNREACHED + LOCAL_CLOCK}, ("ntpd", False, False, None, None)),
+    "ntpd_stopped": ({"ntpq": "ntpq: read: Connection refused\n"}, (None, None, False, None, None)),
+    "timesyncd_fast": (timesyncd(said.TIMEDATECTL, said.TIMESYNC_STATUS), ("timesyncd", True, True, "192.0.2.1", 62.5)),
+    "timesyncd_unanswered": (timesyncd(OLD_TIMEDATECTL, NO_PACKETS), ("timesyncd", False, False, None, None)),
+    "another_daemon_keeps_time": (
+        timesyncd(said.TIMEDATECTL.replace("active", "n/a")),
+        (None, True, False, None, None),
+    ),
+    "macos_slow": (macos(said.MACOS, said.SNTP), ("macos", True, True, "time.example.test", -0.25)),
+    "macos_timed_out": (
+        macos(said.MACOS, "sntp: Exchange failed: Timeout\n" + said.SNTP),
+        ("macos", False, False, "time.example.test", None),
+    ),
+    "macos_switched_off": (macos("Network Time: Off\n", said.SNTP), ("macos", False, False, None, None)),
+    "macos_server_like_an_option": (
+        macos(said.MACOS.replace("time.example.test", "-sS"), said.SNTP),
+        ("macos", False, False, None, None),
+    ),
+}
+
+
+@pytest.mark.parametrize(("outputs", "expected"), CASES.values(), ids=CASES)
+def test_service_is_read_with_the_offset_as_node_minus_source(outputs, expected):
+    with said.tools_that_print(outputs):
+        service = read_time_service()
+    assert tuple(service[key] for key in ("name", "synced", "has_source", "source", "offset_seconds")) == expected
+
+
+def test_hardware_clock_in_local_time_is_reported():
+    with said.tools_that_print(timesyncd(OLD_TIMEDATECTL)):
+        assert read_time_service()["rtc_in_local_time"] is True
+
+
+def test_tool_that_hangs_is_given_up_on():
+    assert programs.run("sleep", "600", timeout=0.05) == (False, "no answer within 0.05 s")
