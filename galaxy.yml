@@ -10,3 +10,14 @@ license:
   - GPL-3.0-or-later
 tags: [security, infrastructure, linux, windows, puppet, kubernetes]
 dependencies: {}
+build_ignore:
+  - ".*"
+  - "*.tar.gz"
+  - "*/__pycache__"
+  - Makefile
+  - context
+  - nodecert-report
+  - playbooks/collections
+  - playbooks/nodecert-report
+  - pyproject.toml
+  - tests

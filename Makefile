@@ -1,0 +1,89 @@
+# Each command sets up what it needs on Debian 12, as root or with sudo.
+
+PYTHON ?= /usr/bin/python3
+BIN := .venv/bin
+PIP := $(BIN)/pip --quiet --disable-pip-version-check
+SANDBOX := tests/lab/sandbox.sh
+
+export PYTHONPATH := $(CURDIR)/tests:$(CURDIR)/playbooks/collections
+export PATH := $(PATH):$(CURDIR)/.tools/chrony/usr/sbin:$(CURDIR)/.tools/chrony/usr/bin
+
+BASE_PACKAGES := ca-certificates git iproute2 python3-venv
+LAB_PACKAGES := $(BASE_PACKAGES) default-jre-headless libfaketime openssh-client openssl procps puppet-agent \
+	puppetserver sshpass
+CHRONY_LIBRARIES := libcap2 libedit2 libgnutls30 libnettle8 libseccomp2
+TEST_PACKAGES := $(LAB_PACKAGES) $(CHRONY_LIBRARIES) chromium fonts-dejavu-core mono-devel openssh-server sudo
+
+.PHONY: help demo check test benchmark fuzz clean
+.SILENT:
+.DELETE_ON_ERROR:
+
+help:
+	echo "make demo                     break real nodes, diagnose them and repair them"
+	echo "make check                    linters and unit tests"
+	echo "make test [ONLY='report ...'] everything, or the named checks and integration targets"
+	echo "make benchmark [ONLY=...]     speed, as ratios"
+	echo "make fuzz [ARGS=...]          fuzz the parsers"
+	echo "make clean                    remove what these put into the checkout"
+
+demo:
+	tests/lab/packages.sh $(LAB_PACKAGES)
+	$(MAKE) --no-print-directory .venv/lab.stamp
+	$(BIN)/python -m lab.toolchain kubernetes powershell
+	$(SANDBOX) $(BIN)/python -m lab.demo $(ONLY)
+
+check:
+	tests/lab/packages.sh $(BASE_PACKAGES)
+	$(MAKE) --no-print-directory .venv/tests.stamp
+	$(BIN)/python -m suite --quick
+
+test:
+	tests/lab/packages.sh $(TEST_PACKAGES)
+	$(MAKE) --no-print-directory .venv/tests.stamp .tools/chrony.stamp .tools/wheels.stamp
+	$(BIN)/python -m lab.toolchain
+	$(BIN)/python -m suite $(ONLY)
+
+benchmark:
+	tests/lab/packages.sh $(LAB_PACKAGES) openssh-server sudo
+	$(MAKE) --no-print-directory .venv/lab.stamp
+	$(BIN)/python -m lab.toolchain kubernetes powershell
+	$(SANDBOX) $(BIN)/python -m benchmark $(ONLY)
+
+fuzz:
+	tests/lab/packages.sh $(BASE_PACKAGES)
+	$(MAKE) --no-print-directory .venv/tests.stamp
+	$(PIP) install -r tests/fuzz/requirements.txt
+	$(BIN)/python -m fuzz $(ARGS)
+
+clean:
+	rm -rf .venv .tools .build .ansible .hypothesis .mypy_cache .pytest_cache .ruff_cache
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/lab.stamp: requirements.txt tests/lab/requirements.txt | $(BIN)/pip
+	echo "Installing into .venv: tests/lab/requirements.txt"
+	$(PIP) install -r tests/lab/requirements.txt
+	touch $@
+
+.venv/tests.stamp: requirements.txt tests/lab/requirements.txt tests/requirements.txt | $(BIN)/pip
+	echo "Installing into .venv: tests/requirements.txt"
+	$(PIP) install -r tests/requirements.txt
+	touch $@
+
+# Installing chrony would remove the machine's own time service, so it is only unpacked.
+.tools/chrony.stamp:
+	echo "Unpacking into .tools/chrony: Debian's chrony"
+	rm -rf .tools/chrony
+	mkdir -p .tools/chrony
+	cd .tools/chrony && { apt-get download -qq chrony || { $(if $(filter 0,$(shell id -u)),,sudo) apt-get update -qq \
+		&& apt-get download -qq chrony; }; } && dpkg-deb --extract chrony_*.deb .
+	touch $@
+
+# The sandbox has no network, so the install and awx targets find their packages here. Ansible 11 holds awx.awx.
+.tools/wheels.stamp: requirements.txt pyproject.toml | .venv/tests.stamp
+	echo "Downloading into .tools/wheels: what pip install of this clone needs, and the awx.awx collection"
+	rm -rf .tools/wheels
+	$(PIP) wheel --wheel-dir .tools/wheels hatchling ansible-core -r requirements.txt
+	$(PIP) download --dest .tools/wheels --no-deps 'ansible==11.*'
+	touch $@

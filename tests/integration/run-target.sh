@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# What every runme.sh calls: run the pytest files of the target in the working directory, inside the sandbox.
+set -euo pipefail
+
+target=$(basename "$PWD")
+cd "$(dirname "$0")/../.."
+# ansible-test works on a copy, whose .venv links to the checkout that holds the tools.
+[ ! -L .venv ] || cd "$(dirname "$(readlink .venv)")"
+
+results=${JUNIT_OUTPUT_DIR:-$PWD/.build}/$target.xml
+mkdir -p "$(dirname "$results")"
+
+# The tests run Ansible as a user would, without ansible-test's settings and wrappers.
+unset "${!ANSIBLE_@}" PYTHONPATH
+export PATH="$PWD/.venv/bin:/usr/local/bin:/usr/bin:/bin:$PWD/.tools/chrony/usr/sbin:$PWD/.tools/chrony/usr/bin"
+
+# The scratch folder of a failed run is kept, for its logs.
+scratch=$(mktemp -d /tmp/nodecert-XXXX)
+chmod 755 "$scratch"
+tests/lab/sandbox.sh .venv/bin/pytest "tests/integration/targets/$target" -q -p no:cacheprovider --durations 5 \
+    --basetemp "$scratch/t" --junit-xml "$results"
+tests/lab/sandbox.sh rm -rf "$scratch"
