@@ -87,7 +87,7 @@ def check(data: bytes) -> None:
     try:
         ours = load(data)
     except NotPlainYaml as refusal:
-        assert 1 <= refusal.line <= data.count(b"\n") + 1
+        assert 1 <= refusal.line <= len(data.splitlines()) + 1
         return
     if not _is_json(data):
         assert ours == yaml.load(data, _TextKeys)

@@ -33,7 +33,7 @@ class Ambiguous(str):
 def load(data: bytes) -> object:
     """Return dicts with text keys, lists, text, numbers, booleans and None."""
     try:
-        text = data.decode("utf-8").replace("\r\n", "\n")
+        text = data.decode("utf-8").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         raise NotPlainYaml(data.count(b"\n", 0, error.start) + 1) from None
     text = text[1:] if text.startswith("\ufeff") else text

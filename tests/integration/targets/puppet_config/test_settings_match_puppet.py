@@ -35,6 +35,7 @@ class Case:
 
 ACCEPTED = {
     "empty": Case(b""),
+    "carriage_returns_end_no_line": Case(b"# note\r[main]\rcertname = a\r"),
     "stray_quote_before_braces": Case(b'ssldir = "$confdir/q" {mode=644}\n'),
     "no_inline_comments": Case(b"named_curve = secp384r1 # note\n"),
     "serverport_beats_masterport": Case(b"[main]\nserverport = 1\n[agent]\nmasterport = 2\n"),

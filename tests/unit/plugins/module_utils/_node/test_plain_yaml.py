@@ -26,7 +26,9 @@ def test_forms_that_people_write_are_read():
     }
 
 
-@pytest.mark.parametrize("text", [b"\xef\xbb\xbfa: b", b"a: b\r\n", b"a:\tb\t\n", b"---\na: b\n...\n", b"  a : b # c"])
+@pytest.mark.parametrize(
+    "text", [b"\xef\xbb\xbfa: b", b"a: b\r\n", b"# c\ra: b\r", b"a:\tb\t\n", b"---\na: b\n...\n", b"  a : b # c"]
+)
 def test_editors_habits_do_not_matter(text):
     assert load(text) == {"a": "b"}
 
