@@ -59,6 +59,7 @@ class Node:
         self.clock = Clock(self.folder / "clock")
         self.login: str | None = None
         self.extra_variables: dict[str, Any] = {}
+        self.agent_flags: list[str] = []
         self.settings: dict[str, Any] = {}
         for folder in (self.confdir, self.vardir / "state", self.home, self.bin):
             folder.mkdir(parents=True)
@@ -207,8 +208,9 @@ class Node:
             "color": "false",
             **({"server": self.settings.get("server", "localhost"), "ssldir": self.ssldir} if guarded else {}),
         }
+        arguments = [*(f"--{name}={value}" for name, value in options.items()), *self.agent_flags, *flags]
         ended = subprocess.run(
-            ["puppet", "agent", "-t", "--no-report", *(f"--{key}={value}" for key, value in options.items()), *flags],
+            ["puppet", "agent", "-t", "--no-report", *arguments],
             env={"PATH": "/usr/bin:/bin", "HOME": str(self.home), "LC_ALL": "C.UTF-8", **self.clock.environment()},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

@@ -1,0 +1,47 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Faults of the CA itself, each on a stand-in of its own."""
+
+from __future__ import annotations
+
+from .. import pki
+from ..node import Node
+from .recipe import WORKS, recipe
+from .site import Site
+from .trust import date_crl
+
+ENDED = (-5 * 365, -1)
+ENDING = (-5 * 365, 5)
+VENDOR_COMMAND = "puppetserver ca|puppet ssl|puppetlabs"
+
+
+@recipe("certificate 'CN=Puppet .*' has expired", "ca_expired", fleet=["ca_expired"], explains=VENDOR_COMMAND)
+def ca_expired(node: Node, site: Site) -> None:
+    site.move_to_stand_in(node, chain=pki.new_chain(days=ENDED))
+
+
+@recipe("has expired for CN=localhost", "server_cert_expired", fleet=["server_cert_expired"], explains=VENDOR_COMMAND)
+def server_certificate_expired(node: Node, site: Site) -> None:
+    site.move_to_stand_in(node, server_days=ENDED)
+
+
+@recipe("alert certificate", "ca_crl_expired", fleet=["ca_crl_expired"], explains=VENDOR_COMMAND)
+def ca_crl_expired(node: Node, site: Site) -> None:
+    """The CA refuses every client, though the node's copy of the CRL is good"""
+    site.move_to_stand_in(node, crl_days=ENDED)
+    date_crl(node, pki.USUAL_LIFE)
+
+
+@recipe(WORKS, fleet=["ca_expiring"])
+def ca_expiring(node: Node, site: Site) -> None:
+    site.move_to_stand_in(node, chain=pki.new_chain(days=ENDING))
+
+
+@recipe(WORKS, fleet=["server_cert_expiring"])
+def server_certificate_expiring(node: Node, site: Site) -> None:
+    site.move_to_stand_in(node, server_days=ENDING)
+
+
+@recipe(WORKS, fleet=["ca_crl_expiring"])
+def ca_crl_expiring(node: Node, site: Site) -> None:
+    site.move_to_stand_in(node, crl_days=ENDING)
