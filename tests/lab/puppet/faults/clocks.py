@@ -34,7 +34,7 @@ def ahead_by_whole_hours(node: Node, site: Site) -> None:
     node.clock.offset = 5 * HOUR
 
 
-@recipe("certificate 'CN=.*' has expired", "clock_skew", part=Part.CLOCK, **SET_ON_REQUEST)
+@recipe("has expired, verify time is synchronized", "clock_skew", part=Part.CLOCK, **SET_ON_REQUEST)
 def ahead_by_six_years(node: Node, site: Site) -> None:
     node.clock.offset = 6 * 365 * DAY + 1234
 
