@@ -12,7 +12,8 @@ BASE_PACKAGES := ca-certificates git iproute2 python3-venv
 LAB_PACKAGES := $(BASE_PACKAGES) default-jre-headless libfaketime openssh-client openssl procps puppet-agent \
 	puppetserver sshpass
 CHRONY_LIBRARIES := libcap2 libedit2 libgnutls30 libnettle8 libseccomp2
-TEST_PACKAGES := $(LAB_PACKAGES) $(CHRONY_LIBRARIES) chromium fonts-dejavu-core mono-devel openssh-server sudo
+TEST_PACKAGES := $(LAB_PACKAGES) $(CHRONY_LIBRARIES) chromium fonts-dejavu-core mono-devel openssh-server \
+	shellcheck sudo
 
 .PHONY: help demo check test benchmark fuzz clean
 .SILENT:

@@ -28,6 +28,7 @@ class Toolset:
 TOOLSETS = {
     "kubernetes": Toolset(("etcd", "kubernetes-server 1.34.*", "kubernetes-node 1.34.*", "kubernetes-client 1.34.*")),
     "powershell": Toolset(("powershell 7.*",)),
+    "python-3.8": Toolset(("python 3.8.*",)),
     # The oldest supported core runs on the oldest supported Python.
     "core-2.16": Toolset(("python 3.10.*", "pip"), core="ansible-core==2.16.*"),
     "core-latest": Toolset(("python 3.13.*", "pip"), core="ansible-core"),

@@ -4,8 +4,8 @@
 
 from __future__ import annotations
 
-import os
 import shutil
+import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -74,11 +74,14 @@ def sanity_home() -> Path:
     return home
 
 
-def sanity(scratch: Path) -> Command:
-    # With pwsh on PATH, validate-modules checks the PowerShell modules too. pslint needs the PowerShell Gallery.
-    path = f"{os.environ['PATH']}:{ROOT}/.tools/powershell/bin"
-    argv = [str(BIN / "ansible-test"), "sanity", "--local", *PYTHON, "--junit", "--skip-test", "pslint"]
-    return Command(argv, as_collection(scratch), {"HOME": str(sanity_home()), "PATH": path})
+def sanity(options: Sequence[str], scratch: Path) -> Command:
+    collection = as_collection(scratch)
+    # Outside a repository, ansible-test overlooks links to folders.
+    subprocess.run(["git", "init", "--quiet", collection], check=True)
+    # With pwsh on PATH, validate-modules checks the PowerShell modules too.
+    path = f"{BIN}:{ROOT}/.tools/python-3.8/bin:{ROOT}/.tools/powershell/bin:/usr/bin:/bin"
+    argv = [str(BIN / "ansible-test"), "sanity", "--local", "--junit", *options]
+    return Command(argv, collection, {"HOME": str(sanity_home()), "PATH": path})
 
 
 def integration(target: str, scratch: Path) -> Command:
@@ -112,4 +115,12 @@ def quick_jobs() -> dict[str, Job]:
 
 
 def all_jobs() -> dict[str, Job]:
-    return {"sanity": sanity, **integration_jobs(), "units": units, "plugin-docs": plugin_docs, **LINTERS}
+    return {
+        # pslint needs the PowerShell Gallery.
+        "sanity": partial(sanity, [*PYTHON, "--skip-test", "pslint"]),
+        **integration_jobs(),
+        "units": units,
+        "oldest-node": partial(sanity, ["--python", "3.8", "--test", "compile", "--test", "import"]),
+        "plugin-docs": plugin_docs,
+        **LINTERS,
+    }
