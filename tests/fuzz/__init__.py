@@ -5,4 +5,13 @@
 from __future__ import annotations
 
 # Each is a module with `samples()`, a list of good inputs, and `check(data)`, which raises on a fault.
-PARSERS = ("der_keys", "der_records", "pem_files", "puppet_conf", "plain_yaml", "csr_attributes", "time_services")
+PARSERS = (
+    "der_keys",
+    "der_records",
+    "pem_files",
+    "puppet_conf",
+    "plain_yaml",
+    "csr_attributes",
+    "kubeconfig",
+    "time_services",
+)

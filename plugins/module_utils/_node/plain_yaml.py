@@ -140,9 +140,13 @@ class _Reader:
         if self.sees("[\"']"):
             start = self.position
             name = self.quoted()
-            return name if self.text.find("\n", start, self.position) < 0 and self.take(r" *:(?=[ \t\n])") else None
+            return name if self.ends_key(start, r" *:(?=[ \t\n])") else None
         name = self.take(_PLAIN_START + r".{0,1000}?:(?=[ \t\n])")[:-1].rstrip(" \t")
         return name if name and name != "<<" and not re.search(r"[ \t]#", name) else None
+
+    def ends_key(self, start: int, colon: str) -> bool:
+        """A key is short, and on one line."""
+        return bool(self.take(colon)) and self.position - start < 1000 and "\n" not in self.text[start : self.position]
 
     def mapping(self, column: int, depth: int) -> dict[str, object]:
         entries = {}
@@ -238,8 +242,9 @@ class _Reader:
             if opening == "[":
                 items.append(self.flow(depth + 1))
             else:
+                start = self.position
                 name = self.quoted() if self.sees("[\"']") else self.flow_word()
-                if not self.take(" *:"):
+                if not self.ends_key(start, " *:"):
                     raise self.refusal()
                 entries[name] = self.flow(depth + 1)
             self.skip_blanks()

@@ -8,6 +8,7 @@ import re
 from typing import NamedTuple
 
 _BLANKS = " \t\r\n\f\v"
+_INTRODUCED = {"server_list": (4, 6), "key_type": (6, 5), "serverport": (6, 19)}
 
 
 class ConfigError(Exception):
@@ -32,15 +33,17 @@ class Grammar(NamedTuple):
     refused_settings: tuple[str, ...] = ("modulepath", "manifest", "config_version")
     needs_utf8: bool = True
     first_key_wins: bool = True
+    unknown_settings: tuple[str, ...] = ()
 
 
 def grammar_of(version: str | None) -> Grammar:
     release = tuple(int(number) for number in re.findall(r"[0-9]+", version or "")[:2])
     if not release or release >= (6, 19):
         return Grammar()
+    older = Grammar(unknown_settings=tuple(name for name, first in _INTRODUCED.items() if release < first))
     if release >= (4,):
-        return Grammar(sections=("main", "master", "agent", "user"))
-    return Grammar(sections=None, refused_settings=(), needs_utf8=False, first_key_wins=release >= (3, 5))
+        return older._replace(sections=("main", "master", "agent", "user"))
+    return older._replace(sections=None, refused_settings=(), needs_utf8=False, first_key_wins=release >= (3, 5))
 
 
 def parse(data: bytes, grammar: Grammar) -> dict[str, dict[str, Entry]]:
@@ -65,7 +68,7 @@ def parse(data: bytes, grammar: Grammar) -> dict[str, dict[str, Entry]]:
             raise ConfigError(f"{name} belongs in environment.conf since Puppet 4", number)
         # A repeated key that loses can still spoil the file.
         entry = _entry(value.lstrip(_BLANKS), number)
-        if name not in current or not grammar.first_key_wins:
+        if name not in grammar.unknown_settings and not (name in current and grammar.first_key_wins):
             current[name] = entry
     return sections
 

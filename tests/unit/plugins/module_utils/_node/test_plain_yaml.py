@@ -73,3 +73,9 @@ def test_anything_else_is_refused_by_line_and_not_quoted(line):
 def test_endless_nesting_is_refused(text):
     with pytest.raises(NotPlainYaml):
         load(text)
+
+
+@pytest.mark.parametrize("text", [b'"a\n b": c', b'{"a\n b": c}'])
+def test_key_over_two_lines_is_refused(text):
+    with pytest.raises(NotPlainYaml):
+        load(text)

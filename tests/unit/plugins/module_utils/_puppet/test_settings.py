@@ -149,6 +149,12 @@ def test_file_is_read_by_the_rules_of_the_installed_version(machine, version, te
     assert machine.read_text(text).get("settings", {}).get("certname") == certname
 
 
+def test_old_agent_ignores_settings_that_came_later(machine):
+    machine.install("ALL_IN_ONE", "4.5.3")
+    found = machine.read_text("server = s\nserver_list = a,b\nserverport = 1\nkey_type = ec")
+    assert (found["settings"]["key_type"], found["ca_routes"]) == ("rsa", [{"host": "s", "port": 8140}])
+
+
 def test_srv_records_leave_the_ca_unnamed_unless_it_is_set(machine):
     assert machine.read_text("use_srv_records = true\nserver = s")["ca_routes"] == []
     assert machine.read_text("use_srv_records = true\nca_server = c")["ca_routes"] == [{"host": "c", "port": 8140}]
