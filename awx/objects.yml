@@ -1,0 +1,129 @@
+---
+awx_credential_type:
+  name: Puppet CA (nodecert)
+  inputs:
+    fields:
+      - {id: url, type: string, label: CA URL, help_text: "For example https://puppet.example.com:8140"}
+      - {id: bundle, type: string, multiline: true, label: CA bundle, help_text: The content of ca_crt.pem}
+      - {id: cert, type: string, multiline: true, label: Admin certificate}
+      - {id: key, type: string, multiline: true, secret: true, label: Admin key}
+    required: [url, bundle, cert, key]
+  # AWX renders these when a job starts.
+  injectors:
+    file:
+      template.bundle: !unsafe "{{ bundle }}"
+      template.cert: !unsafe "{{ cert }}"
+      template.key: !unsafe "{{ key }}"
+    env:
+      NODECERT_PUPPET_CA_URL: !unsafe "{{ url }}"
+      NODECERT_PUPPET_CA_BUNDLE: !unsafe "{{ tower.filename.bundle }}"
+      NODECERT_PUPPET_CA_CERT: !unsafe "{{ tower.filename.cert }}"
+      NODECERT_PUPPET_CA_KEY: !unsafe "{{ tower.filename.key }}"
+
+# An answer overrides the inventory, so no question has a default.
+awx_questions:
+  hosts:
+    variable: nodecert_hosts
+    question_name: Hosts
+    question_description: A host pattern. Empty means all.
+    type: text
+    required: false
+  fail_on:
+    variable: nodecert_fail_on
+    question_name: Fail the job on
+    question_description: Statuses, separated by commas, or never. Empty means broken, unknown, unreachable.
+    type: text
+    required: false
+  fix_clock:
+    variable: nodecert_fix_clock
+    question_name: Set wrong clocks
+    question_description: Resync or step the clock of a node that is too far from its authority.
+    type: multiplechoice
+    choices: ["false", "true"]
+    required: false
+  max_reenrol:
+    variable: nodecert_max_reenrol
+    question_name: Most hosts to re-enrol
+    question_description: If more hosts would have an identity replaced or a clock stepped, none has.
+    type: text
+    required: false
+  reenrol_revoked:
+    variable: nodecert_reenrol_revoked
+    question_name: Revoked names to re-enrol
+    question_description: Names, separated by commas, that may get a new certificate although theirs was revoked.
+    type: text
+    required: false
+  renew_within:
+    variable: nodecert_renew_within
+    question_name: Renew within (days)
+    question_description: Also re-enrol Puppet nodes whose certificate ends sooner than this.
+    type: text
+    required: false
+
+awx_repair_questions: [hosts, fix_clock, max_reenrol, reenrol_revoked, renew_within]
+
+awx_templates:
+  - name: nodecert diagnose
+    description: Find out why nodes cannot get or use their certificate. Changes nothing.
+    playbook: playbooks/diagnose.yml
+    questions: [hosts, fail_on]
+  - name: nodecert repair
+    description: Repair at once, without an approval.
+    playbook: playbooks/repair.yml
+    questions: "{{ awx_repair_questions }}"
+  - name: nodecert repair as approved
+    description: The workflow's repair. Without a plan from a diagnosis it does nothing.
+    playbook: playbooks/repair.yml
+    extra_vars: {nodecert_require_plan: true}
+  - name: nodecert approve CSRs
+    description: Approve the kubelet requests that the inventory or the cluster vouches for.
+    playbook: playbooks/approve_csrs.yml
+    questions: [hosts, fail_on]
+  - name: nodecert check connection
+    description: Find out which way in works for each host.
+    playbook: playbooks/check_connection.yml
+    questions: [hosts, fail_on]
+
+awx_workflows:
+  - name: nodecert diagnose, approve, repair
+    description: The repair does what the approver read at the end of the diagnosis.
+    questions: "{{ awx_repair_questions }}"
+    nodes:
+      - identifier: diagnose
+        unified_job_template: {type: job_template, name: nodecert diagnose, organization: "{{ awx_owner }}"}
+        # Broken hosts are what the workflow is for.
+        extra_data: {nodecert_fail_on: never}
+        related: {success_nodes: [{identifier: approval}]}
+      - identifier: approval
+        unified_job_template:
+          type: workflow_approval
+          name: Approve the plan at the end of the diagnosis
+          timeout: 86400
+        related: {success_nodes: [{identifier: repair}]}
+      - identifier: repair
+        unified_job_template: {type: job_template, name: nodecert repair as approved, organization: "{{ awx_owner }}"}
+        related: {always_nodes: [{identifier: verify}]}
+      - identifier: verify
+        unified_job_template: {type: job_template, name: nodecert diagnose, organization: "{{ awx_owner }}"}
+
+# Slices hand their reports over through the report host, so these are imported only when there is one.
+awx_sliced_templates:
+  - name: nodecert diagnose in slices
+    description: Each slice diagnoses a part of the inventory, and copies its report to the report host.
+    playbook: playbooks/diagnose.yml
+    slices: "{{ awx_slices }}"
+    extra_vars: {nodecert_fail_on: never}
+  - name: nodecert merge reports
+    description: Merge the reports of the earlier jobs of a workflow.
+    playbook: playbooks/merge_reports.yml
+
+awx_sliced_workflows:
+  - name: nodecert sliced diagnosis
+    description: One report for a fleet that is too large for one job.
+    questions: [hosts]
+    nodes:
+      - identifier: slices
+        unified_job_template: {type: job_template, name: nodecert diagnose in slices, organization: "{{ awx_owner }}"}
+        related: {always_nodes: [{identifier: merge}]}
+      - identifier: merge
+        unified_job_template: {type: job_template, name: nodecert merge reports, organization: "{{ awx_owner }}"}

@@ -1,0 +1,71 @@
+// What a host opens to.
+
+function findingBlock({ code, severity, agent, message, advice, evidence }) {
+  const facts = Object.entries(evidence ?? {}).flatMap(([name, value]) => [
+    el("dt", {}, el("code", {}, name)),
+    el("dd", {}, el("code", {}, typeof value === "string" ? value : JSON.stringify(value))),
+  ]);
+  return el("div", { className: `finding ${severity}` },
+    el("h3", {}, catalogue.findings[code]?.title ?? words(code), " ",
+      el("code", {}, [code, severity, agent].filter(Boolean).join(" \u00b7 "))),
+    el("p", {}, message),
+    advice ? el("p", {}, el("b", {}, "Next: "), advice) : null,
+    facts.length > 0 && el("dl", {}, facts));
+}
+
+function keyCell(digest, nodeKey, owner) {
+  if (!digest) return null;
+  const same = digest === nodeKey;
+  const verdict = `${owner} ${same ? "is for the node's key" : "is for another key"}`;
+  return [el("code", {}, digest), nodeKey ? el("b", { className: `toned ${same ? "healthy" : "error"}` }, verdict) : null];
+}
+
+function identityBlock({ agent, name, authority, key, certificate, record }) {
+  const recorded = record?.certificate;
+  const field = (label, read) => [label, null, ...[certificate, recorded].map((found) => (found ? read(found) : null))];
+  const rows = [
+    ["State",
+      [words(key?.state ?? "not read"), key?.path ? el("code", {}, ` ${key.path}`) : null],
+      certificate ? "present" : "none that can be read",
+      record ? `${words(record.state)}${record.verified ? "" : " (the authority was not verified)"}` : "not read"],
+    ["Public key",
+      key?.sha256 ? el("code", {}, key.sha256) : null,
+      keyCell(certificate?.key_sha256, key?.sha256, "The certificate"),
+      [keyCell(recorded?.key_sha256, key?.sha256, "The certificate"),
+        keyCell(record?.request?.key_sha256, key?.sha256, "The request")].flat()],
+    field("Subject", (found) => found.subject),
+    field("Issuer", (found) => found.issuer),
+    field("Serial", (found) => String(found.serial)),
+    field("Valid from", (found) => moment(found.not_before)),
+    field("Valid until", (found) => moment(found.not_after)),
+    field("Fingerprint", (found) => el("code", {}, found.fingerprint)),
+  ].filter(([, ...cells]) => present(cells).length > 0);
+  return el("div", {},
+    el("h3", {}, `${agent}: ${name ?? "no name"}`, authority ? el("span", { className: "muted" }, ` at ${authority}`) : null),
+    el("table", { className: "identity" },
+      el("thead", {}, el("tr", {}, el("td"),
+        ["The node's key", "The node's certificate", "The authority's record"].map((title) => el("th", { scope: "col" }, title)))),
+      el("tbody", {}, rows.map(([label, ...cells]) =>
+        el("tr", {}, el("th", { scope: "row" }, label), cells.map((cell) => el("td", {}, cell)))))));
+}
+
+function stepList(title, items) {
+  const lines = items.map((item) => el("li", {}, el("code", {}, item.step ?? item.code), " ", item.message));
+  return el("div", {}, el("h3", {}, title), lines.length ? el("ol", {}, lines) : el("p", { className: "muted" }, "Nothing."));
+}
+
+function clockLine({ offset_seconds: offset, uncertainty_seconds: uncertainty, reference }) {
+  const margin = uncertainty ? ` \u00b1 ${duration(uncertainty)}` : "";
+  return el("p", {}, el("b", {}, "Clock: "), `${signed(offset)}${margin} from ${reference ?? "the authority"}`);
+}
+
+function hostDetail(host) {
+  const expiries = host.expiries.map(({ kind, subject, left }) => `${subject} (${kind}) ${relative(left)}`);
+  return present([
+    host.findings.map(findingBlock),
+    host.identities.map(identityBlock),
+    host.offset !== null && clockLine(host.clock),
+    expiries.length > 0 && el("p", {}, el("b", {}, "Expiries: "), expiries.join("; ")),
+    el("div", { className: "steps" }, stepList("Plan", host.plan), stepList("Holds", host.held), stepList("Done", host.done)),
+  ]);
+}

@@ -1,0 +1,5 @@
+showSummary();
+showCauses();
+showClocks();
+showExpiries();
+showTable();

@@ -1,0 +1,69 @@
+// The report as the page uses it, and the one way in which the page makes elements.
+
+const { report, catalogue } = JSON.parse(document.getElementById("data").textContent);
+const NOW = Date.parse(report.generated);
+const MINUTE = 60, HOUR = 3600, DAY = 86400, YEAR = 365 * DAY;
+const STATUSES = ["broken", "unreachable", "unknown", "warning", "healthy", "no_agent"];
+const SEVERITIES = ["error", "warning", "info"];
+
+const hosts = Object.entries(report.hosts).map(([name, entry]) => {
+  const identities = entry.identities ?? [];
+  const expiries = identities
+    .flatMap((identity) => identity.expiries ?? [])
+    .map((expiry) => ({ ...expiry, left: (Date.parse(expiry.not_after) - NOW) / 1000 }))
+    .filter((expiry) => Number.isFinite(expiry.left))
+    .sort((a, b) => a.left - b.left);
+  return { ...entry, name, identities, expiries, offset: entry.clock?.offset_seconds ?? null };
+});
+
+// Strings become text nodes, so nothing that a node says can become markup.
+function el(tag, properties = {}, ...children) {
+  const { style, ...rest } = properties;
+  const element = Object.assign(document.createElement(tag), rest);
+  Object.assign(element.style, style);
+  element.append(...present(children));
+  return element;
+}
+
+function fill(id, ...children) {
+  document.getElementById(id).replaceChildren(...present(children));
+}
+
+function present(children) {
+  return children.flat().filter((child) => child !== null && child !== undefined && child !== false);
+}
+
+// A button that narrows the table to some hosts.
+function selector(label, selected, properties, ...children) {
+  const onclick = () => select(label, selected);
+  return el("button", { type: "button", title: label, onclick, ...properties }, ...children);
+}
+
+const number = (value) => value.toLocaleString("en");
+const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const words = (code) => code.replaceAll("_", " ");
+
+function moment(iso) {
+  const date = new Date(iso ?? NaN);
+  return Number.isNaN(date.getTime()) ? iso : `${date.toISOString().slice(0, 16).replace("T", " ")} UTC`;
+}
+
+function duration(seconds) {
+  const size = Math.abs(seconds);
+  const units = [[YEAR, "y"], [DAY, "d"], [HOUR, "h"], [MINUTE, "min"]];
+  const [length, unit] = units.find(([candidate]) => size >= candidate) ?? [1, "s"];
+  return `${Number((size / length).toFixed(size < 10 * length ? 1 : 0))} ${unit}`;
+}
+
+const signed = (seconds) => `${seconds < 0 ? "\u2212" : "+"}${duration(seconds)}`;
+const relative = (seconds) => (seconds < 0 ? `${duration(seconds)} ago` : `in ${duration(seconds)}`);
+
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
+}

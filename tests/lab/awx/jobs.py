@@ -1,0 +1,125 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Run an imported job template as AWX does: through ansible-runner transmit | worker | process."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2.sandbox
+
+from ..checkout import copy_checkout
+from ..playbooks import Hosts
+from ..processes import require_sandbox
+from .api import AwxApi, Item
+
+RUNNER = Path(sys.executable).with_name("ansible-runner")
+# ansible-runner empties the result of a larger event.
+EVENT_LIMIT = 700_000
+
+
+@dataclass
+class Job:
+    id: int
+    status: str
+    output: str
+    artifacts: dict[str, Any]
+
+    @property
+    def succeeded(self) -> bool:
+        return self.status == "successful"
+
+
+class Launcher:
+    def __init__(self, api: AwxApi, scratch: Path) -> None:
+        require_sandbox()
+        self.api = api
+        self.scratch = scratch
+        self._ids = itertools.count(1)
+
+    def launch(
+        self,
+        template: Item,
+        hosts: Hosts,
+        *,
+        answers: Mapping[str, Any] | None = None,
+        inherited: Mapping[str, Any] | None = None,
+        variables: Mapping[str, Any] | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> Job:
+        """Answers must be in the template's survey. A workflow's variables and earlier artifacts are inherited."""
+        number = next(self._ids)
+        folder = Path(tempfile.mkdtemp(prefix=f"job-{number}-", dir=self.scratch))
+        control, worker = folder / "control", folder / "worker"
+        copy_checkout(control / "project")
+        extra_vars = {
+            **json.loads(template.get("extra_vars") or "{}"),
+            **survey_answers(template, answers or {}),
+            **(inherited or {}),
+            "awx_job_id": number,
+        }
+        _write(control / "inventory" / "hosts.json", {"all": {"hosts": hosts, "vars": variables or {}}})
+        _write(control / "env" / "extravars", extra_vars)
+        _write(control / "env" / "envvars", {**self._inject_credentials(template, control, worker), **(env or {})})
+        (control / "env" / "cmdline").write_text("--become" if template["become_enabled"] else "")
+
+        environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+        environment.update(PATH=f"{RUNNER.parent}:{os.environ['PATH']}", ANSIBLE_HOME=str(folder), LC_ALL="C.UTF-8")
+        pipeline = '"$0" transmit "$1" -p "$3" | "$0" worker --private-data-dir "$2" | "$0" process "$1" --ident job'
+        subprocess.run(
+            ["bash", "-c", pipeline, RUNNER, control, worker, template["playbook"]],
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            timeout=900,
+            check=False,
+        )
+        shutil.rmtree(worker)  # As the job's container goes.
+        return _read_job(number, control / "artifacts" / "job")
+
+    def _inject_credentials(self, template: Item, control: Path, worker: Path) -> dict[str, str]:
+        jinja = jinja2.sandbox.ImmutableSandboxedEnvironment(undefined=jinja2.StrictUndefined)
+        env = {}
+        for credential in map(self.api.get, template.get("credentials", [])):
+            injectors = self.api.get(credential["credential_type"]).get("injectors", {})
+            filenames = {}
+            for label, text in injectors.get("file", {}).items():
+                name = Path("env", f"tmp{credential['id']}{len(filenames)}")
+                (control / name).write_text(jinja.from_string(text).render(credential["inputs"]))
+                (control / name).chmod(0o600)
+                filenames[label.removeprefix("template.")] = str(worker / name)
+            for variable, text in injectors.get("env", {}).items():
+                env[variable] = jinja.from_string(text).render(credential["inputs"], tower={"filename": filenames})
+        return env
+
+
+def survey_answers(template: Item, answers: Mapping[str, Any]) -> dict[str, Any]:
+    """What AWX's launch form sends: the answers, and an empty string for each question that was left blank."""
+    questions = template.get("survey_spec", {}).get("spec", []) if template["survey_enabled"] else []
+    blank = {question["variable"]: "" for question in questions}
+    if unasked := set(answers) - set(blank):
+        raise ValueError(f"The survey of {template['name']} does not ask for {', '.join(sorted(unasked))}.")
+    return {**blank, **answers}
+
+
+def _write(path: Path, content: object) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(content, default=str))
+
+
+def _read_job(number: int, folder: Path) -> Job:
+    events = sorted((json.loads(file.read_text()) for file in folder.glob("job_events/*")), key=lambda e: e["counter"])
+    stats = [event["event_data"] for event in events if event["event"] == "playbook_on_stats"]
+    output = "\n".join(event["stdout"] for event in events if event["stdout"])
+    (folder / "output.log").write_text(output)
+    return Job(number, (folder / "status").read_text(), output, stats[0].get("artifact_data", {}) if stats else {})
