@@ -36,3 +36,16 @@ options:
     type: int
     default: 10
 """
+
+    KUBELET = r"""
+options:
+  kubelet_kubeconfig:
+    description: The path of the kubelet's kubeconfig. By default its flags say, or else its distribution's layout.
+    type: path
+  kubelet_bootstrap_kubeconfig:
+    description: The path of the kubelet's bootstrap kubeconfig, found in the same way.
+    type: path
+  kubelet_cert_dir:
+    description: The kubelet's certificate folder, found in the same way.
+    type: path
+"""

@@ -12,7 +12,7 @@ options:
     description: The CA, as C(https://host:8140). Falls back on E(NODECERT_PUPPET_CA_URL).
     type: str
   ca_bundle:
-    description: The path of the certificates that the CA must verify against. Falls back on E(NODECERT_PUPPET_CA_BUNDLE).
+    description: The path of the certificates to verify the CA against. Falls back on E(NODECERT_PUPPET_CA_BUNDLE).
     type: path
   ca_cert:
     description:

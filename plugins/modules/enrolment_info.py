@@ -54,11 +54,13 @@ status:
   type: str
   sample: broken
 findings:
-  description: What is wrong, causes first. Each has C(code), C(severity), C(agent), C(message), C(advice) and C(evidence).
+  description:
+    - What is wrong, causes first.
+    - Each has C(code), C(severity), C(agent), C(message), C(advice) and C(evidence).
   returned: success
   type: list
   elements: dict
-  sample: [{"code": "csr_pending", "severity": "error", "agent": "puppet", "message": "...", "advice": "...", "evidence": {}}]
+  sample: [{"code": "csr_pending", "severity": "error", "agent": "puppet", "message": "...", "advice": "..."}]
 clock:
   description: The node's offset as C(offset_seconds), C(uncertainty_seconds) and C(reference).
   returned: success

@@ -45,7 +45,7 @@ options:
     description: The exact trusted facts that the record must have, by short name or OID. By default, any.
     type: dict
   alt_names:
-    description: The exact alt names that the record must have besides its own name, as C(DNS:x) or C(IP:x). By default, any.
+    description: The record's exact alt names besides its own name, as C(DNS:x) or C(IP:x). By default, any.
     type: list
     elements: str
 seealso:

@@ -64,14 +64,15 @@ certificates:
   returned: success
   type: list
   elements: dict
-  sample: [{"name": "web1", "state": "signed", "fingerprint": "9f2c...", "serial": "1a", "not_after": "2031-12-24T04:06:59Z"}]
+  sample: [{"name": "web1", "state": "signed", "fingerprint": "9f2c...", "serial": "1a"}]
 listing_problem:
   description: Why the CA was not listed, under O(listing=if_allowed).
   returned: success
   type: str
 records:
   description:
-    - For each of O(names), the CA's C(certificate) and C(request), each with a C(state) of V(present) or V(missing).
+    - For each of O(names), the CA's C(certificate) and C(request), each with a C(state) and a C(problem).
+    - The state is V(present), V(missing), V(denied) or V(failed). One bad record does not fail the task.
     - With O(check_access), C(denied) lists what the credential may not do.
   returned: success
   type: dict
@@ -95,7 +96,6 @@ time:
   type: dict
 """
 
-from functools import partial
 from typing import Any, Mapping
 
 from ansible.module_utils.basic import AnsibleModule
@@ -113,11 +113,7 @@ def read_ca(params: Mapping[str, Any]) -> dict[str, Any]:
     access = open_access(params)
     ca = CaAdmin(access)
     records: dict[str, dict[str, Any]] = {
-        name: {
-            "certificate": ca.read(partial(ca.reader.certificate, name)),
-            "request": ca.read(partial(ca.reader.request, name)),
-        }
-        for name in names
+        name: {"certificate": ca.reader.certificate(name), "request": ca.reader.request(name)} for name in names
     }
     if params["check_access"]:
         for name, denied in ca.denials(names).items():

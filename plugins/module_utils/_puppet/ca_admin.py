@@ -33,6 +33,7 @@ class CaAdmin:
             if record["state"] != "failed":
                 break
             time.sleep(pause)
+            self.reader.lost = None
             record = ask()
         if record["state"] not in ("present", "missing"):
             raise CaError(f"The CA at {self._session.address} cannot be read: {record['problem']}.")

@@ -34,7 +34,7 @@ class CaReader:
             reply, self.dialect = (older, self.dialect) if older.status == 200 else (reply, ca_dialect.CURRENT)
         self.time = reply.time
         self.bundle = _record("its own certificate", reply, "certificates", x509.certificates)
-        self._lost: ConnectionProblem | None = None
+        self.lost: ConnectionProblem | None = None
 
     def path(self, kind: str, name: str) -> str:
         return f"{self.dialect.ca_prefix}/{kind}/{quote(name, safe='')}"
@@ -54,12 +54,12 @@ class CaReader:
 
     def _read(self, kind: str, name: str, limit: int, field: str, parse: Callable[[bytes], Any]) -> dict[str, Any]:
         # After one timeout the others are not sat out too.
-        if not self._lost:
+        if not self.lost:
             try:
                 return _record(f"{kind}/{name}", self.get(kind, name, limit), field, parse)
             except ConnectionProblem as problem:
-                self._lost = problem
-        return {"state": "failed", "problem": f"asked for {kind}/{name}, {self._lost}", field: None}
+                self.lost = problem
+        return {"state": "failed", "problem": f"asked for {kind}/{name}, {self.lost}", field: None}
 
 
 def _record(what: str, reply: Reply, field: str, parse: Callable[[bytes], Any]) -> dict[str, Any]:

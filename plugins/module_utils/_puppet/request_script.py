@@ -4,7 +4,7 @@
 
 `puppet ssl` cannot make a request without sending it, so a failure would show only after the old certificate is
 revoked. It also stalls for 30 s on TLS 1.3, and does not exist before Puppet 6. The agent's own Ruby and OpenSSL have
-none of these faults. The script reads its order as JSON on standard input, prints key and request, and runs on Ruby 1.8.
+none of these faults. The script reads JSON on standard input, prints key and request, and is written for Ruby 1.8.
 """
 
 from __future__ import annotations
@@ -39,7 +39,9 @@ begin
     end
     request.add_attribute(X509::Attribute.new(oid, ASN1::Set.new([ASN1::PrintableString.new(value.to_s)])))
   end
-  extensions = order['extensions'].map { |oid, value| X509::Extension.new(oid, ASN1::UTF8String.new(value).to_der, false) }
+  extensions = order['extensions'].map do |oid, value|
+    X509::Extension.new(oid, ASN1::UTF8String.new(value).to_der, false)
+  end
   unless order['alt_names'].empty?
     names = (order['alt_names'] + ['DNS:' + order['name']]).uniq.join(', ')
     extensions << X509::ExtensionFactory.new.create_extension('subjectAltName', names, false)

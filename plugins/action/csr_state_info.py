@@ -1,0 +1,36 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Probe a host and return what its authority holds for it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils.judgement.host import Verdict
+from ..plugin_utils.rules.catalogue import FINDINGS
+from ..plugin_utils.running.aspect import AspectAction, findings_among
+
+_CODES = (
+    *(code for code in FINDINGS if code.startswith("csr_")),
+    *("ca_unreachable", "handshake_failed", "ca_answer_unusable", "ca_holds_other_key", "cert_revoked"),
+    *("not_enrolled", "cert_not_fetched", "cert_unknown_to_ca", "bootstrap_missing"),
+)
+
+
+class ActionModule(AspectAction):
+    def show(self, verdict: Verdict) -> dict[str, Any]:
+        identity = next(iter(verdict.identities), {})
+        record = identity.get("record") or {}
+        held = record.get("certificate") or record.get("request")
+        key = identity.get("key", {})
+        comparable = held and (key["sha256"] or key["state"] == "missing")
+        return {
+            "agent": identity.get("agent"),
+            "name": identity.get("name"),
+            "state": record.get("state", "unknown"),
+            "key_matches": held["key_sha256"] == key["sha256"] if held and comparable else None,
+            "verified": bool(record.get("verified")),
+            "certificate": record.get("certificate"),
+            "request": record.get("request"),
+            "findings": findings_among(verdict, _CODES),
+        }

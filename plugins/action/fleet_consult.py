@@ -1,0 +1,34 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Ask one authority, from its delegate, and keep the answer."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from ..plugin_utils.agents.registry import AGENTS
+from ..plugin_utils.judgement.fleet import Question
+from ..plugin_utils.running.action import Action
+
+_OF_ANSIBLE = ("invocation", "warnings", "deprecations", "exception")
+
+
+class ActionModule(Action):
+    argument_spec = {"question": {"type": "str", "required": True}}
+
+    def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        question = Question(**self.ledger.questions.get(arguments["question"]))
+        agent = AGENTS[question.agent]
+        earlier = self.ledger.answers.get(question.id) or {}
+        kept = {field: earlier[field] for field in agent.once_a_run if field in earlier}
+        if kept and not question.parts:
+            return {}
+        asked = time.time()
+        options = {**question.access, **agent.question(question.parts, first=not kept)}
+        result, problem = self.try_module(agent.asking_module, options)
+        answer = {"problem": problem} if problem else {key: result[key] for key in result if key not in _OF_ANSIBLE}
+        self.ledger.answers.put(
+            question.id, {**answer, **kept, "agent": question.agent, "asked": asked, "answered": time.time()}
+        )
+        return {"msg": problem} if problem else {}

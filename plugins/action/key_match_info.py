@@ -1,0 +1,39 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Compare the files that the task names, or else the agent's own."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.errors import AnsibleActionFail
+
+from ..plugin_utils.judgement.host import Verdict
+from ..plugin_utils.rules.key_match import compare
+from ..plugin_utils.running.aspect import NODE_OPTIONS, AspectAction, findings_among
+
+_PATHS = ("cert", "key", "csr", "passfile")
+
+
+class ActionModule(AspectAction):
+    argument_spec = {**NODE_OPTIONS, **{name: {"type": "str", "no_log": False} for name in _PATHS}}
+    gather = ()
+
+    def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        paths = {name: path for name in _PATHS if (path := arguments.pop(name))}
+        if not paths:
+            return super().act(arguments)
+        if len(paths.keys() - {"passfile"}) < 2:
+            raise AnsibleActionFail("Give at least two of cert, key and csr, or none to compare the agent's own files.")
+        result = self.run_module("key_match_info", paths)
+        return result if result.get("failed") else {**compare(result["evidence"]), "findings": []}
+
+    def show(self, verdict: Verdict) -> dict[str, Any]:
+        findings = findings_among(verdict, ("cert_key_mismatch", "key_unusable", "cert_damaged"))
+        files = next((each.details["files"] for each in verdict.assessments if "files" in each.details), None)
+        if not files:
+            return {**compare({}), "reason": verdict.findings[0].message, "findings": findings}
+        # An agent has a certificate or a request, and seldom both.
+        unused = "cert" if files["cert"]["state"] == "missing" else "request"
+        wanted = {part: file for part, file in files.items() if part != unused or file["state"] != "missing"}
+        return {**compare(wanted), "files": compare(files)["files"], "findings": findings}

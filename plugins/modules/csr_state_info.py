@@ -1,0 +1,73 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: csr_state_info
+short_description: Tell what the authority holds for a node, and whose key it carries
+version_added: 0.1.0
+description:
+  - Asks the authority from the node. For Puppet that needs no credential.
+  - On a host with both agents it answers for Puppet, unless O(agents) says otherwise.
+author: nodecert.enrolment maintainers (@nodecert)
+extends_documentation_fragment:
+  - nodecert.enrolment.attributes.read_only
+  - nodecert.enrolment.node
+  - nodecert.enrolment.node.puppet
+seealso:
+  - module: nodecert.enrolment.enrolment_info
+"""
+
+EXAMPLES = r"""
+- name: Ask the authority about this node
+  nodecert.enrolment.csr_state_info:
+  become: true
+  register: record
+
+- name: Warn of a request that must not be signed
+  ansible.builtin.debug:
+    msg: The pending request is not this node's.
+  when: record.state == 'requested' and record.key_matches == false
+"""
+
+RETURN = r"""
+agent:
+  description: The agent that the answer is about.
+  returned: success
+  type: str
+  sample: puppet
+name:
+  description: The node's name at the authority.
+  returned: success
+  type: str
+  sample: web1.example.com
+state:
+  description: One of V(absent), V(requested), V(signed), V(revoked) and V(unknown).
+  returned: success
+  type: str
+  sample: requested
+key_matches:
+  description: Whether the record carries the node's key. Null without a record, or if that cannot be established.
+  returned: success
+  type: bool
+  sample: true
+verified:
+  description: Whether the server that answered verifies against the node's CA bundle.
+  returned: success
+  type: bool
+  sample: true
+certificate:
+  description: The authority's certificate, with C(serial), C(key_sha256), C(fingerprint) and its dates, or null.
+  returned: success
+  type: dict
+request:
+  description: The pending request, with C(key_sha256) and C(fingerprint), or null.
+  returned: success
+  type: dict
+findings:
+  description: The findings about this aspect, as M(nodecert.enrolment.enrolment_info) gives them.
+  returned: success
+  type: list
+  elements: dict
+"""

@@ -1,0 +1,23 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: fleet_entry
+short_description: Hand a host its report entry
+version_added: 0.1.0
+description:
+  - Returns the entry, and whether the host ended enrolled.
+author: nodecert.enrolment maintainers (@nodecert)
+extends_documentation_fragment:
+  - nodecert.enrolment.attributes.internal
+"""
+
+EXAMPLES = r"""
+- name: Use the role of which this action is a part
+  ansible.builtin.import_role:
+    name: nodecert.enrolment.reenrol
+"""
+
+RETURN = ""

@@ -1,0 +1,120 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The Puppet agent, as the fleet's judgement sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence, Set
+from typing import Any
+
+from ...module_utils._puppet.ca_reader import name_problem
+from ..evidence.pki import crl_of, iso, issuers_of
+from ..evidence.puppet import PuppetNode
+from ..plan.model import Assessment, Case
+from ..plan.puppet import agent_arguments, ca_arguments, plan_repair
+from ..policy import Policy
+from ..rules import puppet as rules
+from ..rules.finding import Finding, found, some
+
+_MOST_NAMES = 1000
+
+
+class Puppet:
+    asking_module = "puppet_ca_info"
+    once_a_run: Sequence[str] = ("certificates", "listing_problem")
+
+    def probe_arguments(self, policy: Policy) -> dict[str, Any]:
+        return agent_arguments(policy)
+
+    def searched(self, evidence: Mapping[str, Any]) -> Sequence[str] | None:
+        return evidence["config"]["searched"] if evidence["config"]["state"] == "not_found" else None
+
+    def assess(self, case: Case) -> Assessment:
+        if case.evidence["config"]["state"] != "ok":
+            return Assessment("puppet", [rules.configuration(case.evidence["config"])])
+        node = PuppetNode(case.evidence, case.answer, controller_time=case.controller_time)
+        findings = rules.diagnose(node, case.policy, node.offset or case.controller_offset)
+        plan = plan_repair(node, findings, case.policy, case.answer)
+        askable = node.ca and node.ca.leaf and node.name != "ca" and not name_problem(node.name)
+        return Assessment(
+            "puppet",
+            findings,
+            identity=_identity(node),
+            details=_details(node, case.evidence),
+            offset=node.offset,
+            now=node.now,
+            windows=node.windows,
+            steps=plan.steps,
+            holds=plan.holds,
+            replaces_identity=plan.new_key and bool(node.held_cert or node.cert),
+            changes_key=plan.new_key or bool(plan.steps and node.quarantine["unfinished"]),
+            max_lag=case.policy.max_clock_skew if plan.hands_crl else None,
+            lease_holder=node.quarantine["holder"],
+            question={"name": node.name, "serial": node.cert and node.cert.serial} if askable else None,
+            needs_answer=not (node.record and node.record.crls),
+        )
+
+    def access(self, policy: Policy) -> dict[str, Any]:
+        previous = {"previous_bundle": policy.puppet_previous_bundle} if policy.puppet_previous_bundle else {}
+        return {**ca_arguments(policy), **previous}
+
+    def can_survey(self, policy: Policy) -> bool:
+        return bool(policy.puppet_ca_cert) or policy.delegate != "localhost"
+
+    def question(self, parts: Sequence[Mapping[str, Any]], *, first: bool) -> dict[str, Any]:
+        return {
+            "names": sorted({part["name"] for part in parts}),
+            "serials": sorted({part["serial"] for part in parts if part["serial"]}),
+            "check_access": True,
+            "listing": "if_allowed" if first else "never",
+        }
+
+    def survey(self, answer: Mapping[str, Any], known_names: Set[str]) -> Iterator[Finding]:
+        problem = answer.get("problem") or answer.get("listing_problem")
+        if problem:
+            yield found("ca_answer_unusable", f"The CA was not listed. {problem}", severity="info")
+        strangers = [each for each in answer.get("certificates") or () if each["name"] not in known_names]
+        for state, code in (("requested", "foreign_requests"), ("signed", "foreign_certificates")):
+            names = sorted(each["name"] for each in strangers if each["state"] == state)
+            if names:
+                message = f"The CA has {len(names)} {state} for no host of the inventory: {some(names)}."
+                yield found(code, message, count=len(names), names=names[:_MOST_NAMES])
+
+
+def _record_state(node: PuppetNode) -> str:
+    if node.held_cert:
+        return "revoked" if node.is_revoked(node.held_cert) else "signed"
+    return "requested" if node.pending else "absent"
+
+
+def _identity(node: PuppetNode) -> dict[str, Any]:
+    anchor = (node.ca and node.ca.leaf) or node.cert
+    chain = (anchor and issuers_of(anchor, node.served_bundle or node.bundle, node.links)) or ()
+    crls = node.record.crls if node.record else node.crls
+    ends = [
+        *(("certificate", cert.subject, cert.not_after) for cert in [node.cert] if cert),
+        *(("server", each.leaf.subject, each.leaf.not_after) for each in node.handshakes if each.leaf),
+        *(("ca", issuer.subject, issuer.not_after) for issuer in chain),
+        *(("crl", ca.subject, crl.next_update) for ca in chain if (crl := crl_of(ca, crls)) and crl.next_update),
+    ]
+    record = node.record and {
+        "state": _record_state(node),
+        "verified": node.record_is_verified,
+        "certificate": node.held_cert and node.held_cert.describe(),
+        "request": node.pending and {name: node.pending[name] for name in ("key_sha256", "fingerprint")},
+    }
+    return {
+        "agent": "puppet",
+        "name": node.name,
+        # By key, since one CA has many addresses and two CAs can have one name.
+        "authority": chain[0].key_sha256[:16] if chain else node.ca and node.ca.address,
+        "key": node.key.describe(),
+        "certificate": node.cert and node.cert.describe(),
+        "record": record,
+        "expiries": [{"kind": kind, "subject": subject, "not_after": iso(end)} for kind, subject, end in ends],
+    }
+
+
+def _details(node: PuppetNode, evidence: Mapping[str, Any]) -> dict[str, Any]:
+    files = {name: evidence[name] for name in ("cert", "key", "request")}
+    return {"handshakes": node.handshakes, "files": files}

@@ -1,0 +1,43 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The agents that the collection knows, and what the fleet's judgement asks of each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import Any, Protocol
+
+from ..plan.model import Assessment, Case
+from ..policy import Policy
+from ..rules.finding import Finding
+from .puppet import Puppet
+
+
+class Agent(Protocol):
+    # The module with which the delegate reads the authority, and the fields that only its first answer in a run has.
+    asking_module: str
+    once_a_run: Sequence[str]
+
+    def probe_arguments(self, policy: Policy) -> dict[str, Any]:
+        """This agent's options of enrolment_info."""
+
+    def searched(self, evidence: Mapping[str, Any]) -> Sequence[str] | None:
+        """Where the probe looked in vain, or None if the agent is there."""
+
+    def assess(self, case: Case) -> Assessment:
+        """Evidence in; findings, steps and holds out."""
+
+    def access(self, policy: Policy) -> dict[str, Any]:
+        """The options that reach the authority. Hosts with the same options and delegate share one question."""
+
+    def can_survey(self, policy: Policy) -> bool:
+        """Whether the authority is worth asking even when every host is healthy."""
+
+    def question(self, parts: Sequence[Mapping[str, Any]], *, first: bool) -> dict[str, Any]:
+        """The asking module's other options, from each host's Assessment.question."""
+
+    def survey(self, answer: Mapping[str, Any], known_names: Set[str]) -> Iterable[Finding]:
+        """Findings about the authority that belong to no host."""
+
+
+AGENTS: dict[str, Agent] = {"puppet": Puppet()}

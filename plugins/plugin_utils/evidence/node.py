@@ -1,0 +1,136 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The evidence that every agent has: files, a handshake, and a clock."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .pki import Certificate, load_certificates
+
+
+@dataclass(frozen=True)
+class File:
+    path: str
+    state: str
+    problem: str | None
+
+    @property
+    def is_present(self) -> bool:
+        return self.state == "present"
+
+    @property
+    def is_out_of_reach(self) -> bool:
+        """Nothing is known about its content."""
+        return self.state not in ("present", "missing", "damaged")
+
+
+@dataclass(frozen=True)
+class CertificateFile(File):
+    certificates: tuple[Certificate, ...]
+
+    @classmethod
+    def load(cls, raw: Mapping[str, Any]) -> CertificateFile:
+        try:
+            return cls(raw["path"], raw["state"], raw["problem"], load_certificates(raw["certificates"]))
+        except ValueError:
+            return cls(raw["path"], "damaged", f"{raw['path']} is unusable: it is not a valid certificate", ())
+
+    @property
+    def first(self) -> Certificate | None:
+        return self.certificates[0] if self.certificates else None
+
+
+@dataclass(frozen=True)
+class KeyFile(File):
+    # None for a present key means that the node has no way to tell.
+    sha256: str | None
+
+    @classmethod
+    def load(cls, raw: Mapping[str, Any]) -> KeyFile:
+        return cls(raw["path"], raw["state"], raw["problem"], raw["sha256"])
+
+    def fits(self, certificate: Certificate | None) -> bool:
+        return certificate is not None and certificate.key_sha256 == self.sha256
+
+    def describe(self) -> dict[str, Any]:
+        return {"path": self.path, "state": self.state, "sha256": self.sha256}
+
+
+@dataclass(frozen=True)
+class Handshake:
+    host: str
+    port: int
+    proxy: str | None
+    protocol: str | None
+    stage: str
+    reason: str | None
+    detail: str | None
+    client_certificate: str
+    certificates: tuple[Certificate, ...]
+
+    @classmethod
+    def load(cls, raw: Mapping[str, Any]) -> Handshake:
+        return cls(**{**raw, "certificates": load_certificates(raw["certificates"])})
+
+    @property
+    def address(self) -> str:
+        return f"{self.host}:{self.port}"
+
+    @property
+    def leaf(self) -> Certificate | None:
+        return self.certificates[0] if self.certificates else None
+
+    def describe(self) -> dict[str, Any]:
+        fields = {name: value for name, value in vars(self).items() if name != "certificates"}
+        return {**fields, "server_certificate": self.leaf and self.leaf.describe()}
+
+
+@dataclass(frozen=True)
+class Offset:
+    """One clock minus another lies between `low` and `high` seconds."""
+
+    low: float
+    high: float
+    reference: str
+
+    @classmethod
+    def from_date_header(cls, reading: Mapping[str, float] | None) -> Offset | None:
+        """The header has whole seconds, and was written at some moment between the two readings."""
+        if reading is None:
+            return None
+        return cls(reading["sent"] - reading["date"] - 1, reading["received"] - reading["date"], "authority")
+
+    @property
+    def seconds(self) -> float:
+        return (self.low + self.high) / 2
+
+    @property
+    def at_least(self) -> float:
+        """The smallest size that the offset can have."""
+        return max(self.low, -self.high, 0)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "offset_seconds": round(self.seconds, 1),
+            "uncertainty_seconds": round((self.high - self.low) / 2, 1),
+            "reference": self.reference,
+        }
+
+
+@dataclass(frozen=True)
+class Window:
+    """The time in which the agent accepts a certificate or CRL."""
+
+    what: str
+    start: float
+    end: float | None
+
+    @classmethod
+    def of(cls, what: str, certificate: Certificate) -> Window:
+        return cls(what, certificate.not_before, certificate.not_after)
+
+    def holds(self, moment: float) -> bool:
+        return self.start <= moment and (self.end is None or moment <= self.end)

@@ -1,0 +1,200 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Certificates and CRLs as the rules see them, and the checking of their signatures."""
+
+from __future__ import annotations
+
+import base64
+import ipaddress
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta, timezone
+from functools import lru_cache
+from typing import Any
+
+from ...module_utils._node.x509 import certificate_summary
+
+try:
+    from cryptography import x509
+    from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+    from cryptography.hazmat.primitives import hashes
+    from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa, utils
+except ImportError:
+    HAS_CRYPTOGRAPHY = False
+else:
+    HAS_CRYPTOGRAPHY = True
+
+DAY = 86400
+_MAX_DEPTH = 8
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+
+
+def iso(moment: float) -> str:
+    return (_EPOCH + timedelta(seconds=int(moment))).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """Two are equal when their bytes are."""
+
+    fingerprint: str
+    encoded: str = field(compare=False, repr=False)
+    parsed: x509.Certificate = field(compare=False, repr=False)
+    name: str | None = field(compare=False)
+    subject: str = field(compare=False)
+    issuer: str = field(compare=False)
+    serial: str = field(compare=False)
+    not_before: int = field(compare=False)
+    not_after: int = field(compare=False)
+    key_sha256: str = field(compare=False)
+    alt_names: Sequence[str] = field(compare=False)
+    extensions: Mapping[str, str] = field(compare=False, repr=False)
+
+    @property
+    def is_root(self) -> bool:
+        return self.subject == self.issuer and _has_signed(self, self)
+
+    def is_valid_at(self, moment: float) -> bool:
+        return self.not_before <= moment <= self.not_after
+
+    @property
+    def host_names(self) -> list[str]:
+        """The names that it may serve. The common name counts only without a DNS alt name."""
+        names = [each.partition(":")[2] for each in self.alt_names if each.startswith(("DNS:", "IP:"))]
+        has_dns = any(each.startswith("DNS:") for each in self.alt_names)
+        return names if has_dns or not self.name else [self.name, *names]
+
+    def serves(self, host: str) -> bool:
+        wanted = address_key(host)
+        return any(address_key(name) in (wanted, "*." + wanted.partition(".")[2]) for name in self.host_names)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "subject": self.subject,
+            "issuer": self.issuer,
+            "serial": self.serial,
+            "not_before": iso(self.not_before),
+            "not_after": iso(self.not_after),
+            "key_sha256": self.key_sha256,
+            "fingerprint": self.fingerprint,
+        }
+
+
+@dataclass(frozen=True)
+class Crl:
+    """A probe's summary. `revoked` holds only the serials that the probe asked about."""
+
+    issuer: str
+    this_update: int
+    next_update: int | None
+    revoked: frozenset[str]
+    digest_algorithm: str | None
+    digest: str | None
+    signature: str
+
+    @classmethod
+    def load(cls, summary: Mapping[str, Any]) -> Crl:
+        return cls(**{**summary, "revoked": frozenset(summary["revoked"])})
+
+    def is_from(self, issuer: Certificate) -> bool:
+        if self.digest_algorithm and self.digest:
+            return _verifies_digest(issuer, self.digest_algorithm, self.digest, self.signature)
+        # A signature scheme that the node cannot digest leaves only the name to go by.
+        return base64.b64decode(self.issuer) == issuer.parsed.subject.public_bytes()
+
+    def has_expired(self, now: float) -> bool:
+        return self.next_update is not None and self.next_update < now
+
+
+@lru_cache(maxsize=1024)
+def load_certificate(encoded: str) -> Certificate:
+    """From base64 DER. Raises ValueError. A fleet's nodes share their CA's certificates, hence the cache."""
+    summary = certificate_summary(encoded)
+    # Puppet signs names of over 64 characters, about which cryptography warns.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            parsed = x509.load_der_x509_certificate(base64.b64decode(encoded))
+            names = {"subject": parsed.subject.rfc4514_string(), "issuer": parsed.issuer.rfc4514_string()}
+        except (x509.InvalidVersion, TypeError, KeyError) as error:
+            raise ValueError("it is not a valid certificate") from error
+    return Certificate(encoded=encoded, parsed=parsed, **{**summary, **names})
+
+
+def load_certificates(encoded: Iterable[str] | None) -> tuple[Certificate, ...]:
+    return tuple(map(load_certificate, encoded or ()))
+
+
+def issuers_of(
+    leaf: Certificate, trusted: Sequence[Certificate], links: Sequence[Certificate] = ()
+) -> tuple[Certificate, ...] | None:
+    """The chain above the leaf, up to a root in `trusted`. `links` may complete it. Dates are not looked at."""
+    # Of two certificates for one key, OpenSSL too takes the one that is still valid.
+    pool = sorted(trusted, key=lambda each: -each.not_after) + [each for each in links if not each.is_root]
+    chain: list[Certificate] = []
+    while len(chain) < _MAX_DEPTH:
+        child = chain[-1] if chain else leaf
+        parent = next((each for each in pool if each not in chain and _has_signed(each, child)), None)
+        if parent is None:
+            return None
+        chain.append(parent)
+        if parent.is_root:
+            return tuple(chain)
+    return None
+
+
+def crl_of(issuer: Certificate, crls: Iterable[Crl]) -> Crl | None:
+    return max((crl for crl in crls if crl.is_from(issuer)), key=lambda crl: crl.this_update, default=None)
+
+
+def address_key(name: str) -> str:
+    """Addresses compare as addresses, and DNS names without case or trailing dot."""
+    try:
+        return str(ipaddress.ip_address(name))
+    except ValueError:
+        return name.lower().rstrip(".")
+
+
+@lru_cache(maxsize=1024)
+def _has_signed(issuer: Certificate, child: Certificate) -> bool:
+    if issuer.subject != child.issuer or not (issuer == child or _may_sign(issuer)):
+        return False
+    # Not verify_directly_issued_by, which refuses the SHA-1 of old CAs.
+    try:
+        key: Any = issuer.parsed.public_key()
+        signed = child.parsed
+        scheme = [signed.signature_algorithm_parameters] if isinstance(key, ec.EllipticCurvePublicKey) else []
+        if isinstance(key, rsa.RSAPublicKey):
+            scheme = [signed.signature_algorithm_parameters or padding.PKCS1v15(), signed.signature_hash_algorithm]  # type: ignore[list-item]
+        key.verify(signed.signature, signed.tbs_certificate_bytes, *scheme)  # type: ignore[arg-type]
+    except (InvalidSignature, UnsupportedAlgorithm, ValueError, TypeError):
+        return False
+    return True
+
+
+@lru_cache(maxsize=256)
+def _may_sign(issuer: Certificate) -> bool:
+    try:
+        return issuer.parsed.extensions.get_extension_for_class(x509.BasicConstraints).value.ca
+    except x509.ExtensionNotFound:
+        return issuer.subject == issuer.issuer
+    except (ValueError, x509.DuplicateExtension, x509.UnsupportedGeneralNameType):
+        # cryptography is stricter than OpenSSL about the other extensions of old CAs. DER's TRUE is in the value.
+        return "\x01\x01" in issuer.extensions.get("2.5.29.19", "")
+
+
+@lru_cache(maxsize=1024)
+def _verifies_digest(issuer: Certificate, algorithm: str, digest: str, signature: str) -> bool:
+    hashed = utils.Prehashed(getattr(hashes, algorithm.upper())())
+    try:
+        key = issuer.parsed.public_key()
+        if isinstance(key, rsa.RSAPublicKey):
+            key.verify(base64.b64decode(signature), bytes.fromhex(digest), padding.PKCS1v15(), hashed)
+        elif isinstance(key, ec.EllipticCurvePublicKey):
+            key.verify(base64.b64decode(signature), bytes.fromhex(digest), ec.ECDSA(hashed))
+        else:
+            return False
+    except (InvalidSignature, UnsupportedAlgorithm, ValueError):
+        return False
+    return True

@@ -1,0 +1,51 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""How far one host's repair has come."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from ..plan.model import Hold, Step
+
+
+@dataclass
+class Progress:
+    steps: list[Step]
+    is_drastic: bool
+    # The agents whose key the steps replace.
+    new_keys: list[str]
+    # The node's clock minus the controller's.
+    clock_offset: float
+    # For each agent, the values that its steps pass on.
+    carried: dict[str, dict[str, Any]]
+    done: list[dict[str, Any]] = field(default_factory=list)
+    holds: list[Hold] = field(default_factory=list)
+    failure: str | None = None
+
+    @classmethod
+    def load(cls, raw: Mapping[str, Any]) -> Progress:
+        typed = {"steps": [Step(**each) for each in raw["steps"]], "holds": [Hold(**each) for each in raw["holds"]]}
+        return cls(**{**raw, **typed})
+
+    def dump(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self.done or self.failure)
+
+    @property
+    def remaining(self) -> list[Step]:
+        done = {(each["agent"], each["step"]) for each in self.done}
+        return [each for each in self.steps if not each.cleanup and (each.agent, each.step) not in done]
+
+    def due(self, name: str, agent: str | None) -> Step | None:
+        """The step of this name, if it is the next one, or the clean-up after a failure."""
+        if self.failure:
+            candidates = [each for each in self.steps if each.cleanup and self.done]
+        else:
+            candidates = [] if self.holds else self.remaining[:1]
+        return next((each for each in candidates if each.step == name and agent in (None, each.agent)), None)

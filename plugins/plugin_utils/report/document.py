@@ -1,0 +1,53 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The content of report.json. Fields may be added; none is removed or renamed."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..evidence.pki import iso
+from ..judgement.fleet import Fleet
+from ..judgement.host import Verdict
+from ..judgement.progress import Progress
+from ..policy import STATUSES
+from ..rules.finding import status_of
+
+FORMAT = 1
+
+
+def host_entry(verdict: Verdict, progress: Progress | None = None) -> dict[str, Any]:
+    return {
+        "status": status_of(verdict.findings),
+        "findings": [each.describe() for each in verdict.findings],
+        "plan": [each.describe() for each in verdict.steps if not each.cleanup],
+        "done": progress.done if progress else [],
+        "held": [each.describe() for each in dict.fromkeys(verdict.holds)],
+        "clock": verdict.offset and verdict.offset.describe(),
+        "digest": verdict.digest,
+        "identities": verdict.identities,
+    }
+
+
+def host_entries(fleet: Fleet) -> dict[str, dict[str, Any]]:
+    return {host: host_entry(verdict, fleet.progress.get(host)) for host, verdict in fleet.verdicts.items()}
+
+
+def fleet_entries(fleet: Fleet) -> list[dict[str, Any]]:
+    return [{**finding.describe(), "hosts": count} for finding, count in fleet.findings()]
+
+
+def document(
+    hosts: Mapping[str, Mapping[str, Any]], fleet: Sequence[Mapping[str, Any]], *, playbook: str, now: float
+) -> dict[str, Any]:
+    counts = Counter(entry["status"] for entry in hosts.values())
+    return {
+        "format": FORMAT,
+        "generated": iso(now),
+        "playbook": playbook,
+        "summary": {status: counts[status] for status in STATUSES},
+        "fleet": list(fleet),
+        "hosts": dict(sorted(hosts.items())),
+    }

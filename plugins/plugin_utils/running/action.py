@@ -1,0 +1,111 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The base of this collection's actions."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.errors import AnsibleActionFail, AnsibleError
+from ansible.module_utils.basic import missing_required_lib
+from ansible.plugins.action import ActionBase
+
+from ...module_utils._puppet.request_script import REQUEST_SCRIPT
+from ..agents.registry import AGENTS
+from ..evidence.pki import HAS_CRYPTOGRAPHY
+from ..judgement.fleet import Fleet
+from ..judgement.host import Examination
+from ..policy import Policy, PolicyError
+from .ledger import Ledger
+from .variables import other_policies, plain, read_variables
+
+_WITH_WINDOWS_TWIN = ("enrolment_info", "key_match_info", "puppet_agent_step", "clock_step", "quarantine_restore")
+
+
+class Action(ActionBase):
+    """A subclass gives its `argument_spec`, and `act`."""
+
+    argument_spec: Mapping[str, Any] = {}
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        if not HAS_CRYPTOGRAPHY:
+            raise AnsibleActionFail(missing_required_lib("cryptography"))
+        self.task_vars, self.ledger, self._facts = task_vars or {}, Ledger(), dict[str, Any]()
+        self.host = str(self.task_vars["inventory_hostname"])
+        try:
+            result = self.act(plain(self.validate_argument_spec(self.argument_spec)[1]))
+        except PolicyError as error:
+            raise AnsibleActionFail(str(error)) from None
+        return {"changed": False, **result, **({"ansible_facts": self._facts} if self._facts else {})}
+
+    def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def variables(self) -> dict[str, Any]:
+        return read_variables(self.task_vars, self.variable)
+
+    def variable(self, name: str) -> Any:
+        return self._templar.template(self.task_vars.get(name))
+
+    def fleet(self) -> Fleet:
+        ledger = self.ledger
+        return Fleet(
+            ledger.all_examinations(),
+            dict(ledger.answers.items()),
+            ledger.all_progress(),
+            lambda: other_policies(self.task_vars, ledger.examinations),
+        )
+
+    def run_module(self, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Run one of the collection's modules, or on Windows its twin."""
+        connection = self._connection
+        if getattr(connection._shell, "_IS_WINDOWS", False) and name in _WITH_WINDOWS_TWIN:
+            arguments = {key: value for key, value in arguments.items() if not key.startswith("kubelet_")}
+            arguments.update({"request_script": REQUEST_SCRIPT} if name == "puppet_agent_step" else {})
+            name = f"win_{name}"
+            # --become on a mixed inventory means sudo, which Windows has not.
+            if connection.become and connection.become.name != "runas":
+                connection.set_become_plugin(None)
+        elif self._task.delegate_to == "localhost":
+            # --become is meant for the nodes, not for the controller.
+            connection.set_become_plugin(None)
+        given = {key: value for key, value in arguments.items() if value is not None}
+        result = self._execute_module(f"nodecert.enrolment.{name}", given, task_vars=self.task_vars)
+        # Of a node's facts only this one is taken: any other could set a variable that vouches for it.
+        facts = result.pop("ansible_facts", None) or {}
+        self._facts.update({key: facts[key] for key in facts if key == "discovered_interpreter_python"})
+        return result
+
+    def try_module(self, name: str, arguments: Mapping[str, Any]) -> tuple[dict[str, Any], str | None]:
+        """The result, and why the module failed or could not be run."""
+        try:
+            result = self.run_module(name, arguments)
+        except AnsibleError as error:
+            return {}, _one_line(str(error))
+        if not result.get("failed") and not result.get("unreachable"):
+            return result, None
+        return result, _one_line(f"{result.get('msg', 'The module failed.')} {result.get('module_stderr', '')[-400:]}")
+
+    def examine(self, variables: Mapping[str, Any]) -> Examination:
+        """Probe the task's host. A failure is part of the result."""
+        address = plain(self.variable("ansible_host"))
+        address = None if address is None else str(address)
+        arguments = probe_arguments(Policy.parse(self.host, variables, address))
+        before = time.time()
+        result, error = self.try_module("enrolment_info", arguments)
+        times, connection = (before, time.time()), self._connection._load_name
+        return Examination(self.host, address, variables, *times, result.get("evidence"), error, connection)
+
+
+def probe_arguments(policy: Policy) -> dict[str, Any]:
+    arguments = {"agents": list(policy.agents) or None, "timeout": policy.timeout}
+    for agent in AGENTS.values():
+        arguments.update(agent.probe_arguments(policy))
+    return arguments
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())[:1000]

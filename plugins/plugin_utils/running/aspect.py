@@ -1,0 +1,44 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The base of the actions that probe one host, judge it alone, and return one aspect of the verdict."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Container, Mapping, Sequence
+from typing import Any
+
+from ...module_utils._puppet.arguments import ARGUMENT_SPEC as PUPPET_OPTIONS
+from ..judgement.host import Examination, Verdict, judge_host
+from ..policy import VARIABLES
+from .action import Action
+
+NODE_OPTIONS: dict[str, Any] = {
+    "agents": {"type": "list", "elements": "str", "choices": ["puppet", "kubelet"]},
+    # A path is expanded on the node, not here.
+    **{name: {**spec, "type": spec["type"].replace("path", "str")} for name, spec in PUPPET_OPTIONS.items()},
+}
+SKEW_OPTION = {"max_clock_skew": {"type": "int", "default": 60}}
+# They explain why any aspect is unknown.
+_ALWAYS = ("agent_not_found", "files_unreadable", "evidence_incomplete", "config_invalid")
+
+
+class AspectAction(Action):
+    argument_spec: Mapping[str, Any] = NODE_OPTIONS
+    gather: Sequence[str] = ("authority",)
+
+    def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        variables = {name: value for name, value in arguments.items() if name in VARIABLES}
+        before = time.time()
+        result = self.run_module("enrolment_info", {"gather": list(self.gather), **arguments})
+        if result.get("failed"):
+            return result
+        examination = Examination(self.host, None, variables, before, time.time(), result.get("evidence"))
+        return self.show(judge_host(examination, {}))
+
+    def show(self, verdict: Verdict) -> dict[str, Any]:
+        raise NotImplementedError
+
+
+def findings_among(verdict: Verdict, codes: Container[str]) -> list[dict[str, Any]]:
+    return [each.describe() for each in verdict.findings if each.code in codes or each.code in _ALWAYS]

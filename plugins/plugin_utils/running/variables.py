@@ -1,0 +1,55 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Read a host's nodecert_* variables out of Ansible."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Container, Iterator, Mapping
+from typing import Any
+
+from ansible.errors import AnsibleError
+
+from ..policy import PREFIX, VARIABLES, Policy, PolicyError, refuse_misspelling
+
+_FROM_ENVIRONMENT = ("puppet_ca_url", "puppet_ca_bundle", "puppet_ca_cert", "puppet_ca_key")
+_DELEGATE_PATHS = (*_FROM_ENVIRONMENT[1:], "puppet_previous_bundle", "kubeconfig")
+
+
+def plain(value: Any) -> Any:
+    """Without the subclasses in which Ansible wraps its values."""
+    return json.loads(json.dumps(value, default=lambda each: dict(each) if isinstance(each, Mapping) else str(each)))
+
+
+def read_variables(names: Any, resolve: Callable[[str], Any]) -> dict[str, Any]:
+    """Those of `names` that are this collection's, without their prefix."""
+    variables = {}
+    for name in (each.removeprefix(PREFIX) for each in names if each.startswith(PREFIX)):
+        if name not in VARIABLES:
+            refuse_misspelling(name)
+            continue
+        try:
+            variables[name] = plain(resolve(PREFIX + name))
+        except AnsibleError as error:
+            raise PolicyError(f"{PREFIX}{name} cannot be evaluated: {error}") from None
+    if variables.get("delegate") in (None, "", "localhost"):
+        # An AWX credential's files exist only on the controller.
+        for name in _FROM_ENVIRONMENT:
+            variables[name] = variables.get(name) or os.environ.get((PREFIX + name).upper())
+        # A local module would look in the playbook's folder, which is not the user's.
+        for name in _DELEGATE_PATHS:
+            if isinstance(variables.get(name), str) and variables[name].strip():
+                variables[name] = os.path.abspath(os.path.expanduser(variables[name].strip()))
+    return {name: value for name, value in variables.items() if value is not None}
+
+
+def other_policies(task_vars: Mapping[str, Any], examined: Container[str]) -> Iterator[Policy]:
+    """The hosts of the whole inventory, beyond any --limit, that this run has not examined."""
+    for host in map(str, task_vars["groups"]["all"]):
+        if host not in examined:
+            own = task_vars["hostvars"][host]
+            try:
+                yield Policy.parse(host, read_variables(own, own.__getitem__), plain(own.get("ansible_host")))
+            except (AnsibleError, PolicyError):
+                yield Policy(host)  # Another host's faulty variables do not stop this run. Its name still counts.

@@ -1,0 +1,154 @@
+---
+# The defaults are in plugins/plugin_utils/policy.py. Numbers and flags are `raw`, because a survey sends them as
+# strings, even empty ones; the actions check them. docs/variables.md is generated from this file.
+argument_specs:
+  main:
+    short_description: Find out why nodes cannot get or use their certificate
+    description:
+      - Changes nothing, and needs no CA credential. Prints a summary by cause, and writes the report.
+    options:
+      nodecert_hosts:
+        type: raw
+        description: >-
+          The host pattern of the playbooks. Default: C(all).
+      nodecert_agents:
+        type: raw
+        description: >-
+          Any of C(puppet) and C(kubelet). Default: those found.
+      nodecert_name:
+        type: raw
+        description: >-
+          The certname or node name, or several, that the inventory vouches for. Without it, C(inventory_hostname) and
+          C(ansible_host) do, in any letter case.
+      nodecert_domains:
+        type: raw
+        description: >-
+          Domains under which a short name vouches too: C(web1) for C(web1.example.com).
+      nodecert_addresses:
+        type: raw
+        description: >-
+          Further DNS names and IP addresses that the inventory vouches for: a host's list, or a mapping by node name.
+      nodecert_delegate:
+        type: str
+        description: >-
+          The host that talks to the authority. C(become) applies to it unless it is C(localhost). Default:
+          C(localhost).
+      nodecert_timeout:
+        type: raw
+        description: >-
+          Seconds that the probe waits for each connection and answer. Repair steps wait three times as long. Default:
+          C(10).
+      nodecert_puppet_extensions:
+        type: raw
+        description: >-
+          Trusted facts that the inventory vouches for, or C(requested) to accept a node's own, authorisation
+          extensions aside.
+      nodecert_puppet_ca_allows:
+        type: raw
+        description: >-
+          Any of C(alt_names) and C(authorization_extensions): what the CA is set to sign, which its API does not
+          tell.
+      nodecert_puppet_previous_bundle:
+        type: str
+        description: >-
+          The path on the delegate of a replaced CA's certificates, so that identities which it issued are carried
+          over.
+      nodecert_puppet_config:
+        type: str
+        description: >-
+          The path of the agent's C(puppet.conf). Default: found.
+      nodecert_puppet_settings:
+        type: raw
+        description: >-
+          Settings that the agent gets on its command line.
+      nodecert_puppet_ca_url:
+        type: str
+        description: >-
+          The CA, as C(https://host:8140).
+      nodecert_puppet_ca_bundle:
+        type: str
+        description: >-
+          The path on the delegate of the CA's certificates.
+      nodecert_puppet_ca_cert:
+        type: str
+        description: >-
+          The path on the delegate of an admin's certificate.
+      nodecert_puppet_ca_key:
+        type: str
+        description: >-
+          The path on the delegate of its key.
+      nodecert_kubeconfig:
+        type: str
+        description: >-
+          The operator's kubeconfig. Otherwise C(K8S_AUTH_*), C(KUBECONFIG), C(~/.kube/config) or the pod's account is
+          used. Default: found.
+      nodecert_kube_context:
+        type: str
+        description: >-
+          The context in it. Default: current.
+      nodecert_machine_namespace:
+        type: str
+        description: >-
+          The one namespace whose Machines vouch for addresses. Default: C(openshift-machine-api).
+      nodecert_kubelet_kubeconfig:
+        type: str
+        description: >-
+          The kubelet's kubeconfig on the node. Default: found.
+      nodecert_kubelet_bootstrap_kubeconfig:
+        type: str
+        description: >-
+          Its bootstrap kubeconfig. Default: found.
+      nodecert_kubelet_cert_dir:
+        type: str
+        description: >-
+          Its certificate folder. Default: found.
+      nodecert_kubelet_restart_command:
+        type: str
+        description: >-
+          The command that restarts it. Default: found.
+      nodecert_max_clock_skew:
+        type: raw
+        description: >-
+          Seconds of offset that deserve a warning. Default: C(60).
+      nodecert_fix_clock:
+        type: raw
+        description: >-
+          Whether a repair may resync or step a node's clock. Default: C(false).
+      nodecert_reenrol_revoked:
+        type: raw
+        description: >-
+          Names that may be re-enrolled although they are revoked.
+      nodecert_renew_within:
+        type: raw
+        description: >-
+          Days: re-enrol Puppet nodes whose certificate ends sooner. Keep it below the lifetime that the CA gives, or
+          every run renews. Default: off.
+      nodecert_max_reenrol:
+        type: raw
+        description: >-
+          If more hosts than this would have an identity replaced or a clock stepped, none has. Default: C(10).
+      nodecert_batch:
+        type: raw
+        description: >-
+          Hosts repaired at once. A failure stops the later batches. Default: C(10).
+      nodecert_lock_timeout:
+        type: raw
+        description: >-
+          Seconds to wait for a running agent. Default: C(60).
+      nodecert_approved_plan:
+        type: raw
+        description: >-
+          The plan that a diagnosis passed on. Only that plan is carried out.
+      nodecert_require_plan:
+        type: raw
+        description: >-
+          Whether to hold every host when there is no approved plan. Default: C(false).
+      nodecert_report_dir:
+        type: str
+        description: >-
+          The folder for C(report.json) and C(report.html), from the working directory. Default: C(nodecert-report).
+      nodecert_fail_on:
+        type: raw
+        description: >-
+          The statuses that make the run exit non-zero after the report is written, or C(never). Otherwise a run that
+          judged no host fails too. Default: C(broken, unknown, unreachable).

@@ -1,0 +1,6 @@
+---
+- name: Examine the nodes and their authorities
+  ansible.builtin.import_tasks: examine.yml
+
+- name: Report
+  ansible.builtin.import_tasks: report.yml
