@@ -12,8 +12,8 @@ author: nodecert.enrolment maintainers (@nodecert)
 description:
   - A drop-in for P(ansible.builtin.ssh#connection), with all of its options and variables.
   - Once a run, it asks each host for its default shell. A POSIX host is then treated as the stock plugin treats it.
-  - For a Windows host it selects the C(cmd) or C(powershell) shell and PowerShell modules, and turns off multiplexing and
-    compression for C(ssh), C(sftp) and C(scp), whatever the arguments or C(ssh_config) say.
+  - For a Windows host it selects the C(cmd) or C(powershell) shell and PowerShell modules, and turns off multiplexing
+    and compression for C(ssh), C(sftp) and C(scp), whatever the arguments or C(ssh_config) say.
 notes:
   - A declared C(ansible_shell_type) is trusted, and saves the question.
   - On Windows, a request to become C(root) by any method other than C(runas) is left out.
@@ -35,6 +35,7 @@ options:
       - name: ansible_auto_ssh_windows_multiplexing
 """
 
+import contextlib
 import os
 import re
 from typing import Any
@@ -44,7 +45,14 @@ from ansible.plugins.connection import ssh
 from ansible.utils.display import Display
 
 from ..plugin_utils.connection import core_internals
-from ..plugin_utils.connection.arguments import NO_COMPRESSION, NO_MULTIPLEXING, REPORT_LOGIN, Override, overridden
+from ..plugin_utils.connection.arguments import (
+    NO_COMPRESSION,
+    NO_MULTIPLEXING,
+    ONE_PASSWORD_METHOD,
+    REPORT_LOGIN,
+    Override,
+    overridden,
+)
 from ..plugin_utils.connection.shells import QUESTION, WINDOWS_SHELLS, ShellMemo, shell_that_answered
 
 display = Display()
@@ -55,10 +63,16 @@ ROUTE = ("port", "remote_user", "ssh_executable", "ssh_args", "ssh_common_args",
 SSH_FAILED = 255
 LOGGED_IN = re.compile(r"^(?:.*: )?Authenticated to ", re.MULTILINE)
 REFUSED = re.compile(r"Permission denied \([\w,@.-]+\)\.|Too many authentication failures")
+PASSWORD_REFUSED = re.compile(r"Next authentication method: password(?!.*partial success)", re.DOTALL)
+DEBUG_LINE = re.compile(rb"^debug\d: .*\n", re.MULTILINE)
 
 
 class LoginDropped(AnsibleAuthenticationFailure):
     """The server hung up after a successful login. The stock plugin does not retry this class of failure."""
+
+
+class OtherMethodNeeded(AnsibleAuthenticationFailure):
+    """The login failed, but not for a wrong password."""
 
 
 class Connection(ssh.Connection):
@@ -68,7 +82,7 @@ class Connection(ssh.Connection):
         super().__init__(*args, **kwargs)
         self._overrides: tuple[Override, ...] = ()
         self._failure: AnsibleError | None = None
-        self._waits_for_host = False
+        self._shell_declared = self._waits_for_host = False
 
     def set_options(self, task_keys: Any = None, var_options: Any = None, direct: Any = None) -> None:
         """Detect here: in __init__ the options are unknown, and by _connect the module has been chosen."""
@@ -77,8 +91,10 @@ class Connection(ssh.Connection):
         task = task_keys or {}
         self._failure = None
         self._waits_for_host = core_internals.waits_for_host(task)
-        if declared := self._play_context.shell:
-            self._adopt(core_internals.shell_family(self), source=f"declared as {declared}")
+        # Core later writes the shell in use back into the play context, where it looks declared.
+        self._shell_declared = bool(self._play_context.shell)
+        if self._shell_declared:
+            self._adopt(core_internals.shell_family(self), source="declared")
         elif known := self._memo.recall():
             self._adopt(known, source="detected earlier")
         elif not self._waits_for_host and core_internals.needs_connection(task):
@@ -89,7 +105,7 @@ class Connection(ssh.Connection):
 
         A failure is kept for the first use of the connection, which is where Ansible expects it.
         """
-        if self._play_context.shell or self._failure:
+        if self._shell_declared or self._failure:
             return
         try:
             self._adopt(self._memo.recall_or(self._ask_for_shell), source="detected")
@@ -109,13 +125,17 @@ class Connection(ssh.Connection):
         return self
 
     @property
+    def _has_password(self) -> bool:
+        return bool(self.get_option("password") or self._play_context.password)
+
+    @property
     def _memo(self) -> ShellMemo:
         return ShellMemo(core_internals.run_folder(), route=[self.host, *map(self.get_option, ROUTE)])
 
     def _ask_for_shell(self) -> str:
         """Ask as the stock plugin would, so that a POSIX host's tasks share this login."""
         try:
-            shell, logged_in = self._ask(REPORT_LOGIN)
+            shell, logged_in = self._ask_as_configured()
         except LoginDropped:
             display.vvv("auto_ssh: the login was dropped; asking without multiplexing and compression", host=self.host)
             return self._ask(NO_MULTIPLEXING, NO_COMPRESSION)[0]
@@ -123,6 +143,14 @@ class Connection(ssh.Connection):
             # The question's own control master would linger unused, or pass on its compression.
             super().reset()
         return shell
+
+    def _ask_as_configured(self) -> tuple[str, bool]:
+        # Unlike sshpass, the askpass mechanism repeats a wrong password for each method that the server offers.
+        askpass = self.has_option("password_mechanism") and self.get_option("password_mechanism") == "ssh_askpass"
+        if askpass and self._has_password and not self.get_option("pkcs11_provider"):
+            with contextlib.suppress(OtherMethodNeeded):
+                return self._ask(ONE_PASSWORD_METHOD)
+        return self._ask(REPORT_LOGIN)
 
     def _ask(self, *overrides: Override) -> tuple[str, bool]:
         """Return the shell, and whether asking took a new login."""
@@ -166,14 +194,17 @@ class Connection(ssh.Connection):
             raise
         if returncode == SSH_FAILED:
             self._stop_pointless_retries(stderr.decode(errors="replace"))
+        if ONE_PASSWORD_METHOD in self._overrides and not self.get_option("verbosity"):
+            stderr = DEBUG_LINE.sub(b"", stderr)
         return returncode, stdout, stderr
 
     def _stop_pointless_retries(self, stderr: str) -> None:
         """Retries, and the fall-back from sftp to scp, would each offer a refused password again."""
-        if REFUSED.search(stderr):
-            if self.get_option("password") or self._play_context.password:
-                detail = "<error censored due to no log>" if self._play_context.no_log else stderr.strip()
-                self._failure = AnsibleAuthenticationFailure(f"Invalid/incorrect password: {detail}")
+        if refusal := REFUSED.search(stderr):
+            if ONE_PASSWORD_METHOD in self._overrides and not PASSWORD_REFUSED.search(stderr):
+                raise OtherMethodNeeded(refusal[0])
+            if self._has_password:
+                self._failure = AnsibleAuthenticationFailure(f"Invalid/incorrect password: {refusal[0]}")
                 raise self._failure
-        elif REPORT_LOGIN in self._overrides and LOGGED_IN.search(stderr):
+        elif {REPORT_LOGIN, ONE_PASSWORD_METHOD} & set(self._overrides) and LOGGED_IN.search(stderr):
             raise LoginDropped("The server dropped the login.")

@@ -22,4 +22,4 @@ def _without_versions(node: Any) -> Any:
 
 class ModuleDocFragment:
     _STOCK = yaml.load(ssh.DOCUMENTATION, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    DOCUMENTATION = json.dumps({"options": _without_versions(_STOCK["options"])})
+    DOCUMENTATION: str = json.dumps({"options": _without_versions(_STOCK["options"])})

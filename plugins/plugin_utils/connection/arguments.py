@@ -7,6 +7,7 @@ The first -o beats later ones and ssh_config, but a flag such as -C beats every 
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -25,16 +26,20 @@ NO_COMPRESSION = Override(("Compression=no",), ssh_flags="C", transfer_flags="C"
 NO_MULTIPLEXING = Override(("ControlMaster=no", "ControlPath=none", "ControlPersist=no"), ssh_flags="MS")
 # At this level, ssh says on stderr whether the login succeeded.
 REPORT_LOGIN = Override(("LogLevel=VERBOSE",), ssh_flags="qyE")
+# At this one it also names each method that it tries.
+ONE_PASSWORD_METHOD = Override(("LogLevel=DEBUG1", "KbdInteractiveAuthentication=no"), ssh_flags="qyE")
 
 
 def overridden(arguments: Sequence[str], *, program: str, overrides: Sequence[Override]) -> list[str]:
     """`arguments` are the options of `program`, without its name and its operands."""
     unwanted = "".join(each.ssh_flags if program == "ssh" else each.transfer_flags for each in overrides)
-    result = [word for each in overrides for setting in each.settings for word in ("-o", setting)]
+    settings = [setting for each in overrides for setting in each.settings]
+    superseded = set(map(_keyword, settings))
+    result = [word for setting in settings for word in ("-o", setting)]
     for flag, value in split_flags(arguments, program=program):
         if not flag:
             result.append(value)
-        elif flag not in unwanted:
+        elif flag not in unwanted and not (flag == "o" and _keyword(value) in superseded):
             result += [f"-{flag}", value] if flag in FLAGS_WITH_VALUE[program] else [f"-{flag}"]
     return result
 
@@ -51,3 +56,7 @@ def split_flags(arguments: Iterable[str], *, program: str) -> Iterator[tuple[str
                 yield flag, word[end:] or next(words, "")
                 break
             yield flag, ""
+
+
+def _keyword(setting: str) -> str:
+    return re.split(r"[=\s]", setting.strip(), maxsplit=1)[0].lower()

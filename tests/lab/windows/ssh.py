@@ -25,6 +25,7 @@ class Variant:
     drops_compressed_logins: bool = False
     drops_multiplexed_sessions: bool = False
     transfers_files: bool = True
+    password_methods: tuple[str, ...] = ("password", "keyboard-interactive")
 
 
 CMD = Variant()
@@ -58,6 +59,8 @@ class WindowsSsh:
         self.port = self.access.port
         self.logins: list[Login] = []
         self.passwords: list[str] = []
+        # So many connections are closed at once, as by a host that is still starting.
+        self.turns_away = 0
         self.connections: set[asyncssh.SSHServerConnection] = set()
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
@@ -94,6 +97,8 @@ class WindowsSsh:
             process_factory=self._run,
             sftp_factory=_Sftp if self.variant.transfers_files else None,
             allow_scp=self.variant.transfers_files,
+            password_auth="password" in self.variant.password_methods,
+            kbdint_auth="keyboard-interactive" in self.variant.password_methods,
             encoding=None,
             line_editor=False,
             gss_host=None,
@@ -132,6 +137,9 @@ class _Connection(asyncssh.SSHServer):
     def connection_made(self, conn: Any) -> None:
         self._connection = conn
         self._server.connections.add(conn)
+        if self._server.turns_away:
+            self._server.turns_away -= 1
+            asyncio.get_running_loop().call_soon(conn.abort)
         # asyncssh has no public hook for this request.
         conn._process_no_more_sessions_at_openssh_dot_com_global_request = self._no_more_sessions
 

@@ -51,6 +51,7 @@ class WsMan:
         self.passwords: list[str] = []
         self.commands: list[str] = []
         self.open_shells = 0
+        self.challenges = ['Basic realm="WSMAN"']
         self.certificate = folder / "endpoint.pem" if https else None
         self._pending: dict[str, _Command] = {}
         self._server = _Server(("127.0.0.1", 0), _Handler)
@@ -160,7 +161,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _reply(self, status: HTTPStatus, body: bytes = b"") -> None:
         self.send_response(status)
         if status == HTTPStatus.UNAUTHORIZED:
-            self.send_header("WWW-Authenticate", 'Basic realm="WSMAN"')
+            for challenge in self.server.endpoint.challenges:
+                self.send_header("WWW-Authenticate", challenge)
         self.send_header("Content-Type", "application/soap+xml;charset=UTF-8")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

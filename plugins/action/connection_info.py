@@ -1,0 +1,94 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Check the ways into a host from the controller, while no module can run on it."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from ansible import constants
+from ansible.errors import AnsibleActionFail, AnsibleError
+from ansible.module_utils.basic import missing_required_lib
+from ansible.plugins.action import ActionBase
+from ansible.plugins.connection import ssh
+from ansible.plugins.loader import connection_loader
+
+from ..plugin_utils.connection.causes import Check, Obstacle, summary
+from ..plugin_utils.connection.ssh_check import ARGUMENT_OPTIONS, SshSettings, check_ssh
+from ..plugin_utils.connection.ssh_survey import HAS_PARAMIKO
+from ..plugin_utils.connection.winrm_check import HAS_PYWINRM, WinrmCheck
+
+
+class ActionModule(ActionBase):
+    _VALID_ARGS: frozenset[str] = frozenset()
+    _requires_connection = False
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        result = super().run(tmp, task_vars)
+        self.validate_argument_spec({})
+        if self._task.delegate_to:
+            raise AnsibleActionFail(
+                "connection_info checks the task's own host, from the controller. Remove delegate_to."
+            )
+        return {**result, "changed": False, **summary(self._checks(task_vars or {}))}
+
+    def _checks(self, variables: dict[str, Any]) -> dict[str, Check]:
+        """The host's own connection comes first."""
+        transport = self._connection.transport
+        if transport == "winrm":
+            return {"winrm": self._check_winrm(self._connection)}
+        if transport == "local":
+            return {"local": Check({}, variables={"ansible_connection": "local"})}
+        if not isinstance(self._connection, ssh.Connection):
+            message = f"The host uses the {transport} connection."
+            return {"other": Check({}, [Obstacle("connection_not_checked", message)])}
+        checks = {"ssh": self._check_ssh()}
+        if checks["ssh"].seen["login"] != "refused" and any(name.startswith("ansible_winrm_") for name in variables):
+            checks["winrm"] = self._check_winrm(self._winrm_beside_ssh(variables))
+        return checks
+
+    def _check_ssh(self) -> Check:
+        if not HAS_PARAMIKO:
+            raise AnsibleActionFail(missing_required_lib("paramiko>=3.2"))
+        connection = self._connection
+        program = connection.get_option("ssh_executable")
+        try:
+            command = [os.fsdecode(word) for word in ssh.Connection._build_command(connection, program, "ssh")]
+        except (AnsibleError, ValueError) as error:
+            return Check(
+                {"login": None}, [Obstacle("connection_settings_invalid", f"Ansible rejects its settings: {error}")]
+            )
+        auto_ssh = connection.has_option("windows_multiplexing")
+        settings = SshSettings(
+            command=command[command.index(program) :],
+            name=str(connection.get_option("host") or self._play_context.remote_addr),
+            password=connection.get_option("password") or self._play_context.password,
+            arguments={option: connection.get_option(option) or "" for option in ARGUMENT_OPTIONS},
+            shell_type=self._play_context.shell,
+            transfer_method=connection.get_option("ssh_transfer_method"),
+            auto_ssh=auto_ssh,
+            windows_multiplexing=auto_ssh and connection.get_option("windows_multiplexing"),
+        )
+        return check_ssh(settings)
+
+    def _check_winrm(self, connection: Any) -> Check:
+        if not HAS_PYWINRM:
+            raise AnsibleActionFail(missing_required_lib("pywinrm"))
+        return WinrmCheck(connection, timeout=self._play_context.timeout).run()
+
+    def _winrm_beside_ssh(self, variables: dict[str, Any]) -> Any:
+        """The stock plugin with the host's variables, except for ansible_port, which is the SSH server's."""
+        names = [name for name in variables if name.startswith("ansible_winrm_")]
+        extras = {name: self._templar.template(variables[name]) for name in names}
+        shared = {
+            "ansible_host": self._connection.get_option("host"),
+            "ansible_user": self._connection.get_option("remote_user"),
+            "ansible_password": self._connection.get_option("password") or self._play_context.password,
+            "ansible_port": 5985 if extras.get("ansible_winrm_scheme") == "http" else 5986,
+        }
+        connection = connection_loader.get("winrm", self._play_context)
+        own = constants.config.get_plugin_vars("connection", "winrm")
+        unlisted = {name: value for name, value in extras.items() if name not in own}
+        connection.set_options(var_options={**shared, **extras, "_extras": unlisted})
+        return connection

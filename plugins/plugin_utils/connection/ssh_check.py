@@ -1,0 +1,90 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Lay what a host's SSH server can do beside what Ansible is set to ask of it."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from .arguments import NO_COMPRESSION, NO_MULTIPLEXING, overridden, split_flags
+from .causes import Check, Obstacle
+from .shells import WINDOWS_SHELLS
+from .ssh_route import Route
+from .ssh_survey import Survey, Surveyor
+
+PLAIN = (NO_MULTIPLEXING, NO_COMPRESSION)
+ARGUMENT_OPTIONS = ("ssh_args", "ssh_common_args", "ssh_extra_args")
+
+
+@dataclass(frozen=True)
+class SshSettings:
+    """A host's connection settings. `command` is what the stock plugin would run, without the operands."""
+
+    command: Sequence[str]
+    name: str
+    password: str | None
+    arguments: Mapping[str, str]
+    shell_type: str | None
+    transfer_method: str
+    auto_ssh: bool
+    windows_multiplexing: bool
+
+
+def check_ssh(settings: SshSettings) -> Check:
+    survey = Survey(host=settings.name)
+    try:
+        route = Route.resolve(settings.command, settings.name)
+        surveyor = Surveyor(route, settings.password)
+        survey = surveyor.survey
+        surveyor.walk()
+    except Obstacle as obstacle:
+        return Check(asdict(survey), [obstacle])
+    return Check(asdict(survey), list(_mismatches(survey, route, settings)), _stock_variables(survey, settings))
+
+
+def _mismatches(survey: Survey, route: Route, settings: SshSettings) -> Iterator[Obstacle]:
+    windows = survey.shell in WINDOWS_SHELLS
+    adjusted = windows and settings.auto_ssh
+    if not survey.compression:
+        asked = bool(route.setting("compression")) and not adjusted
+        yield Obstacle("compression_dropped", "The server drops logins that use compression.", blocks=asked)
+    if not survey.second_session:
+        asked = bool(route.setting("controlmaster")) and (not adjusted or settings.windows_multiplexing)
+        yield Obstacle("second_session_dropped", "The server allows no second session on a connection.", blocks=asked)
+    declared = settings.shell_type
+    if (declared != survey.shell) if windows else (declared in WINDOWS_SHELLS):
+        message = f"The default shell is {survey.shell}, but ansible_shell_type is {declared or 'not set'}."
+        yield Obstacle("shell_type_wrong", message, blocks=bool(declared) or not settings.auto_ssh)
+    if survey.file_transfer != "sftp":
+        yield Obstacle("sftp_unavailable", "The server offers no SFTP.", blocks=settings.transfer_method == "sftp")
+
+
+def _stock_variables(survey: Survey, settings: SshSettings) -> dict[str, Any]:
+    windows = survey.shell in WINDOWS_SHELLS
+    variables: dict[str, Any] = {"ansible_connection": "ssh"}
+    if windows or settings.shell_type in WINDOWS_SHELLS:
+        variables["ansible_shell_type"] = survey.shell if windows else "sh"
+    if not (survey.compression and survey.second_session):
+        variables.update(_plain_arguments(settings.arguments))
+    if survey.file_transfer != "sftp" and not windows:
+        variables["ansible_ssh_transfer_method"] = "piped"
+    elif survey.file_transfer == "scp":
+        # From OpenSSH 9, scp speaks SFTP unless told otherwise.
+        variables.update(ansible_ssh_transfer_method="scp", ansible_scp_extra_args="-O")
+    return variables
+
+
+def _plain_arguments(arguments: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """ssh_args comes first on the command line and takes the settings. The others change only to lose a flag."""
+    for option, text in arguments.items():
+        words = shlex.split(text)
+        if option == "ssh_args":
+            yield "ansible_ssh_args", shlex.join(overridden(words, program="ssh", overrides=PLAIN))
+        elif any(
+            flag and flag in each.ssh_flags for flag, value in split_flags(words, program="ssh") for each in PLAIN
+        ):
+            without_flags = [each._replace(settings=()) for each in PLAIN]
+            yield f"ansible_{option}", shlex.join(overridden(words, program="ssh", overrides=without_flags))

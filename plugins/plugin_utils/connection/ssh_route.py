@@ -1,0 +1,140 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Where the ssh client would go for a host, and a socket that goes the same way."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import signal
+import socket
+import subprocess
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from .arguments import split_flags
+from .causes import Obstacle, dial_obstacle, quotable
+
+DEFAULT_TIMEOUT = 10
+
+
+@dataclass(frozen=True)
+class Route:
+    """`command` is the ssh program with its options, `name` its destination, and `settings` what ssh makes of both."""
+
+    command: Sequence[str]
+    name: str
+    settings: Mapping[str, Sequence[str]]
+
+    @classmethod
+    def resolve(cls, command: Sequence[str], name: str) -> Route:
+        """Leave ssh_config, with its Match and Include, to ssh itself: -G connects to nothing."""
+        try:
+            ended = subprocess.run(
+                [*command, "-G", "--", name], stdin=subprocess.DEVNULL, capture_output=True, check=False
+            )
+        except OSError as error:
+            raise Obstacle("connection_settings_invalid", f"{command[0]} cannot be run: {error.strerror}.") from error
+        settings = defaultdict(list)
+        for line in os.fsdecode(ended.stdout).splitlines():
+            keyword, dummy, value = line.partition(" ")
+            settings[keyword].append(value)
+        if ended.returncode or "hostname" not in settings:
+            raise Obstacle("connection_settings_invalid", f"ssh rejects its settings: {quotable(ended.stderr)}")
+        return cls(command, name, dict(settings))
+
+    def setting(self, keyword: str) -> str:
+        """The empty string stands for a setting that is absent or off."""
+        value = self.settings.get(keyword, [""])[0]
+        return "" if value in ("none", "no", "false") else value
+
+    @property
+    def host(self) -> str:
+        return self.settings["hostname"][0]
+
+    @property
+    def port(self) -> int:
+        return int(self.settings["port"][0])
+
+    @property
+    def user(self) -> str:
+        return self.settings["user"][0]
+
+    @property
+    def timeout(self) -> int:
+        return int(self.setting("connecttimeout") or 0) or DEFAULT_TIMEOUT
+
+    @property
+    def proxied(self) -> bool:
+        return bool(self.setting("proxycommand") or self.setting("proxyjump"))
+
+    def expand(self, text: str) -> str:
+        """Replace ssh_config's % tokens."""
+        tokens = {
+            "%": "%",
+            "h": self.host,
+            "n": self.name,
+            "p": self.port,
+            "r": self.user,
+            "d": os.path.expanduser("~"),
+        }
+        return re.sub(r"%(.)", lambda found: str(tokens.get(found[1], found[0])), text)
+
+    def path(self, text: str) -> str:
+        return os.path.expanduser(os.path.expandvars(self.expand(text)))
+
+    @contextlib.contextmanager
+    def dial(self) -> Iterator[socket.socket]:
+        if self.proxied:
+            with self._through_proxy() as line:
+                yield line
+            return
+        try:
+            line = socket.create_connection((self.host, self.port), self.timeout)
+        except (OSError, UnicodeError) as error:
+            raise dial_obstacle(error, host=self.host, port=self.port) from error
+        with line:
+            yield line
+
+    @contextlib.contextmanager
+    def _through_proxy(self) -> Iterator[socket.socket]:
+        ours, theirs = socket.socketpair()
+        with ours, tempfile.TemporaryFile() as complaints:
+            with theirs:
+                # Without a terminal, the proxy cannot stop to ask a question.
+                proxy = subprocess.Popen(
+                    self._proxy_command(),
+                    stdin=theirs.fileno(),
+                    stdout=theirs.fileno(),
+                    stderr=complaints,
+                    start_new_session=True,
+                )
+            try:
+                yield ours
+            except Obstacle as obstacle:
+                if obstacle.code != "not_ssh":
+                    raise
+                complaints.seek(0)
+                said = quotable(complaints.read()[-300:]) or "it gave no reason."
+                raise Obstacle("proxy_failed", f"The proxy reached no SSH server: {said}") from obstacle
+            finally:
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.killpg(proxy.pid, signal.SIGKILL)
+                proxy.wait()
+
+    def _proxy_command(self) -> list[str]:
+        if command := self.setting("proxycommand"):
+            return ["/bin/sh", "-c", f"exec {self.expand(command)}"]
+        earlier_hops, dummy, last_hop = self.expand(self.setting("proxyjump")).rpartition(",")
+        configs = [value for flag, value in split_flags(self.command[1:], program="ssh") if flag == "F"]
+        return [
+            self.command[0],
+            *(["-F", configs[-1]] if configs else []),
+            *(["-J", earlier_hops] if earlier_hops else []),
+            *("-o", "BatchMode=yes", "-W"),
+            f"[{self.host}]:{self.port}",
+            f"ssh://{last_hop}",
+        ]
