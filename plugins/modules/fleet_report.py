@@ -5,10 +5,10 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: fleet_report
-short_description: Print the summary and write the report
+short_description: Judge the fleet and write the report
 version_added: 0.1.0
 description:
-  - Judges the fleet, writes the report, and fails as C(nodecert_fail_on) asks. It runs once.
+  - Writes the report, and returns what is to be copied and handed to later jobs. It runs once.
 author: nodecert.enrolment maintainers (@nodecert)
 extends_documentation_fragment:
   - nodecert.enrolment.attributes.internal

@@ -67,6 +67,12 @@ def _names(value: Any) -> tuple[str, ...]:
     return tuple(name.lower() for name in _words(value))
 
 
+def _paths(value: Any) -> tuple[str, ...]:
+    """Unlike a name, a path may hold a space."""
+    listed = re.split("[,\n]", value) if isinstance(value, str) else value if isinstance(value, list) else [value]
+    return tuple(filter(None, map(_text, listed)))
+
+
 def _choices(*allowed: str) -> Callable[[Any], tuple[str, ...]]:
     def parse(value: Any) -> tuple[str, ...]:
         if not set(_names(value)) <= set(allowed):
@@ -149,6 +155,9 @@ class Policy:
     require_plan: bool = _variable(_flag, False)
 
     report_dir: str = _variable(_text, "nodecert-report")
+    report_host: str | None = _variable(_text)
+    report_host_dir: str = _variable(_text, "~/nodecert-reports")
+    merge_reports: tuple[str, ...] = _variable(_paths, ())
     fail_on: tuple[str, ...] = _variable(_choices(*STATUSES, "never"), ("broken", "unknown", "unreachable"))
 
     @classmethod

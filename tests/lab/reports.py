@@ -5,15 +5,25 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import random
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+import jsonschema
+
+from .playbooks import ROOT
+
 NOW = datetime(2026, 6, 1, 8, 30, tzinfo=UTC)
 AUTHORITY = "https://puppet.example.com:8140"
 STATUSES = ("healthy", "warning", "broken", "unknown", "unreachable", "no_agent")
 Entry = dict[str, Any]
+
+
+def validate(report: Entry) -> Entry:
+    jsonschema.validate(report, json.loads((ROOT / "docs" / "report.schema.json").read_text()))
+    return report
 
 
 def digest(text: str) -> str:

@@ -9,36 +9,75 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-ADVICE = {
-    "connection_settings_invalid": "Correct the host's connection variables or ssh_config.",
-    "address_unresolved": "Correct ansible_host, or add the name to DNS.",
-    "port_closed": "Start the service on the host, or correct ansible_port.",
-    "port_unreachable": "Check that the host is up, and the routes and firewalls on the way to it.",
-    "proxy_failed": "Make sure that the jump host lets you in without a prompt, and can reach the host.",
-    "not_ssh": "Correct ansible_port or ansible_connection. If both are right, the server is turning this address away.",
-    "key_exchange_failed": "Compare with ssh -vv. This check uses paramiko, which knows fewer algorithms than ssh.",
-    "host_key_unknown": "Compare the fingerprint with the host's own, then add the key to known_hosts.",
-    "host_key_changed": "If the host was rebuilt, compare the fingerprint with its own and replace the known_hosts entry.",
-    "host_key_revoked": "Give the host a new key.",
-    "login_refused": (
-        "Check the user, and the key or password. Windows reads an administrator's keys only from "
-        "%ProgramData%\\ssh\\administrators_authorized_keys, which must be UTF-8 and open to SYSTEM and Administrators alone."
-    ),
-    "login_dropped": "Read the SSH server's log on the host.",
-    "shell_unusable": "Give the account a working shell, and check that its password has not expired.",
-    "shell_type_wrong": "Set ansible_shell_type for this host alone, or leave it unset and use nodecert.enrolment.auto_ssh.",
-    "compression_dropped": "Turn off compression for this host. nodecert.enrolment.auto_ssh does so for Windows.",
-    "second_session_dropped": "Turn off multiplexing for this host. nodecert.enrolment.auto_ssh does so for Windows.",
-    "sftp_unavailable": "Enable the sftp subsystem in the host's sshd_config, or choose another transfer method.",
-    "not_winrm": "Correct ansible_port, ansible_winrm_scheme or ansible_winrm_path.",
-    "winrm_certificate_untrusted": (
-        "Point ansible_winrm_ca_trust_path at the issuer's certificate, and connect by a name that the certificate has."
-    ),
-    "winrm_transport_not_offered": "Set ansible_winrm_transport to a method that the host offers.",
-    "winrm_login_refused": "Check the user and password. Basic authentication needs a local account, and HTTPS.",
-    "winrm_shell_failed": "Check that the account may use remote shells, and that the transport's library is installed.",
-    "connection_not_checked": "Try the ping module: only SSH and WinRM can be checked from outside.",
-}
+from ..rules.catalogue import Kind
+
+
+def _cause(code: str, title: str, explanation: str, advice: str, *, status: str = "unreachable") -> Kind:
+    return Kind(code, "error" if status == "unreachable" else "warning", title, explanation, advice, status=status)
+
+
+# In the order in which a connection meets them.
+# fmt: off
+_CAUSES = (
+    _cause("connection_settings_invalid", "The connection settings are invalid",
+           "Ansible, ssh or pywinrm rejects them before it dials.",
+           "Correct the host's connection variables or ssh_config."),
+    _cause("address_unresolved", "The name does not resolve", "The controller finds no address for it.",
+           "Correct ansible_host, or add the name to DNS."),
+    _cause("port_closed", "The port is closed", "The host answers, but nothing listens there.",
+           "Start the service on the host, or correct ansible_port."),
+    _cause("port_unreachable", "The port does not answer", "The connection times out, or there is no route.",
+           "Check that the host is up, and the routes and firewalls on the way to it."),
+    _cause("proxy_failed", "The proxy fails", "The jump host or proxy gives no connection to the host.",
+           "Make sure that the jump host lets you in without a prompt, and can reach the host."),
+    _cause("not_ssh", "The port speaks no SSH", "It accepts the connection, but sends no SSH banner.",
+           "Correct ansible_port or ansible_connection. If both are right, the server is turning this address away."),
+    _cause("key_exchange_failed", "The SSH key exchange fails", "The two sides share no algorithm, or one hangs up.",
+           "Compare with ssh -vv. This check uses paramiko, which knows fewer algorithms than ssh."),
+    _cause("host_key_unknown", "The host key is unknown", "It is not in known_hosts, so no login was tried.",
+           "Compare the fingerprint with the host's own, then add the key to known_hosts."),
+    _cause("host_key_changed", "The host key has changed", "known_hosts has another, so no login was tried.",
+           "If the host was rebuilt, compare the fingerprint with its own and replace the known_hosts entry."),
+    _cause("host_key_revoked", "The host key is revoked", "known_hosts marks it so, and no login was tried.",
+           "Give the host a new key."),
+    _cause("login_refused", "The SSH login is refused", "The check stopped there, so as not to lock the account.",
+           "Check the user, and the key or password. Windows reads an administrator's keys only from "
+           "%ProgramData%\\ssh\\administrators_authorized_keys, which must be UTF-8 and open to SYSTEM and "
+           "Administrators alone."),
+    _cause("login_dropped", "The server hangs up at the login", "It does so even without compression.",
+           "Read the SSH server's log on the host."),
+    _cause("shell_unusable", "The account runs no command", "The login works, but its shell gives no answer.",
+           "Give the account a working shell, and check that its password has not expired."),
+    _cause("compression_dropped", "The server drops compressed logins",
+           "Ansible asks for compression by default, and then says: Failed to connect to new control master.",
+           "Turn off compression for this host. nodecert.enrolment.auto_ssh does so for Windows."),
+    _cause("second_session_dropped", "The server drops multiplexed sessions",
+           "Ansible runs every task over one connection by default.",
+           "Turn off multiplexing for this host. nodecert.enrolment.auto_ssh does so for Windows."),
+    _cause("shell_type_wrong", "The shell type does not fit the host",
+           "The stock plugin words its commands for ansible_shell_type, which must be the server's default shell.",
+           "Set ansible_shell_type for this host alone, or leave it unset and use nodecert.enrolment.auto_ssh."),
+    _cause("sftp_unavailable", "The server offers no SFTP", "Ansible tries it first to send a file.",
+           "Enable the sftp subsystem in the host's sshd_config, or choose another transfer method."),
+    _cause("not_winrm", "The endpoint is not WinRM", "The port is open, but does not ask for a login at that URL.",
+           "Correct ansible_port, ansible_winrm_scheme or ansible_winrm_path."),
+    _cause("winrm_certificate_untrusted", "WinRM's certificate does not verify", "No login was tried.",
+           "Point ansible_winrm_ca_trust_path at the issuer's certificate, and connect by a name that the "
+           "certificate has."),
+    _cause("winrm_transport_not_offered", "WinRM does not offer the login method", "No login was tried.",
+           "Set ansible_winrm_transport to a method that the host offers."),
+    _cause("winrm_login_refused", "The WinRM login is refused",
+           "The check stopped there, so as not to lock the account.",
+           "Check the user and password. Basic authentication needs a local account, and HTTPS."),
+    _cause("winrm_shell_failed", "WinRM opens no shell", "The login was not refused, but no command can run.",
+           "Check that the account may use remote shells, and that the transport's library is installed."),
+    _cause("connection_not_checked", "The connection cannot be checked", "It is neither SSH nor WinRM.",
+           "Try the ping module: only SSH and WinRM can be checked from outside.", status="unknown"),
+    _cause("check_failed", "The check could not run", "The controller lacks a library or the connection plugin.",
+           "The message says what is lacking.", status="unknown"),
+)
+# fmt: on
+CAUSES = {kind.code: kind for kind in _CAUSES}
 
 
 class Obstacle(Exception):
@@ -52,7 +91,7 @@ class Obstacle(Exception):
         self.blocks = blocks
 
     def as_dict(self) -> dict[str, Any]:
-        return {"code": self.code, "message": self.message, "advice": ADVICE[self.code], "blocks": self.blocks}
+        return {"code": self.code, "message": self.message, "advice": CAUSES[self.code].advice, "blocks": self.blocks}
 
 
 @dataclass

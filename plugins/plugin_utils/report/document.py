@@ -5,17 +5,21 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from ..connection.causes import CAUSES
 from ..evidence.pki import iso
 from ..judgement.fleet import Fleet
 from ..judgement.host import Verdict
 from ..judgement.progress import Progress
 from ..policy import STATUSES
-from ..rules.finding import status_of
+from ..rules.catalogue import FINDINGS
+from ..rules.finding import Finding, status_of
 
 FORMAT = 1
+# Every code that a report's findings can have.
+KINDS = {**FINDINGS, **CAUSES}
 
 
 def host_entry(verdict: Verdict, progress: Progress | None = None) -> dict[str, Any]:
@@ -28,6 +32,20 @@ def host_entry(verdict: Verdict, progress: Progress | None = None) -> dict[str, 
         "clock": verdict.offset and verdict.offset.describe(),
         "digest": verdict.digest,
         "identities": verdict.identities,
+    }
+
+
+def bare_entry(status: str, findings: Iterable[Finding]) -> dict[str, Any]:
+    """For a host whose agent was not examined."""
+    return {
+        "status": status,
+        "findings": [each.describe() for each in findings],
+        "plan": [],
+        "done": [],
+        "held": [],
+        "clock": None,
+        "digest": None,
+        "identities": [],
     }
 
 

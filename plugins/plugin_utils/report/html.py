@@ -11,7 +11,8 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from ..rules.catalogue import FINDINGS, HOLDS
+from ..rules.catalogue import HOLDS
+from .document import KINDS
 
 ASSETS = Path(__file__).with_name("assets")
 SCRIPTS = ("model.js", "causes.js", "pictures.js", "detail.js", "table.js", "main.js")
@@ -49,7 +50,7 @@ def _catalogue() -> dict[str, Any]:
     return {
         "findings": {
             code: {"title": entry.title, "explanation": entry.explanation, "advice": entry.advice}
-            for code, entry in FINDINGS.items()
+            for code, entry in KINDS.items()
         },
         "holds": {
             code: {"title": entry.title, "explanation": entry.explanation, "advice": entry.advice}

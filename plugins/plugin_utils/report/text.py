@@ -4,14 +4,18 @@
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ..rules.catalogue import FINDINGS
 from ..rules.finding import some
+from .document import KINDS
 
 _EXAMPLES = 3
+# An approver should see whom a plan touches, up to well beyond the default cap.
+_PLANNED_NAMES = 50
+_VARIABLE_SETS = 10
 _SEVERITIES = ("error", "warning", "info")
 Remarks = Sequence[tuple[str, Mapping[str, Any]]]
 
@@ -25,33 +29,57 @@ def summary(report: Mapping[str, Any]) -> str:
         reach = f", {_hosts(finding['hosts'])}" if finding.get("hosts") else ""
         lines += ["", f"{finding['code']} ({finding['severity']}{reach}): {finding['message']}"]
         lines += [] if finding["severity"] == "info" else [f"  Next: {finding['advice']}"]
-    lines += [*_steps(hosts, "done", "Done"), *_steps(hosts, "plan", "Plan"), *_holds(hosts)]
+    lines += [*_variables(hosts), *_steps(hosts, "done", "Done"), *_holds(hosts), *_steps(hosts, "plan", "Plan")]
     # A node's text must not move the cursor or forge a line.
     return "\n".join("".join(letter if letter.isprintable() else "?" for letter in line) for line in lines)
+
+
+def approval(plan: Mapping[str, Any]) -> str:
+    """The last words of a diagnosis, which is where an AWX approver looks."""
+    listed, left_out = len(plan["hosts"]), plan["left_out"]
+    if not left_out:
+        return f"A repair would change {_hosts(listed)}." if listed else "A repair would change nothing."
+    return (
+        f"A repair would change {_hosts(listed + left_out)}. The plan that is handed on was cut to the first {listed}, "
+        f"to fit an AWX artifact. An approved repair holds the other {left_out}: approve a second run for them."
+    )
 
 
 def _causes(hosts: Mapping[str, Any]) -> Iterator[str]:
     groups: dict[tuple[str, str], list[tuple[str, Mapping[str, Any]]]] = defaultdict(list)
     for host, entry in hosts.items():
         for finding in entry["findings"]:
-            kind = FINDINGS[finding["code"]]
+            kind = KINDS[finding["code"]]
             if not kind.of_authority:
                 groups["warning" if kind.status == "no_agent" else finding["severity"], kind.code].append(
                     (host, finding)
                 )
-    order, notes = list(FINDINGS), []
+    order, notes = list(KINDS), []
     for severity, code in sorted(groups, key=lambda key: (_SEVERITIES.index(key[0]), order.index(key[1]))):
         remarks = groups[severity, code]
         reach = _hosts(len({host for host, dummy in remarks}))
         if severity == "info":
             notes.append(f"{code} ({reach})")
             continue
-        yield from ("", f"{code} ({remarks[0][1]['severity']}, {reach}): {FINDINGS[code].title}", *_examples(remarks))
+        yield from ("", f"{code} ({remarks[0][1]['severity']}, {reach}): {KINDS[code].title}", *_examples(remarks))
         yield from (
             f"  Next: {advice}" for advice in list(dict.fromkeys(each["advice"] for dummy, each in remarks))[:2]
         )
     if notes:
         yield from ("", f"Info: {', '.join(notes)}")
+
+
+def _variables(hosts: Mapping[str, Any]) -> Iterator[str]:
+    groups = defaultdict(list)
+    for host, entry in hosts.items():
+        if entry["findings"] and (variables := (entry.get("connection") or {}).get("variables")):
+            groups[tuple(f"    {name}: {json.dumps(value)}" for name, value in variables.items())].append(host)
+    if groups:
+        yield from ("", "Variables with which the stock connection plugins work:")
+    for lines, names in list(groups.items())[:_VARIABLE_SETS]:
+        yield from (f"  {some(names)}:", *lines)
+    if len(groups) > _VARIABLE_SETS:
+        yield "  The report has those of the other hosts."
 
 
 def _steps(hosts: Mapping[str, Any], field: str, title: str) -> Iterator[str]:
@@ -62,7 +90,7 @@ def _steps(hosts: Mapping[str, Any], field: str, title: str) -> Iterator[str]:
             groups[", ".join(step["step"] for step in entry[field]) + held].append(host)
     if groups:
         yield from ("", f"{title}:")
-        yield from (f"  {some(names)}: {steps}" for steps, names in groups.items())
+        yield from (f"  {some(names, _PLANNED_NAMES)}: {steps}" for steps, names in groups.items())
 
 
 def _holds(hosts: Mapping[str, Any]) -> Iterator[str]:

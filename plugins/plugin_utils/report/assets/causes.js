@@ -5,6 +5,8 @@ function headline(byStatus) {
   const all = plural(hosts.length, "host");
   const share = (part, one, many) => `${number(part)} of ${all} ${part === 1 ? one : many}`;
   const unjudged = count("unreachable") + count("unknown");
+  if (CONNECTIONS_ONLY && count("unreachable")) return `${number(count("unreachable"))} of ${all} cannot be reached`;
+  if (CONNECTIONS_ONLY && !unjudged && hosts.length) return `${number(count("healthy"))} of ${all} can be reached`;
   if (count("broken")) {
     const rest = unjudged ? `, and ${number(unjudged)} could not be judged` : "";
     return `${share(count("broken"), "is", "are")} broken${rest}`;

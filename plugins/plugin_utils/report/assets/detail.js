@@ -1,16 +1,20 @@
 // What a host opens to.
 
-function findingBlock({ code, severity, agent, message, advice, evidence }) {
-  const facts = Object.entries(evidence ?? {}).flatMap(([name, value]) => [
+function factList(facts) {
+  const items = Object.entries(facts ?? {}).filter(([, value]) => value !== null).flatMap(([name, value]) => [
     el("dt", {}, el("code", {}, name)),
     el("dd", {}, el("code", {}, typeof value === "string" ? value : JSON.stringify(value))),
   ]);
+  return items.length > 0 && el("dl", {}, items);
+}
+
+function findingBlock({ code, severity, agent, message, advice, evidence }) {
   return el("div", { className: `finding ${severity}` },
     el("h3", {}, catalogue.findings[code]?.title ?? words(code), " ",
       el("code", {}, [code, severity, agent].filter(Boolean).join(" \u00b7 "))),
     el("p", {}, message),
     advice ? el("p", {}, el("b", {}, "Next: "), advice) : null,
-    facts.length > 0 && el("dl", {}, facts));
+    factList(evidence));
 }
 
 function keyCell(digest, nodeKey, owner) {
@@ -50,13 +54,23 @@ function identityBlock({ agent, name, authority, key, certificate, record }) {
 }
 
 function stepList(title, items) {
-  const lines = items.map((item) => el("li", {}, el("code", {}, item.step ?? item.code), " ", item.message));
+  const lines = items.map((item) => el("li", {}, el("code", {}, item.step ?? item.code), " ", item.message,
+    item.quarantine && el("code", {}, ` ${item.quarantine}`)));
   return el("div", {}, el("h3", {}, title), lines.length ? el("ol", {}, lines) : el("p", { className: "muted" }, "Nothing."));
 }
 
 function clockLine({ offset_seconds: offset, uncertainty_seconds: uncertainty, reference }) {
   const margin = uncertainty ? ` \u00b1 ${duration(uncertainty)}` : "";
   return el("p", {}, el("b", {}, "Clock: "), `${signed(offset)}${margin} from ${reference ?? "the authority"}`);
+}
+
+function connectionBlock({ ssh, winrm, variables }) {
+  const lines = Object.entries(variables ?? {}).map(([name, value]) => `${name}: ${JSON.stringify(value)}`);
+  const part = (title, content) => content && el("div", {}, el("h3", {}, title), content);
+  return el("div", { className: "ways" },
+    part("SSH", factList(ssh)),
+    part("WinRM", factList(winrm)),
+    part("Variables for the stock plugins", lines.length > 0 && el("pre", {}, el("code", {}, lines.join("\n")))));
 }
 
 function hostDetail(host) {
@@ -66,6 +80,8 @@ function hostDetail(host) {
     host.identities.map(identityBlock),
     host.offset !== null && clockLine(host.clock),
     expiries.length > 0 && el("p", {}, el("b", {}, "Expiries: "), expiries.join("; ")),
-    el("div", { className: "steps" }, stepList("Plan", host.plan), stepList("Holds", host.held), stepList("Done", host.done)),
+    host.connection && connectionBlock(host.connection),
+    !CONNECTIONS_ONLY && el("div", { className: "steps" },
+      stepList("Plan", host.plan), stepList("Holds", host.held), stepList("Done", host.done)),
   ]);
 }

@@ -4,6 +4,8 @@ const { report, catalogue } = JSON.parse(document.getElementById("data").textCon
 const NOW = Date.parse(report.generated);
 const MINUTE = 60, HOUR = 3600, DAY = 86400, YEAR = 365 * DAY;
 const STATUSES = ["broken", "unreachable", "unknown", "warning", "healthy", "no_agent"];
+// That playbook looks at no agent, so its report has no clocks, certificates or plans.
+const CONNECTIONS_ONLY = report.playbook === "check_connection";
 const SEVERITIES = ["error", "warning", "info"];
 
 const hosts = Object.entries(report.hosts).map(([name, entry]) => {

@@ -29,7 +29,7 @@ const COLUMNS = [
     cell: (host) => host.expiries.length > 0 && relative(host.expiries[0].left),
   },
   { title: "Repair", key: repairState, cell: repairState },
-];
+].slice(0, CONNECTIONS_ONLY ? 3 : undefined);
 
 const view = { column: COLUMNS[1], descending: false, selection: null, page: 0, sorted: [], matching: [] };
 const search = document.getElementById("search");

@@ -1,0 +1,30 @@
+---
+# Under --limit, localhost alone would be dropped.
+- name: Merge the reports of several jobs into one
+  hosts: "{{ 'localhost,all' if ansible_limit is defined else 'localhost' }}"
+  gather_facts: false
+  vars:
+    _nodecert_playbook: merge_reports
+  tasks:
+    # The hosts of a copy that is gone become unknown.
+    - name: Read the copies that earlier jobs of the workflow made  # noqa: run-once[task]
+      ansible.builtin.slurp:
+        src: "{{ lookup('ansible.builtin.vars', item).path }}"
+      delegate_to: "{{ lookup('ansible.builtin.vars', item).host }}"
+      become: false
+      run_once: true
+      loop: "{{ query('ansible.builtin.varnames', '^nodecert_report_copy_') }}"
+      register: _nodecert_fetched
+      ignore_errors: true
+      ignore_unreachable: true
+
+    - name: Merge, and look for names and keys that are shared across reports  # noqa: run-once[task]
+      nodecert.enrolment.fleet_merge:
+        expected: "{{ query('ansible.builtin.inventory_hostnames', nodecert_hosts | default('all', true)) }}"
+      run_once: true
+
+    - name: Report
+      ansible.builtin.import_role:
+        name: nodecert.enrolment.diagnose
+        tasks_from: report
+        rolespec_validate: false

@@ -1,0 +1,94 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""One report from those of several jobs, with what no single job could see."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import replace
+from typing import Any
+
+from ..plan import holds
+from ..rules import fleet as rules
+from ..rules.finding import Finding, found, some, status_of
+from .document import KINDS, bare_entry
+
+Entry = dict[str, Any]
+_ACROSS_HOSTS = ("duplicate_name", "shared_key")
+_FOREIGN = ("foreign_requests", "foreign_certificates")
+# A job that had the wrong credential for a host knows less about it than one that had the right one.
+_KNOWLEDGE = {"unreachable": 0, "unknown": 1, "no_agent": 1}
+_ORDER = {code: position for position, code in enumerate(KINDS)}
+
+
+def merge_hosts(reports: Iterable[Mapping[str, Any]], expected: Iterable[str]) -> dict[str, Entry]:
+    """Of a host's entries, the one that knows most counts, and of those the newest."""
+    hosts: dict[str, Entry] = {}
+    for report in sorted(reports, key=lambda each: each["generated"]):
+        for host, entry in report["hosts"].items():
+            if host not in hosts or _knowledge(entry) >= _knowledge(hosts[host]):
+                hosts[host] = entry
+    message, advice = "None of the merged reports has this host.", "Look for a job that failed or copied no report."
+    for host in set(expected) - set(hosts):
+        hosts[host] = bare_entry("unknown", [found("evidence_incomplete", message, advice=advice)])
+    return _with_duplicates(dict(sorted(hosts.items())))
+
+
+def merge_fleet(reports: Iterable[Mapping[str, Any]], hosts: Mapping[str, Entry], vouched: Set[str]) -> list[Entry]:
+    """`vouched` has the names that the inventory gives its hosts."""
+    merged: dict[tuple[Any, ...], Entry] = {}
+    foreign = defaultdict(list)
+    for finding in (each for report in reports for each in report["fleet"]):
+        if finding["code"] in _FOREIGN:
+            foreign[finding["code"], finding["agent"]].append(finding["evidence"])
+        else:
+            key = (finding["code"], finding["agent"], finding["message"])
+            count = finding["hosts"] + merged.get(key, {}).get("hosts", 0)
+            merged[key] = {**finding, "hosts": min(count, len(hosts))}
+    claimed = {identity["name"] for entry in hosts.values() for identity in entry["identities"]}
+    known = {*vouched, *claimed, *map(str.lower, hosts)}
+    return [
+        *merged.values(),
+        *(
+            {**replace(finding, agent=agent).describe(), "hosts": 0}
+            for (code, agent), listings in foreign.items()
+            for finding in _still_foreign(code, listings, known)
+        ),
+    ]
+
+
+def _knowledge(entry: Entry) -> int:
+    return _KNOWLEDGE.get(entry["status"], 2)
+
+
+def _with_duplicates(hosts: Mapping[str, Entry]) -> dict[str, Entry]:
+    shared = defaultdict(list)
+    for host, finding in rules.duplicates({host: entry["identities"] for host, entry in hosts.items()}):
+        shared[host].append(finding)
+    return {host: _with_findings(host, entry, shared[host]) for host, entry in hosts.items()}
+
+
+def _with_findings(host: str, entry: Entry, shared: Sequence[Finding]) -> Entry:
+    """What the whole fleet shows takes the place of what the host's own job saw."""
+    own = [each for each in entry["findings"] if each["code"] not in _ACROSS_HOSTS]
+    if not shared and len(own) == len(entry["findings"]):
+        return entry
+    findings = sorted([*own, *(each.describe() for each in shared)], key=lambda each: _ORDER[each["code"]])
+    held = list(entry["held"])
+    if entry["plan"] and not any(each["code"] == "duplicate_name" for each in held):
+        names = {each["agent"]: each["name"] for each in entry["identities"]}
+        for finding in (each for each in shared if each.code == "duplicate_name"):
+            others = set(finding.evidence["hosts"]) - {host}
+            held += [hold.describe() for hold in holds.duplicate_name(names[finding.agent], others)]
+    status = status_of(found(each["code"], "", severity=each["severity"]) for each in findings)
+    return {**entry, "status": status, "findings": findings, "held": held}
+
+
+def _still_foreign(code: str, listings: Sequence[Mapping[str, Any]], known: Set[str]) -> Iterator[Finding]:
+    """To one slice, the hosts of every other are strangers."""
+    names = sorted({str(name) for each in listings for name in each.get("names", ())} - known)
+    if names:
+        is_whole = all(each.get("count") == len(each.get("names", ())) for each in listings)
+        message = f"The CA has {'' if is_whole else 'at least '}{len(names)} for no known host: {some(names)}."
+        yield found(code, message, count=len(names), names=names)
