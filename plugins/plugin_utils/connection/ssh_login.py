@@ -98,7 +98,8 @@ class Credentials:
 
     def _refusal(self) -> str:
         outcome = f"refused {', '.join(self._tried)}" if self._tried else "accepts no credential that is configured"
-        message = f"The server {outcome} for user {self._route.user}. It offers: {quotable(', '.join(self._offered)) or 'nothing'}."
+        offered = quotable(", ".join(self._offered)) or "nothing"
+        message = f"The server {outcome} for user {self._route.user}. It offers: {offered}."
         if self._unreadable:
             message += (
                 f" Not tried, because unreadable or encrypted and not in the agent: {', '.join(self._unreadable)}."

@@ -6,6 +6,8 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -50,15 +52,25 @@ class Site:
         block = f"Host bastion\nHostName 127.0.0.1\nPort {sshd.port}\nUser lab\nIdentityFile {sshd.access.client_key}\n"
         access.config.write_text(access.config.read_text() + block)
 
-    def run(self, playbook, *flags, core="2.19", env=None):
-        environment = {
+    def environment(self):
+        return {
             "ANSIBLE_COLLECTIONS_PATH": f"{ROOT}/playbooks/collections:{HERE}/collections",
-            "ANSIBLE_CALLBACK_PLUGINS": str(HERE / "callback_plugins"),
-            "ANSIBLE_ACTION_PLUGINS": str(HERE / "action_plugins"),
             # A socket's path has a limit, which a scratch folder's can exceed.
             "ANSIBLE_SSH_CONTROL_PATH_DIR": self.stack.enter_context(tempfile.TemporaryDirectory()),
             "ANSIBLE_TIMEOUT": "60",
-            **(env or {}),
+        }
+
+    def call(self, program, *arguments, core):
+        """One of Ansible's other commands, in the scratch folder."""
+        env = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", "HOME": str(self.scratch), **self.environment()}
+        options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
+        return subprocess.run([CORES[core] / program, *arguments], cwd=self.scratch, env=env, check=False, **options)
+
+    def run(self, playbook, *flags, core="2.19"):
+        environment = {
+            **self.environment(),
+            "ANSIBLE_CALLBACK_PLUGINS": str(HERE / "callback_plugins"),
+            "ANSIBLE_ACTION_PLUGINS": str(HERE / "action_plugins"),
         }
         self.outcome = run_playbook(
             playbook, self.hosts, *flags, scratch=self.scratch, env=environment, bin_dir=CORES[core]

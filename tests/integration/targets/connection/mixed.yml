@@ -35,6 +35,17 @@
       changed_when: false
       become: true
 
+- name: Reset a Windows host
+  hosts: windows_reset
+  connection: nodecert.enrolment.auto_ssh
+  gather_facts: false
+  tasks:
+    - name: Reset
+      ansible.builtin.meta: reset_connection
+
+    - name: Transfer again
+      round_trip:
+
 - name: Delegate across platforms, all at once
   hosts: posix,cmd,powershell
   connection: nodecert.enrolment.auto_ssh

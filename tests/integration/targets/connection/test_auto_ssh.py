@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 
 import pytest
@@ -43,6 +44,7 @@ def add_windows_hosts(site):
     site.add("declared", WindowsSsh, BOTH_FAULTS, ansible_shell_type="cmd")
     site.add("other_account", WindowsSsh, CMD, runs_powershell=True, ansible_become_user="postgres")
     site.add("multiplexed", WindowsSsh, DROPS_COMPRESSION, transfers=True, ansible_auto_ssh_windows_multiplexing=True)
+    site.add("windows_reset", WindowsSsh, BOTH_FAULTS)
     site.add("windows_delegate", WindowsSsh, CMD)
     site.add("unknown_key", WindowsSsh, CMD, password=PASSWORD).access.known_hosts.write_text("")
 
@@ -136,6 +138,11 @@ def test_posix_host_logs_in_as_often_as_with_the_stock_plugin(site):
     assert site.servers["posix_password"].logins == site.servers["posix_waited"].logins == 1
 
 
+def test_windows_host_is_asked_anew_after_a_reset(site):
+    assert site.results["windows_reset", "Transfer again"]["fetched"] == "there and back"
+    assert site.servers["windows_reset"].commands.count(QUESTION) >= 2
+
+
 def test_declared_shell_saves_the_detection(site):
     assert len(site.servers["declared"].commands) == 1
     assert site.servers["posix_declared"].sessions == 1
@@ -183,3 +190,26 @@ def test_verbose_output_says_what_was_detected_and_changed(site):
     assert "compression off, sudo left out" in output
     assert "auto_ssh: POSIX shell, detected; nothing changed" in output
     assert PASSWORD not in output
+
+
+def test_every_stock_option_is_there_with_its_variables_and_default(new_site, core):
+    names = ("ansible.builtin.ssh", "nodecert.enrolment.auto_ssh")
+    documents = json.loads(new_site().call("ansible-doc", "--type", "connection", "--json", *names, core=core).stdout)
+    stock, ours = (documents[name]["doc"]["options"] for name in names)
+    assert set(ours) == {*stock, "windows_multiplexing"}
+
+    def sources(option):
+        listed = [each for kind in ("vars", "env", "ini", "cli", "keyword") for each in option.get(kind, [])]
+        return option.get("default"), [(each.get("name"), each.get("section"), each.get("key")) for each in listed]
+
+    assert {name: sources(ours[name]) for name in stock} == {name: sources(stock[name]) for name in stock}
+
+
+def test_one_line_of_ansible_cfg_turns_it_on_for_ad_hoc_commands(new_site, core):
+    site = new_site()
+    site.add("posix", Sshd)
+    site.add("windows", WindowsSsh, BOTH_FAULTS)
+    (site.scratch / "ansible.cfg").write_text("[defaults]\ntransport = nodecert.enrolment.auto_ssh\n")
+    (site.scratch / "hosts.json").write_text(json.dumps({"all": {"hosts": site.hosts}}))
+    ended = site.call("ansible", "all", "-i", "hosts.json", "-m", "raw", "-a", "echo hello", core=core)
+    assert (ended.returncode, ended.stdout.split().count("hello")) == (0, 2), ended.stdout + ended.stderr

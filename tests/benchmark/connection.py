@@ -1,0 +1,40 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What auto_ssh costs a POSIX host: ten tasks over a real sshd, against the stock plugin."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from lab.playbooks import run_playbook
+from lab.processes import LabError
+from lab.sshd import Sshd
+
+from .ratios import Contender, Ratio, interleave, timed
+
+TASKS = [{"ansible.builtin.ping": {}}] * 10
+
+
+def measure(scratch: Path) -> Iterator[Ratio]:
+    with Sshd(scratch / "sshd") as sshd:
+        for pipelining, title in (("1", "with"), ("0", "without")):
+            contenders = {
+                name: _play(name, sshd, scratch, pipelining) for name in ("nodecert.enrolment.auto_ssh", "ssh")
+            }
+            ours, stock = interleave(contenders, rounds=7).values()
+            yield Ratio(f"auto_ssh against ssh, ten tasks on a POSIX host {title} pipelining", ours, stock, must=1.1)
+
+
+def _play(connection: str, sshd: Sshd, scratch: Path, pipelining: str) -> Contender:
+    def run() -> None:
+        plays = [{"hosts": "all", "connection": connection, "gather_facts": False, "tasks": TASKS}]
+        # With a folder of its own for control sockets, each run pays for its login.
+        with tempfile.TemporaryDirectory() as sockets:
+            env = {"ANSIBLE_PIPELINING": pipelining, "ANSIBLE_SSH_CONTROL_PATH_DIR": sockets}
+            outcome = run_playbook(plays, {"posix": sshd.variables()}, scratch=scratch, env=env)
+        if outcome.returncode:
+            raise LabError(outcome.output)
+
+    return timed(run)
