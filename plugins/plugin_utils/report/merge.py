@@ -87,7 +87,7 @@ def _with_findings(host: str, entry: Entry, shared: Sequence[Finding]) -> Entry:
 
 def _still_foreign(code: str, listings: Sequence[Mapping[str, Any]], known: Set[str]) -> Iterator[Finding]:
     """To one slice, the hosts of every other are strangers."""
-    names = sorted({str(name) for each in listings for name in each.get("names", ())} - known)
+    names = sorted({name for each in listings for name in each.get("names", ())} - known)
     if names:
         is_whole = all(each.get("count") == len(each.get("names", ())) for each in listings)
         message = f"The CA has {'' if is_whole else 'at least '}{len(names)} for no known host: {some(names)}."

@@ -43,6 +43,7 @@ def load(content: bytes) -> dict[str, Any]:
     for finding in report["fleet"]:
         finding.setdefault("hosts", 0)
         _check(finding, {"hosts": int}, "a fleet finding")
+        _check(finding["evidence"].get("names", []), [str], "a fleet finding's evidence.names")
     report["hosts"] = {host: _entry(entry, f"hosts[{host!r}]") for host, entry in report["hosts"].items()}
     for finding in (*report["fleet"], *(each for entry in report["hosts"].values() for each in entry["findings"])):
         if finding["code"] not in KINDS or finding["severity"] not in ("error", "warning", "info"):
@@ -54,6 +55,8 @@ def _entry(raw: Any, where: str) -> dict[str, Any]:
     _check(raw, {"status": str, "findings": list}, where)
     entry = {**bare_entry("unknown", ()), **raw}
     _check(entry, _HOST, where)
+    _check(entry.get("connection", {}), dict, f"{where}.connection")
+    _check(entry.get("connection", {}).get("variables", {}), dict, f"{where}.connection.variables")
     if entry["status"] not in STATUSES:
         raise ReportError(f"{where} has the unknown status {entry['status']!r}")
     return entry

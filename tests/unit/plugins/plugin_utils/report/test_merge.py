@@ -1,0 +1,74 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Merging the reports of slices, and of jobs with different credentials."""
+
+from __future__ import annotations
+
+import pytest
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils.report.merge import merge_fleet, merge_hosts
+from lab.reports import finding, healthy, in_days, rebuilt, report_of, unreachable, unreadable
+
+
+def codes(entry):
+    return [each["code"] for each in entry["findings"]]
+
+
+def foreign(*names, count=None):
+    listing = finding("foreign_certificates", "Strangers.", "info", names=list(names), count=count or len(names))
+    return {**listing, "hosts": 0}
+
+
+@pytest.mark.parametrize("ignorant", [unreachable(), unreadable()])
+@pytest.mark.parametrize("days", [-1, 1])
+def test_job_that_could_judge_a_host_wins_whenever_it_ran(ignorant, days):
+    reports = [report_of({"a": rebuilt("a")}), report_of({"a": ignorant}, generated=in_days(days))]
+    assert merge_hosts(reports, ())["a"]["status"] == "broken"
+
+
+def test_newer_of_two_judgements_wins_and_is_no_duplicate_of_the_older():
+    reports = [report_of({"a": healthy("a")}, generated=in_days(1)), report_of({"a": rebuilt("a")})]
+    assert merge_hosts(reports, ()) == {"a": healthy("a")}
+
+
+def test_expected_host_that_no_report_has_is_unknown():
+    assert merge_hosts([report_of({"a": healthy("a")})], ["a", "b"])["b"]["status"] == "unknown"
+
+
+def test_name_shared_across_reports_warns_and_holds_the_plan():
+    clone = rebuilt("a")
+    clone["identities"][0]["key"]["sha256"] = "0" * 64
+    hosts = merge_hosts([report_of({"a": healthy("a")}), report_of({"clone": clone})], ())
+    assert (hosts["a"]["status"], codes(hosts["a"]), hosts["a"]["held"]) == ("warning", ["duplicate_name"], [])
+    assert [hold["message"] for hold in hosts["clone"]["held"]] == ["The name a also belongs to a. Rename one of them."]
+
+
+def test_same_name_at_another_authority_is_no_duplicate():
+    elsewhere = healthy("a")
+    elsewhere["identities"][0]["authority"] = "another"
+    hosts = merge_hosts([report_of({"a": healthy("a")}), report_of({"b": elsewhere})], ())
+    assert [codes(entry) for entry in hosts.values()] == [[], []]
+
+
+def test_merging_again_changes_nothing_until_a_newer_report_ends_the_sharing():
+    once = merge_hosts([report_of({"a": healthy("a")}), report_of({"b": healthy("b", key="a")})], ())
+    assert codes(once["a"]) == ["shared_key"]
+    assert merge_hosts([report_of(once)], ()) == once
+    later = report_of({"b": healthy("b")}, generated=in_days(1))
+    assert merge_hosts([report_of(once), later], ()) == {"a": healthy("a"), "b": healthy("b")}
+
+
+def test_fault_of_the_authority_is_listed_once_with_all_its_hosts():
+    fault = {**finding("ca_expired", "The CA ended."), "hosts": 1}
+    reports = [report_of({name: healthy(name)}, fleet=[fault]) for name in "ab"]
+    assert merge_fleet(reports, merge_hosts(reports, ()), set()) == [{**fault, "hosts": 2}]
+
+
+@pytest.mark.parametrize(("count", "amount"), [(None, "has 1 "), (5000, "has at least 1 ")])
+def test_stranger_is_a_name_that_no_report_and_no_inventory_knows(count, amount):
+    reports = [
+        report_of({"a": healthy("a")}, fleet=[foreign("b", "vouched", "stranger", count=count)]),
+        report_of({"b": healthy("b")}, fleet=[foreign("a", "vouched", "stranger", count=count)]),
+    ]
+    (merged,) = merge_fleet(reports, merge_hosts(reports, ()), {"vouched"})
+    assert merged["evidence"]["names"] == ["stranger"]
+    assert amount in merged["message"]
