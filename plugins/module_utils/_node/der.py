@@ -5,11 +5,14 @@
 from __future__ import annotations
 
 import calendar
+from itertools import islice
 from typing import Iterator
 
 INTEGER, BIT_STRING, OCTET_STRING, OID, UTF8_STRING = 0x02, 0x03, 0x04, 0x06, 0x0C
 UTC_TIME, GENERALIZED_TIME, BMP_STRING, SEQUENCE = 0x17, 0x18, 0x1E, 0x30
 CONTEXT_0, CONTEXT_1, CONTEXT_3 = 0xA0, 0xA1, 0xA3
+# Of one structure. Lists, such as a CRL's entries, are walked and never held.
+_MAX_FIELDS = 32
 
 
 class DerError(ValueError):
@@ -53,8 +56,10 @@ class Element:
 
     def fields(self, *tags: int) -> list[Element]:
         """All children, which must begin with these tags. Zero stands for any tag."""
-        children = list(self)
-        if len(children) < len(tags) or any(tag not in (0, child.tag) for tag, child in zip(tags, children)):
+        children = list(islice(self, _MAX_FIELDS + 1))
+        if not len(tags) <= len(children) <= _MAX_FIELDS or any(
+            tag not in (0, child.tag) for tag, child in zip(tags, children)
+        ):
             raise DerError("it has an unexpected structure")
         return children
 

@@ -27,7 +27,7 @@ def read_file(path: str, limit: int) -> bytes:
         _require_regular(path, os.stat(path), limit)
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as stream:
             _require_regular(path, os.fstat(stream.fileno()), limit)
-            return stream.read(limit)
+            data = stream.read(limit + 1)
     except (FileNotFoundError, NotADirectoryError):
         raise FileProblem("missing", f"{path} does not exist") from None
     except PermissionError:
@@ -36,10 +36,17 @@ def read_file(path: str, limit: int) -> bytes:
         raise FileProblem("not_a_file", f"{path} cannot be read: {error.strerror}") from None
     except ValueError:
         raise FileProblem("not_a_file", f"{path!r} is not a valid path") from None
+    # A file may have grown meanwhile, and those under /proc state no size.
+    _require_within(path, len(data), limit)
+    return data
 
 
 def _require_regular(path: str, status: os.stat_result, limit: int) -> None:
     if not stat.S_ISREG(status.st_mode):
         raise FileProblem("not_a_file", f"{path} is not a regular file")
-    if status.st_size > limit:
+    _require_within(path, status.st_size, limit)
+
+
+def _require_within(path: str, size: int, limit: int) -> None:
+    if size > limit:
         raise FileProblem("too_large", f"{path} is larger than the limit of {limit // MIB} MiB")

@@ -7,6 +7,7 @@ from __future__ import annotations
 import email.utils
 import http.client
 import io
+import re
 import socket
 import ssl
 import time
@@ -19,6 +20,9 @@ from .x509 import to_base64
 Proxy = Tuple[str, int, Optional[str], Optional[str]]  # Host, port, user, password.
 
 _LEGACY_SERVER_CONNECT = 0x4
+# Room for headers and chunk sizes beside a body.
+_FRAMING = MIB
+_YEAR_10000 = 253402300800
 _NOT_TLS = ("WRONG_VERSION_NUMBER", "UNKNOWN_PROTOCOL", "PACKET_LENGTH_TOO_LONG", "RECORD_LAYER_FAILURE")
 # What this Python's OpenSSL refuses says nothing about the agent, which has its own.
 _LOCAL_LIMITS = ("PROTOCOL", "TOO_SMALL", "TOO_WEAK", "LEGACY", "NO_CIPHERS", "UNSUPPORTED")
@@ -77,6 +81,9 @@ class Session:
         self._socket: ssl.SSLSocket | None = None
 
     def open(self) -> ssl.SSLSocket:
+        # A proxy is told the name as text, with no resolver to refuse it first.
+        if not re.fullmatch(r"\w[\w.-]{0,253}|[0-9a-fA-F]*:[\w:.%]+", self.host):
+            raise ConnectionProblem("resolve", "unresolved", "that is not a host name")
         with _stage("connect"):
             plain = socket.create_connection(self.proxy[:2] if self.proxy else (self.host, self.port), self.timeout)
         with plain:
@@ -112,10 +119,10 @@ class Session:
         try:
             with _stage("http"):
                 sent = time.time()
-                response = _send(channel, message, self.timeout)
+                response = _send(channel, message, self.timeout, limit)
                 received = time.time()
                 if (response.length or 0) > limit or len(body := response.read(limit + 1)) > limit:
-                    raise ConnectionProblem("http", "too_large", f"the reply exceeds the limit of {limit // MIB} MiB")
+                    raise _too_large(limit)
                 if response.length:
                     raise http.client.IncompleteRead(b"")
             self._socket = None if response.will_close else channel
@@ -129,18 +136,23 @@ class Session:
         if proxy[2]:
             headers["Proxy-Authorization"] = "Basic " + to_base64(f"{proxy[2]}:{proxy[3] or ''}".encode())
         with _stage("proxy"):
-            status = _send(plain, _head(f"CONNECT {self.address}", headers), self.timeout).status
+            status = _send(plain, _head(f"CONNECT {self.address}", headers), self.timeout, MIB).status
         if status != 200:
             raise ConnectionProblem("proxy", "refused", f"the proxy {proxy[0]}:{proxy[1]} answered {status}")
         plain.settimeout(self.timeout)
 
 
-class _DeadlineReader(io.RawIOBase):
-    """A socket's timeout starts anew with each byte, so a dripping server would never trip it."""
+class _BoundedReader(io.RawIOBase):
+    """One reply's allowance of time and bytes.
 
-    def __init__(self, channel: socket.socket, timeout: float) -> None:
+    A socket's timeout starts anew with each byte, so a dripping server would never trip it. And http.client reads
+    trailers, or a chunk of negative size, without end.
+    """
+
+    def __init__(self, channel: socket.socket, timeout: float, limit: int) -> None:
         super().__init__()
         self._channel, self._deadline = channel, time.monotonic() + timeout
+        self._limit, self._allowance = limit, limit + _FRAMING
 
     def readable(self) -> bool:
         return True
@@ -150,10 +162,18 @@ class _DeadlineReader(io.RawIOBase):
         if remaining <= 0:
             raise socket.timeout()
         self._channel.settimeout(remaining)
-        return self._channel.recv_into(buffer)
+        count = self._channel.recv_into(buffer)
+        self._allowance -= count
+        if self._allowance < 0:
+            raise _too_large(self._limit)
+        return count
 
     def makefile(self, mode: str) -> io.BufferedReader:
         return io.BufferedReader(self)
+
+
+def _too_large(limit: int) -> ConnectionProblem:
+    return ConnectionProblem("http", "too_large", f"the reply exceeds the limit of {limit // MIB} MiB")
 
 
 def _head(request: str, headers: Mapping[str, str]) -> bytes:
@@ -163,10 +183,10 @@ def _head(request: str, headers: Mapping[str, str]) -> bytes:
     return "\r\n".join([*lines, "", ""]).encode()
 
 
-def _send(channel: socket.socket, message: bytes, timeout: float) -> http.client.HTTPResponse:
+def _send(channel: socket.socket, message: bytes, timeout: float, limit: int) -> http.client.HTTPResponse:
     channel.settimeout(timeout)
     channel.sendall(message)
-    response = http.client.HTTPResponse(_DeadlineReader(channel, timeout))  # type: ignore[arg-type]
+    response = http.client.HTTPResponse(_BoundedReader(channel, timeout, limit))  # type: ignore[arg-type]
     response.begin()
     return response
 
@@ -174,16 +194,17 @@ def _send(channel: socket.socket, message: bytes, timeout: float) -> http.client
 def _dated(header: str | None, sent: float, received: float) -> dict[str, float] | None:
     try:
         parsed = email.utils.parsedate_tz(header)
-        return {"date": email.utils.mktime_tz(parsed), "sent": sent, "received": received} if parsed else None
+        date = email.utils.mktime_tz(parsed) if parsed else -1
     except (ValueError, OverflowError, IndexError):
         return None
+    return {"date": date, "sent": sent, "received": received} if 0 <= date < _YEAR_10000 else None
 
 
 def _peer_chain(channel: ssl.SSLSocket) -> list[str]:
     # The whole chain is private before Python 3.13, and absent before 3.10.
     sent: Any = getattr(getattr(channel, "_sslobj", None), "get_unverified_chain", list)()
     chain = [ssl.PEM_cert_to_DER_cert(each.public_bytes()) for each in sent or ()]
-    return [to_base64(each) for each in chain[:8] or [channel.getpeercert(binary_form=True)] if each]
+    return [to_base64(each) for each in chain[:8] or [channel.getpeercert(binary_form=True) or b""] if each]
 
 
 @contextmanager

@@ -10,6 +10,8 @@ import re
 from .der import DerError
 
 CERTIFICATE, CRL, REQUEST, PRIVATE_KEY = "CERTIFICATE", "X509 CRL", "CERTIFICATE REQUEST", "PRIVATE KEY"
+# Each block becomes evidence. A system's whole trust store has about 150.
+MAX_BLOCKS = 500
 _BEGIN = re.compile(rb"-----BEGIN ([A-Z0-9 ]{1,40})-----")
 
 
@@ -27,6 +29,8 @@ def blocks(data: bytes, kind: str) -> list[bytes]:
         end = data.find(b"-----END " + label + b"-----", begin.end(), following.start() if following else len(data))
         if end >= 0 and label.decode().endswith(kind):
             found.append(_decode(label, data[begin.end() : end]))
+        if len(found) > MAX_BLOCKS:
+            raise DerError(f"it holds more than the limit of {MAX_BLOCKS} {kind} blocks")
         begin = following
     if not found:
         raise DerError("it is empty" if not data.strip() else f"it holds no complete {kind} block")

@@ -87,7 +87,7 @@ class Quarantine:
                 folder.commit(staged, os.path.basename(path))
             else:
                 os.unlink(os.path.basename(path), dir_fd=folder.fd)
-        return [path for path, dummy, dummy in ready]
+        return [path for path, *dummy in ready]
 
     def finish(self) -> None:
         """Close this repair and those that it resumed, so that their old identity is not used again."""

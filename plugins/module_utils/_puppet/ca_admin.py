@@ -84,8 +84,8 @@ class CaAdmin:
 
     def _call(self, method: str, kind: str, name: str, body: Any = None) -> Reply:
         require_name(name)
-        media = self.reader.dialect.status_type
-        headers, content = {"Accept": media, "Content-Type": media}, b"" if body is None else json.dumps(body).encode()
+        headers = {"Accept": self.reader.dialect.status_accept, "Content-Type": self.reader.dialect.status_type}
+        content = b"" if body is None else json.dumps(body).encode()
         path = self.reader.path(kind, name)
         return self._guarded(lambda: self._session.request(method, path, headers, content, limit=4 * CRL_LIMIT))
 

@@ -11,19 +11,23 @@ class Dialect(NamedTuple):
     ca_prefix: str
     pem_type: str
     status_type: str
+    status_accept: str
     # A request that auth.conf allows only to the holder of the name's certificate.
     proof_path: str
     proof_type: str
+    # Whether trusted facts are bare text, where later versions have a DER UTF8String.
+    bare_facts: bool = False
 
 
 CURRENT = Dialect(
     "/puppet-ca/v1",
     "text/plain",
     "application/json",
+    "application/json",
     "/puppet/v3/node/{name}?environment={environment}",
     "application/json, text/pson",
 )
-PUPPET_3 = Dialect("/production", "s", "text/pson", "/{environment}/node/{name}", "pson")
+PUPPET_3 = Dialect("/production", "s", "text/pson", "pson", "/{environment}/node/{name}", "pson", bare_facts=True)
 
 # A Puppet 3 master reads "puppet-ca" as an environment, and rejects it with one of these.
 UNKNOWN_PREFIX_STATUSES = (400, 403, 404)

@@ -17,13 +17,15 @@ _REQUEST_BEGINS = b"-----BEGIN CERTIFICATE REQUEST-----"
 _FROM_SETTINGS = ("key_type", "keylength", "named_curve", "csr_attributes", "passfile")
 
 
-def make_key_and_request(config: Mapping[str, Any], identity: Mapping[str, Any]) -> tuple[bytes, bytes]:
+def make_key_and_request(
+    config: Mapping[str, Any], identity: Mapping[str, Any], *, bare_facts: bool
+) -> tuple[bytes, bytes]:
     ruby = config["ruby"] or programs.find("ruby")
     if not ruby:
         raise RepairError("The agent's Ruby was not found, so no key can be made. Is Puppet installed?")
     settings = config["settings"]
     order = {name: settings[name] for name in _FROM_SETTINGS}
-    order.update(identity, name=settings["certname"], short_names=SHORT_NAMES)
+    order.update(identity, name=settings["certname"], short_names=SHORT_NAMES, bare_facts=bare_facts)
     try:
         ended = subprocess.run(
             [ruby, "-e", REQUEST_SCRIPT],

@@ -30,7 +30,7 @@ def gather(config: AgentConfig, *, authority: bool, timeout: float) -> dict[str,
 
     cert = material.certificate_file(settings["hostcert"])
     key = material.key_file(settings["hostprivkey"], password=password, cert_path=settings["hostcert"])
-    evidence = {
+    evidence: dict[str, Any] = {
         "config": config.evidence,
         "cert": cert,
         "key": key,

@@ -40,7 +40,7 @@ begin
     request.add_attribute(X509::Attribute.new(oid, ASN1::Set.new([ASN1::PrintableString.new(value.to_s)])))
   end
   extensions = order['extensions'].map do |oid, value|
-    X509::Extension.new(oid, ASN1::UTF8String.new(value).to_der, false)
+    X509::Extension.new(oid, order['bare_facts'] ? value : ASN1::UTF8String.new(value).to_der, false)
   end
   unless order['alt_names'].empty?
     names = (order['alt_names'] + ['DNS:' + order['name']]).uniq.join(', ')

@@ -127,9 +127,12 @@ def load_certificates(encoded: Iterable[str] | None) -> tuple[Certificate, ...]:
 
 
 def issuers_of(
-    leaf: Certificate, trusted: Sequence[Certificate], links: Sequence[Certificate] = ()
+    leaf: Certificate, trusted: Sequence[Certificate], links: Sequence[Certificate] = (), *, needs_root: bool = True
 ) -> tuple[Certificate, ...] | None:
-    """The chain above the leaf, up to a root in `trusted`. `links` may complete it. Dates are not looked at."""
+    """The chain above the leaf, up to a root in `trusted`. `links` may complete it. Dates are not looked at.
+
+    OpenSSL needs a root. Go ends a chain at any certificate that it trusts.
+    """
     # Of two certificates for one key, OpenSSL too takes the one that is still valid.
     pool = sorted(trusted, key=lambda each: -each.not_after) + [each for each in links if not each.is_root]
     chain: list[Certificate] = []
@@ -139,7 +142,7 @@ def issuers_of(
         if parent is None:
             return None
         chain.append(parent)
-        if parent.is_root:
+        if parent.is_root or (not needs_root and parent in trusted):
             return tuple(chain)
     return None
 
@@ -167,7 +170,7 @@ def _has_signed(issuer: Certificate, child: Certificate) -> bool:
         scheme = [signed.signature_algorithm_parameters] if isinstance(key, ec.EllipticCurvePublicKey) else []
         if isinstance(key, rsa.RSAPublicKey):
             scheme = [signed.signature_algorithm_parameters or padding.PKCS1v15(), signed.signature_hash_algorithm]  # type: ignore[list-item]
-        key.verify(signed.signature, signed.tbs_certificate_bytes, *scheme)  # type: ignore[arg-type]
+        key.verify(signed.signature, signed.tbs_certificate_bytes, *scheme)
     except (InvalidSignature, UnsupportedAlgorithm, ValueError, TypeError):
         return False
     return True

@@ -172,6 +172,12 @@ class PuppetNode:
         chains = (issuers_of(leaf, trusted, self.links) or () for leaf in leaves)
         return list(dict.fromkeys(issuer for chain in chains for issuer in chain[:depth]))
 
+    @property
+    def needs_more_crls_than_it_reads(self) -> bool:
+        """Agents before Puppet 6 load only the first CRL of the file."""
+        is_old = str(self.config["version"]).startswith(("3.", "4.", "5."))
+        return is_old and len(self.crl_issuers(self.authority_bundle)) > 1
+
     def crl_problem(self, crls: Sequence[Crl], trusted: Sequence[Certificate]) -> str | None:
         for issuer in self.crl_issuers(trusted):
             crl = crl_of(issuer, crls)

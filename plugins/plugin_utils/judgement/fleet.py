@@ -4,7 +4,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,6 +18,8 @@ from ..rules.catalogue import FINDINGS
 from ..rules.finding import Finding, causes_first, found
 from .host import Answers, Examination, Verdict, authority_id, judge_host
 from .progress import Progress
+
+_EXAMPLES = 20
 
 
 @dataclass(frozen=True)
@@ -81,8 +83,10 @@ class Fleet:
         if not progress or not progress.has_begun:
             verdict = judge_host(examination, self._answers)
         else:
-            # The delegate's answer dates from before the repair.
-            verdict = judge_host(examination, {})
+            # The delegate's answer dates from before the repair, but a step may have brought a newer one.
+            newer = {agent: each["answer"] for agent, each in progress.carried.items() if each.get("answer")}
+            policy = examination.policy
+            verdict = judge_host(examination, {authority_id(agent, policy): each for agent, each in newer.items()})
             verdict.steps, verdict.holds = progress.remaining, []
             if progress.failure:
                 verdict.findings = causes_first([*verdict.findings, found("repair_failed", progress.failure)])
@@ -133,17 +137,20 @@ class Fleet:
 
     def _collect_authority_faults(self) -> list[tuple[Finding, int]]:
         faults: dict[tuple[Any, ...], Finding] = {}
-        counts: Counter[tuple[Any, ...]] = Counter()
-        for verdict in self.verdicts.values():
+        hosts: dict[tuple[Any, ...], list[str]] = defaultdict(list)
+        for host, verdict in sorted(self.verdicts.items()):
             authorities = {each["agent"]: each["authority"] for each in verdict.identities}
             for finding in (each for each in verdict.findings if FINDINGS[each.code].of_authority):
                 key = (authorities.get(finding.agent), finding.code, finding.message)
                 faults[key] = finding
-                counts[key] += 1
+                hosts[key].append(host)
             verdict.findings = [
                 each for each in verdict.findings if each.severity == "error" or not FINDINGS[each.code].of_authority
             ]
-        return [(finding, counts[key]) for key, finding in faults.items()]
+        return [
+            (replace(each, evidence={**each.evidence, "hosts": hosts[key][:_EXAMPLES]}), len(hosts[key]))
+            for key, each in faults.items()
+        ]
 
     def _suspect_references(self) -> Iterator[tuple[Finding, int]]:
         groups: dict[tuple[str, Any], list[Verdict]] = defaultdict(list)

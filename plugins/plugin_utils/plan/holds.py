@@ -4,11 +4,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 
 from ..policy import Policy
+from ..rules.catalogue import FINDINGS
 from ..rules.finding import some
 from .model import Assessment, Hold
+
+_ON_THE_WAY = ("ca_unreachable", "handshake_failed", "server_name_mismatch")
+_AT_THE_AUTHORITY = ("ca_expired", "server_cert_expired", "ca_crl_expired")
+
+
+def is_blocked(codes: Set[str]) -> bool:
+    """While one of these findings stands, no repair of the node could be proved, so none is planned."""
+    return any(code in (*_ON_THE_WAY, *_AT_THE_AUTHORITY) or FINDINGS[code].status == "unknown" for code in codes)
 
 
 def name_not_vouched(assessment: Assessment, policy: Policy) -> Iterator[Hold]:

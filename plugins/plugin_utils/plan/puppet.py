@@ -5,30 +5,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils._node.x509 import to_pem
 from ..evidence.pki import DAY, Certificate
 from ..evidence.puppet import PuppetNode
 from ..policy import Policy
-from ..rules.catalogue import FINDINGS
 from ..rules.finding import Finding
 from . import puppet_holds
+from .holds import is_blocked
 from .model import Hold, Step
 from .puppet_identity import Identity, previous_certificate, vouched_identity
 
-# While one of these stands, no repair of the node could be proved.
-_BLOCKING = frozenset(
-    (
-        "ca_unreachable",
-        "handshake_failed",
-        "server_name_mismatch",
-        "ca_expired",
-        "server_cert_expired",
-        "ca_crl_expired",
-    )
-)
 _BUNDLE_FAULTS = frozenset(("ca_bundle_damaged", "ca_changed", "ca_bundle_outdated"))
 
 
@@ -56,9 +45,15 @@ def agent_arguments(policy: Policy) -> dict[str, Any]:
 def plan_repair(
     node: PuppetNode, findings: Sequence[Finding], policy: Policy, answer: Mapping[str, Any] | None
 ) -> Plan:
-    holds = [*puppet_holds.infrastructure(node), *puppet_holds.authority(node, answer)]
+    plan = _plan(node, findings, policy, answer)
+    # Nothing lifts this hold, so it would mislead to say what lifts the others.
+    return replace(plan, holds=list(puppet_holds.infrastructure(node)) or plan.holds)
+
+
+def _plan(node: PuppetNode, findings: Sequence[Finding], policy: Policy, answer: Mapping[str, Any] | None) -> Plan:
+    holds = list(puppet_holds.authority(node, answer))
     codes = {finding.code for finding in findings}
-    if not node.record or codes & _BLOCKING or any(FINDINGS[code].status == "unknown" for code in codes):
+    if not node.record or is_blocked(codes) or node.needs_more_crls_than_it_reads:
         return Plan(holds=holds)
 
     steps, new_key, identity = _Steps(node, policy), False, None

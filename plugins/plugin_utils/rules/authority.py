@@ -53,6 +53,22 @@ def ca_changed(handshake: Handshake, leaf: Certificate, bundle_path: str) -> Fin
     return found("ca_changed", message, server_certificate=leaf.describe())
 
 
+def bundle_outdated(
+    own: Sequence[Certificate], current: Sequence[Certificate], path: str, now: float
+) -> Iterator[Finding]:
+    ends = {each.key_sha256: each.not_after for each in sorted(own, key=lambda each: each.not_after)}
+    extended = [each for each in current if ends.get(each.key_sha256, each.not_after) < each.not_after]
+    if extended:
+        ca = min(extended, key=lambda each: ends[each.key_sha256])
+        end = ends[ca.key_sha256]
+        yield found(
+            "ca_bundle_outdated",
+            f"In {path}, {ca.subject} ends on {iso(end)}. The CA's runs until {iso(ca.not_after)}.",
+            severity="error" if end < now else "warning",
+            not_after=iso(end),
+        )
+
+
 def expiries(server: Certificate | None, issuers: Sequence[Certificate], now: float) -> Iterator[Finding]:
     if issuers:
         first = min(issuers, key=lambda issuer: issuer.not_after)

@@ -32,14 +32,17 @@ _NO_HELP = "Re-enrolling would not help."
 _REENROL = "Run the repair playbook, which re-enrols the node."
 _BUNDLE = "Run the repair playbook, which installs the bundle at nodecert_puppet_ca_bundle."
 _EXTEND_CA = (
-    "Extend the CA with its key: the plan ca_extend::extend_ca_cert for Puppet, or the distribution's CA rotation for "
-    "Kubernetes. Then run the repair playbook to hand out the new bundle."
+    "Extend the CA with its key: the plan extend_ca_cert of the module puppetlabs-ca_extend, or the distribution's CA "
+    "rotation for Kubernetes. Then run the repair playbook to hand out the new bundle."
 )
 _RENEW_SERVER = (
     "Renew it on the server: `puppetserver ca generate --certname NAME --ca-client` with the old files moved aside, "
     f"or `kubeadm certs renew apiserver`. {_NO_HELP}"
 )
-_RENEW_CRL = f"Renew it on the CA host, with the task ca_extend::crl_truncate. {_NO_HELP}"
+_RENEW_CRL = (
+    "Sign it anew on the CA host. The task crl_truncate of the module puppetlabs-ca_extend makes a new one, but "
+    f"forgets every revocation. {_NO_HELP}"
+)
 
 # fmt: off
 _FINDINGS = (

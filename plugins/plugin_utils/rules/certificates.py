@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 from ..evidence.node import CertificateFile, File, KeyFile
 from ..evidence.pki import DAY, Certificate, iso
@@ -61,7 +62,7 @@ def wrong_issuer(cert: Certificate, path: str, bundle_path: str) -> Finding:
 
 
 def dates(cert: Certificate, what: str, now: float, *, within_days: float | None = None) -> Iterator[Finding]:
-    facts = {"certificate": cert.describe(), "now": iso(now)}
+    facts: dict[str, Any] = {"certificate": cert.describe(), "now": iso(now)}
     if now > cert.not_after:
         yield found("cert_expired", f"{what} expired on {iso(cert.not_after)}.", **facts)
     elif now < cert.not_before:

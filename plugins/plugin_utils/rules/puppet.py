@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ..evidence.node import Offset
-from ..evidence.pki import crl_of, iso, issuers_of
+from ..evidence.pki import crl_of, issuers_of
 from ..evidence.puppet import PuppetNode
 from ..policy import Policy
 from . import authority, certificates
@@ -86,24 +86,18 @@ def ca_changed(node: PuppetNode) -> Findings:
 
 
 def ca_bundle_outdated(node: PuppetNode) -> Findings:
-    ends = {each.key_sha256: each.not_after for each in sorted(node.bundle, key=lambda each: each.not_after)}
-    extended = [each for each in node.served_bundle if ends.get(each.key_sha256, each.not_after) < each.not_after]
-    if extended:
-        ca = min(extended, key=lambda each: ends[each.key_sha256])
-        end = ends[ca.key_sha256]
-        yield found(
-            "ca_bundle_outdated",
-            f"In {node.bundle_file.path}, {ca.subject} ends on {iso(end)}. The CA's runs until {iso(ca.not_after)}.",
-            severity="error" if end < node.now else "warning",
-            not_after=iso(end),
-        )
+    yield from authority.bundle_outdated(node.bundle, node.served_bundle, node.bundle_file.path, node.now)
 
 
 def crl_unusable(node: PuppetNode) -> Findings:
     file = node.crl_file
     if node.settings["certificate_revocation"] == "false":
         return
-    if file.state == "damaged":
+    if node.needs_more_crls_than_it_reads:
+        message = f"Puppet {node.config['version']} reads only the first CRL of {file.path}, and this CA has two tiers."
+        advice = "Set certificate_revocation to leaf (before Puppet 5.3, to false). Re-enrolling would not help."
+        yield found("crl_unusable", message, advice=advice, path=file.path)
+    elif file.state == "damaged":
         yield found("crl_unusable", f"{file.problem}.", path=file.path)
     elif file.is_present and node.has_sound_bundle and (problem := node.crl_problem(node.crls, node.bundle)):
         yield found("crl_unusable", f"{file.path} {problem}.", path=file.path)

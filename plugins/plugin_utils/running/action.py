@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ansible.errors import AnsibleActionFail, AnsibleError
@@ -51,9 +52,9 @@ class Action(ActionBase):
         return self._templar.template(self.task_vars.get(name))
 
     def fleet(self) -> Fleet:
-        ledger = self.ledger
+        ledger, plan = self.ledger, {"approved_plan": plain(self.variable("nodecert_approved_plan"))}
         return Fleet(
-            ledger.all_examinations(),
+            (replace(each, variables={**each.variables, **plan}) for each in ledger.all_examinations()),
             dict(ledger.answers.items()),
             ledger.all_progress(),
             lambda: other_policies(self.task_vars, ledger.examinations),
@@ -87,7 +88,9 @@ class Action(ActionBase):
             return {}, _one_line(str(error))
         if not result.get("failed") and not result.get("unreachable"):
             return result, None
-        return result, _one_line(f"{result.get('msg', 'The module failed.')} {result.get('module_stderr', '')[-400:]}")
+        # From ansible-core 2.19 on, a module that crashes leaves no msg.
+        crash = getattr(getattr(result.get("exception"), "event", None), "msg", "The module failed.")
+        return result, _one_line(f"{result.get('msg', crash)} {str(result.get('module_stderr', ''))[-400:]}")
 
     def examine(self, variables: Mapping[str, Any]) -> Examination:
         """Probe the task's host. A failure is part of the result."""

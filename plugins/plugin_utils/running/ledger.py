@@ -46,8 +46,8 @@ class Shelf:
             key, value = json.loads(path.read_text())
             yield key, value
 
-    def __contains__(self, key: str) -> bool:
-        return self._path(key).exists()
+    def __contains__(self, key: object) -> bool:
+        return self._path(str(key)).exists()
 
     def _path(self, key: str) -> Path:
         return self._folder / f"{hashlib.sha256(key.encode('utf-8', 'surrogatepass')).hexdigest()[:32]}.json"

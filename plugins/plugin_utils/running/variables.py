@@ -29,6 +29,8 @@ def read_variables(names: Any, resolve: Callable[[str], Any]) -> dict[str, Any]:
         if name not in VARIABLES:
             refuse_misspelling(name)
             continue
+        if name == "approved_plan":
+            continue  # It names every host, so it is read once for the fleet.
         try:
             variables[name] = plain(resolve(PREFIX + name))
         except AnsibleError as error:

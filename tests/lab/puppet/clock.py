@@ -21,6 +21,12 @@ fi
 """
 
 
+# libfaketime breaks clock_nanosleep unless it fakes the monotonic clock too, which a step would then move.
+SITECUSTOMIZE = """import select, time
+time.sleep = lambda seconds: select.select([], [], [], seconds)
+"""
+
+
 class Clock:
     def __init__(self, file: Path) -> None:
         self.file = file
@@ -37,6 +43,7 @@ class Clock:
     def install_date(self, path: Path) -> None:
         path.write_text(DATE.replace("@FILE@", shlex.quote(str(self.file))))
         path.chmod(0o755)
+        self.file.with_name("sitecustomize.py").write_text(SITECUSTOMIZE)
 
     def environment(self) -> dict[str, str]:
         """For a program during whose run the clock is not set."""
@@ -45,6 +52,7 @@ class Clock:
     def shell_setup(self) -> str:
         """For a program that must see the clock being set. A node with a right clock is spared the cost."""
         variables = {**_faketime(), "FAKETIME_TIMESTAMP_FILE": str(self.file), "FAKETIME_NO_CACHE": "1"}
+        variables.update(PYTHONPATH=str(self.file.parent), PYTHONDONTWRITEBYTECODE="1")
         assignments = " ".join(f"{name}={shlex.quote(value)}" for name, value in variables.items())
         return f"[ -e {shlex.quote(str(self.file))} ] && export {assignments}"
 

@@ -155,6 +155,8 @@ class StandInCa(Authority):
         if call.method == "DELETE":
             for path in self.cadir.glob(f"*/{name}.pem"):
                 path.unlink()
+        elif "desired_state" not in json.loads(call.body):
+            return 400, 'Missing required parameter "desired_state"'
         elif json.loads(call.body)["desired_state"] == "signed":
             if status["state"] != "requested":
                 return 409, f"Cannot sign certificate for host {name} without a certificate request"

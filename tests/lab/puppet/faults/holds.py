@@ -165,5 +165,5 @@ def rebuilt_at_another_ca(node: Node, site: Site) -> None:
 )
 def renewal_during_a_run(node: Node, site: Site) -> None:
     node.enrol(days=(-5 * 365, 10), facts=FACTS)
-    node.extra_variables["nodecert_renew_within"] = 30
+    node.extra_variables.update(nodecert_renew_within=30, nodecert_lock_timeout=2)
     _run_lock(node).write_text(str(site.keep_running("ruby", "-e", "sleep", "puppet", "agent")))
