@@ -7,12 +7,15 @@ from __future__ import annotations
 import argparse
 import importlib
 import importlib.util
+import shutil
 import signal
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 
 from ..processes import LabError, require_sandbox
+from .narration import PAGES
 
 SCENES = [name for name in ("puppet", "windows", "kubelet") if importlib.util.find_spec(f"{__package__}.{name}")]
 
@@ -24,8 +27,10 @@ def main() -> int:
     if unknown := [name for name in scenes if name not in SCENES]:
         parser.error(f"there is no scene {unknown[0]}; choose from {', '.join(SCENES)}")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    warnings.filterwarnings("ignore", "DSA is deprecated")  # asyncssh still imports it.
     try:
         require_sandbox()
+        shutil.rmtree(PAGES, ignore_errors=True)
         for name in scenes:
             with tempfile.TemporaryDirectory(prefix=f"nodecert-demo-{name}-", dir="/tmp") as scratch:
                 Path(scratch).chmod(0o755)

@@ -5,10 +5,21 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
+import os
+import re
+import shutil
 import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
+
+from ..playbooks import ROOT, Outcome
+from ..processes import LabError
+
+PAGES = ROOT / ".build" / "demo"
+_SUMMARY = re.compile(r"^\d+ hosts?: .*?(?=^Report: )", re.MULTILINE | re.DOTALL)
+_numbers = itertools.count(1)
 
 
 def heading(text: str) -> None:
@@ -20,6 +31,19 @@ def table(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip(), flush=True)
+
+
+def play(outcome: Outcome) -> None:
+    """Print a run's summary without Ansible's lines about tasks, and keep its page, which outlives the lab."""
+    summary = _SUMMARY.search(outcome.output)
+    if not summary:
+        raise LabError(f"The playbook ended without a summary:\n{outcome.output}")
+    page = PAGES / f"{next(_numbers)}-{outcome.report['playbook']}.html"
+    PAGES.mkdir(parents=True, exist_ok=True)
+    shutil.copy(outcome.folder / "nodecert-report" / "report.html", page)
+    for path in (PAGES.parent, PAGES, page):  # The sandbox runs as root, whoever started it.
+        os.chown(path, ROOT.stat().st_uid, ROOT.stat().st_gid)
+    print(f"\n{summary[0]}Report: {page.relative_to(ROOT)}", flush=True)
 
 
 @contextlib.contextmanager
