@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 from ..policy import PREFIX, VARIABLES, Policy, refuse_misspelling
@@ -31,7 +32,13 @@ class ReportPolicies:
 
     def of(self, host: str) -> Policy:
         """A host that is not in the inventory goes by the task's own host."""
-        host = host if host in self._hostvars else self._action.host
+        return self._of(host) if host in self._hostvars else self._of_own_host
+
+    @cached_property
+    def _of_own_host(self) -> Policy:
+        return self._of(self._action.host)
+
+    def _of(self, host: str) -> Policy:
         own = self._as_examined(host)
         return Policy.parse(host, {**(self._in_inventory(host) if own is None else own), **self._of_play})
 
