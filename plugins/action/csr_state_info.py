@@ -18,19 +18,25 @@ _CODES = (
 
 
 class ActionModule(AspectAction):
+    lists_requests = True
+
     def show(self, verdict: Verdict) -> dict[str, Any]:
-        identity = next(iter(verdict.identities), {})
+        identity, details = next(
+            ((each.identity, each.details) for each in verdict.assessments if each.identity), ({}, {})
+        )
         record = identity.get("record") or {}
         held = record.get("certificate") or record.get("request")
         key = identity.get("key", {})
         comparable = held and (key["sha256"] or key["state"] == "missing")
+        matches = held["key_sha256"] == key["sha256"] if held and comparable else None
         return {
             "agent": identity.get("agent"),
             "name": identity.get("name"),
             "state": record.get("state", "unknown"),
-            "key_matches": held["key_sha256"] == key["sha256"] if held and comparable else None,
+            "key_matches": details.get("key_matches", matches),
             "verified": bool(record.get("verified")),
             "certificate": record.get("certificate"),
             "request": record.get("request"),
+            "requests": [each.describe() for each in details.get("requests", ())],
             "findings": findings_among(verdict, _CODES),
         }

@@ -18,6 +18,7 @@ class ActionModule(AspectAction):
         **NODE_OPTIONS,
         **SKEW_OPTION,
         "gather": {"type": "list", "elements": "str", "choices": _PARTS, "default": _PARTS},
+        "kubelet_list_requests": {"type": "bool", "default": True},
     }
 
     def show(self, verdict: Verdict) -> dict[str, Any]:

@@ -34,6 +34,6 @@ class ActionModule(AspectAction):
         if not files:
             return {**compare({}), "reason": verdict.findings[0].message, "findings": findings}
         # An agent has a certificate or a request, and seldom both.
-        unused = "cert" if files["cert"]["state"] == "missing" else "request"
+        unused = "cert" if files["cert"]["state"] == "missing" and "request" in files else "request"
         wanted = {part: file for part, file in files.items() if part != unused or file["state"] != "missing"}
         return {**compare(wanted), "files": compare(files)["files"], "findings": findings}

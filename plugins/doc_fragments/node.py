@@ -49,3 +49,10 @@ options:
     description: The kubelet's certificate folder, found in the same way.
     type: path
 """
+
+    KUBELET_NAME = r"""
+options:
+  kubelet_name:
+    description: The node's name, where it is not the host name and the kubelet has no C(--hostname-override).
+    type: str
+"""

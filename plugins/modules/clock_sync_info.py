@@ -16,6 +16,8 @@ extends_documentation_fragment:
   - nodecert.enrolment.attributes.read_only
   - nodecert.enrolment.node
   - nodecert.enrolment.node.puppet
+  - nodecert.enrolment.node.kubelet
+  - nodecert.enrolment.node.kubelet_name
 options:
   max_clock_skew:
     description: Seconds of offset that deserve a warning.

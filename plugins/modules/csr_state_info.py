@@ -9,12 +9,16 @@ short_description: Tell what the authority holds for a node, and whose key it ca
 version_added: 0.1.0
 description:
   - Asks the authority from the node. For Puppet that needs no credential.
+  - A kubelet's node asks with its client certificate, or else its bootstrap credential. If the API server accepts
+    neither, the state is V(unknown), and M(nodecert.enrolment.kubelet_csr_info) can tell.
   - On a host with both agents it answers for Puppet, unless O(agents) says otherwise.
 author: nodecert.enrolment maintainers (@nodecert)
 extends_documentation_fragment:
   - nodecert.enrolment.attributes.read_only
   - nodecert.enrolment.node
   - nodecert.enrolment.node.puppet
+  - nodecert.enrolment.node.kubelet
+  - nodecert.enrolment.node.kubelet_name
 seealso:
   - module: nodecert.enrolment.enrolment_info
 """
@@ -43,7 +47,10 @@ name:
   type: str
   sample: web1.example.com
 state:
-  description: One of V(absent), V(requested), V(signed), V(revoked) and V(unknown).
+  description:
+    - One of V(absent), V(requested), V(signed), V(revoked) and V(unknown).
+    - For a kubelet also V(approved), V(denied) and V(failed). V(absent) is usual, as a cluster forgets an issued
+      request after an hour.
   returned: success
   type: str
   sample: requested
@@ -65,6 +72,11 @@ request:
   description: The pending request, with C(key_sha256) and C(fingerprint), or null.
   returned: success
   type: dict
+requests:
+  description: A kubelet's requests, as M(nodecert.enrolment.kubelet_csr_info) gives them, but without Machines.
+  returned: success
+  type: list
+  elements: dict
 findings:
   description: The findings about this aspect, as M(nodecert.enrolment.enrolment_info) gives them.
   returned: success

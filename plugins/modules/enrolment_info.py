@@ -16,6 +16,8 @@ extends_documentation_fragment:
   - nodecert.enrolment.attributes.read_only
   - nodecert.enrolment.node
   - nodecert.enrolment.node.puppet
+  - nodecert.enrolment.node.kubelet
+  - nodecert.enrolment.node.kubelet_name
 options:
   gather:
     description:
@@ -24,6 +26,12 @@ options:
     elements: str
     choices: [time_service, authority]
     default: [time_service, authority]
+  kubelet_list_requests:
+    description:
+      - Whether a kubelet's node lists the cluster's certificate requests, to find its own.
+      - The API cannot filter them by node. On a large cluster, use M(nodecert.enrolment.kubelet_csr_info) once instead.
+    type: bool
+    default: true
   max_clock_skew:
     description: Seconds of offset from the authority that deserve a warning.
     type: int
@@ -78,9 +86,19 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._kubelet import arguments as kubelet_arguments
 from ..module_utils._node.time_services import read_time_service
 from ..module_utils._puppet import arguments as puppet_arguments
 from ..module_utils._puppet import probe as puppet_probe
+
+
+def gather_kubelet(params: dict[str, Any], reach: dict[str, Any]) -> dict[str, Any]:
+    if not kubelet_arguments.may_have_kubelet(params):
+        return {"config": {"state": "not_found", "searched": list(kubelet_arguments.HOMES)}}
+    # Imported here, since a module is compiled anew in each run.
+    from ..module_utils._kubelet import probe
+
+    return probe.gather(params, **reach)
 
 
 def main() -> None:
@@ -90,6 +108,8 @@ def main() -> None:
             "agents": {"type": "list", "elements": "str", "choices": ["puppet", "kubelet"]},
             "gather": {"type": "list", "elements": "str", "choices": parts, "default": parts},
             "max_clock_skew": {"type": "int", "default": 60},
+            "kubelet_list_requests": {"type": "bool", "default": True},
+            **kubelet_arguments.PROBE_ARGUMENT_SPEC,
             **puppet_arguments.ARGUMENT_SPEC,
         },
         supports_check_mode=True,
@@ -101,6 +121,8 @@ def main() -> None:
     evidence: dict[str, Any] = {}
     if "puppet" in agents:
         evidence["puppet"] = puppet_probe.gather(puppet_arguments.agent_config(params), **reach)
+    if "kubelet" in agents:
+        evidence["kubelet"] = gather_kubelet(params, reach)
     service = read_time_service() if "time_service" in params["gather"] else None
     evidence["clock"] = {"started": started, "ended": time.time(), "service": service}
     # The action plugin turns the evidence into findings, on the controller.

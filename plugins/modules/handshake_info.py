@@ -14,6 +14,8 @@ extends_documentation_fragment:
   - nodecert.enrolment.attributes.read_only
   - nodecert.enrolment.node
   - nodecert.enrolment.node.puppet
+  - nodecert.enrolment.node.kubelet
+  - nodecert.enrolment.node.kubelet_name
 seealso:
   - module: nodecert.enrolment.enrolment_info
 """

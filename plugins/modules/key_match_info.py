@@ -15,6 +15,8 @@ extends_documentation_fragment:
   - nodecert.enrolment.attributes.read_only
   - nodecert.enrolment.node
   - nodecert.enrolment.node.puppet
+  - nodecert.enrolment.node.kubelet
+  - nodecert.enrolment.node.kubelet_name
 options:
   cert:
     description: The path of a PEM certificate.

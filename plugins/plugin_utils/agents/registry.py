@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from ..plan.model import Assessment, Case
 from ..policy import Policy
 from ..rules.finding import Finding
+from .kubelet import Kubelet
 from .puppet import Puppet
 
 
@@ -40,4 +41,4 @@ class Agent(Protocol):
         """Findings about the authority that belong to no host."""
 
 
-AGENTS: dict[str, Agent] = {"puppet": Puppet()}
+AGENTS: dict[str, Agent] = {"puppet": Puppet(), "kubelet": Kubelet()}

@@ -8,6 +8,7 @@ import time
 from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
+from ...module_utils._kubelet.arguments import PROBE_ARGUMENT_SPEC as KUBELET_OPTIONS
 from ...module_utils._puppet.arguments import ARGUMENT_SPEC as PUPPET_OPTIONS
 from ..judgement.host import Examination, Verdict, judge_host
 from ..policy import VARIABLES
@@ -16,7 +17,10 @@ from .action import Action
 NODE_OPTIONS: dict[str, Any] = {
     "agents": {"type": "list", "elements": "str", "choices": ["puppet", "kubelet"]},
     # A path is expanded on the node, not here.
-    **{name: {**spec, "type": spec["type"].replace("path", "str")} for name, spec in PUPPET_OPTIONS.items()},
+    **{
+        name: {**spec, "type": spec["type"].replace("path", "str")}
+        for name, spec in {**PUPPET_OPTIONS, **KUBELET_OPTIONS}.items()
+    },
 }
 SKEW_OPTION = {"max_clock_skew": {"type": "int", "default": 60}}
 # They explain why any aspect is unknown.
@@ -26,11 +30,14 @@ _ALWAYS = ("agent_not_found", "files_unreadable", "evidence_incomplete", "config
 class AspectAction(Action):
     argument_spec: Mapping[str, Any] = NODE_OPTIONS
     gather: Sequence[str] = ("authority",)
+    lists_requests = False
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         variables = {name: value for name, value in arguments.items() if name in VARIABLES}
+        variables["name"] = arguments["kubelet_name"]
+        reach = {"gather": list(self.gather), "kubelet_list_requests": self.lists_requests}
         before = time.time()
-        result = self.run_module("enrolment_info", {"gather": list(self.gather), **arguments})
+        result = self.run_module("enrolment_info", {**reach, **arguments})
         if result.get("failed"):
             return result
         examination = Examination(self.host, None, variables, before, time.time(), result.get("evidence"))

@@ -15,6 +15,10 @@
       ansible.builtin.include_tasks: puppet.yml
       when: "'puppet' in _nodecert_agents"
 
+    - name: Repair the kubelet
+      ansible.builtin.include_tasks: kubelet.yml
+      when: "'kubelet' in _nodecert_agents"
+
     - name: Examine the node again, and tell of a new key
       nodecert.enrolment.fleet_examine: {after_repair: true}
       notify: nodecert key changed

@@ -1,0 +1,30 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Approve the requests that pass, from the task's host."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..plugin_utils.rules.finding import some
+from ..plugin_utils.running.kubelet_approval import Approver
+from ..plugin_utils.running.kubelet_modules import CLUSTER_OPTIONS, ClusterAction
+
+
+class ActionModule(ClusterAction):
+    argument_spec = {
+        **CLUSTER_OPTIONS,
+        "machine_wait": {"type": "int", "default": 0},
+        "issue_timeout": {"type": "int", "default": 60},
+    }
+
+    def use(self, approver: Approver, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        waits = {name: arguments[name] for name in ("machine_wait", "issue_timeout")}
+        approvals = approver.approve(**waits, dry_run=bool(self._task.check_mode))
+        approved = approvals.approved
+        result: dict[str, Any] = {"changed": bool(approved), "approved": list(approved)}
+        if self._task.diff:
+            result["diff"] = {"prepared": "\n".join(f"+ Approved. {each.reason}" for each in approved.values())}
+        problems = approver.problems(approvals, awaited=waits["issue_timeout"] > 0)
+        return {**result, "failed": True, "msg": some(problems, 3)} if problems else result

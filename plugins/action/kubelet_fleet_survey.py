@@ -1,0 +1,41 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Work out from the inventory which clusters approve_csrs must visit."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from ..plugin_utils.plan.kubelet_clusters import errands
+from ..plugin_utils.policy import Policy, PolicyError
+from ..plugin_utils.running.action import Action
+from ..plugin_utils.running.variables import plain, read_variables
+
+
+class ActionModule(Action):
+    _requires_connection = False
+    argument_spec = {"hosts": {"type": "list", "elements": "str", "required": True}}
+
+    def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        default, hosts = Policy.parse(self.host, self.variables()), arguments["hosts"]
+        is_limited = "ansible_limit" in self.task_vars
+        if is_limited:
+            within = set(map(str, self.task_vars["ansible_play_hosts_all"]))
+            hosts = [host for host in hosts if host in within]
+        is_narrowed = is_limited or default.hosts != "all"
+        if is_narrowed and not hosts:
+            raise PolicyError("No host of the inventory matches nodecert_hosts and --limit, so nothing is approved.")
+        clusters = []
+        for number, errand in enumerate(errands([self._policy_of(host) for host in hosts], default)):
+            self.ledger.notes.put(f"cluster {number}", {"errand": asdict(errand), "is_narrowed": is_narrowed})
+            clusters.append({"id": f"cluster {number}", "delegate": errand.delegate})
+        return {"clusters": clusters}
+
+    def _policy_of(self, host: str) -> Policy:
+        own = self.task_vars["hostvars"][host]
+        try:
+            address = plain(own.get("ansible_host"))
+            return Policy.parse(host, read_variables(own, own.__getitem__), None if address is None else str(address))
+        except PolicyError as error:
+            raise PolicyError(f"{host}: {error}") from None

@@ -1,0 +1,46 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The options of the modules that talk to a Kubernetes cluster."""
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  kubeconfig:
+    description:
+      - The path of a kubeconfig on the host that runs the task, or several paths joined by colons.
+      - By default E(K8S_AUTH_KUBECONFIG), then E(K8S_AUTH_HOST) with the other variables of AWX's Kubernetes
+        credential, then E(KUBECONFIG) or C(~/.kube/config), then the pod's own service account.
+    type: str
+  context:
+    description: The kubeconfig's context. By default E(K8S_AUTH_CONTEXT), then the current one.
+    type: str
+  allow_unverified_tls:
+    description:
+      - Make changes although the API server cannot be verified.
+      - C(insecure-skip-tls-verify) and E(K8S_AUTH_VERIFY_SSL) allow only reading, since AWX sets the latter unasked.
+    type: bool
+    default: false
+requirements:
+  - kubernetes >= 28, on the host that runs the task
+"""
+
+    VOUCHING = r"""
+options:
+  nodes:
+    description: Only the requests of these nodes. By default, all.
+    type: list
+    elements: str
+  addresses:
+    description: By node name, the DNS names and IP addresses that you vouch for. A node's name is vouched for too.
+    type: dict
+    default: {}
+  machine_namespace:
+    description: The one namespace whose Machines, OpenShift's or Cluster API's, vouch for addresses.
+    type: str
+    default: openshift-machine-api
+requirements:
+  - cryptography, on the controller
+"""

@@ -1,0 +1,133 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The kubelet's flags: those of the running process, or of its systemd unit while it is down."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import shlex
+from contextlib import suppress
+from typing import NamedTuple, Sequence
+
+from .._node.files import CONFIG_LIMIT, FileProblem, read_file
+
+UNIT_FOLDERS = ("/etc/systemd/system", "/run/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system")
+# No other flag is read, so that none can carry a secret off the node.
+_VALUES = (
+    "kubeconfig",
+    "bootstrap-kubeconfig",
+    "cert-dir",
+    "config",
+    "config-dir",
+    "hostname-override",
+    "client-ca-file",
+    "tls-cert-file",
+    "tls-private-key-file",
+)
+_SWITCHES = ("rotate-certificates", "rotate-server-certificates")
+
+
+class Flags(NamedTuple):
+    values: dict[str, str]
+    source: str | None  # process, or the unit's path
+
+
+def read_flags(kubeconfig: str | None) -> Flags:
+    """With `kubeconfig`, only a kubelet that uses that file counts."""
+    for flags in (*_of_processes(), _of_unit()):
+        if flags.source and kubeconfig in (None, flags.values.get("kubeconfig")):
+            return flags
+    return Flags({}, None)
+
+
+def parse_flags(words: Sequence[str]) -> dict[str, str]:
+    found = {}
+    for word, following in zip(words, [*words[1:], ""]):
+        name, equals, value = word[2:].partition("=")
+        name = name.replace("_", "-")
+        if word.startswith("--") and name in _VALUES + _SWITCHES:
+            found[name] = value if equals else "true" if name in _SWITCHES else following
+    return found
+
+
+def _of_processes() -> list[Flags]:
+    found = []
+    for folder in glob.glob("/proc/[0-9]*"):
+        with suppress(OSError):
+            with open(f"{folder}/comm", "rb") as comm:
+                if comm.read() != b"kubelet\n":
+                    continue
+            with open(f"{folder}/cmdline", "rb") as command:
+                values = parse_flags(os.fsdecode(command.read()).split("\0"))
+            # A kubelet in a container, as kind and minikube run them, is not this host's.
+            if "kubeconfig" in values and _shares_file(folder, values.get("config") or values["kubeconfig"]):
+                found.append(Flags(values, "process"))
+    return found
+
+
+def _shares_file(process: str, path: str) -> bool:
+    try:
+        return os.path.samefile(f"{process}/root{path}", path)
+    except PermissionError:
+        return os.path.exists(path)
+
+
+def _text(path: str) -> str:
+    try:
+        return read_file(path, CONFIG_LIMIT).decode("utf-8", "replace")
+    except FileProblem:
+        return ""
+
+
+def _words(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError:
+        return text.split()
+
+
+def _assignments(text: str) -> list[tuple[str, str]]:
+    lines = [line.strip() for line in text.splitlines()]
+    joined = "\n".join(line for line in lines if not line.startswith(("#", ";"))).replace("\\\n", " ")
+    return [
+        (name.strip(), value.strip())
+        for name, equals, value in (line.partition("=") for line in joined.split("\n"))
+        if equals
+    ]
+
+
+def unit_path() -> str | None:
+    return next(filter(os.path.isfile, (f"{folder}/kubelet.service" for folder in UNIT_FOLDERS)), None)
+
+
+def _of_unit() -> Flags:
+    unit = unit_path()
+    if not unit:
+        return Flags({}, None)
+    drop_ins = {
+        os.path.basename(path): path
+        for folder in reversed(UNIT_FOLDERS)
+        for path in glob.glob(f"{folder}/kubelet.service.d/*.conf")
+    }
+    texts = [_text(path) for path in (unit, *(drop_ins[name] for name in sorted(drop_ins)))]
+    return Flags(parse_flags(command_of_unit("\n".join(texts))), unit)
+
+
+def command_of_unit(text: str) -> list[str]:
+    """The words of ExecStart, with variables expanded as systemd does."""
+    settings: dict[str, list[str]] = {"ExecStart": [], "Environment": [], "EnvironmentFile": []}
+    for name, value in _assignments(text):
+        if name in settings:
+            settings[name] = [*settings[name], value] if value else []
+    variables = dict(word.partition("=")[::2] for line in settings["Environment"] for word in _words(line))
+    for path in settings["EnvironmentFile"]:
+        variables.update((name, " ".join(_words(value))) for name, value in _assignments(_text(path.lstrip("-"))))
+    command: list[str] = []
+    for word in _words(" ".join(settings["ExecStart"])):
+        if re.fullmatch(r"\$\w+", word):
+            command += _words(variables.get(word[1:], ""))
+        else:
+            command.append(re.sub(r"\$\{(\w+)\}", lambda match: variables.get(match.group(1), ""), word))
+    return command

@@ -1,0 +1,89 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Evidence about the kubelet's certificates and keys. They share their files, so only the public half is taken."""
+
+from __future__ import annotations
+
+import glob
+import os
+from contextlib import suppress
+from typing import Any, Callable
+
+from .._node import keys, material, x509
+from .._node.der import DerError
+from .._node.files import PEM_LIMIT, FileProblem, read_file
+from .kubeconfig import Kubeconfig
+from .layouts import Setup
+
+_SPARES = 3
+
+
+def pair_files(cert: str, key: str) -> dict[str, Any]:
+    return {"cert": material.certificate_file(cert), "key": material.key_file(key, cert_path=cert)}
+
+
+def link_target(setup: Setup, kind: str) -> str | None:
+    try:
+        return setup.locate(os.path.join(setup.cert_dir, os.readlink(setup.link(kind))))
+    except OSError:
+        return None
+
+
+def store(setup: Setup, kind: str) -> dict[str, Any]:
+    """What lies behind one of the kubelet's links, and the newest dated files beside it."""
+    link, target = setup.link(kind), link_target(setup, kind)
+    current = pair_files(target or link, target or link)
+    absent = current["cert"]["state"] == "missing"
+    dated = sorted(glob.glob(glob.escape(setup.prefix(kind)) + "[0-9]*.pem"), reverse=True)
+    return {
+        "link": link,
+        "form": ("dangling" if absent else "link") if target else ("missing" if absent else "file"),
+        "current": current,
+        "spares": [pair_files(path, path) for path in dated[:_SPARES] if path != target],
+    }
+
+
+def uses_link(kubeconfig: Kubeconfig, setup: Setup) -> bool:
+    """Whether the kubeconfig follows the client link, by whichever path it reaches the folder."""
+    link = setup.link("client")
+    paths = [setup.locate(kubeconfig.file_of(field) or "/") for field in ("client-certificate", "client-key")]
+    return all(
+        os.path.basename(path) == os.path.basename(link)
+        and os.path.realpath(os.path.dirname(path)) == os.path.realpath(setup.cert_dir)
+        for path in paths
+    )
+
+
+def own_pair(kubeconfig: Kubeconfig) -> dict[str, Any]:
+    """The pair that a kubeconfig embeds, or names by files of its own."""
+    return {
+        "cert": _field(kubeconfig, "client-certificate", "certificates", x509.certificates),
+        "key": _field(kubeconfig, "client-key", "sha256", lambda data: keys.key_sha256(data, path=kubeconfig.path)),
+    }
+
+
+def client_credential(setup: Setup, kubeconfig: Kubeconfig | None) -> bytes | None:
+    """The certificate and key with which the kubelet logs in, as PEM."""
+    if kubeconfig and kubeconfig.login != "certificate":
+        return None
+    if setup.rotates_client or not kubeconfig or uses_link(kubeconfig, setup):
+        with suppress(FileProblem):
+            return read_file(link_target(setup, "client") or setup.link("client"), PEM_LIMIT)
+    return kubeconfig.credential() if kubeconfig else None
+
+
+def bundle(kubeconfig: Kubeconfig) -> dict[str, Any] | None:
+    """None if the kubelet trusts the system's CAs, or any server."""
+    if not kubeconfig.has("certificate-authority"):
+        return None
+    return _field(kubeconfig, "certificate-authority", "certificates", x509.certificates)
+
+
+def _field(kubeconfig: Kubeconfig, field: str, name: str, read: Callable[[bytes], Any]) -> dict[str, Any]:
+    path = kubeconfig.file_of(field) or kubeconfig.path
+    try:
+        return {"path": path, "state": "present", "problem": None, name: read(kubeconfig.content_of(field))}
+    except FileProblem as problem:
+        return {"path": path, "state": problem.state, "problem": str(problem), name: None}
+    except DerError as error:
+        return {"path": path, "state": "damaged", "problem": f"the {field} of {path} is unusable: {error}", name: None}

@@ -1,0 +1,128 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The node's part in a kubelet's repair. The controller has decided what to do; each method is one step."""
+
+from __future__ import annotations
+
+import os
+import time
+from typing import Any, Mapping
+
+from .._kubernetes.items import NODE_PREFIX
+from .._node import keys, material, x509
+from .._node.files import PEM_LIMIT, read_file
+from .._node.folders import Content, RepairError
+from .._node.quarantine import Quarantine
+from . import pairs, service
+from .api_server import Login
+from .kubeconfig import Kubeconfig
+from .layouts import Setup
+from .new_request import make_key_and_request
+
+_NEW_KEY = "new-key.pem"
+_STORE_SECONDS = 60
+
+
+def current_fingerprint(setup: Setup, kind: str) -> str | None:
+    found = material.summaries(material.certificate_file(pairs.link_target(setup, kind) or setup.link(kind)))
+    return found[0]["fingerprint"] if found else None
+
+
+class Repair:
+    def __init__(self, setup: Setup, store: Quarantine, params: Mapping[str, Any]) -> None:
+        self._setup, self._store, self._params = setup, store, params
+
+    def quarantine(self) -> dict[str, Any]:
+        """Do all that can fail on the node while the cluster and the kubelet's files are still untouched."""
+        if self._params["will_restart"]:
+            service.restart_command(self._params["restart_command"])
+        self._ask(self._wanted_kubeconfig(), None)
+        rewritten = [self._setup.kubeconfig] if self._params["point_kubeconfig"] or self._params["bundle"] else []
+        self._store.require_room([self._setup.link("client"), *rewritten], {})
+        if not self._params["new_key"]:
+            return {"changed": False}
+        key, request = make_key_and_request(self._params["name"])
+        self._store.keep(_NEW_KEY, key)
+        return {"changed": True, "request": request.decode(), "quarantine": self._store.path}
+
+    def install(self) -> dict[str, Any]:
+        changes: dict[str, Content | None] = {}
+        if self._params["certificate"]:
+            changes.update(self._stored("client", self._new_pair(self._params["certificate"].encode())))
+        for kind, path in self._params["relink"].items():
+            link = self._setup.link(kind)
+            changes.update(self._stored(kind, read_file(link, PEM_LIMIT)) if path == link else {link: _link_to(path)})
+        if self._params["discard_serving"]:
+            changes[self._setup.link("serving")] = None
+        if self._params["point_kubeconfig"] or self._params["bundle"]:
+            changes[os.path.realpath(self._setup.kubeconfig)] = Content(self._wanted_kubeconfig().dump(), 0o600)
+        if self._params["replace_client_ca"] and self._setup.client_ca:
+            changes[os.path.realpath(self._setup.client_ca)] = Content(self._params["bundle"].encode())
+        files = self._store.replace(changes)
+        return {"changed": bool(files), "files": files, "quarantine": self._store.path if files else None}
+
+    def restart(self) -> dict[str, Any]:
+        """Also tells the API server's time just before: a request made earlier is for a key that is now lost."""
+        before = self._ask(self._wanted_kubeconfig(), None)["time"]
+        service.restart(service.restart_command(self._params["restart_command"]))
+        return {"changed": True, "restarted_at": before and before["date"]}
+
+    def prove(self) -> dict[str, Any]:
+        """Log in with the kubelet's own files, checking the server as it does."""
+        kubeconfig, user = Kubeconfig.read(self._setup.kubeconfig), NODE_PREFIX + self._params["name"]
+        if kubeconfig.login == "certificate":
+            answer = self._ask(kubeconfig, pairs.client_credential(self._setup, kubeconfig))
+            if answer["user"] != user:
+                seen = f"takes it for {answer['user']}" if answer["user"] else f"answers HTTP {answer['status']}"
+                raise RepairError(f"The API server does not accept the node as {user}: it {seen}.")
+        if self._params["serving_fingerprint"]:
+            self._await_serving(self._params["serving_fingerprint"])
+        self._store.finish()
+        return {"changed": False}
+
+    def release(self) -> dict[str, Any]:
+        self._store.release()
+        return {"changed": False}
+
+    def _await_serving(self, fingerprint: str) -> None:
+        deadline = time.monotonic() + _STORE_SECONDS
+        while current_fingerprint(self._setup, "serving") != fingerprint:
+            if time.monotonic() > deadline:
+                raise RepairError(
+                    f"The kubelet did not collect its serving certificate within {_STORE_SECONDS} s. Is it running?"
+                )
+            time.sleep(0.2)
+
+    def _new_pair(self, certificate: bytes) -> bytes:
+        key = self._store.kept(_NEW_KEY)
+        if x509.certificate_summary(x509.certificates(certificate)[0])["key_sha256"] != keys.key_sha256(key, path=""):
+            raise RepairError("The issued certificate is not for the key that this node made.")
+        return certificate.rstrip() + b"\n" + key
+
+    def _stored(self, kind: str, pair: bytes) -> dict[str, Content]:
+        """A dated file and the link to it, as the kubelet's own rotation leaves them."""
+        dated = self._setup.prefix(kind) + time.strftime("%Y-%m-%d-%H-%M-%S.pem")
+        return {dated: Content(pair, 0o600), self._setup.link(kind): _link_to(dated)}
+
+    def _wanted_kubeconfig(self) -> Kubeconfig:
+        """The kubeconfig as the repair leaves it. A lost one is made from the bootstrap file, or from nothing."""
+        setup = self._setup
+        if os.path.exists(setup.kubeconfig):
+            kubeconfig = Kubeconfig.read(setup.kubeconfig)
+        elif self._params["server"]:
+            kubeconfig = Kubeconfig.new(setup.kubeconfig, self._params["server"])
+        else:
+            kubeconfig = Kubeconfig.read(setup.bootstrap or setup.kubeconfig).without_users()
+        if self._params["point_kubeconfig"]:
+            kubeconfig.point_at(setup.link("client"))
+        if self._params["bundle"]:
+            kubeconfig.trust(self._params["bundle"].encode())
+        return kubeconfig
+
+    def _ask(self, kubeconfig: Kubeconfig, credential: bytes | None) -> dict[str, Any]:
+        return Login.verified(kubeconfig, credential, self._params["timeout"]).identity()
+
+
+def _link_to(path: str) -> Content:
+    # Relative, so that it also holds for a kubelet that sees the folder under another name.
+    return Content(os.fsencode(os.path.basename(path)), link=True)

@@ -1,0 +1,169 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""JSON requests over the official client's connections and credentials.
+
+Its generated methods and models are left aside: they change between releases, and are slow to load and to fill.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import ssl
+import time
+from email.utils import parsedate_to_datetime
+from typing import Any, Mapping
+from urllib.parse import urlencode
+
+from .errors import ClusterError, StatusError, UnverifiedError
+from .items import PAGE_SIZE, all_pages
+
+try:
+    import urllib3
+    from kubernetes.client import Configuration
+    from kubernetes.client.rest import RESTClientObject
+except ImportError:
+    pass  # Reported through access.CLIENT_IMPORT_ERROR.
+
+CONNECTIONS = 4
+_ATTEMPTS = 8
+_LONGEST_PAUSE = 10
+
+
+class Api:
+    """One cluster's API server."""
+
+    def __init__(self, configuration: Configuration) -> None:
+        self._configuration = configuration
+        self.server: str = configuration.host
+        self.ca_file: str | None = configuration.ssl_ca_cert
+        self.verified = self.server.startswith("https://")
+        self.time: float | None = None
+        # AWX turns verification off whenever no CA was pasted, so it is tried whatever the settings say.
+        self._may_read_unverified = not configuration.verify_ssl
+        self._pool = self._open_pool()
+
+    def _open_pool(self) -> Any:
+        self._configuration.verify_ssl = self.verified
+        self._configuration.connection_pool_maxsize = CONNECTIONS
+        urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+        try:
+            pool = RESTClientObject(self._configuration).pool_manager
+            if self.verified:
+                pool.connection_pool_kw["ssl_context"] = self._verifying_context()
+        except ssl.SSLError:
+            raise ClusterError(f"The CA that is given for {self.server} is not a PEM certificate.") from None
+        except (OSError, ValueError):
+            raise ClusterError(f"The proxy or CA file that is given for {self.server} cannot be used.") from None
+        return pool
+
+    def _verifying_context(self) -> ssl.SSLContext:
+        context = ssl.create_default_context(cafile=self.ca_file)
+        # Python 3.13 turns this on, and rejects the CAs of MicroK8s and older EKS clusters, which kubectl accepts.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        return context
+
+    def connect(self, *, allow_unverified: bool) -> None:
+        """Settle whether the server verifies, before anything depends on it."""
+        try:
+            self._send("GET", "/version", None)
+        except UnverifiedError:
+            if not (self._may_read_unverified or allow_unverified):
+                raise
+            self.verified = False
+            self._pool = self._open_pool()
+
+    def _headers(self) -> dict[str, str]:
+        headers = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "nodecert.enrolment"}
+        credentials: Mapping[str, Any] = self._configuration.auth_settings()
+        for credential in credentials.values():
+            value = (credential["value"] or "").strip()  # A token file usually ends in a newline.
+            if not re.fullmatch(r"[ -~]*", value):
+                raise ClusterError(
+                    f"The token for {self.server} holds a line break or another character that none can."
+                )
+            if value:
+                headers["Authorization"] = value
+        return headers
+
+    def _send(self, method: str, target: str, body: object) -> Any:
+        try:
+            return self._pool.request(
+                method,
+                self.server + target,
+                body=None if body is None else json.dumps(body),
+                headers=self._headers(),
+                timeout=urllib3.Timeout(connect=10, read=60),
+                retries=False,
+            )
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            raise self._transport_error(error) from None
+
+    def _transport_error(self, error: BaseException) -> ClusterError:
+        causes: list[BaseException] = [error]
+        for cause in causes:
+            causes += [inner for inner in (*cause.args, cause.__cause__) if isinstance(inner, BaseException)]
+            if isinstance(cause, ssl.SSLCertVerificationError):
+                reason = getattr(cause, "verify_message", "it is for another name")
+                return UnverifiedError(f"The certificate of {self.server} does not verify: {reason}.")
+            if isinstance(cause, ssl.SSLError):
+                return ClusterError(
+                    f"TLS with {self.server} failed ({cause.reason or 'unreadable client certificate or key'})."
+                )
+            if isinstance(cause, OSError) and cause.strerror:
+                return ClusterError(f"{self.server} cannot be reached: {cause.strerror}.")
+        return ClusterError(f"{self.server} cannot be reached: {type(error).__name__}.")
+
+    def call(self, method: str, path: str, body: object = None, *, needs: str, **query: object) -> dict[str, Any]:
+        """One request. `needs` is the permission to name if the server forbids it."""
+        parameters = urlencode({name: value for name, value in query.items() if value})
+        target = f"{path}?{parameters}" if parameters else path
+        response = self._send(method, target, body)
+        for dummy in range(_ATTEMPTS):
+            if response.status != 429:
+                break
+            pause = response.headers.get("Retry-After", "")
+            time.sleep(min(int(pause), _LONGEST_PAUSE) if pause.isdigit() else 1)
+            response = self._send(method, target, body)
+        self._note_time(response.headers.get("Date"))
+        try:
+            answer = json.loads(response.data)
+        except ValueError:
+            answer = None
+        if response.status >= 300:
+            detail = answer.get("message", "") if isinstance(answer, dict) else ""
+            raise StatusError(self._explain(response.status, f"{method} {path}", detail, needs), status=response.status)
+        if not isinstance(answer, dict):
+            raise ClusterError(f"{self.server} is not a Kubernetes API server: its answer to {path} is not JSON.")
+        return answer
+
+    def _note_time(self, date: str | None) -> None:
+        try:
+            self.time = parsedate_to_datetime(date or "").timestamp()
+        except (TypeError, ValueError):
+            return
+
+    def _explain(self, status: int, request: str, detail: str, needs: str) -> str:
+        if status == 401:
+            return f"{self.server} does not accept the credential (401): it has expired, or is another cluster's."
+        if status == 403:
+            # An approval needs two permissions, and only the server's text tells which is missing.
+            signer = re.search(r'approve requests with signerName "([^"]+)"', detail)
+            missing = f"approve on signers {signer.group(1)}" if signer else needs
+            return f"The credential lacks the permission {missing} (403: {detail})."
+        if status == 429:
+            return f"{self.server} still throttled {request} after {_ATTEMPTS} retries (429)."
+        return f"{self.server} answered {request} with {status}{': ' if detail else ''}{detail}."
+
+    def items(self, path: str, *, needs: str, **query: object) -> list[dict[str, Any]]:
+        """Every item, as of one moment."""
+        try:
+            return self._pages(path, needs, {**query, "limit": PAGE_SIZE})
+        except StatusError as error:
+            if error.status != 410:
+                raise
+        # The list was compacted away between two pages. One answer, however long, cannot be.
+        return self._pages(path, needs, query)
+
+    def _pages(self, path: str, needs: str, query: Mapping[str, object]) -> list[dict[str, Any]]:
+        return all_pages(lambda token: self.call("GET", path, needs=needs, **query, **{"continue": token}))

@@ -1,0 +1,91 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Submit and approve certificate signing requests, and wait for the signer."""
+
+from __future__ import annotations
+
+import base64
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, Sequence
+from urllib.parse import quote
+
+from .api import CONNECTIONS, Api
+from .errors import ClusterError, StatusError
+from .items import CLIENT_SIGNER, REQUESTS, slim
+from .records import list_requests
+
+_CONDITION = {"type": "Approved", "status": "True", "reason": "NodecertApproved"}
+_POLL_SECONDS = 0.2
+
+
+def submit_client_request(api: Api, pem: str) -> dict[str, Any]:
+    spec = {
+        "request": base64.b64encode(pem.encode()).decode(),
+        "signerName": CLIENT_SIGNER,
+        # Signers before 1.27 insist on key encipherment, also for an EC key.
+        "usages": ["digital signature", "key encipherment", "client auth"],
+    }
+    body = {"metadata": {"generateName": "nodecert-"}, "spec": spec}
+    return slim(api.call("POST", REQUESTS, body, needs="create on certificatesigningrequests"))
+
+
+def approve_all(api: Api, items: Sequence[dict[str, Any]], *, dry_run: bool) -> list[dict[str, Any]]:
+    """Approve exactly these versions of these objects. One that fails does not stop the others."""
+    for item in items:
+        # Without both, the server would approve whatever now goes by that name.
+        if not all(item.get("metadata", {}).get(field) for field in ("name", "uid", "resourceVersion")):
+            raise ClusterError("A request is approved only by its name, uid and resourceVersion, and one lacks them.")
+    with ThreadPoolExecutor(CONNECTIONS) as pool:
+        return list(pool.map(lambda item: _approve(api, item, dry_run), items))
+
+
+def _approve(api: Api, item: dict[str, Any], dry_run: bool) -> dict[str, Any]:
+    name = item["metadata"]["name"]
+    status = item.get("status") or {}
+    condition = {**_CONDITION, "message": "Approved by nodecert.enrolment, which tied this request to its node."}
+    body = {**item, "status": {**status, "conditions": [*(status.get("conditions") or []), condition]}}
+    try:
+        approved = api.call(
+            "PUT",
+            f"{REQUESTS}/{quote(name, safe='')}/approval",
+            body,
+            needs="update on certificatesigningrequests/approval",
+            dryRun=dry_run and "All",
+        )
+    except ClusterError as error:
+        changed_meanwhile = isinstance(error, StatusError) and error.status in (404, 409)
+        return {"name": name, "outcome": "stale" if changed_meanwhile else "error", "message": str(error), "item": item}
+    return {"name": name, "outcome": "approved", "message": "", "item": slim(approved)}
+
+
+def _settled(item: dict[str, Any]) -> bool:
+    status = item.get("status") or {}
+    return bool(status.get("certificate")) or any(entry["type"] == "Failed" for entry in status.get("conditions") or [])
+
+
+def await_signer(api: Api, outcomes: Sequence[dict[str, Any]], *, timeout: float) -> None:
+    """Refresh each approved outcome's item, until all are issued or failed, or none has been for `timeout` seconds."""
+    # What was approved stays approved, so a list that fails now must not hide it from the report.
+    with suppress(ClusterError):
+        _await_signer(api, outcomes, timeout)
+
+
+def _await_signer(api: Api, outcomes: Sequence[dict[str, Any]], timeout: float) -> None:
+    waiting = {entry["item"]["metadata"]["uid"]: entry for entry in outcomes if entry["outcome"] == "approved"}
+    while waiting and timeout > 0:
+        # The signer works in order, so the whole list is worth reading only once the last one is done.
+        last = list(waiting.values())[-1]["name"]
+        deadline = time.monotonic() + timeout
+        latest = list_requests(api, name=last)
+        while not all(map(_settled, latest)) and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+            latest = list_requests(api, name=last)
+        listed = {item["metadata"]["uid"]: item for item in (latest if len(waiting) == 1 else list_requests(api))}
+        done = [uid for uid in waiting if uid not in listed or _settled(listed[uid])]
+        if not done:
+            return
+        for uid in done:
+            entry = waiting.pop(uid)
+            entry["item"] = listed.get(uid, entry["item"])

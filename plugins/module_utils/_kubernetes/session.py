@@ -1,0 +1,37 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The edge between a module and a cluster: open the connection, and turn its errors into the module's failure."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Iterator
+
+from ansible.module_utils.basic import AnsibleModule, missing_required_lib
+
+from .access import CLIENT_IMPORT_ERROR, load_configuration
+from .api import Api
+from .errors import ClusterError
+
+
+@contextlib.contextmanager
+def cluster_of(module: AnsibleModule, *, to_change: bool = False) -> Iterator[Api]:
+    if CLIENT_IMPORT_ERROR:
+        module.fail_json(msg=missing_required_lib("kubernetes"), exception=CLIENT_IMPORT_ERROR)
+    options = module.params
+    try:
+        api = Api(
+            load_configuration(kubeconfig=options["kubeconfig"], context=options["context"], scratch=module.tmpdir)
+        )
+        api.connect(allow_unverified=options["allow_unverified_tls"])
+        if to_change and not (api.verified or options["allow_unverified_tls"]):
+            raise ClusterError(
+                f"{api.server} cannot be verified, so nothing is changed. Give its CA, or accept the risk with "
+                "nodecert_kube_allow_unverified_tls (the option allow_unverified_tls)."
+            )
+        yield api
+    except ClusterError as error:
+        problem = str(error)
+    else:
+        return
+    module.fail_json(msg=problem)

@@ -1,0 +1,74 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: kubernetes_csr_step
+short_description: Approve exactly the kubelet requests that the controller has judged
+version_added: 0.1.0
+description:
+  - Approves by uid and resourceVersion, and waits for the signer. It judges nothing, and never denies.
+author: nodecert.enrolment maintainers (@nodecert)
+extends_documentation_fragment:
+  - nodecert.enrolment.attributes.internal
+  - nodecert.enrolment.cluster
+options:
+  approve:
+    description: The objects to approve, as they were listed.
+    type: list
+    elements: dict
+  submit:
+    description: A node's client request as PEM, to submit and approve.
+    type: str
+  issue_timeout:
+    description: Seconds to wait for the signer.
+    type: int
+    default: 60
+"""
+
+EXAMPLES = r"""
+- name: Approve the requests that pass, with this module among others
+  nodecert.enrolment.kubelet_csr_approval:
+"""
+
+RETURN = r"""
+outcomes:
+  description: For each request its C(name), C(outcome) (approved, stale or error), C(message) and latest C(item).
+  returned: success
+  type: list
+  elements: dict
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._kubernetes import approval
+from ..module_utils._kubernetes.options import access_options
+from ..module_utils._kubernetes.session import cluster_of
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "approve": {"type": "list", "elements": "dict"},
+            "submit": {"type": "str"},
+            "issue_timeout": {"type": "int", "default": 60},
+            **access_options(),
+        },
+        mutually_exclusive=[("approve", "submit")],
+        required_one_of=[("approve", "submit")],
+        supports_check_mode=True,
+    )
+    params = module.params
+    if params["submit"] and module.check_mode:
+        module.exit_json(changed=True, outcomes=[])
+    with cluster_of(module, to_change=True) as api:
+        items = [approval.submit_client_request(api, params["submit"])] if params["submit"] else params["approve"]
+        outcomes = approval.approve_all(api, items, dry_run=module.check_mode)
+        if not module.check_mode:
+            approval.await_signer(api, outcomes, timeout=params["issue_timeout"])
+    module.exit_json(changed=any(entry["outcome"] == "approved" for entry in outcomes), outcomes=outcomes)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,65 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Sort an inventory's hosts by cluster, for approve_csrs. No host is contacted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..policy import Policy
+from ..rules.kubelet.verdicts import inventory_addresses
+from .kubelet import cluster_arguments
+
+
+@dataclass
+class Errand:
+    """One cluster's part of the run."""
+
+    delegate: str
+    access: Mapping[str, Any]
+    machine_namespace: str
+    machine_wait: int = 0
+    issue_timeout: int = 0
+    # By node name: the hosts that the inventory gives that name, and the addresses that it vouches for.
+    hosts: dict[str, list[str]] = field(default_factory=dict)
+    addresses: dict[str, list[str]] = field(default_factory=dict)
+
+
+def errands(policies: Sequence[Policy], default: Policy) -> list[Errand]:
+    """`default` has the run's own variables, which serve when there is no inventory."""
+    by_cluster: dict[str, list[Policy]] = {}
+    for policy in _of_clusters(policies) if policies else [default]:
+        way = repr((policy.delegate, cluster_arguments(policy), policy.machine_namespace))
+        by_cluster.setdefault(way, []).append(policy)
+    return [_errand(group, is_inventory=bool(policies)) for group in by_cluster.values()]
+
+
+def _of_clusters(policies: Sequence[Policy]) -> Iterable[Policy]:
+    """Where some hosts name a cluster, the others are not sent to whichever one ~/.kube/config has today."""
+    candidates = [each for each in policies if not each.agents or "kubelet" in each.agents]
+    if not any(each.kubeconfig or each.kube_context for each in candidates):
+        return candidates
+    return [each for each in candidates if each.kubeconfig or each.kube_context or each.agents]
+
+
+def _errand(policies: Sequence[Policy], *, is_inventory: bool) -> Errand:
+    first = policies[0]
+    errand = Errand(first.delegate, cluster_arguments(first), first.machine_namespace)
+    errand.machine_wait = max(each.machine_wait for each in policies)
+    errand.issue_timeout = max(each.issue_timeout for each in policies)
+    for policy in policies:
+        # A mapping vouches for its nodes whether they are hosts or not.
+        for node, listed in policy.addresses.items() if isinstance(policy.addresses, Mapping) else ():
+            errand.addresses.setdefault(node, [node, *listed])
+    for policy in policies if is_inventory else ():
+        for name in policy.vouched_names:
+            errand.hosts.setdefault(name, []).append(policy.host)
+            errand.addresses[name] = sorted(
+                {*errand.addresses.get(name, ()), *(inventory_addresses(policy, name) or ())}
+            )
+    # Which of two hosts the node is cannot be told, so neither speaks for it.
+    for name in (name for name, hosts in errand.hosts.items() if len(hosts) > 1):
+        del errand.addresses[name]
+    return errand

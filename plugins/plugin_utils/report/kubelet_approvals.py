@@ -1,0 +1,70 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The report of approve_csrs, whose only evidence is the cluster's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..evidence.kubelet.node import KINDS
+from ..plan import holds
+from ..plan.model import Hold
+from ..rules.finding import Finding, causes_first, found, some, status_of
+from ..rules.kubelet import requests
+from ..rules.kubelet.verdicts import Judged
+from .document import bare_entry
+
+
+def node_entry(
+    judged: Sequence[Judged],
+    hosts: Sequence[str],
+    approved: Mapping[str, Judged],
+    errors: Mapping[str, str],
+    *,
+    dry_run: bool,
+    awaited: bool,
+) -> dict[str, Any]:
+    """`hosts` are those to which the inventory gives the node's name. `awaited` is whether the signer was."""
+    names = [each.request.name for each in judged]
+    findings = [
+        each
+        for each in requests.findings(judged, KINDS, {})
+        if awaited or not (each.evidence["name"] in approved and each.evidence["state"] == "approved")
+    ]
+    held = [Hold("ca_access_missing", errors[name]) for name in names if name in errors]
+    if len(hosts) > 1 and any(each.code == "csr_unknown_address" for each in findings):
+        held += holds.duplicate_name(str(judged[0].request.node), hosts[1:])
+    steps = [
+        {"step": "approve", "agent": "kubelet", "message": f"Approve it. {approved[name].reason}"}
+        for name in names
+        if name in approved
+    ]
+    return {**_entry(findings, held), "plan" if dry_run else "done": steps}
+
+
+def failure_entry(problem: str) -> dict[str, Any]:
+    advice = "Check nodecert_kubeconfig, nodecert_kube_context and the credential's permissions."
+    return _entry([found("ca_answer_unusable", problem, advice=advice)], [])
+
+
+def is_untied(judged: Sequence[Judged]) -> bool:
+    asked = requests.latest(judged, "client")
+    return asked is not None and asked.verdict == "untied"
+
+
+def fleet_findings(nameless: Sequence[Judged], untied: Sequence[str], command: str) -> list[dict[str, Any]]:
+    """`command` repairs the hosts or nodes in `untied`."""
+    counted = [(each, 0) for each in requests.findings(nameless, (), {})]
+    if untied:
+        message = f"No client request was approved for {some(untied)}: from the cluster alone, none is tied to a node."
+        counted.append(
+            (found("csr_pending", message, advice=f"With each in the inventory, run: {command}"), len(untied))
+        )
+    return [{**replace(each, agent="kubelet").describe(), "hosts": count} for each, count in counted]
+
+
+def _entry(findings: Iterable[Finding], held: list[Hold]) -> dict[str, Any]:
+    ordered = causes_first(replace(each, agent="kubelet") for each in findings)
+    return {**bare_entry(status_of(ordered), ordered), "held": [each.describe() for each in dict.fromkeys(held)]}

@@ -1,0 +1,277 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""How to break a kubelet, what the real one then says, and what the collection should say and do."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..processes import free_port
+from . import pki
+from .cluster import embedded, encoded
+from .nodes import CA_FILE, CLIENT_LINK, KUBEADM, OPENSHIFT, SERVING_LINK, Layout, Node
+
+WORKS = "Successfully registered node"
+NO_BOOTSTRAP = "unable to load bootstrap kubeconfig"
+EXPIRED = (-400, -35)
+FOLLOWS_LINK = {"client-certificate": CLIENT_LINK, "client-key": CLIENT_LINK}
+
+REENROL = ("quarantine", "sign", "install", "restart", "prove")
+REENROL_AND_SERVE = ("quarantine", "sign", "install", "restart", "approve", "prove")
+MEND = ("quarantine", "install", "restart", "prove")
+MEND_AND_SERVE = ("quarantine", "install", "restart", "approve", "prove")
+APPROVE = ("quarantine", "approve", "prove")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    build: Callable[[Node], object]
+    # What the real kubelet logs when it starts. None where it is not started.
+    says: str | None
+    # The errors and warnings, exactly.
+    findings: Collection[str]
+    # With any, the kubelet must work after the repair. With none, the node must stay untouched.
+    steps: Sequence[str] = ()
+    hold: str | None = None
+    status: str = "broken"
+    # Whether the kubelet, once started, makes a request.
+    asks: bool = False
+    layout: Layout = KUBEADM
+    serving_requests: bool = True
+
+
+# By the name of the node that each is tried on.
+RECIPES: dict[str, Recipe] = {}
+
+
+def recipe(says: str | None, *findings: str, **expectations: Any) -> Callable[[Callable[[Node], object]], Any]:
+    def register(build: Callable[[Node], object]) -> Callable[[Node], object]:
+        RECIPES[build.__name__.replace("_", "-")] = Recipe(build, says, findings, **expectations)
+        return build
+
+    return register
+
+
+def _trusting(authority: pki.Pair) -> dict[str, str]:
+    return {"certificate-authority-data": encoded(authority.certificate_pem)}
+
+
+@recipe(WORKS, status="healthy")
+def healthy(node: Node) -> None:
+    """Its bootstrap file is gone, as after every `kubeadm join`."""
+
+
+@recipe(WORKS, status="healthy", serving_requests=False)
+def self_signed_serving(node: Node) -> None:
+    """Without serverTLSBootstrap, the kubelet signs its own serving certificate."""
+
+
+@recipe(None, status="healthy")
+def logs_in_by_exec_plugin(node: Node) -> None:
+    node.write_kubeconfig({"exec": {"apiVersion": "client.authentication.k8s.io/v1beta1", "command": "aws"}})
+    node.remove(CLIENT_LINK)
+
+
+@recipe(WORKS, status="healthy")
+def embeds_valid_pair(node: Node) -> None:
+    node.write_kubeconfig(embedded(node.client_pair()))
+    node.remove(CLIENT_LINK)
+
+
+@recipe(None, "cert_expiring", status="warning")
+def expiring(node: Node) -> None:
+    node.store(CLIENT_LINK, node.client_pair(days=(-355, 10)).pem)
+
+
+@recipe(NO_BOOTSTRAP, "cert_expired", "bootstrap_missing", steps=REENROL)
+def expired(node: Node) -> None:
+    """Its client certificate ran out, and the bootstrap file is long gone."""
+    node.store(CLIENT_LINK, node.client_pair(days=EXPIRED).pem)
+
+
+@recipe(NO_BOOTSTRAP, "cert_expired", "bootstrap_missing", steps=REENROL_AND_SERVE, layout=OPENSHIFT)
+def both_expired(node: Node) -> None:
+    """It was switched off for longer than either certificate lasted."""
+    expired(node)
+    node.store(SERVING_LINK, node.serving_pair(days=EXPIRED).pem)
+
+
+@recipe("Unauthorized", "cert_expired", "bootstrap_missing", steps=REENROL)
+def expired_with_dead_token(node: Node) -> None:
+    expired(node)
+    node.write_bootstrap("abcdef.0123456789abcdef")
+
+
+@recipe("Unauthorized", "cert_not_yet_valid", "bootstrap_missing", steps=REENROL)
+def not_yet_valid(node: Node) -> None:
+    node.store(CLIENT_LINK, node.client_pair(days=(1, 365)).pem)
+
+
+@recipe("private key does not match public key", "cert_key_mismatch", steps=REENROL)
+def key_mismatch(node: Node) -> None:
+    node.store(CLIENT_LINK, node.client_pair().certificate_pem + pki.key_pem(pki.new_key()))
+    node.write_bootstrap(node.cluster.bootstrap_token)
+
+
+@recipe("PEM", "key_unusable", "bootstrap_missing", steps=REENROL)
+def key_lost(node: Node) -> None:
+    node.store(CLIENT_LINK, node.client_pair().certificate_pem)
+
+
+@recipe("failed to find any PEM data", "cert_damaged", steps=REENROL)
+def empty_pair(node: Node) -> None:
+    node.store(CLIENT_LINK, "")
+    node.write_bootstrap(node.cluster.bootstrap_token)
+
+
+@recipe("Unauthorized", "cert_wrong_issuer", "bootstrap_missing", steps=REENROL)
+def other_issuer(node: Node) -> None:
+    node.store(CLIENT_LINK, pki.issue(pki.new_authority(), node.user).pem)
+
+
+@recipe("node 'template' cannot read 'cloned'", "cert_wrong_name", "bootstrap_missing", steps=REENROL)
+def cloned(node: Node) -> None:
+    node.store(CLIENT_LINK, pki.issue(node.cluster.authority, "system:node:template").pem)
+
+
+@recipe(NO_BOOTSTRAP, "cert_link_broken", steps=MEND)
+def link_dangles_beside_good_pair(node: Node) -> None:
+    node.point(CLIENT_LINK, CLIENT_LINK.replace("current", "2025-06-01-00-00-00"))
+
+
+@recipe(NO_BOOTSTRAP, "cert_link_broken", "bootstrap_missing", steps=REENROL)
+def link_dangles(node: Node) -> None:
+    node.path(os.readlink(node.path(CLIENT_LINK))).unlink()
+
+
+@recipe(WORKS, "cert_link_broken", steps=MEND, status="warning")
+def link_became_a_file(node: Node) -> None:
+    node.write(CLIENT_LINK, node.read(CLIENT_LINK), mode=0o600)
+
+
+@recipe(NO_BOOTSTRAP, "kubeconfig_stale", steps=MEND)
+def kubeconfig_embeds_expired_pair(node: Node) -> None:
+    node.write_kubeconfig(embedded(node.client_pair(days=EXPIRED)))
+
+
+@recipe(NO_BOOTSTRAP, "kubeconfig_stale", steps=MEND)
+def kubeconfig_lost(node: Node) -> None:
+    node.path(node.layout.kubeconfig).unlink()
+
+
+@recipe("Attempting to register node", "csr_pending", steps=REENROL_AND_SERVE, asks=True)
+def new_and_waiting(node: Node) -> None:
+    """It asks with the bootstrap token, and nothing approves."""
+    node.path(node.layout.kubeconfig).unlink()
+    node.remove(CLIENT_LINK)
+    node.remove(SERVING_LINK)
+    node.write_bootstrap(node.cluster.bootstrap_token)
+
+
+@recipe("unknown authority", "ca_changed", "cert_wrong_issuer", "bootstrap_missing", steps=REENROL_AND_SERVE)
+def ca_replaced(node: Node) -> None:
+    old = pki.new_authority()
+    node.write_kubeconfig(FOLLOWS_LINK, _trusting(old))
+    node.write(CA_FILE, old.certificate_pem)
+    node.store(CLIENT_LINK, pki.issue(old, node.user).pem)
+    node.store(SERVING_LINK, pki.issue(old, node.user, alt_names=[node.name, node.address]).pem)
+
+
+@recipe("unknown authority", "ca_changed", steps=MEND)
+def trusts_other_ca(node: Node) -> None:
+    node.write_kubeconfig(FOLLOWS_LINK, _trusting(pki.new_authority()))
+
+
+@recipe("unable to parse bytes as PEM", "ca_bundle_damaged", steps=MEND)
+def bundle_cut(node: Node) -> None:
+    cut = node.cluster.authority.certificate_pem[:200]
+    node.write_kubeconfig(FOLLOWS_LINK, {"certificate-authority-data": encoded(cut)})
+
+
+@recipe(WORKS, "cert_expired", "csr_pending", steps=APPROVE, asks=True)
+def serving_expired(node: Node) -> None:
+    node.store(SERVING_LINK, node.serving_pair(days=EXPIRED).pem)
+
+
+@recipe("private key does not match public key", "cert_key_mismatch", steps=MEND_AND_SERVE)
+def serving_key_mismatch(node: Node) -> None:
+    node.store(SERVING_LINK, node.serving_pair().certificate_pem + pki.key_pem(pki.new_key()))
+
+
+@recipe(WORKS, "cert_wrong_issuer", steps=MEND_AND_SERVE)
+def serving_other_issuer(node: Node) -> None:
+    node.store(SERVING_LINK, pki.issue(pki.new_authority(), node.user, alt_names=[node.name, node.address]).pem)
+
+
+@recipe(WORKS, "csr_unknown_address", asks=True)
+def address_not_vouched(node: Node) -> None:
+    node.remove(SERVING_LINK)
+    node.variables["nodecert_addresses"] = []
+
+
+@recipe(None, "csr_denied")
+def request_denied(node: Node) -> None:
+    node.remove(SERVING_LINK)
+    node.cluster.decide(node.cluster.ask_as_node(node.name, node.name, node.address), "Denied")
+
+
+@recipe(None, "csr_refused", status="warning")
+def stranger_asks_in_its_name(node: Node) -> None:
+    request = pki.request_pem(node.user, alt_names=[node.name])
+    node.cluster.submit(request, user="system:bootstrap:abcdef", group="system:bootstrappers")
+
+
+@recipe(None, "cert_expired", "bootstrap_missing", hold="name_not_vouched")
+def claims_other_name(node: Node) -> None:
+    node.set_flags(hostname_override="control-plane-1")
+    node.store(CLIENT_LINK, pki.issue(node.cluster.authority, "system:node:control-plane-1", days=EXPIRED).pem)
+    node.store(SERVING_LINK, pki.issue(node.cluster.authority, "system:node:control-plane-1", alt_names=["c"]).pem)
+
+
+@recipe(None, "cert_expired", "csr_denied", hold="revoked_on_purpose")
+def enrolment_denied(node: Node) -> None:
+    expired(node)
+    node.write_bootstrap(node.cluster.bootstrap_token)
+    node.cluster.decide(node.cluster.ask_with_token(node.name), "Denied")
+
+
+@recipe(None, "ca_unreachable", "cert_expired", "bootstrap_missing")
+def server_gone(node: Node) -> None:
+    expired(node)
+    server = {"server": f"https://127.0.0.1:{free_port()}"}
+    node.write_kubeconfig(FOLLOWS_LINK, {**server, **_trusting(node.cluster.authority)})
+
+
+@recipe("is valid for kubernetes, not api.example.test", "server_name_mismatch")
+def other_server_name(node: Node) -> None:
+    node.write_kubeconfig(FOLLOWS_LINK, {"tls-server-name": "api.example.test", **_trusting(node.cluster.authority)})
+
+
+@recipe("error loading config file", "config_invalid")
+def kubeconfig_garbled(node: Node) -> None:
+    node.write(node.layout.kubeconfig, "apiVersion: v1\nkind: Config\nclusters: [\n")
+
+
+@recipe(None, "files_unreadable", status="unknown")
+def pair_is_a_fifo(node: Node) -> None:
+    node.remove(CLIENT_LINK)
+    os.mkfifo(node.path(CLIENT_LINK))
+
+
+@recipe(None, "files_unreadable", status="unknown")
+def kubeconfig_is_huge(node: Node) -> None:
+    os.truncate(node.path(node.layout.kubeconfig), 2**31)
+
+
+@recipe(None, "clock_skew", status="warning")
+def clock_behind(node: Node) -> None:
+    node.clock.offset = -900
+
+
+@recipe(None, "clock_skew")
+def clock_years_ahead(node: Node) -> None:
+    """Its certificate only seems to have expired."""
+    node.clock.offset = 500 * 86400
