@@ -15,7 +15,7 @@ CHRONY_LIBRARIES := libcap2 libedit2 libgnutls30 libnettle8 libseccomp2
 TEST_PACKAGES := $(LAB_PACKAGES) $(CHRONY_LIBRARIES) chromium fonts-dejavu-core mono-devel openssh-server \
 	shellcheck sudo
 
-.PHONY: help demo check test benchmark fuzz clean
+.PHONY: help demo check test benchmark fuzz docs clean
 .SILENT:
 .DELETE_ON_ERROR:
 
@@ -25,6 +25,7 @@ help:
 	echo "make test [ONLY='report ...'] everything, or the named checks and integration targets"
 	echo "make benchmark [ONLY=...]     speed, as ratios"
 	echo "make fuzz [ARGS=...]          fuzz the parsers"
+	echo "make docs                     write the generated pages"
 	echo "make clean                    remove what these put into the checkout"
 
 demo:
@@ -55,6 +56,11 @@ fuzz:
 	$(MAKE) --no-print-directory .venv/tests.stamp
 	$(PIP) install -r tests/fuzz/requirements.txt
 	$(BIN)/python -m fuzz $(ARGS)
+
+docs:
+	tests/lab/packages.sh $(BASE_PACKAGES)
+	$(MAKE) --no-print-directory .venv/tests.stamp
+	$(BIN)/python -m manual
 
 clean:
 	rm -rf .venv .tools .build .ansible .hypothesis .mypy_cache .pytest_cache .ruff_cache
