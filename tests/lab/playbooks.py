@@ -6,10 +6,11 @@ from __future__ import annotations
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -66,8 +67,31 @@ class Invocation:
             timeout=timeout,
             check=False,
         )
-        (self.folder / "output.log").write_text(ended.stdout)
-        return Outcome(ended.returncode, ended.stdout, self.folder)
+        return self._outcome(ended.returncode, ended.stdout)
+
+    def watch(self, on_task: Callable[[str, int], object]) -> Outcome:
+        """Run it, and call `on_task` with each task's name and the run's process id just before the task starts."""
+        lines = []
+        with subprocess.Popen(
+            self.argv,
+            env={**self.env, "PYTHONUNBUFFERED": "1"},
+            cwd=self.folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        ) as process:
+            for line in process.stdout or ():
+                lines.append(line)
+                if line.startswith("TASK ["):
+                    process.send_signal(signal.SIGSTOP)
+                    on_task(line.partition("]")[0].rpartition(" : ")[2], process.pid)
+                    process.send_signal(signal.SIGCONT)
+        return self._outcome(process.returncode, "".join(lines))
+
+    def _outcome(self, returncode: int, output: str) -> Outcome:
+        (self.folder / "output.log").write_text(output)
+        return Outcome(returncode, output, self.folder)
 
 
 def prepare(

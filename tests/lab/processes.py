@@ -42,6 +42,15 @@ def wait_until(condition: Callable[[], object], *, what: str, timeout: float = 1
         time.sleep(0.1)
 
 
+def kill_tree(pid: int) -> None:
+    """End a process and all below it. Ansible's workers are in process groups of their own."""
+    with contextlib.suppress(ProcessLookupError, FileNotFoundError):
+        os.kill(pid, signal.SIGSTOP)
+        for child in subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, check=False).stdout.split():
+            kill_tree(int(child))
+        os.kill(pid, signal.SIGKILL)
+
+
 class Daemon:
     """A server in a process group of its own, with its output in a log file."""
 

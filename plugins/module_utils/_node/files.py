@@ -26,8 +26,12 @@ def read_file(path: str, limit: int) -> bytes:
         # Looked at first, because merely opening a device can have effects.
         _require_regular(path, os.stat(path), limit)
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as stream:
-            _require_regular(path, os.fstat(stream.fileno()), limit)
-            data = stream.read(limit + 1)
+            status = os.fstat(stream.fileno())
+            _require_regular(path, status, limit)
+            # A read allocates all that it asks for.
+            data = stream.read(status.st_size + 1)
+            if len(data) > status.st_size:
+                data += stream.read(limit - status.st_size)
     except (FileNotFoundError, NotADirectoryError):
         raise FileProblem("missing", f"{path} does not exist") from None
     except PermissionError:

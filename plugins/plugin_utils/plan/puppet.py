@@ -72,7 +72,8 @@ def _plan(node: PuppetNode, findings: Sequence[Finding], policy: Policy, answer:
 
     names = {step.step for step in changes}
     install = _trust_to_install(node, codes, enrolling=bool(changes), revoking="revoke" in names)
-    if not changes and not install:
+    # A repair that was cut after its last change still owes the proof, and the news of the new key.
+    if not changes and not install and not node.quarantine["unfinished"]:
         return Plan(holds=holds)
     holds += [*puppet_holds.permissions(node, names), *puppet_holds.unfit_trust(node, install)]
     holds += puppet_holds.shared_serial(node, answer) if "revoke" in names else ()

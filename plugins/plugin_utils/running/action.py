@@ -20,6 +20,7 @@ from ..judgement.fleet import Fleet
 from ..judgement.host import Examination
 from ..policy import Policy, PolicyError
 from .ledger import Ledger
+from .survey import without_blank_answers
 from .variables import other_policies, plain, read_variables
 
 _WITH_WINDOWS_TWIN = ("enrolment_info", "key_match_info", "puppet_agent_step", "clock_step", "quarantine_restore")
@@ -34,7 +35,8 @@ class Action(ActionBase):
         super().run(tmp, task_vars)
         if not HAS_CRYPTOGRAPHY:
             raise AnsibleActionFail(missing_required_lib("cryptography"))
-        self.task_vars, self.ledger, self._facts = task_vars or {}, Ledger(), dict[str, Any]()
+        self.task_vars = without_blank_answers(self._task, task_vars or {})
+        self.ledger, self._facts = Ledger(), dict[str, Any]()
         self.host = str(self.task_vars["inventory_hostname"])
         try:
             result = self.act(plain(self.validate_argument_spec(self.argument_spec)[1]))

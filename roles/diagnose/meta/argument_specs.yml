@@ -1,6 +1,6 @@
 ---
 # The defaults are in plugins/plugin_utils/policy.py. Numbers and flags are `raw`, because a survey sends them as
-# strings, even empty ones; the actions check them. docs/variables.md is generated from this file.
+# strings, even empty ones; the actions check them. `make docs` generates from this file.
 argument_specs:
   main:
     short_description: Find out why nodes cannot get or use their certificate
@@ -81,7 +81,7 @@ argument_specs:
         type: str
         description: >-
           The operator's kubeconfig. Otherwise C(K8S_AUTH_*), C(KUBECONFIG), C(~/.kube/config) or the pod's account is
-          used. Default: found.
+          used.
       nodecert_kube_context:
         type: str
         description: >-
@@ -90,6 +90,18 @@ argument_specs:
         type: str
         description: >-
           The one namespace whose Machines vouch for addresses. Default: C(openshift-machine-api).
+      nodecert_machine_wait:
+        type: raw
+        description: >-
+          Seconds to wait for a Machine to list a requested address. Default: C(0).
+      nodecert_issue_timeout:
+        type: raw
+        description: >-
+          Seconds to wait for the signer after an approval, or C(0) not to wait. Default: C(60).
+      nodecert_kube_allow_unverified_tls:
+        type: raw
+        description: >-
+          Whether changes may be made in a cluster whose certificate is not verified. Default: C(false).
       nodecert_kubelet_kubeconfig:
         type: str
         description: >-
@@ -138,7 +150,7 @@ argument_specs:
       nodecert_approved_plan:
         type: raw
         description: >-
-          The plan that a diagnosis passed on. Only that plan is carried out.
+          The plan that a diagnosis passed on with C(set_stats). A host whose state differs from it is held.
       nodecert_require_plan:
         type: raw
         description: >-
@@ -147,6 +159,18 @@ argument_specs:
         type: str
         description: >-
           The folder for C(report.json) and C(report.html), from the working directory. Default: C(nodecert-report).
+      nodecert_report_host:
+        type: str
+        description: >-
+          A POSIX host that gets a copy of each report, since an AWX job's files vanish.
+      nodecert_report_host_dir:
+        type: str
+        description: >-
+          The folder there, in which each run gets a dated one. Default: C(~/nodecert-reports).
+      nodecert_merge_reports:
+        type: raw
+        description: >-
+          For the C(merge_reports) playbook: reports, their folders or globs, on the controller.
       nodecert_fail_on:
         type: raw
         description: >-

@@ -7,7 +7,7 @@ from __future__ import annotations
 import contextlib
 from pathlib import Path
 
-from ..playbooks import Outcome, run_playbook
+from ..playbooks import run_playbook
 from ..processes import LabError
 from ..puppet.faults import RECIPES
 from ..puppet.faults.recipe import End, Recipe
@@ -15,7 +15,7 @@ from ..puppet.faults.site import Site
 from ..puppet.faults.state import run_agents
 from ..puppet.node import AgentRun, Node
 from ..puppet.server import usual_server
-from .narration import heading, progress, table
+from .narration import heading, play, progress, table
 
 CAST = {
     "healthy": "healthy",
@@ -56,11 +56,7 @@ def _play(site: Site, nodes: list[Node], playbook: str, *flags: str) -> None:
     hosts = site.inventory(*nodes, credential=playbook != "diagnose")
     with progress(" ".join([f"$ ansible-playbook -i inventory playbooks/{playbook}.yml", *flags])):
         outcome = run_playbook(playbook, hosts, *flags, scratch=site.scratch)
-    print(_summary(outcome))
-
-
-def _summary(outcome: Outcome) -> str:
-    return outcome.output
+    play(outcome)
 
 
 def _judge(cast: dict[Node, Recipe]) -> None:

@@ -190,8 +190,8 @@ class Node:
         self.login = user
         self._write_interpreter()
 
-    def run_agent(self, *flags: str, guarded: bool = True) -> AgentRun:
-        """Run the real `puppet agent -t`.
+    def agent_command(self, *flags: str, guarded: bool = True) -> list[str]:
+        """The real `puppet agent -t`, with facts from a file.
 
         An agent that discards its puppet.conf would turn to the host `puppet` and this machine's ssldir, so both are
         repeated on the command line. Turn that off only to judge a file that Puppet is known to read.
@@ -209,8 +209,11 @@ class Node:
             **({"server": self.settings.get("server", "localhost"), "ssldir": self.ssldir} if guarded else {}),
         }
         arguments = [*(f"--{name}={value}" for name, value in options.items()), *self.agent_flags, *flags]
+        return ["puppet", "agent", "-t", "--no-report", *arguments]
+
+    def run_agent(self, *flags: str, guarded: bool = True) -> AgentRun:
         ended = subprocess.run(
-            ["puppet", "agent", "-t", "--no-report", *arguments],
+            self.agent_command(*flags, guarded=guarded),
             env={"PATH": "/usr/bin:/bin", "HOME": str(self.home), "LC_ALL": "C.UTF-8", **self.clock.environment()},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

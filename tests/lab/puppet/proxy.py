@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""An HTTP proxy that wants a password and tunnels to loopback, whatever host it is asked for."""
+"""What stands between a node and its server. It leads to loopback, whatever host it is asked for."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .listeners import Listener
 
 
 class Proxy(Listener):
-    """`tunnels` lists the host:port of each tunnel that it opened."""
+    """An HTTP proxy that wants a password. `tunnels` lists the host:port of each tunnel that it opened."""
 
     def __init__(self, user: str, password: str) -> None:
         self.tunnels: list[str] = []
@@ -30,9 +30,27 @@ class Proxy(Listener):
         with socket.create_connection(("127.0.0.1", int(target.rpartition(":")[2]))) as server:
             self.tunnels.append(target)
             client.sendall(b"HTTP/1.1 200 Connection established\r\n\r\n")
-            while True:
-                source = select.select([client, server], [], [])[0][0]
-                data = source.recv(65536)
-                if not data:
-                    return
-                (server if source is client else client).sendall(data)
+            _shuttle(client, server)
+
+
+class Relay(Listener):
+    """Another port for a server. While it is `down`, the server is dead to those who use this port."""
+
+    def __init__(self, target: int) -> None:
+        self.down = False
+        self._target = target
+        super().__init__(self._converse)
+
+    def _converse(self, client: socket.socket) -> None:
+        if not self.down:
+            with socket.create_connection(("127.0.0.1", self._target)) as server:
+                _shuttle(client, server)
+
+
+def _shuttle(client: socket.socket, server: socket.socket) -> None:
+    while True:
+        source = select.select([client, server], [], [])[0][0]
+        data = source.recv(65536)
+        if not data:
+            return
+        (server if source is client else client).sendall(data)

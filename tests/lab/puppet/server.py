@@ -10,7 +10,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -41,7 +41,7 @@ class PuppetServer(Authority):
         port: int | None = None,
         ca_only: bool = False,
         one_tier: bool = False,
-        autosign: bool = False,
+        autosigns: Sequence[str] = (),
         allow_alt_names: bool = False,
         allow_authorization_extensions: bool = False,
         tls13: bool = False,
@@ -49,7 +49,7 @@ class PuppetServer(Authority):
         super().__init__(folder, port=port)
         self.ca_only = ca_only
         self.one_tier = one_tier
-        self.autosign = autosign
+        self.autosigns = autosigns
         self.allow_alt_names = allow_alt_names
         self.allow_authorization_extensions = allow_authorization_extensions
         # Over TLS 1.3 the real agent stalls for 30 s after it submits a request.
@@ -103,6 +103,7 @@ class PuppetServer(Authority):
     def _configure_puppet(self) -> None:
         for name in ("conf.d", "etc", "var", "run", "log", "tmp", "gems", "code/environments/production/manifests"):
             (self.folder / name).mkdir(parents=True, exist_ok=True)
+        (self.folder / "etc" / "autosign.conf").write_text("".join(f"{pattern}\n" for pattern in self.autosigns))
         settings = {
             "certname": "localhost",
             "server": "localhost",
@@ -112,7 +113,7 @@ class PuppetServer(Authority):
             "cadir": self.cadir,
             "publicdir": self.folder / "var" / "public",
             "keylength": 2048,
-            "autosign": str(self.autosign).lower(),
+            "autosign": self.folder / "etc" / "autosign.conf",
             "reports": "none",
             "manage_internal_file_permissions": "false",
         }

@@ -1,0 +1,88 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Imports run in one direction: the node's code knows only the standard library, and the rules nothing of Ansible."""
+
+from __future__ import annotations
+
+import ast
+import sys
+from pathlib import Path
+
+import pytest
+
+PLUGINS = Path(__file__).resolve().parents[2] / "plugins"
+# Each may import from those before it.
+LAYERS = ["policy", "evidence", "rules", "plan", "agents", "judgement", "connection", "report", "running"]
+PURE_LAYERS = LAYERS[: LAYERS.index("connection")]
+PURE_IMPORTS = {
+    *("__future__", "base64", "binascii", "collections", "cryptography", "dataclasses", "datetime", "difflib"),
+    *("functools", "hashlib", "ipaddress", "itertools", "json", "math", "re", "statistics", "typing", "warnings"),
+}
+# The functions of module_utils that the rules share with the node. None of them does I/O.
+PURE_NODE_NAMES = {
+    "name_of",
+    "oid_of",
+    "name_problem",
+    "certificate_summary",
+    "request_summary",
+    "to_pem",
+    "certificates",
+}
+IO_CALLS = {"open", "print", "input", "now", "utcnow", "today"}
+NODE_MODULES = ["enrolment_info", "key_match_info", "quarantine_restore", "clock_step", "kubelet_step", "puppet_*"]
+
+
+def files_of(layers):
+    folder = PLUGINS / "plugin_utils"
+    return sorted(path for layer in layers for path in (*folder.glob(f"{layer}.py"), *folder.glob(f"{layer}/**/*.py")))
+
+
+def imports_of(path):
+    """Each import as (module, names). The collection's own begin with `plugins`."""
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from ((alias.name.split("."), set()) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = path.parents[node.level - 1].relative_to(PLUGINS.parent).parts if node.level else ()
+            yield [*base, *filter(None, (node.module or "").split("."))], {alias.name for alias in node.names}
+
+
+def label(path):
+    return str(path.relative_to(PLUGINS))
+
+
+@pytest.mark.parametrize("path", files_of(PURE_LAYERS), ids=label)
+def test_rules_import_nothing_from_ansible_and_do_no_io(path):
+    for module, names in imports_of(path):
+        if module[:2] == ["plugins", "module_utils"]:
+            assert {name for name in names if not name.isupper()} <= PURE_NODE_NAMES
+        elif module[:2] != ["plugins", "plugin_utils"]:
+            assert module[0] in PURE_IMPORTS
+    calls = [node.func for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Call)]
+    assert not IO_CALLS & {getattr(call, "id", None) or getattr(call, "attr", None) for call in calls}
+
+
+@pytest.mark.parametrize("path", files_of(LAYERS), ids=label)
+def test_no_layer_imports_from_a_later_one(path):
+    own = LAYERS.index(path.relative_to(PLUGINS).with_suffix("").parts[1])
+    used = {module[2] for module, dummy in imports_of(path) if module[:2] == ["plugins", "plugin_utils"] and module[2:]}
+    assert used <= set(LAYERS[: own + 1])
+
+
+def node_files():
+    """The node's modules, and all that they import."""
+    found = [path for name in NODE_MODULES for path in sorted(PLUGINS.glob(f"modules/{name}.py"))]
+    for path in found:
+        for module, names in imports_of(path):
+            files = [
+                PLUGINS.parent.joinpath(*module, *name).with_suffix(".py") for name in ([], *([each] for each in names))
+            ]
+            found += [each for each in sorted(files) if module[0] == "plugins" and each.exists() and each not in found]
+    return found
+
+
+@pytest.mark.parametrize("path", node_files(), ids=label)
+def test_node_code_imports_no_third_party_package(path):
+    for module, dummy in imports_of(path):
+        own = module[:2] in (["plugins", "module_utils"], ["ansible", "module_utils"])
+        assert own or module[0] in sys.stdlib_module_names
