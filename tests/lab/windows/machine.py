@@ -35,12 +35,13 @@ class Machine:
         for name, script in programs.items():
             (system / name).write_text(f"#!/bin/sh\n{script}\n")
             (system / name).chmod(0o755)
-        self._powershell = [*map(str, wrapper), str(PWSH)]
+        self.powershell = [*map(str, wrapper), str(PWSH)]
         self.env = {
             "OS": "Windows_NT",
             "COMSPEC": r"C:\Windows\system32\cmd.exe",
             "LANG": "C.UTF-8",
             "PATH": "/usr/bin:/bin",
+            "NO_COLOR": "1",
             "POWERSHELL_TELEMETRY_OPTOUT": "1",
             "POWERSHELL_UPDATECHECK": "Off",
             "DOTNET_EnableDiagnostics": "0",
@@ -58,7 +59,7 @@ class Machine:
                 return _refusal("The system cannot find the path specified.")
             return _refusal(f"The term '{program}' is not recognized as the name of a cmdlet.")
         if shell == "powershell":
-            return [*self._powershell, "-NoProfile", "-Command", line]
+            return [*self.powershell, "-NoProfile", "-Command", line]
         return self._through_cmd(line)
 
     def _through_cmd(self, line: str) -> list[str]:
@@ -70,7 +71,7 @@ class Machine:
         if program.lower() == "echo":
             return ["printf", r"%s\r\n", rest]
         if program.strip('"') in POWERSHELL_NAMES:
-            return [*self._powershell, *shlex.split(rest)]
+            return [*self.powershell, *shlex.split(rest)]
         return _refusal(f"'{program}' is not recognized as an internal or external command.")
 
 

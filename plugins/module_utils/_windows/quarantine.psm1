@@ -1,0 +1,234 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+# One repair's folder on the node: every file that it replaces is kept there first, with its ACL.
+
+#AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.plain
+#AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.problems
+#AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.folders
+#AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.journal
+#AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.security
+
+$Format = 1
+$LeaseSeconds = 300
+# Room for the certificate, bundle and CRL that arrive after the point of no return.
+$SpareBytes = 1MB
+
+# Users may make folders under %ProgramData%, and a restore does what the manifest says.
+function Assert-PrivateFolder {
+    param([string]$Path, [switch]$Create)
+
+    if ($Create) { New-Folder $Path -Private } else { Assert-NoLink $Path }
+    if (-not [IO.Directory]::Exists($Path)) {
+        throw [RepairError]::new("$Path is not a folder.")
+    }
+    if (-not (Test-PrivateSecurity $Path)) {
+        throw [RepairError]::new("$Path must belong to SYSTEM and Administrators alone, since it holds private keys.")
+    }
+}
+
+function Write-JsonFile {
+    param([string]$Path, [hashtable]$Value)
+
+    Write-File $Path @{ Data = [Text.Encoding]::UTF8.GetBytes((ConvertTo-Json -InputObject ([Plain]::Unwrap($Value)) -Depth 4)) }
+}
+
+function Read-Manifest {
+    param([string]$Folder)
+
+    $manifest = Read-JsonFile "$Folder/manifest.json"
+    $manifest.files = @($manifest.files | Where-Object { $_ } | ForEach-Object { @{ path = $_.path; stored = $_.stored; sddl = $_.sddl } })
+    $manifest
+}
+
+# Holds the node for one step, which gets the quarantine. The lease outlives the step, so that two repairs never interleave.
+# With Begin, a lease is taken if it is free, has lapsed, or is that of Supersedes, a run known to be dead.
+function Use-Quarantine {
+    param([string]$Root, [string]$Holder, [string]$Agent, [string]$Name, [bool]$Begin, [string]$Supersedes, [scriptblock]$Step)
+
+    Assert-PrivateFolder $Root -Create
+    try {
+        $lock = [IO.File]::Open("$Root/step.lock", [IO.FileMode]::OpenOrCreate, [IO.FileAccess]::ReadWrite, [IO.FileShare]::None)
+    }
+    catch [IO.IOException] {
+        if (-not [IO.File]::Exists("$Root/step.lock")) { throw }
+        throw [RepairError]::new('Another repair is changing this node right now.', 'agent_busy')
+    }
+    try {
+        Request-Lease $Root $Holder $Begin $Supersedes
+        $store = Open-Quarantine $Root $Holder $Agent $Name
+        try {
+            & $Step $store
+        }
+        catch {
+            Remove-Lease $store
+            throw
+        }
+    }
+    finally {
+        $lock.Dispose()
+    }
+}
+
+function Request-Lease {
+    param([string]$Root, [string]$Holder, [bool]$Begin, [string]$Supersedes)
+
+    $lease = Read-JsonFile "$Root/lease.json"
+    $other = "$($lease.holder)"
+    if ($other -cne $Holder -and -not $Begin) {
+        throw [RepairError]::new('Another repair has taken over this node.')
+    }
+    if ($other -cnotin '', $Holder, $Supersedes -and [Math]::Abs([Plain]::Now() - ($lease.renewed -as [double])) -lt $LeaseSeconds) {
+        throw [RepairError]::new("Another repair ($other) holds this node. Its lease lapses $LeaseSeconds s after its last step.", 'agent_busy')
+    }
+    Write-JsonFile "$Root/lease.json" @{ holder = $Holder; renewed = [Plain]::Now() }
+}
+
+function Remove-Lease {
+    param([hashtable]$Store)
+
+    Remove-File "$($Store.Root)/lease.json"
+}
+
+# A run is known by its holder, which ends in a token that is safe in a file name.
+function Open-Quarantine {
+    param([string]$Root, [string]$Holder, [string]$Agent, [string]$Name)
+
+    $suffix = "-$Agent-$($Holder -replace '^.*:|[^0-9A-Za-z]')"
+    $dated = [datetime]::UtcNow.ToString("yyyyMMdd'T'HHmmss'Z'", [Globalization.CultureInfo]::InvariantCulture) + $suffix
+    $path = @(Get-QuarantineFolder $Root | Where-Object { $_.EndsWith($suffix) }; [IO.Path]::Combine($Root, $dated))[0]
+    $manifest = Read-Manifest $path
+    if (-not $manifest.format) {
+        $manifest = @{ format = $Format; agent = $Agent; name = $Name; finished = $false; files = @() }
+    }
+    @{ Root = $Root; Path = $path; Manifest = $manifest }
+}
+
+function Save-Manifest {
+    param([hashtable]$Store)
+
+    Assert-PrivateFolder $Store.Path -Create
+    Write-JsonFile "$($Store.Path)/manifest.json" $Store.Manifest
+}
+
+# Stores a file of the repair's own.
+function Save-KeptFile {
+    param([hashtable]$Store, [string]$Name, [byte[]]$Data)
+
+    Assert-PrivateFolder $Store.Path -Create
+    Write-File "$($Store.Path)/$Name" @{ Data = $Data }
+    Save-Manifest $Store
+}
+
+function Read-KeptFile {
+    param([hashtable]$Store, [string]$Name)
+
+    $path = [IO.Path]::Combine($Store.Path, $Name)
+    $content = Read-Content $path
+    if (-not $content) {
+        throw [RepairError]::new("$path is gone. Run the repair again.")
+    }
+    , $content.Data
+}
+
+# Establishes that later steps can write these files. Only writing tells, since a quota does not show as a full disk.
+function Assert-Room {
+    param([string[]]$Path)
+
+    $Path | ForEach-Object { Assert-NoLink $_ }
+    foreach ($folder in $Path | ForEach-Object { [IO.Path]::GetDirectoryName($_) } | Sort-Object -Unique) {
+        New-Folder $folder
+        Remove-File (New-StagedFile $folder @{ Data = [byte[]]::new($SpareBytes) })
+    }
+}
+
+# Puts each content in place, or for null only moves the file aside. Returns the paths that changed.
+# All that needs space is written before the first rename, so a full disk changes nothing.
+function Update-File {
+    param([hashtable]$Store, [Collections.IDictionary]$Change)
+
+    $staged = [ordered]@{}
+    try {
+        foreach ($path in $Change.Keys) {
+            $content, $old = $Change[$path], (Read-Content $path)
+            if (Test-SameContent $content $old) {
+                continue
+            }
+            if ($content -and $old -and -not $content.Sddl) {
+                $content = @{ Data = $content.Data; Sddl = $old.Sddl }
+            }
+            $folder = [IO.Path]::GetDirectoryName($path)
+            New-Folder $folder
+            $staged[$path] = if ($content) { New-StagedFile $folder $content } else { $null }
+            Save-Original $Store $path $old
+        }
+        if ($staged.Count) {
+            Save-Manifest $Store
+        }
+        foreach ($path in $staged.Keys) {
+            if ($staged[$path]) { Complete-StagedFile $staged[$path] $path } else { Remove-File $path }
+            $path
+        }
+    }
+    finally {
+        $staged.Values | ForEach-Object { Remove-File $_ }
+    }
+}
+
+function Save-Original {
+    param([hashtable]$Store, [string]$Path, [hashtable]$Old)
+
+    $entry = @{ path = $Path; stored = $null; sddl = $Old.Sddl }
+    if ($Old) {
+        # Short, because the .NET Framework ends a path at 260 characters.
+        $entry.stored = "$($Store.Manifest.files.Count + 1)-$([IO.Path]::GetFileName($Path) -replace '^.+(?=.{100}\z)')"
+        Assert-PrivateFolder $Store.Path -Create
+        Write-File "$($Store.Path)/$($entry.stored)" @{ Data = $Old.Data; DetachedSddl = $Old.Sddl }
+    }
+    if ($Old -or $Path -notin $Store.Manifest.files.path) {
+        $Store.Manifest.files += $entry
+    }
+}
+
+# Closes this repair and those that it resumed, so that their old identity is not used again.
+function Complete-Quarantine {
+    param([hashtable]$Store)
+
+    foreach ($folder in Get-UnfinishedFolder $Store.Root $Store.Manifest.name) {
+        $manifest = Read-Manifest $folder
+        $manifest.finished = $true
+        Write-JsonFile "$folder/manifest.json" $manifest
+    }
+    Remove-Lease $Store
+}
+
+# Puts back what a repair replaced. What is there now goes into a quarantine of its own.
+function Restore-Quarantine {
+    param([string]$Path, [string]$Holder, [bool]$CheckMode)
+
+    Assert-PrivateFolder $Path
+    $manifest = Read-Manifest $Path
+    if ($manifest.format -ne $Format) {
+        throw [RepairError]::new("$Path has no manifest.json of format $Format.")
+    }
+    # A file's first entry has what was there before the repair.
+    $originals = @{}
+    foreach ($entry in $manifest.files | Where-Object { -not $originals.ContainsKey($_.path) }) {
+        $content = if ($entry.stored) { Read-Content "$Path/$($entry.stored)" }
+        if ($entry.stored -and -not $content) {
+            throw [RepairError]::new("$([IO.Path]::Combine($Path, $entry.stored)) is missing, so nothing was restored.")
+        }
+        $originals[$entry.path] = if ($content) { @{ Data = $content.Data; Sddl = $entry.sddl } } else { $null }
+    }
+    $differing = @($originals.Keys | Where-Object { -not (Test-SameContent $originals[$_] (Read-Content $_)) } | Sort-Object)
+    if ($CheckMode -or -not $differing) {
+        return @{ restored = $differing; quarantine = $null }
+    }
+    Use-Quarantine ([IO.Path]::GetDirectoryName($Path)) $Holder $manifest.agent $manifest.name -Begin $true -Step {
+        $restored = @(Update-File $args[0] $originals | Sort-Object)
+        Complete-Quarantine $args[0]
+        @{ restored = $restored; quarantine = $args[0].Path }
+    }
+}
+
+Export-ModuleMember -Function Use-Quarantine, Remove-Lease, Save-KeptFile, Read-KeptFile, Assert-Room, Update-File, Complete-Quarantine, Restore-Quarantine

@@ -1,0 +1,30 @@
+#!powershell
+
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+#AnsibleRequires -CSharpUtil Ansible.Basic
+#AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.plain
+#AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.layouts
+#AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.quarantine
+
+$spec = @{
+    options = @{
+        path = @{ type = 'path'; required = $true }
+    }
+    supports_check_mode = $true
+}
+$module = [Ansible.Basic.AnsibleModule]::Create($args, $spec)
+
+$holder = "restore:$([guid]::NewGuid().ToString('N').Substring(0, 8))"
+try {
+    $result = Restore-Quarantine (Get-FullPath $module.Params.path) $holder $module.CheckMode
+}
+catch [RepairError], [IO.IOException], [UnauthorizedAccessException] {
+    $module.FailJson($_.Exception.Message)
+}
+
+$module.Result.changed = $result.restored.Count -gt 0
+$module.Result.restored = [Plain]::Unwrap($result.restored)
+$module.Result.quarantine = $result.quarantine
+$module.ExitJson()

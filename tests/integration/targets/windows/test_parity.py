@@ -1,0 +1,180 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Both probes look at the same node and must return the same evidence, so that one set of rules serves both."""
+
+from __future__ import annotations
+
+import json
+import socket
+import ssl
+import subprocess
+
+import pytest
+from lab import bad_input
+from lab.playbooks import ROOT
+from lab.processes import wait_until
+from lab.puppet import listeners, pki
+from lab.puppet.faults import RECIPES
+from lab.puppet.proxy import Proxy
+from lab.windows.node import WindowsNode
+
+PYTHON_PROBE = """
+import json, sys
+from module_utils._puppet import probe, settings
+print(json.dumps(probe.gather(settings.read_config(sys.argv[1], {}), authority=True, timeout=int(sys.argv[2]))))
+"""
+MIB = 1024 * 1024
+
+
+def comparable(evidence, host):
+    """Without what must differ: the moment of asking, the way to Ruby, and where a CA could live."""
+    evidence["config"].pop("ruby")
+    evidence["config"].get("settings", {}).pop("cadir", None)
+    if time := (evidence.get("authority") or {}).get("time"):
+        assert time["sent"] - time["date"] - 1 <= host.node.clock.offset <= time["received"] - time["date"]
+        evidence["authority"]["time"] = sorted(time)
+    # Windows has no folder of Debian's, and knows the node's own under a second name.
+    strays = evidence["config"]["stray_ssldirs"]
+    evidence["config"]["stray_ssldirs"] = [path for path in strays if path.startswith(str(host.node.folder))]
+    return evidence
+
+
+def same_evidence(powershell, host, *, timeout=60):
+    config = str(host.node.config_file)
+    ours = powershell.probe(host, puppet_config=config, gather=["authority"], timeout=timeout)["puppet"]
+    argv = [*host.wrapper, "/usr/bin/python3", "-Bc", PYTHON_PROBE, config, str(timeout)]
+    env = {"PATH": "/usr/bin:/bin", "HOME": str(host.node.home), "PYTHONPATH": str(ROOT / "plugins")}
+    theirs = json.loads(subprocess.check_output(argv, env=env))
+    ours, theirs = comparable(ours, host), comparable(theirs, host)
+    for part in {*ours, *theirs}:
+        assert ours[part] == theirs[part], part
+    return ours
+
+
+def is_refused(node):
+    context = ssl.create_default_context(cafile=node.ca.bundle_file)
+    context.load_cert_chain(node.cert_file, node.key_file)
+    with socket.create_connection(("localhost", node.ca.port)) as plain:
+        try:
+            context.wrap_socket(plain, server_hostname="localhost").close()
+        except ssl.SSLError:
+            return True
+    return False
+
+
+@pytest.fixture(scope="module")
+def broken(site, request):
+    selected = [item.callspec.params["recipe"] for item in request.session.items if "recipe" in item.fixturenames]
+    nodes = {name: site.broken(f"parity-{name}", RECIPES[name]) for name in selected}
+    # Puppet Server takes a moment to act on a revocation, and must not do so between the two probes.
+    last = site.broken("parity-last", RECIPES["revoked_unawares"])
+    wait_until(lambda: is_refused(last), what="the server to load its CRL")
+    return nodes
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_both_probes_see_the_same_in_every_fault(powershell, broken, recipe):
+    same_evidence(powershell, WindowsNode(broken[recipe]))
+
+
+FILES = {
+    "config": ("config_file", 1),
+    "cert": ("cert_file", 1),
+    "key": ("key_file", 1),
+    "request": ("request_file", 1),
+    "bundle": ("bundle_file", 1),
+    "crl": ("crl_file", 64),
+}
+
+
+@pytest.mark.parametrize("part", FILES)
+def test_file_is_refused_one_byte_past_the_same_limit(powershell, new_host, part):
+    host, (attribute, limit) = new_host(), FILES[part]
+    with getattr(host.node, attribute).open("ab") as file:
+        file.truncate(limit * MIB + 1)
+    assert f"limit of {limit} MiB" in same_evidence(powershell, host)[part]["problem"]
+
+
+def test_files_at_the_limit_are_read(powershell, new_host):
+    host = new_host()
+    for path in (host.node.config_file, host.node.cert_file, host.node.key_file):
+        path.write_bytes((path.read_bytes() + b"#").ljust(MIB))
+    evidence = same_evidence(powershell, host)
+    assert [evidence[part]["state"] for part in ("config", "cert", "key")] == ["ok", "present", "present"]
+
+
+def test_folder_in_place_of_a_file_is_named(powershell, new_host):
+    host = new_host()
+    for path in (host.node.cert_file, host.node.crl_file, host.node.confdir / "csr_attributes.yaml"):
+        bad_input.replace_with("folder", path)
+    assert same_evidence(powershell, host)["cert"]["state"] == "not_a_file"
+
+
+def test_bundle_of_too_many_certificates_is_refused(powershell, new_host):
+    host = new_host()
+    host.node.bundle_file.write_bytes(pki.pem(host.node.certificate) * 501)
+    assert "limit of 500" in same_evidence(powershell, host)["bundle"]["problem"]
+
+
+def test_serial_is_found_among_ten_thousand(powershell, new_host):
+    host = new_host()
+    serial = host.node.certificate.serial_number
+    host.node.crl_file.write_bytes(pki.pem(host.node.ca.chain[0].crl([*range(1, 10_000), serial])))
+    assert format(serial, "x") in same_evidence(powershell, host)["crl"]["crls"][0]["revoked"]
+
+
+def test_encrypted_key_is_opened_with_the_agents_passfile(powershell, new_host):
+    host = new_host()
+    (host.node.ssldir / "private" / "password").write_text("open sesame")
+    encrypt = ["openssl", "pkey", "-aes128", "-passout", "pass:open sesame", "-in", host.node.key_file]
+    host.node.key_file.write_bytes(subprocess.check_output(encrypt))
+    assert same_evidence(powershell, host)["ca_handshake"]["client_certificate"] == "accepted"
+
+
+@pytest.mark.parametrize(("password", "reason"), [("right", None), ("wrong", "refused")])
+def test_agents_proxy_is_used(powershell, new_host, password, reason):
+    host = new_host()
+    with Proxy("agent", "right") as proxy:
+        login = {"http_proxy_user": "agent", "http_proxy_password": password}
+        host.node.configure(http_proxy_host="127.0.0.1", http_proxy_port=proxy.port, no_proxy="none", **login)
+        handshake = same_evidence(powershell, host)["ca_handshake"]
+    assert (handshake["proxy"], handshake["reason"]) == (f"127.0.0.1:{proxy.port}", reason)
+
+
+def test_next_server_of_a_list_is_tried(powershell, new_host, site):
+    host = new_host()
+    host.node.configure(server_list=f"localhost:{site.listen(listeners.hang_up)},localhost:{site.ca.port}")
+    assert same_evidence(powershell, host)["ca_handshake"]["port"] == site.ca.port
+
+
+CHUNKED = bad_input.OK + b"Transfer-Encoding: chunked\r\n\r\n"
+BAD_ANSWERS = {
+    "silence": (lambda: [], "timeout"),
+    "dripping_head": (lambda: bad_input.drip(bad_input.OK), "timeout"),
+    "dripping_body": (lambda: bad_input.drip(bad_input.OK + b"\r\n"), "timeout"),
+    "endless_body": (lambda: bad_input.flood(bad_input.OK + b"\r\n"), "too_large"),
+    "endless_chunks": (lambda: bad_input.flood(CHUNKED, b"8000\r\n" + b"x" * 0x8000 + b"\r\n"), "too_large"),
+    "huge_length": (lambda: [bad_input.OK + b"Content-Length: 99999999999\r\n\r\n"], "too_large"),
+    "endless_header": (lambda: bad_input.flood(bad_input.OK), "not_http"),
+    "other_protocol": (lambda: [b"SSH-2.0-OpenSSH\r\n"], "not_http"),
+    "redirect": (lambda: [bad_input.reply(302, header="Location: https://elsewhere.invalid/")], None),
+    "web_page": (lambda: [bad_input.reply(200, bad_input.PAGE)], None),
+    "error_500": (lambda: [bad_input.reply(500)], None),
+    "error_429": (lambda: [bad_input.reply(429)], None),
+}
+
+
+@pytest.mark.parametrize("name", BAD_ANSWERS)
+def test_server_that_answers_badly_gets_the_same_verdict(powershell, new_host, site, name):
+    host, (pieces, reason) = new_host(), BAD_ANSWERS[name]
+    context = site.move_to_stand_in(host.node).tls_context()
+    host.node.configure(serverport=site.listen(bad_input.answering(context, pieces)))
+    evidence = same_evidence(powershell, host, timeout=2 if reason == "timeout" else 60)
+    assert evidence["ca_handshake"]["reason"] == reason
+
+
+def test_server_that_closes_idle_connections_is_asked_again(powershell, new_host, site):
+    host = new_host()
+    context = site.move_to_stand_in(host.node).tls_context()
+    host.node.configure(serverport=site.listen(bad_input.answering(context, lambda: [bad_input.reply(404)], once=True)))
+    assert same_evidence(powershell, host)["authority"]["crl"]["state"] == "missing"

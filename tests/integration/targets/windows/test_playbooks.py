@@ -1,0 +1,128 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The playbooks on a mixed inventory, through Ansible's own PowerShell wrapper, judged by the real agent."""
+
+from __future__ import annotations
+
+import base64
+import re
+from types import SimpleNamespace
+
+import pytest
+from lab.playbooks import ROOT, run_playbook
+from lab.puppet import pki
+from lab.puppet.faults import RECIPES
+from lab.puppet.faults.site import FACTS, PASSWORD
+from lab.puppet.faults.state import State, run_agents
+from lab.sshd import Sshd
+from lab.windows import ssh
+from lab.windows.node import WindowsNode
+
+WAYS_IN = {
+    "key_replaced": lambda host: host.over_ssh(ssh.DROPS_COMPRESSION),
+    "bundle_cut": lambda host: host.over_ssh(ssh.POWERSHELL),
+    "own_request_pending": lambda host: host.over_winrm(https=True),
+    "slow_with_fresh_crl": lambda host: host.over_winrm(),
+}
+LINUX = "certificate_stale"
+PATIENT = {"ANSIBLE_TIMEOUT": "120"}
+
+
+@pytest.fixture(scope="module")
+def fleet(site):
+    nodes = {name: site.broken(f"mixed-{name}", RECIPES[name]) for name in (*WAYS_IN, LINUX)}
+    hosts = {name: WindowsNode(nodes[name]) for name in WAYS_IN}
+    servers = {name: site.enter_context(WAYS_IN[name](host)) for name, host in hosts.items()}
+    inventory = {host.node.name: host.variables(servers[name]) for name, host in hosts.items()}
+    # This login may read the agent's files only through sudo.
+    sshd = site.enter_context(Sshd(site.scratch / "sshd"))
+    config = {"nodecert_puppet_config": nodes[LINUX].config_file}
+    inventory[nodes[LINUX].name] = {**sshd.variables(), **site.ca.variables, **config}
+
+    def play(playbook, *flags):
+        variables = {"nodecert_timeout": 60, "nodecert_fix_clock": True}
+        flags = ("--become", "-vvvv", *flags)
+        return run_playbook(playbook, inventory, *flags, scratch=site.scratch, variables=variables, env=PATIENT)
+
+    before = {name: State.of(node) for name, node in nodes.items()}
+    diagnosed = play("diagnose")
+    between = {name: State.of(node) for name, node in nodes.items()}
+    repaired = play("repair", "--diff")
+    return SimpleNamespace(
+        nodes=nodes, hosts=hosts, before=before, between=between, diagnosed=diagnosed, repaired=repaired
+    )
+
+
+@pytest.fixture(scope="module")
+def agents(fleet):
+    return run_agents(fleet.nodes.values())
+
+
+everyone = pytest.mark.parametrize("name", [*WAYS_IN, LINUX])
+
+
+@everyone
+def test_diagnosis_names_the_fault_and_changes_nothing(fleet, name):
+    found = set(fleet.diagnosed.codes(fleet.nodes[name].name)) - {"clock_not_synced"}
+    assert found == set(RECIPES[name].findings), fleet.diagnosed.report["hosts"][fleet.nodes[name].name]
+    assert fleet.between[name] == fleet.before[name]
+
+
+@everyone
+def test_real_agent_works_after_the_repair(fleet, agents, name):
+    entry = fleet.repaired.report["hosts"][fleet.nodes[name].name]
+    assert entry["status"] == "healthy", entry
+    assert agents[fleet.nodes[name].name].works, agents[fleet.nodes[name].name].output
+
+
+def test_each_repair_is_the_smallest(fleet):
+    assert {name: fleet.repaired.steps(fleet.nodes[name].name) for name in WAYS_IN} == {
+        "key_replaced": ["quarantine", "revoke", "delete", "request", "sign", "fetch", "install_trust", "prove"],
+        "bundle_cut": ["quarantine", "install_trust", "prove"],
+        "own_request_pending": ["quarantine", "sign", "fetch", "prove"],
+        "slow_with_fresh_crl": ["set_clock"],
+    }
+
+
+def test_reenrolled_node_has_a_new_key_and_its_old_trusted_facts(fleet):
+    node, before = fleet.nodes["key_replaced"], fleet.before["key_replaced"]
+    assert node.key.public_key() != before.public_key
+    assert pki.trusted_facts(node.certificate) == FACTS
+    assert before.record.serial_number in node.ca.revoked_serials()
+
+
+@pytest.mark.parametrize("name", WAYS_IN)
+def test_no_file_is_lost_and_the_service_runs(fleet, name):
+    assert fleet.before[name].contents <= State.of(fleet.nodes[name]).contents
+    assert fleet.hosts[name].state["services"]["puppet"] == "Running"
+
+
+@pytest.mark.parametrize("run", ["diagnosed", "repaired"])
+def test_no_secret_and_no_warning_is_in_any_output(fleet, run):
+    folder = getattr(fleet, run).folder
+    written = "".join(path.read_text() for path in [folder / "output.log", *folder.glob("nodecert-report/*")])
+    texts = [path.read_text() for node in fleet.nodes.values() for path in node.folder.rglob("*.pem")]
+    # The first lines of an RSA key hold its public modulus.
+    secrets = {text.splitlines()[10] for text in texts if "PRIVATE KEY" in text}
+    assert len(secrets) == len(fleet.nodes) + 1
+    secrets |= {PASSWORD, *(base64.b64encode(PASSWORD[shift:][:21].encode()).decode() for shift in range(3))}
+    assert [secret for secret in {*secrets, "PRIVATE KEY-----"} if secret in written] == []
+    assert re.findall(r".*(?:Traceback \(most recent|\[(?:DEPRECATION )?WARNING\]).*", written) == []
+
+
+@pytest.mark.parametrize("core", ["2.16", "latest"])
+def test_modules_run_under_their_usual_names_on_the_oldest_and_newest_core(site, new_host, core):
+    host = new_host("certificate_stale")
+    pair = {"cert": host.node.cert_file, "key": host.node.key_file}
+    tasks = [
+        {"nodecert.enrolment.enrolment_info": {"timeout": 60}, "register": "all"},
+        {"nodecert.enrolment.key_match_info": pair, "register": "pair"},
+        {"nodecert.enrolment.quarantine_restore": {"path": host.node.ssldir}, "register": "undo", "failed_when": False},
+        {"assert": {"that": ["all.status == 'broken'", "pair.match == false"]}},
+        {"assert": {"that": "'must belong to SYSTEM and Administrators' in undo.msg"}},
+    ]
+    play = {"hosts": "all", "gather_facts": False, "connection": "nodecert.enrolment.auto_ssh", "tasks": tasks}
+    with host.over_ssh() as server:
+        inventory, bin_dir = {host.node.name: server.variables()}, ROOT / f".tools/core-{core}/bin"
+        outcome = run_playbook([play], inventory, scratch=site.scratch, env=PATIENT, bin_dir=bin_dir)
+    assert outcome.returncode == 0, outcome.output

@@ -1,0 +1,67 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Answer one call of cmdlets.psm1, or of w32tm.exe, from the node's state file. Every change is noted there."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from . import acls, w32tm
+
+TRANSITIONS = {"Suspend-Service": "Paused", "Resume-Service": "Running", "Start-Service": "Running"}
+
+
+def ask(state: dict[str, Any], call: list[str]) -> bool:
+    match call:
+        case ["Get-Acl", path]:
+            print(acls.read(Path(path)))
+        case ["Set-Acl", path, sddl]:
+            if not state["administrator"]:
+                sys.exit("The security identifier is not allowed to be the owner of this object.")
+            acls.write(Path(path), sddl)
+        case ["Get-CimInstance", "Win32_ComputerSystem"]:
+            if state["in_domain"] is None:
+                sys.exit("Invalid class")
+            print(json.dumps({"PartOfDomain": state["in_domain"]}))
+        case ["Get-CimInstance", "Win32_Service"]:
+            service = {"Name": "puppet", "State": state["services"].get("puppet"), "AcceptPause": True}
+            print(json.dumps([{**service, "PathName": state["service_command"]}] if service["State"] else []))
+        case ["w32tm", "/query", "/status", "/verbose"]:
+            sys.stdout.buffer.write(w32tm.status(state))
+            sys.exit(state["services"]["w32time"] != "Running")
+        case _:
+            return False
+    return True
+
+
+def change(state: dict[str, Any], call: list[str]) -> None:
+    clock = Path(state["clock"])
+    match call:
+        case [cmdlet, name] if cmdlet in TRANSITIONS:
+            if state["services"][name] == "Disabled":
+                sys.exit(f"Service '{name}' cannot be started.")
+            state["services"][name] = TRANSITIONS[cmdlet]
+        case ["Set-Date", seconds]:
+            clock.write_text(f"{int(clock.read_text()) + round(float(seconds)):+d}\n")
+        case ["w32tm", "/resync", *_]:
+            if state["time_source"] and not state["sync_error"]:
+                clock.write_text("+0\n")
+        case _:
+            sys.exit(f"The lab has no stand-in for {call}.")
+    state["changes"].append(" ".join(call))
+
+
+def main() -> None:
+    file = Path(os.environ["LAB_WINDOWS_STATE"])
+    state = json.loads(file.read_text())
+    if not ask(state, sys.argv[1:]):
+        change(state, sys.argv[1:])
+        file.write_text(json.dumps(state))
+
+
+if __name__ == "__main__":
+    main()
