@@ -47,7 +47,7 @@ test:
 
 benchmark:
 	tests/lab/packages.sh $(LAB_PACKAGES) openssh-server sudo
-	$(MAKE) --no-print-directory .venv/lab.stamp
+	$(MAKE) --no-print-directory .venv/lab.stamp .tools/wheels.stamp
 	$(BIN)/python -m lab.toolchain kubernetes powershell
 	$(SANDBOX) $(BIN)/python -m benchmark $(ONLY)
 
@@ -87,8 +87,9 @@ $(BIN)/pip:
 		&& apt-get download -qq chrony; }; } && dpkg-deb --extract chrony_*.deb .
 	touch $@
 
-# The sandbox has no network, so the install and awx targets find their packages here. Ansible 11 holds awx.awx.
-.tools/wheels.stamp: requirements.txt pyproject.toml | .venv/tests.stamp
+# The sandbox has no network, so tests and benchmarks find their packages here.
+# Ansible 11 holds awx.awx and community.crypto.
+.tools/wheels.stamp: requirements.txt pyproject.toml | $(BIN)/pip
 	echo "Downloading into .tools/wheels: what pip install of this clone needs, and the awx.awx collection"
 	rm -rf .tools/wheels
 	$(PIP) wheel --wheel-dir .tools/wheels hatchling ansible-core -r requirements.txt

@@ -20,6 +20,7 @@
   tasks:
     - name: Collect the results  # noqa: run-once[task]
       nodecert.enrolment.fleet_connections:
+      delegate_to: localhost
       run_once: true
 
     - name: Report

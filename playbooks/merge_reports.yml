@@ -21,6 +21,7 @@
     - name: Merge, and look for names and keys that are shared across reports  # noqa: run-once[task]
       nodecert.enrolment.fleet_merge:
         expected: "{{ query('ansible.builtin.inventory_hostnames', nodecert_hosts | default('all', true)) }}"
+      delegate_to: localhost
       run_once: true
 
     - name: Report

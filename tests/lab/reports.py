@@ -16,7 +16,7 @@ import jsonschema
 from .playbooks import ROOT
 
 NOW = datetime(2026, 6, 1, 8, 30, tzinfo=UTC)
-AUTHORITY = "https://puppet.example.com:8140"
+AUTHORITY = "4d661fe549556450"
 STATUSES = ("healthy", "warning", "broken", "unknown", "unreachable", "no_agent")
 Entry = dict[str, Any]
 
@@ -87,7 +87,7 @@ def healthy(name: str, *, key: str | None = None, offset: float = 0.2, days: flo
             {"kind": "server", "subject": "puppet.example.com", "not_after": in_days(1100)},
         ],
     }
-    clock = {"offset_seconds": offset, "uncertainty_seconds": 0.5, "reference": AUTHORITY}
+    clock = {"offset_seconds": offset, "uncertainty_seconds": 0.5, "reference": "authority"}
     return {**bare("healthy"), "clock": clock, "digest": digest(name)[:16], "identities": [identity]}
 
 

@@ -73,10 +73,9 @@ function showCauses() {
     SEVERITIES.indexOf(a.tone) - SEVERITIES.indexOf(b.tone) || b.members.length - a.members.length;
   const panel = (rows) => el("div", { className: "panel" }, rows.sort(worstFirst).map(causeRow));
   const titled = (title, rows) => (rows.length ? [el("h3", {}, title), panel(rows)] : []);
-  const fleet = fleetCauses();
-  const causes = hostCauses();
-  const problems = causes.filter((cause) => cause.tone !== "info");
-  const notes = causes.filter((cause) => cause.tone === "info");
+  const causes = [fleetCauses(), hostCauses()];
+  const [fleet, problems] = causes.map((some) => some.filter((cause) => !isNote(cause.tone)));
+  const notes = causes.flat().filter((cause) => isNote(cause.tone));
   fill("causes",
     titled("Across the fleet", fleet),
     fleet.length ? titled("On hosts", problems) : problems.length > 0 && panel(problems),

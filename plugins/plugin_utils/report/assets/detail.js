@@ -1,7 +1,12 @@
 // What a host opens to.
 
+function flatten(facts, prefix = "") {
+  return Object.entries(facts ?? {}).flatMap(([name, value]) =>
+    (typeof value === "object" && !Array.isArray(value) ? flatten(value, `${prefix}${name}.`) : [[prefix + name, value]]));
+}
+
 function factList(facts) {
-  const items = Object.entries(facts ?? {}).filter(([, value]) => value !== null).flatMap(([name, value]) => [
+  const items = flatten(facts).flatMap(([name, value]) => [
     el("dt", {}, el("code", {}, name)),
     el("dd", {}, el("code", {}, typeof value === "string" ? value : JSON.stringify(value))),
   ]);
@@ -9,12 +14,13 @@ function factList(facts) {
 }
 
 function findingBlock({ code, severity, agent, message, advice, evidence }) {
+  const facts = factList(evidence);
   return el("div", { className: `finding ${severity}` },
     el("h3", {}, catalogue.findings[code]?.title ?? words(code), " ",
       el("code", {}, [code, severity, agent].filter(Boolean).join(" \u00b7 "))),
     el("p", {}, message),
     advice ? el("p", {}, el("b", {}, "Next: "), advice) : null,
-    factList(evidence));
+    facts && el("details", {}, el("summary", {}, "Evidence"), facts));
 }
 
 function keyCell(digest, nodeKey, owner) {
@@ -45,7 +51,7 @@ function identityBlock({ agent, name, authority, key, certificate, record }) {
     field("Fingerprint", (found) => el("code", {}, found.fingerprint)),
   ].filter(([, ...cells]) => present(cells).length > 0);
   return el("div", {},
-    el("h3", {}, `${agent}: ${name ?? "no name"}`, authority ? el("span", { className: "muted" }, ` at ${authority}`) : null),
+    el("h3", {}, `${agent}: ${name ?? "no name"}`, authority ? el("span", { className: "muted" }, ` at the authority ${authority}`) : null),
     el("table", { className: "identity" },
       el("thead", {}, el("tr", {}, el("td"),
         ["The node's key", "The node's certificate", "The authority's record"].map((title) => el("th", { scope: "col" }, title)))),
@@ -56,12 +62,13 @@ function identityBlock({ agent, name, authority, key, certificate, record }) {
 function stepList(title, items) {
   const lines = items.map((item) => el("li", {}, el("code", {}, item.step ?? item.code), " ", item.message,
     item.quarantine && el("code", {}, ` ${item.quarantine}`)));
-  return el("div", {}, el("h3", {}, title), lines.length ? el("ol", {}, lines) : el("p", { className: "muted" }, "Nothing."));
+  return el("div", { className: lines.length ? "filled" : "" }, el("h3", {}, title),
+    lines.length ? el("ol", {}, lines) : el("p", { className: "muted" }, "Nothing."));
 }
 
 function clockLine({ offset_seconds: offset, uncertainty_seconds: uncertainty, reference }) {
   const margin = uncertainty ? ` \u00b1 ${duration(uncertainty)}` : "";
-  return el("p", {}, el("b", {}, "Clock: "), `${signed(offset)}${margin} from ${reference ?? "the authority"}`);
+  return el("p", {}, el("b", {}, "Clock: "), `${signed(offset)}${margin} from the ${reference ?? "authority"}`);
 }
 
 function connectionBlock({ ssh, winrm, variables }) {

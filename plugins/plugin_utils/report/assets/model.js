@@ -7,6 +7,7 @@ const STATUSES = ["broken", "unreachable", "unknown", "warning", "healthy", "no_
 // That playbook looks at no agent, so its report has no clocks, certificates or plans.
 const CONNECTIONS_ONLY = report.playbook === "check_connection";
 const SEVERITIES = ["error", "warning", "info"];
+const isNote = (severity) => severity === "info";
 
 const hosts = Object.entries(report.hosts).map(([name, entry]) => {
   const identities = entry.identities ?? [];
@@ -15,7 +16,8 @@ const hosts = Object.entries(report.hosts).map(([name, entry]) => {
     .map((expiry) => ({ ...expiry, left: (Date.parse(expiry.not_after) - NOW) / 1000 }))
     .filter((expiry) => Number.isFinite(expiry.left))
     .sort((a, b) => a.left - b.left);
-  return { ...entry, name, identities, expiries, offset: entry.clock?.offset_seconds ?? null };
+  const findings = [...entry.findings].sort((a, b) => isNote(a.severity) - isNote(b.severity));
+  return { ...entry, name, findings, identities, expiries, offset: entry.clock?.offset_seconds ?? null };
 });
 
 // Strings become text nodes, so nothing that a node says can become markup.

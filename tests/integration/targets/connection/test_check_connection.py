@@ -21,13 +21,13 @@ from lab.windows.wsman import WsMan
 @pytest.fixture(scope="module")
 def site(new_site, core):
     site = new_site()
+    site.hosts["no_plugin"] = {"ansible_connection": "no_such_plugin"}  # First, where tasks that run once would run.
     site.add("posix", Sshd, password=PASSWORD)
     site.add("windows", WindowsSsh, DROPS_COMPRESSION)
     site.add("stock", WindowsSsh, DROPS_COMPRESSION, ansible_connection="ssh")
     site.add("winrm", WsMan)
     site.add("wrong_password", WindowsSsh, password="mistyped")
     site.hosts["closed"] = {**site.hosts["posix"], "ansible_port": free_port(), "nodecert_fail_on": "never"}
-    site.hosts["no_plugin"] = {"ansible_connection": "no_such_plugin"}
     site.add("limited_away", Sshd)
     return site.run("check_connection", "--become", "--limit", "!limited_away", core=core)
 

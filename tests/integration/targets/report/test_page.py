@@ -4,14 +4,11 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 
 import pytest
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils.report.html import render
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils.rules.catalogue import FINDINGS
 from lab import reports
-from lab.browser import chromium
 
 HOSTILE = [
     "<img src=x onerror=alert(1)>",
@@ -39,40 +36,6 @@ LOWEST_CONTRAST = """() => {
     .map((element) => [getComputedStyle(element).color, behind(element)].map(luminance))
     .map((pair) => (Math.max(...pair) + 0.05) / (Math.min(...pair) + 0.05)));
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Open a report. Any error, dialog, or request beyond the page itself fails the test."""
-    surprises = []
-    numbers = itertools.count()
-    pages = []
-
-    def note(surprise):
-        surprises.append(surprise)
-
-    def open_report(report, **options):
-        path = tmp_path / f"report-{next(numbers)}.html"
-        path.write_text(render(report), encoding="utf-8")
-        page = browser.new_page(**options)
-        page.set_default_timeout(120_000)
-        for event in ("pageerror", "console", "dialog"):
-            page.on(event, note)
-        page.on("request", lambda request: request.url == path.as_uri() or surprises.append(request.url))
-        page.goto(path.as_uri())
-        pages.append(page)
-        return page
-
-    yield open_report
-    for page in pages:
-        page.close()
-    assert surprises == []
 
 
 @pytest.fixture
@@ -127,6 +90,19 @@ def test_fleet_finding_comes_before_the_hosts_own(show):
     first = show(reports.report_of({"a": reports.rebuilt("a")}, fleet=fleet)).locator(".cause").first.text_content()
     assert first.startswith("40 hosts")
     assert "The CA ended yesterday." in first
+
+
+def test_notes_come_after_faults_for_the_fleet_and_for_a_host(show):
+    entry = reports.rebuilt("a")
+    entry["findings"].insert(0, reports.finding("clock_not_synced", "No time service.", "info", service={"name": "x"}))
+    fleet = [{**reports.finding("foreign_certificates", "Strangers.", "info"), "hosts": 0}]
+    page = show(reports.report_of({"a": entry}, fleet=fleet))
+    assert [each.text_content().split()[0] for each in page.locator(".cause:visible code").all()] == [
+        "ca_holds_other_key"
+    ]
+    page.get_by_role("button", name="a", exact=True).click()
+    assert page.locator(".finding > p").first.text_content().startswith("The CA holds")
+    assert page.locator(".finding dt").all_text_contents() == ["name", "service.name"]
 
 
 @pytest.mark.parametrize(
