@@ -31,7 +31,7 @@ awx_questions:
   fail_on:
     variable: nodecert_fail_on
     question_name: Fail the job on
-    question_description: Statuses, separated by commas, or never. Empty means broken, unknown, unreachable.
+    question_description: Statuses, separated by commas, or never. By default broken, unknown, unreachable.
     type: text
     required: false
   fix_clock:
@@ -59,6 +59,12 @@ awx_questions:
     question_description: Also re-enrol Puppet nodes whose certificate ends sooner than this.
     type: text
     required: false
+  machine_wait:
+    variable: nodecert_machine_wait
+    question_name: Wait for Machines (seconds)
+    question_description: How long to wait for a Machine to list an address that a request names.
+    type: text
+    required: false
 
 awx_repair_questions: [hosts, fix_clock, max_reenrol, reenrol_revoked, renew_within]
 
@@ -78,7 +84,7 @@ awx_templates:
   - name: nodecert approve CSRs
     description: Approve the kubelet requests that the inventory or the cluster vouches for.
     playbook: playbooks/approve_csrs.yml
-    questions: [hosts, fail_on]
+    questions: [hosts, machine_wait, fail_on]
   - name: nodecert check connection
     description: Find out which way in works for each host.
     playbook: playbooks/check_connection.yml

@@ -50,7 +50,7 @@ class ActionModule(ActionBase):
 
     def _check_ssh(self) -> Check:
         if not HAS_PARAMIKO:
-            raise AnsibleActionFail(missing_required_lib("paramiko>=3.2"))
+            raise AnsibleActionFail(missing_required_lib("paramiko", reason="for SSH, in version 3.2 or later"))
         connection = self._connection
         program = connection.get_option("ssh_executable")
         try:

@@ -7,6 +7,7 @@ from __future__ import annotations
 import itertools
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -21,11 +22,10 @@ import jinja2.sandbox
 from ..checkout import copy_checkout
 from ..playbooks import Hosts
 from ..processes import require_sandbox
+from ..reports import validate
 from .api import AwxApi, Item
 
 RUNNER = Path(sys.executable).with_name("ansible-runner")
-# ansible-runner empties the result of a larger event.
-EVENT_LIMIT = 700_000
 
 
 @dataclass
@@ -34,6 +34,16 @@ class Job:
     status: str
     output: str
     artifacts: dict[str, Any]
+    # Each task's last result, as far as ansible-runner lets it through.
+    results: dict[str, Any]
+
+    @property
+    def report(self) -> dict[str, Any]:
+        """The copy on the report host, which shares this machine's files."""
+        copy = self.artifacts.get(f"nodecert_report_copy_{self.id}")
+        if not copy or not Path(copy["path"]).exists():
+            raise AssertionError(f"The job copied no report:\n{self.output}")
+        return validate(json.loads(Path(copy["path"]).read_text()))
 
     @property
     def succeeded(self) -> bool:
@@ -41,8 +51,11 @@ class Job:
 
 
 class Launcher:
-    def __init__(self, api: AwxApi, scratch: Path) -> None:
+    """`variables` are the inventory's, for all hosts. `env` is AWX's setting for every job's environment."""
+
+    def __init__(self, api: AwxApi, scratch: Path, *, variables: Mapping[str, Any], env: Mapping[str, str]) -> None:
         require_sandbox()
+        self._variables, self._env = variables, env
         self.api = api
         self.scratch = scratch
         self._ids = itertools.count(1)
@@ -54,8 +67,6 @@ class Launcher:
         *,
         answers: Mapping[str, Any] | None = None,
         inherited: Mapping[str, Any] | None = None,
-        variables: Mapping[str, Any] | None = None,
-        env: Mapping[str, str] | None = None,
     ) -> Job:
         """Answers must be in the template's survey. A workflow's variables and earlier artifacts are inherited."""
         number = next(self._ids)
@@ -68,9 +79,9 @@ class Launcher:
             **(inherited or {}),
             "awx_job_id": number,
         }
-        _write(control / "inventory" / "hosts.json", {"all": {"hosts": hosts, "vars": variables or {}}})
+        _write(control / "inventory" / "hosts.json", {"all": {"hosts": hosts, "vars": self._variables}})
         _write(control / "env" / "extravars", extra_vars)
-        _write(control / "env" / "envvars", {**self._inject_credentials(template, control, worker), **(env or {})})
+        _write(control / "env" / "envvars", {**self._inject_credentials(template, control, worker), **self._env})
         (control / "env" / "cmdline").write_text("--become" if template["become_enabled"] else "")
 
         environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
@@ -120,6 +131,8 @@ def _write(path: Path, content: object) -> None:
 def _read_job(number: int, folder: Path) -> Job:
     events = sorted((json.loads(file.read_text()) for file in folder.glob("job_events/*")), key=lambda e: e["counter"])
     stats = [event["event_data"] for event in events if event["event"] == "playbook_on_stats"]
-    output = "\n".join(event["stdout"] for event in events if event["stdout"])
+    output = re.sub(r"\x1b\[[\d;]*m|\r", "", "\n".join(event["stdout"] for event in events if event["stdout"]))
     (folder / "output.log").write_text(output)
-    return Job(number, (folder / "status").read_text(), output, stats[0].get("artifact_data", {}) if stats else {})
+    artifacts = stats[0].get("artifact_data", {}) if stats else {}
+    results = {data["task"]: data["res"] for data in (event.get("event_data", {}) for event in events) if "res" in data}
+    return Job(number, (folder / "status").read_text(), output, artifacts, results)

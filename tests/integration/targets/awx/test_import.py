@@ -1,0 +1,66 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What awx/import.yml creates."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import pytest
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils.policy import PREFIX, VARIABLES
+from lab.playbooks import ROOT
+
+pytestmark = pytest.mark.usefixtures("imported")
+
+
+def test_every_playbook_has_a_template_in_the_project(api):
+    templates = api.find("job_templates", project=api.named("nodecert.enrolment")["id"])
+    assert {ROOT / template["playbook"] for template in templates} == set((ROOT / "playbooks").glob("*.yml"))
+
+
+def test_surveys_ask_only_for_the_collections_variables(api):
+    asked = {question["variable"] for item in api.items for question in item.get("survey_spec", {}).get("spec", [])}
+    assert "nodecert_fix_clock" in asked
+    assert asked <= {PREFIX + name for name in VARIABLES}
+
+
+def test_only_a_diagnosis_is_sliced(api):
+    sliced = [template["playbook"] for template in api.find("job_templates") if template["job_slice_count"] > 1]
+    assert sliced == ["playbooks/diagnose.yml"]
+
+
+def test_the_nightly_job_is_the_diagnosis(api):
+    (schedule,) = api.find("schedules")
+    assert api.get(schedule["unified_job_template"])["playbook"] == "playbooks/diagnose.yml"
+    assert "FREQ=DAILY" in schedule["rrule"]
+
+
+def test_the_workflow_reaches_its_repair_only_through_the_approval(api):
+    workflow = api.named("nodecert diagnose, approve, repair")
+    nodes = api.find("workflow_job_template_nodes", workflow_job_template=workflow["id"])
+    edges = {
+        (node["identifier"], kind, api.get(child)["identifier"])
+        for node in nodes
+        for kind in ("success", "failure", "always")
+        for child in node.get(f"{kind}_nodes", [])
+    }
+    assert edges == {
+        ("diagnose", "success", "approval"),
+        ("approval", "success", "repair"),
+        ("repair", "always", "verify"),
+    }
+    assert api.get(nodes[1]["unified_job_template"])["type"] == "workflow_approval_template"
+
+
+def test_the_admin_key_is_stored_as_a_secret_and_never_printed(api, ca, imported):
+    key = Path(ca.variables["nodecert_puppet_ca_key"]).read_text()
+    fields = {field["id"]: field for field in api.named("Puppet CA (nodecert)")["inputs"]["fields"]}
+    assert api.named("nodecert Puppet CA")["inputs"]["key"] == key
+    assert fields["key"]["secret"]
+    assert key.splitlines()[2] not in imported.output
+
+
+def test_a_second_import_adds_nothing(api, run_import):
+    before = len(api.items)
+    outcome = run_import()
+    assert (outcome.returncode, len(api.items)) == (0, before), outcome.output

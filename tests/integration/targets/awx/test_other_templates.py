@@ -1,0 +1,55 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The templates that are in no workflow."""
+
+from __future__ import annotations
+
+from lab.kubernetes.cluster import RBAC, running_cluster
+from lab.processes import free_port
+
+# As AWX's built-in type "OpenShift or Kubernetes API Bearer Token" hands over a credential that has a CA.
+BEARER_TOKEN = {
+    "file": {"template.ca": "{{ ssl_ca_cert }}"},
+    "env": {
+        "K8S_AUTH_HOST": "{{ host }}",
+        "K8S_AUTH_API_KEY": "{{ bearer_token }}",
+        "K8S_AUTH_SSL_CA_CERT": "{{ tower.filename.ca }}",
+        "K8S_AUTH_VERIFY_SSL": "True",
+    },
+}
+
+
+def admin_token(cluster):
+    cluster.call("POST", "/api/v1/namespaces/kube-system/serviceaccounts", {"metadata": {"name": "awx"}})
+    binding = {
+        "metadata": {"name": "awx"},
+        "roleRef": {"kind": "ClusterRole", "name": "cluster-admin"},
+        "subjects": [{"kind": "ServiceAccount", "namespace": "kube-system", "name": "awx"}],
+    }
+    cluster.call("POST", f"{RBAC}/clusterrolebindings", binding)
+    return cluster.account_token("awx")
+
+
+def test_connection_check_honours_its_survey(api, launcher, sshd):
+    hosts = {"up": sshd.variables(), "down": {**sshd.variables(), "ansible_port": free_port()}}
+    job = launcher.launch(api.named("nodecert check connection"), hosts, answers={"nodecert_fail_on": "never"})
+    statuses = {host: entry["status"] for host, entry in job.report["hosts"].items()}
+    assert (job.succeeded, statuses) == (True, {"up": "healthy", "down": "unreachable"})
+
+
+def test_approval_of_requests_works_with_the_clusters_credential(api, launcher, scratch):
+    (scratch / "cluster").mkdir()
+    with running_cluster(scratch / "cluster") as cluster:
+        vouched, stranger = (cluster.ask_as_node(name, f"{name}.example.com") for name in ("node1", "node2"))
+        inputs = {"host": cluster.url, "bearer_token": admin_token(cluster), "ssl_ca_cert": cluster.ca_file.read_text()}
+        kind = api.add("credential_types", name="Bearer token", injectors=BEARER_TOKEN)
+        credential = api.add("credentials", name="Cluster", credential_type=kind["id"], inputs=inputs)
+        template = {**api.named("nodecert approve CSRs"), "credentials": [credential["id"]]}
+        hosts = {"node1": {"nodecert_addresses": ["node1.example.com"]}}
+        job = launcher.launch(template, hosts, answers={"nodecert_machine_wait": "0"})
+        assert (cluster.state(vouched), cluster.state(stranger)) == ("Issued", "Pending"), job.output
+    assert {host: entry["status"] for host, entry in job.report["hosts"].items()} == {
+        "node1": "healthy",
+        "node2": "broken",
+    }
+    assert inputs["bearer_token"] not in f"{job.output}{job.results}{job.report}"
