@@ -14,7 +14,7 @@ from lab.sshd import Sshd
 
 from .ratios import Contender, Ratio, interleave, timed
 
-TASKS = [{"ansible.builtin.ping": {}}] * 10
+TASKS = [{"ansible.builtin.ping": {"data": "pong"}}] * 10
 
 
 def measure(scratch: Path) -> Iterator[Ratio]:

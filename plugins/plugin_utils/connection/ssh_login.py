@@ -24,7 +24,7 @@ with contextlib.suppress(ImportError):
         TypeError,
         UnsupportedAlgorithm,
         paramiko.SSHException,
-        paramiko.UnknownKeyType,
+        paramiko.pkey.UnknownKeyType,
     )
 
 SERVICE_REQUEST = 5

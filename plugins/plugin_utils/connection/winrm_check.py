@@ -77,7 +77,7 @@ class WinrmCheck:
 
     def _knock(self, scheme: str, **changes: str) -> requests.Response:
         """An anonymous request, with the trust and the proxy that the login will have."""
-        options = {name: self._extras[name] for name in TLS_OPTIONS if name in self._extras} | changes
+        options: dict[str, Any] = {name: self._extras[name] for name in TLS_OPTIONS if name in self._extras} | changes
         transport = Transport(self._url(scheme), username="-", password="", auth_method="basic", **options)
         with transport.build_session() as session:
             request = requests.Request("POST", transport.endpoint, headers=transport.default_headers).prepare()

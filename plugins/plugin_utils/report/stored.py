@@ -64,7 +64,8 @@ def _entry(raw: Any, where: str) -> dict[str, Any]:
 
 def _check(value: Any, shape: Any, where: str) -> None:
     """A shape is a type, a mapping of the shapes of fields, or a list of the one shape of all items."""
-    if not isinstance(value, type(shape) if isinstance(shape, (dict, list)) else shape):
+    kind: Any = type(shape) if isinstance(shape, (dict, list)) else shape
+    if not isinstance(value, kind):
         raise ReportError(f"{where} is missing or of the wrong type")
     if isinstance(shape, dict):
         for name, part in shape.items():

@@ -103,7 +103,7 @@ class Launcher:
         env = {}
         for credential in map(self.api.get, template.get("credentials", [])):
             injectors = self.api.get(credential["credential_type"]).get("injectors", {})
-            filenames = {}
+            filenames: dict[str, str] = {}
             for label, text in injectors.get("file", {}).items():
                 name = Path("env", f"tmp{credential['id']}{len(filenames)}")
                 (control / name).write_text(jinja.from_string(text).render(credential["inputs"]))
