@@ -21,12 +21,6 @@ DOCUMENTATION:
       elements: str
       choices: [time_service, authority]
       default: [time_service, authority]
-    kubelet_list_requests:
-      description:
-        - Whether a kubelet's node lists the cluster's certificate requests, to find its own.
-        - The API cannot filter them by node. On a large cluster, use M(nodecert.enrolment.kubelet_csr_info) once instead.
-      type: bool
-      default: true
     max_clock_skew:
       description: Seconds of offset from the authority that deserve a warning.
       type: int
@@ -41,6 +35,6 @@ EXAMPLES: |
 
 RETURN:
   evidence:
-    description: The agent's settings and public files, its handshake, the CA's record, and the clock. Its form may change.
+    description: The agent's settings, files and handshake, the CA's record, and the clock. Its form may change.
     returned: success
     type: dict

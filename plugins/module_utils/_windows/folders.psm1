@@ -14,8 +14,9 @@ function Assert-NoLink {
     param([string]$Path)
 
     for ($step = $Path; $step; $step = [IO.Path]::GetDirectoryName($step)) {
-        $attributes = [IO.FileInfo]::new($step).Attributes
-        if ([int]$attributes -ne -1 -and $attributes.HasFlag([IO.FileAttributes]::ReparsePoint)) {
+        # What is not there has the attributes -1.
+        $attributes = [int][IO.FileInfo]::new($step).Attributes
+        if ($attributes -ne -1 -and ($attributes -band [int][IO.FileAttributes]::ReparsePoint)) {
             throw [RepairError]::new("$step is a link or junction, and a repair follows none. Name the real folder in puppet.conf.")
         }
     }

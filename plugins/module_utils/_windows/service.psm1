@@ -3,6 +3,8 @@
 
 # The agent's Windows service. It starts a new agent for each run, so it needs no restart to see new files.
 
+#AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.problems
+
 # Null if there is none, or if this login may not ask. Arguments is what the service passes to each run.
 function Get-AgentService {
     try {
@@ -42,7 +44,8 @@ function Suspend-AgentService {
     $service = Get-AgentService
     if ($service.State -eq 'Running' -and $service.CanPause) {
         [IO.File]::WriteAllText($Marker, $service.Name)
-        Suspend-Service -Name $service.Name -WarningAction SilentlyContinue
+        # A service that will not pause is no reason to leave a node broken.
+        Suspend-Service -Name $service.Name -WarningAction SilentlyContinue -ErrorAction SilentlyContinue
     }
 }
 
@@ -53,7 +56,12 @@ function Resume-AgentService {
     if ([IO.File]::Exists($Marker)) {
         $service = Get-AgentService
         if ($service.State -like 'Pause*') {
-            Resume-Service -Name $service.Name -WarningAction SilentlyContinue
+            try {
+                Resume-Service -Name $service.Name -WarningAction SilentlyContinue
+            }
+            catch {
+                throw [RepairError]::new("The service $($service.Name) is still paused: $($_.Exception.Message)")
+            }
         }
         [IO.File]::Delete($Marker)
     }

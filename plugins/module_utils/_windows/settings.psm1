@@ -124,8 +124,8 @@ function Get-CertificateSetting {
     if ($certname -cnotmatch '^[ -.0-~]+\z') {
         throw (New-SettingError $Scope certname 'must be printable ASCII without a slash, and not empty')
     }
-    # A backslash would lead out of the ssldir, and a colon into another file's stream.
-    if ($certname -match '[\\:*?"<>|]') {
+    # A backslash would lead out of the ssldir, a colon into another file's stream, and nul.pem to a device.
+    if ($certname -match '[\\:*?"<>|]|^(con|prn|aux|nul|com[1-9]|lpt[1-9])(\.|\z)') {
         throw (New-SettingError $Scope certname 'cannot be the name of a file on Windows')
     }
     $settings = @{ certname = $certname; certificate_revocation = (Get-SettingChoice $Scope certificate_revocation chain, true, leaf, false) -replace 'true', 'chain' }

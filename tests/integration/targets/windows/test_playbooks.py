@@ -126,3 +126,17 @@ def test_modules_run_under_their_usual_names_on_the_oldest_and_newest_core(site,
         inventory, bin_dir = {host.node.name: server.variables()}, ROOT / f".tools/core-{core}/bin"
         outcome = run_playbook([play], inventory, scratch=site.scratch, env=PATIENT, bin_dir=bin_dir)
     assert outcome.returncode == 0, outcome.output
+
+
+def test_target_for_a_real_host_passes_on_the_stand_in_and_leaves_nothing(site, new_host):
+    host = new_host()
+    target = ROOT / "tests/integration/targets/windows_host"
+    plays = [{"import_playbook": target / "check.yml"}]
+    before = host.node.snapshot()
+    with host.over_ssh() as server:
+        inventory = {"windows": {**host.variables(server), "nodecert_timeout": 60}}
+        outcome = run_playbook(plays, inventory, scratch=site.scratch, env=PATIENT)
+    assert outcome.returncode == 0, outcome.output
+    assert "Expect a working identity" in outcome.output
+    assert host.node.snapshot() == before
+    assert [*host.folder.glob("ssh/temp/nodecert-*"), *site.ca.cadir.glob("*/nodecert-test-*")] == []

@@ -1,0 +1,24 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+# The cmdlets and parameters that the collection may use. Add one only if the reference for PowerShell 5.1 has it.
+@{
+    'ConvertFrom-Json' = @('InputObject')
+    'ConvertTo-Json' = @('InputObject', 'Compress', 'Depth')
+    'Export-ModuleMember' = @('Function')
+    'ForEach-Object' = @()
+    'Get-Acl' = @('LiteralPath')
+    'Get-CimInstance' = @('ClassName', 'Filter', 'Property')
+    'Get-Process' = @('Id')
+    'Measure-Object' = @('Maximum')
+    'Resume-Service' = @('Name')
+    'Select-Object' = @('First')
+    'Set-Acl' = @('LiteralPath', 'AclObject')
+    'Set-Date' = @('Adjust')
+    'Sort-Object' = @('Unique')
+    'Start-Service' = @('Name')
+    'Start-Sleep' = @('Milliseconds')
+    'Suspend-Service' = @('Name')
+    'Where-Object' = @()
+    'Write-Verbose' = @()
+}

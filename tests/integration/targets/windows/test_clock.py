@@ -1,0 +1,89 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""w32tm in three languages, and setting the clock. Both are stand-ins; the clock that they set is the node's own."""
+
+from __future__ import annotations
+
+import time
+
+import pytest
+
+SOURCE = "dc1.example.test"
+RESYNC = "w32tm /resync /rediscover"
+STATES = {
+    "synced": ({"time_source": SOURCE}, (True, True, SOURCE, None)),
+    "between_polls": ({"time_source": SOURCE, "sync_error": 2}, (True, True, SOURCE, None)),
+    "own_clock": ({}, (False, False, None, "no source answers")),
+    "cut_off_from_its_domain": ({"in_domain": True}, (False, True, None, "no source answers")),
+    "stopped": ({"services": {"w32time": "Stopped"}}, (False, False, None, "the Windows Time service is not running")),
+}
+
+
+@pytest.mark.parametrize("language", ["en", "de", "fr"])
+@pytest.mark.parametrize("name", STATES)
+def test_time_service_is_read_in_any_language(powershell, new_host, language, name):
+    state, expected = STATES[name]
+    evidence = powershell.probe(new_host(language=language, **state), agents=["kubelet"], gather=["time_service"])
+    fields = dict(zip(("synced", "has_source", "source", "detail"), expected, strict=True))
+    assert evidence["clock"]["service"] == {
+        "name": "w32time",
+        "offset_seconds": None,
+        "rtc_in_local_time": None,
+        **fields,
+    }
+
+
+@pytest.fixture
+def set_clock(powershell, new_host):
+    """Gives the module's result, the node's offset afterwards, and what was done to the node."""
+
+    def run(offset=-600, *, measured=None, **state):
+        host, measured = new_host(**state), offset if measured is None else measured
+        host.node.clock.offset = offset
+        # A session that is still starting would make the measurement stale.
+        powershell.probe(host, agents=["kubelet"], gather=[])
+        result = powershell.run("win_clock_step", host, offset=measured, expected_time=time.time() + measured)
+        return result, host.node.clock.offset, host.state["changes"]
+
+    return run
+
+
+@pytest.mark.parametrize("offset", [-70, -600, 6 * 365 * 86400 + 1234])
+def test_node_without_a_source_is_stepped(set_clock, offset):
+    result, left, changes = set_clock(offset)
+    assert (result["changed"], result["msg"]) == (True, f"Stepped the clock by {-offset:+d} s")
+    assert abs(left) <= 5
+    assert {change.split()[0] for change in changes} == {"Set-Date"}
+
+
+@pytest.mark.parametrize("in_domain", [False, True])
+def test_node_with_a_source_is_resynced(set_clock, in_domain):
+    result, left, changes = set_clock(in_domain=in_domain, time_source=SOURCE, language="fr")
+    assert (result["msg"], left, changes) == (f"Resynced the clock through w32time from {SOURCE}", 0, [RESYNC])
+
+
+def test_stopped_service_of_a_domain_member_is_started(set_clock):
+    dummy, left, changes = set_clock(in_domain=True, time_source=SOURCE, services={"w32time": "Stopped"})
+    assert (left, changes) == (0, ["Start-Service w32time", RESYNC])
+
+
+@pytest.mark.parametrize(
+    ("state", "reason"),
+    [
+        ({"in_domain": True}, "no source answers"),
+        ({"in_domain": True, "time_source": SOURCE, "sync_error": 3}, "MaxPosPhaseCorrection"),
+        ({"in_domain": True, "services": {"w32time": "Disabled"}}, "cannot be started"),
+        ({"in_domain": None}, "whether the node is in a domain"),
+    ],
+)
+def test_domain_member_is_never_stepped(set_clock, state, reason):
+    result, left, changes = set_clock(**state)
+    assert result["failed"]
+    assert reason in result["msg"]
+    assert left == -600
+    assert set(changes) <= {RESYNC}
+
+
+def test_clock_that_was_set_meanwhile_is_not_set_again(set_clock):
+    result, left, changes = set_clock(0, measured=-600)
+    assert (result["changed"], left, changes) == (False, 0, [])

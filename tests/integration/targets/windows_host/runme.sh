@@ -1,0 +1,2 @@
+#!/usr/bin/env bash
+exec ansible-playbook -i "$INVENTORY_PATH" check.yml "$@"
