@@ -12,6 +12,7 @@
     - name: Find the clusters, and what the inventory vouches for  # noqa: run-once[task]
       nodecert.enrolment.kubelet_fleet_survey:
         hosts: "{{ query('ansible.builtin.inventory_hostnames', nodecert_hosts | default('all', true)) }}"
+      delegate_to: localhost
       run_once: true
       register: _nodecert_survey
 

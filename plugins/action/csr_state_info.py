@@ -29,6 +29,7 @@ class ActionModule(AspectAction):
         key = identity.get("key", {})
         comparable = held and (key["sha256"] or key["state"] == "missing")
         matches = held["key_sha256"] == key["sha256"] if held and comparable else None
+        findings = findings_among(verdict, _CODES)
         return {
             "agent": identity.get("agent"),
             "name": identity.get("name"),
@@ -38,5 +39,5 @@ class ActionModule(AspectAction):
             "certificate": record.get("certificate"),
             "request": record.get("request"),
             "requests": [each.describe() for each in details.get("requests", ())],
-            "findings": findings_among(verdict, _CODES),
+            "findings": [each for each in findings if not identity or each["agent"] in (None, identity["agent"])],
         }

@@ -73,7 +73,9 @@ request:
   returned: success
   type: dict
 requests:
-  description: A kubelet's requests, as M(nodecert.enrolment.kubelet_csr_info) gives them, but without Machines.
+  description:
+    - A kubelet's requests, as M(nodecert.enrolment.kubelet_csr_info) gives them.
+    - A node cannot see its Machine, so the verdict on a request for a new address is V(undetermined).
   returned: success
   type: list
   elements: dict

@@ -93,7 +93,7 @@ def _changes(node: KubeletNode, findings: Sequence[Finding], judged: Sequence[Ju
         changes.discard_serving = node.pair("serving").exists and bool(faults - {"cert_expired"})
     asked = {kind: each.verdict for kind in node.kinds if (each := latest(judged, kind)) and each.verdict != "issued"}
     # A request's key is only in the memory of the kubelet that made it.
-    must_ask = lacks_serving and (node.is_down or "serving" not in asked)
+    must_ask = lacks_serving and ("serving" not in asked or (node.is_down and asked["serving"] == "approvable"))
     changes.restart = changes.touch_files or must_ask or bool(node.quarantine["unfinished"])
     worth_trying = ("approvable", "csr_unknown_address") if policy.machine_wait else ("approvable",)
     if changes.restart:

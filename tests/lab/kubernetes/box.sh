@@ -12,6 +12,10 @@ mount --bind "$3" "$folder/bin/kubelet"
 mount --rbind "$folder/bin" /usr/local/bin
 mount --bind "$folder/var/lib" /var/lib
 mount --bind "$folder/var/log" /var/log
+# The machine's own Puppet is not the node's, and without a configuration it would be taken to call the host puppet.
+for hidden in /usr/lib/ruby /opt/puppetlabs; do
+    [ ! -d "$hidden" ] || mount -t tmpfs none "$hidden"
+done
 mount --bind -o ro /proc/sys /proc/sys
 mount --bind "$folder/etc" /etc
 

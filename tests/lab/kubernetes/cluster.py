@@ -141,16 +141,19 @@ class Cluster:
         }
         self.call("POST", f"{RBAC}/clusterrolebindings", binding)
 
-    def call(self, method: str, path: str, body: object = None, *, user: str = "", group: str = "") -> Any:
+    def exchange(self, method: str, path: str, body: object, *, user: str = "", group: str = "") -> tuple[int, str]:
         """One request as the administrator, or as the user whom the administrator impersonates."""
         headers = {"Content-Type": "application/merge-patch+json" if method == "PATCH" else "application/json"}
         headers.update({"Impersonate-User": user, "Impersonate-Group": group} if user else {})
         with contextlib.closing(http.client.HTTPSConnection("127.0.0.1", self.port, context=self._tls)) as connection:
             connection.request(method, path, None if body is None else json.dumps(body), headers)
             response = connection.getresponse()
-            text = response.read().decode()
-        if response.status >= 300:
-            raise LabError(f"{method} {path} answered {response.status}: {text}")
+            return response.status, response.read().decode()
+
+    def call(self, method: str, path: str, body: object = None, **login: str) -> Any:
+        status, text = self.exchange(method, path, body, **login)
+        if status >= 300:
+            raise LabError(f"{method} {path} answered {status}: {text}")
         return json.loads(text) if text.startswith("{") else text
 
     def _answers(self, path: str) -> bool:
@@ -175,6 +178,13 @@ class Cluster:
 
     def write_kubeconfig(self, name: str, user: Mapping[str, Any], cluster: Mapping[str, Any] | None = None) -> Path:
         return self._write(f"{name}.kubeconfig", self.kubeconfig_text(user, cluster))
+
+    def login_with(self, name: str, rules: Sequence[Mapping[str, Any]]) -> Path:
+        """A kubeconfig whose user may do only this."""
+        self.call("POST", f"{RBAC}/clusterroles", {"metadata": {"name": name}, "rules": rules})
+        binding = {"roleRef": {"kind": "ClusterRole", "name": name}, "subjects": [{"kind": "User", "name": name}]}
+        self.call("POST", f"{RBAC}/clusterrolebindings", {"metadata": {"name": name}, **binding})
+        return self.write_kubeconfig(name, embedded(pki.issue(self.authority, name, organisations=[])))
 
     def account_token(self, name: str, namespace: str = "kube-system") -> str:
         return self.call("POST", f"/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token", {})["status"]["token"]
@@ -259,7 +269,7 @@ class Cluster:
 
 def typed_addresses(addresses: Sequence[str]) -> list[dict[str, str]]:
     return [
-        {"type": "InternalIP" if ":" in address or address[0].isdigit() else "InternalDNS", "address": address}
+        {"type": "InternalIP" if ":" in address or address[0].isdigit() else "Hostname", "address": address}
         for address in addresses
     ]
 

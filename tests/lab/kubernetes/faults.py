@@ -75,8 +75,9 @@ def logs_in_by_exec_plugin(node: Node) -> None:
     node.remove(CLIENT_LINK)
 
 
-@recipe(WORKS, status="healthy")
-def embeds_valid_pair(node: Node) -> None:
+@recipe(WORKS, "csr_pending", steps=APPROVE, status="warning", asks=True)
+def renewal_waits(node: Node) -> None:
+    """A kubelet whose kubeconfig embeds a valid pair asks at once for one that it can rotate."""
     node.write_kubeconfig(embedded(node.client_pair()))
     node.remove(CLIENT_LINK)
 

@@ -22,7 +22,7 @@ import yaml
 from cryptography import x509
 
 from ..playbooks import Outcome, run_playbook
-from ..processes import Daemon, LabError, free_port, wait_until
+from ..processes import Daemon, LabError, free_port, require_sandbox, wait_until
 from ..puppet.clock import Clock
 from . import pki
 from .cluster import BIN, Cluster, typed_addresses
@@ -46,6 +46,11 @@ KUBEADM = Layout(
     "/etc/kubernetes/kubelet.conf", "/etc/kubernetes/bootstrap-kubelet.conf", "/var/lib/kubelet/config.yaml"
 )
 OPENSHIFT = Layout("/var/lib/kubelet/kubeconfig", "/etc/kubernetes/kubeconfig", "/etc/kubernetes/kubelet.conf")
+
+
+def _assign(address: str) -> None:
+    require_sandbox()
+    subprocess.run(["ip", "address", "replace", f"{address}/32", "dev", "lo"], check=True)
 
 
 class Node:
@@ -180,7 +185,7 @@ class Node:
         }
 
     def boot(self, runtime: Path) -> None:
-        subprocess.run(["ip", "address", "replace", f"{self.address}/32", "dev", "lo"], check=True)
+        _assign(self.address)
         unshare = ["unshare", "--mount", "--pid", "--uts", "--fork", "--kill-child", "--mount-proc"]
         box = Daemon(
             [*unshare, HERE / "box.sh", self.folder, self.name, BIN / "kubelet", runtime], log=self.folder / "box.log"
@@ -241,8 +246,12 @@ class Node:
 
     def report_addresses(self, addresses: Sequence[str]) -> None:
         """Do what a cloud controller does when an interface is added."""
+        for address in addresses:
+            _assign(address)
         self.cluster.call(
-            "PATCH", f"/api/v1/nodes/{self.name}/status", {"status": {"addresses": typed_addresses(addresses)}}
+            "PATCH",
+            f"/api/v1/nodes/{self.name}/status",
+            {"status": {"addresses": typed_addresses([*addresses, self.name])}},
         )
 
     def served_names(self) -> set[str]:

@@ -16,7 +16,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 Key = ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey
 AltName = str | x509.GeneralName
-PEM = serialization.Encoding.PEM
+PEM, DER = serialization.Encoding.PEM, serialization.Encoding.DER
 NODES = ("system:nodes",)
 
 
@@ -80,11 +80,13 @@ def _builder(subject: x509.Name, key: Key, days: tuple[float, float]) -> x509.Ce
     )
 
 
-def new_authority(name: str = "kubernetes", *, days: tuple[float, float] = (-800, 3650)) -> Pair:
+def new_authority(
+    name: str = "kubernetes", *, days: tuple[float, float] = (-800, 3650), parent: Pair | None = None
+) -> Pair:
     key, subject = new_key(), _subject([name], [])
-    builder = _builder(subject, key, days).issuer_name(subject)
+    builder = _builder(subject, key, days).issuer_name(parent.certificate.subject if parent else subject)
     builder = builder.add_extension(x509.BasicConstraints(ca=True, path_length=None), critical=True)
-    return Pair(builder.sign(key, hashes.SHA256()), key)
+    return Pair(builder.sign(parent.key if parent else key, hashes.SHA256()), key)
 
 
 def issue(

@@ -166,21 +166,15 @@ def _bootstrap_problem(node: KubeletNode) -> str | None:
 
 def _of_requests(node: KubeletNode, judged: Sequence[Judged]) -> Findings:
     held = node.good_certificates
-    for finding in requests.findings(judged, node.kinds, held):
-        if finding.code == "csr_unknown_address" and not node.cluster:
-            # The node's own reading lacks the Machines, so the address is not known to be unknown.
-            message = finding.message.replace("which nothing vouches for", "which the node cannot vouch for")
-            finding = replace(finding, code="csr_pending", message=message, advice="Ask kubelet_csr_info about it.")
-        yield finding
-    for kind in node.kinds:
+    yield from requests.findings(judged, node.kinds, held)
+    # Without a client certificate the kubelet cannot ask for the other, so only the first that is lacking counts.
+    kind = next((kind for kind in node.kinds if kind not in held), None)
+    if kind and not node.pair(kind).exists and node.stores[kind].form == "missing":
         asked = requests.latest(judged, kind)
-        if kind in held or node.pair(kind).exists or (asked and asked.verdict != "issued"):
-            continue
-        if node.stores[kind].form == "missing" and not (kind == "client" and _bootstrap_problem(node)):
+        cannot_ask = kind == "client" and _bootstrap_problem(node) and not node.manages_itself
+        if not cannot_ask and (not asked or asked.verdict == "issued"):
             waits = "no request of it waits" if node.records else "the cluster's requests were not read"
             yield found("not_enrolled", f"The kubelet has no {kind} certificate, and {waits}.", kind=kind)
-        elif node.manages_itself:
-            yield found("not_enrolled", f"{node.pair(kind).cert_file.problem}.", kind=kind)
 
 
 def _unexplained_refusal(node: KubeletNode) -> Findings:

@@ -11,7 +11,7 @@ from ..finding import Finding, found
 from .verdicts import Judged
 
 _MOST_REFUSED = 3
-_APPROVE = "Run the approve_csrs or the repair playbook, which approves exactly that request."
+_APPROVE = "Run the approve_csrs or the repair playbook, which approves that request if it passes."
 _UNTIED = "Run the repair playbook, which logs in to the node and approves a request that it saw being made there."
 
 
@@ -42,7 +42,7 @@ def _waiting(judged: Judged, held: Certificate | None) -> Iterator[Finding]:
     request, facts = judged.request, judged.describe()
     suffices = held is not None and all(map(held.serves, request.addresses))
     severity = "warning" if suffices else "error"
-    if judged.verdict == "approvable":
+    if judged.verdict in ("approvable", "undetermined"):
         yield found("csr_pending", judged.reason, severity=severity, advice=_APPROVE, **facts)
     elif held and not request.made_by_node:
         # The node has a good certificate, so it is somebody else who asks in its name.

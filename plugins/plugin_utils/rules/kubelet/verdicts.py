@@ -34,7 +34,7 @@ class Known:
 @dataclass(frozen=True)
 class Judged:
     request: Request
-    # approvable, issued, superseded, untied, or the code of a finding.
+    # approvable, issued, superseded, untied, undetermined, or the code of a finding.
     verdict: str
     reason: str
     # Whether the kubelet has since asked again, or got its certificate.
@@ -136,8 +136,11 @@ class _Sources:
         if not unknown:
             reason = f"{_title(request)} is the node's own, and each of its addresses is vouched for."
             return "approvable", reason, {"sources": sources}
-        asked = f"{_title(request)} names {some(unknown, _MOST_LISTED)}, which nothing vouches for"
-        reason = f"{asked}: {'; '.join(self._accounts(sources))}."
+        asked = f"{_title(request)} names {some(unknown, _MOST_LISTED)}"
+        if self._records.machines is None:
+            reason = f"{asked}. Whether its Machine or the inventory vouches for that, a node cannot see."
+            return "undetermined", reason, {"sources": sources}
+        reason = f"{asked}, which nothing vouches for: {'; '.join(self._accounts(sources))}."
         return "csr_unknown_address", reason, {"unknown_addresses": unknown, "sources": sources}
 
     def _certificate(self) -> Certificate | None:
@@ -159,15 +162,13 @@ class _Sources:
         )
         yield f"its current certificate holds {certificate}" if certificate else "no valid certificate of it is known"
         names = some(each["name"] for each in self._records.machines_of(self._node))
-        yield f"the Machine {names} holds {machine}" if machine else self._no_machine()
+        yield f"the Machine {names} holds {machine}" if machine else _no_machine(self._records.machines or {})
         yield f"the inventory holds {inventory}" if inventory else "the inventory does not have the node"
 
-    def _no_machine(self) -> str:
-        machines = self._records.machines
-        if machines is None:
-            return "a node may not read Machines"
-        if machines["problems"]:
-            return f"Machines were not read. {machines['problems'][0].rstrip('.')}"
-        if not machines["kinds"]:
-            return "the cluster has no Machines"
-        return f"no Machine in {machines['namespace']} refers to the node"
+
+def _no_machine(machines: Mapping[str, Any]) -> str:
+    if machines["problems"]:
+        return f"Machines were not read. {machines['problems'][0].rstrip('.')}"
+    if not machines["kinds"]:
+        return "the cluster has no Machines"
+    return f"no Machine in {machines['namespace']} refers to the node"

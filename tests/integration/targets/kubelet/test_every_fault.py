@@ -1,0 +1,129 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Every recipe on a node of its own, diagnosed and repaired in the same runs. The real kubelet is the judge."""
+
+from __future__ import annotations
+
+import re
+from types import SimpleNamespace
+
+import pytest
+from lab.kubernetes.cluster import REQUESTS
+from lab.kubernetes.faults import RECIPES
+from lab.kubernetes.nodes import CLIENT_LINK, running_fleet
+from lab.processes import LabError, wait_until
+from lab.reports import validate
+
+each_recipe = pytest.mark.parametrize("name", RECIPES)
+
+
+def requests_of(cluster):
+    return {item["metadata"]["name"]: item for item in cluster.call("GET", REQUESTS)["items"]}
+
+
+def break_and_start(fleet, name, recipe):
+    node = fleet.add(name, layout=recipe.layout, serving_requests=recipe.serving_requests)
+    earlier = len(requests_of(fleet.cluster))
+    recipe.build(node)
+    if recipe.says:
+        node.systemctl("start")
+        node.await_log(recipe.says)
+    if recipe.asks:
+        wait_until(lambda: len(requests_of(fleet.cluster)) > earlier, what=f"a request of {name}")
+    elif recipe.says:
+        node.systemctl("stop")
+
+
+def ask_kubelet(node):
+    try:
+        node.await_registered()
+        node.await_served()
+    except LabError as error:
+        return str(error)
+    # Twenty running kubelets slow a small machine down.
+    node.systemctl("stop")
+    return "works"
+
+
+@pytest.fixture(scope="module")
+def story(control_plane, tmp_path_factory):
+    control_plane.forget()
+    with running_fleet(control_plane, tmp_path_factory.mktemp("fleet")) as fleet:
+        for name, recipe in RECIPES.items():
+            break_and_start(fleet, name, recipe)
+
+        def state():
+            return {name: (node.files(), node.starts) for name, node in fleet.nodes.items()}
+
+        told = SimpleNamespace(fleet=fleet, before=state(), requests=requests_of(control_plane))
+        uncapped = {"variables": {"nodecert_max_reenrol": len(RECIPES), "nodecert_batch": len(RECIPES)}}
+        told.diagnosis = fleet.run("diagnose", "-vvv", **uncapped)
+        told.after_diagnosis, told.requests_after_diagnosis = state(), requests_of(control_plane)
+        told.repair = fleet.run("repair", "-vvv", **uncapped)
+        told.after_repair = state()
+        told.verdicts = {name: ask_kubelet(fleet.nodes[name]) for name, recipe in RECIPES.items() if recipe.steps}
+        told.second = fleet.run("repair", **uncapped)
+        told.after_second = state()
+        yield told
+
+
+@each_recipe
+def test_diagnosis_names_the_fault_and_the_plan(story, name):
+    recipe, outcome = RECIPES[name], story.diagnosis
+    entry = outcome.report["hosts"][name]
+    assert set(outcome.codes(name)) - {"clock_not_synced"} == set(recipe.findings), entry["findings"]
+    assert entry["status"] == recipe.status
+    assert outcome.holds(name) == ([recipe.hold] if recipe.hold else [])
+    assert recipe.hold or outcome.steps(name, "plan") == list(recipe.steps)
+
+
+@each_recipe
+def test_repair_cures_it_or_leaves_the_node_alone(story, name):
+    recipe, node, entry = RECIPES[name], story.fleet.nodes[name], story.repair.report["hosts"][name]
+    assert story.repair.steps(name) == list(recipe.steps), entry
+    if not recipe.steps:
+        assert story.after_repair[name] == story.before[name]
+        return
+    assert entry["status"] == "healthy", entry["findings"]
+    assert story.verdicts[name] == "works"
+    assert node.path(CLIENT_LINK).is_symlink()
+
+
+def test_diagnosis_changes_nothing(story):
+    assert story.after_diagnosis == story.before
+    assert story.requests_after_diagnosis == story.requests
+
+
+def test_second_repair_changes_nothing(story):
+    assert story.after_second == story.after_repair
+    assert [name for name in RECIPES if story.second.steps(name)] == []
+
+
+def test_clock_is_measured_against_the_api_server(story):
+    clock = story.diagnosis.report["hosts"]["clock-behind"]["clock"]
+    assert clock["reference"] == "authority"
+    assert abs(clock["offset_seconds"] + 900) <= clock["uncertainty_seconds"] + 0.1
+
+
+def test_old_pair_is_kept_and_the_new_one_is_private(story):
+    node = story.fleet.nodes["link-became-a-file"]
+    [folder] = node.path("/var/lib/kubelet/nodecert-quarantine").iterdir()
+    [kept] = folder.glob("*kubelet-client-current.pem")
+    assert kept.read_text() == node.read(CLIENT_LINK)
+    new = story.fleet.nodes["expired"].path(CLIENT_LINK)
+    assert [oct(path.stat().st_mode)[-3:] for path in (folder, kept, new)] == ["700", "600", "600"]
+
+
+def test_no_key_or_token_leaves_a_node_and_no_token_is_placed_on_one(story, control_plane):
+    texts = [text for run in (story.diagnosis, story.repair) for text in (run.output, str(run.report))]
+    node = story.fleet.nodes["expired"]
+    key_line = node.read(CLIENT_LINK).split("PRIVATE KEY-----\n")[1].splitlines()[0]
+    for secret in (control_plane.bootstrap_token, "0123456789abcdef", key_line, "PRIVATE KEY--", "client-key-data"):
+        assert not any(secret in text for text in texts), secret
+    assert not node.path(node.layout.bootstrap).exists()
+    assert not re.search("token", node.read(node.layout.kubeconfig))
+
+
+def test_reports_fit_the_schema(story):
+    validate(story.diagnosis.report)
+    validate(story.repair.report)

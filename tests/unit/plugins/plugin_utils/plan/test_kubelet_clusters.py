@@ -1,0 +1,40 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Which clusters approve_csrs visits, and what an inventory vouches for."""
+
+from __future__ import annotations
+
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils.plan.kubelet_clusters import errands
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils.policy import Policy
+
+RUN = Policy("localhost")
+
+
+def host(name, ansible_host=None, /, **variables):
+    return Policy.parse(name, variables, ansible_host)
+
+
+def test_host_vouches_with_its_names_its_address_and_its_list():
+    [errand] = errands([host("Web", "10.0.0.1", domains="example.test", addresses="10.0.0.2")], RUN)
+    assert errand.addresses["web.example.test"] == ["10.0.0.1", "10.0.0.2", "web", "web.example.test"]
+    assert errand.hosts["web.example.test"] == ["Web"]
+
+
+def test_without_an_inventory_only_a_mapping_vouches():
+    [by_mapping] = errands([], host("localhost", addresses='{"Web": "10.0.0.2"}'))
+    [by_list] = errands([], host("localhost", addresses="10.0.0.2"))
+    assert (by_mapping.addresses, by_list.addresses, by_list.hosts) == ({"web": ["web", "10.0.0.2"]}, {}, {})
+
+
+def test_name_that_two_hosts_share_is_vouched_for_only_in_different_clusters():
+    twins = [host("a", name="web", addresses="10.0.0.1"), host("b", name="web", addresses="10.0.0.2")]
+    assert errands(twins, RUN)[0].addresses == {}
+    apart = [host(each, name="web", kube_context=each, addresses=each) for each in "ab"]
+    assert [each.addresses for each in errands(apart, RUN)] == [{"web": ["a", "web"]}, {"web": ["b", "web"]}]
+
+
+def test_default_cluster_is_visited_beside_named_ones_only_on_request():
+    named = host("web", kube_context="prod")
+    assert len(errands([named, host("db")], RUN)) == 1
+    assert len(errands([named, host("db", agents="kubelet")], RUN)) == 2
+    assert errands([host("db", agents="puppet")], RUN) == []
