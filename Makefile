@@ -15,7 +15,7 @@ CHRONY_LIBRARIES := libcap2 libedit2 libgnutls30 libnettle8 libseccomp2
 TEST_PACKAGES := $(LAB_PACKAGES) $(CHRONY_LIBRARIES) chromium fonts-dejavu-core mono-devel openssh-server \
 	shellcheck sudo
 
-.PHONY: help demo check test benchmark fuzz docs clean
+.PHONY: help demo check test benchmark fuzz docs clean lab-packages lab-tools
 .SILENT:
 .DELETE_ON_ERROR:
 
@@ -29,9 +29,8 @@ help:
 	echo "make clean                    remove what these put into the checkout"
 
 demo:
-	tests/lab/packages.sh $(LAB_PACKAGES)
-	$(MAKE) --no-print-directory .venv/lab.stamp
-	$(BIN)/python -m lab.toolchain kubernetes powershell
+	tests/lab/packages.sh $(BASE_PACKAGES)
+	$(MAKE) --no-print-directory --jobs 2 lab-packages lab-tools
 	$(SANDBOX) $(BIN)/python -m lab.demo $(ONLY)
 
 check:
@@ -47,8 +46,7 @@ test:
 
 benchmark:
 	tests/lab/packages.sh $(LAB_PACKAGES) openssh-server sudo
-	$(MAKE) --no-print-directory .venv/lab.stamp .tools/wheels.stamp
-	$(BIN)/python -m lab.toolchain kubernetes powershell
+	$(MAKE) --no-print-directory lab-tools .tools/wheels.stamp
 	$(SANDBOX) $(BIN)/python -m benchmark $(ONLY)
 
 fuzz:
@@ -64,6 +62,13 @@ docs:
 
 clean:
 	rm -rf .venv .tools .build .ansible .hypothesis .mypy_cache .pytest_cache .ruff_cache
+
+# The two halves of the lab's set-up, which can run side by side.
+lab-packages:
+	tests/lab/packages.sh $(LAB_PACKAGES)
+
+lab-tools: .venv/lab.stamp
+	$(BIN)/python -m lab.toolchain kubernetes powershell
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

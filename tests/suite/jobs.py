@@ -107,6 +107,7 @@ LINTERS: dict[str, Job] = {
     "ruff": in_checkout("ruff", "check"),
     "format": in_checkout("ruff", "format", "--check"),
     "changelog": in_checkout("antsibull-changelog", "lint-changelog-yaml", "--strict", "changelogs/changelog.yaml"),
+    "fragments": in_checkout("antsibull-changelog", "lint"),
 }
 
 

@@ -38,7 +38,7 @@ def approval(plan: Mapping[str, Any]) -> str:
     """The last words of a diagnosis, which is where an AWX approver looks."""
     listed, left_out = len(plan["hosts"]), plan["left_out"]
     if not left_out:
-        return f"A repair would change {_hosts(listed)}." if listed else "A repair would change nothing."
+        return f"A repair would change {_hosts(listed) if listed else 'nothing until a hold is lifted'}."
     return (
         f"A repair would change {_hosts(listed + left_out)}. The plan that is handed on was cut to the first {listed}, "
         f"to fit an AWX artifact. An approved repair holds the other {left_out}: approve a second run for them."
