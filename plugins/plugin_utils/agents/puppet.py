@@ -74,11 +74,11 @@ class Puppet:
         if problem:
             yield found("ca_answer_unusable", f"The CA was not listed. {problem}", severity="info")
         strangers = [each for each in answer.get("certificates") or () if each["name"] not in known_names]
-        for state, code in (("requested", "foreign_requests"), ("signed", "foreign_certificates")):
+        for state, what in (("requested", "requests"), ("signed", "certificates")):
             names = sorted(each["name"] for each in strangers if each["state"] == state)
             if names:
-                message = f"The CA has {len(names)} {state} for no host of the inventory: {some(names)}."
-                yield found(code, message, count=len(names), names=names[:_MOST_NAMES])
+                message = f"The CA has {what} for no host of the inventory: {some(names)}."
+                yield found(f"foreign_{what}", message, count=len(names), names=names[:_MOST_NAMES])
 
 
 def _record_state(node: PuppetNode) -> str:

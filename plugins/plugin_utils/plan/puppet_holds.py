@@ -31,7 +31,7 @@ def infrastructure(node: PuppetNode) -> Holds:
 def authority(node: PuppetNode, answer: Mapping[str, Any] | None) -> Holds:
     if not node.operator:
         problem = name_problem(node.name) or (answer or {}).get("problem") or "The CA has not been asked."
-        yield Hold("ca_access_missing", f"{problem} {_SET_ACCESS}")
+        yield Hold("ca_access_missing", f"{problem.rstrip('.')}. {_SET_ACCESS}")
     elif not node.reaches_operators_ca:
         servers = " or ".join(each.address for each in node.handshakes)
         message = f"The node's server, {servers}, does not verify against nodecert_puppet_ca_bundle."

@@ -54,7 +54,7 @@ _FINDINGS = (
          "If there is one, set nodecert_puppet_config or nodecert_kubelet_kubeconfig.", status="no_agent"),
     Kind("files_unreadable", "warning", "The agent's files cannot be read",
          "The login may not read them, or something other than a regular file of a sane size is in their place.",
-         "Run with --become.", status="unknown"),
+         "Run with --become. On Windows, log in as an administrator.", status="unknown"),
     Kind("evidence_incomplete", "warning", "Part of the state cannot be established",
          "The probe could not learn something that a verdict needs. The agent itself may be fine.",
          "The message says what is lacking.", status="unknown"),

@@ -8,6 +8,7 @@
 
 - name: Find the authorities to consult  # noqa: run-once[task]
   nodecert.enrolment.fleet_survey:
+  delegate_to: localhost
   run_once: true
   register: _nodecert_survey
 

@@ -4,6 +4,7 @@
 
 - name: Judge the fleet as the repair left it  # noqa: run-once[task]
   nodecert.enrolment.fleet_judge:
+  delegate_to: localhost
   run_once: true
 
 - name: Take this host's verdict

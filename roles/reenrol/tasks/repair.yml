@@ -7,6 +7,7 @@
 
 - name: Plan the repair  # noqa: run-once[task]
   nodecert.enrolment.fleet_plan:
+  delegate_to: localhost
   run_once: true
   register: _nodecert_plan
 

@@ -21,9 +21,9 @@ from lab.puppet.stand_in import StandInCa
 PASSWORD = "pass-Zq81"
 LONG_NAME = "a" * 60 + ".example.test"
 KEY_FORMS = {
-    f"{kind}-{form.name.lower()}-{lock}": (kind, form, lock)
+    f"{kind}-{name}-{lock}": (kind, form, lock)
     for kind in ("rsa", "ec")
-    for form in (PrivateFormat.TraditionalOpenSSL, PrivateFormat.PKCS8)
+    for name, form in (("traditional", PrivateFormat.TraditionalOpenSSL), ("pkcs8", PrivateFormat.PKCS8))
     for lock in ("plain", "encrypted")
 }
 

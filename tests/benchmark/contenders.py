@@ -1,0 +1,86 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The playbooks that the collection's own are measured against."""
+
+from __future__ import annotations
+
+import sys
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from lab.playbooks import ROOT, Hosts, Invocation
+from lab.processes import LabError
+from lab.puppet.node import Node
+
+Plays = Sequence[Mapping[str, Any]]
+
+
+def _play(*tasks: Mapping[str, Any]) -> Plays:
+    return [{"hosts": "all", "gather_facts": False, "tasks": tasks}]
+
+
+PING = _play({"ansible.builtin.ping": {}})
+
+BY_HAND = _play(
+    {"community.crypto.x509_certificate_info": {"path": "{{ cert_file }}"}, "register": "cert"},
+    {"community.crypto.openssl_privatekey_info": {"path": "{{ key_file }}"}, "register": "key"},
+    {
+        "ansible.builtin.uri": {
+            "url": "{{ ca_url }}/puppet-ca/v1/certificate/{{ inventory_hostname }}",
+            "ca_path": "{{ bundle_file }}",
+            "return_content": True,
+        },
+        "register": "record",
+    },
+    {"ansible.builtin.command": "/bin/date +%s", "register": "clock"},
+    {
+        "ansible.builtin.assert": {
+            "that": [
+                "cert.public_key == key.public_key",
+                "not cert.expired",
+                "'BEGIN CERTIFICATE' in record.content",
+                "(clock.stdout | int - now().timestamp()) | abs < 3600",
+            ]
+        }
+    },
+)
+
+_AGENT = {"ansible.builtin.command": {"argv": "{{ agent_command }}"}}
+RUNBOOK = _play(
+    {"ansible.builtin.command": "puppetserver ca clean --config {{ ca_config }} --certname {{ inventory_hostname }}"},
+    {"ansible.builtin.file": {"path": "{{ ssldir }}", "state": "absent"}},
+    {**_AGENT, "failed_when": False},
+    {"ansible.builtin.command": "puppetserver ca sign --config {{ ca_config }} --certname {{ inventory_hostname }}"},
+    _AGENT,
+)
+
+
+def hosts_for(nodes: Sequence[Node], login: Mapping[str, Any] | None = None) -> Hosts:
+    """One inventory for every contender. Its Python has `cryptography`, which community.crypto needs on the node."""
+    return {
+        node.name: {
+            **(login or {"ansible_connection": "local"}),
+            "ansible_python_interpreter": sys.executable,
+            "nodecert_puppet_config": node.config_file,
+            "ca_url": node.ca.url,
+            **{name: getattr(node, name) for name in ("cert_file", "key_file", "bundle_file", "ssldir")},
+        }
+        for node in nodes
+    }
+
+
+def unpack_community_crypto(folder: Path) -> Path:
+    [wheel] = (ROOT / ".tools" / "wheels").glob("ansible-[0-9]*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        wanted = [name for name in archive.namelist() if name.startswith("ansible_collections/community/crypto/")]
+        archive.extractall(folder, wanted)
+    return folder
+
+
+def succeed(invocation: Invocation) -> None:
+    """A contender that fails early would look fast."""
+    outcome = invocation.run(timeout=3600)
+    if outcome.returncode:
+        raise LabError(outcome.output[-3000:])

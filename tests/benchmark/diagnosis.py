@@ -1,0 +1,56 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Diagnosing and repairing 50 healthy nodes, locally and over real SSH."""
+
+from __future__ import annotations
+
+import subprocess
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from lab.playbooks import Hosts, prepare
+from lab.puppet.node import Node
+from lab.puppet.server import usual_server
+from lab.sshd import Sshd
+
+from .contenders import BY_HAND, PING, hosts_for, succeed, unpack_community_crypto
+from .ratios import Ratio, interleave, timed
+
+NODES = 50
+
+
+def measure(scratch: Path) -> Iterator[Ratio]:
+    collections = unpack_community_crypto(scratch / "collections")
+    with usual_server(scratch) as ca, Sshd(scratch / "sshd") as sshd:
+        nodes = [Node(scratch, f"node-{number}", ca) for number in range(NODES)]
+        for node in nodes:
+            node.enrol()
+        # Each host logs in for itself, as hosts on different machines would.
+        login = {**sshd.variables(user="root"), "ansible_control_path": "/run/{{ inventory_hostname }}-%p.ssh"}
+        for way, hosts in (("locally", hosts_for(nodes)), ("over SSH", hosts_for(nodes, login))):
+            yield from _compare(way, hosts, scratch, collections, ca.variables)
+
+
+def _compare(way: str, hosts: Hosts, scratch: Path, collections: Path, credential: dict[str, str]) -> Iterator[Ratio]:
+    runs = {
+        "ping": prepare(PING, hosts, scratch=scratch),
+        "diagnose": prepare("diagnose", hosts, scratch=scratch),
+        "by hand": prepare(BY_HAND, hosts, scratch=scratch, env={"ANSIBLE_COLLECTIONS_PATH": str(collections)}),
+        "repair": prepare("repair", hosts, scratch=scratch, variables=credential),
+    }
+    # A server that has just started is not the one that users have.
+    succeed(runs["diagnose"])
+    seconds = interleave({name: timed(partial(succeed, run), before=_log_out) for name, run in runs.items()})
+    yield Ratio(f"diagnose / ping, {way}", seconds["diagnose"], seconds["ping"], must=1.5, goal=1.2)
+    title = f"community.crypto playbook / diagnose, {way}"
+    yield Ratio(title, seconds["by hand"], seconds["diagnose"], must=3.5, goal=5, higher_is_better=True)
+    yield Ratio(
+        f"repair / diagnose of healthy nodes, {way}", seconds["repair"], seconds["diagnose"], must=1.3, goal=1.1
+    )
+
+
+def _log_out() -> None:
+    """No contender inherits the connections of the one before."""
+    for socket in Path("/run").glob("node-*.ssh"):
+        subprocess.run(["ssh", "-F", "none", "-S", socket, "-O", "exit", "127.0.0.1"], capture_output=True, check=False)

@@ -1,0 +1,82 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The rules and the report alone, on the evidence of 1,000 and of 10,000 hosts."""
+
+from __future__ import annotations
+
+import json
+import multiprocessing
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+from ansible_collections.nodecert.enrolment.plugins.module_utils._node import x509
+from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import probe, settings
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils.judgement.fleet import Fleet, questions
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils.judgement.host import Examination
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils.report import document, html, text
+from cryptography.hazmat.primitives.asymmetric import ec
+from lab.processes import LabError
+from lab.puppet import pki
+from lab.puppet.node import Node
+from lab.puppet.stand_in import StandInCa
+
+from .ratios import Ratio, interleave
+
+FEW, MANY = 1000, 10000
+
+
+def measure(scratch: Path) -> Iterator[Ratio]:
+    stored = scratch / "examinations.jsonl"
+    stored.write_text("".join(json.dumps(asdict(each)) + "\n" for each in _examinations(scratch)))
+    peaks: dict[int, list[float]] = defaultdict(list)
+
+    def in_a_new_process(count: int) -> float:
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            seconds, peak = pool.apply(_judge_and_report, (stored, count))
+        peaks[count].append(peak)
+        return seconds
+
+    seconds = interleave({str(count): partial(in_a_new_process, count) for count in (FEW, MANY)})
+    yield Ratio(f"rules and report, {MANY} / {FEW} hosts", seconds[str(MANY)], seconds[str(FEW)], must=12)
+    yield Ratio(f"their peak MB with {MANY} hosts / 1 GB", peaks[MANY], [1000] * len(peaks[MANY]), must=1)
+
+
+def _examinations(scratch: Path) -> Iterator[Examination]:
+    """One real probe, repeated with each host's own name, key and certificate. Every tenth host has lost its key."""
+    with StandInCa(scratch / "ca") as ca:
+        node = Node(scratch, "model", ca)
+        node.enrol()
+        model = json.dumps(probe.gather(settings.read_config(str(node.config_file), {}), authority=True, timeout=60))
+    now = time.time()
+    for number in range(MANY):
+        name = f"node-{number}.example.com"
+        puppet = json.loads(model.replace('"model"', f'"{name}"'))
+        issued = ca.chain[0].issue(name, ec.generate_private_key(ec.SECP256R1()).public_key())
+        certificates = x509.certificates(pki.pem(issued))
+        puppet["cert"]["certificates"] = puppet["authority"]["certificate"]["certificates"] = certificates
+        puppet["key"]["sha256"] = x509.certificate_summary(certificates[0])["key_sha256"] if number % 10 else name
+        evidence = {"puppet": puppet, "clock": {"started": now, "ended": now, "service": None}}
+        yield Examination(name, None, {}, now, now, evidence)
+
+
+def _judge_and_report(stored: Path, count: int) -> tuple[float, float]:
+    def read() -> Iterator[Examination]:
+        with stored.open() as lines:
+            yield from (Examination(**json.loads(next(lines))) for dummy in range(count))
+
+    started = time.perf_counter()
+    questions(read())
+    fleet = Fleet(read(), {}, {}, list)
+    report = document.document(document.host_entries(fleet), document.fleet_entries(fleet), playbook="diagnose", now=0)
+    for render in (json.dumps, html.render, text.summary):
+        render(report)
+    seconds = time.perf_counter() - started
+    if (report["summary"]["healthy"], report["summary"]["broken"]) != (count - count // 10, count // 10):
+        raise LabError(f"The evidence was misjudged: {report['summary']}")
+    # Not ru_maxrss, which a new process inherits from its parent.
+    peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM"))
+    return seconds, int(peak.split()[1]) / 1024

@@ -1,0 +1,39 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Ten rebuilt nodes: the repair playbook against the usual runbook."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from lab.playbooks import prepare
+from lab.puppet.node import Node
+from lab.puppet.server import PuppetServer
+
+from .contenders import RUNBOOK, hosts_for, succeed
+from .ratios import Ratio, interleave, timed
+
+NODES = 10
+
+
+def measure(scratch: Path) -> Iterator[Ratio]:
+    # On TLS 1.3 the runbook would also pay the agent's stall of 30 s.
+    with PuppetServer(scratch / "puppetserver", tls13=False) as ca:
+        nodes = [Node(scratch, f"node-{number}", ca) for number in range(NODES)]
+        for node in nodes:
+            node.enrol()
+        hosts = {node.name: {**hosts_for([node])[node.name], "agent_command": node.agent_command()} for node in nodes}
+
+        def rebuild() -> None:
+            for node in nodes:
+                node.wipe()
+
+        runs = {
+            "repair": prepare("repair", hosts, scratch=scratch, variables=ca.variables),
+            "runbook": prepare(RUNBOOK, hosts, scratch=scratch, variables={"ca_config": ca.config_file}),
+        }
+        seconds = interleave({name: timed(partial(succeed, run), before=rebuild) for name, run in runs.items()})
+    title = f"runbook / repair of {NODES} rebuilt nodes"
+    yield Ratio(title, seconds["runbook"], seconds["repair"], must=2, goal=4, higher_is_better=True)

@@ -1,0 +1,47 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Many hosts at once, and one batch after the other."""
+
+from __future__ import annotations
+
+from lab.playbooks import run_playbook
+from lab.puppet.faults import RECIPES
+from lab.puppet.faults.state import State, run_agents
+from lab.puppet.node import Node, inventory
+from lab.puppet.stand_in import StandInCa
+
+
+def test_thirty_parallel_reenrolments_leave_thirty_serials_on_the_crl(site, ca):
+    nodes = [site.broken(f"crowd-{number}", RECIPES["rebuilt"]) for number in range(30)]
+    serials = {ca.certificate(node.name).serial_number for node in nodes}
+    for node in nodes:
+        # Without the agent's program there is no agent run: no catalog, and no stall on TLS 1.3.
+        (node.bin / "puppet").unlink()
+    at_once = {"nodecert_max_reenrol": 30, "nodecert_batch": 30, "nodecert_timeout": 60}
+    outcome = run_playbook("repair", site.inventory(*nodes), "--forks=30", scratch=site.scratch, variables=at_once)
+    assert outcome.returncode == 0, outcome.output
+    assert len(serials & ca.revoked_serials()) == 30
+    assert [node.name for node in nodes if ca.certificate(node.name) != node.certificate] == []
+    assert all(run.works for run in run_agents(nodes[::15]).values())
+
+
+def test_batches_follow_each_other_and_a_failed_proof_stops_the_later_ones(site):
+    ca = site.enter_context(StandInCa(site.scratch / "batch-ca"))
+    nodes = [Node(site.scratch, f"wave-{number}", ca) for number in range(6)]
+    for node in nodes:
+        node.enrol()
+        node.wipe()
+    last = [State.of(node) for node in nodes[4:]]
+    ca.intercept = lambda call: (403, "Forbidden") if call.path == "/puppet/v3/node/wave-2" else None
+
+    variables = {**ca.variables, "nodecert_batch": 2}
+    outcome = run_playbook("repair", inventory(*nodes), scratch=site.scratch, variables=variables)
+
+    work = [call.path for call in ca.calls if b"desired_state" in call.body or "/node/" in call.path]
+    batches = [int(path[-1]) // 2 for path in work]
+    assert batches == [0] * 6 + [1] * 6
+    assert [outcome.codes(node.name) for node in nodes[:4]] == [[], [], ["repair_failed"], []]
+    assert [outcome.holds(node.name) for node in nodes[4:]] == [["earlier_batch_failed"]] * 2
+    assert [State.of(node) for node in nodes[4:]] == last
+    assert not [call for call in ca.calls if "/catalog/" in call.path]
+    assert outcome.returncode != 0
