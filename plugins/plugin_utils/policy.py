@@ -110,7 +110,7 @@ def _extensions(value: Any) -> str | dict[str, str]:
 
 
 def _variable(parse: Callable[[Any], Any], default: Any = None) -> Any:
-    return field(default_factory=lambda: default, metadata={"parse": parse})
+    return field(default_factory=lambda: default, metadata={"parse": parse})  # pylint: disable=invalid-field-call
 
 
 @dataclass(frozen=True)
