@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 
 import pytest
@@ -16,8 +17,8 @@ from lab.windows.session import Session
 
 @pytest.fixture(scope="session")
 def ca(tmp_path_factory):
-    with usual_server(tmp_path_factory.mktemp("ca")) as server:
-        yield server
+    with contextlib.ExitStack() as stack:
+        yield stack.enter_context(usual_server(tmp_path_factory.mktemp("ca")))
 
 
 @pytest.fixture(scope="session")

@@ -141,6 +141,16 @@ def test_agents_proxy_is_used(powershell, new_host, password, reason):
     assert (handshake["proxy"], handshake["reason"]) == (f"127.0.0.1:{proxy.port}", reason)
 
 
+def test_proxy_password_from_the_inventory_is_used_and_not_shown(powershell, new_host):
+    host = new_host()
+    with Proxy("agent", "pr0xy-s3cret") as proxy:
+        host.node.configure(http_proxy_host="127.0.0.1", http_proxy_port=proxy.port, http_proxy_user="agent")
+        given = {"puppet_settings": {"no_proxy": "none"}, "puppet_proxy_password": "pr0xy-s3cret", "timeout": 60}
+        result = powershell.run("win_enrolment_info", host, **given)
+    assert proxy.tunnels == [f"localhost:{host.node.ca.port}"]
+    assert "pr0xy-s3cret" not in json.dumps(result)
+
+
 def test_next_server_of_a_list_is_tried(powershell, new_host, site):
     host = new_host()
     host.node.configure(server_list=f"localhost:{site.listen(listeners.hang_up)},localhost:{site.ca.port}")

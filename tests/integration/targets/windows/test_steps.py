@@ -124,7 +124,7 @@ def test_rebuilt_node_with_an_ec_key_enrols_and_a_repeated_request_does_no_harm(
 
 
 class MasterWithModernTls(OldMaster):
-    """Only Windows' own TLS could show that version 1.0 works."""
+    """Only Windows' own TLS could show that version 1.0, and a client certificate with SHA-1, work."""
 
     tls_context = StandInCa.tls_context
 
@@ -135,11 +135,12 @@ def test_node_reenrols_at_a_puppet_3_master(powershell, site, repair):
     node.configure(serverport=node.ca.port)
     repair.take("quarantine", identity={"extensions": {ROLE: "web"}, "alt_names": []})
     repair.take("request")
-    certificate = node.ca.certify(node.certname, node.ca.request(node.certname))
+    request = node.ca.request(node.certname)
+    certificate = node.ca.issue(node.certname, node.key)
     repair.take("fetch", certificate=pki.pem(certificate).decode())
     repair.take("install_trust", install=["bundle", "crl"])
     repair.take("prove")
-    assert certificate.extensions.get_extension_for_oid(x509.ObjectIdentifier(ROLE)).value.value == b"web"
+    assert request.extensions.get_extension_for_oid(x509.ObjectIdentifier(ROLE)).value.value == b"web"
     assert node.ca.calls[-1].path == f"/production/node/{node.certname}"
     assert powershell.probe(repair.host, timeout=60)["puppet"]["authority"]["crl"]["state"] == "present"
 
