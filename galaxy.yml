@@ -15,6 +15,7 @@ build_ignore:
   - "*.tar.gz"
   - "*/__pycache__"
   - Makefile
+  - changelogs/.plugin-cache.yaml
   - context
   - nodecert-report
   - playbooks/collections
