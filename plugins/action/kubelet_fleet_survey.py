@@ -30,6 +30,8 @@ class ActionModule(Action):
         for number, errand in enumerate(errands([self._policy_of(host) for host in hosts], default)):
             self.ledger.notes.put(f"cluster {number}", {"errand": asdict(errand), "is_narrowed": is_narrowed})
             clusters.append({"id": f"cluster {number}", "delegate": errand.delegate})
+        if not clusters:
+            raise PolicyError("nodecert_agents gives none of these hosts a kubelet, so no cluster is visited.")
         return {"clusters": clusters}
 
     def _policy_of(self, host: str) -> Policy:

@@ -9,7 +9,7 @@ import os
 import re
 import shlex
 from contextlib import suppress
-from typing import NamedTuple, Sequence
+from typing import Iterator, NamedTuple, Sequence
 
 from .._node.files import CONFIG_LIMIT, FileProblem, read_file
 
@@ -42,6 +42,14 @@ def read_flags(kubeconfig: str | None) -> Flags:
     return Flags({}, None)
 
 
+def flags_in_container(kubeconfig: str) -> dict[str, str]:
+    """Of a kubelet that knows this file by another path. Its other paths mean nothing here, so they are left out."""
+    for folder, values in _kubelets():
+        if _is_same_file(f"{folder}/root{values['kubeconfig']}", kubeconfig):
+            return {name: values[name] for name in ("hostname-override", *_SWITCHES) if name in values}
+    return {}
+
+
 def parse_flags(words: Sequence[str]) -> dict[str, str]:
     found = {}
     for word, following in zip(words, [*words[1:], ""]):
@@ -52,8 +60,7 @@ def parse_flags(words: Sequence[str]) -> dict[str, str]:
     return found
 
 
-def _of_processes() -> list[Flags]:
-    found = []
+def _kubelets() -> Iterator[tuple[str, dict[str, str]]]:
     for folder in glob.glob("/proc/[0-9]*"):
         with suppress(OSError):
             with open(f"{folder}/comm", "rb") as comm:
@@ -61,17 +68,24 @@ def _of_processes() -> list[Flags]:
                     continue
             with open(f"{folder}/cmdline", "rb") as command:
                 values = parse_flags(os.fsdecode(command.read()).split("\0"))
-            # A kubelet in a container, as kind and minikube run them, is not this host's.
-            if "kubeconfig" in values and _shares_file(folder, values.get("config") or values["kubeconfig"]):
-                found.append(Flags(values, "process"))
-    return found
+            if "kubeconfig" in values:
+                yield folder, values
 
 
-def _shares_file(process: str, path: str) -> bool:
+def _of_processes() -> Iterator[Flags]:
+    """A kubelet in a container, as kind and minikube run them, is not this host's."""
+    for folder, values in _kubelets():
+        path = values.get("config") or values["kubeconfig"]
+        if _is_same_file(f"{folder}/root{path}", path):
+            yield Flags(values, "process")
+
+
+def _is_same_file(theirs: str, ours: str) -> bool:
     try:
-        return os.path.samefile(f"{process}/root{path}", path)
-    except PermissionError:
-        return os.path.exists(path)
+        return os.path.samefile(theirs, ours)
+    except OSError as error:
+        # Only root may look into another user's process.
+        return isinstance(error, PermissionError) and os.path.exists(ours)
 
 
 def _text(path: str) -> str:

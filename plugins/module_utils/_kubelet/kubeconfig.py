@@ -27,6 +27,8 @@ class Kubeconfig:
         if not context:
             raise FileProblem("invalid", f"{path} has no current context")
         self.cluster = self._entry("cluster", context.get("cluster"))
+        if not self.cluster:
+            raise FileProblem("invalid", f"{path} lacks the cluster that its current context names")
         self.user = self._entry("user", context.get("user"))
         self._context = context
         self.server = self._url("server")

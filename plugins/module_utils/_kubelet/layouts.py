@@ -10,7 +10,7 @@ from typing import Any, Callable, Mapping, NamedTuple
 
 from .._node.files import FileProblem
 from .documents import read_document, section, text
-from .flags import UNIT_FOLDERS, read_flags
+from .flags import UNIT_FOLDERS, flags_in_container, read_flags
 
 DEFAULT_CERT_DIR = "/var/lib/kubelet/pki"
 _OPTIONS = {
@@ -109,10 +109,12 @@ def find_setup(params: Mapping[str, Any]) -> Setup | None:
     flags = {**flags, **{flag: path for flag, path in given.items() if path}}
     if "kubeconfig" not in flags:
         return None
-    if "config" not in flags and source == "options":
-        # With nothing but the operator's paths to go by, the configuration is where kubeadm has it: beside pki.
+    if source == "options":
+        # With nothing but the operator's paths to go by, the configuration may be where kubeadm has it: beside pki.
         beside = os.path.join(os.path.dirname(flags.get("cert-dir", DEFAULT_CERT_DIR)), "config.yaml")
-        flags.update({"config": beside} if os.path.exists(beside) else {})
+        flags = {"config": beside, **flags_in_container(flags["kubeconfig"]), **flags}
+    if source in ("layout", "options") and not _may_exist(flags.get("config", "")):
+        flags.pop("config", None)  # It was only a guess.
     return _setup(distribution, source or "options", flags)
 
 

@@ -136,6 +136,9 @@ def _user_of(config: Mapping[str, Any], context: str | None, paths: str) -> Mapp
     if context not in contexts:
         wanted = f"no context {context}" if context else "no current context"
         raise ClusterError(f"The kubeconfig {paths} has {wanted}. It has: {', '.join(contexts) or 'none'}.")
+    servers = {entry.value["name"]: (entry.value.get("cluster") or {}).get("server") for entry in config["clusters"]}
+    if not servers.get(contexts[context].get("cluster")):
+        raise ClusterError(f"The kubeconfig {paths} has no server for the cluster that the context {context} names.")
     users = {entry.value["name"]: entry.value.get("user") or {} for entry in config["users"]}
     user = users.get(contexts[context].get("user"), {})
     if any(user.get(field) for field in _IMPERSONATION):

@@ -75,6 +75,7 @@ class Api:
 
     def _headers(self) -> dict[str, str]:
         headers = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "nodecert.enrolment"}
+        headers["Accept-Encoding"] = "gzip"
         credentials: Mapping[str, Any] = self._configuration.auth_settings()
         for credential in credentials.values():
             value = (credential["value"] or "").strip()  # A token file usually ends in a newline.

@@ -43,7 +43,7 @@ class Cluster:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.port = free_port()
+        self.port, self.etcd_port = free_port(), free_port()
         self.url = f"https://127.0.0.1:{self.port}"
         self.authority = pki.new_authority()
         self.admin = pki.issue(self.authority, "admin", organisations=["system:masters"])
@@ -69,8 +69,7 @@ class Cluster:
         return self._daemons[program]
 
     def start(self) -> None:
-        etcd_port, peers = free_port(), f"http://127.0.0.1:{free_port()}"
-        etcd = f"http://127.0.0.1:{etcd_port}"
+        etcd, peers = (f"http://127.0.0.1:{port}" for port in (self.etcd_port, free_port()))
         self._spawn(
             "etcd",
             data_dir=self.folder / "etcd",
@@ -80,7 +79,7 @@ class Cluster:
             initial_advertise_peer_urls=peers,
             initial_cluster=f"default={peers}",
             unsafe_no_fsync="true",
-        ).await_ready(lambda: listens(etcd_port), what="etcd")
+        ).await_ready(lambda: listens(self.etcd_port), what="etcd")
         serving = pki.issue(self.authority, "kube-apiserver", organisations=[], alt_names=["127.0.0.1", "kubernetes"])
         serving_file = self._write("apiserver.pem", serving.pem)
         account_key = self._write("accounts.key", pki.key_pem(pki.new_key()))

@@ -9,7 +9,9 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..processes import free_port
+from cryptography import x509
+
+from ..processes import free_port, wait_until
 from . import pki
 from .cluster import embedded, encoded
 from .nodes import CA_FILE, CLIENT_LINK, KUBEADM, OPENSHIFT, SERVING_LINK, Layout, Node
@@ -186,6 +188,12 @@ def trusts_other_ca(node: Node) -> None:
     node.write_kubeconfig(FOLLOWS_LINK, _trusting(pki.new_authority()))
 
 
+@recipe("certificate has expired", "ca_bundle_outdated", steps=MEND)
+def ca_copy_expired(node: Node) -> None:
+    """The CA was extended with its old key, and the node was not told."""
+    node.write_kubeconfig(FOLLOWS_LINK, _trusting(pki.new_authority(days=(-800, -2), key=node.cluster.authority.key)))
+
+
 @recipe("unable to parse bytes as PEM", "ca_bundle_damaged", steps=MEND)
 def bundle_cut(node: Node) -> None:
     cut = node.cluster.authority.certificate_pem[:200]
@@ -207,6 +215,22 @@ def serving_other_issuer(node: Node) -> None:
     node.store(SERVING_LINK, pki.issue(pki.new_authority(), node.user, alt_names=[node.name, node.address]).pem)
 
 
+@recipe(None, "cert_link_broken", steps=MEND)
+def serving_link_dangles(node: Node) -> None:
+    node.point(SERVING_LINK, SERVING_LINK.replace("current", "2025-06-01-00-00-00"))
+
+
+@recipe(None, "not_enrolled", steps=("quarantine", "restart", "approve", "prove"))
+def never_asked_to_serve(node: Node) -> None:
+    node.remove(SERVING_LINK)
+
+
+@recipe(None, "cert_expired", serving_requests=False)
+def provided_serving_expired(node: Node) -> None:
+    node.write("/etc/kubernetes/own.pem", node.serving_pair(days=EXPIRED).pem)
+    node.set_flags(tls_cert_file="/etc/kubernetes/own.pem", tls_private_key_file="/etc/kubernetes/own.pem")
+
+
 @recipe(WORKS, "csr_unknown_address", asks=True)
 def address_not_vouched(node: Node) -> None:
     node.remove(SERVING_LINK)
@@ -217,6 +241,14 @@ def address_not_vouched(node: Node) -> None:
 def request_denied(node: Node) -> None:
     node.remove(SERVING_LINK)
     node.cluster.decide(node.cluster.ask_as_node(node.name, node.name, node.address), "Denied")
+
+
+@recipe(None, "csr_not_issued")
+def signer_failed_request(node: Node) -> None:
+    node.remove(SERVING_LINK)
+    request = node.cluster.ask_as_node(node.name, x509.RFC822Name("kubelet@example.test"))
+    node.cluster.decide(request)
+    wait_until(lambda: node.cluster.state(request) == "Failed", what="the signer")
 
 
 @recipe(None, "csr_refused", status="warning")
@@ -246,6 +278,12 @@ def server_gone(node: Node) -> None:
     node.write_kubeconfig(FOLLOWS_LINK, {**server, **_trusting(node.cluster.authority)})
 
 
+@recipe(None, "handshake_failed")
+def server_speaks_no_tls(node: Node) -> None:
+    server = {"server": f"https://127.0.0.1:{node.cluster.etcd_port}"}
+    node.write_kubeconfig(FOLLOWS_LINK, {**server, **_trusting(node.cluster.authority)})
+
+
 @recipe("is valid for kubernetes, not api.example.test", "server_name_mismatch")
 def other_server_name(node: Node) -> None:
     node.write_kubeconfig(FOLLOWS_LINK, {"tls-server-name": "api.example.test", **_trusting(node.cluster.authority)})
@@ -265,6 +303,12 @@ def pair_is_a_fifo(node: Node) -> None:
 @recipe(None, "files_unreadable", status="unknown")
 def kubeconfig_is_huge(node: Node) -> None:
     os.truncate(node.path(node.layout.kubeconfig), 2**31)
+
+
+@recipe(None, "files_unreadable", status="unknown")
+def login_is_not_root(node: Node) -> None:
+    node.write_interpreter("setpriv", "--reuid=1", "--regid=1", "--clear-groups", "env", "HOME=/tmp")
+    node.variables["ansible_remote_tmp"] = "/run/ansible"
 
 
 @recipe(None, "clock_skew", status="warning")

@@ -14,6 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
+from . import pki
 from .cluster import Cluster, encoded
 
 
@@ -26,6 +27,7 @@ class Call:
 
 @dataclass
 class Front:
+    url: str
     kubeconfig: Path
     calls: list[Call] = field(default_factory=list)
     # Sees each call first and may change it. A status and a text that it returns are the answer.
@@ -33,7 +35,9 @@ class Front:
 
 
 @contextlib.contextmanager
-def in_front_of(cluster: Cluster) -> Iterator[Front]:
+def in_front_of(cluster: Cluster, serving: pki.Pair | None = None) -> Iterator[Front]:
+    """It calls the API server as the administrator, whoever calls it."""
+
     class Handler(BaseHTTPRequestHandler):
         def relay(self) -> None:
             sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -52,14 +56,16 @@ def in_front_of(cluster: Cluster) -> Iterator[Front]:
             pass
 
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(cluster.folder / "apiserver.pem")
+    pair = serving or pki.issue(cluster.authority, "front", alt_names=["127.0.0.1"])
+    (cluster.folder / "front.pem").write_text(pair.pem)
+    context.load_cert_chain(cluster.folder / "front.pem")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.socket = context.wrap_socket(server.socket, server_side=True)
         way = {
             "server": f"https://127.0.0.1:{server.server_port}",
             "certificate-authority-data": encoded(cluster.authority.certificate_pem),
         }
-        front = Front(cluster.write_kubeconfig("front", {"token": "any"}, way))
+        front = Front(way["server"], cluster.write_kubeconfig("front", {"token": "any"}, way))
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield front

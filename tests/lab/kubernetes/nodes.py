@@ -209,8 +209,11 @@ class Node:
         if self._box:
             self._box.kill()
 
+    def systemctl_command(self, verb: str) -> list[str]:
+        return [*self._enter(), "/usr/local/bin/systemctl", verb, "kubelet"]
+
     def systemctl(self, verb: str) -> None:
-        subprocess.run([*self._enter(), "/usr/local/bin/systemctl", verb, "kubelet"], check=True)
+        subprocess.run(self.systemctl_command(verb), check=True)
 
     @property
     def starts(self) -> int:

@@ -81,9 +81,13 @@ def _builder(subject: x509.Name, key: Key, days: tuple[float, float]) -> x509.Ce
 
 
 def new_authority(
-    name: str = "kubernetes", *, days: tuple[float, float] = (-800, 3650), parent: Pair | None = None
+    name: str = "kubernetes",
+    *,
+    days: tuple[float, float] = (-800, 3650),
+    parent: Pair | None = None,
+    key: Key | None = None,
 ) -> Pair:
-    key, subject = new_key(), _subject([name], [])
+    key, subject = key or new_key(), _subject([name], [])
     builder = _builder(subject, key, days).issuer_name(parent.certificate.subject if parent else subject)
     builder = builder.add_extension(x509.BasicConstraints(ca=True, path_length=None), critical=True)
     return Pair(builder.sign(parent.key if parent else key, hashes.SHA256()), key)

@@ -44,7 +44,7 @@ def _listed(values: frozenset[str] | tuple[str, ...]) -> str:
 
 def _signer(request: Request) -> Iterator[Breach]:
     if not request.has_kubelet_signer:
-        yield "signer", f"its signer is {request.signer or 'not named'}, which is not one of the kubelet's two"
+        yield "signer", f"its signer must be one of the kubelet's two, and is {request.signer or 'not named'}"
 
 
 def _subject(content: Content) -> Iterator[Breach]:

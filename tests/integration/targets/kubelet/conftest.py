@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 from lab.kubernetes.cluster import running_cluster
 from lab.kubernetes.nodes import running_fleet
-from lab.playbooks import run_playbook
+from lab.playbooks import ROOT, run_playbook
 
 
 @pytest.fixture(scope="session")
@@ -53,9 +53,10 @@ def run_tasks(tmp_path):
 def approve_csrs(cluster, tmp_path):
     """Its hosts cannot be logged in to: nothing listens on port 1."""
 
-    def run(hosts, *flags, **variables):
+    def run(hosts, *flags, core=None, **variables):
         shared = {"nodecert_kubeconfig": cluster.kubeconfig, "ansible_port": 1, **variables}
         hosts = {name: {"ansible_host": "127.0.0.1", **own} for name, own in hosts.items()}
-        return run_playbook("approve_csrs", hosts, *flags, scratch=tmp_path, variables=shared)
+        options = {"bin_dir": ROOT / ".tools" / core / "bin"} if core else {}
+        return run_playbook("approve_csrs", hosts, *flags, scratch=tmp_path, variables=shared, **options)
 
     return run

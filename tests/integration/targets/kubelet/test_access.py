@@ -37,13 +37,13 @@ def pod_account(cluster, token):
     shutil.rmtree(folder)
 
 
-def test_documented_manifest_suffices_for_a_whole_repair(fleet, token):
+def test_documented_manifest_suffices_for_a_whole_repair_on_the_oldest_core(fleet, token):
     node = fleet.add("web")
     faults.both_expired(node)
     fleet.cluster.set_machine("web", [node.address])
     kubeconfig = fleet.cluster.write_kubeconfig("nodecert", {"token": token})
     node.variables.update(nodecert_addresses=[], nodecert_kubeconfig=kubeconfig)
-    outcome = fleet.run("repair", "-vvv")
+    outcome = fleet.run("repair", "-vvv", bin_dir=ROOT / ".tools" / "core-2.16" / "bin")
     assert (outcome.returncode, outcome.steps("web")) == (0, list(faults.REENROL_AND_SERVE)), outcome.report
     assert token not in outcome.output
     node.await_served()
@@ -120,6 +120,7 @@ def test_bad_access_names_its_cause_and_shows_no_secret(cluster, run_tasks, tmp_
         "absent": ({"kubeconfig": tmp_path / "none"}, "There is no kubeconfig at"),
         "garbled": ({"kubeconfig": tmp_path / "garbled"}, "is not valid YAML at line"),
         "context": ({"kubeconfig": cluster.kubeconfig, "context": "prod"}, "has no context prod. It has: lab"),
+        "serverless": ({"kubeconfig": cluster.write_kubeconfig("bare", {}, {"server": ""})}, "has no server for the"),
         "dead": ({"kubeconfig": cluster.write_kubeconfig("dead", {"token": secret})}, "does not accept the credential"),
         "split": ({"kubeconfig": cluster.write_kubeconfig("split", {"token": f"{secret}\nx"})}, "holds a line break"),
         "other": ({"kubeconfig": cluster.write_kubeconfig("other", {"token": secret}, other_ca)}, "does not verify"),

@@ -4,10 +4,13 @@
 
 from __future__ import annotations
 
+import json
+
+import pytest
 import yaml
 from ansible_collections.nodecert.enrolment.plugins.modules import kubelet_csr_approval, kubelet_csr_info
 from lab.kubernetes import pki
-from lab.kubernetes.cluster import CLIENT, CLUSTER_API, REQUESTS
+from lab.kubernetes.cluster import CLIENT, CLUSTER_API, OPENSHIFT, REQUESTS
 from lab.kubernetes.front import in_front_of
 from lab.kubernetes.second_interface import FIRST, NAME, SECOND, add_interface, enrolled_worker
 from lab.playbooks import run_playbook
@@ -93,13 +96,26 @@ def test_only_what_is_vouched_for_is_approved_and_nothing_is_denied(cluster, app
     assert "playbooks/repair.yml --limit joining" in outcome.output
 
 
-def test_limit_and_pattern_leave_other_nodes_alone(cluster, approve_csrs):
+@pytest.mark.parametrize("core", ["core-2.16", "core-latest"])
+def test_limit_and_pattern_leave_other_nodes_alone(cluster, approve_csrs, core):
     hosts = {name: {} for name in ("one", "two", "three")}
     cluster.set_machine("outsider", ["outsider"])
     requests = {name: cluster.ask_as_node(name, name) for name in (*hosts, "outsider")}
-    outcome = approve_csrs(hosts, "--limit", "one,two", "-e", "nodecert_hosts=t*")
+    outcome = approve_csrs(hosts, "--limit", "one,two", "-e", "nodecert_hosts=t*", core=core)
     assert (outcome.returncode, list(outcome.report["hosts"])) == (0, ["two"]), outcome.output
     assert [name for name, request in requests.items() if cluster.state(request) != "Pending"] == ["two"]
+
+
+def test_inventory_vouches_for_the_second_interface_in_a_cluster_without_machines(cluster, approve_csrs):
+    request = cluster.ask_as_node(NAME, FIRST, SECOND)
+    with in_front_of(cluster) as front:
+        front.intercept = lambda call: (
+            (404, "404 page not found") if call.path.endswith((OPENSHIFT, CLUSTER_API)) else None
+        )
+        held = approve_csrs({}, nodecert_kubeconfig=front.kubeconfig, nodecert_addresses={NAME: [FIRST]})
+    assert "the cluster has no Machines; the inventory holds worker-1, 10.0.134.214." in held.output
+    approved = approve_csrs({}, nodecert_addresses=json.dumps({NAME: [FIRST, SECOND]}))
+    assert (approved.returncode, cluster.state(request)) == (0, "Issued")
 
 
 def test_request_that_no_signer_answers_fails_the_run(cluster, approve_csrs):

@@ -4,9 +4,13 @@
 
 from __future__ import annotations
 
+import shlex
+
 from lab.kubernetes import faults, pki
-from lab.kubernetes.cluster import REQUESTS, running_cluster
-from lab.kubernetes.nodes import CLIENT_LINK, SERVING_LINK
+from lab.kubernetes.cluster import REQUESTS, encoded, running_cluster
+from lab.kubernetes.front import in_front_of
+from lab.kubernetes.nodes import CLIENT_LINK, PKI, SERVING_LINK
+from lab.playbooks import ROOT
 from lab.puppet.node import Node as PuppetNode
 from lab.puppet.stand_in import StandInCa
 
@@ -80,7 +84,7 @@ def test_troubled_repairs_end_in_the_truth_and_the_next_run_finishes_them(fleet)
     slow.clock.offset, slow.variables["nodecert_fix_clock"] = -900, True
     untouched = slow.files()
 
-    first = fleet.run("repair")
+    first = fleet.run("repair", bin_dir=ROOT / ".tools" / "core-latest" / "bin")
     assert (first.steps("cut"), set(first.codes("cut"))) == (["quarantine", "sign", "install"], {"repair_failed"})
     assert "status 5: no such unit" in first.output
     assert (first.steps("moved"), first.codes("moved")[-1]) == (list(faults.REENROL_AND_SERVE), "csr_unknown_address")
@@ -148,6 +152,42 @@ def test_layouts_are_found_without_a_unit_and_k3s_is_told_to_restart(fleet):
         entry = outcome.report["hosts"][name]
         assert f"systemctl restart {name}-agent" in entry["findings"][-1]["advice"]
         assert entry["plan"] == []
+
+
+def test_kubelet_in_a_container_is_repaired_from_outside_by_the_operators_paths(fleet):
+    node = fleet.add("boxed")
+    node.set_flags(hostname_override="boxed")
+    node.store(CLIENT_LINK, pki.issue(pki.new_authority(), node.user).pem)
+    node.systemctl("start")
+    node.await_log("Unauthorized")
+    node.variables.update(
+        ansible_python_interpreter="/usr/bin/python3",
+        nodecert_kubelet_kubeconfig=node.path(node.layout.kubeconfig),
+        nodecert_kubelet_cert_dir=node.path(PKI),
+        nodecert_kubelet_restart_command=shlex.join(node.systemctl_command("restart")),
+    )
+    outcome = fleet.run("repair")
+    assert (outcome.returncode, outcome.steps("boxed")) == (0, list(faults.REENROL)), outcome.report
+    node.await_registered()
+
+
+def test_faults_of_the_cluster_and_of_an_image_show_across_nodes(fleet):
+    ending = pki.new_authority(days=(-3600, 50))
+    serving = pki.issue(ending, "kube-apiserver", alt_names=["127.0.0.1"], days=faults.EXPIRED)
+    key = pki.new_key()
+    with in_front_of(fleet.cluster, serving) as front:
+        for node in (fleet.add(name, serving_requests=False) for name in ("one", "two")):
+            trust = {"server": front.url, "certificate-authority-data": encoded(ending.certificate_pem)}
+            node.write_kubeconfig(faults.FOLLOWS_LINK, trust)
+            node.store(CLIENT_LINK, pki.issue(ending, node.user, key=key).pem)
+            node.variables["nodecert_kubeconfig"] = fleet.folder / "none"
+        outcome = fleet.run("diagnose")
+    assert outcome.codes("one") == outcome.codes("two") == ["server_cert_expired", "shared_key"]
+    assert [(each["code"], each["severity"], each["hosts"]) for each in outcome.report["fleet"]] == [
+        ("server_cert_expired", "error", 2),
+        ("ca_expiring", "warning", 2),
+        ("ca_answer_unusable", "info", 0),
+    ]
 
 
 def test_single_aspect_modules_answer_for_a_kubelet(fleet, run_tasks):
