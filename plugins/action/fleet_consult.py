@@ -27,8 +27,8 @@ class ActionModule(Action):
         asked = time.time()
         options = {**question.access, **agent.question(question.parts, first=not kept)}
         result, problem = self.try_module(agent.asking_module, options)
-        answer = {"problem": problem} if problem else {key: result[key] for key in result if key not in _OF_ANSIBLE}
-        self.ledger.answers.put(
-            question.id, {**answer, **kept, "agent": question.agent, "asked": asked, "answered": time.time()}
-        )
+        answer: dict[str, Any] = {key: result[key] for key in result if key not in _OF_ANSIBLE}
+        answer = {"problem": problem} if problem else answer
+        answer.update(kept, agent=question.agent, for_hosts=bool(question.parts), asked=asked, answered=time.time())
+        self.ledger.answers.put(question.id, answer)
         return {"msg": problem} if problem else {}

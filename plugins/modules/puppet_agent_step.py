@@ -90,6 +90,7 @@ hold:
   type: str
 """
 
+import gc
 from typing import Any, Mapping
 
 from ansible.module_utils.basic import AnsibleModule
@@ -117,6 +118,7 @@ def take_step(params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def main() -> None:
+    gc.freeze()  # Collecting what was imported would take a tenth of the run.
     steps = ["quarantine", "request", "fetch", "install_trust", "prove", "release"]
     module = AnsibleModule(
         argument_spec={

@@ -91,6 +91,7 @@ serial:
   sample: 1a
 """
 
+import gc
 import re
 from typing import Any, Mapping
 
@@ -137,6 +138,7 @@ def bring_to_state(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, 
 
 
 def main() -> None:
+    gc.freeze()  # Collecting what was imported would take a tenth of the run.
     module = AnsibleModule(
         argument_spec={
             "name": {"type": "str", "required": True},

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node import x509
@@ -66,7 +67,7 @@ def _examinations(scratch: Path) -> Iterator[Examination]:
 def _judge_and_report(stored: Path, count: int) -> tuple[float, float]:
     def read() -> Iterator[Examination]:
         with stored.open() as lines:
-            yield from (Examination(**json.loads(next(lines))) for dummy in range(count))
+            yield from (Examination(**json.loads(line)) for line in islice(lines, count))
 
     started = time.perf_counter()
     questions(read())

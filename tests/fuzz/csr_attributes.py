@@ -26,4 +26,4 @@ def check(data: bytes) -> None:
     assert (answer["state"] == "ok") == (answer["problem"] is None)
     for oid, value in answer["extensions"].items():
         assert re.fullmatch(r"[0-9.]+", oid)
-        assert type(value) is str
+        assert value.__class__ is str

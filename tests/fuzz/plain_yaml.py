@@ -73,7 +73,11 @@ class _TextKeys(yaml.CSafeLoader):
             return {key.value: self.construct_object(value) for key, value in node.value}
         if isinstance(node, yaml.SequenceNode):
             return [self.construct_object(item) for item in node.value]
-        return node.value if not node.style and _is_ambiguous(node.value) else super().construct_object(node, deep)
+        return (
+            node.value
+            if not getattr(node, "style", None) and _is_ambiguous(node.value)
+            else super().construct_object(node, deep)
+        )
 
 
 def _is_ambiguous(text: str) -> bool:

@@ -120,5 +120,7 @@ def prepare(
     return Invocation(argv, {**environment, **(env or {})}, folder)
 
 
-def run_playbook(playbook: str | Sequence[Mapping[str, Any]], hosts: Hosts, *flags: str, **options: Any) -> Outcome:
-    return prepare(playbook, hosts, *flags, **options).run()
+def run_playbook(
+    playbook: str | Sequence[Mapping[str, Any]], hosts: Hosts, *flags: str, scratch: Path, **options: Any
+) -> Outcome:
+    return prepare(playbook, hosts, *flags, scratch=scratch, **options).run()

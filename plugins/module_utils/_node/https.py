@@ -31,7 +31,8 @@ _LOCAL_LIMITS = ("PROTOCOL", "TOO_SMALL", "TOO_WEAK", "LEGACY", "NO_CIPHERS", "U
 class ConnectionProblem(Exception):
     """Stages: resolve, connect, proxy, tls_hello, verify, http.
 
-    Reasons: unresolved, refused, timeout, closed, reset, not_tls, alert, local_limit, unverified, not_http, too_large.
+    Reasons: unresolved, refused, timeout, closed, reset, not_tls, alert, local_limit, unverified, not_http, too_large,
+    unavailable.
     """
 
     def __init__(self, stage: str, reason: str, detail: str) -> None:

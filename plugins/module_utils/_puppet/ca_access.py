@@ -43,8 +43,8 @@ def open_access(params: Mapping[str, Any]) -> Access:
         given.update({name: given[name] or own.get(name) for name in ("ca_url", "ca_bundle")})
     url, bundle_path, cert, key = (given[name] for name in _SETTINGS)
     if not url or not bundle_path:
-        missing = " and ".join(name for name in ("ca_url", "ca_bundle") if not given[name])
-        raise CaError(f"No {missing} is given, and this login finds no Puppet CA on the delegate.")
+        missing = " or ".join(name for name in ("ca_url", "ca_bundle") if not given[name])
+        raise CaError(f"There is no {missing}, and this login finds no Puppet CA on the delegate.")
     if bool(cert) != bool(key):
         raise CaError("ca_cert and ca_key go together, and only one is given.")
 

@@ -8,6 +8,7 @@ import re
 from typing import NamedTuple
 
 _BLANKS = " \t\r\n\f\v"
+_MISPLACED_BRACES = "braces may hold only owner, group and mode (write $name, not ${name})"
 _INTRODUCED = {"server_list": (4, 6), "key_type": (6, 5), "serverport": (6, 19)}
 
 
@@ -112,7 +113,7 @@ def _entry(value: str, line: int) -> Entry:
     for option in options:
         known = re.fullmatch(r"(owner|group)\s*=\s*(\w+)|mode\s*=\s*\d+", option, re.ASCII)
         if not known:
-            raise _discarded("braces may hold only owner, group and mode (write $name, not ${name})", line)
+            raise _discarded(_MISPLACED_BRACES, line)
         if known.group(1):
             owners[known.group(1)] = known.group(2)
     return Entry((value[: braces.start()] + value[braces.end() :]).rstrip(_BLANKS), line, tuple(owners.values()))

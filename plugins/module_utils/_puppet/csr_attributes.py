@@ -7,7 +7,6 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from .._node import plain_yaml
 from .._node.files import CONFIG_LIMIT, FileProblem, read_file
 
 PUPPET_ARC = "1.3.6.1.4.1.34380.1"
@@ -39,11 +38,16 @@ def name_of(oid: str) -> str:
 def read_extension_requests(path: str) -> dict[str, Any]:
     """Custom attributes, which hold the challenge password, are never returned."""
     try:
-        document = plain_yaml.load(read_file(path, CONFIG_LIMIT)) or {}
+        text = read_file(path, CONFIG_LIMIT)
     except FileProblem as problem:
         if problem.state == "missing":
             return _without_extensions("missing", None)
         return _without_extensions("unreadable" if problem.state == "unreadable" else "invalid", str(problem))
+    # Imported here, since a module is compiled anew in each run and many nodes have no such file.
+    from .._node import plain_yaml
+
+    try:
+        document = plain_yaml.load(text) or {}
     except plain_yaml.NotPlainYaml as problem:
         return _without_extensions("not_plain", f"{path}: {problem}")
 

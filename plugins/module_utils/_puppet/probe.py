@@ -9,7 +9,7 @@ from typing import Any, Callable, Mapping, TypeVar
 
 from .._node import handshake, journal, material
 from .._node.files import FileProblem
-from .._node.https import Session
+from .._node.https import ConnectionProblem, Session
 from . import locks
 from .ca_reader import CaReader
 from .csr_attributes import read_extension_requests
@@ -62,11 +62,19 @@ def _ask_servers(
     tried: dict[tuple[str, int], dict[str, Any]] = {}
 
     def first_that_answers(routes: list[dict[str, Any]], ask: Callable[[Session], T]) -> tuple[Any, T | None]:
+        def if_available(session: Session) -> T:
+            # With a server_list, the agent passes over a server that is starting or stopping.
+            if len(routes) > 1 and (status := _greet(session)) >= 500:
+                raise ConnectionProblem("http", "unavailable", f"its status is HTTP {status}")
+            return ask(session)
+
         outcomes = []
         for route in routes:
             address, answer = (route["host"], route["port"]), None
             if address not in tried:
-                tried[address], answer = handshake.attempt(_dialler(config, *address, timeout), ask, credential)
+                tried[address], answer = handshake.attempt(
+                    _dialler(config, *address, timeout), if_available, credential
+                )
             if not tried[address]["reason"]:
                 return tried[address], answer
             outcomes.append(tried[address])
@@ -89,9 +97,8 @@ def _dialler(config: AgentConfig, host: str, port: int, timeout: float) -> Calla
     return lambda context: Session(host, port, context, timeout=timeout, proxy=config.proxy(host, port))
 
 
-def _greet(session: Session) -> None:
-    session.request("GET", "/status/v1/simple", {"Accept": "*/*"})
-    session.close()
+def _greet(session: Session) -> int:
+    return session.request("GET", "/status/v1/simple", {"Accept": "*/*"}).status
 
 
 def _record(reader: CaReader, name: str, cert: Mapping[str, Any], serials: list[str]) -> dict[str, Any]:

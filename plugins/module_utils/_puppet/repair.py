@@ -51,10 +51,12 @@ class Repair:
         """Do all that can fail on the node while the CA is still untouched."""
         settings, identity = self._settings, self._params["identity"]
         with closing(self._session("ca", tls_context(trusted=self._params["bundle"]))) as session:
-            bare_facts = CaReader(session).dialect.bare_facts
+            ca = CaReader(session)
+        if ca.bundle["state"] in ("failed", "missing"):
+            raise RepairError(f"{session.address} is no use as a CA: {ca.bundle['problem']}.")
         key = request = b""
         if identity:
-            key, request = make_key_and_request(self._config.evidence, identity, bare_facts=bare_facts)
+            key, request = make_key_and_request(self._config.evidence, identity, bare_facts=ca.dialect.bare_facts)
         modes = {settings["ssldir"]: 0o771, os.path.join(settings["ssldir"], "private_keys"): 0o750}
         self._store.require_room([settings[name] for name in _FILES], modes)
         if self._params["certificate"]:

@@ -70,7 +70,8 @@ class Puppet:
         }
 
     def survey(self, answer: Mapping[str, Any], known_names: Set[str]) -> Iterator[Finding]:
-        problem = answer.get("problem") or answer.get("listing_problem")
+        # Hosts that needed the answer show its problem as their hold.
+        problem = answer.get("listing_problem") or (None if answer["for_hosts"] else answer.get("problem"))
         if problem:
             yield found("ca_answer_unusable", f"The CA was not listed. {problem}", severity="info")
         strangers = [each for each in answer.get("certificates") or () if each["name"] not in known_names]

@@ -82,6 +82,7 @@ class PuppetNode:
         self.now: float = seen["time"]["date"] + 1 if self.offset else controller_time
         self.served_bundle = load_certificates(seen and seen["bundle"]["certificates"])
         self._seen_problem = seen and (seen["bundle"]["problem"] or problem_with(seen, seen["crl"]))
+        self._reaches_no_ca = bool(seen) and seen["bundle"]["state"] in ("failed", "missing")
         self._seen_record = CaRecord.load(seen, seen["crl"]) if seen and not self._seen_problem else None
 
     @property
@@ -120,7 +121,8 @@ class PuppetNode:
 
     @property
     def record_problem(self) -> str | None:
-        return None if self.record else self._seen_problem
+        """The delegate can read for a node that may not, but it cannot mend the node's way to the CA."""
+        return None if self.record and not self._reaches_no_ca else self._seen_problem
 
     @property
     def record_is_verified(self) -> bool:

@@ -12,7 +12,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +67,9 @@ class Ledger:
         self.notes = Shelf("notes")
 
     def record(self, examination: Examination) -> None:
-        self.examinations.put(examination.host, asdict(examination))
+        self.examinations.put(
+            examination.host, {each.name: getattr(examination, each.name) for each in fields(examination)}
+        )
 
     def examination_of(self, host: str) -> Examination:
         return Examination(**self.examinations.get(host))

@@ -10,7 +10,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
@@ -164,11 +164,8 @@ class PuppetServer(Authority):
             raise LabError(f"puppetserver ca setup failed:\n{ended.stdout}{ended.stderr}")
 
 
-@contextlib.contextmanager
-def usual_server(scratch: Path) -> Iterator[Authority]:
+def usual_server(scratch: Path) -> contextlib.AbstractContextManager[Authority]:
     """A server with the default options: a new one, or the running one whose folder NODECERT_LAB_CA names."""
     if kept := os.environ.get("NODECERT_LAB_CA"):
-        yield Authority(Path(kept), port=int(Path(kept, "port").read_text()))
-    else:
-        with PuppetServer(scratch / "puppetserver") as server:
-            yield server
+        return contextlib.nullcontext(Authority(Path(kept), port=int(Path(kept, "port").read_text())))
+    return PuppetServer(scratch / "puppetserver")

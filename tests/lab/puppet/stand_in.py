@@ -134,7 +134,7 @@ class StandInCa(Authority):
             case ["GET", "puppet", "v3", "file_metadatas", *_] if call.client:
                 return 200, [NO_PLUGINS]
             case [_, "puppet", "v3", "node" | "catalog", name] if call.client:
-                own = call.client.subject.rfc4514_string() == f"CN={name}"
+                own = [attribute.value for attribute in call.client.subject] == [name]
                 return (200, {"name": name, "environment": "production", "version": 1}) if own else forbidden
         return forbidden
 

@@ -14,6 +14,7 @@ from lab.puppet.faults import RECIPES
 from lab.puppet.faults.site import FACTS, PASSWORD
 from lab.puppet.faults.state import State, run_agents
 from lab.puppet.node import Node
+from lab.puppet.stand_in import StandInCa
 
 ALT_NAMES = ["www.example.com", "shop.example.com"]
 
@@ -81,6 +82,15 @@ def cannot_make_a_key(site):
     return node
 
 
+def reaches_only_a_compiler(site):
+    """The delegate reaches the CA, but the node's request never would."""
+    node = at_a_stand_in(site, "at-a-compiler")
+    compiler = site.enter_context(StandInCa(site.scratch / "compiler", chain=node.ca.chain))
+    compiler.intercept = lambda call: (404, "Not a CA")
+    node.configure(serverport=compiler.port)
+    return node
+
+
 def flaky_ca(site):
     """A CA on shared storage has answered 500 right after a change."""
     node, seen = at_a_stand_in(site, "flaky"), set()
@@ -98,7 +108,7 @@ def flaky_ca(site):
 
 SETUPS = [
     *(autosigned, with_alt_names, disabled, with_a_running_daemon, flaky_ca),
-    *(swapped, may_list_but_not_sign, serial_shared, cannot_make_a_key),
+    *(swapped, may_list_but_not_sign, serial_shared, cannot_make_a_key, reaches_only_a_compiler),
 ]
 
 
@@ -161,7 +171,10 @@ def test_repair_that_would_stop_halfway_or_hit_another_name_is_held(fleet, name,
     assert fleet.after[name] == fleet.before[name]
 
 
-def test_nothing_is_revoked_for_a_node_that_cannot_make_a_request(fleet):
-    before, after = fleet.before["cannot_make_a_key"], fleet.after["cannot_make_a_key"]
-    assert "repair_failed" in fleet.outcome.codes("bad-key-settings")
+@pytest.mark.parametrize(
+    ("name", "code"), [("cannot_make_a_key", "repair_failed"), ("reaches_only_a_compiler", "ca_answer_unusable")]
+)
+def test_nothing_is_revoked_for_a_node_that_cannot_make_or_send_a_request(fleet, name, code):
+    before, after = fleet.before[name], fleet.after[name]
+    assert code in fleet.outcome.codes(fleet.nodes[name].name)
     assert (after.record, after.record_revoked) == (before.record, False)

@@ -41,7 +41,7 @@ def test_empty_document_is_none(text):
 @pytest.mark.parametrize("word", ["0123", "0x1f", "1.10", "1_000", "1,000", "12:30", "2024-01-31", ":symbol", "yEs"])
 def test_words_that_libraries_read_differently_are_marked(word):
     assert isinstance(load(f"a: {word}".encode())["a"], Ambiguous)
-    assert type(load(f"a: '{word}'".encode())["a"]) is str
+    assert load(f"a: '{word}'".encode())["a"].__class__ is str
 
 
 @pytest.mark.parametrize(
