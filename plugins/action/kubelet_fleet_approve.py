@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ..plugin_utils.evidence.kubelet.node import KINDS
 from ..plugin_utils.plan.kubelet_clusters import Errand
 from ..plugin_utils.report import kubelet_approvals as report
 from ..plugin_utils.rules.kubelet.verdicts import Known
 from ..plugin_utils.running.action import Action
-from ..plugin_utils.running.kubelet_approval import Approver, ClusterProblem, Scope
+from ..plugin_utils.running.kubelet_approval import Approvals, Approver, ClusterProblem, Scope
 
 
 class ActionModule(Action):
@@ -23,36 +24,35 @@ class ActionModule(Action):
         note = self.ledger.notes.get(arguments["cluster"])
         errand, dry_run = Errand(**note["errand"]), bool(self._task.check_mode)
         known = {node: Known(addresses) for node, addresses in errand.addresses.items()}
-        nodes = errand.hosts.keys() if note["is_narrowed"] else None
-        approver = Approver(
-            self.try_module, errand.access, Scope(known, nodes, machine_namespace=errand.machine_namespace)
-        )
+        scope = Scope(known, errand.hosts.keys() if note["is_narrowed"] else None, KINDS, errand.machine_namespace)
+        approver = Approver(self.try_module, errand.access, scope)
         try:
             approver.read()
         except ClusterProblem as problem:
             for host in {host for hosts in errand.hosts.values() for host in hosts} or [errand.delegate]:
                 self.ledger.other_hosts.put(host, report.failure_entry(str(problem)))
             return {"msg": str(problem)}
-        approvals = approver.approve(
-            machine_wait=errand.machine_wait, issue_timeout=errand.issue_timeout, dry_run=dry_run
-        )
-        untied = []
-        for node, judged in approver.judged.items():
-            if node is None:
-                continue
-            hosts = errand.hosts.get(node, [])
-            name = hosts[0] if hosts else node
-            untied += [name] if report.is_untied(judged) else []
-            entry = report.node_entry(
-                judged, hosts, approvals.approved, approvals.errors, dry_run=dry_run, awaited=errand.issue_timeout > 0
-            )
-            # Two clusters may each have a node of this name.
-            self.ledger.other_hosts.put(
-                f"{node} at {approver.answer['server']}" if name in self.ledger.other_hosts else name, entry
-            )
+        waits = {"machine_wait": errand.machine_wait, "issue_timeout": errand.issue_timeout}
+        approvals = approver.approve(**waits, dry_run=dry_run)
+
+        untied = self._keep_entries(approver, approvals, errand)
         findings = report.fleet_findings(approver.judged.get(None, []), untied, self._repair_command(untied))
         self.ledger.other_fleet.put(arguments["cluster"], findings)
         return {"changed": bool(approvals.approved), "approved": len(approvals.approved)}
+
+    def _keep_entries(self, approver: Approver, approvals: Approvals, errand: Errand) -> list[str]:
+        """Gives the hosts, or nodes that are none, whose client request only a repair can answer."""
+        manner, untied = {"dry_run": bool(self._task.check_mode), "awaited": errand.issue_timeout > 0}, []
+        for node, judged in ((node, judged) for node, judged in approver.judged.items() if node):
+            hosts = errand.hosts.get(node, [])
+            name = hosts[0] if hosts else node
+            untied += [name] if report.is_untied(judged) else []
+            # Two clusters may each have a node of this name.
+            key = f"{node} at {approver.answer['server']}" if name in self.ledger.other_hosts else name
+            self.ledger.other_hosts.put(
+                key, report.node_entry(judged, hosts, approvals.approved, approvals.errors, **manner)
+            )
+        return untied
 
     def _repair_command(self, hosts: Sequence[str]) -> str:
         sources = [word for source in self.task_vars.get("ansible_inventory_sources") or () for word in ("-i", source)]

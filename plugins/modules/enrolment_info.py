@@ -81,6 +81,7 @@ identities:
   elements: dict
 """
 
+import gc
 import time
 from typing import Any
 
@@ -102,6 +103,7 @@ def gather_kubelet(params: dict[str, Any], reach: dict[str, Any]) -> dict[str, A
 
 
 def main() -> None:
+    gc.freeze()  # Collecting what was imported would take a tenth of the run.
     parts = ["time_service", "authority"]
     module = AnsibleModule(
         argument_spec={

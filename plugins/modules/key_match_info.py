@@ -73,6 +73,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._kubelet.arguments import PROBE_ARGUMENT_SPEC
 from ..module_utils._node import material
 from ..module_utils._node.files import FileProblem
 from ..module_utils._puppet.arguments import ARGUMENT_SPEC
@@ -88,6 +89,7 @@ def main() -> None:
             # For an agent's own files the action plugin runs enrolment_info instead, with these.
             "agents": {"type": "list", "elements": "str", "choices": ["puppet", "kubelet"]},
             **ARGUMENT_SPEC,
+            **PROBE_ARGUMENT_SPEC,
         },
         supports_check_mode=True,
     )

@@ -61,6 +61,8 @@ class Api:
         context = ssl.create_default_context(cafile=self.ca_file)
         # Python 3.13 turns this on, and rejects the CAs of MicroK8s and older EKS clusters, which kubectl accepts.
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        # urllib3 then checks the name itself. Before version 2 it cannot leave an IP address to the context.
+        context.check_hostname = False
         return context
 
     def connect(self, *, allow_unverified: bool) -> None:
@@ -104,7 +106,7 @@ class Api:
         causes: list[BaseException] = [error]
         for cause in causes:
             causes += [inner for inner in (*cause.args, cause.__cause__) if isinstance(inner, BaseException)]
-            if isinstance(cause, ssl.SSLCertVerificationError):
+            if isinstance(cause, (ssl.SSLCertVerificationError, urllib3.connection.CertificateError)):
                 reason = getattr(cause, "verify_message", "it is for another name")
                 return UnverifiedError(f"The certificate of {self.server} does not verify: {reason}.")
             if isinstance(cause, ssl.SSLError):

@@ -11,6 +11,7 @@ from typing import Any
 
 from cryptography import x509
 
+from ..playbooks import ROOT
 from ..processes import free_port, wait_until
 from . import pki
 from .cluster import embedded, encoded
@@ -100,6 +101,12 @@ def both_expired(node: Node) -> None:
     """It was switched off for longer than either certificate lasted."""
     expired(node)
     node.store(SERVING_LINK, node.serving_pair(days=EXPIRED).pem)
+
+
+@recipe(None, "cert_expired", "bootstrap_missing", steps=REENROL)
+def expired_with_oldest_python(node: Node) -> None:
+    expired(node)
+    node.write_interpreter(python=str(ROOT / ".tools" / "python-3.8" / "bin" / "python"))
 
 
 @recipe("Unauthorized", "cert_expired", "bootstrap_missing", steps=REENROL)

@@ -199,9 +199,9 @@ class Node:
         spaces = f"/proc/{self._box.process.pid}/ns"
         return ["nsenter", f"--mount={spaces}/mnt", f"--uts={spaces}/uts", f"--pid={spaces}/pid_for_children"]
 
-    def write_interpreter(self, *prefix: str) -> None:
+    def write_interpreter(self, *prefix: str, python: str = "/usr/bin/python3") -> None:
         """Ansible reaches the node through a Python that starts inside it."""
-        command = [*self._enter(), *prefix, "env", "PATH=/usr/local/bin:/usr/bin:/bin", "/usr/bin/python3"]
+        command = [*self._enter(), *prefix, "env", "PATH=/usr/local/bin:/usr/bin:/bin", python]
         (self.folder / "python").write_text(f'#!/bin/sh\n{self.clock.shell_setup()}\nexec {shlex.join(command)} "$@"\n')
         (self.folder / "python").chmod(0o755)
 

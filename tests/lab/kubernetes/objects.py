@@ -22,7 +22,9 @@ def der(pair: pki.Pair) -> str:
     return base64.b64encode(pair.certificate.public_bytes(pki.DER)).decode()
 
 
-def request(node: str, *alt_names: pki.AltName, age: float = 0, status: Mapping[str, Any] = {}, **spec: Any) -> Any:
+def request(
+    node: str, *alt_names: pki.AltName, age: float = 0, status: Mapping[str, Any] | None = None, **spec: Any
+) -> Any:
     """What the node's kubelet would ask: to serve if there are alt names, else to renew. `spec` changes fields."""
     number, user = next(_numbers), f"system:node:{node}"
     created = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - age))
@@ -39,7 +41,7 @@ def request(node: str, *alt_names: pki.AltName, age: float = 0, status: Mapping[
         "resourceVersion": str(number),
         "creationTimestamp": created,
     }
-    return {"metadata": metadata, "spec": {**usual, **spec}, "status": dict(status)}
+    return {"metadata": metadata, "spec": {**usual, **spec}, "status": dict(status or {})}
 
 
 def decided(*conditions: str, pair: pki.Pair | None = None) -> dict[str, Any]:

@@ -114,6 +114,7 @@ def test_unverified_server_is_read_but_changed_only_on_request(cluster, token, r
 def test_bad_access_names_its_cause_and_shows_no_secret(cluster, run_tasks, tmp_path):
     secret = "s3cret-t0ken"
     other_ca = {"certificate-authority-data": encoded(pki.new_authority().certificate_pem)}
+    other_name = {"certificate-authority": str(cluster.ca_file), "tls-server-name": "api.example.test"}
     plugin = {"apiVersion": "client.authentication.k8s.io/v1", "command": "false"}
     (tmp_path / "garbled").write_text(f"users:\n- user: {{token: {secret}\n")
     cases = {
@@ -124,6 +125,7 @@ def test_bad_access_names_its_cause_and_shows_no_secret(cluster, run_tasks, tmp_
         "dead": ({"kubeconfig": cluster.write_kubeconfig("dead", {"token": secret})}, "does not accept the credential"),
         "split": ({"kubeconfig": cluster.write_kubeconfig("split", {"token": f"{secret}\nx"})}, "holds a line break"),
         "other": ({"kubeconfig": cluster.write_kubeconfig("other", {"token": secret}, other_ca)}, "does not verify"),
+        "named": ({"kubeconfig": cluster.write_kubeconfig("named", {"token": secret}, other_name)}, "for another name"),
         "plugin": ({"kubeconfig": cluster.write_kubeconfig("fails", {"exec": plugin})}, "gave no credential"),
     }
     ran = run_tasks({name: {INFO: options} for name, (options, dummy) in cases.items()}, "-vvv")

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import json
+import sys
 
 import pytest
 import yaml
@@ -187,7 +188,16 @@ def test_pages_expiry_throttling_and_conflicts_are_survived(cluster, run_tasks):
 def test_each_cluster_of_an_inventory_is_visited_and_one_that_is_down_is_named(cluster, tmp_path):
     request = cluster.ask_as_node("web", "web")
     down = cluster.write_kubeconfig("down", {"token": "x"}, {"server": "https://127.0.0.1:1"})
-    hosts = {"web": {"nodecert_kubeconfig": cluster.kubeconfig}, "db": {"nodecert_kubeconfig": down}, "puppet-only": {}}
+    hosts = {
+        "web": {"nodecert_delegate": "bastion", "nodecert_kube_context": "lab"},
+        "db": {"nodecert_kubeconfig": down},
+        "puppet-only": {},
+    }
+    # Only the delegate knows the way to the first cluster.
+    python = tmp_path / "python"
+    python.write_text(f'#!/bin/sh\nKUBECONFIG={cluster.kubeconfig} exec {sys.executable} "$@"\n')
+    python.chmod(0o755)
+    hosts["bastion"] = {"ansible_connection": "local", "ansible_python_interpreter": python}
     outcome = run_playbook("approve_csrs", hosts, scratch=tmp_path)
     assert {host: entry["status"] for host, entry in outcome.report["hosts"].items()} == {
         "web": "healthy",

@@ -52,6 +52,8 @@ def story(control_plane, tmp_path_factory):
         for name, recipe in RECIPES.items():
             break_and_start(fleet, name, recipe)
 
+        control_plane.ask_as_node("outsider", "outsider")
+
         def state():
             return {name: (node.files(), node.starts) for name, node in fleet.nodes.items()}
 
@@ -92,6 +94,12 @@ def test_repair_cures_it_or_leaves_the_node_alone(story, name):
 def test_diagnosis_changes_nothing(story):
     assert story.after_diagnosis == story.before
     assert story.requests_after_diagnosis == story.requests
+
+
+def test_request_of_a_node_outside_the_inventory_is_named_and_left_alone(story, control_plane):
+    [finding] = story.diagnosis.report["fleet"]
+    assert (finding["code"], finding["evidence"]["names"]) == ("foreign_requests", ["outsider"])
+    assert len(control_plane.pending("outsider")) == 1
 
 
 def test_second_repair_changes_nothing(story):

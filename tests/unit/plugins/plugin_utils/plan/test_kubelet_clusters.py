@@ -10,8 +10,8 @@ from ansible_collections.nodecert.enrolment.plugins.plugin_utils.policy import P
 RUN = Policy("localhost")
 
 
-def host(name, ansible_host=None, /, **variables):
-    return Policy.parse(name, variables, ansible_host)
+def host(alias, ansible_host=None, **variables):
+    return Policy.parse(alias, variables, ansible_host)
 
 
 def test_host_vouches_with_its_names_its_address_and_its_list():
