@@ -67,10 +67,7 @@ function Add-ServerEvidence {
             $Evidence.authority = Read-AuthorityRecord $ca.Answer $Evidence
             $ca.Answer.Session.Dispose()
         }
-        $server = Find-AnsweringRoute @dialling -Route $Config.Evidence.server_routes -FirstRequest {
-            $null = $args[0].Request('GET', '/status/v1/simple', @{ Accept = '*/*' }, [byte[]]@(), [NodeFile]::PemLimit)
-            $args[0].Dispose()
-        }
+        $server = Find-AnsweringRoute @dialling -Route $Config.Evidence.server_routes -FirstRequest { Get-ServerStatus $args[0] }
         if ($server -ne $ca) {
             $Evidence.server_handshake = $server.Evidence
         }
@@ -85,10 +82,17 @@ function Find-AnsweringRoute {
     param([hashtable]$Config, [int]$Timeout, $Credential, [bool]$HasPair, [hashtable]$Tried, [hashtable[]]$Route, [scriptblock]$FirstRequest)
 
     $first = $null
+    $ifAvailable = {
+        # With a server_list, the agent passes over a server that is starting or stopping.
+        if ($Route.Count -gt 1 -and ($status = Get-ServerStatus $args[0]) -ge 500) {
+            throw [ConnectionProblem]::new('http', 'unavailable', "its status is HTTP $status")
+        }
+        & $FirstRequest $args[0]
+    }
     foreach ($each in $Route) {
         $address = "$($each.host):$($each.port)"
         if (-not $Tried[$address]) {
-            $Tried[$address] = Test-Handshake (New-AgentSession $Config $each $Timeout $Credential) $FirstRequest $HasPair
+            $Tried[$address] = Test-Handshake (New-AgentSession $Config $each $Timeout $Credential) $ifAvailable $HasPair
         }
         if (-not $Tried[$address].Evidence.reason) {
             return $Tried[$address]
@@ -96,6 +100,12 @@ function Find-AnsweringRoute {
         if (-not $first) { $first = $Tried[$address] }
     }
     $first
+}
+
+function Get-ServerStatus {
+    param($Session)
+
+    $Session.Request('GET', '/status/v1/simple', @{ Accept = '*/*' }, [byte[]]@(), [NodeFile]::PemLimit).Status
 }
 
 function Read-AuthorityRecord {

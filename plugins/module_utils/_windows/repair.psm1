@@ -64,8 +64,11 @@ function Invoke-QuarantineStep {
     param([hashtable]$Job)
 
     $settings, $params = $Job.Settings, $Job.Params
-    $dialect = Use-Session $Job ca (New-Trust $params.bundle) { (New-CaReader $args[0]).Dialect }
-    $made = if ($params.identity) { New-KeyAndRequest $Job.Config.Evidence $params.identity $dialect.BareFacts $params.request_script }
+    $ca = Use-Session $Job ca (New-Trust $params.bundle) { New-CaReader $args[0] }
+    if ($ca.Bundle.state -in 'failed', 'missing') {
+        throw [RepairError]::new("$($ca.Session.Address) is no use as a CA: $($ca.Bundle.problem).")
+    }
+    $made = if ($params.identity) { New-KeyAndRequest $Job.Config.Evidence $params.identity $ca.Dialect.BareFacts $params.request_script }
     New-Folder ([IO.Path]::Combine($settings.ssldir, 'private_keys')) -Private
     Assert-Room $settings.hostprivkey, $settings.hostcert, $settings.localcacert, $settings.hostcrl
     if ($params.certificate) {

@@ -20,6 +20,7 @@ from lab.windows.node import WindowsNode
 
 PYTHON_PROBE = """
 import json, sys
+sys.path.insert(0, sys.argv[3])
 from module_utils._puppet import probe, settings
 print(json.dumps(probe.gather(settings.read_config(sys.argv[1], {}), authority=True, timeout=int(sys.argv[2]))))
 """
@@ -42,8 +43,8 @@ def comparable(evidence, host):
 def same_evidence(powershell, host, *, timeout=60):
     config = str(host.node.config_file)
     ours = powershell.probe(host, puppet_config=config, gather=["authority"], timeout=timeout)["puppet"]
-    argv = [*host.wrapper, "/usr/bin/python3", "-Bc", PYTHON_PROBE, config, str(timeout)]
-    env = {"PATH": "/usr/bin:/bin", "HOME": str(host.node.home), "PYTHONPATH": str(ROOT / "plugins")}
+    argv = [*host.wrapper, "/usr/bin/python3", "-Bc", PYTHON_PROBE, config, str(timeout), ROOT / "plugins"]
+    env = {"PATH": "/usr/bin:/bin", "HOME": str(host.node.home)}
     theirs = json.loads(subprocess.check_output(argv, env=env))
     ours, theirs = comparable(ours, host), comparable(theirs, host)
     for part in {*ours, *theirs}:
@@ -155,6 +156,14 @@ def test_next_server_of_a_list_is_tried(powershell, new_host, site):
     host = new_host()
     host.node.configure(server_list=f"localhost:{site.listen(listeners.hang_up)},localhost:{site.ca.port}")
     assert same_evidence(powershell, host)["ca_handshake"]["port"] == site.ca.port
+
+
+def test_listed_server_that_is_starting_is_passed_over(powershell, new_host, site):
+    host = new_host()
+    ca = site.move_to_stand_in(host.node)
+    starting = site.listen(bad_input.answering(ca.tls_context(), lambda: [bad_input.reply(503)]))
+    host.node.configure(server_list=f"localhost:{starting},localhost:{ca.port}")
+    assert same_evidence(powershell, host)["ca_handshake"]["port"] == ca.port
 
 
 CHUNKED = bad_input.OK + b"Transfer-Encoding: chunked\r\n\r\n"

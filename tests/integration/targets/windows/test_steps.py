@@ -250,6 +250,11 @@ def test_server_certificate_from_no_true_ca_is_refused(site, repair, forger):
     assert ca.calls == []
 
 
+def test_ca_that_fails_stops_the_repair_before_any_change(site, repair):
+    site.move_to_stand_in(repair.node).intercept = lambda call: (500, "Internal Server Error")
+    assert "is no use as a CA" in repair.refusal("quarantine", **NEW_KEY)["msg"]
+
+
 BAD_CRLS = {
     "is revoked": lambda ca: [ca.chain[0].crl([ca.certificate("localhost").serial_number]), ca.chain[1].crl()],
     "has expired": lambda ca: [ca.chain[0].crl(days=ENDED), ca.chain[1].crl()],
