@@ -90,7 +90,7 @@ def ca_bundle_outdated(node: PuppetNode) -> Findings:
 
 
 def crl_unusable(node: PuppetNode) -> Findings:
-    file = node.crl_file
+    file, trusted = node.crl_file, node.bundle if node.has_sound_bundle else node.authority_bundle
     if node.settings["certificate_revocation"] == "false":
         return
     if node.needs_more_crls_than_it_reads:
@@ -99,7 +99,7 @@ def crl_unusable(node: PuppetNode) -> Findings:
         yield found("crl_unusable", message, advice=advice, path=file.path)
     elif file.state == "damaged":
         yield found("crl_unusable", f"{file.problem}.", path=file.path)
-    elif file.is_present and node.has_sound_bundle and (problem := node.crl_problem(node.crls, node.bundle)):
+    elif file.is_present and (problem := node.crl_problem(node.crls, trusted)):
         yield found("crl_unusable", f"{file.path} {problem}.", path=file.path)
 
 
