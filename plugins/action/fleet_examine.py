@@ -17,6 +17,9 @@ class ActionModule(Action):
         if arguments["after_repair"]:
             return self._examine_again()
         self.ledger.progress.drop(self.host)
+        # A play may call the role again, to retry the host that failed.
+        if (self.ledger.notes.get("failed") or {}).get("host") == self.host:
+            self.ledger.notes.drop("failed")
         try:
             examination = self.examine(self.variables())
         except PolicyError as error:

@@ -27,7 +27,7 @@ class ActionModule(Action):
                     "agents": sorted({step.agent for step in verdict.steps if step.step != "set_clock"}),
                     "delegate": verdict.policy.delegate,
                 }
-        return {"hosts": hosts, "holder": holder}
+        return {"hosts": hosts}
 
 
 def _progress(verdict: Verdict, holder: str) -> Progress:

@@ -10,7 +10,6 @@ from typing import Any
 from ..plugin_utils.judgement.host import judge_host
 from ..plugin_utils.judgement.progress import Progress
 from ..plugin_utils.plan.model import Hold, Step
-from ..plugin_utils.rules.catalogue import HOLDS
 from ..plugin_utils.running.action import Action
 
 
@@ -29,25 +28,29 @@ class ActionModule(Action):
         finally:
             self.ledger.progress.put(self.host, progress.dump())
 
+    def perform(self, step: Step, arguments: dict[str, Any]) -> tuple[dict[str, Any], str | None]:
+        return self.try_module(step.module, arguments)
+
     def _take(self, step: Step, progress: Progress) -> dict[str, Any]:
         failed = self.ledger.notes.get("failed")
-        batch = [self.variable("_nodecert_plan")["holder"], self.variable("_nodecert_batch")]
+        carried = progress.carried[step.agent]
+        batch = [carried["holder"], self.variable("_nodecert_batch")]
         if failed and failed["batch"] != batch and not progress.has_begun:
             message = f"The repair of {failed['host']} failed, so this host's was not begun."
             return _hold(progress, Hold("earlier_batch_failed", message))
 
-        carried = progress.carried[step.agent]
         on_offer = {**carried, "expected_time": time.time() + progress.clock_offset}
-        result, problem = self.try_module(step.module, {**step.arguments, **{key: on_offer[key] for key in step.takes}})
+        result, problem = self.perform(step, {**step.arguments, **{key: on_offer[key] for key in step.takes}})
         if step.cleanup:
             return {}
-        if problem and isinstance(result.get("hold"), str) and result["hold"] in HOLDS:
+        # Once something has changed, a stop is a failure and no longer a hold.
+        if problem and step.step == "quarantine" and result.get("hold") in ("agent_busy", "plan_changed"):
             return _hold(progress, Hold(result["hold"], problem))
+        problem = problem or (None if result.get("changed") else step.unchanged_means)
         if not problem:
             carried.update({key: result.get(key) for key in step.gives})
-            progress.done.append(
-                {**step.describe(), **{key: result[key] for key in ("quarantine",) if result.get(key)}}
-            )
+            folder = {"quarantine": str(result["quarantine"])} if result.get("quarantine") else {}
+            progress.done.append({**step.describe(), **folder})
             problem = self._still_there(step.cures) if step.cures else None
         if problem:
             progress.failure = f"The step {step.step} failed. {problem}"

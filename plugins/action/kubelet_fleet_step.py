@@ -4,19 +4,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
+from ..plugin_utils.plan.model import Step
 from ..plugin_utils.running import kubelet_steps
 from ..plugin_utils.running.kubelet_approval import ClusterProblem
 from . import fleet_step
 
 
 class ActionModule(fleet_step.ActionModule):
-    def try_module(self, name: str, arguments: Mapping[str, Any]) -> tuple[dict[str, Any], str | None]:
-        options = dict(arguments)
-        step = kubelet_steps.STEPS[options.pop("step")]
+    def perform(self, step: Step, arguments: dict[str, Any]) -> tuple[dict[str, Any], str | None]:
         try:
-            return step(super().try_module, **options), None
+            return kubelet_steps.STEPS[arguments.pop("step")](self.try_module, **arguments), None
         except ClusterProblem as problem:
             return {}, str(problem)

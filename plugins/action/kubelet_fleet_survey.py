@@ -10,7 +10,7 @@ from typing import Any
 from ..plugin_utils.plan.kubelet_clusters import errands
 from ..plugin_utils.policy import Policy, PolicyError
 from ..plugin_utils.running.action import Action
-from ..plugin_utils.running.variables import plain, read_variables
+from ..plugin_utils.running.variables import inventory_policy, other_policies
 
 
 class ActionModule(Action):
@@ -26,8 +26,8 @@ class ActionModule(Action):
         is_narrowed = is_limited or default.hosts != "all"
         if is_narrowed and not hosts:
             raise PolicyError("No host of the inventory matches nodecert_hosts and --limit, so nothing is approved.")
-        clusters = []
-        for number, errand in enumerate(errands([self._policy_of(host) for host in hosts], default)):
+        clusters, bystanders = [], list(other_policies(self.task_vars, set(hosts)))
+        for number, errand in enumerate(errands([self._policy_of(host) for host in hosts], default, bystanders)):
             self.ledger.notes.put(f"cluster {number}", {"errand": asdict(errand), "is_narrowed": is_narrowed})
             clusters.append({"id": f"cluster {number}", "delegate": errand.delegate})
         if not clusters:
@@ -35,9 +35,7 @@ class ActionModule(Action):
         return {"clusters": clusters}
 
     def _policy_of(self, host: str) -> Policy:
-        own = self.task_vars["hostvars"][host]
         try:
-            address = plain(own.get("ansible_host"))
-            return Policy.parse(host, read_variables(own, own.__getitem__), None if address is None else str(address))
+            return inventory_policy(self.task_vars, host)
         except PolicyError as error:
             raise PolicyError(f"{host}: {error}") from None

@@ -183,6 +183,15 @@ class Policy:
         names = set(self.name) or {each.lower() for each in (self.host, self.ansible_host) if each}
         return frozenset(names | {f"{name}.{d.strip('.')}" for name in names if "." not in name for d in self.domains})
 
+    @property
+    def remote_delegate(self) -> str | None:
+        return None if self.delegate == "localhost" else self.delegate
+
+    def contradicts(self, other: Policy, *settings: str) -> bool:
+        """Whether both give one of these settings, and differently."""
+        pairs = ((getattr(self, name), getattr(other, name)) for name in settings)
+        return any(own and theirs and own != theirs for own, theirs in pairs)
+
     def addresses_of(self, name: str) -> tuple[str, ...]:
         return self.addresses.get(name.lower(), ()) if isinstance(self.addresses, Mapping) else self.addresses
 

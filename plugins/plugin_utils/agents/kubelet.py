@@ -12,6 +12,7 @@ from ..evidence.kubelet.node import KubeletNode, node_name
 from ..evidence.node import KeyFile
 from ..evidence.pki import iso
 from ..plan.kubelet import agent_arguments, cluster_arguments, plan_repair
+from ..plan.kubelet_clusters import are_apart
 from ..plan.model import Assessment, Case
 from ..policy import Policy
 from ..rules.finding import Finding, found, some
@@ -69,6 +70,9 @@ class Kubelet:
 
     def access(self, policy: Policy) -> dict[str, Any]:
         return {**cluster_arguments(policy), "machine_namespace": policy.machine_namespace}
+
+    def are_apart(self, first: Policy, second: Policy) -> bool:
+        return are_apart(first, second)
 
     def can_survey(self, policy: Policy) -> bool:
         return False

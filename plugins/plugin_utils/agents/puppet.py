@@ -46,7 +46,7 @@ class Puppet:
             windows=node.windows,
             steps=plan.steps,
             holds=plan.holds,
-            replaces_identity=plan.new_key and bool(node.held_cert or node.cert),
+            replaces_identity=any(each.step == "sign" for each in plan.steps) and bool(node.held_cert or node.cert),
             changes_key=plan.new_key or bool(plan.steps and node.quarantine["unfinished"]),
             max_lag=case.policy.max_clock_skew if plan.hands_crl else None,
             lease_holder=node.quarantine["holder"],
@@ -58,8 +58,12 @@ class Puppet:
         previous = {"previous_bundle": policy.puppet_previous_bundle} if policy.puppet_previous_bundle else {}
         return {**ca_arguments(policy), **previous}
 
+    def are_apart(self, first: Policy, second: Policy) -> bool:
+        has_url = first.puppet_ca_url or second.puppet_ca_url
+        return first.contradicts(second, "puppet_ca_url" if has_url else "remote_delegate")
+
     def can_survey(self, policy: Policy) -> bool:
-        return bool(policy.puppet_ca_cert) or policy.delegate != "localhost"
+        return bool(policy.puppet_ca_cert or policy.remote_delegate)
 
     def question(self, parts: Sequence[Mapping[str, Any]], *, first: bool) -> dict[str, Any]:
         return {

@@ -31,6 +31,9 @@ class Agent(Protocol):
     def access(self, policy: Policy) -> dict[str, Any]:
         """The options that reach the authority. Hosts with the same options and delegate share one question."""
 
+    def are_apart(self, first: Policy, second: Policy) -> bool:
+        """Whether the inventory says that two hosts have different authorities. In doubt, they have the same."""
+
     def can_survey(self, policy: Policy) -> bool:
         """Whether the authority is worth asking even when every host is healthy."""
 

@@ -120,6 +120,13 @@ class Offset:
         }
 
 
+def delegates_time(answer: Mapping[str, Any] | None, controller_time: float) -> float | None:
+    """The authority's time as the delegate read it, moved on if the probe came later."""
+    if not answer or not answer.get("time"):
+        return None
+    return answer["time"]["date"] + 1 + max(controller_time - answer["answered"], 0)
+
+
 @dataclass(frozen=True)
 class Window:
     """The time in which the agent accepts a certificate or CRL."""

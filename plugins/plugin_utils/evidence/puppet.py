@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from .node import CertificateFile, File, Handshake, KeyFile, Offset, Window
+from .node import CertificateFile, File, Handshake, KeyFile, Offset, Window, delegates_time
 from .pki import Certificate, Crl, crl_of, issuers_of, load_certificates
 
 _KNOWN = ("present", "missing")
@@ -80,6 +80,9 @@ class PuppetNode:
         self.offset = Offset.from_date_header(seen and seen["time"])
         # The header is rounded down, and a CRL made within the same second must not seem to come from the future.
         self.now: float = seen["time"]["date"] + 1 if self.offset else controller_time
+        if self.reaches_operators_ca:
+            # A wrong date on the node's way must not make a good certificate look expired.
+            self.now = delegates_time(answer, controller_time) or self.now
         self.served_bundle = load_certificates(seen and seen["bundle"]["certificates"])
         self._seen_problem = seen and (seen["bundle"]["problem"] or problem_with(seen, seen["crl"]))
         self._reaches_no_ca = bool(seen) and seen["bundle"]["state"] in ("failed", "missing")
@@ -194,8 +197,11 @@ class PuppetNode:
     def is_revoked(self, certificate: Certificate) -> bool:
         chain = issuers_of(certificate, self.authority_bundle + self.bundle, self.links)
         theirs = self.record.crls if self.record else ()
-        crl = chain and (crl_of(chain[0], theirs) or crl_of(chain[0], self.crls))
-        return certificate.serial in crl.revoked if crl else False
+        current = crl_of(chain[0], theirs) if chain else None
+        crls = [current or (crl_of(chain[0], self.crls) if chain else None)]
+        # A record from a CA that has since been replaced is revoked on the present one's list.
+        crls += theirs[:1] if not current and certificate == self.held_cert else ()
+        return any(crl and certificate.serial in crl.revoked for crl in crls)
 
     def is_good(self, certificate: Certificate | None) -> bool:
         """Whether the agent would work with this certificate, its present key and the CA's true bundle."""

@@ -83,10 +83,7 @@ class Fleet:
         if not progress or not progress.has_begun:
             verdict = judge_host(examination, self._answers)
         else:
-            # The delegate's answer dates from before the repair, but a step may have brought a newer one.
-            newer = {agent: each["answer"] for agent, each in progress.carried.items() if each.get("answer")}
-            policy = examination.policy
-            verdict = judge_host(examination, {authority_id(agent, policy): each for agent, each in newer.items()})
+            verdict = judge_host(examination, self._answers_after(progress, examination.policy))
             verdict.steps, verdict.holds = progress.remaining, []
             if progress.failure:
                 verdict.findings = causes_first([*verdict.findings, found("repair_failed", progress.failure)])
@@ -94,6 +91,15 @@ class Fleet:
         # Ten thousand hosts' certificates need not stay in memory.
         verdict.assessments = [replace(each, details={}, windows=()) for each in verdict.assessments]
         return verdict
+
+    def _answers_after(self, progress: Progress, policy: Policy) -> Answers:
+        """The delegate's answer is out of date for an agent that was repaired, but a step may have brought another."""
+        answers = dict(self._answers)
+        for agent in {step.agent for step in progress.steps}:
+            answers.pop(authority_id(agent, policy), None)
+            if newer := progress.carried[agent].get("answer"):
+                answers[authority_id(agent, policy)] = newer
+        return answers
 
     def _is_ready(self, host: str) -> bool:
         verdict = self.verdicts.get(host)
@@ -117,10 +123,7 @@ class Fleet:
         for other in self._owners.get((identity["name"] or "").lower(), {}).values():
             examined = self.verdicts.get(other.host)
             theirs = [each["authority"] for each in examined.identities if each["agent"] == agent] if examined else []
-            if theirs:
-                same = identity["authority"] in theirs
-            else:
-                same = authority_id(agent, other) == authority_id(agent, verdict.policy)
+            same = identity["authority"] in theirs if theirs else not AGENTS[agent].are_apart(other, verdict.policy)
             if same and other.host != verdict.policy.host:
                 yield other.host
 

@@ -37,6 +37,8 @@ class Examination:
     evidence: Any = None
     error: str | None = None
     connection: str | None = None
+    # Variables of the collection that the host's facts set. Such a host is not probed.
+    forged: Sequence[str] = ()
 
     @cached_property
     def policy(self) -> Policy:
@@ -80,8 +82,12 @@ def judge_host(examination: Examination, answers: Answers) -> Verdict:
     policy = examination.policy
     if examination.error is not None:
         return Verdict(policy, [_unreachable(examination)])
+    if examination.forged:
+        message = f"The host's facts set {', '.join(examination.forged)}, which only the inventory or the play may."
+        advice = "Clear its cached facts. Unless a set_fact with cacheable put them there, the host may be compromised."
+        return Verdict(policy, [found("evidence_incomplete", message, advice=advice)])
     try:
-        return _judge(examination, answers)
+        return _well_formed(_judge(examination, answers))
     except _MALFORMED as error:
         # One bad host must not stop the others. The error's text could quote the evidence.
         message = f"The host returned evidence that cannot be read ({type(error).__name__})."
@@ -123,8 +129,16 @@ def _judge(examination: Examination, answers: Answers) -> Verdict:
         verdict.holds += [*host_holds.name_not_vouched(each, policy), *each.holds]
         verdict.holds += () if policy.fix_clock else clock_plan.fix_clock_first(each, skew)
         verdict.is_drastic |= each.replaces_identity
-    # What leaves this function is written to the report, so it must be plain JSON.
-    json.dumps([verdict.identities, [finding.evidence for finding in findings]], allow_nan=False)
+    return verdict
+
+
+def _well_formed(verdict: Verdict) -> Verdict:
+    """What leaves here is compared across the fleet and written to the report, where one host must not break either."""
+    clock = verdict.offset and verdict.offset.describe()
+    json.dumps([verdict.identities, clock, [finding.evidence for finding in verdict.findings]], allow_nan=False)
+    for each in verdict.identities:
+        if not all(isinstance(value, str | None) for value in (each["name"], each["authority"], each["key"]["sha256"])):
+            raise TypeError
     return verdict
 
 

@@ -16,9 +16,7 @@ from ..rules.kubelet.requests import latest
 from ..rules.kubelet.verdicts import Judged, inventory_addresses
 from . import kubelet_holds
 from .holds import is_blocked
-from .model import Hold, Step
-
-_BUNDLE_FAULTS = frozenset(("ca_bundle_damaged", "ca_changed", "ca_bundle_outdated"))
+from .model import BUNDLE_FAULTS, Hold, Step
 
 
 @dataclass(frozen=True)
@@ -76,7 +74,7 @@ def plan_repair(
 
 def _changes(node: KubeletNode, findings: Sequence[Finding], judged: Sequence[Judged], policy: Policy) -> _Changes:
     codes = {(each.code, each.evidence.get("kind")) for each in findings}
-    changes = _Changes(bundle=not node.route or any(code in _BUNDLE_FAULTS for code, dummy in codes))
+    changes = _Changes(bundle=not node.route or any(code in BUNDLE_FAULTS for code, dummy in codes))
     for kind in node.kinds:
         good = node.good_pair(kind)
         if good and ("cert_link_broken", kind) in codes:

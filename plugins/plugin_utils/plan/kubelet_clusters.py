@@ -27,13 +27,20 @@ class Errand:
     addresses: dict[str, list[str]] = field(default_factory=dict)
 
 
-def errands(policies: Sequence[Policy], default: Policy) -> list[Errand]:
-    """`default` has the run's own variables, which serve when there is no inventory."""
+def errands(policies: Sequence[Policy], default: Policy, bystanders: Sequence[Policy] = ()) -> list[Errand]:
+    """`default` has the run's own variables, which serve when there is no inventory.
+
+    `bystanders` are the inventory's hosts beyond a limit. They count only where they share a name.
+    """
     by_cluster: dict[str, list[Policy]] = {}
     for policy in _of_clusters(policies) if policies else [default]:
         way = repr((policy.delegate, cluster_arguments(policy), policy.machine_namespace))
         by_cluster.setdefault(way, []).append(policy)
-    return [_errand(group, is_inventory=bool(policies)) for group in by_cluster.values()]
+    return [_errand(group, bystanders, is_inventory=bool(policies)) for group in by_cluster.values()]
+
+
+def are_apart(first: Policy, second: Policy) -> bool:
+    return first.contradicts(second, "remote_delegate", "kubeconfig", "kube_context")
 
 
 def _of_clusters(policies: Sequence[Policy]) -> Iterable[Policy]:
@@ -44,7 +51,7 @@ def _of_clusters(policies: Sequence[Policy]) -> Iterable[Policy]:
     return [each for each in candidates if each.kubeconfig or each.kube_context or each.agents]
 
 
-def _errand(policies: Sequence[Policy], *, is_inventory: bool) -> Errand:
+def _errand(policies: Sequence[Policy], bystanders: Sequence[Policy], *, is_inventory: bool) -> Errand:
     first = policies[0]
     errand = Errand(first.delegate, cluster_arguments(first), first.machine_namespace)
     errand.machine_wait = max(each.machine_wait for each in policies)
@@ -60,6 +67,7 @@ def _errand(policies: Sequence[Policy], *, is_inventory: bool) -> Errand:
                 {*errand.addresses.get(name, ()), *(inventory_addresses(policy, name) or ())}
             )
     # Which of two hosts the node is cannot be told, so neither speaks for it.
-    for name in (name for name, hosts in errand.hosts.items() if len(hosts) > 1):
+    elsewhere = {name for each in bystanders if not are_apart(each, first) for name in each.vouched_names}
+    for name in (name for name, hosts in errand.hosts.items() if len(hosts) > 1 or name in elsewhere):
         del errand.addresses[name]
     return errand

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from ..evidence.kubelet.cluster import chain_of
 from ..evidence.kubelet.node import KubeletNode
 from ..policy import Policy
-from ..rules.kubelet.requests import latest
 from ..rules.kubelet.verdicts import Judged
 from .model import Hold
 
@@ -49,7 +48,9 @@ def unfit_bundle(node: KubeletNode) -> Holds:
 
 def denied(node: KubeletNode, judged: Sequence[Judged], policy: Policy) -> Holds:
     """Kubernetes cannot revoke. A denial is the nearest thing that an administrator can say."""
-    asked = latest(judged, "client")
+    # A denied kubelet asks again at once, so a request that only waits does not count.
+    decided = [each for each in judged if each.request.kind == "client" and each.request.state != "pending"]
+    asked = decided[-1] if decided else None
     if asked and asked.verdict == "csr_denied" and node.name not in policy.reenrol_revoked:
         advice = f"To enrol it all the same, add: nodecert_reenrol_revoked: [{node.name}]"
         yield Hold("revoked_on_purpose", f"{asked.reason} {advice}")

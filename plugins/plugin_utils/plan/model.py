@@ -12,6 +12,9 @@ from ..evidence.node import Offset, Window
 from ..policy import Policy
 from ..rules.finding import Finding
 
+# The findings that installing the operator's bundle cures.
+BUNDLE_FAULTS = frozenset(("ca_bundle_damaged", "ca_changed", "ca_bundle_outdated"))
+
 
 @dataclass(frozen=True)
 class Step:
@@ -27,6 +30,8 @@ class Step:
     takes: Sequence[str] = ()
     # A finding that must be gone when the host is examined again, right after the step.
     cures: str | None = None
+    # Why the repair must stop if the step finds nothing to do.
+    unchanged_means: str | None = None
     # Run only after an earlier step has failed, and not shown in the plan.
     cleanup: bool = False
 

@@ -15,10 +15,11 @@ from ..policy import Policy
 from ..rules.finding import Finding
 from . import puppet_holds
 from .holds import is_blocked
-from .model import Hold, Step
+from .model import BUNDLE_FAULTS, Hold, Step
 from .puppet_identity import Identity, previous_certificate, vouched_identity
 
-_BUNDLE_FAULTS = frozenset(("ca_bundle_damaged", "ca_changed", "ca_bundle_outdated"))
+# A Puppet CA dates a certificate back by one day.
+_JUST_ISSUED = 2 * DAY
 
 
 @dataclass(frozen=True)
@@ -82,8 +83,11 @@ def _plan(node: PuppetNode, findings: Sequence[Finding], policy: Policy, answer:
 
 
 def _will_do(node: PuppetNode, certificate: Certificate | None, policy: Policy) -> bool:
-    lasts = certificate is not None and certificate.not_after - node.now >= (policy.renew_within or 0) * DAY
-    return lasts and node.is_good(certificate)
+    if not certificate or not node.is_good(certificate):
+        return False
+    # With a CA whose certificates are shorter than nodecert_renew_within, every run would otherwise renew.
+    is_new = node.now - certificate.not_before < _JUST_ISSUED
+    return is_new or certificate.not_after - node.now >= (policy.renew_within or 0) * DAY
 
 
 def _own_request(node: PuppetNode) -> Mapping[str, Any] | None:
@@ -95,7 +99,7 @@ def _own_request(node: PuppetNode) -> Mapping[str, Any] | None:
 
 
 def _trust_to_install(node: PuppetNode, codes: set[str], *, enrolling: bool, revoking: bool) -> list[str]:
-    bundle = bool(codes & _BUNDLE_FAULTS) or (enrolling and not node.bundle_file.is_present)
+    bundle = bool(codes & BUNDLE_FAULTS) or (enrolling and not node.bundle_file.is_present)
     trusted = node.authority_bundle if bundle else node.bundle
     crl = "crl_unusable" in codes or revoking or ((bundle or enrolling) and bool(node.crl_problem(node.crls, trusted)))
     return ["bundle"] * bundle + ["crl"] * (crl and node.settings["certificate_revocation"] != "false")
@@ -127,7 +131,10 @@ class _Steps:
             held = {"fingerprint": node.held_cert.fingerprint}
             if not node.is_revoked(node.held_cert):
                 message = f"Revoke serial {node.held_cert.serial} of {node.name}, and confirm it on the CRL"
-                yield self._at_ca("revoke", message, state="revoked", **held)
+                revoke = self._at_ca("revoke", message, state="revoked", **held)
+                yield replace(
+                    revoke, unchanged_means="Somebody else has revoked the certificate since it was examined."
+                )
             yield self._at_ca("delete", f"Delete the CA's certificate for {node.name}", state="absent", **held)
         elif node.pending:
             message = f"Delete the request for {node.name} with the key {node.pending['key_sha256'][:16]}"

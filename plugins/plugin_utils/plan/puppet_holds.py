@@ -12,6 +12,7 @@ from ...module_utils._puppet.csr_attributes import oid_of
 from ..evidence.puppet import PuppetNode
 from ..policy import Policy
 from .model import Hold
+from .puppet_identity import previous_certificate
 
 Holds = Iterator[Hold]
 _SERVER_ROLES = ("pe_compiler", "pe_master", "pe_xl::", "puppet/", "legacy_compiler")
@@ -86,7 +87,7 @@ def _signs_of_infrastructure(node: PuppetNode) -> Iterator[str]:
     for handshake in node.handshakes:
         if handshake.leaf and node.name in (handshake.leaf.name, *handshake.leaf.host_names):
             yield f"{handshake.address} serves under that name"
-    for cert in filter(None, (node.held_cert, node.own_cert)):
+    for cert in filter(None, (previous_certificate(node), node.own_cert)):
         if oid_of("pp_cli_auth") in cert.extensions:
             yield "its certificate has pp_cli_auth"
         if any(cert.extensions.get(oid_of(fact), "").startswith(_SERVER_ROLES) for fact in ("pp_auth_role", "pp_role")):

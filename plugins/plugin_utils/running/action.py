@@ -13,17 +13,15 @@ from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.module_utils.basic import missing_required_lib
 from ansible.plugins.action import ActionBase
 
-from ...module_utils._puppet.request_script import REQUEST_SCRIPT
 from ..agents.registry import AGENTS
 from ..evidence.pki import HAS_CRYPTOGRAPHY
 from ..judgement.fleet import Fleet
 from ..judgement.host import Examination
 from ..policy import Policy, PolicyError
+from . import twins
 from .ledger import Ledger
 from .survey import without_blank_answers
-from .variables import other_policies, plain, read_variables
-
-_WITH_WINDOWS_TWIN = ("enrolment_info", "key_match_info", "puppet_agent_step", "clock_step", "quarantine_restore")
+from .variables import address_of, other_policies, plain, read_variables, set_by_facts, without_facts
 
 
 class Action(ActionBase):
@@ -35,7 +33,8 @@ class Action(ActionBase):
         super().run(tmp, task_vars)
         if not HAS_CRYPTOGRAPHY:
             raise AnsibleActionFail(missing_required_lib("cryptography"))
-        self.task_vars = without_blank_answers(self._task, task_vars or {})
+        given = without_blank_answers(self._task, task_vars or {})
+        self.task_vars = {name: given[name] for name in without_facts(given)} if set_by_facts(given) else given
         self.ledger, self._facts = Ledger(), dict[str, Any]()
         self.host = str(self.task_vars["inventory_hostname"])
         try:
@@ -65,10 +64,8 @@ class Action(ActionBase):
     def run_module(self, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Run one of the collection's modules, or on Windows its twin."""
         connection = self._connection
-        if getattr(connection._shell, "_IS_WINDOWS", False) and name in _WITH_WINDOWS_TWIN:
-            arguments = {key: value for key, value in arguments.items() if not key.startswith("kubelet_")}
-            arguments.update({"request_script": REQUEST_SCRIPT} if name == "puppet_agent_step" else {})
-            name = f"win_{name}"
+        if getattr(connection._shell, "_IS_WINDOWS", False) and name in twins.MODULES:
+            name, arguments = twins.on_windows(name, arguments)
             # --become on a mixed inventory means sudo, which Windows has not.
             if connection.become and connection.become.name != "runas":
                 connection.set_become_plugin(None)
@@ -96,8 +93,9 @@ class Action(ActionBase):
 
     def examine(self, variables: Mapping[str, Any]) -> Examination:
         """Probe the task's host. A failure is part of the result."""
-        address = plain(self.variable("ansible_host"))
-        address = None if address is None else str(address)
+        address = address_of(self.variable("ansible_host"))
+        if forged := set_by_facts(self.task_vars):
+            return Examination(self.host, address, variables, forged=forged)
         arguments = probe_arguments(Policy.parse(self.host, variables, address))
         before = time.time()
         result, error = self.try_module("enrolment_info", arguments)

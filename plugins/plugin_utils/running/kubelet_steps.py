@@ -49,6 +49,8 @@ def approve(
     restarted_at: float | None = None,
 ) -> dict[str, Any]:
     """A request that does not pass is no failure of the repair. The report names it, from `answer`."""
+    if not isinstance(restarted_at, int | float | None):
+        raise ClusterProblem("The node did not say when its kubelet was restarted.")
     known = Known(addresses, {"serving": load_certificate(serving_certificate)} if serving_certificate else {})
     approver = Approver(run, access, Scope({node: known}, [node], kinds, machine_namespace))
 

@@ -35,7 +35,10 @@ class Shelf:
         partial.replace(self._path(key))
 
     def get(self, key: str) -> Any:
-        return json.loads(self._path(key).read_text())[1] if key in self else None
+        try:
+            return json.loads(self._path(key).read_text())[1]
+        except FileNotFoundError:
+            return None
 
     def drop(self, key: str) -> None:
         self._path(key).unlink(missing_ok=True)

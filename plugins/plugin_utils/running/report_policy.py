@@ -9,7 +9,7 @@ from typing import Any
 
 from ..policy import PREFIX, VARIABLES, Policy, refuse_misspelling
 from .action import Action
-from .variables import read_variables
+from .variables import read_variables, without_facts
 
 _NAMES = tuple(PREFIX + name for name in ("report_dir", "report_host", "report_host_dir", "merge_reports", "fail_on"))
 
@@ -24,7 +24,7 @@ class ReportPolicies:
                 refuse_misspelling(name.removeprefix(PREFIX))
         # hostvars has what the inventory and -e give, and nothing of a play or role.
         inherited = self._hostvars.raw_get(action.host)
-        names = [name for name in _NAMES if action.task_vars.get(name) != inherited.get(name)]
+        names = [name for name in _NAMES if name in action.task_vars and action.task_vars[name] != inherited.get(name)]
         examined = self._as_examined(action.host) or {}
         self._of_play = {
             name: value for name, value in read_variables(names, action.variable).items() if value != examined.get(name)
@@ -51,4 +51,4 @@ class ReportPolicies:
 
     def _in_inventory(self, host: str) -> dict[str, Any]:
         own = self._hostvars[host]
-        return read_variables([name for name in _NAMES if name in own], own.__getitem__)
+        return read_variables(set(_NAMES).intersection(without_facts(self._hostvars.raw_get(host))), own.__getitem__)

@@ -14,6 +14,7 @@ from ansible.errors import AnsibleError
 from ..policy import PREFIX, VARIABLES, Policy, PolicyError, refuse_misspelling
 
 _FROM_ENVIRONMENT = ("puppet_ca_url", "puppet_ca_bundle", "puppet_ca_cert", "puppet_ca_key")
+_NAMES = frozenset(PREFIX + name for name in VARIABLES)
 _DELEGATE_PATHS = (*_FROM_ENVIRONMENT[1:], "puppet_previous_bundle", "kubeconfig")
 
 
@@ -46,12 +47,33 @@ def read_variables(names: Any, resolve: Callable[[str], Any]) -> dict[str, Any]:
     return {name: value for name, value in variables.items() if value is not None}
 
 
+def set_by_facts(host_vars: Mapping[str, Any]) -> list[str]:
+    """Facts outrank the inventory and come from the node, which could so vouch for itself."""
+    return [name for name in host_vars.get("ansible_facts") or () if name in _NAMES]
+
+
+def without_facts(host_vars: Mapping[str, Any]) -> list[str]:
+    """The names of a host's variables, but for those of ours that its facts have too."""
+    forged = set_by_facts(host_vars)
+    return [name for name in host_vars if name not in forged]
+
+
+def address_of(ansible_host: Any) -> str | None:
+    return None if ansible_host is None else str(ansible_host)
+
+
+def inventory_policy(task_vars: Mapping[str, Any], host: str) -> Policy:
+    """For another host than the task's. Variables of the play or role are not known for it."""
+    own = task_vars["hostvars"][host]
+    names = without_facts(task_vars["hostvars"].raw_get(host))
+    return Policy.parse(host, read_variables(names, own.__getitem__), address_of(own.get("ansible_host")))
+
+
 def other_policies(task_vars: Mapping[str, Any], examined: Container[str]) -> Iterator[Policy]:
     """The hosts of the whole inventory, beyond any --limit, that this run has not examined."""
     for host in map(str, task_vars["groups"]["all"]):
         if host not in examined:
-            own = task_vars["hostvars"][host]
             try:
-                yield Policy.parse(host, read_variables(own, own.__getitem__), plain(own.get("ansible_host")))
+                yield inventory_policy(task_vars, host)
             except (AnsibleError, PolicyError):
                 yield Policy(host)  # Another host's faulty variables do not stop this run. Its name still counts.

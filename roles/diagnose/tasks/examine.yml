@@ -17,6 +17,10 @@
     question: "{{ _nodecert_question.id }}"
   delegate_to: "{{ _nodecert_question.delegate }}"
   run_once: true
+  # Without an answer, that authority's hosts are held.
+  register: _nodecert_consulted
+  ignore_errors: true
+  ignore_unreachable: true
   loop: "{{ _nodecert_survey.questions }}"
   loop_control:
     loop_var: _nodecert_question

@@ -133,8 +133,8 @@ argument_specs:
       nodecert_renew_within:
         type: raw
         description: >-
-          Days: re-enrol Puppet nodes whose certificate ends sooner. Keep it below the lifetime that the CA gives, or
-          every run renews. Default: off.
+          Days: re-enrol Puppet nodes whose certificate ends sooner. One that was signed within the last day is kept.
+          Default: off.
       nodecert_max_reenrol:
         type: raw
         description: >-

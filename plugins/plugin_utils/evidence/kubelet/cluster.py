@@ -51,6 +51,7 @@ class Cluster(Records):
         # The header is rounded down.
         now = answer["time"]["date"] + 1 if answer["time"] else controller_time
         super().__init__(answer["requests"], trusted=trusted, now=now)
+        self.reading = {name: answer.get(name) for name in ("time", "answered")}
         self.machines = answer["machines"]
         for machine in answer["machines"]["items"]:
             self._machines[machine["node"]].append(machine)

@@ -11,7 +11,7 @@ from typing import Any
 
 from ....module_utils._kubernetes.items import NODE_PREFIX
 from ...policy import Policy
-from ..node import CertificateFile, File, Handshake, KeyFile, Offset, Window
+from ..node import CertificateFile, File, Handshake, KeyFile, Offset, Window, delegates_time
 from ..pki import Certificate
 from .cluster import Cluster, Records, chain_of
 
@@ -88,6 +88,8 @@ class KubeletNode:
         self.offset = Offset.from_date_header(reading)
         self.now: float = reading["date"] + 1 if reading else controller_time
         self._listed = raw["requests"]
+        if self.cluster:
+            self.now = delegates_time(self.cluster.reading, controller_time) or self.now
 
     @property
     def route(self) -> Mapping[str, Any] | None:

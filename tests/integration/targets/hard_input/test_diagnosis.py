@@ -42,6 +42,7 @@ MODULE_OUTPUT = {
     "evidence-is-text": json.dumps({"evidence": "{{ 7 * 7 }}"}),
     "evidence-is-empty": json.dumps({"evidence": {}}),
     "evidence-half-there": json.dumps({"evidence": {"puppet": {"config": {"state": "ok"}}, "clock": None}}),
+    "clock-is-no-number": json.dumps({"evidence": {"clock": {"started": float("nan"), "ended": 1, "service": None}}}),
     "evidence-of-wrong-types": json.dumps({"evidence": {"puppet": [1], "clock": {"started": "now", "ended": []}}}),
 }
 REFUSED_NAMES = {"climbing": "../../outside", "two-lines": "a\nGET /planted"}

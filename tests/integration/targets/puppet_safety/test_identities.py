@@ -91,6 +91,25 @@ def reaches_only_a_compiler(site):
     return node
 
 
+def revoked_after_the_plan(site):
+    node = at_a_stand_in(site, "revoked-meanwhile")
+
+    def revoke_after_the_last_reading(call):
+        if "certificate_statuses" in call.path:
+            node.ca.write_crl([node.ca.certificate(node.name).serial_number], days=pki.USUAL_LIFE)
+
+    node.ca.intercept = revoke_after_the_last_reading
+    return node
+
+
+def told_a_wrong_date(site):
+    """Something on the node's way to the CA says that ten years have passed."""
+    node = site.enrolled("wrong-date")
+    ca = site.move_to_stand_in(node)
+    ca.intercept = lambda call: setattr(ca, "clock_offset", 3650 * 86400 * (call.client == node.certificate))
+    return node
+
+
 def flaky_ca(site):
     """A CA on shared storage has answered 500 right after a change."""
     node, seen = at_a_stand_in(site, "flaky"), set()
@@ -109,6 +128,7 @@ def flaky_ca(site):
 SETUPS = [
     *(autosigned, with_alt_names, disabled, with_a_running_daemon, flaky_ca),
     *(swapped, may_list_but_not_sign, serial_shared, cannot_make_a_key, reaches_only_a_compiler),
+    *(revoked_after_the_plan, told_a_wrong_date),
 ]
 
 
@@ -153,6 +173,16 @@ def test_running_agent_service_is_left_running(fleet):
     pid = (fleet.nodes["with_a_running_daemon"].vardir / "run/agent.pid").read_text()
     with open(f"/proc/{pid}/status") as status:
         assert "State:\tS" in status.read()
+
+
+def test_revocation_by_somebody_else_during_the_run_is_not_overridden(fleet):
+    assert fleet.outcome.steps("revoked-meanwhile") == ["quarantine"]
+    assert fleet.after["revoked_after_the_plan"].record_revoked
+
+
+def test_dates_go_by_the_time_that_the_delegate_verified(fleet):
+    assert "cert_expired" not in fleet.outcome.codes("wrong-date")
+    assert fleet.after["told_a_wrong_date"] == fleet.before["told_a_wrong_date"]
 
 
 def test_certificate_issued_for_a_swapped_request_is_revoked_and_not_installed(fleet):

@@ -26,6 +26,13 @@ def provisioning_play(folder):
         {
             "hosts": "all",
             "gather_facts": False,
+            # This leaves what a node's own facts would.
+            "pre_tasks": [
+                {
+                    "set_fact": {"nodecert_reenrol_revoked": ["liar"], "cacheable": True},
+                    "when": "inventory_hostname == 'liar'",
+                }
+            ],
             "roles": [{"role": "nodecert.enrolment.reenrol", "vars": {"nodecert_renew_within": 30}}],
             "post_tasks": [note("result", "{{ nodecert_result | to_json }}")],
             "handlers": [{"name": "Note the new key", "listen": "nodecert key changed", **note("told", "yes")}],
@@ -36,6 +43,8 @@ def provisioning_play(folder):
 @pytest.fixture(scope="module")
 def play(site):
     recipes = {
+        "liar": "revoked_unawares",
+        "short-lived": "healthy",
         "new": "never_enrolled",
         "expiring": "certificate_expiring",
         "healthy": "healthy",
@@ -43,6 +52,7 @@ def play(site):
         "revoked": "revoked_unawares",
     }
     nodes = {name: site.broken(name, RECIPES[recipe]) for name, recipe in recipes.items()}
+    nodes["short-lived"].enrol(days=(-1, 20))
     nodes["new"].extra_variables["nodecert_puppet_extensions"] = {"pp_datacenter": "zürich"}
     outcome = run_playbook(provisioning_play(site.scratch), site.inventory(*nodes.values()), scratch=site.scratch)
     results = {path.stem: json.loads(path.read_text()) for path in site.scratch.glob("*.result")}
@@ -62,12 +72,21 @@ def test_certificate_is_renewed_before_it_ends(play):
     assert node.run_agent().works
 
 
+def test_certificate_that_was_just_signed_is_not_renewed_again(play):
+    assert play.results["short-lived"]["done"] == []
+
+
+def test_node_cannot_lift_a_hold_through_its_facts(play):
+    assert State.of(play.nodes["liar"]).record_revoked
+    assert re.search(r"fatal: \[liar\].*facts set nodecert_reenrol_revoked", play.outcome.output)
+
+
 def test_handler_topic_is_told_of_new_keys_only(site, play):
     assert {path.stem for path in site.scratch.glob("*.told")} == {"new", "expiring"}
 
 
 def test_role_fails_the_host_that_it_cannot_enrol_and_no_other(play):
-    assert set(play.results) == {"new", "expiring", "healthy", "mended"}
+    assert set(play.results) == {"new", "expiring", "healthy", "mended", "short-lived"}
     assert re.search(r"fatal: \[revoked\].*revoked_on_purpose", play.outcome.output)
 
 
