@@ -15,14 +15,15 @@ CHRONY_LIBRARIES := libcap2 libedit2 libgnutls30 libnettle8 libseccomp2
 TEST_PACKAGES := $(LAB_PACKAGES) $(CHRONY_LIBRARIES) chromium fonts-dejavu-core mono-devel openssh-server \
 	shellcheck sudo
 
-.PHONY: help demo check test benchmark fuzz docs clean lab-packages lab-tools
+.PHONY: help demo check test-setup test thorough benchmark fuzz docs clean lab-packages lab-tools
 .SILENT:
 .DELETE_ON_ERROR:
 
 help:
 	echo "make demo                     break real nodes, diagnose them and repair them"
 	echo "make check                    linters and unit tests"
-	echo "make test [ONLY='report ...'] everything, or the named checks and integration targets"
+	echo "make test [ONLY='report ...'] the suite, or the named checks and integration targets"
+	echo "make thorough [ONLY=...]      also the variants of each fault that make test leaves out"
 	echo "make benchmark [ONLY=...]     speed, as ratios"
 	echo "make fuzz [ARGS=...]          fuzz the parsers"
 	echo "make docs                     write the generated pages"
@@ -38,11 +39,17 @@ check:
 	$(MAKE) --no-print-directory .venv/tests.stamp
 	$(BIN)/python -m suite --quick
 
-test:
+test-setup:
 	tests/lab/packages.sh $(TEST_PACKAGES)
 	$(MAKE) --no-print-directory .venv/tests.stamp .tools/chrony.stamp .tools/wheels.stamp
 	$(BIN)/python -m lab.toolchain
+
+test: test-setup
 	$(BIN)/python -m suite $(ONLY)
+
+thorough: test-setup
+	for target in $(or $(ONLY),puppet_faults kubelet windows); do \
+		(cd tests/integration/targets/$$target && NODECERT_THOROUGH=1 ./runme.sh) || exit; done
 
 benchmark:
 	tests/lab/packages.sh $(LAB_PACKAGES) openssh-server sudo

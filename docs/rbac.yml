@@ -1,42 +1,43 @@
 ---
 # The least that nodecert.enrolment needs in a cluster. See kubernetes.md.
 apiVersion: v1
-kind: ServiceAccount
-metadata: {name: nodecert, namespace: kube-system}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata: {name: nodecert}
-rules:
-  # To judge.
-  - apiGroups: [certificates.k8s.io]
-    resources: [certificatesigningrequests]
-    verbs: [list]
-  # To approve.
-  - apiGroups: [certificates.k8s.io]
-    resources: [certificatesigningrequests/approval]
-    verbs: [update]
-  - apiGroups: [certificates.k8s.io]
-    resources: [signers]
-    resourceNames: [kubernetes.io/kubelet-serving, kubernetes.io/kube-apiserver-client-kubelet]
-    verbs: [approve]
-  # To re-enrol.
-  - apiGroups: [certificates.k8s.io]
-    resources: [certificatesigningrequests]
-    verbs: [create]
-  # Where Machines vouch for addresses.
-  - apiGroups: [machine.openshift.io, cluster.x-k8s.io]
-    resources: [machines]
-    verbs: [list]
-  # Where the CA in your kubeconfig is not the one that signs kubelets, as on OpenShift. Both hold only CA certificates.
-  - apiGroups: [""]
-    resources: [configmaps]
-    resourceNames: [kube-root-ca.crt, extension-apiserver-authentication]
-    verbs: [get]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata: {name: nodecert}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nodecert}
-subjects:
-  - {kind: ServiceAccount, name: nodecert, namespace: kube-system}
+kind: List
+items:
+  - apiVersion: v1
+    kind: ServiceAccount
+    metadata: {name: nodecert, namespace: kube-system}
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRole
+    metadata: {name: nodecert}
+    rules:
+      # To judge.
+      - apiGroups: [certificates.k8s.io]
+        resources: [certificatesigningrequests]
+        verbs: [list]
+      # To approve.
+      - apiGroups: [certificates.k8s.io]
+        resources: [certificatesigningrequests/approval]
+        verbs: [update]
+      - apiGroups: [certificates.k8s.io]
+        resources: [signers]
+        resourceNames: [kubernetes.io/kubelet-serving, kubernetes.io/kube-apiserver-client-kubelet]
+        verbs: [approve]
+      # To re-enrol.
+      - apiGroups: [certificates.k8s.io]
+        resources: [certificatesigningrequests]
+        verbs: [create]
+      # Where Machines vouch for addresses.
+      - apiGroups: [machine.openshift.io, cluster.x-k8s.io]
+        resources: [machines]
+        verbs: [list]
+      # Where the CA in your kubeconfig is not the one that signs kubelets, as on OpenShift. Both hold only CA certificates.
+      - apiGroups: [""]
+        resources: [configmaps]
+        resourceNames: [kube-root-ca.crt, extension-apiserver-authentication]
+        verbs: [get]
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRoleBinding
+    metadata: {name: nodecert}
+    roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nodecert}
+    subjects:
+      - {kind: ServiceAccount, name: nodecert, namespace: kube-system}

@@ -31,6 +31,7 @@ def main() -> int:
     if unknown := [name for name in names if name not in benchmarks]:
         parser.error(f"no such benchmark: {', '.join(unknown)}")
 
+    os.environ["NODECERT_LAB_UNCACHED"] = "1"
     ratios: list[Ratio] = []
     for name in names:
         print(f"Measuring {name}", flush=True)

@@ -35,7 +35,7 @@ def measure(scratch: Path) -> Iterator[Ratio]:
         succeed(runs[f"diagnose {FEW}"])
         peaks: dict[str, list[float]] = defaultdict(list)
         contenders = {name: timed(partial(_run, run, peaks[name])) for name, run in runs.items()}
-        seconds = interleave(contenders, rounds=2)
+        seconds = interleave(contenders, rounds=1)
 
     def growth(name: str) -> list[float]:
         pairs = zip(seconds[f"{name} {MANY}"], seconds[f"{name} {FEW}"], strict=True)

@@ -14,9 +14,12 @@ mkdir -p "$(dirname "$results")"
 unset "${!ANSIBLE_@}" PYTHONPATH
 export PATH="$PWD/.venv/bin:/usr/local/bin:/usr/bin:/bin:$PWD/.tools/chrony/usr/sbin:$PWD/.tools/chrony/usr/bin"
 
+selection=()
+[ -n "${NODECERT_THOROUGH:-}" ] || selection=(-m "not thorough")
+
 # The scratch folder of a failed run is kept, for its logs.
 scratch=$(mktemp -d /tmp/nodecert-XXXX)
 chmod 755 "$scratch"
 tests/lab/sandbox.sh .venv/bin/pytest "tests/integration/targets/$target" -q -p no:cacheprovider --durations 5 \
-    --basetemp "$scratch/t" --junit-xml "$results"
+    --basetemp "$scratch/t" --junit-xml "$results" "${selection[@]}"
 tests/lab/sandbox.sh rm -rf "$scratch"

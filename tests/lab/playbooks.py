@@ -19,6 +19,8 @@ from typing import Any
 from .processes import require_sandbox
 
 ROOT = Path(__file__).resolve().parents[2]
+# Most of the lab's time would go into compiling the same code again. The benchmarks turn this off.
+CACHES = Path(__file__).with_name("caches")
 Hosts = Mapping[str, Mapping[str, Any]]
 
 
@@ -110,6 +112,8 @@ def prepare(
     # ansible-test sets ANSIBLE_* variables that a user does not have.
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "PYTHONPATH"))}
     environment.update(ANSIBLE_PIPELINING="1", ANSIBLE_FORKS="10", ANSIBLE_HOME=str(folder), LC_ALL="C.UTF-8")
+    if not os.environ.get("NODECERT_LAB_UNCACHED"):
+        environment["PYTHONPATH"] = str(CACHES)
     if isinstance(playbook, str):
         path = ROOT / "playbooks" / f"{playbook}.yml"
     else:

@@ -18,6 +18,7 @@ from typing import Any
 
 from cryptography import x509
 
+from ..playbooks import CACHES
 from . import pki
 from .authority import Authority
 from .clock import Clock
@@ -212,9 +213,15 @@ class Node:
         return ["puppet", "agent", "-t", "--no-report", *arguments]
 
     def run_agent(self, *flags: str, guarded: bool = True) -> AgentRun:
+        environment = {"PATH": "/usr/bin:/bin", "HOME": str(self.home), "LC_ALL": "C.UTF-8", "RUBYLIB": str(CACHES)}
         ended = subprocess.run(
             self.agent_command(*flags, guarded=guarded),
-            env={"PATH": "/usr/bin:/bin", "HOME": str(self.home), "LC_ALL": "C.UTF-8", **self.clock.environment()},
+            env={
+                **environment,
+                "RUBYOPT": "-rbytecode",
+                "RUBY_GC_HEAP_INIT_SLOTS": "1000000",
+                **self.clock.environment(),
+            },
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

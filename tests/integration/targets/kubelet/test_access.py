@@ -16,7 +16,7 @@ from lab.playbooks import ROOT
 
 INFO, APPROVAL = "nodecert.enrolment.kubelet_csr_info", "nodecert.enrolment.kubelet_csr_approval"
 MANIFEST = ROOT / "docs" / "rbac.yml"
-RULES = next(each["rules"] for each in yaml.safe_load_all(MANIFEST.read_text()) if each["kind"] == "ClusterRole")
+RULES = next(each["rules"] for each in yaml.safe_load(MANIFEST.read_text())["items"] if each["kind"] == "ClusterRole")
 VOUCHED = {"addresses": {"web": []}}
 
 

@@ -97,7 +97,7 @@ def test_only_what_is_vouched_for_is_approved_and_nothing_is_denied(cluster, app
     assert "playbooks/repair.yml --limit joining" in outcome.output
 
 
-@pytest.mark.parametrize("core", ["core-2.16", "core-latest"])
+@pytest.mark.parametrize("core", [pytest.param("core-2.16", marks=pytest.mark.thorough), "core-latest"])
 def test_limit_and_pattern_leave_other_nodes_alone(cluster, approve_csrs, core):
     hosts = {name: {} for name in ("one", "two", "three")}
     cluster.set_machine("outsider", ["outsider"])

@@ -8,12 +8,15 @@ import re
 from types import SimpleNamespace
 
 import pytest
+from lab.breadth import sample
+from lab.kubernetes import faults
 from lab.kubernetes.cluster import REQUESTS
-from lab.kubernetes.faults import RECIPES
 from lab.kubernetes.nodes import CLIENT_LINK, running_fleet
 from lab.processes import LabError, wait_until
 from lab.reports import validate
 
+NAMED_BELOW = ("clock-behind", "link-became-a-file", "expired")
+RECIPES = sample(faults.RECIPES, lambda each: (frozenset(each.findings), each.hold), NAMED_BELOW)
 each_recipe = pytest.mark.parametrize("name", RECIPES)
 
 

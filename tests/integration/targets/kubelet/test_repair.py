@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import shlex
 
+import pytest
 from lab.kubernetes import faults, pki
 from lab.kubernetes.cluster import REQUESTS, encoded, running_cluster
 from lab.kubernetes.front import in_front_of
@@ -154,6 +155,7 @@ def test_layouts_are_found_without_a_unit_and_k3s_is_told_to_restart(fleet):
         assert entry["plan"] == []
 
 
+@pytest.mark.thorough
 def test_kubelet_in_a_container_is_repaired_from_outside_by_the_operators_paths(fleet):
     node = fleet.add("boxed")
     node.set_flags(hostname_override="boxed")

@@ -7,7 +7,7 @@ from __future__ import annotations
 import re
 
 import pytest
-from lab.puppet.faults import RECIPES
+from lab.puppet.faults import SAMPLE as RECIPES
 from lab.puppet.faults.recipe import WORKS
 from lab.puppet.faults.state import run_agents
 

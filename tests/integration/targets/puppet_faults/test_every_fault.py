@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import pytest
 from lab.playbooks import Outcome, run_playbook
 from lab.puppet import pki
-from lab.puppet.faults import RECIPES
+from lab.puppet.faults import SAMPLE as RECIPES
 from lab.puppet.faults.recipe import ANY, End
 from lab.puppet.faults.site import PASSWORD
 from lab.puppet.faults.state import State, run_agents

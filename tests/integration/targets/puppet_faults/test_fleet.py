@@ -29,6 +29,8 @@ def nodes(site):
     nodes = {name: site.broken(name, RECIPES[recipe]) for name, recipe in recipes.items()}
     nodes["claimant"].configure(certname=nodes["beyond-limit"].name)
     nodes["claimant"].extra_variables["nodecert_name"] = nodes["beyond-limit"].name
+    # Another way to the CA is not another CA.
+    nodes["beyond-limit"].extra_variables.update(nodecert_timeout=5, nodecert_puppet_ca_url=None)
     return nodes
 
 

@@ -9,6 +9,7 @@ import os
 import random
 
 import pytest
+from lab.breadth import THOROUGH
 from lab.playbooks import run_playbook
 from lab.puppet.faults import RECIPES
 from lab.puppet.faults.recipe import End, Part
@@ -17,7 +18,8 @@ from lab.puppet.faults.state import State, run_agents
 
 COMBINABLE = sorted((recipe for recipe in RECIPES.values() if recipe.part), key=lambda recipe: recipe.part)
 ALL_PAIRS = [pair for pair in itertools.combinations(COMBINABLE, 2) if pair[0].part != pair[1].part]
-PAIRS = random.Random(os.environ.get("NODECERT_SEED", "1")).sample(ALL_PAIRS, int(os.environ.get("NODECERT_PAIRS", 12)))
+COUNT = int(os.environ.get("NODECERT_PAIRS", 24 if THOROUGH else 5))
+PAIRS = random.Random(os.environ.get("NODECERT_SEED", "1")).sample(ALL_PAIRS, COUNT)
 
 
 def label(pair):

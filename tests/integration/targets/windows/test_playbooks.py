@@ -110,6 +110,7 @@ def test_no_secret_and_no_warning_is_in_any_output(fleet, run):
     assert re.findall(r".*(?:Traceback \(most recent|\[(?:DEPRECATION )?WARNING\]).*", written) == []
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("core", ["2.16", "latest"])
 def test_modules_run_under_their_usual_names_on_the_oldest_and_newest_core(site, new_host, core):
     host = new_host("certificate_stale")
@@ -128,6 +129,7 @@ def test_modules_run_under_their_usual_names_on_the_oldest_and_newest_core(site,
     assert outcome.returncode == 0, outcome.output
 
 
+@pytest.mark.thorough
 def test_target_for_a_real_host_passes_on_the_stand_in_and_leaves_nothing(site, new_host):
     host = new_host()
     target = ROOT / "tests/integration/targets/windows_host"

@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+from ...breadth import sample
 from . import authorities, clocks, holds, hosts, identity, trust
 from .recipe import Recipe
 
@@ -13,3 +14,4 @@ RECIPES = {
     for value in vars(module).values()
     if isinstance(value, Recipe)
 }
+SAMPLE = sample(RECIPES, lambda each: (frozenset((*each.findings, *each.notes, *each.fleet)), each.hold))

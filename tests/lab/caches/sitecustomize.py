@@ -1,0 +1,34 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Keep the bytecode of Ansible's module payloads, which a node otherwise compiles twice in every task."""
+
+from __future__ import annotations
+
+import hashlib
+import marshal
+import os
+import sys
+import zipimport
+from typing import Any
+
+# The sandbox's own /run, which ends with it.
+FOLDER = "/run/lab-bytecode"
+compile_source = zipimport._compile_source  # type: ignore[attr-defined]
+
+
+def compile_once(path: str, source: bytes) -> Any:
+    name = hashlib.sha256(f"{sys.version}{path.rpartition('.zip')[2]}".encode() + source).hexdigest()
+    try:
+        with open(f"{FOLDER}/{name}", "rb") as kept:
+            return marshal.loads(kept.read())
+    except OSError:
+        code = compile_source(path, source)
+    if os.geteuid() == 0:
+        os.makedirs(FOLDER, exist_ok=True)
+        with open(f"{FOLDER}/{name}.{os.getpid()}", "wb") as draft:
+            marshal.dump(code, draft)
+        os.replace(draft.name, f"{FOLDER}/{name}")
+    return code
+
+
+zipimport._compile_source = compile_once  # type: ignore[attr-defined]
