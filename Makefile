@@ -48,7 +48,7 @@ test: test-setup
 	$(BIN)/python -m suite $(ONLY)
 
 thorough: test-setup
-	for target in $(or $(ONLY),puppet_faults kubelet windows); do \
+	for target in $(or $(ONLY),puppet_faults puppet_safety kubelet windows awx); do \
 		(cd tests/integration/targets/$$target && NODECERT_THOROUGH=1 ./runme.sh) || exit; done
 
 benchmark:

@@ -18,11 +18,10 @@ compile_source = zipimport._compile_source  # type: ignore[attr-defined]
 
 def compile_once(path: str, source: bytes) -> Any:
     name = hashlib.sha256(f"{sys.version}{path.rpartition('.zip')[2]}".encode() + source).hexdigest()
-    try:
+    if os.access(f"{FOLDER}/{name}", os.R_OK):
         with open(f"{FOLDER}/{name}", "rb") as kept:
             return marshal.loads(kept.read())
-    except OSError:
-        code = compile_source(path, source)
+    code = compile_source(path, source)
     if os.geteuid() == 0:
         os.makedirs(FOLDER, exist_ok=True)
         with open(f"{FOLDER}/{name}.{os.getpid()}", "wb") as draft:

@@ -69,6 +69,7 @@ def test_hosts_of_a_lost_slice_are_unknown(api, launcher, jobs, hosts):
     assert (merge.succeeded, unknown) == (False, list(lost.report["hosts"]))
 
 
+@pytest.mark.thorough
 def test_plan_for_ten_thousand_hosts_passes_the_event_limit_and_says_that_it_was_cut(api, launcher, scratch):
     names = [f"web{number:05}.a-department-with-a-long-name.example.com" for number in range(10_000)]
     stored = scratch / "large.json"

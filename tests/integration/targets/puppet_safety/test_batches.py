@@ -4,19 +4,34 @@
 
 from __future__ import annotations
 
+import pytest
+from cryptography.hazmat.primitives.hashes import SHA256
 from lab.playbooks import run_playbook
+from lab.puppet import pki
 from lab.puppet.faults import RECIPES
 from lab.puppet.faults.state import State, run_agents
 from lab.puppet.node import Node, inventory
 from lab.puppet.stand_in import StandInCa
 
 
+def test_thirty_parallel_removals_leave_thirty_serials_on_the_crl(site, ca):
+    key = pki.new_key()
+    issued = {f"gone-{number}": ca.issue(f"gone-{number}", key) for number in range(30)}
+    hosts = {name: {"fingerprint": each.fingerprint(SHA256()).hex()} for name, each in issued.items()}
+    access = {name.removeprefix("nodecert_puppet_"): value for name, value in ca.variables.items()}
+    order = {"name": "{{ inventory_hostname }}", "state": "absent", "fingerprint": "{{ fingerprint }}", "timeout": 180}
+    task = {"nodecert.enrolment.puppet_ca_certificate": {**order, **access}, "delegate_to": "localhost"}
+    play = {"hosts": "all", "gather_facts": False, "tasks": [task]}
+    outcome = run_playbook([play], hosts, "--forks=30", scratch=site.scratch)
+    assert outcome.returncode == 0, outcome.output
+    assert {each.serial_number for each in issued.values()} <= ca.revoked_serials()
+    assert [name for name in issued if ca.certificate(name)] == []
+
+
+@pytest.mark.thorough
 def test_thirty_parallel_reenrolments_leave_thirty_serials_on_the_crl(site, ca):
     nodes = [site.broken(f"crowd-{number}", RECIPES["rebuilt"]) for number in range(30)]
     serials = {ca.certificate(node.name).serial_number for node in nodes}
-    for node in nodes:
-        # Without the agent's program there is no agent run: no catalog, and no stall on TLS 1.3.
-        (node.bin / "puppet").unlink()
     at_once = {"nodecert_max_reenrol": 30, "nodecert_batch": 30, "nodecert_timeout": 60}
     outcome = run_playbook("repair", site.inventory(*nodes), "--forks=30", scratch=site.scratch, variables=at_once)
     assert outcome.returncode == 0, outcome.output

@@ -7,6 +7,7 @@ from __future__ import annotations
 from types import SimpleNamespace
 
 import pytest
+from lab.breadth import THOROUGH
 from lab.playbooks import prepare, run_playbook
 from lab.processes import kill_tree
 from lab.puppet import pki
@@ -36,7 +37,7 @@ LEFT = {
     "install-trust": [],
     "prove": [],
 }
-CUTS = [f"{victim}-before-{step}" for victim in ("run", "ca") for step in TASKS] + ["server-before-delete"]
+CUTS = [f"{victim}-before-{step}" for victim in ("run", "ca") for step in TASKS] + ["server-before-delete"] * THOROUGH
 ROOM = {"nodecert_max_reenrol": len(CUTS), "nodecert_batch": len(CUTS)}
 every_cut = pytest.mark.parametrize("cut", CUTS)
 
@@ -79,8 +80,9 @@ def story(site, ca):
     cut_off = repair_until(site, [nodes[f"ca-before-{step}"] for step in TASKS], cuts)
     for relay in relays.values():
         relay.down = False
-    repair_until(site, [nodes["server-before-delete"]], {"delete": lambda pid: ca.kill()})
-    ca.start()
+    if THOROUGH:
+        repair_until(site, [nodes["server-before-delete"]], {"delete": lambda pid: ca.kill()})
+        ca.start()
     interrupted = {cut: State.of(node) for cut, node in nodes.items()}
 
     options = {"scratch": site.scratch, "variables": ROOM}
