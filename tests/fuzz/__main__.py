@@ -27,7 +27,16 @@ def fuzz(name: str, seconds: int, folder: Path) -> None:
         (corpus / str(number)).write_bytes(sample)
     limits = [f"-max_total_time={seconds}", "-timeout=20", "-rss_limit_mb=1024", "-max_len=8192"]
     output = ["-verbosity=0", "-print_funcs=0", "-print_final_stats=1", f"-artifact_prefix={folder}/{name}-"]
-    atheris.Setup([name, str(corpus), *limits, *output], parser.check)
+
+    def check(data: bytes) -> None:
+        try:
+            parser.check(data)
+        except Exception:
+            # A child of multiprocessing ends without the exit handler in which libFuzzer saves the input.
+            (folder / f"{name}-crash").write_bytes(data)
+            raise
+
+    atheris.Setup([name, str(corpus), *limits, *output], check)
     atheris.Fuzz()
 
 

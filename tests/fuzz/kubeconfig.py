@@ -18,6 +18,7 @@ USERS = [
     {"client-certificate": "pki/current.pem", "client-key": "../pki/current.pem"},
     {"client-certificate-data": "Y2VydA==", "client-key-data": "a2V5"},
     {"token": "abcdef.0123456789abcdef"},
+    {"token": "odd\x7f\x85\u2028"},
     {"exec": {"command": "login", "args": ["--as", "a b"], "env": None, "provideClusterInfo": True}},
 ]
 

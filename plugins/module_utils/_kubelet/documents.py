@@ -11,6 +11,8 @@ from typing import Any
 from .._node import plain_yaml
 from .._node.files import CONFIG_LIMIT, FileProblem, read_file
 
+_NEEDS_ESCAPE = r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
+
 
 def read_document(path: str) -> dict[str, Any]:
     """Raises FileProblem, with the further states `invalid` and, for YAML that may be right, `unknown`."""
@@ -63,4 +65,5 @@ def _scalar(value: object) -> str:
     if isinstance(value, str) and re.fullmatch(r"[A-Za-z/][\w./:@+=-]*(?<!:)", value, re.ASCII):
         is_word = value.lower() in ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
         return json.dumps(value) if is_word else value
-    return json.dumps(value, ensure_ascii=False)
+    # JSON allows these characters as they are, and YAML does not.
+    return re.sub(_NEEDS_ESCAPE, lambda found: f"\\u{ord(found.group()):04x}", json.dumps(value, ensure_ascii=False))

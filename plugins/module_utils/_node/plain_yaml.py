@@ -85,7 +85,7 @@ class _Reader:
         marker = re.compile(r"^(?:---|\.\.\.)\s", re.M).search(self.text, self.position)
         if marker:
             start, self.position = self.position, marker.start()
-            if not self.take(r"\.\.\.\s*\Z"):
+            if self.position == start or not self.take(r"\.\.\.\s*\Z"):
                 raise self.refusal()
             self.text, self.position, self.ends_in_newline = self.text[: marker.start()], start, True
         value = self.node(-1, 0)
@@ -190,7 +190,7 @@ class _Reader:
 
     def block_text(self, parent: int) -> str:
         header = self.take(r"[|>]-?(?: +#.*| *)\n")
-        first = self.sees(r"\n*( *)[^ \n]")
+        first = self.sees(r"\n*( *)[^ \t\n]")
         if not header or not first or len(first.group(1)) <= max(parent, 0):
             raise self.refusal()
         indent = len(first.group(1))

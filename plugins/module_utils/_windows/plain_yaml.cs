@@ -111,7 +111,7 @@ namespace ansible_collections.nodecert.enrolment.plugins.module_utils._windows.p
             {
                 int start = position;
                 position = marker.Index;
-                Require(Takes(@"\.\.\.\s*\z"));
+                Require(position > start && Takes(@"\.\.\.\s*\z"));
                 text = text.Substring(0, marker.Index);
                 position = start;
                 endsInNewline = true;
@@ -239,7 +239,7 @@ namespace ansible_collections.nodecert.enrolment.plugins.module_utils._windows.p
         private string BlockText(int parent)
         {
             string header = Take(@"[|>]-?(?: +#.*| *)\n");
-            int indent = Ahead(@"\n*( *)[^ \n]").Groups[1].Length;
+            int indent = Ahead(@"\n*( *)[^ \t\n]").Groups[1].Length;
             Require(header != "" && indent > Math.Max(parent, 0));
             var lines = new List<string>();
             while (Sees(" {" + indent + @"}| *\n"))

@@ -75,6 +75,12 @@ def test_endless_nesting_is_refused(text):
         load(text)
 
 
+@pytest.mark.parametrize("text", [b"a: |\n \tb\n", b"..."])
+def test_what_libyaml_refuses_is_refused(text):
+    with pytest.raises(NotPlainYaml):
+        load(text)
+
+
 @pytest.mark.parametrize("text", [b'"a\n b": c', b'{"a\n b": c}'])
 def test_key_over_two_lines_is_refused(text):
     with pytest.raises(NotPlainYaml):
