@@ -27,7 +27,7 @@ def measure(scratch: Path) -> Iterator[Ratio]:
         for node in nodes:
             node.enrol()
         # Each host logs in for itself, as hosts on different machines would.
-        login = {**sshd.variables(user="root"), "ansible_control_path": "/run/{{ inventory_hostname }}-%p.ssh"}
+        login = {**sshd.variables(user="root"), "ansible_control_path": "/run/{{ inventory_hostname }}.ssh"}
         for way, hosts in (("locally", hosts_for(nodes)), ("over SSH", hosts_for(nodes, login))):
             yield from _compare(way, hosts, scratch, collections, ca.variables)
 
