@@ -133,7 +133,8 @@ _FINDINGS = (
          "Run the repair playbook, which signs or approves exactly that request."),
     Kind("csr_unknown_address", "error", "A request names an address that nothing vouches for",
          "Neither the node's current certificate, nor its Machine, nor the inventory lists the address.",
-         "If it is the node's, wait for the Machine or add it to nodecert_addresses. Then run approve_csrs."),
+         "If it is the node's, wait for the Machine or add it to nodecert_addresses. If the node has lost it, restart "
+         "the kubelet. Then run approve_csrs."),
     Kind("csr_refused", "warning", "A request breaks a rule",
          "Its requester, subject, usages, signer or kind of alt name is not a kubelet's.",
          "Leave it pending, and find out who made it."),

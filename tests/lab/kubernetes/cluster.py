@@ -226,8 +226,9 @@ class Cluster:
         ]
 
     def forget(self) -> None:
-        """Delete every request and Machine."""
+        """Delete every request, Node and Machine. A kubelet that starts may ask for the addresses of an old Node."""
         self.call("DELETE", REQUESTS)
+        self.call("DELETE", "/api/v1/nodes")
         for group in self._machine_groups:
             for machine in self.call("GET", f"/apis/{group}/v1beta1/machines")["items"]:
                 place = machine["metadata"]

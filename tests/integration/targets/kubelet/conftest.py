@@ -21,7 +21,7 @@ def control_plane(tmp_path_factory):
 
 @pytest.fixture
 def cluster(control_plane):
-    """Without the requests and Machines of earlier tests."""
+    """Without the requests, Nodes and Machines of earlier tests."""
     control_plane.forget()
     return control_plane
 
