@@ -53,7 +53,9 @@ def load_configuration(*, kubeconfig: str | None, context: str | None, scratch: 
             load_incluster_config(client_configuration=configuration)
         except ConfigException as error:
             raise ClusterError(f"There is no kubeconfig, and the pod's service account is unusable: {error}") from None
-    _apply_variables(configuration, environment)
+    # A context or kubeconfig that was chosen names its own server, and its credentials must go to no other.
+    if not (context or (named and environment.get("K8S_AUTH_HOST"))):
+        _apply_variables(configuration, environment)
     return configuration
 
 
