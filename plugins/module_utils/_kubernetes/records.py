@@ -26,7 +26,7 @@ def list_requests(api: Api, *, name: str | None = None) -> list[dict[str, Any]]:
 
 
 def list_machines(api: Api, namespace: str) -> dict[str, Any]:
-    """The namespace's Machines. `kinds` is empty in a cluster that has none, and `problems` says what was withheld."""
+    """The namespace's Machines. `kinds` is empty in a cluster that has none, and `problems` says what was not read."""
     found: dict[str, Any] = {"namespace": namespace, "kinds": [], "items": [], "problems": []}
     for group in _MACHINE_GROUPS:
         try:
@@ -35,10 +35,9 @@ def list_machines(api: Api, namespace: str) -> dict[str, Any]:
             found["items"] += map(_machine, _machines_of(api, group, versions, namespace))
             found["kinds"].append(group)
         except StatusError as error:
-            if error.status == 403:
+            # Machines only vouch, so all other work can go on without them.
+            if error.status != 404:
                 found["problems"].append(str(error))
-            elif error.status != 404:
-                raise
     return found
 
 
