@@ -12,6 +12,9 @@ from ..policy import Policy
 from ..rules.kubelet.verdicts import inventory_addresses
 from .kubelet import cluster_arguments
 
+# The settings by which a host names its cluster.
+_WAY = ("remote_delegate", "kubeconfig", "kube_context")
+
 
 @dataclass
 class Errand:
@@ -40,15 +43,21 @@ def errands(policies: Sequence[Policy], default: Policy, bystanders: Sequence[Po
 
 
 def are_apart(first: Policy, second: Policy) -> bool:
-    return first.contradicts(second, "remote_delegate", "kubeconfig", "kube_context")
+    return first.contradicts(second, *_WAY)
 
 
 def _of_clusters(policies: Sequence[Policy]) -> Iterable[Policy]:
     """Where some hosts name a cluster, the others are not sent to whichever one ~/.kube/config has today."""
     candidates = [each for each in policies if not each.agents or "kubelet" in each.agents]
-    if not any(each.kubeconfig or each.kube_context for each in candidates):
+    # A delegate that all hosts share only takes the controller's place.
+    unnamed = (candidates[0].remote_delegate if len({each.delegate for each in candidates}) == 1 else None, None, None)
+    if all(_way(each) == unnamed for each in candidates):
         return candidates
-    return [each for each in candidates if each.kubeconfig or each.kube_context or each.agents]
+    return [each for each in candidates if _way(each) != unnamed or each.agents]
+
+
+def _way(policy: Policy) -> tuple[str | None, ...]:
+    return tuple(getattr(policy, name) for name in _WAY)
 
 
 def _errand(policies: Sequence[Policy], bystanders: Sequence[Policy], *, is_inventory: bool) -> Errand:

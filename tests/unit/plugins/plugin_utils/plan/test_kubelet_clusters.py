@@ -38,3 +38,13 @@ def test_default_cluster_is_visited_beside_named_ones_only_on_request():
     assert len(errands([named, host("db")], RUN)) == 1
     assert len(errands([named, host("db", agents="kubelet")], RUN)) == 2
     assert errands([host("db", agents="puppet")], RUN) == []
+
+
+def test_delegate_names_a_cluster_unless_all_hosts_share_it():
+    def visited(*hosts):
+        return [name for errand in errands(hosts, RUN) for name in errand.hosts]
+
+    behind = host("web", delegate="bastion")
+    assert visited(behind, host("db", kube_context="prod")) == ["web", "db"]
+    assert visited(behind, host("db")) == ["web"]
+    assert visited(behind, host("db", delegate="bastion", kube_context="prod")) == ["db"]
