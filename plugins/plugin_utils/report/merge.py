@@ -25,10 +25,11 @@ _ORDER = {code: position for position, code in enumerate(KINDS)}
 def merge_hosts(reports: Iterable[Mapping[str, Any]], expected: Iterable[str]) -> dict[str, Entry]:
     """Of a host's entries, the one that knows most counts, and of those the newest."""
     hosts: dict[str, Entry] = {}
+    best: dict[str, tuple[int, ...]] = {}
     for report in sorted(reports, key=lambda each: each["generated"]):
         for host, entry in report["hosts"].items():
-            if host not in hosts or _knowledge(entry) >= _knowledge(hosts[host]):
-                hosts[host] = entry
+            if (knowledge := _knowledge(entry, report["playbook"])) >= best.get(host, ()):
+                hosts[host], best[host] = entry, knowledge
     message, advice = "None of the merged reports has this host.", "Look for a job that failed or copied no report."
     for host in set(expected) - set(hosts):
         hosts[host] = bare_entry("unknown", [found("evidence_incomplete", message, advice=advice)])
@@ -58,8 +59,11 @@ def merge_fleet(reports: Iterable[Mapping[str, Any]], hosts: Mapping[str, Entry]
     ]
 
 
-def _knowledge(entry: Entry) -> int:
-    return _KNOWLEDGE.get(entry["status"], 2)
+def _knowledge(entry: Entry, playbook: str) -> tuple[int, ...]:
+    """A diagnosis sees more than approve_csrs, and that more than check_connection."""
+    # In a report that was merged before, only the digest shows a diagnosis.
+    is_diagnosis = playbook in ("diagnose", "repair") or entry["digest"] is not None
+    return is_diagnosis, "connection" not in entry, _KNOWLEDGE.get(entry["status"], 2)
 
 
 def _with_duplicates(hosts: Mapping[str, Entry]) -> dict[str, Entry]:

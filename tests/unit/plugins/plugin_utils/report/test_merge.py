@@ -6,7 +6,7 @@ from __future__ import annotations
 
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils.report.merge import merge_fleet, merge_hosts
-from lab.reports import finding, healthy, in_days, rebuilt, report_of, unreachable, unreadable
+from lab.reports import bare, finding, healthy, in_days, rebuilt, report_of, unreachable, unreadable
 
 
 def codes(entry):
@@ -72,3 +72,19 @@ def test_stranger_is_a_name_that_no_report_and_no_inventory_knows(count, amount)
     (merged,) = merge_fleet(reports, merge_hosts(reports, ()), {"vouched"})
     assert merged["evidence"]["names"] == ["stranger"]
     assert amount in merged["message"]
+
+
+@pytest.mark.parametrize("diagnosis", [rebuilt("a"), {**unreachable(), "digest": "0"}])
+@pytest.mark.parametrize(("playbook", "fields"), [("approve_csrs", {}), ("check_connection", {"connection": {}})])
+@pytest.mark.parametrize("merged_before", [False, True])
+def test_newer_report_that_examined_no_agent_leaves_the_diagnosis(diagnosis, playbook, fields, merged_before):
+    newer = report_of({"a": {**bare("healthy"), **fields}}, playbook=playbook, generated=in_days(1))
+    reports = [report_of({"a": diagnosis}), newer]
+    reports = [{**each, "playbook": "merge_reports"} for each in reports] if merged_before else reports
+    assert merge_hosts(reports, ()) == {"a": diagnosis}
+
+
+def test_working_connection_does_not_hide_a_refused_request():
+    refused = report_of({"a": bare("broken", finding("csr_refused", "No."))}, playbook="approve_csrs")
+    works = report_of({"a": {**bare("healthy"), "connection": {}}}, playbook="check_connection", generated=in_days(1))
+    assert merge_hosts([refused, works], ())["a"]["status"] == "broken"
