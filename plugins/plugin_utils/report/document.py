@@ -32,6 +32,7 @@ def host_entry(verdict: Verdict, progress: Progress | None = None) -> dict[str, 
         "clock": verdict.offset and verdict.offset.describe(),
         "digest": verdict.digest,
         "identities": verdict.identities,
+        **({"max_reenrol": verdict.policy.max_reenrol} if verdict.is_drastic else {}),
     }
 
 

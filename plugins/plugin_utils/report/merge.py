@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..plan import holds
+from ..policy import Policy
 from ..rules import fleet as rules
 from ..rules.finding import Finding, found, some, status_of
 from .document import KINDS, bare_entry
@@ -33,7 +34,7 @@ def merge_hosts(reports: Iterable[Mapping[str, Any]], expected: Iterable[str]) -
     message, advice = "None of the merged reports has this host.", "Look for a job that failed or copied no report."
     for host in set(expected) - set(hosts):
         hosts[host] = bare_entry("unknown", [found("evidence_incomplete", message, advice=advice)])
-    return _with_duplicates(dict(sorted(hosts.items())))
+    return _with_cap(_with_duplicates(dict(sorted(hosts.items()))))
 
 
 def merge_fleet(reports: Iterable[Mapping[str, Any]], hosts: Mapping[str, Entry], vouched: Set[str]) -> list[Entry]:
@@ -80,6 +81,9 @@ def _with_findings(host: str, entry: Entry, shared: Sequence[Finding]) -> Entry:
         return entry
     findings = sorted([*own, *(each.describe() for each in shared)], key=lambda each: _ORDER[each["code"]])
     held = list(entry["held"])
+    # A hold that came with no finding rests on the inventory, and stays.
+    if any(each["code"] == "duplicate_name" and each not in findings for each in entry["findings"]):
+        held = _without(held, "duplicate_name")
     if entry["plan"] and not any(each["code"] == "duplicate_name" for each in held):
         names = {each["agent"]: each["name"] for each in entry["identities"]}
         for finding in (each for each in shared if each.code == "duplicate_name"):
@@ -87,6 +91,24 @@ def _with_findings(host: str, entry: Entry, shared: Sequence[Finding]) -> Entry:
             held += [hold.describe() for hold in holds.duplicate_name(names[finding.agent], others)]
     status = status_of(found(each["code"], "", severity=each["severity"]) for each in findings)
     return {**entry, "status": status, "findings": findings, "held": held}
+
+
+def _with_cap(hosts: Mapping[str, Entry]) -> dict[str, Entry]:
+    """Each job counted only its own hosts towards nodecert_max_reenrol, but the repair counts them all."""
+    counted = {
+        host: _without(entry["held"], "too_many_reenrolments")
+        for host, entry in hosts.items()
+        if entry["plan"] and "max_reenrol" in entry
+    }
+    count, capped = sum(not held for held in counted.values()), dict(hosts)
+    for host, held in counted.items():
+        too_many = holds.too_many(count, Policy(host, max_reenrol=hosts[host]["max_reenrol"]))
+        capped[host] = {**hosts[host], "held": held or [each.describe() for each in too_many]}
+    return capped
+
+
+def _without(held: Iterable[Entry], code: str) -> list[Entry]:
+    return [each for each in held if each["code"] != code]
 
 
 def _still_foreign(code: str, listings: Sequence[Mapping[str, Any]], known: Set[str]) -> Iterator[Finding]:

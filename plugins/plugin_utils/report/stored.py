@@ -55,6 +55,7 @@ def _entry(raw: Any, where: str) -> dict[str, Any]:
     _check(raw, {"status": str, "findings": list}, where)
     entry = {**bare_entry("unknown", ()), **raw}
     _check(entry, _HOST, where)
+    _check(entry.get("max_reenrol", 0), int, f"{where}.max_reenrol")
     _check(entry.get("connection", {}), dict, f"{where}.connection")
     _check(entry.get("connection", {}).get("variables", {}), dict, f"{where}.connection.variables")
     if entry["status"] not in STATUSES:

@@ -5,6 +5,10 @@
 from __future__ import annotations
 
 import pytest
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils.judgement.host import Verdict
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils.policy import Policy
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils.report.document import host_entry
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils.report.handover import plan_of
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils.report.merge import merge_fleet, merge_hosts
 from lab.reports import bare, finding, healthy, in_days, rebuilt, report_of, unreachable, unreadable
 
@@ -88,3 +92,25 @@ def test_working_connection_does_not_hide_a_refused_request():
     refused = report_of({"a": bare("broken", finding("csr_refused", "No."))}, playbook="approve_csrs")
     works = report_of({"a": {**bare("healthy"), "connection": {}}}, playbook="check_connection", generated=in_days(1))
     assert merge_hosts([refused, works], ())["a"]["status"] == "broken"
+
+
+def test_cap_counts_the_plans_of_all_reports():
+    def capped(name):
+        recorded = host_entry(Verdict(Policy(name, max_reenrol=2), [], is_drastic=True))
+        return {**rebuilt(name), "max_reenrol": recorded["max_reenrol"]}
+
+    held = {**capped("held"), "held": [{"code": "name_not_vouched", "message": "No."}]}
+    slices = [{"a": capped("a"), "b": capped("b"), "held": held}, {"c": capped("c"), "mild": rebuilt("mild")}]
+    hosts = merge_hosts(map(report_of, slices), ())
+    assert list(plan_of(hosts)["hosts"]) == ["mild"]
+    assert hosts["a"]["held"][0]["message"].startswith("3 hosts would")
+    later = report_of({"c": healthy("c")}, generated=in_days(1))
+    assert list(plan_of(merge_hosts([report_of(hosts), later], ()))["hosts"]) == ["a", "b", "mild"]
+
+
+def test_hold_for_a_shared_name_ends_with_its_finding():
+    once = merge_hosts([report_of({"a": rebuilt("a")}), report_of({"clone": healthy("a", key="clone")})], ())
+    renamed = report_of({"clone": healthy("clone")}, generated=in_days(1))
+    assert merge_hosts([report_of(once), renamed], ())["a"] == rebuilt("a")
+    by_inventory = {**rebuilt("a"), "held": once["a"]["held"]}
+    assert merge_hosts([report_of({"a": by_inventory}), renamed], ())["a"] == by_inventory
