@@ -44,6 +44,17 @@ def overridden(arguments: Sequence[str], *, program: str, overrides: Sequence[Ov
     return result
 
 
+def without_secrets(arguments: Iterable[str]) -> Iterator[str]:
+    """For words that `overridden` gave. A command, such as a proxy's, or a variable's value may hold a password."""
+    words = iter(arguments)
+    for word in words:
+        yield word
+        if word == "-o":
+            setting = next(words, "")
+            found = re.match(r"\W*(\w+command|setenv)\b", setting, re.IGNORECASE)
+            yield f"{found[1]}=<as before>" if found else setting
+
+
 def split_flags(arguments: Iterable[str], *, program: str) -> Iterator[tuple[str, str]]:
     """Yield (letter, value) as getopt reads them, bundles such as -Cq included. Any other word has no letter."""
     words = iter(arguments)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from .arguments import NO_COMPRESSION, NO_MULTIPLEXING, overridden, split_flags
+from .arguments import NO_COMPRESSION, NO_MULTIPLEXING, Override, overridden, split_flags, without_secrets
 from .causes import Check, Obstacle
 from .shells import WINDOWS_SHELLS
 from .ssh_route import Route
@@ -82,9 +82,13 @@ def _plain_arguments(arguments: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     for option, text in arguments.items():
         words = shlex.split(text)
         if option == "ssh_args":
-            yield "ansible_ssh_args", shlex.join(overridden(words, program="ssh", overrides=PLAIN))
+            yield "ansible_ssh_args", _shown(words, PLAIN)
         elif any(
             flag and flag in each.ssh_flags for flag, value in split_flags(words, program="ssh") for each in PLAIN
         ):
             without_flags = [each._replace(settings=()) for each in PLAIN]
-            yield f"ansible_{option}", shlex.join(overridden(words, program="ssh", overrides=without_flags))
+            yield f"ansible_{option}", _shown(words, without_flags)
+
+
+def _shown(words: Sequence[str], overrides: Sequence[Override]) -> str:
+    return shlex.join(without_secrets(overridden(words, program="ssh", overrides=overrides)))
