@@ -19,6 +19,9 @@ from ..plugin_utils.connection.ssh_check import ARGUMENT_OPTIONS, SshSettings, c
 from ..plugin_utils.connection.ssh_survey import HAS_PARAMIKO
 from ..plugin_utils.connection.winrm_check import HAS_PYWINRM, WinrmCheck
 
+# WinRM would get the same password, which may just have been refused.
+_WITHHOLD_PASSWORD = ("login_refused", "login_not_checked")
+
 
 class ActionModule(ActionBase):
     _VALID_ARGS: frozenset[str] = frozenset()
@@ -44,7 +47,8 @@ class ActionModule(ActionBase):
             message = f"The host uses the {transport} connection."
             return {"other": Check({}, [Obstacle("connection_not_checked", message)])}
         checks = {"ssh": self._check_ssh()}
-        if checks["ssh"].seen["login"] != "refused" and any(name.startswith("ansible_winrm_") for name in variables):
+        withholds = any(obstacle.code in _WITHHOLD_PASSWORD for obstacle in checks["ssh"].obstacles)
+        if not withholds and any(name.startswith("ansible_winrm_") for name in variables):
             checks["winrm"] = self._check_winrm(self._winrm_beside_ssh(variables))
         return checks
 

@@ -44,6 +44,9 @@ _CAUSES = (
            "Check the user, and the key or password. Windows reads an administrator's keys only from "
            "%ProgramData%\\ssh\\administrators_authorized_keys, which must be UTF-8 and open to SYSTEM and "
            "Administrators alone."),
+    _cause("login_not_checked", "The SSH login cannot be checked",
+           "ssh is set to log in by a means that this check lacks, and no other worked.",
+           "Try the ping module, which logs in through ssh itself.", status="unknown"),
     _cause("login_dropped", "The server hangs up at the login", "It does so even without compression.",
            "Read the SSH server's log on the host."),
     _cause("shell_unusable", "The account runs no command", "The login works, but its shell gives no answer.",

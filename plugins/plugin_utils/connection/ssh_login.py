@@ -32,6 +32,9 @@ ALLOWED_BY = {
     "publickey": "pubkeyauthentication",
     "password": "passwordauthentication",
     "keyboard-interactive": "kbdinteractiveauthentication",
+    "gssapi-with-mic": "gssapiauthentication",
+    "gssapi-keyex": "gssapiauthentication",
+    "hostbased": "hostbasedauthentication",
 }
 
 
@@ -54,6 +57,10 @@ class Credentials:
             self._offer_credentials(transport)
         if transport.auth_handler and transport.auth_handler.is_authenticated():
             return self._method
+        if lacking := ", ".join(dict.fromkeys(self._means_left_to_ssh())):
+            raise Obstacle(
+                "login_not_checked", f"ssh may log in by {lacking}, which this check cannot. {self._refusal()}"
+            )
         raise Obstacle("login_refused", self._refusal())
 
     def _offer_credentials(self, transport: paramiko.Transport) -> None:
@@ -96,6 +103,16 @@ class Credentials:
             lambda title, text, prompts: [next(answers, "") if not echo else "" for prompt, echo in prompts],
         )
 
+    def _means_left_to_ssh(self) -> Iterator[str]:
+        """Those that the server offers and ssh would try."""
+        usable = [method for method in self._offered if method in ALLOWED_BY and self._allows(method)]
+        yield from ("GSSAPI" for method in usable if method.startswith("gssapi"))
+        yield from ("HostbasedAuthentication" for method in usable if method == "hostbased")
+        if "publickey" in usable:
+            yield from (name for name in ("CertificateFile", "PKCS11Provider") if self._route.setting(name.lower()))
+            files = self._route.settings.get("identityfile", ())
+            yield from (f"the key {name}" for name in files if not self._route.can_expand(name))
+
     def _refusal(self) -> str:
         outcome = f"refused {', '.join(self._tried)}" if self._tried else "accepts no credential that is configured"
         offered = quotable(", ".join(self._offered)) or "nothing"
@@ -108,7 +125,8 @@ class Credentials:
 
     def _find_keys(self) -> Iterator[paramiko.PKey]:
         in_agent = {key.get_base64(): key for key in self._agent_keys()}
-        for path in (Path(self._route.path(name)) for name in self._route.settings.get("identityfile", ())):
+        names = filter(self._route.can_expand, self._route.settings.get("identityfile", ()))
+        for path in (Path(self._route.path(name)) for name in names):
             try:
                 key = paramiko.PKey.from_path(path)
                 in_agent.pop(key.get_base64(), None)

@@ -72,8 +72,15 @@ class Route:
         return bool(self.setting("proxycommand") or self.setting("proxyjump"))
 
     def expand(self, text: str) -> str:
-        """Replace ssh_config's % tokens."""
-        tokens = {
+        """Replace those of ssh_config's % tokens that are known here."""
+        return re.sub(r"%(.)", lambda found: str(self._tokens.get(found[1], found[0])), text)
+
+    def can_expand(self, text: str) -> bool:
+        return set(re.findall(r"%(.)", text)) <= self._tokens.keys()
+
+    @property
+    def _tokens(self) -> dict[str, object]:
+        return {
             "%": "%",
             "h": self.host,
             "n": self.name,
@@ -81,7 +88,6 @@ class Route:
             "r": self.user,
             "d": os.path.expanduser("~"),
         }
-        return re.sub(r"%(.)", lambda found: str(tokens.get(found[1], found[0])), text)
 
     def path(self, text: str) -> str:
         return os.path.expanduser(os.path.expandvars(self.expand(text)))

@@ -117,10 +117,10 @@ class Surveyor:
             self._verify(transport.get_remote_server_key())
             try:
                 self.survey.login = self._credentials.log_in(transport)
-            except Obstacle:
+            except Obstacle as obstacle:
                 # A server that chokes on compression can hang up before its word of acceptance is read.
                 if not compress or transport.is_active():
-                    self.survey.login = "refused"
+                    self.survey.login = "refused" if obstacle.code == "login_refused" else None
                     raise
             yield transport
 

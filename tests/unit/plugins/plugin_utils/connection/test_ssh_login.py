@@ -1,0 +1,37 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""A login that only ssh itself could make is not called refused."""
+
+from __future__ import annotations
+
+from unittest.mock import Mock
+
+import pytest
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils.connection.causes import Obstacle
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils.connection.ssh_login import Credentials
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils.connection.ssh_route import Route
+
+paramiko = pytest.importorskip("paramiko")
+
+USUAL = {"hostname": "web", "port": "22", "user": "lab", "identityagent": "none", "pubkeyauthentication": "true"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "offered", "code"),
+    [
+        ({"gssapiauthentication": "yes"}, "gssapi-with-mic", "login_not_checked"),
+        ({"certificatefile": "/keys/cert.pub"}, "publickey", "login_not_checked"),
+        ({"pkcs11provider": "/lib/token.so"}, "publickey", "login_not_checked"),
+        ({"identityfile": "/keys/%u"}, "publickey", "login_not_checked"),
+        ({"identityfile": "/keys/%r"}, "publickey", "login_refused"),
+        ({"gssapiauthentication": "yes"}, "publickey", "login_refused"),
+        ({"gssapiauthentication": "no"}, "gssapi-with-mic", "login_refused"),
+        ({"certificatefile": "/keys/cert.pub"}, "password", "login_refused"),
+    ],
+)
+def test_login_is_refused_only_if_ssh_has_no_other_means(settings, offered, code):
+    route = Route(["ssh"], "web", {name: [value] for name, value in {**USUAL, **settings}.items()})
+    transport = Mock(auth_handler=None, auth_none=Mock(side_effect=paramiko.BadAuthenticationType("No.", [offered])))
+    with pytest.raises(Obstacle) as obstacle:
+        Credentials(route, None).log_in(transport)
+    assert obstacle.value.code == code
