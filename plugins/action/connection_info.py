@@ -19,8 +19,8 @@ from ..plugin_utils.connection.ssh_check import ARGUMENT_OPTIONS, SshSettings, c
 from ..plugin_utils.connection.ssh_survey import HAS_PARAMIKO
 from ..plugin_utils.connection.winrm_check import HAS_PYWINRM, WinrmCheck
 
-# WinRM would get the same password, which may just have been refused.
-_WITHHOLD_PASSWORD = ("login_refused", "login_not_checked")
+# WinRM would get the same password, which may just have been refused, or was kept from a host that did not verify.
+_WITHHOLD_PASSWORD = ("login_refused", "login_not_checked", "host_key_unknown", "host_key_changed", "host_key_revoked")
 
 
 class ActionModule(ActionBase):

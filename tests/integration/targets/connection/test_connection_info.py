@@ -114,6 +114,8 @@ def add_winrm_hosts(site):
     site.hosts["winrm_closed"] = {**site.hosts["winrm"], "ansible_port": free_port()}
     beside = {"ansible_winrm_port": site.servers["winrm"].port, "ansible_winrm_scheme": "http"}
     site.hosts["only_winrm_works"] = {**site.hosts["closed"], "ansible_password": PASSWORD, **beside}
+    for name in ("key_unknown", "key_changed", "key_revoked"):
+        site.hosts[name].update(beside)
 
 
 @pytest.fixture(scope="module")
@@ -226,6 +228,7 @@ def test_check_stops_at_the_first_refused_login(site, info):
 )
 def test_no_password_goes_to_an_unverified_host(site, host):
     assert site.servers[host].passwords == []
+    assert not {"ssh", "winrm"} <= set(site.results[host, "Check"])
 
 
 def test_check_leaves_nothing_behind(site, info):
