@@ -53,6 +53,7 @@ from ..plugin_utils.connection.arguments import (
     Override,
     overridden,
 )
+from ..plugin_utils.connection.causes import quotable
 from ..plugin_utils.connection.shells import QUESTION, WINDOWS_SHELLS, ShellMemo, shell_that_answered
 
 display = Display()
@@ -201,10 +202,14 @@ class Connection(ssh.Connection):
     def _stop_pointless_retries(self, stderr: str) -> None:
         """Retries, and the fall-back from sftp to scp, would each offer a refused password again."""
         if refusal := REFUSED.search(stderr):
+            # The line names the user and host, which may be a jump host's.
+            said = quotable(stderr[: refusal.end()].rpartition("\n")[2])
             if ONE_PASSWORD_METHOD in self._overrides and not PASSWORD_REFUSED.search(stderr):
-                raise OtherMethodNeeded(refusal[0])
+                raise OtherMethodNeeded(said)
             if self._has_password:
-                self._failure = AnsibleAuthenticationFailure(f"Invalid/incorrect password: {refusal[0]}")
+                takes_password = "password" in refusal[0] or "keyboard-interactive" in refusal[0]
+                cause = "Invalid/incorrect password" if takes_password else "The login was refused"
+                self._failure = AnsibleAuthenticationFailure(f"{cause}: {said}")
                 raise self._failure
         elif {REPORT_LOGIN, ONE_PASSWORD_METHOD} & set(self._overrides) and LOGGED_IN.search(stderr):
             raise LoginDropped("The server dropped the login.")
