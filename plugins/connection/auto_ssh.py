@@ -15,7 +15,8 @@ description:
   - For a Windows host it selects the C(cmd) or C(powershell) shell and PowerShell modules, and turns off multiplexing
     and compression for C(ssh), C(sftp) and C(scp), whatever the arguments or C(ssh_config) say.
 notes:
-  - A declared C(ansible_shell_type) is trusted, and saves the question.
+  - A declared C(ansible_shell_type) is trusted, and saves the question. With a password and C(ssh_askpass) it is still
+    asked, so that a wrong password costs one attempt.
   - On Windows, a request to become C(root) by any method other than C(runas) is left out.
   - Run with C(-vvv) to see what was detected and changed.
 extends_documentation_fragment:
@@ -98,7 +99,8 @@ class Connection(ssh.Connection):
             self._adopt(core_internals.shell_family(self), source="declared")
         elif known := self._memo.recall():
             self._adopt(known, source="detected earlier")
-        elif not self._waits_for_host and core_internals.needs_connection(task):
+            return
+        if self._must_ask and not self._waits_for_host and core_internals.needs_connection(task):
             self.detect()
 
     def detect(self) -> None:
@@ -106,10 +108,12 @@ class Connection(ssh.Connection):
 
         A failure is kept for the first use of the connection, which is where Ansible expects it.
         """
-        if self._shell_declared or self._failure:
+        if self._failure or not self._must_ask:
             return
         try:
-            self._adopt(self._memo.recall_or(self._ask_for_shell), source="detected")
+            shell = self._memo.recall_or(self._ask_for_shell)
+            if not self._shell_declared:
+                self._adopt(shell, source="detected")
         except AnsibleError as failure:
             self._failure = failure
 
@@ -130,6 +134,17 @@ class Connection(ssh.Connection):
         return bool(self.get_option("password") or self._play_context.password)
 
     @property
+    def _repeats_password(self) -> bool:
+        """Unlike sshpass, the askpass mechanism repeats a wrong password for each method that the server offers."""
+        askpass = self.has_option("password_mechanism") and self.get_option("password_mechanism") == "ssh_askpass"
+        return askpass and self._has_password and not self.get_option("pkcs11_provider")
+
+    @property
+    def _must_ask(self) -> bool:
+        """The question also tries the password, by one method only."""
+        return not self._shell_declared or self._repeats_password
+
+    @property
     def _memo(self) -> ShellMemo:
         return ShellMemo(core_internals.run_folder(), route=[self.host, *map(self.get_option, ROUTE)])
 
@@ -146,21 +161,20 @@ class Connection(ssh.Connection):
         return shell
 
     def _ask_as_configured(self) -> tuple[str, bool]:
-        # Unlike sshpass, the askpass mechanism repeats a wrong password for each method that the server offers.
-        askpass = self.has_option("password_mechanism") and self.get_option("password_mechanism") == "ssh_askpass"
-        if askpass and self._has_password and not self.get_option("pkcs11_provider"):
+        if self._repeats_password:
             with contextlib.suppress(OtherMethodNeeded):
                 return self._ask(ONE_PASSWORD_METHOD)
         return self._ask(REPORT_LOGIN)
 
     def _ask(self, *overrides: Override) -> tuple[str, bool]:
         """Return the shell, and whether asking took a new login."""
-        self._overrides = overrides
+        declared = self._overrides if self._shell_declared else ()
+        self._overrides = (*declared, *overrides)
         try:
             command = self._build_command(self.get_option("ssh_executable"), "ssh", self.host, QUESTION)
             dummy, stdout, stderr = self._run(command, None, sudoable=False)
         finally:
-            self._overrides = ()
+            self._overrides = declared
         return shell_that_answered(stdout), bool(LOGGED_IN.search(os.fsdecode(stderr)))
 
     def _adopt(self, shell: str, *, source: str) -> None:

@@ -42,6 +42,8 @@ def add_windows_hosts(site):
     site.add("interactive", WindowsSsh, INTERACTIVE, password=PASSWORD)
     site.add("interactive_wrong_password", WindowsSsh, INTERACTIVE, password="wrong")
     site.add("declared", WindowsSsh, BOTH_FAULTS, ansible_shell_type="cmd")
+    site.add("declared_password", WindowsSsh, BOTH_FAULTS, password=PASSWORD, ansible_shell_type="cmd")
+    site.add("declared_wrong_password", WindowsSsh, CMD, password="wrong", ansible_shell_type="cmd")
     site.add("other_account", WindowsSsh, CMD, runs_powershell=True, ansible_become_user="postgres")
     site.add("multiplexed", WindowsSsh, DROPS_COMPRESSION, transfers=True, ansible_auto_ssh_windows_multiplexing=True)
     site.add("windows_reset", WindowsSsh, BOTH_FAULTS)
@@ -88,6 +90,7 @@ def site(new_site, core):
     [
         *("posix", "posix_password", "cmd", "powershell", "drops_compression", "drops_multiplexing", "password"),
         *("declared", "multiplexed", "flags", "config", "proxy_jump", "proxy_command", "interactive"),
+        "declared_password",
     ],
 )
 def test_host_is_reached(site, host):
@@ -151,6 +154,7 @@ def test_declared_shell_saves_the_detection(site):
 def test_wrong_password_costs_one_attempt_despite_retries(site):
     assert site.servers["wrong_password"].passwords == ["wrong"]
     assert site.servers["interactive_wrong_password"].passwords == ["wrong"]
+    assert site.servers["declared_wrong_password"].passwords == ["wrong"]
     assert site.servers["posix_wrong_password"].refused_passwords == 1
     for host in ("wrong_password", "posix_wrong_password"):
         assert site.results[host, "Echo"]["status"] == "unreachable"
