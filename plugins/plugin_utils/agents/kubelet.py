@@ -15,12 +15,12 @@ from ..plan.kubelet import agent_arguments, cluster_arguments, plan_repair
 from ..plan.kubelet_clusters import are_apart
 from ..plan.model import Assessment, Case
 from ..policy import Policy
-from ..rules.finding import Finding, found, some
+from ..rules.finding import Finding, found
 from ..rules.kubelet import node as rules
 from ..rules.kubelet.requests import latest
 from ..rules.kubelet.verdicts import Judged, Known, inventory_addresses, judge_node
+from .strangers import strangers
 
-_MOST_NAMES = 1000
 _RECORD_STATES = {"pending": "requested", "issued": "signed"}
 
 
@@ -87,11 +87,9 @@ class Kubelet:
             yield found("ca_answer_unusable", message, severity="info")
             return
         waiting = (node for node, listed in cluster.requests.items() if any(each.state == "pending" for each in listed))
-        names = sorted(node for node in waiting if node and node not in known_names)
-        if names:
-            message = f"Requests wait for {len(names)} nodes that the inventory does not have: {some(names)}."
-            advice = "Run the approve_csrs playbook with --check to have them judged."
-            yield found("foreign_requests", message, advice=advice, count=len(names), names=names[:_MOST_NAMES])
+        names = (node for node in waiting if node and node not in known_names)
+        authority = cluster.bundle[0].key_sha256[:16] if cluster.bundle else cluster.server
+        yield from strangers("kubelet", "foreign_requests", names, authority=authority)
 
     def _cluster(self, answer: Mapping[str, Any] | None) -> Cluster | None:
         """Thousands of hosts share one answer, which is read once. Keeping it keeps its id its own."""

@@ -8,15 +8,14 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from ...module_utils._puppet.ca_reader import name_problem
-from ..evidence.pki import crl_of, iso, issuers_of
+from ..evidence.pki import Crl, crl_of, iso, issuers_of, load_certificates
 from ..evidence.puppet import PuppetNode
 from ..plan.model import Assessment, Case
 from ..plan.puppet import agent_arguments, ca_arguments, plan_repair
 from ..policy import Policy
 from ..rules import puppet as rules
-from ..rules.finding import Finding, found, some
-
-_MOST_NAMES = 1000
+from ..rules.finding import Finding, found
+from .strangers import strangers
 
 
 class Puppet:
@@ -78,12 +77,18 @@ class Puppet:
         problem = answer.get("listing_problem") or (None if answer["for_hosts"] else answer.get("problem"))
         if problem:
             yield found("ca_answer_unusable", f"The CA was not listed. {problem}", severity="info")
-        strangers = [each for each in answer.get("certificates") or () if each["name"] not in known_names]
-        for state, what in (("requested", "requests"), ("signed", "certificates")):
-            names = sorted(each["name"] for each in strangers if each["state"] == state)
-            if names:
-                message = f"The CA has {what} for no host of the inventory: {some(names)}."
-                yield found(f"foreign_{what}", message, count=len(names), names=names[:_MOST_NAMES])
+        unknown = [each for each in answer.get("certificates") or () if each["name"] not in known_names]
+        for state, code in (("requested", "foreign_requests"), ("signed", "foreign_certificates")):
+            names = (each["name"] for each in unknown if each["state"] == state)
+            yield from strangers("puppet", code, names, authority=_authority_of(answer))
+
+
+def _authority_of(answer: Mapping[str, Any]) -> str | None:
+    """A bundle may hold several CAs. The one that answered signs the first CRL."""
+    bundle = load_certificates(answer.get("bundle"))
+    crls = [Crl.load(each) for each in answer.get("crl", {}).get("crls") or ()][:1]
+    own = [each for each in bundle if crl_of(each, crls)] or bundle
+    return own[0].key_sha256[:16] if own else None
 
 
 def _record_state(node: PuppetNode) -> str:

@@ -6,18 +6,17 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import replace
 from typing import Any
 
+from ..agents.strangers import WORDING, strangers
 from ..plan import holds
 from ..policy import Policy
 from ..rules import fleet as rules
-from ..rules.finding import Finding, found, some, status_of
+from ..rules.finding import Finding, found, status_of
 from .document import KINDS, bare_entry
 
 Entry = dict[str, Any]
 _ACROSS_HOSTS = ("duplicate_name", "shared_key")
-_FOREIGN = ("foreign_requests", "foreign_certificates")
 # A job that had the wrong credential for a host knows less about it than one that had the right one.
 _KNOWLEDGE = {"unreachable": 0, "unknown": 1, "no_agent": 1}
 _ORDER = {code: position for position, code in enumerate(KINDS)}
@@ -42,8 +41,9 @@ def merge_fleet(reports: Iterable[Mapping[str, Any]], hosts: Mapping[str, Entry]
     merged: dict[tuple[Any, ...], Entry] = {}
     foreign = defaultdict(list)
     for finding in (each for report in reports for each in report["fleet"]):
-        if finding["code"] in _FOREIGN:
-            foreign[finding["code"], finding["agent"]].append(finding["evidence"])
+        if (finding["agent"], finding["code"]) in WORDING:
+            evidence = finding["evidence"]
+            foreign[finding["agent"], finding["code"], evidence.get("authority")].append(evidence)
         else:
             key = (finding["code"], finding["agent"], finding["message"])
             count = finding["hosts"] + merged.get(key, {}).get("hosts", 0)
@@ -53,9 +53,9 @@ def merge_fleet(reports: Iterable[Mapping[str, Any]], hosts: Mapping[str, Entry]
     return [
         *merged.values(),
         *(
-            {**replace(finding, agent=agent).describe(), "hosts": 0}
-            for (code, agent), listings in foreign.items()
-            for finding in _still_foreign(code, listings, known)
+            {**finding.describe(), "hosts": 0}
+            for (agent, code, authority), listings in foreign.items()
+            for finding in _still_foreign(agent, code, authority, listings, known)
         ),
     ]
 
@@ -111,10 +111,10 @@ def _without(held: Iterable[Entry], code: str) -> list[Entry]:
     return [each for each in held if each["code"] != code]
 
 
-def _still_foreign(code: str, listings: Sequence[Mapping[str, Any]], known: Set[str]) -> Iterator[Finding]:
+def _still_foreign(
+    agent: str, code: str, authority: str | None, listings: Sequence[Mapping[str, Any]], known: Set[str]
+) -> Iterator[Finding]:
     """To one slice, the hosts of every other are strangers."""
-    names = sorted({name for each in listings for name in each.get("names", ())} - known)
-    if names:
-        is_whole = all(each.get("count") == len(each.get("names", ())) for each in listings)
-        message = f"The CA has {'' if is_whole else 'at least '}{len(names)} for no known host: {some(names)}."
-        yield found(code, message, count=len(names), names=names)
+    names = {name for each in listings for name in each.get("names", ())} - known
+    is_whole = all(each.get("count") == len(each.get("names", ())) for each in listings)
+    return strangers(agent, code, names, authority=authority, is_whole=is_whole)

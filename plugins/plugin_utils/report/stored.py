@@ -44,6 +44,7 @@ def load(content: bytes) -> dict[str, Any]:
         finding.setdefault("hosts", 0)
         _check(finding, {"hosts": int}, "a fleet finding")
         _check(finding["evidence"].get("names", []), [str], "a fleet finding's evidence.names")
+        _check(finding["evidence"].get("authority"), _TEXT, "a fleet finding's evidence.authority")
     report["hosts"] = {host: _entry(entry, f"hosts[{host!r}]") for host, entry in report["hosts"].items()}
     for finding in (*report["fleet"], *(each for entry in report["hosts"].values() for each in entry["findings"])):
         if finding["code"] not in KINDS or finding["severity"] not in ("error", "warning", "info"):

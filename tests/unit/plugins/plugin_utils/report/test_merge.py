@@ -5,11 +5,15 @@
 from __future__ import annotations
 
 import pytest
+from ansible_collections.nodecert.enrolment.plugins.module_utils._node import x509
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils.agents.registry import AGENTS
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils.agents.strangers import strangers
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils.judgement.host import Verdict
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils.policy import Policy
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils.report.document import host_entry
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils.report.handover import plan_of
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils.report.merge import merge_fleet, merge_hosts
+from lab.puppet import pki
 from lab.reports import bare, finding, healthy, in_days, rebuilt, report_of, unreachable, unreadable
 
 
@@ -67,7 +71,7 @@ def test_fault_of_the_authority_is_listed_once_with_all_its_hosts():
     assert merge_fleet(reports, merge_hosts(reports, ()), set()) == [{**fault, "hosts": 2}]
 
 
-@pytest.mark.parametrize(("count", "amount"), [(None, "has 1 "), (5000, "has at least 1 ")])
+@pytest.mark.parametrize(("count", "amount"), [(None, "certificates for 1 name "), (5000, "for at least 1 name ")])
 def test_stranger_is_a_name_that_no_report_and_no_inventory_knows(count, amount):
     reports = [
         report_of({"a": healthy("a")}, fleet=[foreign("b", "vouched", "stranger", count=count)]),
@@ -114,3 +118,15 @@ def test_hold_for_a_shared_name_ends_with_its_finding():
     assert merge_hosts([report_of(once), renamed], ())["a"] == rebuilt("a")
     by_inventory = {**rebuilt("a"), "held": once["a"]["held"]}
     assert merge_hosts([report_of({"a": by_inventory}), renamed], ())["a"] == by_inventory
+
+
+def test_strangers_keep_their_agents_words_and_their_authority():
+    cas = [pki.Issuer.create("Puppet CA") for dummy in range(2)]
+    bundle = x509.certificates(pki.pem(*(ca.certificate for ca in cas)))
+    found = list(strangers("kubelet", "foreign_requests", ["node"], authority="cluster"))
+    for name, ca in zip("ab", cas, strict=True):
+        answer = {"bundle": bundle, "crl": {"crls": x509.crl_summaries(pki.pem(ca.crl()), [])}, "for_hosts": False}
+        found += AGENTS["puppet"].survey({**answer, "certificates": [{"name": name, "state": "requested"}]}, set())
+    fleet = [{**each.describe(), "hosts": 0} for each in found]
+    assert len(fleet) == 3
+    assert merge_fleet([report_of({}, fleet=fleet)] * 2, {}, set()) == fleet
