@@ -10,7 +10,7 @@ from typing import Any
 from ..plugin_utils.plan.kubelet_clusters import errands
 from ..plugin_utils.policy import Policy, PolicyError
 from ..plugin_utils.running.action import Action
-from ..plugin_utils.running.variables import inventory_policy, other_policies
+from ..plugin_utils.running.variables import other_policies, play_policy
 
 
 class ActionModule(Action):
@@ -26,7 +26,7 @@ class ActionModule(Action):
         is_narrowed = is_limited or default.hosts != "all"
         if is_narrowed and not hosts:
             raise PolicyError("No host of the inventory matches nodecert_hosts and --limit, so nothing is approved.")
-        clusters, bystanders = [], list(other_policies(self.task_vars, set(hosts)))
+        clusters, bystanders = [], list(other_policies(self.task_vars, set(hosts), self._policy_of))
         for number, errand in enumerate(errands([self._policy_of(host) for host in hosts], default, bystanders)):
             self.ledger.notes.put(f"cluster {number}", {"errand": asdict(errand), "is_narrowed": is_narrowed})
             clusters.append({"id": f"cluster {number}", "delegate": errand.delegate})
@@ -36,6 +36,6 @@ class ActionModule(Action):
 
     def _policy_of(self, host: str) -> Policy:
         try:
-            return inventory_policy(self.task_vars, host)
+            return play_policy(self._task, self._templar, host)
         except PolicyError as error:
             raise PolicyError(f"{host}: {error}") from None

@@ -10,6 +10,8 @@ from collections.abc import Callable, Container, Iterator, Mapping
 from typing import Any
 
 from ansible.errors import AnsibleError
+from ansible.playbook.task import Task
+from ansible.template import Templar
 
 from ..policy import PREFIX, VARIABLES, Policy, PolicyError, refuse_misspelling
 
@@ -69,11 +71,22 @@ def inventory_policy(task_vars: Mapping[str, Any], host: str) -> Policy:
     return Policy.parse(host, read_variables(names, own.__getitem__), address_of(own.get("ansible_host")))
 
 
-def other_policies(task_vars: Mapping[str, Any], examined: Container[str]) -> Iterator[Policy]:
+def play_policy(task: Task, templar: Templar, host: str) -> Policy:
+    """As if the task ran for that host: the play's variables count too, in Ansible's own order."""
+    manager = task.get_variable_manager()
+    own = manager.get_vars(play=task.get_play(), host=manager._inventory.get_host(host), task=task)
+    template = templar.copy_with_new_env(available_variables=own).template
+    variables = read_variables(without_facts(own), lambda name: template(own[name]))
+    return Policy.parse(host, variables, address_of(template(own.get("ansible_host"))))
+
+
+def other_policies(
+    task_vars: Mapping[str, Any], examined: Container[str], read: Callable[[str], Policy] | None = None
+) -> Iterator[Policy]:
     """The hosts of the whole inventory, beyond any --limit, that this run has not examined."""
     for host in map(str, task_vars["groups"]["all"]):
         if host not in examined:
             try:
-                yield inventory_policy(task_vars, host)
+                yield read(host) if read else inventory_policy(task_vars, host)
             except (AnsibleError, PolicyError):
                 yield Policy(host)  # Another host's faulty variables do not stop this run. Its name still counts.

@@ -14,7 +14,7 @@ from lab.kubernetes import pki
 from lab.kubernetes.cluster import CLIENT, CLUSTER_API, OPENSHIFT, REQUESTS
 from lab.kubernetes.front import in_front_of
 from lab.kubernetes.second_interface import FIRST, NAME, SECOND, add_interface, enrolled_worker
-from lab.playbooks import run_playbook
+from lab.playbooks import ROOT, run_playbook
 from lab.reports import validate
 
 INFO, APPROVAL = "nodecert.enrolment.kubelet_csr_info", "nodecert.enrolment.kubelet_csr_approval"
@@ -98,12 +98,21 @@ def test_only_what_is_vouched_for_is_approved_and_nothing_is_denied(cluster, app
 
 
 @pytest.mark.parametrize("core", [pytest.param("core-2.16", marks=pytest.mark.thorough), "core-latest"])
-def test_limit_and_pattern_leave_other_nodes_alone(cluster, approve_csrs, core):
-    hosts = {name: {} for name in ("one", "two", "three")}
-    cluster.set_machine("outsider", ["outsider"])
-    requests = {name: cluster.ask_as_node(name, name) for name in (*hosts, "outsider")}
-    outcome = approve_csrs(hosts, "--limit", "one,two", "-e", "nodecert_hosts=t*", core=core)
-    assert (outcome.returncode, list(outcome.report["hosts"])) == (0, ["two"]), outcome.output
+def test_limit_and_pattern_leave_other_nodes_alone_and_play_variables_apply(cluster, tmp_path, core):
+    hosts = {name: {"nodecert_kubeconfig": tmp_path / name} for name in ("one", "two", "three", "twin")}
+    cluster.set_machine("outsider", ["outsider", "outsider.test"])
+    requests = {name: cluster.ask_as_node(name, name, f"{name}.test") for name in (*hosts, "outsider")}
+    hosts["beyond-the-limit"] = {"nodecert_name": "twin", "nodecert_kubeconfig": tmp_path / "other"}
+    # The play outranks the inventory, and -e the play.
+    variables = {"nodecert_kubeconfig": cluster.kubeconfig, "nodecert_kube_context": "outranked"}
+    variables["nodecert_addresses"] = "{{ inventory_hostname }}.test"
+    play = {"import_playbook": ROOT / "playbooks" / "approve_csrs.yml", "vars": variables}
+    flags = ("--limit", "one,two,twin", "-e", "nodecert_hosts=t* nodecert_kube_context=lab")
+    outcome = run_playbook([play], hosts, *flags, scratch=tmp_path, bin_dir=ROOT / ".tools" / core / "bin")
+    assert {host: outcome.codes(host) for host in outcome.report["hosts"]} == {
+        "two": [],
+        "twin": ["csr_unknown_address"],
+    }
     assert [name for name, request in requests.items() if cluster.state(request) != "Pending"] == ["two"]
 
 
