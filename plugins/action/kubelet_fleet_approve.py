@@ -4,8 +4,6 @@
 
 from __future__ import annotations
 
-import shlex
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,17 +34,18 @@ class ActionModule(Action):
         approvals = approver.approve(**waits, dry_run=dry_run)
 
         untied = self._keep_entries(approver, approvals, errand)
-        findings = report.fleet_findings(approver.judged.get(None, []), untied, self._repair_command(untied))
+        findings = report.fleet_findings(approver.judged.get(None, []), untied, self._repair_command())
         self.ledger.other_fleet.put(arguments["cluster"], findings)
         return {"changed": bool(approvals.approved), "approved": len(approvals.approved)}
 
-    def _keep_entries(self, approver: Approver, approvals: Approvals, errand: Errand) -> list[str]:
-        """Gives the hosts, or nodes that are none, whose client request only a repair can answer."""
-        manner, untied = {"dry_run": bool(self._task.check_mode), "awaited": errand.issue_timeout > 0}, []
+    def _keep_entries(self, approver: Approver, approvals: Approvals, errand: Errand) -> dict[str, list[str]]:
+        """Gives the nodes whose client request only a repair can answer, each with the hosts that it is."""
+        manner, untied = {"dry_run": bool(self._task.check_mode), "awaited": errand.issue_timeout > 0}, {}
         for node, judged in ((node, judged) for node, judged in approver.judged.items() if node):
             hosts = errand.hosts.get(node, [])
             name = hosts[0] if hosts else node
-            untied += [name] if report.is_untied(judged) else []
+            if report.is_untied(judged):
+                untied[node] = hosts
             # Two clusters may each have a node of this name.
             key = f"{node} at {approver.answer['server']}" if name in self.ledger.other_hosts else name
             self.ledger.other_hosts.put(
@@ -54,8 +53,8 @@ class ActionModule(Action):
             )
         return untied
 
-    def _repair_command(self, hosts: Sequence[str]) -> str:
+    def _repair_command(self) -> list[str]:
         sources = [word for source in self.task_vars.get("ansible_inventory_sources") or () for word in ("-i", source)]
         playbook = Path(self.task_vars["playbook_dir"], "repair.yml")
         playbook = playbook.relative_to(Path.cwd()) if playbook.is_relative_to(Path.cwd()) else playbook
-        return shlex.join(["ansible-playbook", *map(str, sources), str(playbook), "--limit", ",".join(hosts)])
+        return ["ansible-playbook", *map(str, sources), str(playbook)]

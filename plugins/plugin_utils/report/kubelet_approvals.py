@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -54,15 +55,24 @@ def is_untied(judged: Sequence[Judged]) -> bool:
     return asked is not None and asked.verdict == "untied"
 
 
-def fleet_findings(nameless: Sequence[Judged], untied: Sequence[str], command: str) -> list[dict[str, Any]]:
-    """`command` repairs the hosts or nodes in `untied`."""
+def fleet_findings(
+    nameless: Sequence[Judged], untied: Mapping[str, Sequence[str]], repair: Sequence[str]
+) -> list[dict[str, Any]]:
+    """`untied` has, by node, the hosts that it is. `repair` is the command that runs that playbook."""
     counted = [(each, 0) for each in requests.findings(nameless, (), {})]
     if untied:
         message = f"No client request was approved for {some(untied)}: from the cluster alone, none is tied to a node."
-        counted.append(
-            (found("csr_pending", message, advice=f"With each in the inventory, run: {command}"), len(untied))
-        )
+        counted.append((found("csr_pending", message, advice=_repair_advice(untied, repair)), len(untied)))
     return [{**replace(each, agent="kubelet").describe(), "hosts": count} for each, count in counted]
+
+
+def _repair_advice(untied: Mapping[str, Sequence[str]], repair: Sequence[str]) -> str:
+    """Whoever makes a request chooses its node's name, which as a pattern could match any host."""
+    limit = ",".join(dict.fromkeys(hosts[0] for hosts in untied.values() if hosts))
+    strangers = some(node for node, hosts in untied.items() if not hosts)
+    advice = [f"Add those of {strangers} that are yours to the inventory, and repair them."] if strangers else []
+    advice += [f"For the inventory's hosts, run: {shlex.join([*repair, '--limit', limit])}"] if limit else []
+    return " ".join(advice)
 
 
 def _entry(findings: Iterable[Finding], held: list[Hold]) -> dict[str, Any]:
