@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +23,9 @@ class ActionModule(Action):
         note = self.ledger.notes.get(arguments["cluster"])
         errand, dry_run = Errand(**note["errand"]), bool(self._task.check_mode)
         known = {node: Known(addresses) for node, addresses in errand.addresses.items()}
-        scope = Scope(known, errand.hosts.keys() if note["is_narrowed"] else None, KINDS, errand.machine_namespace)
-        approver = Approver(self.try_module, errand.access, scope)
+        nodes = None if errand.takes_strangers and not note["is_narrowed"] else errand.hosts.keys()
         try:
-            approver.read()
+            approver = self._read(errand, Scope(known, nodes, KINDS, errand.machine_namespace))
         except ClusterProblem as problem:
             for host in {host for hosts in errand.hosts.values() for host in hosts} or [errand.delegate]:
                 self.ledger.other_hosts.put(host, report.failure_entry(str(problem)))
@@ -38,16 +38,27 @@ class ActionModule(Action):
         self.ledger.other_fleet.put(arguments["cluster"], findings)
         return {"changed": bool(approvals.approved), "approved": len(approvals.approved)}
 
+    def _read(self, errand: Errand, scope: Scope) -> Approver:
+        approver = Approver(self.try_module, errand.access, scope)
+        approver.read()
+        if scope.nodes is None and errand.leaves:
+            # Only a reading tells which other nodes there are. None stands for the requests that name no node.
+            nodes: set[Any] = approver.judged.keys() - errand.leaves
+            return self._read(errand, replace(scope, nodes=nodes | errand.hosts.keys()))
+        return approver
+
     def _keep_entries(self, approver: Approver, approvals: Approvals, errand: Errand) -> dict[str, list[str]]:
         """Gives the nodes whose client request only a repair can answer, each with the hosts that it is."""
         manner, untied = {"dry_run": bool(self._task.check_mode), "awaited": errand.issue_timeout > 0}, {}
+        inventory = set(map(str, self.task_vars["groups"]["all"]))
         for node, judged in ((node, judged) for node, judged in approver.judged.items() if node):
             hosts = errand.hosts.get(node, [])
             name = hosts[0] if hosts else node
             if report.is_untied(judged):
                 untied[node] = hosts
-            # Two clusters may each have a node of this name.
-            key = f"{node} at {approver.answer['server']}" if name in self.ledger.other_hosts else name
+            # Another cluster may have a node of this name, and the inventory a host that is not this node.
+            is_taken = name in self.ledger.other_hosts or (not hosts and name in inventory)
+            key = f"{node} at {approver.answer['server']}" if is_taken else name
             self.ledger.other_hosts.put(
                 key, report.node_entry(judged, hosts, approvals.approved, approvals.errors, **manner)
             )

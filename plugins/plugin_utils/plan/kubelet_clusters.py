@@ -4,8 +4,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..policy import Policy
@@ -18,7 +18,7 @@ _WAY = ("remote_delegate", "kubeconfig", "kube_context")
 
 @dataclass
 class Errand:
-    """One cluster's part of the run."""
+    """One cluster's part of the run. Hosts of a cluster that differ in their settings go on separate errands."""
 
     delegate: str
     access: Mapping[str, Any]
@@ -28,6 +28,9 @@ class Errand:
     # By node name: the hosts that the inventory gives that name, and the addresses that it vouches for.
     hosts: dict[str, list[str]] = field(default_factory=dict)
     addresses: dict[str, list[str]] = field(default_factory=dict)
+    # Whether it judges the nodes that are no host, and the nodes that it leaves to the cluster's other errands.
+    takes_strangers: bool = True
+    leaves: list[str] = field(default_factory=list)
 
 
 def errands(policies: Sequence[Policy], default: Policy, bystanders: Sequence[Policy] = ()) -> list[Errand]:
@@ -35,11 +38,14 @@ def errands(policies: Sequence[Policy], default: Policy, bystanders: Sequence[Po
 
     `bystanders` are the inventory's hosts beyond a limit. They count only where they share a name.
     """
-    by_cluster: dict[str, list[Policy]] = {}
+    by_cluster: dict[tuple[str | None, ...], list[Policy]] = {}
     for policy in _of_clusters(policies) if policies else [default]:
-        way = repr((policy.delegate, cluster_arguments(policy), policy.machine_namespace))
-        by_cluster.setdefault(way, []).append(policy)
-    return [_errand(group, bystanders, is_inventory=bool(policies)) for group in by_cluster.values()]
+        by_cluster.setdefault(_way(policy), []).append(policy)
+    return [
+        part
+        for group in by_cluster.values()
+        for part in _split(_errand(group, bystanders, is_inventory=bool(policies)), group, default)
+    ]
 
 
 def are_apart(first: Policy, second: Policy) -> bool:
@@ -58,6 +64,28 @@ def _of_clusters(policies: Sequence[Policy]) -> Iterable[Policy]:
 
 def _way(policy: Policy) -> tuple[str | None, ...]:
     return tuple(getattr(policy, name) for name in _WAY)
+
+
+def _settings(policy: Policy) -> tuple[bool, str]:
+    return policy.kube_allow_unverified_tls, policy.machine_namespace
+
+
+def _split(whole: Errand, policies: Sequence[Policy], default: Policy) -> Iterator[Errand]:
+    """Each node is judged once. Those that are no host go by the run's own settings, or else by verified TLS."""
+    of_host = {each.host: _settings(each) for each in policies}
+    parts = {_settings(each): each for each in policies}
+    main = _settings(default) if _settings(default) in parts else min(parts, key=lambda settings: settings[0])
+    for settings, policy in parts.items():
+        own = {name: hosts for name, hosts in whole.hosts.items() if of_host[hosts[0]] == settings}
+        if own or settings == main:
+            yield replace(
+                whole,
+                access=cluster_arguments(policy),
+                machine_namespace=policy.machine_namespace,
+                hosts=own,
+                takes_strangers=settings == main,
+                leaves=[name for name in whole.hosts if name not in own],
+            )
 
 
 def _errand(policies: Sequence[Policy], bystanders: Sequence[Policy], *, is_inventory: bool) -> Errand:

@@ -196,12 +196,16 @@ def test_pages_expiry_throttling_and_conflicts_are_survived(cluster, run_tasks):
 
 def test_each_cluster_of_an_inventory_is_visited_and_one_that_is_down_is_named(cluster, tmp_path):
     request = cluster.ask_as_node("web", "web")
+    cluster.set_machine("tenant", ["10.0.2.7"], namespace="tenant")
+    cluster.ask_as_node("tenant", "10.0.2.7")
+    cluster.ask_as_node("db", "db")
     down = cluster.write_kubeconfig("down", {"token": "x"}, {"server": "https://127.0.0.1:1"})
     hosts = {
         "web": {"nodecert_delegate": "bastion", "nodecert_kube_context": "lab"},
         "db": {"nodecert_kubeconfig": down},
         "puppet-only": {},
     }
+    hosts["tenant"] = {**hosts["web"], "nodecert_machine_namespace": "tenant"}
     # Only the delegate knows the way to the first cluster.
     python = tmp_path / "python"
     python.write_text(f'#!/bin/sh\nKUBECONFIG={cluster.kubeconfig} exec {sys.executable} "$@"\n')
@@ -210,7 +214,9 @@ def test_each_cluster_of_an_inventory_is_visited_and_one_that_is_down_is_named(c
     outcome = run_playbook("approve_csrs", hosts, scratch=tmp_path)
     assert {host: entry["status"] for host, entry in outcome.report["hosts"].items()} == {
         "web": "healthy",
+        "tenant": "healthy",
         "db": "unknown",
+        f"db at {cluster.url}": "broken",
     }
     assert "https://127.0.0.1:1 cannot be reached: Connection refused" in outcome.output
     assert (outcome.returncode, cluster.state(request)) == (2, "Issued")

@@ -48,3 +48,17 @@ def test_delegate_names_a_cluster_unless_all_hosts_share_it():
     assert visited(behind, host("db", kube_context="prod")) == ["web", "db"]
     assert visited(behind, host("db")) == ["web"]
     assert visited(behind, host("db", delegate="bastion", kube_context="prod")) == ["db"]
+
+
+def test_hosts_of_one_cluster_with_different_settings_divide_its_nodes():
+    hosts = [host("a", kube_allow_unverified_tls=True), host("b"), host("c", machine_namespace="tenant")]
+    assert [(list(each.hosts), each.takes_strangers, each.leaves) for each in errands(hosts, RUN)] == [
+        (["a"], False, ["b", "c"]),
+        (["b"], True, ["a", "c"]),
+        (["c"], False, ["a", "b"]),
+    ]
+
+
+def test_different_settings_do_not_hide_a_shared_name():
+    twins = [host("a", name="web"), host("b", name="web", machine_namespace="tenant")]
+    assert [(each.hosts, each.addresses) for each in errands(twins, RUN)] == [({"web": ["a", "b"]}, {})]
