@@ -27,6 +27,8 @@ else:
 
 DAY = 86400
 _MAX_DEPTH = 8
+# A fleet's nodes share their CA's certificates and CRLs, and the rules ask many times about one node's own.
+_CACHED = 256
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 
@@ -107,9 +109,9 @@ class Crl:
         return self.next_update is not None and self.next_update < now
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(_CACHED)
 def load_certificate(encoded: str) -> Certificate:
-    """From base64 DER. Raises ValueError. A fleet's nodes share their CA's certificates, hence the cache."""
+    """From base64 DER. Raises ValueError."""
     summary = certificate_summary(encoded)
     # Puppet signs names of over 64 characters, about which cryptography warns.
     with warnings.catch_warnings():
@@ -133,6 +135,13 @@ def issuers_of(
 
     OpenSSL needs a root. Go ends a chain at any certificate that it trusts.
     """
+    return _issuers_of(leaf, tuple(trusted), tuple(links), needs_root)
+
+
+@lru_cache(_CACHED)
+def _issuers_of(
+    leaf: Certificate, trusted: tuple[Certificate, ...], links: tuple[Certificate, ...], needs_root: bool
+) -> tuple[Certificate, ...] | None:
     # Of two certificates for one key, OpenSSL too takes the one that is still valid.
     pool = sorted(trusted, key=lambda each: -each.not_after) + [each for each in links if not each.is_root]
     chain: list[Certificate] = []
@@ -159,7 +168,7 @@ def address_key(name: str) -> str:
         return name.lower().rstrip(".")
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(_CACHED)
 def _has_signed(issuer: Certificate, child: Certificate) -> bool:
     if issuer.subject != child.issuer or not (issuer == child or _may_sign(issuer)):
         return False
@@ -176,7 +185,7 @@ def _has_signed(issuer: Certificate, child: Certificate) -> bool:
     return True
 
 
-@lru_cache(maxsize=256)
+@lru_cache(_CACHED)
 def _may_sign(issuer: Certificate) -> bool:
     try:
         return issuer.parsed.extensions.get_extension_for_class(x509.BasicConstraints).value.ca
@@ -187,7 +196,7 @@ def _may_sign(issuer: Certificate) -> bool:
         return "\x01\x01" in issuer.extensions.get("2.5.29.19", "")
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(_CACHED)
 def _verifies_digest(issuer: Certificate, algorithm: str, digest: str, signature: str) -> bool:
     hashed = utils.Prehashed(getattr(hashes, algorithm.upper())())
     try:
