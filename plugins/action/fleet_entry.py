@@ -8,6 +8,7 @@ from typing import Any
 
 from ansible.errors import AnsibleActionFail
 
+from ..plugin_utils.rules.catalogue import FINDINGS
 from ..plugin_utils.running.action import Action
 
 
@@ -19,8 +20,7 @@ class ActionModule(Action):
         if entry is None:
             raise AnsibleActionFail("The fleet was not judged. To apply the role under a condition, use include_role.")
         would_be = self._task.check_mode and bool(entry["plan"]) and not entry["held"]
-        # A certificate that waits at the CA is only a warning, but the node does not have it yet.
-        waits = any(each["code"] == "cert_not_fetched" for each in entry["findings"])
+        waits = any(FINDINGS[each["code"]].awaits_certificate for each in entry["findings"])
         faults = [each for each in entry["findings"] if each["severity"] != "info" or entry["status"] == "no_agent"]
         return {
             "entry": entry,

@@ -18,6 +18,8 @@ class Kind:
     status: str | None = None
     # The authority's own fault: reported once for the fleet, and on a host only while it breaks that host.
     of_authority: bool = False
+    # The agent will get its certificate by itself, but does not have it yet.
+    awaits_certificate: bool = False
 
 
 @dataclass(frozen=True)
@@ -145,7 +147,8 @@ _FINDINGS = (
     Kind("not_enrolled", "error", "The node is not enrolled", "It has no certificate, and the CA has no record of it.",
          "Run the repair playbook, which enrols it."),
     Kind("cert_not_fetched", "warning", "The node has not fetched its certificate",
-         "The CA holds a good certificate for the node's key.", "Run the agent or the repair playbook."),
+         "The CA holds a good certificate for the node's key.", "Run the agent or the repair playbook.",
+         awaits_certificate=True),
     Kind("cert_unknown_to_ca", "warning", "The CA has no record of the certificate",
          "It was deleted without being revoked, so it works and cannot be revoked by name.",
          "Copy it back into the CA's signed folder, so that it can be revoked one day."),
