@@ -19,6 +19,9 @@ class ActionModule(Action):
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         if "invalid" in self.ledger.notes:
             raise PolicyError(self.ledger.notes.get("invalid"))
+        strategy = str(self._task.get_play().strategy)
+        if strategy.endswith(("free", "host_pinned")):
+            raise PolicyError(f"The hosts are judged together, which the strategy {strategy} prevents. Use linear.")
         self._record_hosts_that_never_ran()
         asked = questions(self.ledger.all_examinations())
         for question in asked:

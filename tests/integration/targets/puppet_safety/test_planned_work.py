@@ -90,6 +90,13 @@ def test_role_fails_the_host_that_it_cannot_enrol_and_no_other(play):
     assert re.search(r"fatal: \[revoked\].*revoked_on_purpose", play.outcome.output)
 
 
+def test_role_refuses_a_strategy_that_lets_hosts_run_ahead(site):
+    node = site.broken("ahead", RECIPES["rebuilt"])
+    before, plays = State.of(node), [{**provisioning_play(site.scratch)[0], "strategy": "free"}]
+    outcome = run_playbook(plays, site.inventory(node), scratch=site.scratch)
+    assert (outcome.returncode, "Use linear" in outcome.output, State.of(node)) == (2, True, before)
+
+
 @pytest.fixture(scope="module")
 def authorities(site, ca):
     """One inventory with three CAs: the real one, which replaced another; one that was extended; and a second site."""
