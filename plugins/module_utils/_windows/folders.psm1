@@ -34,6 +34,21 @@ function New-WriteError {
     [RepairError]::new("Cannot write in ${Folder}: $($Cause.GetBaseException().Message.Trim().TrimEnd('.')).")
 }
 
+# Unlike root, an administrator is bound by a file's ACL.
+function Assert-Replaceable {
+    param([string]$Path)
+
+    Assert-NoLink $Path
+    if ([IO.File]::Exists($Path) -and -not [IO.FileInfo]::new($Path).IsReadOnly) {
+        try {
+            [IO.File]::Open($Path, [IO.FileMode]::Open, [IO.FileAccess]::Write, [IO.FileShare]::ReadWrite).Dispose()
+        }
+        catch [IO.IOException], [UnauthorizedAccessException] {
+            throw (New-WriteError ([IO.Path]::GetDirectoryName($Path)) $_.Exception)
+        }
+    }
+}
+
 # Does nothing to a folder that is there. A private one gets its name only once it is private.
 function New-Folder {
     param([string]$Path, [switch]$Private)
@@ -119,7 +134,22 @@ function New-StagedFile {
     }
 }
 
+# A virus scanner holds a new file for a moment. A replacement that fails over that may have removed the old file.
 function Complete-StagedFile {
+    param([string]$Staged, [string]$Path)
+
+    foreach ($pause in 100, 500, 2000) {
+        try {
+            return Move-OverFile $Staged $Path
+        }
+        catch [IO.IOException] {
+            Start-Sleep -Milliseconds $pause
+        }
+    }
+    Move-OverFile $Staged $Path
+}
+
+function Move-OverFile {
     param([string]$Staged, [string]$Path)
 
     Assert-NoLink $Path
@@ -168,4 +198,5 @@ function Clear-ReadOnly {
     }
 }
 
-Export-ModuleMember -Function Assert-NoLink, New-Folder, Read-Content, Test-SameContent, New-StagedFile, Complete-StagedFile, Write-File, Remove-File
+Export-ModuleMember -Function Assert-NoLink, Assert-Replaceable, New-Folder, Read-Content, Test-SameContent
+Export-ModuleMember -Function New-StagedFile, Complete-StagedFile, Write-File, Remove-File

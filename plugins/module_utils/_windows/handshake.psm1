@@ -21,11 +21,12 @@ function Invoke-FirstRequest {
 }
 
 # Returns the handshake's Evidence, and the Answer that FirstRequest gave.
+# Lacking is what the evidence says of the client's certificate if the session has none.
 # TLS 1.3 refuses a client only after the handshake, which is why a request is part of it.
 function Test-Handshake {
-    param($Session, [scriptblock]$FirstRequest, [bool]$HasPair)
+    param($Session, [scriptblock]$FirstRequest, [string]$Lacking)
 
-    $client = if ($Session.Credential) { 'accepted' } elseif ($HasPair) { 'not_loaded' } else { 'not_sent' }
+    $client = if ($Session.Credential) { 'accepted' } else { $Lacking }
     $outcome = Invoke-FirstRequest $Session $FirstRequest
     if ($client -eq 'accepted' -and $outcome.Evidence.reason) {
         $client = 'not_sent'

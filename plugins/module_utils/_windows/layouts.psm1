@@ -39,12 +39,13 @@ function Find-Installation {
             try {
                 $source = [Text.Encoding]::ASCII.GetString([NodeFile]::Read((Get-FullPath "$library/puppet/version.rb"), [NodeFile]::ConfigLimit))
             }
-            catch [FileProblem] {
+            catch [FileProblem], [ArgumentException], [NotSupportedException] {
                 continue
             }
             return @{
                 Version = if ($source -cmatch 'PUPPETVERSION = [''"]([0-9.]+)') { $Matches[1] } else { $null }
                 Tools = (Get-FullPath "$folder/puppet/bin"), (Get-FullPath "$folder/sys/ruby/bin")
+                OpenSslConfig = Get-FullPath "$folder/puppet/ssl/openssl.cnf"
             }
         }
     }
@@ -54,6 +55,12 @@ function Find-AgentProgram {
     param([string]$Name, [hashtable]$Installation = (Find-Installation (Get-AgentService)))
 
     Find-Program $Name -Folder @($Installation.Tools)
+}
+
+# As the agent's service sets it. OpenSSL would otherwise read a file in a folder that any user may create.
+function Get-AgentEnvironment {
+    $installation = Find-Installation (Get-AgentService)
+    if ($installation) { @{ OPENSSL_CONF = $installation.OpenSslConfig } } else { @{} }
 }
 
 function Get-SystemConfdir {
@@ -84,4 +91,4 @@ function Find-StraySsldir {
     $confdirs | ForEach-Object { Get-FullPath "$_/ssl" } | Where-Object { $_ -ne $Ssldir -and [NodeFile]::List("$_/private_keys") } | Sort-Object -Unique
 }
 
-Export-ModuleMember -Function Get-FullPath, Find-Installation, Find-AgentProgram, Get-SystemConfdir, Get-DefaultVardir, Find-StraySsldir
+Export-ModuleMember -Function Get-FullPath, Find-Installation, Find-AgentProgram, Get-AgentEnvironment, Get-SystemConfdir, Get-DefaultVardir, Find-StraySsldir

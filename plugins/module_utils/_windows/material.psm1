@@ -58,7 +58,8 @@ function Read-Password {
     param([string]$Path)
 
     try {
-        [Text.Encoding]::UTF8.GetString([NodeFile]::Read($Path, [NodeFile]::PemLimit))
+        # The agent reads it in text mode.
+        [Text.Encoding]::UTF8.GetString([NodeFile]::Read($Path, [NodeFile]::PemLimit)).Replace("`r`n", "`n")
     }
     catch [FileProblem] {
         if ($_.Exception.State -ne 'missing') { throw }
@@ -96,7 +97,7 @@ function Convert-KeyWithOpenSsl {
         return
     }
     # The environment, unlike the command line, is hidden from other users. Windows has no empty variables.
-    $environment = @{ KEY_PASSWORD = if ($Password) { $Password } else { 'none' } }
+    $environment = (Get-AgentEnvironment) + @{ KEY_PASSWORD = if ($Password) { $Password } else { 'none' } }
     $output = Invoke-Program $openssl "pkey $Flag -passin env:KEY_PASSWORD" -InputBytes $Data -Environment $environment
     if ($output.Succeeded) {
         return , [Pem]::Blocks([Text.Encoding]::ASCII.GetBytes($output.Text), $Kind)[0]

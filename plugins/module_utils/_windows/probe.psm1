@@ -59,7 +59,10 @@ function Add-ServerEvidence {
 
     $hasPair = $Evidence.cert.state -eq 'present' -and $Evidence.key.state -eq 'present'
     $credential = if ($hasPair) { Import-AgentCredential $Config.Evidence.settings }
-    $dialling = @{ Config = $Config; Timeout = $Timeout; Credential = $credential; HasPair = $hasPair; Tried = @{} }
+    $fits = $hasPair -and $Evidence.key.sha256 -eq (Get-CertificateSummary $Evidence.cert | Select-Object -First 1).key_sha256
+    # That Windows does not take a pair says nothing about the agent, which has its own OpenSSL.
+    $lacking = if ($fits) { 'local_limit' } elseif ($hasPair) { 'not_loaded' } else { 'not_sent' }
+    $dialling = @{ Config = $Config; Timeout = $Timeout; Credential = $credential; Lacking = $lacking; Tried = @{} }
     try {
         $ca = Find-AnsweringRoute @dialling -Route $Config.Evidence.ca_routes -FirstRequest { New-CaReader $args[0] }
         $Evidence.ca_handshake = $ca.Evidence
@@ -79,7 +82,7 @@ function Add-ServerEvidence {
 
 # The outcome of the first route that answers, or else of the first. None is dialled twice.
 function Find-AnsweringRoute {
-    param([hashtable]$Config, [int]$Timeout, $Credential, [bool]$HasPair, [hashtable]$Tried, [hashtable[]]$Route, [scriptblock]$FirstRequest)
+    param([hashtable]$Config, [int]$Timeout, $Credential, [string]$Lacking, [hashtable]$Tried, [hashtable[]]$Route, [scriptblock]$FirstRequest)
 
     $first = $null
     $ifAvailable = {
@@ -92,7 +95,7 @@ function Find-AnsweringRoute {
     foreach ($each in $Route) {
         $address = "$($each.host):$($each.port)"
         if (-not $Tried[$address]) {
-            $Tried[$address] = Test-Handshake (New-AgentSession $Config $each $Timeout $Credential) $ifAvailable $HasPair
+            $Tried[$address] = Test-Handshake (New-AgentSession $Config $each $Timeout $Credential) $ifAvailable $Lacking
         }
         if (-not $Tried[$address].Evidence.reason) {
             return $Tried[$address]

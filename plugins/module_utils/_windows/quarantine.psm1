@@ -135,7 +135,7 @@ function Read-KeptFile {
 function Assert-Room {
     param([string[]]$Path)
 
-    $Path | ForEach-Object { Assert-NoLink $_ }
+    $Path | ForEach-Object { Assert-Replaceable $_ }
     foreach ($folder in $Path | ForEach-Object { [IO.Path]::GetDirectoryName($_) } | Sort-Object -Unique) {
         New-Folder $folder
         Remove-File (New-StagedFile $folder @{ Data = [byte[]]::new($SpareBytes) })
@@ -213,7 +213,8 @@ function Restore-Quarantine {
     }
     # A file's first entry has what was there before the repair.
     $originals = @{}
-    foreach ($entry in $manifest.files | Where-Object { -not $originals.ContainsKey($_.path) }) {
+    foreach ($entry in $manifest.files) {
+        if ($originals.ContainsKey($entry.path)) { continue }
         $content = if ($entry.stored) { Read-Content "$Path/$($entry.stored)" }
         if ($entry.stored -and -not $content) {
             throw [RepairError]::new("$([IO.Path]::Combine($Path, $entry.stored)) is missing, so nothing was restored.")

@@ -55,6 +55,9 @@ function Resume-AgentService {
 
     if ([IO.File]::Exists($Marker)) {
         $service = Get-AgentService
+        if (-not $service) {
+            return  # It may be paused still, so the marker stays.
+        }
         if ($service.State -like 'Pause*') {
             try {
                 Resume-Service -Name $service.Name -WarningAction SilentlyContinue

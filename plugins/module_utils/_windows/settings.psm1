@@ -35,22 +35,21 @@ function Read-AgentConfig {
     $installation = Find-Installation $service
     $commandLine = ConvertTo-CommandLine $Params $service
     $named = if ($Params.puppet_config) { $Params.puppet_config } else { $commandLine['config'].Value }
-    if ($named) {
-        $path, $required = (Get-FullPath $named), $true
-    }
-    elseif ($commandLine.ContainsKey('confdir')) {
-        $path = Get-FullPath "$($commandLine['confdir'].Value)/puppet.conf"
-        $required = -not [IO.Directory]::Exists([IO.Path]::GetDirectoryName($path))
-    }
-    else {
-        $path, $required = (Get-FullPath "$(Get-SystemConfdir)/puppet.conf"), -not $installation
-    }
-
+    $hasConfdir = $commandLine.ContainsKey('confdir')
+    $path = if ($named) { $named } elseif ($hasConfdir) { "$($commandLine['confdir'].Value)/puppet.conf" } else { "$(Get-SystemConfdir)/puppet.conf" }
     $evidence = @{
         state = 'ok'; path = $path; searched = @($path); problem = $null; line = $null; ruby = $null; version = $null
         ca_routes = @(); server_routes = @(); stray_ssldirs = @()
     }
     try {
+        try {
+            $path = Get-FullPath $path
+        }
+        catch [ArgumentException], [NotSupportedException], [IO.PathTooLongException] {
+            throw [ConfigError]::new("$path is no valid path on Windows", $null)
+        }
+        $evidence.path, $evidence.searched = $path, @($path)
+        $required = $named -or -not $(if ($hasConfdir) { [IO.Directory]::Exists([IO.Path]::GetDirectoryName($path)) } else { $installation })
         try {
             $data = [NodeFile]::Read($path, [NodeFile]::ConfigLimit)
         }

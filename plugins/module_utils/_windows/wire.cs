@@ -19,7 +19,9 @@ namespace ansible_collections.nodecert.enrolment.plugins.module_utils._windows.w
         private const byte Alert = 21, Handshake = 22;
         // Alerts for no common cipher or version. They say nothing about the agent, which has its own OpenSSL.
         private static readonly List<byte> LocalLimits = new List<byte> { 40, 70, 71 };
-        private const int NoCommonAlgorithm = unchecked((int)0x80090331);
+        private const uint NoCommonAlgorithm = 0x80090331;
+        // What Windows says when it cannot sign with the key that it was given.
+        private static readonly List<uint> KeyFaults = new List<uint> { 0x80090304, 0x8009030D, 0x8009030E };
 
         private readonly Stopwatch waiting = Stopwatch.StartNew();
         private readonly List<byte> opening = new List<byte>();
@@ -93,10 +95,12 @@ namespace ansible_collections.nodecert.enrolment.plugins.module_utils._windows.w
             bool hello = stage == "tls_hello";
             if (hello && opening.Count > 0 && opening[0] != Alert && opening[0] != Handshake)
                 return new ConnectionProblem(stage, "not_tls", "the peer does not speak TLS");
-            var native = error.InnerException as System.ComponentModel.Win32Exception;
-            if (hello && (opening.Count == 7 && opening[0] == Alert && LocalLimits.Contains(opening[6])
-                || native != null && native.NativeErrorCode == NoCommonAlgorithm))
+            var native = error.GetBaseException() as System.ComponentModel.Win32Exception;
+            uint code = native == null ? 0 : unchecked((uint)native.NativeErrorCode);
+            if (hello && (opening.Count == 7 && opening[0] == Alert && LocalLimits.Contains(opening[6]) || code == NoCommonAlgorithm))
                 return new ConnectionProblem(stage, "local_limit", "Windows and the peer share no TLS version or cipher");
+            if (hello && KeyFaults.Contains(code))
+                return new ConnectionProblem(stage, "local_limit", "Windows cannot use the node's key");
             if (ending == SocketError.TimedOut || ending == SocketError.WouldBlock)
                 return TimedOut(stage);
             if (ending == SocketError.Disconnecting || error is EndOfStreamException)

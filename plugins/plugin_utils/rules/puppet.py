@@ -194,6 +194,10 @@ def _unexplained_refusal(node: PuppetNode) -> Findings:
         if handshake.client_certificate == "not_loaded" and node.key.fits(node.cert):
             yield found("key_unusable", f"{node.key.path} fits the certificate, but OpenSSL cannot load the pair.")
             return
+        if handshake.client_certificate == "local_limit":
+            message = f"The probe's TLS library cannot use {node.key.path}. The agent's own may."
+            yield found("evidence_incomplete", message, advice="Run the agent to see whether it works.")
+            return
         if handshake.client_certificate == "refused" and node.record and not node.record.crls:
             message = f"{handshake.address} refuses the node's certificate, and shows its CRL only to good clients."
             yield found("evidence_incomplete", message, advice="Give the CA credential, so that the CRL can be read.")

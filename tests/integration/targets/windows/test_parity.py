@@ -10,6 +10,8 @@ import ssl
 import subprocess
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric import ed25519
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from lab import bad_input
 from lab.playbooks import ROOT
 from lab.processes import wait_until
@@ -130,6 +132,26 @@ def test_encrypted_key_is_opened_with_the_agents_passfile(powershell, new_host):
     encrypt = ["openssl", "pkey", "-aes128", "-passout", "pass:open sesame", "-in", host.node.key_file]
     host.node.key_file.write_bytes(subprocess.check_output(encrypt))
     assert same_evidence(powershell, host)["ca_handshake"]["client_certificate"] == "accepted"
+
+
+def test_passfile_is_read_in_text_mode_as_on_windows(powershell, new_host):
+    host = new_host()
+    (host.node.ssldir / "private" / "password").write_bytes(b"open sesame\r\n")
+    encrypt = ["openssl", "pkey", "-aes128", "-passout", "pass:open sesame\n", "-in", host.node.key_file]
+    host.node.key_file.write_bytes(subprocess.check_output(encrypt))
+    assert powershell.probe(host, gather=[])["puppet"]["key"]["state"] == "present"
+
+
+def test_key_that_only_openssl_can_use_is_not_called_unusable(powershell, new_host):
+    host, key = new_host(), ed25519.Ed25519PrivateKey.generate()
+    host.node.key_file.write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
+    host.node.cert_file.write_bytes(pki.pem(host.node.ca.chain[0].issue(host.node.certname, key.public_key())))
+    assert powershell.probe(host, timeout=60)["puppet"]["ca_handshake"]["client_certificate"] == "local_limit"
+
+
+def test_confdir_that_is_no_path_is_an_invalid_configuration(powershell, new_host):
+    config = powershell.probe(new_host(), gather=[], puppet_settings={"confdir": "a\0b"})["puppet"]["config"]
+    assert (config["state"], "no valid path" in config["problem"]) == ("invalid", True)
 
 
 @pytest.mark.parametrize(("password", "reason"), [("right", None), ("wrong", "refused")])
