@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from typing import Any
 
 from ..plugin_utils.judgement.host import Verdict
@@ -17,23 +18,27 @@ class ActionModule(Action):
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         fleet, holder = self.fleet(), lease.new_holder()
-        hosts = {}
+        hosts, errands = {}, []
         for number, batch in enumerate(fleet.batches(map(str, self.task_vars["ansible_play_batch"])), 1):
+            by_delegate = defaultdict(list)
             for host in batch:
                 verdict = fleet.verdicts[host]
-                self.ledger.progress.put(host, _progress(verdict, holder).dump())
+                self.ledger.progress.put(host, _progress(verdict, holder, number).dump())
+                by_delegate[verdict.policy.delegate].append(host)
                 hosts[host] = {
                     "batch": [number],
                     "agents": sorted({step.agent for step in verdict.steps if step.step != "set_clock"}),
                     "delegate": verdict.policy.delegate,
                 }
-        return {"hosts": hosts}
+            errands.append([{"delegate": delegate, "hosts": own} for delegate, own in by_delegate.items()])
+        return {"hosts": hosts, "errands": errands}
 
 
-def _progress(verdict: Verdict, holder: str) -> Progress:
+def _progress(verdict: Verdict, holder: str, batch: int) -> Progress:
     return Progress(
         verdict.steps,
         verdict.is_drastic,
+        batch=f"{holder} {batch}",
         new_keys=[each.agent for each in verdict.assessments if each.changes_key],
         clock_offset=verdict.controller_offset.seconds if verdict.controller_offset else 0,
         carried={

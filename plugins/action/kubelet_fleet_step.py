@@ -13,6 +13,8 @@ from . import fleet_step
 
 
 class ActionModule(fleet_step.ActionModule):
+    on_delegate = True
+
     def perform(self, step: Step, arguments: dict[str, Any]) -> tuple[dict[str, Any], str | None]:
         try:
             return kubelet_steps.STEPS[arguments.pop("step")](self.try_module, **arguments), None

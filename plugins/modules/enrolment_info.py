@@ -81,12 +81,12 @@ identities:
   elements: dict
 """
 
-import gc
 import time
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils import _haste
 from ..module_utils._kubelet import arguments as kubelet_arguments
 from ..module_utils._node.time_services import read_time_service
 from ..module_utils._puppet import arguments as puppet_arguments
@@ -103,7 +103,7 @@ def gather_kubelet(params: dict[str, Any], reach: dict[str, Any]) -> dict[str, A
 
 
 def main() -> None:
-    gc.freeze()  # Collecting what was imported would take a tenth of the run.
+    _haste.keep_imports()
     parts = ["time_service", "authority"]
     module = AnsibleModule(
         argument_spec={

@@ -5,21 +5,14 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: fleet_step
-short_description: Take one step of a host's plan
+short_description: Take the next steps of a host's plan
 version_added: 0.1.0
 description:
-  - Runs the step's module if the step is due, and is skipped otherwise.
+  - Takes those of the steps that are due, in one module run. It is skipped if none is.
 author: nodecert.enrolment maintainers (@nodecert)
 extends_documentation_fragment:
   - nodecert.enrolment.attributes.internal
-options:
-  step:
-    description: The step's name.
-    type: str
-    required: true
-  agent:
-    description: The agent whose step it is. By default, any.
-    type: str
+  - nodecert.enrolment.steps
 """
 
 EXAMPLES = r"""

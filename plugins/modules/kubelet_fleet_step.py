@@ -12,14 +12,7 @@ description:
 author: nodecert.enrolment maintainers (@nodecert)
 extends_documentation_fragment:
   - nodecert.enrolment.attributes.internal
-options:
-  step:
-    description: The step's name.
-    type: str
-    required: true
-  agent:
-    description: The agent whose step it is. By default, any.
-    type: str
+  - nodecert.enrolment.steps
 """
 
 EXAMPLES = r"""

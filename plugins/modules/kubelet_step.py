@@ -15,6 +15,7 @@ requirements:
 extends_documentation_fragment:
   - nodecert.enrolment.attributes.internal
   - nodecert.enrolment.node.kubelet
+  - nodecert.enrolment.steps.lease
 options:
   step:
     description: The step. A repair begins with V(quarantine), and ends with V(prove) or, after a failure, V(release).
@@ -25,13 +26,6 @@ options:
     description: The node's name.
     type: str
     required: true
-  holder:
-    description: The run that holds the node's lease.
-    type: str
-    required: true
-  supersedes:
-    description: A run that is known to be dead, and whose lease may be taken.
-    type: str
   expected:
     description: The fingerprints behind the C(client) and C(serving) links that the plan was made for.
     type: dict
@@ -115,6 +109,7 @@ from typing import Any, Mapping
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils import _haste
 from ..module_utils._kubelet.arguments import ARGUMENT_SPEC
 from ..module_utils._kubelet.layouts import find_setup
 from ..module_utils._kubelet.probe import JOURNAL_NAME
@@ -139,6 +134,7 @@ def take_step(params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def main() -> None:
+    _haste.keep_imports()
     steps = ["quarantine", "install", "restart", "prove", "release"]
     module = AnsibleModule(
         argument_spec={

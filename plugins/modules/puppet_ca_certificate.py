@@ -91,12 +91,12 @@ serial:
   sample: 1a
 """
 
-import gc
 import re
 from typing import Any, Mapping
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils import _haste
 from ..module_utils._puppet.ca_access import ARGUMENT_SPEC, CaError, open_access
 from ..module_utils._puppet.ca_admin import CaAdmin
 from ..module_utils._puppet.ca_states import Expected, Record
@@ -138,7 +138,7 @@ def bring_to_state(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, 
 
 
 def main() -> None:
-    gc.freeze()  # Collecting what was imported would take a tenth of the run.
+    _haste.keep_imports()
     module = AnsibleModule(
         argument_spec={
             "name": {"type": "str", "required": True},

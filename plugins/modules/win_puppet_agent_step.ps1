@@ -4,19 +4,20 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
 #AnsibleRequires -CSharpUtil Ansible.Basic
-#AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.plain
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.repair
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.settings
 
 $spec = @{
     options = @{
         step = @{ type = 'str'; required = $true; choices = 'quarantine', 'request', 'fetch', 'install_trust', 'prove', 'release' }
+        then = @{ type = 'list'; elements = 'str'; choices = 'install_trust', 'prove'; default = @() }
         name = @{ type = 'str'; required = $true }
         holder = @{ type = 'str'; required = $true }
         supersedes = @{ type = 'str' }
         expected = @{ type = 'dict' }
         lock_timeout = @{ type = 'int'; default = 60 }
         identity = @{ type = 'dict' }
+        hand_over = @{ type = 'bool'; default = $false }
         ca = @{ type = 'dict' }
         server = @{ type = 'dict' }
         bundle = @{ type = 'str' }
@@ -29,9 +30,9 @@ $spec = @{
 }
 $module = [Ansible.Basic.AnsibleModule]::Create($args, $spec, @(Get-PuppetOptionSpec))
 
-$failure, $hold = $null, $null
+$failure, $hold, $results = $null, $null, [Collections.Generic.List[object]]::new()
 try {
-    $result = Invoke-RepairStep $module.Params
+    Invoke-Repair $module.Params $results
 }
 catch [RepairError] {
     $failure, $hold = $_.Exception.Message, $_.Exception.Hold
@@ -44,10 +45,13 @@ catch [FileProblem], [DerError], [IO.IOException], [UnauthorizedAccessException]
 }
 if ($failure) {
     $module.Result.hold = $hold
+    $module.Result.earlier = $results.ToArray()
     $module.FailJson($failure)
 }
 
-foreach ($name in $result.Keys) {
-    $module.Result[$name] = [Plain]::Unwrap($result[$name])
+$last = $results[$results.Count - 1]
+foreach ($name in $last.Keys) {
+    $module.Result[$name] = $last[$name]
 }
+$module.Result.earlier = $results.GetRange(0, $results.Count - 1).ToArray()
 $module.ExitJson()

@@ -3,7 +3,7 @@
 
 DOCUMENTATION:
   module: win_puppet_agent_step
-  short_description: Take one step of a Puppet repair on a Windows node
+  short_description: Take steps of a Puppet repair on a Windows node
   version_added: 0.1.0
   description:
     - The PowerShell twin of M(nodecert.enrolment.puppet_agent_step). It needs an administrator.
@@ -13,55 +13,9 @@ DOCUMENTATION:
   extends_documentation_fragment:
     - nodecert.enrolment.attributes.internal
     - nodecert.enrolment.node.puppet
+    - nodecert.enrolment.steps.lease
+    - nodecert.enrolment.steps.puppet
   options:
-    step:
-      description: The step. A repair begins with V(quarantine), and ends with V(prove) or, after a failure, V(release).
-      type: str
-      required: true
-      choices: [quarantine, request, fetch, install_trust, prove, release]
-    name:
-      description: The certname that the plan was made for.
-      type: str
-      required: true
-    holder:
-      description: The run that holds the node's lease.
-      type: str
-      required: true
-    supersedes:
-      description: A run that is known to be dead, and whose lease may be taken.
-      type: str
-    expected:
-      description: The C(key_sha256) and the certificate's C(fingerprint) that the plan was made for.
-      type: dict
-    lock_timeout:
-      description: Seconds to wait for a running agent.
-      type: int
-      default: 60
-    identity:
-      description: The C(extensions) and C(alt_names) of a new request. Without it, the key is kept.
-      type: dict
-    ca:
-      description: The C(host) and C(port) at which the agent reaches its CA.
-      type: dict
-    server:
-      description: The C(host) and C(port) at which the agent reaches its server.
-      type: dict
-    bundle:
-      description: The operator's CA certificates, as PEM.
-      type: str
-    certificate:
-      description: As PEM, the old certificate to keep a copy of, or for V(fetch) the one to install.
-      type: str
-    install:
-      description: What V(install_trust) replaces.
-      type: list
-      elements: str
-      choices: [bundle, crl]
-      default: []
-    max_lag:
-      description: The most seconds to wait for the node's clock to reach a new CRL.
-      type: int
-      default: 65
     request_script:
       description: The Ruby that makes the key and the request. It is required with O(identity).
       type: str
@@ -86,6 +40,15 @@ RETURN:
   key_sha256:
     description: The SHA-256 of the new public key.
     returned: when a key was made
+    type: str
+  earlier:
+    description: The results of the steps before the last, or before the one that failed.
+    returned: always
+    type: list
+    elements: dict
+  request:
+    description: The new request, as PEM.
+    returned: when O(hand_over=true)
     type: str
   hold:
     description: The code of the hold that stopped the repair before its first change, or null.

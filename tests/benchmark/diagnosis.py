@@ -41,7 +41,7 @@ def _compare(way: str, hosts: Hosts, scratch: Path, collections: Path, credentia
     }
     # A server that has just started is not the one that users have.
     succeed(runs["diagnose"])
-    seconds = interleave({name: timed(partial(succeed, run), before=_log_out) for name, run in runs.items()}, rounds=2)
+    seconds = interleave({name: timed(partial(succeed, run), before=_log_out) for name, run in runs.items()})
     yield Ratio(f"diagnose / ping, {way}", seconds["diagnose"], seconds["ping"], must=1.5, goal=1.2)
     title = f"community.crypto playbook / diagnose, {way}"
     yield Ratio(title, seconds["by hand"], seconds["diagnose"], must=3.5, goal=5, higher_is_better=True)

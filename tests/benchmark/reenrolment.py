@@ -26,14 +26,20 @@ def measure(scratch: Path) -> Iterator[Ratio]:
             node.enrol()
         hosts = {node.name: {**hosts_for([node])[node.name], "agent_command": node.agent_command()} for node in nodes}
 
-        def rebuild() -> None:
+        def rebuild(password: str | None = None) -> None:
             for node in nodes:
                 node.wipe()
+                (node.confdir / "csr_attributes.yaml").unlink(missing_ok=True)
+                if password:
+                    node.write_csr_attributes({}, password=password)
 
         runs = {
             "repair": prepare("repair", hosts, scratch=scratch, variables=ca.variables),
             "runbook": prepare(RUNBOOK, hosts, scratch=scratch, variables={"ca_config": ca.config_file}),
         }
-        seconds = interleave({name: timed(partial(succeed, run), before=rebuild) for name, run in runs.items()})
+        contenders = {name: timed(partial(succeed, run), before=rebuild) for name, run in runs.items()}
+        contenders["with a password"] = timed(partial(succeed, runs["repair"]), before=partial(rebuild, "secret"))
+        seconds = interleave(contenders)
     title = f"runbook / repair of {NODES} rebuilt nodes"
     yield Ratio(title, seconds["runbook"], seconds["repair"], must=2, goal=4, higher_is_better=True)
+    yield Ratio("the same, if they have a challenge password", seconds["runbook"], seconds["with a password"])

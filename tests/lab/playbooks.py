@@ -6,17 +6,16 @@ from __future__ import annotations
 
 import json
 import os
-import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from .processes import require_sandbox
+from .processes import kill_tree, require_sandbox
 
 ROOT = Path(__file__).resolve().parents[2]
 # Most of the lab's time would go into compiling the same code again. The benchmarks turn this off.
@@ -58,7 +57,7 @@ class Invocation:
     folder: Path
 
     def run(self, *, timeout: float = 900) -> Outcome:
-        ended = subprocess.run(
+        with subprocess.Popen(
             self.argv,
             env=self.env,
             cwd=self.folder,
@@ -66,34 +65,19 @@ class Invocation:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            timeout=timeout,
-            check=False,
-        )
-        return self._outcome(ended.returncode, ended.stdout)
-
-    def watch(self, on_task: Callable[[str, int], object]) -> Outcome:
-        """Run it, and call `on_task` with each task's name and the run's process id just before the task starts."""
-        lines = []
-        with subprocess.Popen(
-            self.argv,
-            env={**self.env, "PYTHONUNBUFFERED": "1"},
-            cwd=self.folder,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
         ) as process:
-            for line in process.stdout or ():
-                lines.append(line)
-                if line.startswith("TASK ["):
-                    process.send_signal(signal.SIGSTOP)
-                    on_task(line.partition("]")[0].rpartition(" : ")[2], process.pid)
-                    process.send_signal(signal.SIGCONT)
-        return self._outcome(process.returncode, "".join(lines))
-
-    def _outcome(self, returncode: int, output: str) -> Outcome:
+            self._pid = process.pid
+            try:
+                output = process.communicate(timeout=timeout)[0]
+            except subprocess.TimeoutExpired:
+                self.kill()
+                raise
         (self.folder / "output.log").write_text(output)
-        return Outcome(returncode, output, self.folder)
+        return Outcome(process.returncode, output, self.folder)
+
+    def kill(self) -> None:
+        """From another thread, while it runs."""
+        kill_tree(self._pid)
 
 
 def prepare(

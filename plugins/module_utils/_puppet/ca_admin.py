@@ -13,6 +13,7 @@ from .._node.files import CRL_LIMIT
 from .._node.https import ConnectionProblem, Reply
 from .ca_access import Access, CaError
 from .ca_reader import CaReader, name_problem
+from .submission import try_to_submit
 
 # A CA on shared storage has answered 500 right after a change.
 _PAUSES = (0.5, 1, 2)
@@ -55,6 +56,11 @@ class CaAdmin:
         delete = ["delete"] if names and self._call("DELETE", "certificate_status", nobody).status in _DENIED else []
         refused = (self._call("PUT", "certificate_status", name, {}).status in _DENIED for name in names)
         return {name: ["sign", "revoke"] * denied + delete for name, denied in zip(names, refused)}
+
+    def submit(self, name: str, request: bytes) -> None:
+        refusal = self._guarded(lambda: try_to_submit(self.reader, name, request))
+        if refusal:
+            raise CaError(refusal)
 
     def sign(self, name: str) -> None:
         self._expect(f"sign {name}", "PUT", "certificate_status", name, {"desired_state": "signed"})

@@ -67,11 +67,12 @@ def read_extension_requests(path: str) -> dict[str, Any]:
         if isinstance(value, (dict, list, plain_yaml.Ambiguous)):
             return _without_extensions("not_plain", f"{path}: put the value of {name} in quotes")
         extensions[oid] = _as_ruby_prints(value)
-    return {"state": "ok", "problem": None, "extensions": extensions}
+    has_custom = bool(document.get("custom_attributes"))
+    return {"state": "ok", "problem": None, "extensions": extensions, "has_custom_attributes": has_custom}
 
 
 def _without_extensions(state: str, problem: str | None) -> dict[str, Any]:
-    return {"state": state, "problem": problem, "extensions": {}}
+    return {"state": state, "problem": problem, "extensions": {}, "has_custom_attributes": False}
 
 
 def _as_ruby_prints(value: object) -> str:

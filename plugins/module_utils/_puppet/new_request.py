@@ -18,14 +18,17 @@ _FROM_SETTINGS = ("key_type", "keylength", "named_curve", "csr_attributes", "pas
 
 
 def make_key_and_request(
-    config: Mapping[str, Any], identity: Mapping[str, Any], *, bare_facts: bool
+    config: Mapping[str, Any], identity: Mapping[str, Any], *, bare_facts: bool, public: bool
 ) -> tuple[bytes, bytes]:
+    """A `public` request gets no custom attribute, whatever csr_attributes.yaml holds by now."""
     ruby = config["ruby"] or programs.find("ruby")
     if not ruby:
         raise RepairError("The agent's Ruby was not found, so no key can be made. Is Puppet installed?")
     settings = config["settings"]
     order = {name: settings[name] for name in _FROM_SETTINGS}
     order.update(identity, name=settings["certname"], short_names=SHORT_NAMES, bare_facts=bare_facts)
+    if public:
+        order["csr_attributes"] = None
     try:
         ended = subprocess.run(
             [ruby, "-e", REQUEST_SCRIPT],

@@ -20,6 +20,7 @@ from . import locks
 from .ca_reader import CaReader
 from .new_request import make_key_and_request
 from .settings import AgentConfig
+from .submission import try_to_submit
 
 _REQUEST = "request.pem"
 _FILES = ("hostprivkey", "hostcert", "localcacert", "hostcrl")
@@ -49,14 +50,16 @@ class Repair:
 
     def quarantine(self) -> dict[str, Any]:
         """Do all that can fail on the node while the CA is still untouched."""
-        settings, identity = self._settings, self._params["identity"]
+        settings, identity, hand_over = self._settings, self._params["identity"], self._params["hand_over"]
         with closing(self._session("ca", tls_context(trusted=self._params["bundle"]))) as session:
             ca = CaReader(session)
         if ca.bundle["state"] in ("failed", "missing"):
             raise RepairError(f"{session.address} is no use as a CA: {ca.bundle['problem']}.")
         key = request = b""
         if identity:
-            key, request = make_key_and_request(self._config.evidence, identity, bare_facts=ca.dialect.bare_facts)
+            key, request = make_key_and_request(
+                self._config.evidence, identity, bare_facts=ca.dialect.bare_facts, public=hand_over
+            )
         modes = {settings["ssldir"]: 0o771, os.path.join(settings["ssldir"], "private_keys"): 0o750}
         self._store.require_room([settings[name] for name in _FILES], modes)
         if self._params["certificate"]:
@@ -67,21 +70,15 @@ class Repair:
         # The new key goes in at once, so that an agent which wakes up does not make a third.
         gone = dict.fromkeys(settings[name] for name in ("hostcert", "hostcsr", "hostpubkey"))
         result = self._replace({**gone, settings["hostprivkey"]: Content(key, 0o640)})
-        return {**result, "key_sha256": x509.request_summary(request)["key_sha256"]}
+        handed = request.decode() if hand_over else None
+        return {**result, "key_sha256": x509.request_summary(request)["key_sha256"], "request": handed}
 
     def request(self) -> dict[str, Any]:
         request = self._store.kept(_REQUEST)
         with closing(self._session("ca", tls_context(trusted=self._params["bundle"]))) as session:
-            ca = CaReader(session)
-            headers = {"Content-Type": "text/plain", "Accept": ca.dialect.pem_type}
-            reply = session.request("PUT", ca.path("certificate_request", self._name), headers, request)
-            if reply.status != 200:
-                # The CA may refuse and keep the request all the same, or have it from the agent already.
-                held = [ca.request(self._name)["request"], *material.summaries(ca.certificate(self._name))]
-                if x509.request_summary(request)["key_sha256"] not in (each["key_sha256"] for each in held if each):
-                    # The body of any other answer may quote the request, challenge password included.
-                    taken = " It holds another for this name." if b"already has" in reply.body else ""
-                    raise RepairError(f"The CA refused the request with HTTP {reply.status}.{taken}")
+            refusal = try_to_submit(CaReader(session), self._name, request)
+        if refusal:
+            raise RepairError(refusal)
         return {"changed": True}
 
     def fetch(self) -> dict[str, Any]:

@@ -15,7 +15,7 @@ require 'yaml'
 include OpenSSL
 
 def custom_attributes(path)
-  return {} unless File.exist?(path)
+  return {} unless path && File.exist?(path)
   text = File.open(path, 'rb') { |file| file.read }
   text = text.force_encoding('UTF-8').sub(/\A\uFEFF/, '') if text.respond_to?(:force_encoding)
   document = YAML.respond_to?(:safe_load) ? YAML.safe_load(text) : YAML.load(text)
@@ -48,7 +48,8 @@ begin
   end
   request.add_attribute(X509::Attribute.new('extReq', ASN1::Set([ASN1::Sequence(extensions)]))) unless extensions.empty?
   request.sign(key, OpenSSL::Digest.new('SHA256'))
-  password = File.exist?(order['passfile']) ? File.open(order['passfile'], 'rb') { |file| file.read } : nil
+  # In text mode, as the agent reads it.
+  password = File.exist?(order['passfile']) ? File.read(order['passfile']) : nil
   print(password ? key.export(Cipher.new('AES-128-CBC'), password) : key.to_pem, request.to_pem)
 rescue StandardError => error
   abort "#{error.class}: #{error.message}"

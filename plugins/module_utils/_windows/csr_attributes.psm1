@@ -27,7 +27,7 @@ function Get-OidByShortName {
 function New-ExtensionProblem {
     param([string]$State, $Problem)
 
-    @{ state = $State; problem = $Problem; extensions = @{} }
+    @{ state = $State; problem = $Problem; extensions = @{}; has_custom_attributes = $false }
 }
 
 # Custom attributes, which hold the challenge password, are never returned.
@@ -67,7 +67,8 @@ function Read-ExtensionRequest {
         }
         $extensions[$oid] = if ($value -is [bool]) { "$value".ToLowerInvariant() } else { "$value" }
     }
-    @{ state = 'ok'; problem = $null; extensions = $extensions }
+    $hasCustom = [bool]($sections | Where-Object { $_.Key -eq 'custom_attributes' -and $_.Value -and $_.Value.Count })
+    @{ state = 'ok'; problem = $null; extensions = $extensions; has_custom_attributes = $hasCustom }
 }
 
 Export-ModuleMember -Function Get-OidByShortName, Read-ExtensionRequest

@@ -6,14 +6,16 @@
 #AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.plain
 #AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.problems
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.csr_attributes
+#AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.layouts
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.programs
 
 $RequestBegins = '-----BEGIN CERTIFICATE REQUEST-----'
 $FromSettings = 'key_type', 'keylength', 'named_curve', 'csr_attributes', 'passfile'
 
 # Script is that of _puppet/request_script.py. Returns the Key and the Request.
+# A Public request gets no custom attribute, whatever csr_attributes.yaml holds by now.
 function New-KeyAndRequest {
-    param([hashtable]$Evidence, [Collections.IDictionary]$Identity, [bool]$BareFacts, [string]$Script)
+    param([hashtable]$Evidence, [Collections.IDictionary]$Identity, [bool]$BareFacts, [string]$Script, [bool]$Public)
 
     $ruby = $Evidence.ruby
     if (-not $ruby) {
@@ -24,9 +26,13 @@ function New-KeyAndRequest {
     foreach ($name in $FromSettings) {
         $order[$name] = $Evidence.settings[$name]
     }
+    if ($Public) {
+        $order.csr_attributes = $null
+    }
     $json = [Text.Encoding]::UTF8.GetBytes((ConvertTo-Json -InputObject ([Plain]::Unwrap($order)) -Compress))
     # No quoting takes a script of many lines through a Windows command line unharmed.
-    $output = Invoke-Program $ruby "-e `"eval(ENV['NODECERT_SCRIPT'])`"" -InputBytes $json -Environment @{ NODECERT_SCRIPT = $Script } -Timeout 300
+    $environment = (Get-AgentEnvironment) + @{ NODECERT_SCRIPT = $Script }
+    $output = Invoke-Program $ruby "-e `"eval(ENV['NODECERT_SCRIPT'])`"" -InputBytes $json -Environment $environment -Timeout 300
     $text = $output.Text.Replace("`r", '')
     $split = $text.IndexOf($RequestBegins, [StringComparison]::Ordinal)
     if (-not $output.Succeeded -or $split -lt 0) {

@@ -3,8 +3,9 @@
 
 # The node's part in a Puppet repair. The controller has decided what to do; each Invoke-*Step is one step.
 #
-# A step's Job has the agent's Config and Settings, the module's Params, and the quarantine as Store.
+# A step's Job has the agent's Config and Settings, the module's Params, the quarantine as Store, and what the steps share as Run.
 
+#AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.plain
 #AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.trust
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.ca_reader
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.locks
@@ -14,10 +15,25 @@
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.service
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.settings
 
-function Invoke-RepairStep {
-    param([Collections.IDictionary]$Params)
+# Adds each step's result to Results, until a step throws.
+function Invoke-Repair {
+    param([Collections.IDictionary]$Params, [Collections.Generic.List[object]]$Results)
 
-    $config, $begin = (Read-AgentConfig $Params), ($Params.step -eq 'quarantine')
+    $run = @{ Credential = $null }
+    try {
+        foreach ($name in @($Params.step) + $Params.then) {
+            $Results.Add([Plain]::Unwrap((Invoke-RepairStep $name $Params $run)))
+        }
+    }
+    finally {
+        if ($run.Credential) { $run.Credential.Dispose() }
+    }
+}
+
+function Invoke-RepairStep {
+    param([string]$StepName, [Collections.IDictionary]$Params, [hashtable]$Run)
+
+    $config, $begin = (Read-AgentConfig $Params), ($StepName -eq 'quarantine')
     $settings = $config.Evidence.settings
     if ($settings.certname -cne $Params.name) {
         throw [RepairError]::new("The agent's configuration changed after it was examined.", 'plan_changed')
@@ -26,11 +42,11 @@ function Invoke-RepairStep {
         Assert-Unchanged $settings $Params
     }
     $root = Get-QuarantineRoot $settings.ssldir
-    $job = @{ Config = $config; Settings = $settings; Params = $Params; PauseMarker = "$root/service-paused" }
+    $job = @{ Config = $config; Settings = $settings; Params = $Params; Run = $Run; PauseMarker = "$root/service-paused" }
     Use-Quarantine $root $Params.holder puppet $Params.name -Begin $begin -Supersedes $Params.supersedes -Step {
         $job.Store = $args[0]
         try {
-            switch ($Params.step) {
+            switch ($StepName) {
                 quarantine { Invoke-QuarantineStep $job }
                 request { Invoke-RequestStep $job }
                 fetch { Invoke-FetchStep $job }
@@ -68,7 +84,9 @@ function Invoke-QuarantineStep {
     if ($ca.Bundle.state -in 'failed', 'missing') {
         throw [RepairError]::new("$($ca.Session.Address) is no use as a CA: $($ca.Bundle.problem).")
     }
-    $made = if ($params.identity) { New-KeyAndRequest $Job.Config.Evidence $params.identity $ca.Dialect.BareFacts $params.request_script }
+    $made = if ($params.identity) {
+        New-KeyAndRequest $Job.Config.Evidence $params.identity $ca.Dialect.BareFacts $params.request_script -Public $params.hand_over
+    }
     New-Folder ([IO.Path]::Combine($settings.ssldir, 'private_keys')) -Private
     Assert-Room $settings.hostprivkey, $settings.hostcert, $settings.localcacert, $settings.hostcrl
     if ($params.certificate) {
@@ -82,7 +100,8 @@ function Invoke-QuarantineStep {
     $changes = [ordered]@{}
     $settings.hostcert, $settings.hostcsr, $settings.hostpubkey | ForEach-Object { $changes[$_] = $null }
     $changes[$settings.hostprivkey] = @{ Data = $made.Key; Private = $true }
-    (Update-AgentFile $Job $changes) + @{ key_sha256 = [X509]::RequestSummary($made.Request).key_sha256 }
+    $handed = if ($params.hand_over) { [Text.Encoding]::ASCII.GetString($made.Request) } else { $null }
+    (Update-AgentFile $Job $changes) + @{ key_sha256 = [X509]::RequestSummary($made.Request).key_sha256; request = $handed }
 }
 
 function Invoke-RequestStep {
@@ -141,9 +160,12 @@ function Invoke-ProveStep {
     if ($settings.certificate_revocation -ne 'false' -and [IO.File]::Exists($settings.hostcrl)) {
         $trust.RequireCrls([NodeFile]::Read($settings.hostcrl, [NodeFile]::CrlLimit), $settings.certificate_revocation -eq 'chain')
     }
-    $dialect = Use-Session $Job ca $trust { (New-CaReader $args[0]).Dialect } -Identify Always
+    if (-not (Get-JobCredential $Job)) {
+        throw [RepairError]::new("$($settings.hostcert) and $($settings.hostprivkey) cannot be loaded as a pair.")
+    }
+    $dialect = Use-Session $Job ca $trust { (New-CaReader $args[0]).Dialect } -Identify
     $path = $dialect.ProofPath -f [uri]::EscapeDataString($settings.certname), [uri]::EscapeDataString($settings.environment)
-    Use-Session $Job server $trust -Identify Always {
+    Use-Session $Job server $trust -Identify {
         $status = $args[0].Request('GET', $path, @{ Accept = $dialect.ProofType }, [byte[]]@(), [NodeFile]::PemLimit).Status
         if ($status -in 401, 403) {
             throw [RepairError]::new("$($args[0].Address) does not accept the node as $($settings.certname): HTTP $status.")
@@ -157,7 +179,7 @@ function Receive-Crl {
     param([hashtable]$Job)
 
     # Old masters give their CRL only to a client with a certificate.
-    $reply = Use-Session $Job ca (New-Trust $Job.Params.bundle) -Identify IfAble {
+    $reply = Use-Session $Job ca (New-Trust $Job.Params.bundle) -Identify {
         Invoke-CaRequest (New-CaReader $args[0]) certificate_revocation_list ca
     }
     if ($reply.Status -ne 200) {
@@ -192,20 +214,26 @@ function New-Trust {
 
 # Gives Work a session with the agent's ca or server.
 function Use-Session {
-    param([hashtable]$Job, [string]$Role, $Trust, [scriptblock]$Work, [ValidateSet('Never', 'IfAble', 'Always')][string]$Identify = 'Never')
+    param([hashtable]$Job, [string]$Role, $Trust, [scriptblock]$Work, [switch]$Identify)
 
-    $credential = if ($Identify -ne 'Never') { Import-AgentCredential $Job.Settings }
-    if ($Identify -eq 'Always' -and -not $credential) {
-        throw [RepairError]::new("$($Job.Settings.hostcert) and $($Job.Settings.hostprivkey) cannot be loaded as a pair.")
-    }
+    $credential = if ($Identify) { Get-JobCredential $Job }
     $session = New-AgentSession $Job.Config $Job.Params[$Role] $Job.Params.timeout $credential $Trust
     try {
         & $Work $session
     }
     finally {
         $session.Dispose()
-        if ($credential) { $credential.Dispose() }
     }
+}
+
+# The .NET Framework goes on using the first import of a certificate, so there is one for the whole run.
+function Get-JobCredential {
+    param([hashtable]$Job)
+
+    if (-not $Job.Run.Credential) {
+        $Job.Run.Credential = Import-AgentCredential $Job.Settings
+    }
+    $Job.Run.Credential
 }
 
 function Read-KeySha256 {
@@ -214,4 +242,4 @@ function Read-KeySha256 {
     (Read-Material sha256 $Settings.hostprivkey -Password (Read-Password $Settings.passfile)).sha256
 }
 
-Export-ModuleMember -Function Invoke-RepairStep
+Export-ModuleMember -Function Invoke-Repair

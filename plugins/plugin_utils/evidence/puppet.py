@@ -69,6 +69,8 @@ class PuppetNode:
         self.crl_file = File(raw["crl"]["path"], raw["crl"]["state"], raw["crl"]["problem"])
         self.crls = tuple(map(Crl.load, raw["crl"]["crls"] or ()))
         self.extension_requests: Mapping[str, Any] = raw["extension_requests"]
+        # The challenge password is a custom attribute.
+        self.request_may_be_secret = bool(self.extension_requests["has_custom_attributes"])
         self.disabled: str | None = raw["disabled"]
         self.infrastructure_files: Sequence[str] = raw["infrastructure"]
         self.quarantine: Mapping[str, Any] = raw["quarantine"]
@@ -101,14 +103,14 @@ class PuppetNode:
     def bundle(self) -> tuple[Certificate, ...]:
         return self.bundle_file.certificates
 
-    @property
+    @cached_property
     def handshakes(self) -> list[Handshake]:
         return list(dict.fromkeys(each for each in (self.ca, self.server) if each))
 
-    @property
-    def links(self) -> list[Certificate]:
+    @cached_property
+    def links(self) -> tuple[Certificate, ...]:
         """The intermediates that servers send, which the agent too would use."""
-        return [certificate for each in self.handshakes for certificate in each.certificates[1:]]
+        return tuple(certificate for each in self.handshakes for certificate in each.certificates[1:])
 
     def servers_verify_against(self, trusted: Sequence[Certificate]) -> bool:
         return all(issuers_of(each.leaf, trusted, self.links) for each in self.handshakes if each.leaf)

@@ -4,8 +4,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
+from itertools import takewhile
 from typing import Any
 
 from ..plan.model import Hold, Step
@@ -15,6 +16,8 @@ from ..plan.model import Hold, Step
 class Progress:
     steps: list[Step]
     is_drastic: bool
+    # The same for the hosts that are repaired together.
+    batch: str
     # The agents whose key the steps replace.
     new_keys: list[str]
     # The node's clock minus the controller's.
@@ -24,6 +27,8 @@ class Progress:
     done: list[dict[str, Any]] = field(default_factory=list)
     holds: list[Hold] = field(default_factory=list)
     failure: str | None = None
+    # In check mode, how many steps the tasks have shown.
+    rehearsed: int = 0
 
     @classmethod
     def load(cls, raw: Mapping[str, Any]) -> Progress:
@@ -42,10 +47,13 @@ class Progress:
         done = {(each["agent"], each["step"]) for each in self.done}
         return [each for each in self.steps if not each.cleanup and (each.agent, each.step) not in done]
 
-    def due(self, name: str, agent: str | None) -> Step | None:
-        """The step of this name, if it is the next one, or the clean-up after a failure."""
+    def due(self, fits: Callable[[Step], bool]) -> list[Step]:
+        """The next steps, for as long as they fit. After a failure, only the clean-up."""
         if self.failure:
-            candidates = [each for each in self.steps if each.cleanup and self.done]
-        else:
-            candidates = [] if self.holds else self.remaining[:1]
-        return next((each for each in candidates if each.step == name and agent in (None, each.agent)), None)
+            return [each for each in self.steps if each.cleanup and self.done and fits(each)]
+        return [] if self.holds else list(takewhile(fits, self.remaining[self.rehearsed :]))
+
+    def complete(self, step: Step, result: Mapping[str, Any]) -> None:
+        self.carried[step.agent].update({key: result.get(key) for key in step.gives})
+        folder = {"quarantine": str(result["quarantine"])} if result.get("quarantine") else {}
+        self.done.append({**step.describe(), **folder})

@@ -4,7 +4,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,7 +16,7 @@ from ..rules.kubelet.requests import latest
 from ..rules.kubelet.verdicts import Judged, inventory_addresses
 from . import kubelet_holds
 from .holds import is_blocked
-from .model import BUNDLE_FAULTS, Hold, Step
+from .model import BUNDLE_FAULTS, Hold, Step, non_empty
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,12 @@ class _Changes:
 
 def cluster_arguments(policy: Policy) -> dict[str, Any]:
     given = {"kubeconfig": policy.kubeconfig, "context": policy.kube_context}
-    return _given({**given, "allow_unverified_tls": policy.kube_allow_unverified_tls})
+    return non_empty({**given, "allow_unverified_tls": policy.kube_allow_unverified_tls})
 
 
 def agent_arguments(policy: Policy) -> dict[str, Any]:
     names = ("kubelet_kubeconfig", "kubelet_bootstrap_kubeconfig", "kubelet_cert_dir")
-    return _given({name: getattr(policy, name) for name in names})
+    return non_empty({name: getattr(policy, name) for name in names})
 
 
 def plan_repair(
@@ -186,7 +186,7 @@ class _Steps:
         self, step: str, message: str, *, gives: Sequence[str] = (), takes: Sequence[str] = (), **more: Any
     ) -> Step:
         arguments = {"step": step, "name": self._node.name, "timeout": 3 * self._policy.timeout}
-        arguments.update(agent_arguments(self._policy), **_given(more))
+        arguments.update(agent_arguments(self._policy), **non_empty(more))
         takes = ("holder", "supersedes", *takes)
         return Step(step, "kubelet", message, "kubelet_step", arguments, gives, takes, cleanup=step == "release")
 
@@ -196,8 +196,4 @@ class _Steps:
         # A repair cannot go on without its certificate, so it always waits.
         shared = {"access": cluster_arguments(policy), "issue_timeout": policy.issue_timeout or 60}
         arguments = {"step": step, "node": self._node.name, **shared, **more}
-        return Step(step, "kubelet", message, "kubernetes_csr_step", arguments, gives, takes)
-
-
-def _given(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if value}
+        return Step(step, "kubelet", message, "kubernetes_csr_step", arguments, gives, takes, on_delegate=True)

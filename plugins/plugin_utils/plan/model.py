@@ -18,7 +18,7 @@ BUNDLE_FAULTS = frozenset(("ca_bundle_damaged", "ca_changed", "ca_bundle_outdate
 
 @dataclass(frozen=True)
 class Step:
-    """One module run. The runbook in roles/reenrol says on which host, and in which order."""
+    """One change or proof. The runbook in roles/reenrol says which steps share a module run."""
 
     step: str
     agent: str
@@ -30,13 +30,16 @@ class Step:
     takes: Sequence[str] = ()
     # A finding that must be gone when the host is examined again, right after the step.
     cures: str | None = None
-    # Why the repair must stop if the step finds nothing to do.
-    unchanged_means: str | None = None
+    on_delegate: bool = False
     # Run only after an earlier step has failed, and not shown in the plan.
     cleanup: bool = False
 
     def describe(self) -> dict[str, str]:
         return {"step": self.step, "agent": self.agent, "message": self.message}
+
+
+def non_empty(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if value}
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from ..policy import Policy
 from ..rules.finding import Finding
 from . import puppet_holds
 from .holds import is_blocked
-from .model import BUNDLE_FAULTS, Hold, Step
+from .model import BUNDLE_FAULTS, Hold, Step, non_empty
 from .puppet_identity import Identity, previous_certificate, vouched_identity
 
 # A Puppet CA dates a certificate back by one day.
@@ -32,15 +32,14 @@ class Plan:
 
 def ca_arguments(policy: Policy) -> dict[str, Any]:
     names = ("ca_url", "ca_bundle", "ca_cert", "ca_key")
-    given = {name: getattr(policy, f"puppet_{name}") for name in names}
-    # A CA that signs for a whole batch at once is slower than one that is only read.
-    return {**{name: value for name, value in given.items() if value}, "timeout": 3 * policy.timeout}
+    # A CA that signs is slower than one that is only read.
+    return {**non_empty({name: getattr(policy, f"puppet_{name}") for name in names}), "timeout": 3 * policy.timeout}
 
 
 def agent_arguments(policy: Policy) -> dict[str, Any]:
     settings = dict(policy.puppet_settings)
-    given = {"puppet_config": policy.puppet_config, "puppet_proxy_password": settings.pop("http_proxy_password", None)}
-    return {name: value for name, value in {**given, "puppet_settings": settings}.items() if value}
+    named = {"puppet_config": policy.puppet_config, "puppet_proxy_password": settings.pop("http_proxy_password", None)}
+    return non_empty({**named, "puppet_settings": settings})
 
 
 def plan_repair(
@@ -118,10 +117,11 @@ class _Steps:
         return self._on_node(
             "quarantine",
             message,
-            gives=("key_sha256",) if identity else (),
+            gives=("key_sha256", "request") if identity else (),
             expected={"key_sha256": node.key.sha256, "fingerprint": node.cert and node.cert.fingerprint},
             identity=identity and identity.as_arguments(),
             certificate=to_pem([previous.encoded]) if identity and previous else None,
+            hand_over=bool(identity) and not node.request_may_be_secret,
             lock_timeout=self._policy.lock_timeout,
         )
 
@@ -131,18 +131,19 @@ class _Steps:
             held = {"fingerprint": node.held_cert.fingerprint}
             if not node.is_revoked(node.held_cert):
                 message = f"Revoke serial {node.held_cert.serial} of {node.name}, and confirm it on the CRL"
-                revoke = self._at_ca("revoke", message, state="revoked", **held)
-                yield replace(
-                    revoke, unchanged_means="Somebody else has revoked the certificate since it was examined."
-                )
-            yield self._at_ca("delete", f"Delete the CA's certificate for {node.name}", state="absent", **held)
+                yield self._at_ca("revoke", message, **held)
+            yield self._at_ca("delete", f"Delete the CA's certificate for {node.name}", **held)
         elif node.pending:
             message = f"Delete the request for {node.name} with the key {node.pending['key_sha256'][:16]}"
-            yield self._at_ca("delete", message, state="absent", fingerprint=node.pending["fingerprint"])
+            yield self._at_ca("delete", message, fingerprint=node.pending["fingerprint"])
 
     def enrol(self, identity: Identity, request: Mapping[str, Any] | None) -> Iterator[Step]:
-        if not request:
-            yield self._on_node("request", f"Request a certificate for {self._node.name}")
+        message = f"Request a certificate for {self._node.name}"
+        if not request and self._node.request_may_be_secret:
+            yield self._on_node("request", message)
+        elif not request:
+            # This way the name is without a certificate for a moment, and not for the length of two tasks.
+            yield self._at_ca("request", message, takes=("request",))
         yield self._at_ca(
             "sign",
             "Sign the request whose key is on the node",
@@ -181,7 +182,7 @@ class _Steps:
             "bundle": to_pem(each.encoded for each in node.authority_bundle),
             **routes,
             **agent_arguments(self._policy),
-            **_given(more),
+            **more,
         }
         takes = ("holder", "supersedes", *takes)
         return Step(step, "puppet", message, "puppet_agent_step", arguments, gives, takes, cleanup=step == "release")
@@ -189,9 +190,5 @@ class _Steps:
     def _at_ca(
         self, step: str, message: str, *, gives: Sequence[str] = (), takes: Sequence[str] = (), **more: Any
     ) -> Step:
-        arguments = {"name": self._node.name, **ca_arguments(self._policy), **_given(more)}
-        return Step(step, "puppet", message, "puppet_ca_certificate", arguments, gives, takes)
-
-
-def _given(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if value is not None}
+        arguments = {"name": self._node.name, **ca_arguments(self._policy), **more}
+        return Step(step, "puppet", message, "puppet_ca_step", arguments, gives, takes, on_delegate=True)

@@ -9,7 +9,7 @@
     _nodecert_delegate: "{{ _nodecert_plan.hosts[inventory_hostname].delegate }}"
   block:
     - name: Set the clock, and diagnose again
-      nodecert.enrolment.fleet_step: {step: set_clock}
+      nodecert.enrolment.fleet_step: {steps: [set_clock]}
 
     - name: Repair the Puppet agent
       ansible.builtin.include_tasks: puppet.yml

@@ -1,30 +1,18 @@
 ---
-- name: Check that the repair can finish, and quarantine the old files
-  nodecert.enrolment.fleet_step: {agent: puppet, step: quarantine}
+- name: Check that the repair can finish, make a key, and quarantine the old files
+  nodecert.enrolment.fleet_step: {agent: puppet, steps: [quarantine]}
 
-- name: Revoke the old certificate, and confirm it on the CRL
-  nodecert.enrolment.fleet_step: {agent: puppet, step: revoke}
-  delegate_to: "{{ _nodecert_delegate }}"
+- name: Revoke and delete the CA's old records, then submit and sign the nodes' requests
+  ansible.builtin.import_tasks: puppet_ca.yml
 
-- name: Delete the CA's old record
-  nodecert.enrolment.fleet_step: {agent: puppet, step: delete}
-  delegate_to: "{{ _nodecert_delegate }}"
+- name: Submit from the node a request that may hold a secret
+  nodecert.enrolment.fleet_step: {agent: puppet, steps: [request]}
 
-- name: Request a certificate
-  nodecert.enrolment.fleet_step: {agent: puppet, step: request}
+- name: Sign those requests
+  ansible.builtin.import_tasks: puppet_ca.yml
 
-- name: Sign the request whose key is on the node
-  nodecert.enrolment.fleet_step: {agent: puppet, step: sign}
-  delegate_to: "{{ _nodecert_delegate }}"
-
-- name: Fetch the certificate
-  nodecert.enrolment.fleet_step: {agent: puppet, step: fetch}
-
-- name: Install the CA bundle and a fresh CRL
-  nodecert.enrolment.fleet_step: {agent: puppet, step: install_trust}
-
-- name: Prove the result with an authenticated request
-  nodecert.enrolment.fleet_step: {agent: puppet, step: prove}
+- name: Install the certificate, the CA bundle and a fresh CRL, and prove the result
+  nodecert.enrolment.fleet_step: {agent: puppet, steps: [fetch, install_trust, prove]}
 
 - name: Release a node whose repair failed
-  nodecert.enrolment.fleet_step: {agent: puppet, step: release}
+  nodecert.enrolment.fleet_step: {agent: puppet, steps: [release]}

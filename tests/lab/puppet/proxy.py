@@ -8,6 +8,7 @@ import base64
 import http.client
 import select
 import socket
+from collections.abc import Callable
 
 from .listeners import Listener
 
@@ -44,13 +45,13 @@ class Relay(Listener):
     def _converse(self, client: socket.socket) -> None:
         if not self.down:
             with socket.create_connection(("127.0.0.1", self._target)) as server:
-                _shuttle(client, server)
+                _shuttle(client, server, is_cut=lambda: self.down)
 
 
-def _shuttle(client: socket.socket, server: socket.socket) -> None:
+def _shuttle(client: socket.socket, server: socket.socket, *, is_cut: Callable[[], bool] = bool) -> None:
     while True:
         source = select.select([client, server], [], [])[0][0]
         data = source.recv(65536)
-        if not data:
+        if not data or is_cut():
             return
         (server if source is client else client).sendall(data)

@@ -8,24 +8,14 @@ from types import SimpleNamespace
 
 import pytest
 from lab.breadth import THOROUGH
-from lab.playbooks import prepare, run_playbook
-from lab.processes import kill_tree
+from lab.playbooks import Invocation, prepare, run_playbook
 from lab.puppet import pki
 from lab.puppet.faults import RECIPES
 from lab.puppet.faults.site import FACTS
 from lab.puppet.faults.state import State, run_agents
+from lab.puppet.pauses import Pauses
 from lab.puppet.proxy import Relay
 
-TASKS = {
-    "quarantine": "Check that the repair",
-    "revoke": "Revoke the old",
-    "delete": "Delete the CA's",
-    "request": "Request a",
-    "sign": "Sign the request",
-    "fetch": "Fetch the",
-    "install-trust": "Install the CA bundle",
-    "prove": "Prove the result",
-}
 # What diagnosis says of a node on which every step before this one was taken.
 LEFT = {
     "quarantine": ["ca_holds_other_key", "cert_key_mismatch"],
@@ -37,7 +27,7 @@ LEFT = {
     "install-trust": [],
     "prove": [],
 }
-CUTS = [f"{victim}-before-{step}" for victim in ("run", "ca") for step in TASKS] + ["server-before-delete"] * THOROUGH
+CUTS = [f"{victim}-before-{step}" for victim in ("run", "ca") for step in LEFT] + ["server-before-delete"] * THOROUGH
 ROOM = {"nodecert_max_reenrol": len(CUTS), "nodecert_batch": len(CUTS)}
 every_cut = pytest.mark.parametrize("cut", CUTS)
 
@@ -46,15 +36,15 @@ def step_of(cut):
     return cut.partition("-before-")[2]
 
 
-def repair_until(site, nodes, cuts):
-    """`cuts` maps a step to what happens just before it, given the run's process id."""
-
-    def on_task(name, pid):
-        for step, happen in cuts.items():
-            if name.startswith(TASKS[step]):
-                happen(pid)
-
-    return prepare("repair", site.inventory(*nodes), scratch=site.scratch, variables=ROOM).watch(on_task)
+def repair_until(site, cuts):
+    """`cuts` maps a node to what happens just before the step in its name, given the run."""
+    before = {
+        (node.name, step_of(node.name).replace("-", "_")): lambda happen=happen: happen(run)
+        for node, happen in cuts.items()
+    }
+    with Pauses(before) as pauses:
+        run = prepare("repair", site.inventory(*cuts), scratch=site.scratch, variables=ROOM, env=pauses.environment)
+        return run.run()
 
 
 def behind_a_relay(site, node):
@@ -71,17 +61,19 @@ def story(site, ca):
     for node in nodes.values():
         # Now only the old certificate knows the trusted facts.
         (node.confdir / "csr_attributes.yaml").unlink()
-    relays = {step: behind_a_relay(site, nodes[f"ca-before-{step}"]) for step in TASKS}
+    relays = {step: behind_a_relay(site, nodes[f"ca-before-{step}"]) for step in LEFT}
     before = {cut: State.of(node) for cut, node in nodes.items()}
 
-    for step in TASKS:
-        repair_until(site, [nodes[f"run-before-{step}"]], {step: kill_tree})
-    cuts = {step: lambda pid, relay=relay: setattr(relay, "down", True) for step, relay in relays.items()}
-    cut_off = repair_until(site, [nodes[f"ca-before-{step}"] for step in TASKS], cuts)
+    for step in LEFT:
+        repair_until(site, {nodes[f"run-before-{step}"]: Invocation.kill})
+    cut_off = repair_until(
+        site,
+        {nodes[f"ca-before-{step}"]: lambda run, relay=relays[step]: setattr(relay, "down", True) for step in LEFT},
+    )
     for relay in relays.values():
         relay.down = False
     if THOROUGH:
-        repair_until(site, [nodes["server-before-delete"]], {"delete": lambda pid: ca.kill()})
+        repair_until(site, {nodes["server-before-delete"]: lambda run: ca.kill()})
         ca.start()
     interrupted = {cut: State.of(node) for cut, node in nodes.items()}
 
@@ -118,7 +110,7 @@ def test_diagnosis_explains_the_state(story, cut):
     assert story.diagnosis.codes(cut) == LEFT[step]
 
 
-@pytest.mark.parametrize("step", TASKS)
+@pytest.mark.parametrize("step", LEFT)
 def test_run_that_loses_the_ca_reports_the_step_that_failed(story, step):
     findings = story.cut_off.report["hosts"][f"ca-before-{step}"]["findings"]
     [message] = [each["message"] for each in findings if each["code"] == "repair_failed"]

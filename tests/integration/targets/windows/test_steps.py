@@ -103,6 +103,20 @@ def test_request_has_the_vouched_facts_and_the_challenge_password(repair):
     assert pki.trusted_facts(request) == {"pp_role": AWKWARD_ROLE}
     assert request.attributes.get_attribute_for_oid(x509.oid.AttributeOID.CHALLENGE_PASSWORD).value == PASSWORD.encode()
     assert PASSWORD not in json.dumps(result)
+    assert result["request"] is None
+
+
+def test_request_that_is_handed_over_has_no_challenge_password(repair):
+    request = x509.load_pem_x509_csr(repair.take("quarantine", hand_over=True, **NEW_KEY)["request"].encode())
+    assert request.public_key() == repair.node.key.public_key()
+    assert PASSWORD.encode() not in request.tbs_certrequest_bytes
+
+
+def test_step_that_fails_names_those_that_were_done_in_its_run(site, repair):
+    repair.take("quarantine")
+    site.move_to_stand_in(repair.node).intercept = lambda call: (403, "") if "/node/" in call.path else None
+    result = repair.attempt("install_trust", install=["bundle"], then=["prove"])
+    assert ("HTTP 403" in result["msg"], len(result["earlier"])) == (True, 1)
 
 
 def test_rebuilt_node_with_an_ec_key_enrols_and_a_repeated_request_does_no_harm(powershell, new_host):
@@ -156,6 +170,8 @@ def test_restore_puts_back_files_and_acls_once(powershell, repair):
     acls.write(repair.node.key_file, OWN_ACL)
     before, security = repair.files(), {path: acls.read(path) for path in repair.files()}
     folder = repair.take("quarantine", **NEW_KEY)["quarantine"]
+    # The manifest now has the key twice.
+    repair.take("quarantine", **NEW_KEY)
     repair.take("release")
     acls.write(repair.node.key_file, "O:BAG:SYD:P(A;;FA;;;BA)")
     repaired = repair.files()

@@ -31,7 +31,7 @@ def test_value_is_the_text_that_the_agent_would_request(read, written, text):
 
 @pytest.mark.parametrize("text", ["", "---\n", PASSWORD, "extension_requests:\n"])
 def test_file_without_requests_asks_for_nothing(read, text):
-    assert read(text) == {"state": "ok", "problem": None, "extensions": {}}
+    assert read(text) == {"state": "ok", "problem": None, "extensions": {}, "has_custom_attributes": text == PASSWORD}
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_unusable_file_names_the_cause_and_no_secret(read, text, state, words):
 
 def test_missing_file_is_no_problem(tmp_path):
     answer = csr_attributes.read_extension_requests(str(tmp_path / "absent"))
-    assert answer == {"state": "missing", "problem": None, "extensions": {}}
+    assert answer == {"state": "missing", "problem": None, "extensions": {}, "has_custom_attributes": False}
 
 
 def test_names_and_oids_translate_both_ways():

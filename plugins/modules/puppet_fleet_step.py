@@ -1,0 +1,29 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: puppet_fleet_step
+short_description: Take the next steps of a batch's Puppet repairs at the CA
+version_added: 0.1.0
+description:
+  - Like M(nodecert.enrolment.fleet_step), but for many hosts in one module run.
+author: nodecert.enrolment maintainers (@nodecert)
+extends_documentation_fragment:
+  - nodecert.enrolment.attributes.internal
+options:
+  hosts:
+    description: The hosts of the batch whose delegate this is.
+    type: list
+    elements: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Use the role of which this action is a part
+  ansible.builtin.import_role:
+    name: nodecert.enrolment.reenrol
+"""
+
+RETURN = ""

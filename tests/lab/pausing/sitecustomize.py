@@ -1,0 +1,27 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Have a module stop before each step of a repair, until the test's Pauses lets it go on."""
+
+from __future__ import annotations
+
+import os
+import runpy
+import socket
+import sys
+from types import FrameType
+
+STEPS = ("quarantine", "revoke", "delete", "request", "sign", "fetch", "install_trust", "prove")
+
+
+def pause(frame: FrameType, event: str, argument: object) -> None:
+    code = frame.f_code
+    if code.co_name in STEPS and code.co_filename.endswith("repair.py"):
+        with socket.create_connection(("127.0.0.1", int(os.environ["NODECERT_LAB_PAUSES"]))) as test:
+            test.sendall(f"{frame.f_locals['self']._name} {code.co_name}".encode())
+            test.recv(1)
+
+
+runpy.run_path(os.path.join(os.path.dirname(__file__), "..", "caches", "sitecustomize.py"))
+# A module comes on standard input, unlike ansible-playbook itself.
+if len(sys.orig_argv) == 1:
+    sys.settrace(pause)
