@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ...module_utils._node import programs
 from .causes import Obstacle, quotable
 from .ssh_route import Route
 
@@ -36,6 +37,11 @@ ALLOWED_BY = {
     "gssapi-keyex": "gssapiauthentication",
     "hostbased": "hostbasedauthentication",
 }
+
+
+def _has_kerberos_ticket() -> bool:
+    """Distributions turn GSSAPI on at both ends, whether or not Kerberos is in use."""
+    return programs.run("klist", "-s").succeeded
 
 
 class Credentials:
@@ -106,7 +112,7 @@ class Credentials:
     def _means_left_to_ssh(self) -> Iterator[str]:
         """Those that the server offers and ssh would try."""
         usable = [method for method in self._offered if method in ALLOWED_BY and self._allows(method)]
-        yield from ("GSSAPI" for method in usable if method.startswith("gssapi"))
+        yield from ("GSSAPI" for method in usable if method.startswith("gssapi") and _has_kerberos_ticket())
         yield from ("HostbasedAuthentication" for method in usable if method == "hostbased")
         if "publickey" in usable:
             yield from (name for name in ("CertificateFile", "PKCS11Provider") if self._route.setting(name.lower()))

@@ -6,12 +6,11 @@ from __future__ import annotations
 
 from unittest.mock import Mock
 
+import paramiko
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils.connection.causes import Obstacle
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils.connection.ssh_login import Credentials
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils.connection.ssh_route import Route
-
-paramiko = pytest.importorskip("paramiko")
 
 USUAL = {"hostname": "web", "port": "22", "user": "lab", "identityagent": "none", "pubkeyauthentication": "true"}
 
@@ -19,17 +18,20 @@ USUAL = {"hostname": "web", "port": "22", "user": "lab", "identityagent": "none"
 @pytest.mark.parametrize(
     ("settings", "offered", "code"),
     [
-        ({"gssapiauthentication": "yes"}, "gssapi-with-mic", "login_not_checked"),
+        ({"gssapiauthentication": "yes", "ticket": ""}, "gssapi-with-mic", "login_not_checked"),
+        ({"gssapiauthentication": "yes"}, "gssapi-with-mic", "login_refused"),
         ({"certificatefile": "/keys/cert.pub"}, "publickey", "login_not_checked"),
         ({"pkcs11provider": "/lib/token.so"}, "publickey", "login_not_checked"),
         ({"identityfile": "/keys/%u"}, "publickey", "login_not_checked"),
         ({"identityfile": "/keys/%r"}, "publickey", "login_refused"),
-        ({"gssapiauthentication": "yes"}, "publickey", "login_refused"),
-        ({"gssapiauthentication": "no"}, "gssapi-with-mic", "login_refused"),
+        ({"gssapiauthentication": "yes", "ticket": ""}, "publickey", "login_refused"),
+        ({"gssapiauthentication": "no", "ticket": ""}, "gssapi-with-mic", "login_refused"),
         ({"certificatefile": "/keys/cert.pub"}, "password", "login_refused"),
     ],
 )
-def test_login_is_refused_only_if_ssh_has_no_other_means(settings, offered, code):
+def test_login_is_refused_only_if_ssh_has_no_other_means(tmp_path, monkeypatch, settings, offered, code):
+    (tmp_path / "klist").symlink_to("/bin/true" if "ticket" in settings else "/bin/false")
+    monkeypatch.setenv("PATH", str(tmp_path))
     route = Route(["ssh"], "web", {name: [value] for name, value in {**USUAL, **settings}.items()})
     transport = Mock(auth_handler=None, auth_none=Mock(side_effect=paramiko.BadAuthenticationType("No.", [offered])))
     with pytest.raises(Obstacle) as obstacle:
