@@ -7,8 +7,11 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
-from ..plugin_utils.plan.kubelet_clusters import errands
+from ansible.utils.display import Display
+
+from ..plugin_utils.plan.kubelet_clusters import errands, left_out
 from ..plugin_utils.policy import Policy, PolicyError
+from ..plugin_utils.rules.finding import some
 from ..plugin_utils.running.action import Action
 from ..plugin_utils.running.variables import other_policies, play_policy
 
@@ -27,7 +30,13 @@ class ActionModule(Action):
         if is_narrowed and not hosts:
             raise PolicyError("No host of the inventory matches nodecert_hosts and --limit, so nothing is approved.")
         clusters, bystanders = [], list(other_policies(self.task_vars, set(hosts), self._policy_of))
-        for number, errand in enumerate(errands([self._policy_of(host) for host in hosts], default, bystanders)):
+        policies = [self._policy_of(host) for host in hosts]
+        if unplaced := left_out(policies):
+            Display().warning(
+                f"Other hosts name a cluster or a delegate, so these are left out: {some(unplaced)}. "
+                "Set nodecert_agents to say whether they have a kubelet."
+            )
+        for number, errand in enumerate(errands(policies, default, bystanders)):
             self.ledger.notes.put(f"cluster {number}", {"errand": asdict(errand), "is_narrowed": is_narrowed})
             clusters.append({"id": f"cluster {number}", "delegate": errand.delegate})
         if not clusters:

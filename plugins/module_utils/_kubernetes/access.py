@@ -56,6 +56,8 @@ def load_configuration(*, kubeconfig: str | None, context: str | None, scratch: 
     # A context or kubeconfig that was chosen names its own server, and its credentials must go to no other.
     if not (context or (named and environment.get("K8S_AUTH_HOST"))):
         _apply_variables(configuration, environment)
+    configuration.proxy = environment.get("K8S_AUTH_PROXY", "").strip() or configuration.proxy
+    configuration.no_proxy = environment.get("K8S_AUTH_NO_PROXY", "").strip() or configuration.no_proxy
     return configuration
 
 
@@ -81,8 +83,6 @@ def _apply_variables(configuration: Configuration, environment: Mapping[str, str
             raise ClusterError(f"{names[0]} names {path}, which does not exist.")
         if path:
             setattr(configuration, setting, path)
-    configuration.proxy = first("K8S_AUTH_PROXY") or configuration.proxy
-    configuration.no_proxy = first("K8S_AUTH_NO_PROXY") or configuration.no_proxy
     verify = first("K8S_AUTH_VERIFY_SSL", "K8S_AUTH_VALIDATE_CERTS")
     try:
         configuration.verify_ssl = boolean(verify) if verify else configuration.verify_ssl

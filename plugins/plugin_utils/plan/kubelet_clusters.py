@@ -52,6 +52,12 @@ def are_apart(first: Policy, second: Policy) -> bool:
     return first.contradicts(second, *_WAY)
 
 
+def left_out(policies: Sequence[Policy]) -> list[str]:
+    """The hosts that may have a kubelet, but whose cluster cannot be told."""
+    visited = {each.host for each in _of_clusters(policies)}
+    return [each.host for each in policies if not each.agents and each.host not in visited]
+
+
 def _of_clusters(policies: Sequence[Policy]) -> Iterable[Policy]:
     """Where some hosts name a cluster, the others are not sent to whichever one ~/.kube/config has today."""
     candidates = [each for each in policies if not each.agents or "kubelet" in each.agents]

@@ -10,8 +10,6 @@ import os
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.module_utils._kubernetes.access import load_configuration
 
-pytest.importorskip("kubernetes")
-
 OWN, OTHER = "https://127.0.0.1:1", "https://127.0.0.1:2"
 
 
@@ -45,6 +43,11 @@ def load(tmp_path, monkeypatch):
 )
 def test_chosen_context_keeps_its_server_and_credential(load, context, variables):
     assert load(context, variables) == (OWN, {"Bearer own-token"})
+
+
+def test_chosen_context_is_reached_through_the_proxy_of_the_environment(load, tmp_path):
+    load("prod", {"K8S_AUTH_PROXY": "http://127.0.0.1:3"})
+    assert load_configuration(kubeconfig=None, context="prod", scratch=str(tmp_path)).proxy == "http://127.0.0.1:3"
 
 
 def test_host_variable_alone_gets_nothing_from_a_kubeconfig(load):

@@ -4,7 +4,7 @@
 
 from __future__ import annotations
 
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils.plan.kubelet_clusters import errands
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils.plan.kubelet_clusters import errands, left_out
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils.policy import Policy
 
 RUN = Policy("localhost")
@@ -38,6 +38,11 @@ def test_default_cluster_is_visited_beside_named_ones_only_on_request():
     assert len(errands([named, host("db")], RUN)) == 1
     assert len(errands([named, host("db", agents="kubelet")], RUN)) == 2
     assert errands([host("db", agents="puppet")], RUN) == []
+
+
+def test_hosts_whose_cluster_cannot_be_told_are_named():
+    assert left_out([host("web", delegate="puppet-ca"), host("worker"), host("db", agents="puppet")]) == ["worker"]
+    assert left_out([host("web"), host("worker")]) == left_out([]) == []
 
 
 def test_delegate_names_a_cluster_unless_all_hosts_share_it():
