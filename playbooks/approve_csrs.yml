@@ -4,6 +4,7 @@
   hosts: "{{ 'localhost,all' if ansible_limit is defined else 'localhost' }}"
   connection: nodecert.enrolment.auto_ssh
   gather_facts: false
+  strategy: linear
   vars:
     _nodecert_playbook: approve_csrs
     # A cluster without requests is in order.

@@ -3,6 +3,7 @@
   hosts: "{{ nodecert_hosts | default('all', true) }}"
   connection: nodecert.enrolment.auto_ssh
   gather_facts: false
+  strategy: linear
   tasks:
     # A host whose check cannot even start stays in the report.
     - name: Walk the way in, from the controller
@@ -15,6 +16,7 @@
 - name: Report
   hosts: "{{ 'localhost,all' if ansible_limit is defined else 'localhost' }}"
   gather_facts: false
+  strategy: linear
   vars:
     _nodecert_playbook: check_connection
   tasks:

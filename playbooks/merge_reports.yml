@@ -3,6 +3,7 @@
 - name: Merge the reports of several jobs into one
   hosts: "{{ 'localhost,all' if ansible_limit is defined else 'localhost' }}"
   gather_facts: false
+  strategy: linear
   vars:
     _nodecert_playbook: merge_reports
   tasks:

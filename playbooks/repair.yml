@@ -3,6 +3,7 @@
   hosts: "{{ nodecert_hosts | default('all', true) }}"
   connection: nodecert.enrolment.auto_ssh
   gather_facts: false
+  strategy: linear
   tasks:
     # The actions check the variables themselves, which saves a task for every host.
     - name: Diagnose and repair
@@ -15,6 +16,7 @@
 - name: Report
   hosts: "{{ 'localhost,all' if ansible_limit is defined else 'localhost' }}"
   gather_facts: false
+  strategy: linear
   vars:
     _nodecert_playbook: repair
   tasks:
