@@ -196,13 +196,23 @@ class Policy:
         return self.addresses.get(name.lower(), ()) if isinstance(self.addresses, Mapping) else self.addresses
 
 
+# What the roles and playbooks set themselves.
+_RESULTS = ("result", "summary", "report_copy_")
 VARIABLES: dict[str, Callable[[Any], Any]] = {
     each.name: each.metadata["parse"] for each in fields(Policy) if each.metadata
 }
 
 
+def doubt_about(name: str, *, likeness: float = 0.6) -> str | None:
+    """For a name under the prefix that is no variable, but resembles one. Any other is the user's own."""
+    if name in VARIABLES or name.startswith(_RESULTS):
+        return None
+    close = difflib.get_close_matches(name, VARIABLES, n=1, cutoff=likeness)
+    return f"{PREFIX}{name} is not a variable of this collection. Did you mean {PREFIX}{close[0]}?" if close else None
+
+
 def refuse_misspelling(name: str) -> None:
-    """A misspelt limit would silently not apply. Other names under the prefix are the user's own."""
-    close = difflib.get_close_matches(name, VARIABLES, n=1, cutoff=0.86)
-    if close and not name.startswith(close[0] + "_"):
-        raise PolicyError(f"{PREFIX}{name} is not a variable of this collection. Did you mean {PREFIX}{close[0]}?")
+    """A misspelt limit would silently not apply."""
+    doubt = doubt_about(name, likeness=0.86)
+    if doubt and not name.startswith(tuple(f"{each}_" for each in VARIABLES)):
+        raise PolicyError(doubt)

@@ -12,12 +12,13 @@ from typing import Any
 from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.module_utils.basic import missing_required_lib
 from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
 
 from ..agents.registry import AGENTS
 from ..evidence.pki import HAS_CRYPTOGRAPHY
 from ..judgement.fleet import Fleet
 from ..judgement.host import Examination
-from ..policy import Policy, PolicyError
+from ..policy import PREFIX, Policy, PolicyError, doubt_about
 from . import twins
 from .ledger import Ledger
 from .survey import without_blank_answers
@@ -47,7 +48,12 @@ class Action(ActionBase):
         raise NotImplementedError
 
     def variables(self) -> dict[str, Any]:
-        return read_variables(self.task_vars, self.variable)
+        variables = read_variables(self.task_vars, self.variable)
+        for name in (each for each in self.task_vars if each.startswith(PREFIX)):
+            if name not in self.ledger.doubted and (doubt := doubt_about(name.removeprefix(PREFIX))):
+                self.ledger.doubted.put(name, True)
+                Display().warning(doubt)
+        return variables
 
     def variable(self, name: str) -> Any:
         return self._templar.template(self.task_vars.get(name))

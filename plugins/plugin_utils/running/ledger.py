@@ -67,6 +67,8 @@ class Ledger:
         # Report entries and lists of fleet findings from the playbooks that examine no node.
         self.other_hosts = Shelf("other_hosts")
         self.other_fleet = Shelf("other_fleet")
+        # The names of the variables that have been warned of.
+        self.doubted = Shelf("doubted")
         self.notes = Shelf("notes")
 
     def record(self, examination: Examination) -> None:

@@ -49,7 +49,7 @@ def test_batches_follow_each_other_and_a_failed_proof_stops_the_later_ones(site)
     last = [State.of(node) for node in nodes[4:]]
     ca.intercept = lambda call: (403, "Forbidden") if call.path == "/puppet/v3/node/wave-2" else None
 
-    variables = {**ca.variables, "nodecert_batch": 2}
+    variables = {**ca.variables, "nodecert_batch": 2, "nodecert_batch_size": 6}
     outcome = run_playbook("repair", inventory(*nodes), scratch=site.scratch, variables=variables)
 
     work = [call.path for call in ca.calls if b"desired_state" in call.body or "/node/" in call.path]
@@ -60,3 +60,4 @@ def test_batches_follow_each_other_and_a_failed_proof_stops_the_later_ones(site)
     assert [State.of(node) for node in nodes[4:]] == last
     assert not [call for call in ca.calls if "/catalog/" in call.path]
     assert outcome.returncode != 0
+    assert "nodecert_batch_size is not a variable" in outcome.output

@@ -8,7 +8,12 @@ import pytest
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils.evidence.node import Offset
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils.plan import clock, holds
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils.plan.model import Assessment
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils.policy import Policy, PolicyError, refuse_misspelling
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils.policy import (
+    Policy,
+    PolicyError,
+    doubt_about,
+    refuse_misspelling,
+)
 
 
 def objections(claimed, host, address=None, **variables):
@@ -48,6 +53,24 @@ def test_clock_is_stepped_only_to_a_time_that_the_delegate_has_verified(claimed,
     answer = {"time": {"date": 1000}, "asked": 1000, "answered": 1001}
     found = clock.unverified_time(Offset(claimed, claimed + 1, "authority"), Offset(-601, -599, "controller"), answer)
     assert [hold.code for hold in found] == codes
+
+
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [
+        ("delegate_to", "delegate"),
+        ("batch_size", "batch"),
+        ("ca_url", "puppet_ca_url"),
+        ("max_reenrolments", "max_reenrol"),
+    ],
+)
+def test_name_that_resembles_a_variable_is_doubted_but_not_refused(name, meant):
+    refuse_misspelling(name)
+    assert doubt_about(name).endswith(f"Did you mean nodecert_{meant}?")
+
+
+def test_variables_and_results_are_not_doubted():
+    assert [name for name in ("batch", "owner", "result", "report_copy_17") if doubt_about(name)] == []
 
 
 def test_misspelt_limit_is_refused_and_a_users_own_variable_is_not():
