@@ -38,7 +38,7 @@ def open_access(params: Mapping[str, Any]) -> Access:
     if not all(given.values()):
         own = _own_access()
         # The host's own credential goes to another URL only if that verifies against the host's own CA.
-        if not (given["ca_cert"] or given["ca_key"] or given["ca_bundle"]):
+        if not (given["ca_cert"] or given["ca_key"] or (given["ca_url"] and given["ca_bundle"])):
             given.update(ca_cert=own.get("ca_cert"), ca_key=own.get("ca_key"))
         given.update({name: given[name] or own.get(name) for name in ("ca_url", "ca_bundle")})
     url, bundle_path, cert, key = (given[name] for name in _SETTINGS)
