@@ -4,7 +4,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeGuard
 
 from ..plugin_utils.judgement.host import judge_host
 from ..plugin_utils.plan.model import Hold, Step
@@ -42,9 +42,10 @@ class ActionModule(Action):
         if problem and first.step == "quarantine" and result.get("hold") in ("agent_busy", "plan_changed"):
             turn.hold(Hold(result["hold"], problem))
             return
-        earlier = _earlier_results(result)[: len(later)]
-        if not problem and len(earlier) < len(later):
-            problem = "The node did not say how it ended."
+        earlier = result.get("earlier") if later else []
+        if not _accounts_for(earlier, len(later), failed=bool(problem)):
+            turn.lose(problem or "The node's answer cannot be read.")
+            return
         turn.note(earlier if problem else [*earlier, result], problem)
         if not problem and first.cures and (left := self._still_there(first.cures)):
             turn.fail(first, left)
@@ -55,6 +56,8 @@ class ActionModule(Action):
         return next((each.message for each in findings if each.code in (code, "host_unreachable")), None)
 
 
-def _earlier_results(result: dict[str, Any]) -> list[dict[str, Any]]:
-    earlier = result.get("earlier")
-    return earlier if isinstance(earlier, list) and all(isinstance(each, dict) for each in earlier) else []
+def _accounts_for(earlier: object, count: int, *, failed: bool) -> TypeGuard[list[dict[str, Any]]]:
+    """Whether these are the results of the steps before the last, or before one that failed."""
+    if not isinstance(earlier, list) or not all(isinstance(each, dict) for each in earlier):
+        return False
+    return len(earlier) <= count if failed else len(earlier) == count

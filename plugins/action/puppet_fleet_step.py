@@ -39,6 +39,6 @@ class ActionModule(Action):
         result, problem = self.try_module("puppet_ca_step", {**access, "orders": orders})
         for number, turn in enumerate(turns):
             if problem:
-                turn.note([], problem)
+                turn.lose(problem)
             else:
                 turn.note(result["outcomes"][number]["done"], result["outcomes"][number]["problem"])

@@ -91,7 +91,6 @@ serial:
   sample: 1a
 """
 
-import re
 from typing import Any, Mapping
 
 from ansible.module_utils.basic import AnsibleModule
@@ -99,24 +98,18 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils import _haste
 from ..module_utils._puppet.ca_access import ARGUMENT_SPEC, CaError, open_access
 from ..module_utils._puppet.ca_admin import CaAdmin
-from ..module_utils._puppet.ca_states import Expected, Record
+from ..module_utils._puppet.ca_states import Expected, Record, digest
 from ..module_utils._puppet.csr_attributes import oid_of
 
-
-def digest(params: Mapping[str, Any], option: str) -> str | None:
-    if params[option] is None:
-        return None
-    digits = params[option].replace(":", "").strip().lower()
-    if not re.fullmatch("[0-9a-f]{64}", digits):
-        raise CaError(f"{option} must be a SHA-256 digest of 64 hexadecimal digits.")
-    return digits
+_DIGESTS = ("key_sha256", "fingerprint")
 
 
 def bring_to_state(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any]:
     facts = params["extensions"]
+    key, fingerprint = (None if params[name] is None else digest(params[name], name) for name in _DIGESTS)
     expected = Expected(
-        digest(params, "key_sha256"),
-        digest(params, "fingerprint"),
+        key,
+        fingerprint,
         None if facts is None else {oid_of(name): str(value) for name, value in facts.items()},
         params["alt_names"],
     )

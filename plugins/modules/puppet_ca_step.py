@@ -25,7 +25,7 @@ options:
         type: str
         required: true
       steps:
-        description: The steps, in order. One that fails ends this order, and no other.
+        description: The steps, in order. After one that fails past a revocation, no later order revokes.
         type: list
         elements: str
         required: true

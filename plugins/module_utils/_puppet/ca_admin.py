@@ -13,10 +13,9 @@ from .._node.files import CRL_LIMIT
 from .._node.https import ConnectionProblem, Reply
 from .ca_access import Access, CaError
 from .ca_reader import CaReader, name_problem
+from .retries import PAUSES, patiently
 from .submission import try_to_submit
 
-# A CA on shared storage has answered 500 right after a change.
-_PAUSES = (0.5, 1, 2)
 _DENIED = (401, 403)
 
 
@@ -30,7 +29,7 @@ class CaAdmin:
     def read(self, ask: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         """A public record that is known to be present or missing."""
         record = ask()
-        for pause in _PAUSES:
+        for pause in PAUSES:
             if record["state"] != "failed":
                 break
             time.sleep(pause)
@@ -75,12 +74,7 @@ class CaAdmin:
     def _expect(
         self, action: str, method: str, kind: str, name: str, body: Any = None, also: tuple[int, ...] = ()
     ) -> Reply:
-        reply = self._call(method, kind, name, body)
-        for pause in _PAUSES:
-            if reply.status < 500 and reply.status != 429:
-                break
-            time.sleep(pause)
-            reply = self._call(method, kind, name, body)
+        reply = patiently(lambda: self._call(method, kind, name, body))
         if reply.status in _DENIED:
             raise CaError(f"The credential may not make the CA {action} (HTTP {reply.status}). It needs pp_cli_auth.")
         if reply.status not in (200, 204, *also):

@@ -10,13 +10,20 @@ from .._node import x509
 from .._node.der import DerError
 from .ca_access import CaError
 from .ca_admin import CaAdmin
-from .ca_states import Expected, Record
+from .ca_states import Expected, Record, digest
+
+# A message may quote what the node wrote.
+_MESSAGE_LIMIT = 1000
 
 
 def carry_out(orders: Sequence[Mapping[str, Any]], connect: Callable[[], CaAdmin]) -> Iterator[dict[str, Any]]:
-    """One name at a time, so that at most one is caught between two steps. A failure ends only that name's order."""
-    ca = None
+    """One name at a time, so that at most one is caught between two steps."""
+    ca, stranded = None, None
     for number, order in enumerate(orders):
+        # A CA that revokes and cannot issue would otherwise cost the whole batch its certificates.
+        if stranded and "revoke" in order["steps"]:
+            yield {"done": [], "problem": f"It was not begun, since {stranded} has lost its certificate and got none."}
+            continue
         try:
             ca = ca or connect()
         except CaError as error:
@@ -29,7 +36,9 @@ def carry_out(orders: Sequence[Mapping[str, Any]], connect: Callable[[], CaAdmin
             for step in order["steps"]:
                 done.append(getattr(repair, step)())
         except CaError as error:
-            ca, problem = None, str(error)
+            ca, problem = None, str(error)[:_MESSAGE_LIMIT]
+            if "revoke" in order["steps"][: len(done)]:
+                stranded = order["name"]
         yield {"done": done, "problem": problem}
 
 
@@ -38,11 +47,12 @@ class _Repair:
 
     def __init__(self, ca: CaAdmin, order: Mapping[str, Any]) -> None:
         self._ca, self._name = ca, order["name"]
-        self._old = Expected(fingerprint=order["fingerprint"])
-        self._new = Expected(order["key_sha256"], None, order["extensions"], order["alt_names"])
+        if {"revoke", "delete"}.intersection(order["steps"]):
+            self._old = Expected(fingerprint=digest(order["fingerprint"], "The old record's fingerprint"))
+        if {"request", "sign"}.intersection(order["steps"]):
+            key = digest(order["key_sha256"], "The node's key")
+            self._new = Expected(key, None, order["extensions"], order["alt_names"])
         self._request = (order["request"] or "").encode(errors="replace")
-        if {"request", "sign"}.intersection(order["steps"]) and not self._new.key_sha256:
-            raise CaError("The node did not say which key it has made.")
         if "request" in order["steps"]:
             self._check_request()
         self._record = Record(ca, self._name, check_mode=False)

@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from typing import Any, Mapping, NamedTuple
 
@@ -13,6 +14,13 @@ from .ca_admin import CaAdmin, require_name
 from .csr_attributes import PUPPET_ARC, name_of
 
 _CRL_PAUSES = (0, 0.5, 1, 2, 4)
+
+
+def digest(text: str | None, option: str) -> str:
+    digits = (text or "").replace(":", "").strip().lower()
+    if not re.fullmatch("[0-9a-f]{64}", digits):
+        raise CaError(f"{option} must be a SHA-256 digest of 64 hexadecimal digits.")
+    return digits
 
 
 class Expected(NamedTuple):

@@ -6,12 +6,13 @@ from __future__ import annotations
 
 from .._node import material, x509
 from .ca_reader import CaReader
+from .retries import patiently
 
 
 def try_to_submit(ca: CaReader, name: str, request: bytes) -> str | None:
     """Submit the request, and say why the CA does not have it now. Raises ConnectionProblem."""
     headers = {"Content-Type": "text/plain", "Accept": ca.dialect.pem_type}
-    reply = ca.session.request("PUT", ca.path("certificate_request", name), headers, request)
+    reply = patiently(lambda: ca.session.request("PUT", ca.path("certificate_request", name), headers, request))
     if reply.status == 200:
         return None
     # The CA may refuse and keep the request all the same, or have it from the agent already.

@@ -69,8 +69,6 @@ class PuppetNode:
         self.crl_file = File(raw["crl"]["path"], raw["crl"]["state"], raw["crl"]["problem"])
         self.crls = tuple(map(Crl.load, raw["crl"]["crls"] or ()))
         self.extension_requests: Mapping[str, Any] = raw["extension_requests"]
-        # The challenge password is a custom attribute.
-        self.request_may_be_secret = bool(self.extension_requests["has_custom_attributes"])
         self.disabled: str | None = raw["disabled"]
         self.infrastructure_files: Sequence[str] = raw["infrastructure"]
         self.quarantine: Mapping[str, Any] = raw["quarantine"]
@@ -93,6 +91,12 @@ class PuppetNode:
     @property
     def cert(self) -> Certificate | None:
         return self.cert_file.first
+
+    @property
+    def request_may_be_secret(self) -> bool:
+        """The challenge password is a custom attribute. A file that the probe cannot read may hold one too."""
+        file = self.extension_requests
+        return bool(file["has_custom_attributes"]) or file["state"] not in ("ok", "missing")
 
     @property
     def own_cert(self) -> Certificate | None:

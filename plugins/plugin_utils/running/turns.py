@@ -62,6 +62,12 @@ class Turn:
         if problem:
             self.fail(self.steps[len(results)], problem)
 
+    def lose(self, problem: str) -> None:
+        """The module did not say how far it came."""
+        names = ", ".join(step.step for step in self.steps)
+        doubt = f" It is not known which of {names} were done." if len(self.steps) > 1 else ""
+        self.fail(self.steps[0], problem + doubt)
+
     def fail(self, step: Step, problem: str) -> None:
         self.failure = self._progress.failure = f"The step {step.step} failed. {problem}"
         self._save()

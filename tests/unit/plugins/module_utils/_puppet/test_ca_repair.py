@@ -41,7 +41,8 @@ def outcomes(ca, *orders):
         ({"extensions": {"1.3.6.1.4.1.34380.1.1.13": "db"}}, "differs in the trusted facts pp_role"),
         ({"request": "\udc80 no request"}, "is unusable"),
         ({"request": None}, "is unusable"),
-        ({"key_sha256": None}, "did not say which key"),
+        ({"key_sha256": None}, "key must be a SHA-256 digest"),
+        ({"fingerprint": None}, "fingerprint must be a SHA-256 digest"),
         ({"fingerprint": "0" * 64}, "has the fingerprint"),
     ],
 )
@@ -55,10 +56,18 @@ def test_order_that_does_not_fit_revokes_nothing_and_stops_no_other(ca, changes,
     assert (ca.certificate("web"), set(ca.revoked_serials())) == (kept, {replaced.serial_number})
 
 
-def test_failure_names_the_steps_that_were_done(ca):
+def test_ca_that_revokes_and_cannot_issue_costs_one_certificate(ca):
     ca.intercept = lambda call: (400, "No") if call.method == "PUT" and "certificate_request" in call.path else None
+    first, second = outcomes(ca, order_for(ca, "web"), order_for(ca, "next"))
+    assert (len(first["done"]), first["problem"]) == (2, "The CA refused the request with HTTP 400.")
+    assert (second["done"], "since web has lost" in second["problem"], len(ca.revoked_serials())) == ([], True, 1)
+
+
+def test_request_is_sent_again_after_a_passing_fault(ca):
+    faults = iter([(500, "Stale file handle")])
+    ca.intercept = lambda call: next(faults, None) if call.body.startswith(b"-----") else None
     [outcome] = outcomes(ca, order_for(ca, "web"))
-    assert (len(outcome["done"]), outcome["problem"]) == (2, "The CA refused the request with HTTP 400.")
+    assert (len(outcome["done"]), list(faults)) == (4, [])
 
 
 def test_ca_that_is_gone_is_tried_once():
