@@ -23,6 +23,7 @@ help:
 	echo "make demo                     break real nodes, diagnose them and repair them"
 	echo "make check                    linters and unit tests"
 	echo "make test [ONLY='report ...'] the suite, or the named checks and integration targets"
+	echo "make test-setup               only install what the tests need"
 	echo "make thorough [ONLY=...]      also the variants of each fault that make test leaves out"
 	echo "make benchmark [ONLY=...]     speed, as ratios"
 	echo "make fuzz [ARGS=...]          fuzz the parsers"
@@ -68,7 +69,7 @@ docs:
 	$(BIN)/python -m manual
 
 clean:
-	rm -rf .venv .tools .build .ansible .hypothesis .mypy_cache .pytest_cache .ruff_cache
+	rm -rf .venv .tools .build .ansible .mypy_cache .pytest_cache .ruff_cache
 
 # The two halves of the lab's set-up, which can run side by side.
 lab-packages:

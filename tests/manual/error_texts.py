@@ -41,6 +41,10 @@ KUBELET = {
     "Unauthorized": "cert_expired cert_wrong_issuer cert_not_yet_valid",
     "remote error: tls: internal error": "csr_pending csr_unknown_address csr_refused",
 }
-ANSIBLE = {"Failed to connect to new control master": "host_unreachable"}
+ANSIBLE = {
+    "Failed to connect to new control master": "compression_dropped second_session_dropped",
+    "Host key verification failed": "host_key_unknown host_key_changed host_key_revoked",
+    "Failed to create temporary directory": "shell_type_wrong shell_unusable",
+}
 
 BY_PROGRAM = {"The Puppet agent": PUPPET, "The kubelet, or kubectl": KUBELET, "Ansible": ANSIBLE}

@@ -97,7 +97,8 @@ argument_specs:
       nodecert_issue_timeout:
         type: raw
         description: >-
-          Seconds to wait for the signer after an approval, or C(0) not to wait. Default: C(60).
+          Seconds to wait for the signer's next certificate. With C(0), C(approve_csrs) does not wait, and a repair
+          waits as by default. Default: C(60).
       nodecert_kube_allow_unverified_tls:
         type: raw
         description: >-
@@ -142,7 +143,7 @@ argument_specs:
       nodecert_batch:
         type: raw
         description: >-
-          Hosts repaired at once. A failure stops the later batches. Default: C(10).
+          Hosts repaired at once. A repair that fails after its first step stops the later batches. Default: C(10).
       nodecert_lock_timeout:
         type: raw
         description: >-
@@ -174,5 +175,5 @@ argument_specs:
       nodecert_fail_on:
         type: raw
         description: >-
-          The statuses that make the run exit non-zero after the report is written, or C(never). Otherwise a run that
-          judged no host fails too. Default: C(broken, unknown, unreachable).
+          The statuses that make the run exit non-zero after the report is written, or C(never). It may differ by host.
+          Except with C(never), a run that judged no host fails too. Default: C(broken, unknown, unreachable).

@@ -8,9 +8,7 @@ import re
 
 import pytest
 import yaml
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils.connection.causes import CAUSES
 from lab import reports
-from lab.playbooks import ROOT
 from lab.processes import free_port
 from lab.ssh_access import PASSWORD
 from lab.sshd import Sshd
@@ -65,8 +63,3 @@ def test_playbook_spends_one_wrong_password_and_keeps_the_right_one_to_itself(si
     assert site.servers["limited_away"].logins == 0
     written = "".join(path.read_text() for path in (site.outcome.folder / "nodecert-report").iterdir())
     assert PASSWORD not in written + site.outcome.output
-
-
-def test_manual_lists_every_cause():
-    manual = (ROOT / "docs" / "connection.md").read_text()
-    assert [code for code in CAUSES if f"`{code}`" not in manual] == []
