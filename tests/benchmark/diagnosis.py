@@ -11,18 +11,18 @@ from pathlib import Path
 
 from lab.playbooks import Hosts, prepare
 from lab.puppet.node import Node
-from lab.puppet.server import usual_server
 from lab.sshd import Sshd
 
 from .contenders import BY_HAND, PING, hosts_for, succeed, unpack_community_crypto
 from .ratios import Ratio, interleave, timed
+from .server import warm_server
 
 NODES = 50
 
 
 def measure(scratch: Path) -> Iterator[Ratio]:
     collections = unpack_community_crypto(scratch / "collections")
-    with usual_server(scratch) as ca, Sshd(scratch / "sshd") as sshd:
+    with warm_server(scratch) as ca, Sshd(scratch / "sshd") as sshd:
         nodes = [Node(scratch, f"node-{number}", ca) for number in range(NODES)]
         for node in nodes:
             node.enrol()
@@ -39,9 +39,7 @@ def _compare(way: str, hosts: Hosts, scratch: Path, collections: Path, credentia
         "by hand": prepare(BY_HAND, hosts, scratch=scratch, env={"ANSIBLE_COLLECTIONS_PATH": str(collections)}),
         "repair": prepare("repair", hosts, scratch=scratch, variables=credential),
     }
-    # A server that has just started is not the one that users have.
-    succeed(runs["diagnose"])
-    seconds = interleave({name: timed(partial(succeed, run), before=_log_out) for name, run in runs.items()})
+    seconds = interleave({name: timed(partial(succeed, run), before=_log_out) for name, run in runs.items()}, rounds=5)
     yield Ratio(f"diagnose / ping, {way}", seconds["diagnose"], seconds["ping"], must=1.5, goal=1.2)
     title = f"community.crypto playbook / diagnose, {way}"
     yield Ratio(title, seconds["by hand"], seconds["diagnose"], must=3.5, goal=5, higher_is_better=True)

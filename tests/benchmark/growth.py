@@ -14,16 +14,16 @@ from pathlib import Path
 from lab.playbooks import Invocation, prepare
 from lab.processes import LabError
 from lab.puppet.node import Node
-from lab.puppet.server import usual_server
 
-from .contenders import PING, hosts_for, succeed
+from .contenders import PING, hosts_for
 from .ratios import Ratio, interleave, timed
+from .server import warm_server
 
 FEW, MANY = 100, 1000
 
 
 def measure(scratch: Path) -> Iterator[Ratio]:
-    with usual_server(scratch) as ca:
+    with warm_server(scratch) as ca:
         nodes = [Node(scratch, f"node-{number}", ca) for number in range(MANY)]
         for node in nodes:
             node.enrol()
@@ -32,7 +32,6 @@ def measure(scratch: Path) -> Iterator[Ratio]:
             for name, playbook in (("ping", PING), ("diagnose", "diagnose"))
             for count in (FEW, MANY)
         }
-        succeed(runs[f"diagnose {FEW}"])
         peaks: dict[str, list[float]] = defaultdict(list)
         contenders = {name: timed(partial(_run, run, peaks[name])) for name, run in runs.items()}
         seconds = interleave(contenders, rounds=1)

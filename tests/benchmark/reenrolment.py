@@ -10,17 +10,16 @@ from pathlib import Path
 
 from lab.playbooks import prepare
 from lab.puppet.node import Node
-from lab.puppet.server import PuppetServer
 
 from .contenders import RUNBOOK, hosts_for, succeed
 from .ratios import Ratio, interleave, timed
+from .server import warm_server
 
 NODES = 10
 
 
 def measure(scratch: Path) -> Iterator[Ratio]:
-    # On TLS 1.3 the runbook would also pay the agent's stall of 30 s.
-    with PuppetServer(scratch / "puppetserver", tls13=False) as ca:
+    with warm_server(scratch) as ca:
         nodes = [Node(scratch, f"node-{number}", ca) for number in range(NODES)]
         for node in nodes:
             node.enrol()

@@ -20,8 +20,9 @@ from .authority import Authority
 PACKAGED = Path("/etc/puppet/puppetserver")
 UNUSED_SERVICES = "analytics-service|metrics-webservice"
 CATALOG_SERVICES = "master-service|request-handler|puppet-admin|versioned-code|jruby-metrics"
-# These favour a quick start over a quick server.
-JAVA_FLAGS = ["-Xms256m", "-Xmx768m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"]
+QUICK_START = ("-Xms256m", "-Xmx768m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData")
+# Only with Java's second compiler is the server as quick as a user's.
+AS_PACKAGED = ("-Xms1g", "-Xmx1g")
 LOGGING = """<configuration>
   <appender name="console" class="ch.qos.logback.core.ConsoleAppender">
     <encoder><pattern>%d %p %m%n</pattern></encoder>
@@ -45,6 +46,7 @@ class PuppetServer(Authority):
         allow_alt_names: bool = False,
         allow_authorization_extensions: bool = False,
         tls13: bool = False,
+        java_flags: Sequence[str] = QUICK_START,
     ) -> None:
         super().__init__(folder, port=port)
         self.ca_only = ca_only
@@ -54,6 +56,7 @@ class PuppetServer(Authority):
         self.allow_authorization_extensions = allow_authorization_extensions
         # Over TLS 1.3 the real agent stalls for 30 s after it submits a request.
         self.tls13 = tls13
+        self.java_flags = java_flags
         self.config_file = folder / "etc" / "puppet.conf"
         self.log = folder / "log" / "server.log"
         self._daemon: Daemon | None = None
@@ -79,7 +82,7 @@ class PuppetServer(Authority):
         properties = {"java.io.tmpdir": self.folder / "tmp", "user.home": self.folder}
         self._daemon = Daemon(
             [
-                *("java", *JAVA_FLAGS, "-Djruby.lib=/usr/share/jruby/lib"),
+                *("java", *self.java_flags, "-Djruby.lib=/usr/share/jruby/lib"),
                 *(f"-D{name}={value}" for name, value in properties.items()),
                 *("-jar", "/usr/share/puppetserver/puppetserver.jar", "--restart-file", starts),
                 *("--config", self.folder / "conf.d", "--bootstrap-config", self.folder / "services.cfg"),
