@@ -54,7 +54,8 @@ def plugin_docs(scratch: Path) -> Command:
 
 def pytest_units(scratch: Path) -> Command:
     options = ["-q", "-p", "no:cacheprovider", f"--junit-xml={scratch}/junit/units.xml"]
-    return Command([SANDBOX, BIN / "pytest", "tests/unit", *options])
+    # Users run them outside the sandbox, so the lab refuses to start a server for them here too.
+    return Command([SANDBOX, "env", "--unset=NODECERT_SANDBOX", BIN / "pytest", "tests/unit", *options])
 
 
 def units(scratch: Path) -> Command:

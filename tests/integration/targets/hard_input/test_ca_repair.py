@@ -1,5 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The delegate's steps at a CA, with orders that do not fit and a CA that fails."""
 
 from __future__ import annotations
 
