@@ -15,7 +15,8 @@ CHRONY_LIBRARIES := libcap2 libedit2 libgnutls30 libnettle8 libseccomp2
 TEST_PACKAGES := $(LAB_PACKAGES) $(CHRONY_LIBRARIES) chromium fonts-dejavu-core mono-devel openssh-server \
 	shellcheck sudo
 
-.PHONY: help demo check test-setup test thorough benchmark fuzz docs clean lab-packages lab-tools
+.PHONY: help demo check test-setup test thorough benchmark fuzz docs clean
+.PHONY: lab-packages lab-tools test-packages test-tools
 .SILENT:
 .DELETE_ON_ERROR:
 
@@ -41,9 +42,8 @@ check:
 	$(BIN)/python -m suite --quick
 
 test-setup:
-	tests/lab/packages.sh $(TEST_PACKAGES)
-	$(MAKE) --no-print-directory .venv/tests.stamp .tools/chrony.stamp .tools/wheels.stamp
-	$(BIN)/python -m lab.toolchain
+	tests/lab/packages.sh $(BASE_PACKAGES)
+	$(MAKE) --no-print-directory --jobs 2 test-packages test-tools
 
 test: test-setup
 	$(BIN)/python -m suite $(ONLY)
@@ -71,12 +71,19 @@ docs:
 clean:
 	rm -rf .venv .tools .build .ansible .mypy_cache .pytest_cache .ruff_cache
 
-# The two halves of the lab's set-up, which can run side by side.
+# Each set-up has two halves, which can run side by side.
 lab-packages:
 	tests/lab/packages.sh $(LAB_PACKAGES)
 
 lab-tools: .venv/lab.stamp
 	$(BIN)/python -m lab.toolchain kubernetes powershell
+
+test-packages: | $(BIN)/pip
+	tests/lab/packages.sh $(TEST_PACKAGES)
+	$(MAKE) --no-print-directory .tools/chrony.stamp .tools/wheels.stamp
+
+test-tools: .venv/tests.stamp
+	$(BIN)/python -m lab.toolchain
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

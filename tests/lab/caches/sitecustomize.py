@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import gc
 import hashlib
 import marshal
 import os
@@ -31,3 +32,5 @@ def compile_once(path: str, source: bytes) -> Any:
 
 
 zipimport._compile_source = compile_once  # type: ignore[attr-defined]
+# These processes are short-lived, and would spend a tenth of their time looking for garbage.
+gc.set_threshold(100_000)

@@ -265,8 +265,7 @@ def test_nothing_is_revoked_but_the_certificates_that_were_replaced(site, nodes,
 
 @pytest.mark.parametrize("run", RUNS)
 def test_run_has_no_traceback_and_no_warning(request, run):
-    output = request.getfixturevalue(run).outcome.output
-    assert re.findall(r".*(?:Traceback \(most recent|\[(?:DEPRECATION )?WARNING\]).*", output) == []
+    assert request.getfixturevalue(run).outcome.complaints == []
 
 
 @pytest.mark.parametrize("run", RUNS)

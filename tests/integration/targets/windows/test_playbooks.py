@@ -5,7 +5,6 @@
 from __future__ import annotations
 
 import base64
-import re
 from types import SimpleNamespace
 
 import pytest
@@ -107,7 +106,7 @@ def test_no_secret_and_no_warning_is_in_any_output(fleet, run):
     assert len(secrets) == len(fleet.nodes) + 1
     secrets |= {PASSWORD, *(base64.b64encode(PASSWORD[shift:][:21].encode()).decode() for shift in range(3))}
     assert [secret for secret in {*secrets, "PRIVATE KEY-----"} if secret in written] == []
-    assert re.findall(r".*(?:Traceback \(most recent|\[(?:DEPRECATION )?WARNING\]).*", written) == []
+    assert getattr(fleet, run).complaints == []
 
 
 @pytest.mark.thorough
