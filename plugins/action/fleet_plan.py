@@ -28,7 +28,6 @@ class ActionModule(Action):
                 hosts[host] = {
                     "batch": [number],
                     "agents": sorted({step.agent for step in verdict.steps if step.step != "set_clock"}),
-                    "delegate": verdict.policy.delegate,
                 }
             errands.append([{"delegate": delegate, "hosts": own} for delegate, own in by_delegate.items()])
         return {"hosts": hosts, "errands": errands}

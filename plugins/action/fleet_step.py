@@ -7,37 +7,31 @@ from __future__ import annotations
 from typing import Any, TypeGuard
 
 from ..plugin_utils.judgement.host import judge_host
-from ..plugin_utils.plan.model import Hold, Step
+from ..plugin_utils.plan.model import Hold
 from ..plugin_utils.running.action import Action
 from ..plugin_utils.running.turns import Turn, outcome_of
 
 
 class ActionModule(Action):
     argument_spec = {"steps": {"type": "list", "elements": "str", "required": True}, "agent": {"type": "str"}}
-    on_delegate = False
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        turn = Turn(
-            self.ledger, self.host, agent=arguments["agent"], on_delegate=self.on_delegate, names=arguments["steps"]
-        )
+        turn = Turn(self.ledger, self.host, agent=arguments["agent"], on_delegate=False, names=arguments["steps"])
         if turn.steps and self._task.check_mode:
             turn.rehearse()
         elif turn.steps and (hold := turn.earlier_failure()):
             turn.hold(hold)
         elif turn.steps and turn.steps[0].cleanup:
-            self.perform(turn.steps[0], turn.arguments())
+            self.try_module(turn.steps[0].module, turn.arguments())
             return {}
         elif turn.steps:
             self._take(turn)
         return outcome_of([turn], diff=self._task.diff)
 
-    def perform(self, step: Step, arguments: dict[str, Any]) -> tuple[dict[str, Any], str | None]:
-        return self.try_module(step.module, arguments)
-
     def _take(self, turn: Turn) -> None:
         first, *later = turn.steps
         several = {"step": first.step, "then": [step.step for step in later]} if later else {}
-        result, problem = self.perform(first, {**turn.arguments(), **several})
+        result, problem = self.try_module(first.module, {**turn.arguments(), **several})
         # Once something has changed, a stop is a failure and no longer a hold.
         if problem and first.step == "quarantine" and result.get("hold") in ("agent_busy", "plan_changed"):
             turn.hold(Hold(result["hold"], problem))

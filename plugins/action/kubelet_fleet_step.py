@@ -1,22 +1,30 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Take a step of a kubelet's repair at the cluster. Unlike other steps, these judge before they act."""
+"""Take one step at a cluster, for a whole batch. Unlike other steps, these judge before they act."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.plan.model import Step
 from ..plugin_utils.running import kubelet_steps
+from ..plugin_utils.running.batch_action import BatchAction
 from ..plugin_utils.running.kubelet_approval import ClusterProblem
-from . import fleet_step
+from ..plugin_utils.running.turns import Turn
 
 
-class ActionModule(fleet_step.ActionModule):
-    on_delegate = True
+class ActionModule(BatchAction):
+    agent = "kubelet"
+    shared = ("step", "access", "issue_timeout", "kinds", "machine_namespace", "machine_wait")
 
-    def perform(self, step: Step, arguments: dict[str, Any]) -> tuple[dict[str, Any], str | None]:
+    def take(self, turns: list[Turn], common: dict[str, Any]) -> None:
+        orders = [kubelet_steps.Order(**self.own_arguments(turn)) for turn in turns]
         try:
-            return kubelet_steps.STEPS[arguments.pop("step")](self.try_module, **arguments), None
+            outcomes = kubelet_steps.STEPS[common.pop("step")](self.try_module, orders, **common)
         except ClusterProblem as problem:
-            return {}, str(problem)
+            outcomes = dict.fromkeys((order.node for order in orders), problem)
+        for turn, order in zip(turns, orders, strict=True):
+            outcome = outcomes[order.node]
+            if isinstance(outcome, ClusterProblem):
+                turn.note([], str(outcome))
+            else:
+                turn.note([outcome], None)

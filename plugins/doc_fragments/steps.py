@@ -18,6 +18,19 @@ options:
     type: str
 """
 
+    BATCH = r"""
+options:
+  hosts:
+    description: The hosts of the batch whose delegate this is.
+    type: list
+    elements: str
+    required: true
+  steps:
+    description: The names of the steps. By default, all that are due.
+    type: list
+    elements: str
+"""
+
     LEASE = r"""
 options:
   holder:

@@ -5,14 +5,14 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: kubelet_fleet_step
-short_description: Take a step of a kubelet's repair at the cluster
+short_description: Take the next step of a batch's kubelet repairs at the cluster
 version_added: 0.1.0
 description:
-  - Like M(nodecert.enrolment.fleet_step), but it judges the request before it approves it.
+  - Like M(nodecert.enrolment.puppet_fleet_step), but it judges each request before it approves it.
 author: nodecert.enrolment maintainers (@nodecert)
 extends_documentation_fragment:
   - nodecert.enrolment.attributes.internal
-  - nodecert.enrolment.steps
+  - nodecert.enrolment.steps.batch
 """
 
 EXAMPLES = r"""

@@ -18,9 +18,10 @@ options:
     description: The namespace whose Machines are listed.
     type: str
     default: openshift-machine-api
-  node:
-    description: Leave out the requests and Machines that surely are not this node's.
-    type: str
+  nodes:
+    description: Leave out the requests and Machines that surely are not these nodes'.
+    type: list
+    elements: str
   check_permissions:
     description: Also find out which of a repair's permissions the credential lacks.
     type: bool
@@ -82,18 +83,18 @@ def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "machine_namespace": {"type": "str", "default": MACHINE_NAMESPACE},
-            "node": {"type": "str"},
+            "nodes": {"type": "list", "elements": "str"},
             "check_permissions": {"type": "bool", "default": False},
             **access_options(),
         },
         supports_check_mode=True,
     )
-    params, node = module.params, module.params["node"]
+    params, nodes = module.params, module.params["nodes"]
     with cluster_of(module) as api:
         requests, machines = records.list_requests(api), records.list_machines(api, params["machine_namespace"])
-        if node:
-            requests = [item for item in requests if mentions(item, node)]
-            machines["items"] = [machine for machine in machines["items"] if machine["node"] == node]
+        if nodes:
+            requests = [item for item in requests if mentions(item, nodes)]
+            machines["items"] = [machine for machine in machines["items"] if machine["node"] in nodes]
         module.exit_json(
             changed=False,
             server=api.server,

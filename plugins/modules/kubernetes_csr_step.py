@@ -19,8 +19,9 @@ options:
     type: list
     elements: dict
   submit:
-    description: A node's client request as PEM, to submit and approve.
-    type: str
+    description: Nodes' client requests as PEM, to submit and approve.
+    type: list
+    elements: str
   issue_timeout:
     description: Seconds to wait for the signer.
     type: int
@@ -51,7 +52,7 @@ def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "approve": {"type": "list", "elements": "dict"},
-            "submit": {"type": "str"},
+            "submit": {"type": "list", "elements": "str"},
             "issue_timeout": {"type": "int", "default": 60},
             **access_options(),
         },
@@ -63,8 +64,10 @@ def main() -> None:
     if params["submit"] and module.check_mode:
         module.exit_json(changed=True, outcomes=[])
     with cluster_of(module, to_change=True) as api:
-        items = [approval.submit_client_request(api, params["submit"])] if params["submit"] else params["approve"]
-        outcomes = approval.approve_all(api, items, dry_run=module.check_mode)
+        if params["submit"]:
+            outcomes = approval.submit_and_approve_all(api, params["submit"])
+        else:
+            outcomes = approval.approve_all(api, params["approve"], dry_run=module.check_mode)
         if not module.check_mode:
             approval.await_signer(api, outcomes, timeout=params["issue_timeout"])
     module.exit_json(changed=any(entry["outcome"] == "approved" for entry in outcomes), outcomes=outcomes)

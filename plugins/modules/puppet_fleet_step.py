@@ -12,12 +12,7 @@ description:
 author: nodecert.enrolment maintainers (@nodecert)
 extends_documentation_fragment:
   - nodecert.enrolment.attributes.internal
-options:
-  hosts:
-    description: The hosts of the batch whose delegate this is.
-    type: list
-    elements: str
-    required: true
+  - nodecert.enrolment.steps.batch
 """
 
 EXAMPLES = r"""

@@ -70,7 +70,7 @@ def gather(params: Mapping[str, Any], *, authority: bool, timeout: float) -> dic
         names = [str(name) for name in (params["kubelet_name"], setup.hostname_override, config["hostname"]) if name]
         logins = [(kubeconfig, credential), (bootstrap, bootstrap.credential() if bootstrap else None)]
         listed = next(_listings(logins, timeout), None)
-        evidence["requests"] = listed and [item for item in listed if any(mentions(item, name) for name in names)]
+        evidence["requests"] = listed and [item for item in listed if mentions(item, names)]
     return evidence
 
 

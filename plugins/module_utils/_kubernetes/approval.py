@@ -18,9 +18,16 @@ from .records import list_requests
 
 _CONDITION = {"type": "Approved", "status": "True", "reason": "NodecertApproved"}
 _POLL_SECONDS = 0.2
+_MOST_TO_READ_BY_NAME = 20
 
 
-def submit_client_request(api: Api, pem: str) -> dict[str, Any]:
+def submit_and_approve_all(api: Api, requests: Sequence[str]) -> list[dict[str, Any]]:
+    """Client requests, as PEM. One that fails does not stop the others."""
+    with ThreadPoolExecutor(CONNECTIONS) as pool:
+        return list(pool.map(lambda pem: _submit_and_approve(api, pem), requests))
+
+
+def _submit_and_approve(api: Api, pem: str) -> dict[str, Any]:
     spec = {
         "request": base64.b64encode(pem.encode()).decode(),
         "signerName": CLIENT_SIGNER,
@@ -28,7 +35,11 @@ def submit_client_request(api: Api, pem: str) -> dict[str, Any]:
         "usages": ["digital signature", "key encipherment", "client auth"],
     }
     body = {"metadata": {"generateName": "nodecert-"}, "spec": spec}
-    return slim(api.call("POST", REQUESTS, body, needs="create on certificatesigningrequests"))
+    try:
+        item = slim(api.call("POST", REQUESTS, body, needs="create on certificatesigningrequests"))
+    except ClusterError as error:
+        return {"name": None, "outcome": "error", "message": str(error), "item": None}
+    return _approve(api, item, dry_run=False)
 
 
 def approve_all(api: Api, items: Sequence[dict[str, Any]], *, dry_run: bool) -> list[dict[str, Any]]:
@@ -75,17 +86,22 @@ def await_signer(api: Api, outcomes: Sequence[dict[str, Any]], *, timeout: float
 def _await_signer(api: Api, outcomes: Sequence[dict[str, Any]], timeout: float) -> None:
     waiting = {entry["item"]["metadata"]["uid"]: entry for entry in outcomes if entry["outcome"] == "approved"}
     while waiting and timeout > 0:
-        # The signer works in order, so the whole list is worth reading only once the last one is done.
+        # The signer works in order, so the others are worth reading only once the last one is done.
         last = list(waiting.values())[-1]["name"]
         deadline = time.monotonic() + timeout
-        latest = list_requests(api, name=last)
-        while not all(map(_settled, latest)) and time.monotonic() < deadline:
+        while not all(map(_settled, list_requests(api, name=last))) and time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS)
-            latest = list_requests(api, name=last)
-        listed = {item["metadata"]["uid"]: item for item in (latest if len(waiting) == 1 else list_requests(api))}
+        listed = {item["metadata"]["uid"]: item for item in _read(api, [each["name"] for each in waiting.values()])}
         done = [uid for uid in waiting if uid not in listed or _settled(listed[uid])]
         if not done:
             return
         for uid in done:
             entry = waiting.pop(uid)
             entry["item"] = listed.get(uid, entry["item"])
+
+
+def _read(api: Api, names: Sequence[str]) -> list[dict[str, Any]]:
+    """At least these requests. A large cluster's whole list takes seconds."""
+    if len(names) > _MOST_TO_READ_BY_NAME:
+        return list_requests(api)
+    return [item for name in names for item in list_requests(api, name=name)]

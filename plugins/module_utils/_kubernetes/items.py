@@ -5,7 +5,7 @@
 from __future__ import annotations
 
 import binascii
-from typing import Any, Callable, Mapping
+from typing import Any, Callable, Iterable, Mapping
 
 from .._node import pem
 
@@ -35,11 +35,11 @@ def slim(item: dict[str, Any]) -> dict[str, Any]:
     return item
 
 
-def mentions(item: Mapping[str, Any], node: str) -> bool:
-    """A coarse sieve, so that one node's reading need not carry the whole cluster's. The rules look closer."""
-    spec, user = item.get("spec") or {}, NODE_PREFIX + node
+def mentions(item: Mapping[str, Any], nodes: Iterable[str]) -> bool:
+    """A coarse sieve, so that a few nodes' reading need not carry the whole cluster's. The rules look closer."""
+    spec, users = item.get("spec") or {}, [NODE_PREFIX + node for node in nodes]
     try:
         request = pem.blocks(binascii.a2b_base64(spec.get("request", "")), pem.REQUEST)[0]
     except ValueError:
         request = b""
-    return spec.get("username") == user or user.encode() in request
+    return spec.get("username") in users or any(user.encode() in request for user in users)

@@ -5,9 +5,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils._kubernetes.options import MACHINE_NAMESPACE
@@ -21,6 +21,8 @@ Run = Callable[[str, Mapping[str, Any]], tuple[dict[str, Any], str | None]]
 _ANSWER = ("server", "verified", "time", "bundle", "published_bundle", "requests", "machines", "missing_permissions")
 _POLL_SECONDS = 2
 _RETRIES_ON_CONFLICT = 3
+# For more nodes than this, sieving the list on the delegate costs more than it saves.
+_MOST_NODES_TO_SIEVE = 100
 
 
 class ClusterProblem(Exception):
@@ -45,6 +47,11 @@ class Approvals:
     # By request, why it could not be approved.
     errors: dict[str, str] = field(default_factory=dict)
 
+    def among(self, requests: Iterable[Judged]) -> Approvals:
+        names = [each.request.name for each in requests]
+        approved = {name: self.approved[name] for name in names if name in self.approved}
+        return Approvals(approved, {name: self.errors[name] for name in names if name in self.errors})
+
 
 class Approver:
     def __init__(self, run: Run, access: Mapping[str, Any], scope: Scope) -> None:
@@ -59,10 +66,24 @@ class Approver:
 
     def read(self) -> None:
         nodes, asked = self._scope.nodes, time.time()
-        options = {"node": next(iter(nodes)) if nodes and len(nodes) == 1 else None}
-        result = self._call("kubernetes_cluster_info", machine_namespace=self._scope.machine_namespace, **options)
+        few = list(nodes) if nodes and all(nodes) and len(nodes) <= _MOST_NODES_TO_SIEVE else None
+        result = self._call("kubernetes_cluster_info", machine_namespace=self._scope.machine_namespace, nodes=few)
         self.answer = {**{name: result[name] for name in _ANSWER}, "asked": asked, "answered": time.time()}
         self._judge()
+
+    def leave_out(self, nodes: Collection[str]) -> None:
+        """From a scope that names its nodes."""
+        self._scope = replace(self._scope, nodes={each for each in self._scope.nodes or () if each not in nodes})
+        self._judge()
+
+    def answer_on(self, node: str) -> dict[str, Any]:
+        """The last reading, without the other nodes."""
+        machines = self.answer["machines"]
+        return {
+            **self.answer,
+            "requests": [each.request.item for each in self.judged.get(node, [])],
+            "machines": {**machines, "items": [each for each in machines["items"] if each["node"] == node]},
+        }
 
     def approve(self, *, machine_wait: float, issue_timeout: int, dry_run: bool = False) -> Approvals:
         """Start from the last reading. Nothing is approved without having been judged in that very version."""
@@ -87,9 +108,9 @@ class Approver:
         unissued = [each.reason for each in ours if awaited and each.verdict == "csr_not_issued"]
         return list(dict.fromkeys([*approvals.errors.values(), *unissued]))
 
-    def submit(self, request: str, *, issue_timeout: int) -> dict[str, Any]:
-        """Submit and approve a client request that the caller has tied to its node. Gives the outcome."""
-        return self._call("kubernetes_csr_step", submit=request, issue_timeout=issue_timeout)["outcomes"][0]
+    def submit(self, requests: Sequence[str], *, issue_timeout: int) -> list[dict[str, Any]]:
+        """Submit and approve client requests that the caller has tied to their nodes. Gives an outcome for each."""
+        return self._call("kubernetes_csr_step", submit=requests, issue_timeout=issue_timeout)["outcomes"]
 
     def _approve_once(self, approvals: Approvals, issue_timeout: int, dry_run: bool) -> dict[str, str]:
         """Gives the requests that changed between their judgement and their approval."""

@@ -1,11 +1,12 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The delegate's two steps in a kubelet's repair. Their arguments come from plan/kubelet.py."""
+"""The delegate's two steps in the kubelet repairs of a batch. Their arguments come from plan/kubelet.py."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils._kubernetes.items import NODE_PREFIX
@@ -15,66 +16,117 @@ from ..evidence.pki import load_certificate
 from ..rules.kubelet.form import content_breaches
 from ..rules.kubelet.requests import latest
 from ..rules.kubelet.verdicts import Known
-from .kubelet_approval import Approver, ClusterProblem, Run, Scope
+from .kubelet_approval import Approvals, Approver, ClusterProblem, Run, Scope
+
+# A node's result, or why its step failed. A step raises only what fails them all.
+Outcome = dict[str, Any] | ClusterProblem
 
 # How long a restarted kubelet may take to ask: if it has no serving certificate, and if it may not need to.
 _MUST_ASK_SECONDS, _MAY_ASK_SECONDS = 120, 20
 
 
-def sign(run: Run, *, node: str, access: Mapping[str, Any], request: object, issue_timeout: int) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Order:
+    """One node's part. `request` and `restarted_at` are the node's word, and may be anything."""
+
+    node: str
+    request: object = None
+    restarted_at: Any = None
+    addresses: Sequence[str] | None = None
+    serving_certificate: str | None = None
+
+    @property
+    def known(self) -> Known:
+        serving = self.serving_certificate
+        return Known(self.addresses, {"serving": load_certificate(serving)} if serving else {})
+
+    @property
+    def patience(self) -> int:
+        if not self.restarted_at:
+            return 0
+        return _MAY_ASK_SECONDS if self.serving_certificate else _MUST_ASK_SECONDS
+
+
+def sign(run: Run, orders: Sequence[Order], *, access: Mapping[str, Any], issue_timeout: int) -> dict[str, Outcome]:
+    outcomes: dict[str, Outcome] = {order.node: refusal for order in orders if (refusal := _refusal(order))}
+    fit = [order for order in orders if order.node not in outcomes]
+    if fit:
+        requests = [str(order.request) for order in fit]
+        answers = Approver(run, access, Scope({})).submit(requests, issue_timeout=issue_timeout)
+        outcomes.update({order.node: _signed(each, issue_timeout) for order, each in zip(fit, answers, strict=True)})
+    return outcomes
+
+
+def _refusal(order: Order) -> ClusterProblem | None:
     """The node wrote the request, so it is checked to be for that node and for nothing more."""
-    content = read_content(str(request).encode(errors="replace"))
+    content = read_content(str(order.request).encode(errors="replace"))
     faults = [how for dummy, how in content_breaches(content, "client")]
-    if faults or content.common_names != (NODE_PREFIX + node,):
-        raise ClusterProblem(f"The node's request was not submitted: {'; '.join(faults) or 'it is for another node'}.")
-    outcome = Approver(run, access, Scope({})).submit(str(request), issue_timeout=issue_timeout)
-    submitted = Request.of(outcome["item"])
+    if faults or content.common_names != (NODE_PREFIX + order.node,):
+        return ClusterProblem(f"The node's request was not submitted: {'; '.join(faults) or 'it is for another node'}.")
+    return None
+
+
+def _signed(answer: Mapping[str, Any], issue_timeout: int) -> Outcome:
+    if answer["outcome"] != "approved":
+        return ClusterProblem(answer["message"])
+    submitted = Request.of(answer["item"])
     if not submitted.certificate:
         failure = submitted.conditions.get("Failed") or f"no signer answered within {issue_timeout} s"
-        raise ClusterProblem(outcome["message"] or f"The request {submitted.name} was not issued: {failure}.")
+        return ClusterProblem(f"The request {submitted.name} was not issued: {failure}.")
     return {"changed": True, "certificate": to_pem([submitted.certificate.encoded])}
 
 
 def approve(
     run: Run,
+    orders: Sequence[Order],
     *,
-    node: str,
     access: Mapping[str, Any],
     kinds: Sequence[str],
-    addresses: Sequence[str] | None,
-    serving_certificate: str | None,
     machine_namespace: str,
     machine_wait: int,
     issue_timeout: int,
-    restarted_at: float | None = None,
-) -> dict[str, Any]:
+) -> dict[str, Outcome]:
     """A request that does not pass is no failure of the repair. The report names it, from `answer`."""
-    if not isinstance(restarted_at, int | float | None):
-        raise ClusterProblem("The node did not say when its kubelet was restarted.")
-    known = Known(addresses, {"serving": load_certificate(serving_certificate)} if serving_certificate else {})
-    approver = Approver(run, access, Scope({node: known}, [node], kinds, machine_namespace))
-
-    def asked() -> Request | None:
-        judged = latest(approver.judged.get(node, []), "serving")
-        return judged.request if judged and judged.request.created >= (restarted_at or 0) else None
-
-    patience = _MAY_ASK_SECONDS if serving_certificate else _MUST_ASK_SECONDS
-    deadline = time.monotonic() + (patience if restarted_at else 0)
-    approver.read()
-    while not asked() and time.monotonic() < deadline:
-        time.sleep(1)
-        approver.read()
-    if restarted_at and not asked() and not serving_certificate:
-        raise ClusterProblem(f"The kubelet asked for no serving certificate within {patience} s. Is it running?")
+    outcomes: dict[str, Outcome] = {
+        order.node: ClusterProblem("The node did not say when its kubelet was restarted.")
+        for order in orders
+        if not isinstance(order.restarted_at, int | float | None)
+    }
+    known = {order.node: order.known for order in orders}
+    approver = Approver(run, access, Scope(known, known.keys(), kinds, machine_namespace))
+    for order in _await_requests(approver, [order for order in orders if order.node not in outcomes]):
+        message = f"The kubelet asked for no serving certificate within {order.patience} s. Is it running?"
+        outcomes[order.node] = ClusterProblem(message)
+    approver.leave_out(outcomes)
     approvals = approver.approve(machine_wait=machine_wait, issue_timeout=issue_timeout)
-    problems = approver.problems(approvals)
-    if problems:
-        raise ClusterProblem(problems[0])
-    request = asked()
+    return {order.node: outcomes.get(order.node) or _approved(approver, approvals, order) for order in orders}
+
+
+def _await_requests(approver: Approver, orders: Sequence[Order]) -> list[Order]:
+    """Gives the nodes that had to ask, and did not."""
+    started = time.monotonic()
+    while True:
+        approver.read()
+        silent = [order for order in orders if order.restarted_at and not _asked(approver, order)]
+        if all(time.monotonic() >= started + order.patience for order in silent):
+            return [order for order in silent if not order.serving_certificate]
+        time.sleep(1)
+
+
+def _asked(approver: Approver, order: Order) -> Request | None:
+    judged = latest(approver.judged.get(order.node, []), "serving")
+    return judged.request if judged and judged.request.created >= (order.restarted_at or 0) else None
+
+
+def _approved(approver: Approver, approvals: Approvals, order: Order) -> Outcome:
+    own = approvals.among(approver.judged.get(order.node, []))
+    if problems := approver.problems(own):
+        return ClusterProblem(problems[0])
+    request = _asked(approver, order)
     # After a restart, the cluster's own approver may have been quicker.
-    issued = request.certificate if request and (restarted_at or request.name in approvals.approved) else None
+    issued = request.certificate if request and (order.restarted_at or request.name in own.approved) else None
     fingerprint = issued and issued.fingerprint
-    return {"changed": bool(approvals.approved), "serving_fingerprint": fingerprint, "answer": approver.answer}
+    return {"changed": bool(own.approved), "serving_fingerprint": fingerprint, "answer": approver.answer_on(order.node)}
 
 
-STEPS: dict[str, Callable[..., dict[str, Any]]] = {"sign": sign, "approve": approve}
+STEPS: dict[str, Callable[..., dict[str, Outcome]]] = {"sign": sign, "approve": approve}

@@ -6,7 +6,6 @@
   ignore_unreachable: true
   vars:
     _nodecert_agents: "{{ _nodecert_plan.hosts[inventory_hostname].agents }}"
-    _nodecert_delegate: "{{ _nodecert_plan.hosts[inventory_hostname].delegate }}"
   block:
     - name: Set the clock, and diagnose again
       nodecert.enrolment.fleet_step: {steps: [set_clock]}

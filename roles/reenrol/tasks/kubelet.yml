@@ -3,8 +3,8 @@
   nodecert.enrolment.fleet_step: {agent: kubelet, steps: [quarantine]}
 
 - name: Submit and approve exactly that request
-  nodecert.enrolment.kubelet_fleet_step: {agent: kubelet, steps: [sign]}
-  delegate_to: "{{ _nodecert_delegate }}"
+  ansible.builtin.import_tasks: kubelet_cluster.yml
+  vars: {_nodecert_steps: [sign]}
 
 - name: Quarantine the old files, and put the new ones in place
   nodecert.enrolment.fleet_step: {agent: kubelet, steps: [install]}
@@ -13,8 +13,8 @@
   nodecert.enrolment.fleet_step: {agent: kubelet, steps: [restart]}
 
 - name: Approve the kubelet's own request, if it passes
-  nodecert.enrolment.kubelet_fleet_step: {agent: kubelet, steps: [approve]}
-  delegate_to: "{{ _nodecert_delegate }}"
+  ansible.builtin.import_tasks: kubelet_cluster.yml
+  vars: {_nodecert_steps: [approve]}
 
 - name: Prove that the API server accepts the node
   nodecert.enrolment.fleet_step: {agent: kubelet, steps: [prove]}
