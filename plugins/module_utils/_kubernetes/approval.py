@@ -18,6 +18,7 @@ from .records import list_requests
 
 _CONDITION = {"type": "Approved", "status": "True", "reason": "NodecertApproved"}
 _POLL_SECONDS = 0.2
+_PAUSES_AFTER_FAULT = (0.5, 1, 2)
 _MOST_TO_READ_BY_NAME = 20
 
 
@@ -89,7 +90,7 @@ def _await_signer(api: Api, outcomes: Sequence[dict[str, Any]], timeout: float) 
         # The signer works in order, so the others are worth reading only once the last one is done.
         last = list(waiting.values())[-1]["name"]
         deadline = time.monotonic() + timeout
-        while not all(map(_settled, list_requests(api, name=last))) and time.monotonic() < deadline:
+        while not all(map(_settled, _read(api, [last]))) and time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS)
         listed = {item["metadata"]["uid"]: item for item in _read(api, [each["name"] for each in waiting.values()])}
         done = [uid for uid in waiting if uid not in listed or _settled(listed[uid])]
@@ -101,7 +102,16 @@ def _await_signer(api: Api, outcomes: Sequence[dict[str, Any]], timeout: float) 
 
 
 def _read(api: Api, names: Sequence[str]) -> list[dict[str, Any]]:
-    """At least these requests. A large cluster's whole list takes seconds."""
+    """At least these requests. One passing fault must not cost a whole batch its certificates."""
+    for pause in _PAUSES_AFTER_FAULT:
+        with suppress(ClusterError):
+            return _read_once(api, names)
+        time.sleep(pause)
+    return _read_once(api, names)
+
+
+def _read_once(api: Api, names: Sequence[str]) -> list[dict[str, Any]]:
+    # A large cluster's whole list takes seconds.
     if len(names) > _MOST_TO_READ_BY_NAME:
         return list_requests(api)
     return [item for name in names for item in list_requests(api, name=name)]

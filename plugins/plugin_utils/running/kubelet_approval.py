@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -87,17 +88,17 @@ class Approver:
 
     def approve(self, *, machine_wait: float, issue_timeout: int, dry_run: bool = False) -> Approvals:
         """Start from the last reading. Nothing is approved without having been judged in that very version."""
-        approvals, deadline, retries = Approvals(), time.monotonic() + machine_wait, _RETRIES_ON_CONFLICT
+        approvals, deadline, conflicts = Approvals(), time.monotonic() + machine_wait, Counter[str]()
         while True:
             stale = self._approve_once(approvals, issue_timeout, dry_run)
             waiting = any(each.verdict == "csr_unknown_address" for each in self.requests)
-            if stale and retries:
-                retries -= 1
-            elif waiting and time.monotonic() < deadline:
+            conflicts.update(stale.keys())
+            given_up = {name: why for name, why in stale.items() if conflicts[name] > _RETRIES_ON_CONFLICT}
+            approvals.errors.update(given_up)
+            if stale == given_up:
+                if not waiting or time.monotonic() >= deadline:
+                    return approvals
                 time.sleep(max(min(_POLL_SECONDS, deadline - time.monotonic()), 0))
-            else:
-                approvals.errors.update(stale)
-                return approvals
             # What was approved must reach the report, even if the cluster is gone by now.
             with suppress(ClusterProblem):
                 self.read()

@@ -23,6 +23,7 @@ Outcome = dict[str, Any] | ClusterProblem
 
 # How long a restarted kubelet may take to ask: if it has no serving certificate, and if it may not need to.
 _MUST_ASK_SECONDS, _MAY_ASK_SECONDS = 120, 20
+_POLL_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,6 @@ class Order:
 
     @property
     def patience(self) -> int:
-        if not self.restarted_at:
-            return 0
         return _MAY_ASK_SECONDS if self.serving_certificate else _MUST_ASK_SECONDS
 
 
@@ -59,7 +58,8 @@ def sign(run: Run, orders: Sequence[Order], *, access: Mapping[str, Any], issue_
 
 def _refusal(order: Order) -> ClusterProblem | None:
     """The node wrote the request, so it is checked to be for that node and for nothing more."""
-    content = read_content(str(order.request).encode(errors="replace"))
+    request = str(order.request)
+    content = read_content(request.encode() if request.isascii() else b"")
     faults = [how for dummy, how in content_breaches(content, "client")]
     if faults or content.common_names != (NODE_PREFIX + order.node,):
         return ClusterProblem(f"The node's request was not submitted: {'; '.join(faults) or 'it is for another node'}.")
@@ -94,23 +94,29 @@ def approve(
     }
     known = {order.node: order.known for order in orders}
     approver = Approver(run, access, Scope(known, known.keys(), kinds, machine_namespace))
-    for order in _await_requests(approver, [order for order in orders if order.node not in outcomes]):
-        message = f"The kubelet asked for no serving certificate within {order.patience} s. Is it running?"
-        outcomes[order.node] = ClusterProblem(message)
+    outcomes.update(_await_requests(approver, [order for order in orders if order.node not in outcomes]))
     approver.leave_out(outcomes)
     approvals = approver.approve(machine_wait=machine_wait, issue_timeout=issue_timeout)
     return {order.node: outcomes.get(order.node) or _approved(approver, approvals, order) for order in orders}
 
 
-def _await_requests(approver: Approver, orders: Sequence[Order]) -> list[Order]:
-    """Gives the nodes that had to ask, and did not."""
-    started = time.monotonic()
+def _await_requests(approver: Approver, orders: Sequence[Order]) -> dict[str, ClusterProblem]:
+    """Gives the nodes that had to ask, and were not seen to."""
+    started, unread = time.monotonic(), None
+    approver.read()
     while True:
-        approver.read()
         silent = [order for order in orders if order.restarted_at and not _asked(approver, order)]
         if all(time.monotonic() >= started + order.patience for order in silent):
-            return [order for order in silent if not order.serving_certificate]
-        time.sleep(1)
+            break
+        time.sleep(_POLL_SECONDS)
+        try:
+            approver.read()
+            unread = None
+        except ClusterProblem as problem:
+            # The nodes that have asked must not fail for the wait of another.
+            unread = problem
+    mute = ClusterProblem(f"The kubelet asked for no serving certificate within {_MUST_ASK_SECONDS} s. Is it running?")
+    return {order.node: unread or mute for order in silent if not order.serving_certificate}
 
 
 def _asked(approver: Approver, order: Order) -> Request | None:

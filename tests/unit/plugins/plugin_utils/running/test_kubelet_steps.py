@@ -17,12 +17,15 @@ USER = "system:node:web"
 class Cluster:
     """Stands in for the two modules. It issues every request but those of the node `forbidden`."""
 
-    def __init__(self, *requests):
-        self.requests, self.calls = requests, []
+    def __init__(self, *requests, readings=1000, conflicts=0):
+        self.requests, self.calls, self.readings, self.conflicts = requests, [], readings, conflicts
 
     def run(self, module, arguments):
         self.calls.append((module, arguments))
         if module == "kubernetes_cluster_info":
+            self.readings -= 1
+            if self.readings < 0:
+                return {}, "It answered 503."
             machines = [objects.machine(node, node) for node in arguments["nodes"]]
             return objects.reading(self.requests, machines), None
         items = arguments.get("approve") or [objects.request("web", pem=each) for each in arguments["submit"]]
@@ -32,6 +35,9 @@ class Cluster:
         user, name = item["spec"]["username"], item["metadata"]["name"]
         if user.endswith(":forbidden"):
             return {"name": name, "outcome": "error", "message": "Forbidden.", "item": item}
+        self.conflicts -= 1
+        if self.conflicts >= 0:
+            return {"name": name, "outcome": "stale", "message": "Conflict.", "item": item}
         status = objects.decided("Approved", pair=pki.issue(objects.AUTHORITY, user))
         return {"name": name, "outcome": "approved", "message": "", "item": {**item, "status": status}}
 
@@ -49,6 +55,7 @@ class Cluster:
         (pki.request_pem(USER, alt_names=["kubernetes"]), "no SANs"),
         (pki.request_pem("system:node:db") + pki.request_pem(USER), "more than one PEM block"),
         (None, "not a readable"),
+        (pki.request_pem(USER) + "\udc80", "not a readable"),
     ],
     ids=lambda value: value if value and "BEGIN" not in value else "",
 )
@@ -86,3 +93,18 @@ def test_request_from_before_a_restart_is_left_while_the_others_go_on(monkeypatc
     assert cause in str(outcomes["web"])
     assert outcomes["db"]["changed"]
     assert cluster.calls[-1][1]["approve"] == [fresh]
+
+
+def test_failed_reading_during_the_wait_for_one_node_fails_no_other(monkeypatch):
+    monkeypatch.setattr(kubelet_steps, "_MUST_ASK_SECONDS", 0.5)
+    monkeypatch.setattr(kubelet_steps, "_POLL_SECONDS", 0.1)
+    cluster, restart = Cluster(objects.request("db", "db"), readings=1), time.time() - 60
+    outcomes = cluster.approve(Order("web", restarted_at=restart), Order("db", restarted_at=restart))
+    assert str(outcomes["web"]) == "It answered 503."
+    assert outcomes["db"]["changed"]
+
+
+@pytest.mark.parametrize(("conflicts", "failure"), [(3, None), (4, "Conflict.")])
+def test_request_that_changes_is_judged_again_three_times(conflicts, failure):
+    outcome = Cluster(objects.request("db", "db"), conflicts=conflicts).approve(Order("db"))["db"]
+    assert (None if isinstance(outcome, dict) else str(outcome)) == failure
