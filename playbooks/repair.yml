@@ -6,7 +6,18 @@
   strategy: linear
   tasks:
     # The actions check the variables themselves, which saves a task for every host.
-    - name: Diagnose and repair
+    - name: Diagnose and plan
+      ansible.builtin.import_role:
+        name: nodecert.enrolment.reenrol
+        tasks_from: plan
+        rolespec_validate: false
+
+    # Even a skipped task would start a process for each of them.
+    - name: Leave the hosts that have nothing to be done
+      ansible.builtin.meta: end_host
+      when: inventory_hostname not in _nodecert_plan.hosts
+
+    - name: Repair
       ansible.builtin.import_role:
         name: nodecert.enrolment.reenrol
         tasks_from: repair

@@ -1,5 +1,8 @@
 ---
-- name: Diagnose and repair
+- name: Diagnose and plan
+  ansible.builtin.import_tasks: plan.yml
+
+- name: Repair
   ansible.builtin.import_tasks: repair.yml
 
 - name: Judge the fleet as the repair left it  # noqa: run-once[task]
