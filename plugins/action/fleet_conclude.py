@@ -8,7 +8,7 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..plugin_utils.connection.causes import quotable
+from ..plugin_utils.connection.quoting import quotable
 from ..plugin_utils.running.action import Action
 
 

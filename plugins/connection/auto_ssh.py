@@ -54,7 +54,7 @@ from ..plugin_utils.connection.arguments import (
     Override,
     overridden,
 )
-from ..plugin_utils.connection.causes import quotable
+from ..plugin_utils.connection.quoting import quotable
 from ..plugin_utils.connection.shells import QUESTION, WINDOWS_SHELLS, ShellMemo, shell_that_answered
 
 display = Display()

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..rules.catalogue import Kind
+from .quoting import quotable
 
 
 def _cause(code: str, title: str, explanation: str, advice: str, *, status: str = "unreachable") -> Kind:
@@ -108,12 +109,6 @@ class Check:
     @property
     def works(self) -> bool:
         return not any(obstacle.blocks for obstacle in self.obstacles)
-
-
-def quotable(text: object, *, limit: int = 300) -> str:
-    """A server's words as one bounded line, without the control characters that a terminal would obey."""
-    line = " ".join((text.decode(errors="replace") if isinstance(text, bytes) else str(text)).split())
-    return "".join(character if character.isprintable() else "?" for character in line[:limit])
 
 
 def dial_obstacle(error: BaseException, *, host: str, port: int) -> Obstacle:

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils._node import programs
-from .causes import Obstacle, quotable
+from .causes import Obstacle
+from .quoting import quotable
 from .ssh_route import Route
 
 # ssh_survey reports a missing paramiko.

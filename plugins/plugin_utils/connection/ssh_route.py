@@ -16,7 +16,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from .arguments import split_flags
-from .causes import Obstacle, dial_obstacle, quotable
+from .causes import Obstacle, dial_obstacle
+from .quoting import quotable
 
 DEFAULT_TIMEOUT = 10
 

@@ -11,8 +11,9 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .causes import Obstacle, quotable
+from .causes import Obstacle
 from .host_keys import HostKey, KnownHosts
+from .quoting import quotable
 from .shells import QUESTION, shell_that_answered
 from .ssh_login import Credentials
 from .ssh_route import Route

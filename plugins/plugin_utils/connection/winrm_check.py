@@ -15,7 +15,8 @@ from urllib.parse import urlunsplit
 
 from ansible.errors import AnsibleError
 
-from .causes import Check, Obstacle, dial_obstacle, quotable
+from .causes import Check, Obstacle, dial_obstacle
+from .quoting import quotable
 
 try:
     import requests

@@ -7,7 +7,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..connection.causes import CAUSES, Obstacle, quotable
+from ..connection.causes import CAUSES, Obstacle
+from ..connection.quoting import quotable
 from ..rules.finding import Finding
 from .document import bare_entry
 
