@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import json
 import multiprocessing
+import statistics
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -41,7 +42,11 @@ def measure(scratch: Path) -> Iterator[Ratio]:
         peaks[count].append(peak)
         return seconds
 
-    seconds = interleave({str(count): partial(in_a_new_process, count) for count in (FEW, MANY)})
+    def mean_of_several() -> float:
+        """One short run would catch the machine in one mood, and the long run in many."""
+        return statistics.mean(in_a_new_process(FEW) for dummy in range(5))
+
+    seconds = interleave({str(FEW): mean_of_several, str(MANY): partial(in_a_new_process, MANY)})
     yield Ratio(f"rules and report, {MANY} / {FEW} hosts", seconds[str(MANY)], seconds[str(FEW)], must=12)
     yield Ratio(f"their peak MB with {MANY} hosts / 1 GB", peaks[MANY], [1000] * len(peaks[MANY]), must=1)
 
