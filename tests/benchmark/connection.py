@@ -23,7 +23,8 @@ def measure(scratch: Path) -> Iterator[Ratio]:
             contenders = {
                 name: _play(name, sshd, scratch, pipelining) for name in ("nodecert.enrolment.auto_ssh", "ssh")
             }
-            ours, stock = interleave(contenders, rounds=7).values()
+            # The difference is a few hundredths, and one run on a shared machine varies by a fifth.
+            ours, stock = interleave(contenders, rounds=21).values()
             yield Ratio(f"auto_ssh against ssh, ten tasks on a POSIX host {title} pipelining", ours, stock, must=1.1)
 
 
