@@ -36,12 +36,6 @@ class Outcome:
             raise AssertionError(f"The run wrote no report:\n{self.output}")
         return json.loads(path.read_text())
 
-    @property
-    def complaints(self) -> list[str]:
-        """The lines of the output that begin a traceback or a warning."""
-        marks = ("Traceback (most recent", "[WARNING]", "[DEPRECATION WARNING]")
-        return [line for line in self.output.splitlines() if any(mark in line for mark in marks)]
-
     def codes(self, host: str, *severities: str) -> list[str]:
         """The host's finding codes: errors and warnings, unless severities are named."""
         wanted = severities or ("error", "warning")
@@ -84,6 +78,12 @@ class Invocation:
     def kill(self) -> None:
         """From another thread, while it runs."""
         kill_tree(self._pid)
+
+
+def complaints(text: str) -> list[str]:
+    """The lines that begin a traceback or a warning."""
+    marks = ("Traceback (most recent", "[WARNING]", "[DEPRECATION WARNING]")
+    return [line for line in text.splitlines() if any(mark in line for mark in marks)]
 
 
 def prepare(

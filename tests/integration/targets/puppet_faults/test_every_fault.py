@@ -12,7 +12,7 @@ import re
 from dataclasses import dataclass
 
 import pytest
-from lab.playbooks import Outcome, run_playbook
+from lab.playbooks import Outcome, complaints, run_playbook
 from lab.puppet import pki
 from lab.puppet.faults import SAMPLE as RECIPES
 from lab.puppet.faults.recipe import ANY, End
@@ -265,7 +265,7 @@ def test_nothing_is_revoked_but_the_certificates_that_were_replaced(site, nodes,
 
 @pytest.mark.parametrize("run", RUNS)
 def test_run_has_no_traceback_and_no_warning(request, run):
-    assert request.getfixturevalue(run).outcome.complaints == []
+    assert complaints(request.getfixturevalue(run).outcome.output) == []
 
 
 @pytest.mark.parametrize("run", RUNS)

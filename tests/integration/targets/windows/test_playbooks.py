@@ -8,7 +8,7 @@ import base64
 from types import SimpleNamespace
 
 import pytest
-from lab.playbooks import ROOT, run_playbook
+from lab.playbooks import ROOT, complaints, run_playbook
 from lab.puppet import pki
 from lab.puppet.faults import RECIPES
 from lab.puppet.faults.site import FACTS, PASSWORD
@@ -106,7 +106,7 @@ def test_no_secret_and_no_warning_is_in_any_output(fleet, run):
     assert len(secrets) == len(fleet.nodes) + 1
     secrets |= {PASSWORD, *(base64.b64encode(PASSWORD[shift:][:21].encode()).decode() for shift in range(3))}
     assert [secret for secret in {*secrets, "PRIVATE KEY-----"} if secret in written] == []
-    assert getattr(fleet, run).complaints == []
+    assert complaints(written) == []
 
 
 @pytest.mark.thorough
