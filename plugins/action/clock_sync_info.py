@@ -6,15 +6,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.judgement.host import Verdict
-from ..plugin_utils.running.aspect import NODE_OPTIONS, SKEW_OPTION, AspectAction, findings_among
+from ..plugin_utils._ansible.node_action import NODE_OPTIONS, SKEW_OPTION, NodeAction, findings_among
+from ..plugin_utils._fleet.host import HostDiagnosis
 
 
-class ActionModule(AspectAction):
+class ActionModule(NodeAction):
     argument_spec = {**NODE_OPTIONS, **SKEW_OPTION}
     gather = ("authority", "time_service")
 
-    def show(self, verdict: Verdict) -> dict[str, Any]:
+    def show(self, verdict: HostDiagnosis) -> dict[str, Any]:
         unknown = dict.fromkeys(("offset_seconds", "uncertainty_seconds", "reference"))
         return {
             **(verdict.offset.describe() if verdict.offset else unknown),

@@ -14,10 +14,10 @@ from ansible.plugins.action import ActionBase
 from ansible.plugins.connection import ssh
 from ansible.plugins.loader import connection_loader
 
-from ..plugin_utils.connection.causes import Check, Obstacle, summary
-from ..plugin_utils.connection.ssh_check import ARGUMENT_OPTIONS, SshSettings, check_ssh
-from ..plugin_utils.connection.ssh_survey import HAS_PARAMIKO
-from ..plugin_utils.connection.winrm_check import HAS_PYWINRM, WinrmCheck
+from ..plugin_utils._connection.causes import Check, Obstacle, summary
+from ..plugin_utils._connection.ssh_check import ARGUMENT_OPTIONS, SshSettings, check_ssh
+from ..plugin_utils._connection.ssh_survey import HAS_PARAMIKO
+from ..plugin_utils._connection.winrm_check import HAS_PYWINRM, WinrmCheck
 
 # WinRM would get the same password, which may just have been refused, or was kept from a host that did not verify.
 _WITHHOLD_PASSWORD = ("login_refused", "login_not_checked", "host_key_unknown", "host_key_changed", "host_key_revoked")

@@ -6,9 +6,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.judgement.host import Verdict
-from ..plugin_utils.rules.catalogue import FINDINGS
-from ..plugin_utils.running.aspect import AspectAction, findings_among
+from ..plugin_utils._ansible.node_action import NodeAction, findings_among
+from ..plugin_utils._fleet.host import HostDiagnosis
+from ..plugin_utils._model.catalogue import FINDINGS
 
 _CODES = (
     *(code for code in FINDINGS if code.startswith("csr_")),
@@ -17,10 +17,10 @@ _CODES = (
 )
 
 
-class ActionModule(AspectAction):
+class ActionModule(NodeAction):
     lists_requests = True
 
-    def show(self, verdict: Verdict) -> dict[str, Any]:
+    def show(self, verdict: HostDiagnosis) -> dict[str, Any]:
         identity, details = next(
             ((each.identity, each.details) for each in verdict.assessments if each.identity), ({}, {})
         )

@@ -6,14 +6,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.judgement.host import Verdict
-from ..plugin_utils.report.document import host_entry
-from ..plugin_utils.running.aspect import NODE_OPTIONS, SKEW_OPTION, AspectAction
+from ..plugin_utils._ansible.node_action import NODE_OPTIONS, SKEW_OPTION, NodeAction
+from ..plugin_utils._fleet.host import HostDiagnosis
+from ..plugin_utils._report.document import host_entry
 
 _PARTS = ["time_service", "authority"]
 
 
-class ActionModule(AspectAction):
+class ActionModule(NodeAction):
     argument_spec = {
         **NODE_OPTIONS,
         **SKEW_OPTION,
@@ -21,6 +21,6 @@ class ActionModule(AspectAction):
         "kubelet_list_requests": {"type": "bool", "default": True},
     }
 
-    def show(self, verdict: Verdict) -> dict[str, Any]:
+    def show(self, verdict: HostDiagnosis) -> dict[str, Any]:
         entry = host_entry(verdict)
         return {field: entry[field] for field in ("status", "findings", "clock", "identities")}

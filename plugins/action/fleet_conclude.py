@@ -8,8 +8,8 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..plugin_utils.connection.quoting import quotable
-from ..plugin_utils.running.action import Action
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._connection.quoting import quotable
 
 
 class ActionModule(Action):
@@ -24,5 +24,6 @@ class ActionModule(Action):
                 failures.insert(0, f"Cannot copy the report to {copy}: {quotable(faults[0])}")
             else:
                 lines.append(f"Copy: {copy}")
-        Display().display("\n".join(["", *lines, ""]))
+        for line in lines:
+            Display().display(line)
         return {"failed": True, "msg": " ".join(failures)} if failures else {}

@@ -6,9 +6,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.report.connection import connection_entry
-from ..plugin_utils.running.action import Action
-from ..plugin_utils.running.variables import plain
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.variables import plain
+from ..plugin_utils._report.connection import connection_entry
 
 
 class ActionModule(Action):

@@ -7,9 +7,9 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from ..plugin_utils.agents.registry import AGENTS
-from ..plugin_utils.judgement.fleet import Question
-from ..plugin_utils.running.action import Action
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._fleet.fleet import Question
+from ..plugin_utils._fleet.registry import AGENTS
 
 _OF_ANSIBLE = ("invocation", "warnings", "deprecations", "exception")
 

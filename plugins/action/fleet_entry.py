@@ -8,8 +8,8 @@ from typing import Any
 
 from ansible.errors import AnsibleActionFail
 
-from ..plugin_utils.rules.catalogue import FINDINGS
-from ..plugin_utils.running.action import Action
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._model.catalogue import FINDINGS
 
 
 class ActionModule(Action):

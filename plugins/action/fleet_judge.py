@@ -6,8 +6,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.report.document import host_entries
-from ..plugin_utils.running.action import Action
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._report.document import host_entries
 
 
 class ActionModule(Action):

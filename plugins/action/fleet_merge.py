@@ -13,11 +13,11 @@ from typing import Any
 
 from ansible.errors import AnsibleActionFail
 
-from ..plugin_utils.report import stored
-from ..plugin_utils.report.merge import merge_fleet, merge_hosts
-from ..plugin_utils.running.action import Action
-from ..plugin_utils.running.report_policy import ReportPolicies
-from ..plugin_utils.running.variables import other_policies
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.report_policy import ReportPolicies
+from ..plugin_utils._ansible.variables import other_policies
+from ..plugin_utils._report import stored
+from ..plugin_utils._report.merge import merge_fleet, merge_hosts
 
 
 class ActionModule(Action):

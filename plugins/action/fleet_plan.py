@@ -7,10 +7,10 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Any
 
-from ..plugin_utils.judgement.host import Verdict
-from ..plugin_utils.judgement.progress import Progress
-from ..plugin_utils.running import lease
-from ..plugin_utils.running.action import Action
+from ..plugin_utils._ansible import lease
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._fleet.host import HostDiagnosis
+from ..plugin_utils._fleet.progress import Progress
 
 
 class ActionModule(Action):
@@ -33,7 +33,7 @@ class ActionModule(Action):
         return {"hosts": hosts, "errands": errands}
 
 
-def _progress(verdict: Verdict, holder: str, batch: int) -> Progress:
+def _progress(verdict: HostDiagnosis, holder: str, batch: int) -> Progress:
     return Progress(
         verdict.steps,
         verdict.is_drastic,

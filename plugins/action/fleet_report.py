@@ -4,22 +4,20 @@
 
 from __future__ import annotations
 
-import json
 import os
 import secrets
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..plugin_utils.policy import Policy
-from ..plugin_utils.report import handover, html, text
-from ..plugin_utils.report.document import document, fleet_entries, host_entries
-from ..plugin_utils.rules.finding import some
-from ..plugin_utils.running.action import Action
-from ..plugin_utils.running.report_policy import ReportPolicies
-
-RENDERERS: dict[str, Callable[[dict[str, Any]], str]] = {"report.json": json.dumps, "report.html": html.render}
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.report_policy import ReportPolicies
+from ..plugin_utils._model.findings import some
+from ..plugin_utils._model.settings import Policy
+from ..plugin_utils._report import handover, text
+from ..plugin_utils._report.document import document, fleet_entries, host_entries
+from ..plugin_utils._report.files import RENDERERS
 
 
 class ActionModule(Action):
@@ -36,9 +34,7 @@ class ActionModule(Action):
         failures = list(_failures(hosts, policies, policy, may_be_empty=arguments["may_be_empty"]))
         result = {"summary": report["summary"], "artifacts": handover.artifacts(report), "copies": []}
 
-        lines = [text.summary(report), ""]
-        if (plan := result["artifacts"].get("nodecert_approved_plan")) and any(each["plan"] for each in hosts.values()):
-            lines.append(text.approval(plan))
+        lines = text.events(report, result["artifacts"])
         folder, copy = Path(os.path.expanduser(policy.report_dir)).absolute(), None
         try:
             _write(folder, report)

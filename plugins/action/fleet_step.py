@@ -6,10 +6,10 @@ from __future__ import annotations
 
 from typing import Any, TypeGuard
 
-from ..plugin_utils.judgement.host import judge_host
-from ..plugin_utils.plan.model import Hold
-from ..plugin_utils.running.action import Action
-from ..plugin_utils.running.turns import Turn, outcome_of
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.turns import Turn, outcome_of
+from ..plugin_utils._fleet.host import diagnose_host
+from ..plugin_utils._model.steps import Hold
 
 
 class ActionModule(Action):
@@ -46,7 +46,7 @@ class ActionModule(Action):
 
     def _still_there(self, code: str) -> str | None:
         examination = self.examine(self.ledger.examination_of(self.host).variables)
-        findings = judge_host(examination, {}).findings
+        findings = diagnose_host(examination, {}).findings
         return next((each.message for each in findings if each.code in (code, "host_unreachable")), None)
 
 

@@ -7,10 +7,10 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
-from ..plugin_utils.judgement.fleet import questions
-from ..plugin_utils.judgement.host import Examination
-from ..plugin_utils.policy import PolicyError
-from ..plugin_utils.running.action import Action
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._fleet.fleet import questions
+from ..plugin_utils._fleet.host import Probe
+from ..plugin_utils._model.settings import PolicyError
 
 
 class ActionModule(Action):
@@ -34,4 +34,4 @@ class ActionModule(Action):
             if host not in self.ledger.examinations:
                 result = self.task_vars["hostvars"][host].get("_nodecert_examined") or {}
                 if result.get("failed") or result.get("unreachable"):
-                    self.ledger.record(Examination(host, None, {}, error=str(result.get("msg"))))
+                    self.ledger.record(Probe(host, None, {}, error=str(result.get("msg"))))

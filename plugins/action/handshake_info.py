@@ -6,8 +6,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.judgement.host import Verdict
-from ..plugin_utils.running.aspect import AspectAction, findings_among
+from ..plugin_utils._ansible.node_action import NodeAction, findings_among
+from ..plugin_utils._fleet.host import HostDiagnosis
 
 _STAGES = ("resolve", "connect", "proxy", "tls_hello", "verify", "client_certificate", "http", "complete")
 _FAILS_VERIFY = (
@@ -16,8 +16,8 @@ _FAILS_VERIFY = (
 )
 
 
-class ActionModule(AspectAction):
-    def show(self, verdict: Verdict) -> dict[str, Any]:
+class ActionModule(NodeAction):
+    def show(self, verdict: HostDiagnosis) -> dict[str, Any]:
         handshakes = [(each.agent, one) for each in verdict.assessments for one in each.details.get("handshakes", ())]
         unverified = {
             each.agent for each in verdict.findings if each.code in _FAILS_VERIFY and each.severity == "error"

@@ -8,14 +8,14 @@ from typing import Any
 
 from ansible.errors import AnsibleActionFail
 
-from ..plugin_utils.judgement.host import Verdict
-from ..plugin_utils.rules.key_match import compare
-from ..plugin_utils.running.aspect import NODE_OPTIONS, AspectAction, findings_among
+from ..plugin_utils._ansible.node_action import NODE_OPTIONS, NodeAction, findings_among
+from ..plugin_utils._fleet.host import HostDiagnosis
+from ..plugin_utils._model.key_match import compare
 
 _PATHS = ("cert", "key", "csr", "passfile")
 
 
-class ActionModule(AspectAction):
+class ActionModule(NodeAction):
     argument_spec = {**NODE_OPTIONS, **{name: {"type": "str", "no_log": False} for name in _PATHS}}
     gather = ()
 
@@ -28,7 +28,7 @@ class ActionModule(AspectAction):
         result = self.run_module("key_match_info", paths)
         return result if result.get("failed") else {**compare(result["evidence"]), "findings": []}
 
-    def show(self, verdict: Verdict) -> dict[str, Any]:
+    def show(self, verdict: HostDiagnosis) -> dict[str, Any]:
         findings = findings_among(verdict, ("cert_key_mismatch", "key_unusable", "cert_damaged"))
         files = next((each.details["files"] for each in verdict.assessments if "files" in each.details), None)
         if not files:

@@ -7,9 +7,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..plugin_utils.rules.finding import some
-from ..plugin_utils.running.kubelet_approval import Approver
-from ..plugin_utils.running.kubelet_modules import CLUSTER_OPTIONS, ClusterAction
+from ..plugin_utils._ansible.cluster_action import CLUSTER_OPTIONS, ClusterAction
+from ..plugin_utils._kubelet.approval import Approver
+from ..plugin_utils._model.findings import some
 
 
 class ActionModule(ClusterAction):

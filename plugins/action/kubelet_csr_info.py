@@ -7,8 +7,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..plugin_utils.running.kubelet_approval import Approver
-from ..plugin_utils.running.kubelet_modules import ClusterAction
+from ..plugin_utils._ansible.cluster_action import ClusterAction
+from ..plugin_utils._kubelet.approval import Approver
 
 
 class ActionModule(ClusterAction):

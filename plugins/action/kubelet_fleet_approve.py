@@ -8,12 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..plugin_utils.evidence.kubelet.node import KINDS
-from ..plugin_utils.plan.kubelet_clusters import Errand
-from ..plugin_utils.report import kubelet_approvals as report
-from ..plugin_utils.rules.kubelet.verdicts import Known
-from ..plugin_utils.running.action import Action
-from ..plugin_utils.running.kubelet_approval import Approvals, Approver, ClusterProblem, Scope
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._kubelet.approval import Approvals, Approver, ClusterProblem, Scope
+from ..plugin_utils._kubelet.clusters import Errand
+from ..plugin_utils._kubelet.evidence import KINDS
+from ..plugin_utils._kubelet.verdicts import Known
+from ..plugin_utils._report import kubelet_approvals as report
 
 
 class ActionModule(Action):

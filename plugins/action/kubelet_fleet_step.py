@@ -6,10 +6,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.running import kubelet_steps
-from ..plugin_utils.running.batch_action import BatchAction
-from ..plugin_utils.running.kubelet_approval import ClusterProblem
-from ..plugin_utils.running.turns import Turn
+from ..plugin_utils._ansible.batch_action import BatchAction
+from ..plugin_utils._ansible.turns import Turn
+from ..plugin_utils._kubelet import cluster_steps as kubelet_steps
+from ..plugin_utils._kubelet.approval import ClusterProblem
 
 
 class ActionModule(BatchAction):

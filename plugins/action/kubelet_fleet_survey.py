@@ -9,11 +9,11 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..plugin_utils.plan.kubelet_clusters import errands, left_out
-from ..plugin_utils.policy import Policy, PolicyError
-from ..plugin_utils.rules.finding import some
-from ..plugin_utils.running.action import Action
-from ..plugin_utils.running.variables import other_policies, play_policy
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.variables import other_policies, play_policy
+from ..plugin_utils._kubelet.clusters import errands, left_out
+from ..plugin_utils._model.findings import some
+from ..plugin_utils._model.settings import Policy, PolicyError
 
 
 class ActionModule(Action):

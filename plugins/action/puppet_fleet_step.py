@@ -7,8 +7,8 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils._puppet.ca_access import ARGUMENT_SPEC
-from ..plugin_utils.running.batch_action import BatchAction
-from ..plugin_utils.running.turns import Turn
+from ..plugin_utils._ansible.batch_action import BatchAction
+from ..plugin_utils._ansible.turns import Turn
 
 
 class ActionModule(BatchAction):

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.running.action import Action
+from ..plugin_utils._ansible.action import Action
 
 
 class ActionModule(Action):

@@ -45,8 +45,8 @@ from ansible.errors import AnsibleAuthenticationFailure, AnsibleConnectionFailur
 from ansible.plugins.connection import ssh
 from ansible.utils.display import Display
 
-from ..plugin_utils.connection import core_internals
-from ..plugin_utils.connection.arguments import (
+from ..plugin_utils._connection import core_internals
+from ..plugin_utils._connection.arguments import (
     NO_COMPRESSION,
     NO_MULTIPLEXING,
     ONE_PASSWORD_METHOD,
@@ -54,8 +54,8 @@ from ..plugin_utils.connection.arguments import (
     Override,
     overridden,
 )
-from ..plugin_utils.connection.quoting import quotable
-from ..plugin_utils.connection.shells import QUESTION, WINDOWS_SHELLS, ShellMemo, shell_that_answered
+from ..plugin_utils._connection.quoting import quotable
+from ..plugin_utils._connection.shells import QUESTION, WINDOWS_SHELLS, ShellMemo, shell_that_answered
 
 display = Display()
 core_internals.reuse_stock_options(__name__, DOCUMENTATION)

@@ -17,9 +17,9 @@ from pathlib import Path
 
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node import x509
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import probe, settings
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils.judgement.fleet import Fleet, questions
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils.judgement.host import Examination
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils.report import document, html, text
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.fleet import Fleet, questions
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.host import Probe
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report import document, html, text
 from cryptography.hazmat.primitives.asymmetric import ec
 from lab.processes import LabError
 from lab.puppet import pki
@@ -51,7 +51,7 @@ def measure(scratch: Path) -> Iterator[Ratio]:
     yield Ratio(f"their peak MB with {MANY} hosts / 1 GB", peaks[MANY], [1000] * len(peaks[MANY]), must=1)
 
 
-def _examinations(scratch: Path) -> Iterator[Examination]:
+def _examinations(scratch: Path) -> Iterator[Probe]:
     """One real probe, repeated with each host's own name, key and certificate. Every tenth host has lost its key."""
     with StandInCa(scratch / "ca") as ca:
         node = Node(scratch, "model", ca)
@@ -66,13 +66,13 @@ def _examinations(scratch: Path) -> Iterator[Examination]:
         puppet["cert"]["certificates"] = puppet["authority"]["certificate"]["certificates"] = certificates
         puppet["key"]["sha256"] = x509.certificate_summary(certificates[0])["key_sha256"] if number % 10 else name
         evidence = {"puppet": puppet, "clock": {"started": now, "ended": now, "service": None}}
-        yield Examination(name, None, {}, now, now, evidence)
+        yield Probe(name, None, {}, now, now, evidence)
 
 
 def _judge_and_report(stored: Path, count: int) -> tuple[float, float]:
-    def read() -> Iterator[Examination]:
+    def read() -> Iterator[Probe]:
         with stored.open() as lines:
-            yield from (Examination(**json.loads(line)) for line in islice(lines, count))
+            yield from (Probe(**json.loads(line)) for line in islice(lines, count))
 
     started = time.perf_counter()
     questions(read())

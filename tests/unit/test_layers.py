@@ -12,8 +12,8 @@ import pytest
 
 PLUGINS = Path(__file__).resolve().parents[2] / "plugins"
 # Each may import from those before it.
-LAYERS = ["policy", "evidence", "rules", "plan", "agents", "judgement", "connection", "report", "running"]
-PURE_LAYERS = LAYERS[: LAYERS.index("connection")]
+LAYERS = ["_model", "_puppet", "_kubelet", "_fleet", "_connection", "_report", "_ansible"]
+PURE_LAYERS = LAYERS[: LAYERS.index("_connection")]
 PURE_IMPORTS = {
     *("__future__", "base64", "binascii", "collections", "cryptography", "dataclasses", "datetime", "difflib"),
     *("functools", "hashlib", "ipaddress", "itertools", "json", "math", "re", "statistics", "typing", "warnings"),
@@ -28,6 +28,8 @@ PURE_NODE_NAMES = {
     "to_pem",
     "certificates",
 }
+# These wait for an authority between module runs, so they need a clock.
+IMPURE_FILES = ("approval.py", "cluster_steps.py", "authority_steps.py")
 IO_CALLS = {"open", "print", "input", "now", "utcnow", "today"}
 NODE_MODULES = ["enrolment_info", "key_match_info", "quarantine_restore", "clock_step", "kubelet_step", "puppet_*"]
 
@@ -51,7 +53,7 @@ def label(path):
     return str(path.relative_to(PLUGINS))
 
 
-@pytest.mark.parametrize("path", files_of(PURE_LAYERS), ids=label)
+@pytest.mark.parametrize("path", [each for each in files_of(PURE_LAYERS) if each.name not in IMPURE_FILES], ids=label)
 def test_rules_import_nothing_from_ansible_and_do_no_io(path):
     for module, names in imports_of(path):
         if module[:2] == ["plugins", "module_utils"]:

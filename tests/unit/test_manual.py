@@ -8,7 +8,7 @@ import re
 
 import pytest
 import yaml
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils.policy import PREFIX, VARIABLES, Policy
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import PREFIX, VARIABLES, Policy
 from manual.pages import ROOT, SPEC, generate
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -119,6 +119,15 @@ argument_specs:
         type: str
         description: >-
           The command that restarts it. Default: found.
+      nodecert_kubelet_serving_bundle:
+        type: raw
+        description: >-
+          The path on the delegate of the CA that signs kubelet serving certificates, where that is not the cluster's CA.
+      nodecert_new_nodes:
+        type: raw
+        description: >-
+          The names of joining nodes whose first client request C(approve_csrs) may approve without a login to the node,
+          or C(machines) to let a new Machine vouch. The name of an existing Node is never given away.
       nodecert_max_clock_skew:
         type: raw
         description: >-
@@ -136,6 +145,24 @@ argument_specs:
         description: >-
           Days: re-enrol Puppet nodes whose certificate ends sooner. One that was signed within the last day is kept.
           Default: off.
+      nodecert_force_reenrol:
+        type: raw
+        description: >-
+          Names or hosts that get a new key and certificate although they work, or C(true) as a variable of a host or
+          role. A Puppet agent's old certificate is revoked.
+      nodecert_fix_drift:
+        type: raw
+        description: >-
+          Whether a repair reissues the certificate of a host with the finding C(identity_drift). Default: C(false).
+      nodecert_previous_name:
+        type: raw
+        description: >-
+          The certname that this host had before. Its trusted facts carry over, and it is retired once the new name
+          works. With C(none), the old name is left alone.
+      nodecert_decommission:
+        type: raw
+        description: >-
+          For the C(decommission) playbook: the certnames to revoke and delete. Patterns are refused.
       nodecert_max_reenrol:
         type: raw
         description: >-
@@ -177,3 +204,13 @@ argument_specs:
         description: >-
           The statuses that make the run exit non-zero after the report is written, or C(never). It may differ by host.
           Except with C(never), a run that judged no host fails too. Default: C(broken, unknown, unreachable).
+      nodecert_warn_within:
+        type: raw
+        description: >-
+          How many days before its end a certificate, CA or CRL gets a warning. Without it, the warning comes in the last
+          tenth of its life, and at most 180 days before its end.
+      nodecert_ignore:
+        type: raw
+        description: >-
+          Findings that you accept, each as a code or as a mapping with C(code), C(until) and C(reason). They stay in the
+          report, and do not count towards the host's status until the day after C(until).

@@ -7,7 +7,7 @@ from __future__ import annotations
 from pathlib import Path
 
 import pytest
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils.policy import PREFIX, VARIABLES
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import PREFIX, VARIABLES
 from lab.playbooks import ROOT
 
 pytestmark = pytest.mark.usefixtures("imported")

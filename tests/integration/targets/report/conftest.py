@@ -8,7 +8,7 @@ import itertools
 from pathlib import Path
 
 import pytest
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils.report.html import render
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.html import render
 from lab.browser import chromium
 from lab.puppet.faults.site import Site
 from lab.puppet.stand_in import StandInCa

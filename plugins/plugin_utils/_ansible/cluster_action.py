@@ -1,0 +1,47 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The base of kubelet_csr_info and kubelet_csr_approval."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils._kubernetes.options import MACHINE_NAMESPACE, access_options
+from .._kubelet.approval import Approver, ClusterProblem, Scope
+from .._kubelet.verdicts import Known
+from .._model.settings import VARIABLES, PolicyError
+from .action import Action
+
+CLUSTER_OPTIONS: dict[str, Any] = {
+    **access_options(),
+    "nodes": {"type": "list", "elements": "str"},
+    "addresses": {"type": "dict", "default": {}},
+    "machine_namespace": {"type": "str", "default": MACHINE_NAMESPACE},
+}
+
+
+class ClusterAction(Action):
+    """A subclass gives `use`."""
+
+    argument_spec: Mapping[str, Any] = CLUSTER_OPTIONS
+
+    def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        try:
+            addresses = VARIABLES["addresses"](arguments["addresses"])
+        except PolicyError as error:
+            raise PolicyError(f"Each entry of addresses {error}, or a list of them.") from None
+        known = {node: Known([node, *listed]) for node, listed in addresses.items()}
+        nodes = None if arguments["nodes"] is None else {node.lower() for node in arguments["nodes"]}
+        scope = Scope(known, nodes, machine_namespace=arguments["machine_namespace"])
+        approver = Approver(self.try_module, {name: arguments[name] for name in access_options()}, scope)
+        try:
+            approver.read()
+            result = self.use(approver, arguments)
+        except ClusterProblem as problem:
+            return {"failed": True, "msg": str(problem)}
+        requests = [each.describe() for each in approver.requests]
+        return {**result, "requests": requests, "verified": approver.answer["verified"]}
+
+    def use(self, approver: Approver, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        raise NotImplementedError

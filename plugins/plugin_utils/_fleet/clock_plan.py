@@ -1,0 +1,51 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""When a clock is set, and when it stands in a repair's way."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .._model.evidence import Offset
+from .._model.findings import Finding
+from .._model.steps import AgentDiagnosis, Hold, Step
+
+_TOLERANCE = 5
+
+
+def set_clock(agent: str, offset: Offset, service: Mapping[str, Any] | None) -> Step:
+    message = f"Step the clock by {-offset.seconds:+.0f} s, to the authority's time"
+    if service and service["has_source"]:
+        message = f"Resync the clock through {service['name']}"
+    arguments = {"offset": offset.seconds}
+    return Step("set_clock", agent, message, "clock_step", arguments, takes=("expected_time",), cures="clock_skew")
+
+
+def unverified_time(offset: Offset, from_controller: Offset, answer: Mapping[str, Any] | None) -> Iterator[Hold]:
+    """The node read the time without verifying the server, so the delegate's verified reading must agree."""
+    if not answer or "problem" in answer:
+        return  # The agent's own hold says so.
+    if not answer.get("time"):
+        yield Hold("ca_access_missing", "The authority does not tell the delegate its time.")
+        return
+    date = answer["time"]["date"]
+    low = from_controller.low + answer["asked"] - date - 1
+    high = from_controller.high + answer["answered"] - date
+    if offset.high < low - _TOLERANCE or offset.low > high + _TOLERANCE:
+        yield Hold(
+            "wrong_authority", "The time that the node got from its server is not the authority's verified time."
+        )
+
+
+def fix_clock_first(assessment: AgentDiagnosis, skew: Finding | None) -> Iterator[Hold]:
+    offset, max_lag = assessment.offset, assessment.max_lag
+    lags = offset is not None and max_lag is not None and offset.high < -max_lag
+    # A small lag that only a fresh CRL shows is over by the time of the proof, or is waited out.
+    fails = skew is not None and skew.severity == "error" and offset is not None and offset.at_least > (max_lag or 60)
+    if offset and (lags or fails):
+        yield Hold(
+            "fix_clock_first",
+            f"The clock is {offset.seconds:+.0f} s from the authority's, so the agent would refuse what the repair "
+            "hands it. Fix the clock, or add: nodecert_fix_clock: true",
+        )

@@ -1,0 +1,196 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""A kubelet's files, its API server's answer and its cluster's records, side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ...module_utils._kubernetes.items import NODE_PREFIX
+from .._model.evidence import CertificateFile, File, Handshake, KeyFile, Offset, Window, delegates_time
+from .._model.pki import Certificate
+from .._model.settings import Policy
+from .cluster import Cluster, Records, chain_of
+
+KINDS = ("client", "serving")
+
+
+@dataclass(frozen=True)
+class Pair:
+    cert_file: CertificateFile
+    key: KeyFile
+
+    @classmethod
+    def load(cls, raw: Mapping[str, Any]) -> Pair:
+        return cls(CertificateFile.load(raw["cert"]), KeyFile.load(raw["key"]))
+
+    @property
+    def cert(self) -> Certificate | None:
+        return self.cert_file.first
+
+    @property
+    def exists(self) -> bool:
+        return {self.cert_file.state, self.key.state} != {"missing"}
+
+
+@dataclass(frozen=True)
+class Store:
+    """A kubelet-*-current.pem. Its form is link, dangling, file or missing. Spares are the dated files beside it."""
+
+    link: str
+    form: str
+    current: Pair
+    spares: tuple[Pair, ...]
+
+    @classmethod
+    def load(cls, raw: Mapping[str, Any]) -> Store:
+        return cls(raw["link"], raw["form"], Pair.load(raw["current"]), tuple(map(Pair.load, raw["spares"])))
+
+
+def node_name(raw: Mapping[str, Any], policy: Policy) -> str:
+    """Its --hostname-override, else nodecert_name, else its host name."""
+    override, hostname = raw["config"]["hostname_override"], raw["config"]["hostname"]
+    if override or not policy.name:
+        return override or hostname
+    certificates = (Pair.load(pair).cert for pair in (raw["client"]["current"], raw["own_client"]) if pair)
+    held = [(each.name or "").removeprefix(NODE_PREFIX) for each in certificates if each]
+    # On a host with two agents, nodecert_name may hold Puppet's name too, or only that.
+    agreed = [name for name in (*policy.name, hostname) if name in held]
+    return agreed[0] if agreed else hostname if hostname in policy.name else policy.name[0]
+
+
+class KubeletNode:
+    """Built from a probe whose configuration is ok. `now` is the API server's time, or else the controller's."""
+
+    def __init__(self, raw: Mapping[str, Any], name: str, operator: Cluster | None, *, controller_time: float) -> None:
+        self.name, self.user, self.operator = name, NODE_PREFIX + name, operator
+        self.config: Mapping[str, Any] = raw["config"]
+        self.kubeconfig: Mapping[str, Any] = raw["kubeconfig"]
+        self.bootstrap: Mapping[str, Any] | None = raw["bootstrap"]
+        self.quarantine: Mapping[str, Any] = raw["quarantine"]
+        self.answer: Mapping[str, Any] | None = raw["answer"]
+        self.bootstrap_answer: Mapping[str, Any] | None = raw["bootstrap_answer"]
+        self.bundle_file = raw["bundle"] and CertificateFile.load(raw["bundle"])
+        self.client_ca_file = raw["client_ca"] and CertificateFile.load(raw["client_ca"])
+        self.bundle: tuple[Certificate, ...] = self.bundle_file.certificates if self.bundle_file else ()
+        self.client_ca: tuple[Certificate, ...] = self.client_ca_file.certificates if self.client_ca_file else ()
+        self.stores = {kind: Store.load(raw[kind]) for kind in KINDS}
+        # What the kubeconfig embeds or names instead of the link, and what tlsCertFile names.
+        self.own_client: Pair | None = raw["own_client"] and Pair.load(raw["own_client"])
+        self.own_serving: Pair | None = raw["own_serving"] and Pair.load(raw["own_serving"])
+        self.handshake: Handshake | None = raw["handshake"] and Handshake.load(raw["handshake"])
+        self.leaf = self.handshake.leaf if self.handshake else None
+        self.links = self.handshake.certificates[1:] if self.handshake else ()
+        reading = self.answer["time"] if self.answer else None
+        self.offset = Offset.from_date_header(reading)
+        self.now: float = reading["date"] + 1 if reading else controller_time
+        self._listed = raw["requests"]
+        if self.cluster:
+            self.now = delegates_time(self.cluster.reading, controller_time) or self.now
+
+    @property
+    def route(self) -> Mapping[str, Any] | None:
+        """The kubeconfig that says where the cluster is."""
+        return next((each for each in (self.kubeconfig, self.bootstrap) if each and each["state"] == "present"), None)
+
+    @property
+    def is_down(self) -> bool:
+        """Only systemd's kubelet is known to be. One in a container is out of sight."""
+        return self.config["source"] not in ("process", "layout", "options")
+
+    @property
+    def manages_itself(self) -> bool:
+        """These get their certificates through a protocol of their own, whenever they start."""
+        return self.config["distribution"] in ("k3s", "rke2")
+
+    @cached_property
+    def kinds(self) -> tuple[str, ...]:
+        """The certificates that this kubelet gets from the cluster."""
+        needed = self.kubeconfig["login"] not in ("token", "exec"), self.config["requests_serving"]
+        return tuple(kind for kind, is_needed in zip(KINDS, needed, strict=True) if is_needed)
+
+    def uses_store(self, kind: str) -> bool:
+        """A kubelet that rotates prefers its store to its kubeconfig's pair, once there is anything in it."""
+        rotated = self.config["rotates_client"] and self.stores[kind].form != "missing"
+        return kind == "serving" or not self.own_client or rotated
+
+    def pair(self, kind: str) -> Pair:
+        return self.own_client if self.own_client and not self.uses_store(kind) else self.stores[kind].current
+
+    @property
+    def files(self) -> list[File]:
+        pairs = [*map(self.pair, self.kinds), self.own_client, None if "serving" in self.kinds else self.own_serving]
+        files = [file for pair in pairs if pair for file in (pair.cert_file, pair.key)]
+        return list({file.path: file for file in (*files, self.bundle_file) if file}.values())
+
+    @cached_property
+    def cluster(self) -> Cluster | None:
+        """The delegate's reading, if it is of this node's cluster and not of another."""
+        if not self.operator:
+            return None
+        signs = [self.leaf] if self.leaf else [self.pair("client").cert, *self.bundle, *self.client_ca]
+        return self.operator if any(chain_of(each, self.operator.trusted, self.links) for each in signs) else None
+
+    @cached_property
+    def records(self) -> Records | None:
+        if self.cluster or self._listed is None:
+            return self.cluster
+        return Records(self._listed, trusted=self.trusted, now=self.now)
+
+    @cached_property
+    def has_other_ca(self) -> bool:
+        return bool(self.bundle and self.leaf and not chain_of(self.leaf, self.bundle, self.links))
+
+    @cached_property
+    def trusted(self) -> tuple[Certificate, ...]:
+        """The best knowledge of the CAs that sign this cluster's kubelets."""
+        own = self.bundle + self.client_ca
+        if not self.cluster:
+            return own
+        return (*self.cluster.trusted, *(() if self.has_other_ca else own))
+
+    @cached_property
+    def issuers(self) -> tuple[Certificate, ...]:
+        """The chain above the API server, or with that out of reach, above the node."""
+        leaf = self.leaf or self.pair("client").cert
+        return chain_of(leaf, self.trusted, self.links)
+
+    def has_known_issuer(self, pair: Pair) -> bool:
+        # The API server's own word beats any bundle.
+        accepted = pair == self.pair("client") and self.answer and pair.cert and self.answer["user"] == pair.cert.name
+        return bool(accepted or chain_of(pair.cert, self.trusted, pair.cert_file.certificates[1:]))
+
+    def is_good(self, pair: Pair) -> bool:
+        cert = pair.cert
+        fits = cert and cert.name == self.user and pair.key.fits(cert) and cert.is_valid_at(self.now)
+        return bool(fits) and (self.has_known_issuer(pair) or not self.trusted)
+
+    def spare(self, kind: str) -> Pair | None:
+        """A good pair to which a lost link can lead again."""
+        store = self.stores[kind]
+        lost = self.uses_store(kind) and store.form in ("dangling", "missing")
+        return next(filter(self.is_good, store.spares), None) if lost else None
+
+    def good_pair(self, kind: str) -> Pair | None:
+        """The pair that the kubelet runs with, or would if its link and kubeconfig led there."""
+        candidates = (self.pair(kind), self.stores[kind].current)
+        return next(filter(self.is_good, candidates), None) or self.spare(kind)
+
+    @cached_property
+    def good_certificates(self) -> dict[str, Certificate]:
+        return {kind: pair.cert for kind in self.kinds if (pair := self.good_pair(kind)) and pair.cert}
+
+    @property
+    def windows(self) -> list[Window]:
+        if not self.leaf:
+            return []
+        own = self.pair("client").cert if "client" in self.kinds else None
+        return [
+            Window.of("the API server's certificate", self.leaf),
+            *(Window.of("the CA's certificate", issuer) for issuer in chain_of(self.leaf, self.bundle, self.links)),
+            # Whether its own has begun, a kubelet leaves to the server.
+            *([Window("its certificate", 0, own.not_after)] if own else []),
+        ]

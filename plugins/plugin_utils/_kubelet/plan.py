@@ -1,0 +1,199 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The smallest repair of a kubelet: keep a good pair, else link one, else make a new key and approve its request."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils._node.x509 import to_pem
+from .._model.findings import Finding
+from .._model.holds import is_blocked
+from .._model.settings import Policy
+from .._model.steps import BUNDLE_FAULTS, Hold, Step, non_empty
+from . import holds as kubelet_holds
+from .evidence import KINDS, KubeletNode
+from .request_rules import latest
+from .verdicts import Judged, inventory_addresses
+
+
+@dataclass(frozen=True)
+class Plan:
+    steps: Sequence[Step] = ()
+    holds: Sequence[Hold] = ()
+    new_key: bool = False
+    replaces_identity: bool = False
+
+
+@dataclass
+class _Changes:
+    new_key: bool = False
+    # By kind, the file to which the link is to lead.
+    relink: dict[str, str] = field(default_factory=dict)
+    discard_serving: bool = False
+    point_kubeconfig: bool = False
+    bundle: bool = False
+    restart: bool = False
+    # The kinds of the kubelet's own requests that are to be approved.
+    approve: list[str] = field(default_factory=list)
+
+    @property
+    def touch_files(self) -> bool:
+        return any((self.new_key, self.relink, self.discard_serving, self.point_kubeconfig, self.bundle))
+
+
+def cluster_arguments(policy: Policy) -> dict[str, Any]:
+    given = {"kubeconfig": policy.kubeconfig, "context": policy.kube_context}
+    return non_empty({**given, "allow_unverified_tls": policy.kube_allow_unverified_tls})
+
+
+def agent_arguments(policy: Policy) -> dict[str, Any]:
+    names = ("kubelet_kubeconfig", "kubelet_bootstrap_kubeconfig", "kubelet_cert_dir")
+    return non_empty({name: getattr(policy, name) for name in names})
+
+
+def plan_repair(
+    node: KubeletNode, findings: Sequence[Finding], judged: Sequence[Judged], policy: Policy, problem: str | None
+) -> Plan:
+    """`problem` is why the delegate could not read the cluster."""
+    holds = list(kubelet_holds.authority(node, policy, problem))
+    if node.manages_itself or is_blocked({each.code for each in findings}):
+        return Plan(holds=holds)
+    changes = _changes(node, findings, judged, policy)
+    if not changes.restart and not changes.approve:
+        return Plan(holds=holds)
+    holds += kubelet_holds.permissions(node, [*changes.approve, *["submit", "client"] * changes.new_key])
+    holds += kubelet_holds.unfit_bundle(node) if changes.bundle else ()
+    holds += kubelet_holds.denied(node, judged, policy) if changes.new_key else ()
+    had_identity = node.pair("client").exists or node.stores["client"].form != "missing"
+    drastic = (changes.new_key and had_identity) or changes.discard_serving
+    return Plan(list(_Steps(node, policy, changes).all()), holds, changes.new_key, drastic)
+
+
+def _changes(node: KubeletNode, findings: Sequence[Finding], judged: Sequence[Judged], policy: Policy) -> _Changes:
+    codes = {(each.code, each.evidence.get("kind")) for each in findings}
+    changes = _Changes(bundle=not node.route or any(code in BUNDLE_FAULTS for code, dummy in codes))
+    for kind in node.kinds:
+        good = node.good_pair(kind)
+        if good and ("cert_link_broken", kind) in codes:
+            changes.relink[kind] = good.cert_file.path
+    if "client" in node.kinds:
+        unloadable = ("key_unusable", "client") in codes and node.is_good(node.pair("client"))
+        changes.new_key = unloadable or not node.good_pair("client")
+        astray = node.own_client is not None or node.kubeconfig["state"] == "missing"
+        changes.point_kubeconfig = (changes.new_key and astray) or ("kubeconfig_stale", None) in codes
+    lacks_serving = "serving" in node.kinds and not node.good_pair("serving")
+    if lacks_serving:
+        # A kubelet replaces an expired certificate by itself, but stumbles over or keeps any other bad one.
+        faults = {code for code, kind in codes if kind == "serving" and code.startswith(("cert_", "key_"))}
+        changes.discard_serving = node.pair("serving").exists and bool(faults - {"cert_expired"})
+    asked = {kind: each.verdict for kind in node.kinds if (each := latest(judged, kind)) and each.verdict != "issued"}
+    # A request's key is only in the memory of the kubelet that made it.
+    must_ask = lacks_serving and ("serving" not in asked or (node.is_down and asked["serving"] == "approvable"))
+    changes.restart = changes.touch_files or must_ask or bool(node.quarantine["unfinished"])
+    worth_trying = ("approvable", "csr_unknown_address") if policy.machine_wait else ("approvable",)
+    if changes.restart:
+        changes.approve = ["serving"] if lacks_serving or "serving" in asked else []
+    else:
+        changes.approve = [kind for kind, verdict in asked.items() if verdict in worth_trying]
+    return changes
+
+
+class _Steps:
+    def __init__(self, node: KubeletNode, policy: Policy, changes: _Changes) -> None:
+        self._node, self._policy, self._changes = node, policy, changes
+
+    def all(self) -> Iterator[Step]:
+        changes, name = self._changes, self._node.name
+        yield self._quarantine()
+        if changes.new_key:
+            message = f"Submit and approve the client request that {name} has just made"
+            yield self._at_cluster("sign", message, gives=("certificate",), takes=("request",))
+        if changes.touch_files:
+            yield self._install()
+        if changes.restart:
+            command = self._policy.kubelet_restart_command
+            yield self._on_node("restart", "Restart the kubelet", gives=("restarted_at",), restart_command=command)
+        if changes.approve:
+            yield self._approve()
+        # A kubelet that is down collects nothing.
+        collects = "serving" in changes.approve and (changes.restart or not self._node.is_down)
+        takes = ("serving_fingerprint",) if collects else ()
+        yield self._on_node("prove", "Prove that the API server accepts the node", takes=takes)
+        yield self._on_node("release", "Release the node")
+
+    def _quarantine(self) -> Step:
+        changes, certificates = self._changes, {kind: self._node.stores[kind].current.cert for kind in KINDS}
+        return self._on_node(
+            "quarantine",
+            "Check that the repair can finish" + ", and make a new key" * changes.new_key,
+            gives=("request",),
+            expected={kind: each and each.fingerprint for kind, each in certificates.items()},
+            new_key=changes.new_key,
+            will_restart=changes.restart,
+            restart_command=self._policy.kubelet_restart_command,
+            **self._kubeconfig(),
+        )
+
+    def _install(self) -> Step:
+        changes, node = self._changes, self._node
+        parts = {
+            "install the new pair": changes.new_key,
+            **{f"link {node.stores[kind].link} to a good pair": True for kind in changes.relink},
+            "move the serving certificate aside": changes.discard_serving,
+            f"point {node.kubeconfig['path']} at the link": changes.point_kubeconfig,
+            "install the operator's CA bundle": changes.bundle,
+        }
+        # The file with which the kubelet checks its own clients follows only where it was a copy of the bundle.
+        file = node.client_ca_file
+        is_copy = file and node.bundle_file and (file.path == node.bundle_file.path or node.client_ca == node.bundle)
+        return self._on_node(
+            "install",
+            f"Keep the old files, and {'; '.join(part for part, is_due in parts.items() if is_due)}",
+            takes=("certificate",) if changes.new_key else (),
+            relink=changes.relink,
+            discard_serving=changes.discard_serving,
+            replace_client_ca=changes.bundle and bool(is_copy),
+            **self._kubeconfig(),
+        )
+
+    def _approve(self) -> Step:
+        changes, node, policy = self._changes, self._node, self._policy
+        serving = node.good_pair("serving")
+        return self._at_cluster(
+            "approve",
+            f"Approve the kubelet's {' and '.join(changes.approve)} request, if it passes",
+            gives=("serving_fingerprint", "answer"),
+            takes=("restarted_at",) if changes.restart else (),
+            kinds=changes.approve,
+            addresses=inventory_addresses(policy, node.name),
+            serving_certificate=serving and serving.cert and serving.cert.encoded,
+            machine_namespace=policy.machine_namespace,
+            machine_wait=policy.machine_wait,
+        )
+
+    def _kubeconfig(self) -> dict[str, Any]:
+        node, cluster = self._node, self._node.cluster
+        return {
+            "point_kubeconfig": self._changes.point_kubeconfig,
+            "bundle": cluster and self._changes.bundle and to_pem(each.encoded for each in cluster.bundle),
+            "server": cluster and not node.route and cluster.server,
+        }
+
+    def _on_node(
+        self, step: str, message: str, *, gives: Sequence[str] = (), takes: Sequence[str] = (), **more: Any
+    ) -> Step:
+        arguments = {"step": step, "name": self._node.name, "timeout": 3 * self._policy.timeout}
+        arguments.update(agent_arguments(self._policy), **non_empty(more))
+        takes = ("holder", "supersedes", *takes)
+        return Step(step, "kubelet", message, "kubelet_step", arguments, gives, takes, cleanup=step == "release")
+
+    def _at_cluster(self, step: str, message: str, *, gives: Sequence[str], takes: Sequence[str], **more: Any) -> Step:
+        """The action kubelet_fleet_step judges first, and only then runs the module."""
+        policy = self._policy
+        # A repair cannot go on without its certificate, so it always waits.
+        shared = {"access": cluster_arguments(policy), "issue_timeout": policy.issue_timeout or 60}
+        arguments = {"step": step, "node": self._node.name, **shared, **more}
+        return Step(step, "kubelet", message, "kubernetes_csr_step", arguments, gives, takes, on_delegate=True)

@@ -1,0 +1,85 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The form that a kubelet's request must have, whoever vouches for it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ...module_utils._kubernetes.items import NODE_PREFIX
+from .._model.findings import some
+from .requests import Content, Request
+
+NODES_GROUP = "system:nodes"
+_NODE_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
+# Not a wildcard, and not an IP address in disguise.
+_HOST_NAME = re.compile(r"DNS:(?![\d.]+$)[\w-]+(\.[\w-]+)*\.?", re.ASCII)
+
+Breach = tuple[str, str]  # The rule's name, and how the request breaks it.
+
+
+def is_node_name(name: str) -> bool:
+    return bool(_NODE_NAME.fullmatch(name))
+
+
+def breaches(request: Request) -> list[Breach]:
+    return [
+        *_signer(request),
+        *content_breaches(request.content, request.kind),
+        *_requester(request),
+        *_usages(request),
+    ]
+
+
+def content_breaches(content: Content, kind: str) -> list[Breach]:
+    if content.problem:
+        return [("signature", content.problem)]
+    return [*_subject(content), *_alt_names(content, kind)]
+
+
+def _listed(values: frozenset[str] | tuple[str, ...]) -> str:
+    return some(sorted(values)) or "none"
+
+
+def _signer(request: Request) -> Iterator[Breach]:
+    if not request.has_kubelet_signer:
+        yield "signer", f"its signer must be one of the kubelet's two, and is {request.signer or 'not named'}"
+
+
+def _subject(content: Content) -> Iterator[Breach]:
+    names = content.common_names
+    if len(names) != 1:
+        yield "subject", f"it must have exactly one CN, and has {_listed(names)}"
+    elif not (names[0].startswith(NODE_PREFIX) and is_node_name(names[0][len(NODE_PREFIX) :])):
+        yield "subject", f"its CN is {names[0]}, not {NODE_PREFIX} and a node's name"
+    if content.organisations != (NODES_GROUP,):
+        yield "organisation", f"its organisation must be {NODES_GROUP} alone, and is {_listed(content.organisations)}"
+
+
+def _alt_names(content: Content, kind: str) -> Iterator[Breach]:
+    odd = tuple(name for name in content.alt_names if not (name.startswith("IP:") or _HOST_NAME.fullmatch(name)))
+    if kind == "client" and content.alt_names:
+        yield "alt_names", f"a client certificate has no SANs, and it asks for {_listed(content.alt_names)}"
+    elif kind == "serving" and not content.alt_names:
+        yield "alt_names", "it names no address to serve"
+    elif odd:
+        yield "alt_names", f"a SAN must be one host's name or IP address, unlike {_listed(odd)}"
+
+
+def _requester(request: Request) -> Iterator[Breach]:
+    # A node without a certificate can only ask through a shared credential. Such a request is never approved.
+    if request.kind == "client" and not request.requester.startswith(NODE_PREFIX):
+        return
+    if not request.made_by_node:
+        yield "requester", f"it was made by {request.requester or 'nobody'}, not by the node that it names"
+    elif not {NODES_GROUP, "system:authenticated"} <= request.groups:
+        wanted = f"{NODES_GROUP} and system:authenticated"
+        yield "groups", f"its requester must be in {wanted}, and is in {_listed(request.groups)}"
+
+
+def _usages(request: Request) -> Iterator[Breach]:
+    required = frozenset({"digital signature", "server auth" if request.kind == "serving" else "client auth"})
+    if request.usages - {"key encipherment"} != required:
+        wanted = f"{_listed(required)} and at most key encipherment"
+        yield "usages", f"its usages must be {wanted}, and are {_listed(request.usages)}"

@@ -1,0 +1,170 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""A CertificateSigningRequest of the API, read into what the rules ask about."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from ...module_utils._kubernetes.items import NODE_PREFIX, SIGNERS
+from ...module_utils._node.x509 import certificates
+from .._model.pki import Certificate, load_certificate
+
+try:
+    from cryptography import x509
+    from cryptography.exceptions import UnsupportedAlgorithm
+    from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+except ImportError:
+    pass  # Reported through pki.HAS_CRYPTOGRAPHY.
+
+_KINDS = {signer: kind for kind, signer in SIGNERS.items()}
+
+
+@dataclass(frozen=True)
+class Content:
+    """What the PKCS#10 request itself asks for."""
+
+    problem: str | None = None
+    common_names: tuple[str, ...] = ()
+    organisations: tuple[str, ...] = ()
+    alt_names: tuple[str, ...] = ()  # DNS:name, IP:address, or another kind's name and value
+    key_sha256: str | None = None
+
+
+def read_content(pem: bytes) -> Content:
+    if pem.count(b"-----BEGIN") > 1:
+        return Content("it holds more than one PEM block")
+    malformed = (x509.InvalidVersion, x509.DuplicateExtension, x509.UnsupportedGeneralNameType, UnsupportedAlgorithm)
+    try:
+        # Go allows a CN of over 64 characters, about which cryptography warns.
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return _content(x509.load_pem_x509_csr(pem))
+    except (ValueError, TypeError, KeyError, *malformed):
+        return Content("it is not a readable PEM certificate request")
+
+
+def _content(request: x509.CertificateSigningRequest) -> Content:
+    key = request.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
+    lists = [each.value for each in request.extensions if isinstance(each.value, x509.SubjectAlternativeName)]
+    return Content(
+        problem=None if request.is_signature_valid else "its signature is not that of its key",
+        common_names=_attributes(request.subject, x509.NameOID.COMMON_NAME),
+        organisations=_attributes(request.subject, x509.NameOID.ORGANIZATION_NAME),
+        alt_names=tuple(_alt_name(name) for names in lists for name in names),
+        key_sha256=hashlib.sha256(key).hexdigest(),
+    )
+
+
+def _attributes(subject: x509.Name, oid: x509.ObjectIdentifier) -> tuple[str, ...]:
+    return tuple(str(attribute.value) for attribute in subject.get_attributes_for_oid(oid))
+
+
+def _alt_name(name: x509.GeneralName) -> str:
+    kinds = {x509.DNSName: "DNS", x509.IPAddress: "IP", x509.RFC822Name: "email", x509.UniformResourceIdentifier: "URI"}
+    return f"{kinds[type(name)]}:{name.value}" if type(name) in kinds else f"other:{type(name).__name__}"
+
+
+def _decoded(text: object) -> bytes:
+    try:
+        return base64.b64decode(text) if isinstance(text, str) else b""
+    except ValueError:
+        return b""
+
+
+def _moment(text: object) -> float:
+    try:
+        return datetime.fromisoformat(str(text).replace("Z", "+00:00")).timestamp()
+    except ValueError:
+        return 0
+
+
+@dataclass(frozen=True)
+class Request:
+    name: str
+    created: float
+    version: int
+    signer: str | None
+    requester: str
+    groups: frozenset[str]
+    usages: frozenset[str]
+    conditions: Mapping[str, str]  # The reason and message of each type.
+    issued: bytes
+    content: Content
+    item: Mapping[str, Any] = field(repr=False, compare=False)
+
+    @classmethod
+    def of(cls, item: Mapping[str, Any]) -> Request:
+        metadata, spec, status = (item.get(part) or {} for part in ("metadata", "spec", "status"))
+        version = str(metadata.get("resourceVersion", ""))
+        return cls(
+            name=metadata.get("name", ""),
+            created=_moment(metadata.get("creationTimestamp")),
+            version=int(version) if version.isdecimal() else 0,
+            signer=spec.get("signerName"),
+            requester=spec.get("username", ""),
+            groups=frozenset(spec.get("groups") or ()),
+            usages=frozenset(spec.get("usages") or ()),
+            conditions={
+                entry["type"]: ": ".join(filter(None, (entry.get("reason"), entry.get("message"))))
+                for entry in status.get("conditions") or ()
+            },
+            issued=_decoded(status.get("certificate")),
+            content=read_content(_decoded(spec.get("request"))),
+            item=item,
+        )
+
+    @cached_property
+    def certificate(self) -> Certificate | None:
+        try:
+            return load_certificate(certificates(self.issued)[0])
+        except ValueError:
+            return None
+
+    @property
+    def addresses(self) -> list[str]:
+        return [name.partition(":")[2] for name in self.content.alt_names]
+
+    @property
+    def age_order(self) -> tuple[float, int]:
+        """Creation is stamped in whole seconds; within one, the version tells which came later."""
+        return self.created, self.version
+
+    @property
+    def state(self) -> str:
+        for condition in ("Denied", "Failed"):
+            if condition in self.conditions:
+                return condition.lower()
+        return "issued" if self.issued else "approved" if "Approved" in self.conditions else "pending"
+
+    @property
+    def kind(self) -> str:
+        return _KINDS.get(self.signer or "") or ("serving" if "server auth" in self.usages else "client")
+
+    @property
+    def has_kubelet_signer(self) -> bool:
+        return self.signer in _KINDS
+
+    @property
+    def node(self) -> str | None:
+        """The node that would get the certificate, else the one that asked. Of several CNs, Go reads the last."""
+        claims = (*reversed(self.content.common_names), self.requester)
+        return next((name[len(NODE_PREFIX) :] or None for name in claims if name.startswith(NODE_PREFIX)), None)
+
+    @property
+    def made_by_node(self) -> bool:
+        return bool(self.node) and self.requester == f"{NODE_PREFIX}{self.node}"
+
+    @property
+    def concerns_kubelet(self) -> bool:
+        """Network plugins also ask with a node's credential, for certificates of their own."""
+        if self.has_kubelet_signer or self.signer is None:
+            return True
+        return any(name.startswith(NODE_PREFIX) for name in self.content.common_names)

@@ -1,0 +1,70 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Every reason for which a planned repair is not begun."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class HoldKind:
+    code: str
+    title: str
+    explanation: str
+    advice: str
+
+
+# fmt: off
+_HOLDS = (
+    HoldKind("name_not_vouched", "The inventory does not give the node its name",
+             "A node's word alone must not replace a name's certificate.",
+             "Set nodecert_name or nodecert_domains. The message has the line to add."),
+    HoldKind("infrastructure_host", "The host is part of Puppet's infrastructure",
+             "Its certificate, name or folders are a CA's, compiler's or PuppetDB's.",
+             "Nothing lifts it. Follow the vendor's procedure."),
+    HoldKind("duplicate_name", "The name also belongs to another host",
+             "Another host claims it, or the inventory, beyond any --limit, gives it to another.", "Rename one."),
+    HoldKind("revoked_on_purpose", "Somebody revoked the certificate",
+             "The name's latest certificate is revoked, and the plan would sign anew.",
+             "List the name in nodecert_reenrol_revoked."),
+    HoldKind("too_many_reenrolments", "Too many hosts at once",
+             "More hosts than the cap would have an identity replaced or a clock stepped, so none has.",
+             "Look for a common cause, then raise nodecert_max_reenrol."),
+    HoldKind("identity_would_change", "The identity would change",
+             "The request gains or alters a trusted fact or alt name, or has one that the CA may refuse.",
+             "Set nodecert_puppet_extensions, nodecert_addresses or nodecert_puppet_ca_allows."),
+    HoldKind("fix_clock_first", "The clock must be fixed first",
+             "The node would refuse what the repair hands it, such as a fresh CRL.",
+             "Fix the clock, or set nodecert_fix_clock."),
+    HoldKind("ca_access_missing", "The authority cannot be used",
+             "It cannot be verified, or the credential may not do every step.", "Give the credential and bundle."),
+    HoldKind("wrong_authority", "The node talks to another authority",
+             "The server that it reaches does not verify against the operator's bundle.",
+             "Give that host the variables of its own CA."),
+    HoldKind("serial_shared", "Two certificates share a serial",
+             "After a CA migration, revoking this certificate would revoke another name's too.",
+             "Clean both names at the CA by hand, and repair both."),
+    HoldKind("ca_would_refuse", "The CA would refuse the new certificate",
+             "The CA's rules would refuse the name or the request, or the server the new key.",
+             "Change the name, the request or the key's settings. The message says which."),
+    HoldKind("name_in_use", "Another machine seems to use the name",
+             "The CA's certificate is newer than the node's own, or has been used since the node booted.",
+             "Rename one of the machines. If this one should have the name, list it in nodecert_force_reenrol."),
+    HoldKind("identity_found_elsewhere", "The node has the key in another folder",
+             "The key of the CA's certificate lies on this node, but not where the examined configuration says.",
+             "Point nodecert_puppet_config or nodecert_puppet_settings at the configuration that the agent uses."),
+    HoldKind("previous_name_unsettled", "The node's old name is not settled",
+             "The node was enrolled under another name, and the inventory does not say what is to become of it.",
+             "Set nodecert_previous_name to that name to retire it, or to none to leave it alone."),
+    HoldKind("agent_busy", "The node is busy",
+             "An agent run holds the lock past nodecert_lock_timeout, or another repair holds the node.", "Run again."),
+    HoldKind("plan_changed", "The plan has changed",
+             "The state is no longer the one that was approved or examined.", "Diagnose and approve again."),
+    HoldKind("earlier_batch_failed", "An earlier batch failed",
+             "One failure may have a cause that would break every node, so later batches are not begun.",
+             "Remove the cause, and run again."),
+)
+# fmt: on
+
+HOLDS = {kind.code: kind for kind in _HOLDS}

@@ -1,0 +1,132 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Merging the reports of slices, and of jobs with different credentials."""
+
+from __future__ import annotations
+
+import pytest
+from ansible_collections.nodecert.enrolment.plugins.module_utils._node import x509
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.host import HostDiagnosis
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.registry import AGENTS
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import Policy
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.unlisted import unlisted_names
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.document import host_entry
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.handover import plan_of
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.merge import merge_fleet, merge_hosts
+from lab.puppet import pki
+from lab.reports import bare, finding, healthy, in_days, rebuilt, report_of, unreachable, unreadable
+
+
+def codes(entry):
+    return [each["code"] for each in entry["findings"]]
+
+
+def foreign(*names, count=None):
+    listing = finding("foreign_certificates", "Strangers.", "info", names=list(names), count=count or len(names))
+    return {**listing, "hosts": 0}
+
+
+@pytest.mark.parametrize("ignorant", [unreachable(), unreadable()])
+@pytest.mark.parametrize("days", [-1, 1])
+def test_job_that_could_judge_a_host_wins_whenever_it_ran(ignorant, days):
+    reports = [report_of({"a": rebuilt("a")}), report_of({"a": ignorant}, generated=in_days(days))]
+    assert merge_hosts(reports, ())["a"]["status"] == "broken"
+
+
+def test_newer_of_two_judgements_wins_and_is_no_duplicate_of_the_older():
+    reports = [report_of({"a": healthy("a")}, generated=in_days(1)), report_of({"a": rebuilt("a")})]
+    assert merge_hosts(reports, ()) == {"a": healthy("a")}
+
+
+def test_expected_host_that_no_report_has_is_unknown():
+    assert merge_hosts([report_of({"a": healthy("a")})], ["a", "b"])["b"]["status"] == "unknown"
+
+
+def test_name_shared_across_reports_warns_and_holds_the_plan():
+    clone = rebuilt("a")
+    clone["identities"][0]["key"]["sha256"] = "0" * 64
+    hosts = merge_hosts([report_of({"a": healthy("a")}), report_of({"clone": clone})], ())
+    assert (hosts["a"]["status"], codes(hosts["a"]), hosts["a"]["held"]) == ("warning", ["duplicate_name"], [])
+    assert [hold["message"] for hold in hosts["clone"]["held"]] == ["The name a also belongs to a. Rename one of them."]
+
+
+def test_same_name_at_another_authority_is_no_duplicate():
+    elsewhere = healthy("a")
+    elsewhere["identities"][0]["authority"] = "another"
+    hosts = merge_hosts([report_of({"a": healthy("a")}), report_of({"b": elsewhere})], ())
+    assert [codes(entry) for entry in hosts.values()] == [[], []]
+
+
+def test_merging_again_changes_nothing_until_a_newer_report_ends_the_sharing():
+    once = merge_hosts([report_of({"a": healthy("a")}), report_of({"b": healthy("b", key="a")})], ())
+    assert codes(once["a"]) == ["shared_key"]
+    assert merge_hosts([report_of(once)], ()) == once
+    later = report_of({"b": healthy("b")}, generated=in_days(1))
+    assert merge_hosts([report_of(once), later], ()) == {"a": healthy("a"), "b": healthy("b")}
+
+
+def test_fault_of_the_authority_is_listed_once_with_all_its_hosts():
+    fault = {**finding("ca_expired", "The CA ended."), "hosts": 1}
+    reports = [report_of({name: healthy(name)}, fleet=[fault]) for name in "ab"]
+    assert merge_fleet(reports, merge_hosts(reports, ()), set()) == [{**fault, "hosts": 2}]
+
+
+@pytest.mark.parametrize(("count", "amount"), [(None, "certificates for 1 name "), (5000, "for at least 1 name ")])
+def test_stranger_is_a_name_that_no_report_and_no_inventory_knows(count, amount):
+    reports = [
+        report_of({"a": healthy("a")}, fleet=[foreign("b", "vouched", "stranger", count=count)]),
+        report_of({"b": healthy("b")}, fleet=[foreign("a", "vouched", "stranger", count=count)]),
+    ]
+    (merged,) = merge_fleet(reports, merge_hosts(reports, ()), {"vouched"})
+    assert merged["evidence"]["names"] == ["stranger"]
+    assert amount in merged["message"]
+
+
+@pytest.mark.parametrize("diagnosis", [rebuilt("a"), {**unreachable(), "digest": "0"}])
+@pytest.mark.parametrize(("playbook", "fields"), [("approve_csrs", {}), ("check_connection", {"connection": {}})])
+@pytest.mark.parametrize("merged_before", [False, True])
+def test_newer_report_that_examined_no_agent_leaves_the_diagnosis(diagnosis, playbook, fields, merged_before):
+    newer = report_of({"a": {**bare("healthy"), **fields}}, playbook=playbook, generated=in_days(1))
+    reports = [report_of({"a": diagnosis}), newer]
+    reports = [{**each, "playbook": "merge_reports"} for each in reports] if merged_before else reports
+    assert merge_hosts(reports, ()) == {"a": diagnosis}
+
+
+def test_working_connection_does_not_hide_a_refused_request():
+    refused = report_of({"a": bare("broken", finding("csr_refused", "No."))}, playbook="approve_csrs")
+    works = report_of({"a": {**bare("healthy"), "connection": {}}}, playbook="check_connection", generated=in_days(1))
+    assert merge_hosts([refused, works], ())["a"]["status"] == "broken"
+
+
+def test_cap_counts_the_plans_of_all_reports():
+    def capped(name):
+        recorded = host_entry(HostDiagnosis(Policy(name, max_reenrol=2), [], is_drastic=True))
+        return {**rebuilt(name), "max_reenrol": recorded["max_reenrol"]}
+
+    held = {**capped("held"), "held": [{"code": "name_not_vouched", "message": "No."}]}
+    slices = [{"a": capped("a"), "b": capped("b"), "held": held}, {"c": capped("c"), "mild": rebuilt("mild")}]
+    hosts = merge_hosts(map(report_of, slices), ())
+    assert list(plan_of(hosts)["hosts"]) == ["mild"]
+    assert hosts["a"]["held"][0]["message"].startswith("3 hosts would")
+    later = report_of({"c": healthy("c")}, generated=in_days(1))
+    assert list(plan_of(merge_hosts([report_of(hosts), later], ()))["hosts"]) == ["a", "b", "mild"]
+
+
+def test_hold_for_a_shared_name_ends_with_its_finding():
+    once = merge_hosts([report_of({"a": rebuilt("a")}), report_of({"clone": healthy("a", key="clone")})], ())
+    renamed = report_of({"clone": healthy("clone")}, generated=in_days(1))
+    assert merge_hosts([report_of(once), renamed], ())["a"] == rebuilt("a")
+    by_inventory = {**rebuilt("a"), "held": once["a"]["held"]}
+    assert merge_hosts([report_of({"a": by_inventory}), renamed], ())["a"] == by_inventory
+
+
+def test_strangers_keep_their_agents_words_and_their_authority():
+    cas = [pki.Issuer.create("Puppet CA") for dummy in range(2)]
+    bundle = x509.certificates(pki.pem(*(ca.certificate for ca in cas)))
+    found = list(unlisted_names("kubelet", "foreign_requests", ["node"], authority="cluster"))
+    for name, ca in zip("ab", cas, strict=True):
+        answer = {"bundle": bundle, "crl": {"crls": x509.crl_summaries(pki.pem(ca.crl()), [])}, "for_hosts": False}
+        found += AGENTS["puppet"].survey({**answer, "certificates": [{"name": name, "state": "requested"}]}, set())
+    fleet = [{**each.describe(), "hosts": 0} for each in found]
+    assert len(fleet) == 3
+    assert merge_fleet([report_of({}, fleet=fleet)] * 2, {}, set()) == fleet
