@@ -86,7 +86,6 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _haste
 from ..module_utils._kubelet import arguments as kubelet_arguments
 from ..module_utils._node.time_services import read_time_service
 from ..module_utils._puppet import arguments as puppet_arguments
@@ -103,7 +102,6 @@ def gather_kubelet(params: dict[str, Any], reach: dict[str, Any]) -> dict[str, A
 
 
 def main() -> None:
-    _haste.keep_imports()
     parts = ["time_service", "authority"]
     module = AnsibleModule(
         argument_spec={

@@ -109,7 +109,6 @@ from typing import Any, Mapping
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _haste
 from ..module_utils._kubelet.arguments import ARGUMENT_SPEC
 from ..module_utils._kubelet.layouts import find_setup
 from ..module_utils._kubelet.probe import JOURNAL_NAME
@@ -134,7 +133,6 @@ def take_step(params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def main() -> None:
-    _haste.keep_imports()
     steps = ["quarantine", "install", "restart", "prove", "release"]
     module = AnsibleModule(
         argument_spec={

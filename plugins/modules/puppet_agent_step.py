@@ -56,7 +56,6 @@ from typing import Any, Mapping
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _haste
 from ..module_utils._node import journal
 from ..module_utils._node.der import DerError
 from ..module_utils._node.files import FileProblem
@@ -80,7 +79,6 @@ def take_step(step: str, params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def main() -> None:
-    _haste.keep_imports()
     steps = ["quarantine", "request", "fetch", "install_trust", "prove", "release"]
     module = AnsibleModule(
         argument_spec={

@@ -95,7 +95,6 @@ from typing import Any, Mapping
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _haste
 from ..module_utils._puppet.ca_access import ARGUMENT_SPEC, CaError, open_access
 from ..module_utils._puppet.ca_admin import CaAdmin
 from ..module_utils._puppet.ca_states import Expected, Record, digest
@@ -131,7 +130,6 @@ def bring_to_state(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, 
 
 
 def main() -> None:
-    _haste.keep_imports()
     module = AnsibleModule(
         argument_spec={
             "name": {"type": "str", "required": True},

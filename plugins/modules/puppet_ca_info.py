@@ -100,7 +100,6 @@ from typing import Any, Mapping
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _haste
 from ..module_utils._node import material
 from ..module_utils._puppet.ca_access import ARGUMENT_SPEC, CaError, open_access, trusted_certificates
 from ..module_utils._puppet.ca_admin import CaAdmin, require_name
@@ -141,7 +140,6 @@ def read_ca(params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def main() -> None:
-    _haste.keep_imports()
     module = AnsibleModule(
         argument_spec={
             "names": {"type": "list", "elements": "str", "default": []},

@@ -64,14 +64,12 @@ outcomes:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _haste
 from ..module_utils._puppet.ca_access import ARGUMENT_SPEC, open_access
 from ..module_utils._puppet.ca_admin import CaAdmin
 from ..module_utils._puppet.ca_repair import carry_out
 
 
 def main() -> None:
-    _haste.keep_imports()
     steps = ["revoke", "delete", "request", "sign"]
     order = {
         "name": {"type": "str", "required": True},
