@@ -17,6 +17,7 @@ from .retries import PAUSES, patiently
 from .submission import try_to_submit
 
 _DENIED = (401, 403)
+_STATES = ("requested", "signed", "revoked")
 
 
 class CaAdmin:
@@ -45,6 +46,23 @@ class CaAdmin:
             return [_listed(entry) for entry in json.loads(reply.body)]
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
             raise CaError(f"The CA at {self._session.address} answered with something other than a list.") from None
+
+    def status(self, name: str) -> str | None:
+        """`requested`, `signed` or `revoked`. None if the CA has no record, or the credential may not ask.
+
+        Under `enable-infra-crl`, this is the only place where an agent's revocation shows.
+        """
+        reply = patiently(lambda: self._call("GET", "certificate_status", name))
+        if reply.status in (404, *_DENIED):
+            return None
+        _require_success(reply, f"give the status of {name}")
+        try:
+            state = json.loads(reply.body)["state"]
+        except (ValueError, TypeError, KeyError, RecursionError):
+            state = None
+        if state not in _STATES:
+            raise CaError(f"The CA at {self._session.address} answered with something other than a status.")
+        return str(state)
 
     def denials(self, names: list[str]) -> dict[str, list[str]]:
         """What the credential may not do to each name.
@@ -77,9 +95,8 @@ class CaAdmin:
         reply = patiently(lambda: self._call(method, kind, name, body))
         if reply.status in _DENIED:
             raise CaError(f"The credential may not make the CA {action} (HTTP {reply.status}). It needs pp_cli_auth.")
-        if reply.status not in (200, 204, *also):
-            said = " ".join(reply.body[:300].decode("utf-8", "replace").split())
-            raise CaError(f"The CA did not {action}: HTTP {reply.status} {said}")
+        if reply.status not in also:
+            _require_success(reply, action)
         return reply
 
     def _call(self, method: str, kind: str, name: str, body: Any = None) -> Reply:
@@ -101,6 +118,12 @@ def require_name(name: str) -> None:
     problem = "'ca' is the CA's own certificate" if name == "ca" else name_problem(name)
     if problem:
         raise CaError(f"{problem}.")
+
+
+def _require_success(reply: Reply, action: str) -> None:
+    if reply.status not in (200, 204):
+        said = " ".join(reply.body[:300].decode("utf-8", "replace").split())
+        raise CaError(f"The CA did not {action}: HTTP {reply.status} {said}")
 
 
 def _listed(entry: Mapping[str, Any]) -> dict[str, Any]:
