@@ -15,7 +15,11 @@ CHRONY_LIBRARIES := libcap2 libedit2 libgnutls30 libnettle8 libseccomp2
 TEST_PACKAGES := $(LAB_PACKAGES) $(CHRONY_LIBRARIES) chromium fonts-dejavu-core mono-devel openssh-server \
 	shellcheck sudo
 
-.PHONY: help demo check test-setup test thorough benchmark fuzz docs clean
+# The targets that have a thorough test, or take their recipes from a sample.
+THOROUGH_TARGETS = $(sort $(notdir $(patsubst %/,%,$(dir $(shell grep --files-with-matches --extended-regexp \
+	--ignore-case 'thorough|\<sample\>' tests/integration/targets/*/*.py)))))
+
+.PHONY: help demo check test-setup test thorough openvox benchmark fuzz docs clean
 .PHONY: lab-packages lab-tools test-packages test-tools
 .SILENT:
 .DELETE_ON_ERROR:
@@ -26,6 +30,7 @@ help:
 	echo "make test [ONLY='report ...'] the suite, or the named checks and integration targets"
 	echo "make test-setup               only install what the tests need"
 	echo "make thorough [ONLY=...]      also the variants of each fault that make test leaves out"
+	echo "make openvox                  the target puppet_versions with the OpenVox agent of Debian's testing suite"
 	echo "make benchmark [ONLY=...]     speed, as ratios"
 	echo "make fuzz [ARGS=...]          fuzz the parsers"
 	echo "make docs                     write the generated pages"
@@ -49,8 +54,13 @@ test: test-setup
 	$(BIN)/python -m suite $(ONLY)
 
 thorough: test-setup
-	for target in $(or $(ONLY),puppet_faults puppet_safety kubelet windows awx); do \
-		(cd tests/integration/targets/$$target && NODECERT_THOROUGH=1 ./runme.sh) || exit; done
+	failed=; for target in $(or $(ONLY),$(THOROUGH_TARGETS)); do echo "== $$target"; \
+		(cd tests/integration/targets/$$target && NODECERT_THOROUGH=1 ./runme.sh) || failed="$$failed $$target"; done; \
+		[ -z "$$failed" ] || { echo "Failed:$$failed" >&2; exit 1; }
+
+openvox: test-setup
+	$(MAKE) --no-print-directory .tools/openvox.stamp
+	cd tests/integration/targets/puppet_versions && NODECERT_OPENVOX=1 NODECERT_THOROUGH=1 ./runme.sh
 
 benchmark:
 	tests/lab/packages.sh $(LAB_PACKAGES) openssh-server sudo
@@ -80,7 +90,7 @@ lab-tools: .venv/lab.stamp
 
 test-packages: | $(BIN)/pip
 	tests/lab/packages.sh $(TEST_PACKAGES)
-	$(MAKE) --no-print-directory .tools/chrony.stamp .tools/wheels.stamp
+	$(MAKE) --no-print-directory .tools/chrony.stamp .tools/wheels.stamp .tools/puppet-5.stamp .tools/puppet-8.stamp
 
 test-tools: .venv/tests.stamp
 	$(BIN)/python -m lab.toolchain
@@ -105,6 +115,19 @@ $(BIN)/pip:
 	mkdir -p .tools/chrony
 	cd .tools/chrony && { apt-get download -qq chrony || { $(if $(filter 0,$(shell id -u)),,sudo) apt-get update -qq \
 		&& apt-get download -qq chrony; }; } && dpkg-deb --extract chrony_*.deb .
+	touch $@
+
+# Other versions of Puppet, each in a small Debian system of its own.
+.tools/puppet-5.stamp:
+	tests/lab/unpack.sh .tools/puppet-5 bullseye puppet puppet-master
+	touch $@
+
+.tools/puppet-8.stamp:
+	tests/lab/unpack.sh .tools/puppet-8 trixie puppet-agent puppetserver iproute2
+	touch $@
+
+.tools/openvox.stamp:
+	tests/lab/unpack.sh .tools/openvox forky openvox-agent passwd
 	touch $@
 
 # The sandbox has no network, so tests and benchmarks find their packages here.

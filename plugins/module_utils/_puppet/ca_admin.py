@@ -9,6 +9,7 @@ import os
 import time
 from typing import Any, Callable, Mapping
 
+from .._node import material
 from .._node.files import CRL_LIMIT
 from .._node.https import ConnectionProblem, Reply
 from .ca_access import Access, CaError
@@ -62,6 +63,8 @@ class CaAdmin:
             state = None
         if state not in _STATES:
             raise CaError(f"The CA at {self._session.address} answered with something other than a status.")
+        if state == "revoked" and self.reader.dialect.calls_invalid_revoked and not self._is_on_crl(name):
+            return "signed"
         return str(state)
 
     def denials(self, names: list[str]) -> dict[str, list[str]]:
@@ -70,9 +73,15 @@ class CaAdmin:
         auth.conf is applied before the request is looked at, so an empty order and an unknown name test it harmlessly.
         """
         nobody = f"nodecert-access-check-{os.urandom(8).hex()}"
-        delete = ["delete"] if names and self._call("DELETE", "certificate_status", nobody).status in _DENIED else []
-        refused = (self._call("PUT", "certificate_status", name, {}).status in _DENIED for name in names)
-        return {name: ["sign", "revoke"] * denied + delete for name, denied in zip(names, refused)}
+        may_delete = not names or self._call("DELETE", "certificate_status", nobody).status not in _DENIED
+        denials: dict[str, list[str]] = {}
+        for name in names:
+            denials[name] = []
+            if self._call("PUT", "certificate_status", name, {}).status in _DENIED:
+                denials[name] += ["sign", "revoke"]
+            if not may_delete:
+                denials[name].append("delete")
+        return denials
 
     def submit(self, name: str, request: bytes) -> None:
         refusal = self._guarded(lambda: try_to_submit(self.reader, name, request))
@@ -89,20 +98,31 @@ class CaAdmin:
     def delete(self, name: str) -> None:
         self._expect(f"delete {name}", "DELETE", "certificate_status", name, also=(404,))
 
+    def _is_on_crl(self, name: str) -> bool:
+        held = material.summaries(self.read(lambda: self.reader.certificate(name)))
+        crls = self.read(lambda: self.reader.crl([each["serial"] for each in held]))["crls"]
+        return any(crl["revoked"] for crl in crls or ())
+
     def _expect(
         self, action: str, method: str, kind: str, name: str, body: Any = None, also: tuple[int, ...] = ()
     ) -> Reply:
         reply = patiently(lambda: self._call(method, kind, name, body))
         if reply.status in _DENIED:
-            raise CaError(f"The credential may not make the CA {action} (HTTP {reply.status}). It needs pp_cli_auth.")
+            needs = self.reader.dialect.admin_needs
+            raise CaError(f"The credential may not make the CA {action} (HTTP {reply.status}). It needs {needs}.")
         if reply.status not in also:
             _require_success(reply, action)
         return reply
 
     def _call(self, method: str, kind: str, name: str, body: Any = None) -> Reply:
         require_name(name)
-        headers = {"Accept": self.reader.dialect.status_accept, "Content-Type": self.reader.dialect.status_type}
+        dialect = self.reader.dialect
+        headers = {"Accept": dialect.status_accept, "Content-Type": dialect.status_type}
         content = b"" if body is None else json.dumps(body).encode()
+        if method == "DELETE" and dialect.query:
+            # WEBrick takes the query of a DELETE from its body alone.
+            headers["Content-Type"] = "application/x-www-form-urlencoded"
+            content = dialect.query.encode()
         path = self.reader.path(kind, name)
         return self._guarded(lambda: self._session.request(method, path, headers, content, limit=4 * CRL_LIMIT))
 

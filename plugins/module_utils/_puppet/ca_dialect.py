@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""All that differs between a Puppet 3 master and the servers since Puppet 4."""
+"""All that differs between Puppet Server, the Ruby master of Puppet 4 and 5, and that of Puppet 3."""
 
 from __future__ import annotations
 
@@ -15,19 +15,44 @@ class Dialect(NamedTuple):
     # A request that auth.conf allows only to the holder of the name's certificate.
     proof_path: str
     proof_type: str
+    # What makes a client certificate an admin credential.
+    admin_needs: str
+    # The query that every call to the CA must carry.
+    query: str = ""
+    # Whether the status `revoked` also stands for any other certificate that does not verify, such as an expired one.
+    calls_invalid_revoked: bool = False
     # Whether trusted facts are bare text, where later versions have a DER UTF8String.
     bare_facts: bool = False
 
 
 CURRENT = Dialect(
-    "/puppet-ca/v1",
-    "text/plain",
-    "application/json",
-    "application/json",
-    "/puppet/v3/node/{name}?environment={environment}",
-    "application/json, text/pson",
+    ca_prefix="/puppet-ca/v1",
+    pem_type="text/plain",
+    status_type="application/json",
+    status_accept="application/json",
+    proof_path="/puppet/v3/node/{name}?environment={environment}",
+    proof_type="application/json, text/pson",
+    admin_needs="pp_cli_auth",
 )
-PUPPET_3 = Dialect("/production", "s", "text/pson", "pson", "/{environment}/node/{name}", "pson", bare_facts=True)
+RUBY_MASTER = CURRENT._replace(
+    status_type="text/pson",
+    status_accept="text/pson",
+    admin_needs="a rule for /puppet-ca/v1/certificate_status in the master's auth.conf",
+    query="environment=production",
+    calls_invalid_revoked=True,
+)
+PUPPET_3 = Dialect(
+    ca_prefix="/production",
+    pem_type="s",
+    status_type="text/pson",
+    status_accept="pson",
+    proof_path="/{environment}/node/{name}",
+    proof_type="pson",
+    admin_needs="a rule for /certificate_status in the master's auth.conf",
+    calls_invalid_revoked=True,
+    bare_facts=True,
+)
 
-# A Puppet 3 master reads "puppet-ca" as an environment, and rejects it with one of these.
-UNKNOWN_PREFIX_STATUSES = (400, 403, 404)
+# The dialects to try, by the answer to a request in the current one. A Ruby master misses its query, and a
+# Puppet 3 master reads "puppet-ca" as an environment.
+OLDER = {400: (RUBY_MASTER, PUPPET_3), 403: (PUPPET_3,), 404: (PUPPET_3,)}

@@ -27,17 +27,16 @@ class CaReader:
     def __init__(self, session: Session) -> None:
         """Reads the CA's own certificates, which tells its dialect and time. Raises ConnectionProblem."""
         self.session, self.dialect = session, ca_dialect.CURRENT
-        reply = self.get("certificate", "ca")
-        if reply.status in ca_dialect.UNKNOWN_PREFIX_STATUSES:
-            self.dialect = ca_dialect.PUPPET_3
-            older = self.get("certificate", "ca")
-            reply, self.dialect = (older, self.dialect) if older.status == 200 else (reply, ca_dialect.CURRENT)
+        reply = self._find_dialect()
         self.time = reply.time
         self.bundle = _record("its own certificate", reply, "certificates", x509.certificates)
         self.lost: ConnectionProblem | None = None
 
     def path(self, kind: str, name: str) -> str:
-        return f"{self.dialect.ca_prefix}/{kind}/{quote(name, safe='')}"
+        path = f"{self.dialect.ca_prefix}/{kind}/{quote(name, safe='')}"
+        if self.dialect.query:
+            path += f"?{self.dialect.query}"
+        return path
 
     def get(self, kind: str, name: str, limit: int = PEM_LIMIT) -> Reply:
         return self.session.request("GET", self.path(kind, name), {"Accept": self.dialect.pem_type}, limit=limit)
@@ -51,6 +50,17 @@ class CaReader:
     def crl(self, serials: Iterable[str]) -> dict[str, Any]:
         kind = "certificate_revocation_list"
         return self._read(kind, "ca", CRL_LIMIT, "crls", lambda data: x509.crl_summaries(data, serials))
+
+    def _find_dialect(self) -> Reply:
+        """Ask for the CA's certificates in each dialect that may fit. If none does, the first answer counts."""
+        first = self.get("certificate", "ca")
+        for dialect in ca_dialect.OLDER.get(first.status, ()):
+            self.dialect = dialect
+            reply = self.get("certificate", "ca")
+            if reply.status == 200:
+                return reply
+        self.dialect = ca_dialect.CURRENT
+        return first
 
     def _read(self, kind: str, name: str, limit: int, field: str, parse: Callable[[bytes], Any]) -> dict[str, Any]:
         # After one timeout the others are not sat out too.

@@ -4,8 +4,10 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
+import sys
 from typing import NamedTuple
 
 from .._node.files import CONFIG_LIMIT, FileProblem, read_file
@@ -36,6 +38,7 @@ ALL_IN_ONE = Layout(
     user_confdir=".puppetlabs/etc/puppet",
     user_vardir=".puppetlabs/opt/puppet/cache",
 )
+# Debian's and Ubuntu's own packages, from Puppet 6 on, and of OpenVox.
 DEBIAN = Layout(
     confdir="/etc/puppet",
     vardir="/var/cache/puppet",
@@ -55,12 +58,23 @@ PUPPET_3 = Layout(
     user_vardir=".puppet/var",
     usual_version="3.8",
 )
-LAYOUTS = (ALL_IN_ONE, DEBIAN, PUPPET_3)
+FREEBSD = Layout(
+    confdir="/usr/local/etc/puppet",
+    vardir="/var/puppet",
+    ssldir="/var/puppet/ssl",
+    cadir="/var/puppetserver/ca",
+    rubies=("/usr/local/bin/ruby",),
+    user_confdir=".puppetlabs/etc/puppet",
+    user_vardir=".puppetlabs/opt/puppet/cache",
+)
+LAYOUTS = (ALL_IN_ONE, DEBIAN, PUPPET_3, FREEBSD)
 
 # Puppet's Ruby library shows which package is installed. Configuration folders outlive their package.
 LIBRARIES = (
     ("/opt/puppetlabs/puppet/lib/ruby/vendor_ruby", ALL_IN_ONE),
     ("/usr/lib/ruby/vendor_ruby", DEBIAN),
+    ("/usr/share/rubygems-integration/all/gems/openvox-[0-9]*/lib", DEBIAN),
+    ("/usr/local/lib/ruby/site_ruby/[0-9]*", FREEBSD),
     ("/usr/share/ruby/vendor_ruby", PUPPET_3),
     ("/usr/lib/ruby/site_ruby/1.8", PUPPET_3),
     ("/Library/Ruby/Site", PUPPET_3),
@@ -75,15 +89,36 @@ class Installation(NamedTuple):
 def installations() -> list[Installation]:
     found = []
     for library, layout in LIBRARIES:
-        try:
-            source = read_file(f"{library}/puppet/version.rb", CONFIG_LIMIT)
-        except FileProblem:
+        # Ruby built from source has FreeBSD's folders on Linux too, but Puppet there does not.
+        if layout is FREEBSD and not sys.platform.startswith("freebsd"):
             continue
-        match = re.search(rb"PUPPETVERSION = ['\"]([0-9.]+)", source)
-        version = match.group(1).decode() if match else None
-        old_debian = layout is DEBIAN and (version or "").startswith("3.")
-        found.append(Installation(PUPPET_3 if old_debian else layout, version))
+        for path in sorted(glob.glob(f"{library}/puppet/version.rb"), reverse=True):
+            try:
+                source = read_file(path, CONFIG_LIMIT)
+            except FileProblem:
+                continue
+            match = re.search(rb"PUPPETVERSION = ['\"](([0-9]+)\.([0-9]+)[0-9.]*)", source)
+            if match:
+                release = int(match.group(2)), int(match.group(3))
+                found.append(Installation(_as_of(release, layout), match.group(1).decode()))
+            else:
+                found.append(Installation(layout, None))
     return found
+
+
+def _as_of(release: tuple[int, int], layout: Layout) -> Layout:
+    """Distributions have moved Puppet's files over the years, and left its library where it was."""
+    if layout is DEBIAN and release < (4, 0):
+        return PUPPET_3
+    if layout is DEBIAN and release < (6, 0):
+        # These have /var/lib/puppet/ssl only through a line in the packaged puppet.conf.
+        return DEBIAN._replace(ssldir="$confdir/ssl", cadir="$ssldir/ca")
+    # EPEL and Fedora took the vendor's folders with Puppet 6, and returned to their old ones with 7.9.
+    if layout is PUPPET_3 and release >= (7, 9):
+        return ALL_IN_ONE._replace(confdir=layout.confdir, vardir=layout.vardir, rubies=layout.rubies)
+    if layout is PUPPET_3 and release >= (6, 0):
+        return ALL_IN_ONE._replace(rubies=layout.rubies)
+    return layout
 
 
 def for_user(layout: Layout, home: str) -> Layout:

@@ -15,8 +15,15 @@ PAUSES = (0.5, 1, 2)
 def patiently(ask: Callable[[], Reply]) -> Reply:
     reply = ask()
     for pause in PAUSES:
-        if reply.status < 500 and reply.status != 429:
+        if not _is_busy(reply):
             break
         time.sleep(pause)
         reply = ask()
     return reply
+
+
+def _is_busy(reply: Reply) -> bool:
+    # A Ruby master answers 500 to what it refuses, and on Ruby 2.7 also to a request that it has stored.
+    if reply.status == 500 and b'"RUNTIME_ERROR"' in reply.body:
+        return False
+    return reply.status >= 500 or reply.status == 429
