@@ -98,7 +98,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._puppet.ca_access import ARGUMENT_SPEC, CaError, open_access
 from ..module_utils._puppet.ca_admin import CaAdmin
 from ..module_utils._puppet.ca_states import Expected, Record, digest
-from ..module_utils._puppet.csr_attributes import oid_of
+from ..module_utils._puppet.extensions import oid_of
 
 _DIGESTS = ("key_sha256", "fingerprint")
 

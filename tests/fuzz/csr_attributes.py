@@ -7,7 +7,7 @@ from __future__ import annotations
 import json
 import re
 
-from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.csr_attributes import read_extension_requests
+from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.extensions import read_extension_requests
 
 from .memory_file import holding
 

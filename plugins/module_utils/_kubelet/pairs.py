@@ -19,7 +19,7 @@ _SPARES = 3
 
 
 def pair_files(cert: str, key: str) -> dict[str, Any]:
-    return {"cert": material.certificate_file(cert), "key": material.key_file(key, cert_path=cert)}
+    return {"cert": material.certificate_file(cert), "key": material.key_file(key)}
 
 
 def link_target(setup: Setup, kind: str) -> str | None:
@@ -58,7 +58,7 @@ def own_pair(kubeconfig: Kubeconfig) -> dict[str, Any]:
     """The pair that a kubeconfig embeds, or names by files of its own."""
     return {
         "cert": _field(kubeconfig, "client-certificate", "certificates", x509.certificates),
-        "key": _field(kubeconfig, "client-key", "sha256", lambda data: keys.key_sha256(data, path=kubeconfig.path)),
+        "key": _field(kubeconfig, "client-key", "sha256", keys.key_sha256),
     }
 
 

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import math
+import sys
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -17,6 +18,18 @@ SYNC_WAIT = 30
 
 class ClockError(Exception):
     """The clock could not be set."""
+
+
+def set_clock(offset: float, expected_time: float) -> dict[str, Any]:
+    """The step set_clock. `expected_time` is what the clock shows if nobody has set it since `offset` was measured."""
+    if abs(time.time() - expected_time) > max(abs(offset) / 2, 30):
+        return {"changed": False}
+    service = read_time_service()
+    if service["has_source"]:
+        resync(service)
+    else:
+        step(-offset)
+    return {"changed": True}
 
 
 def resync(service: Mapping[str, Any]) -> str:
@@ -49,7 +62,13 @@ def step(seconds: float) -> None:
     # date takes whole seconds, so wait until the right time is one.
     whole = math.ceil(target)
     time.sleep(whole - target)
-    _run("date", "-u", time.strftime("%m%d%H%M%Y.%S", time.gmtime(whole)))
+    if sys.platform == "linux":
+        # The date of uutils rejects the form that POSIX gives.
+        _run("date", "-u", "-s", f"@{whole}")
+    elif sys.platform == "darwin":
+        _run("date", "-u", time.strftime("%m%d%H%M%Y.%S", time.gmtime(whole)))
+    else:
+        _run("date", "-u", time.strftime("%Y%m%d%H%M.%S", time.gmtime(whole)))
 
 
 def _run(name: str, *arguments: str) -> str:

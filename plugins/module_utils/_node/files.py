@@ -45,6 +45,14 @@ def read_file(path: str, limit: int) -> bytes:
     return data
 
 
+def list_folder(folder: str) -> list[str]:
+    """The names in a folder, in order. One that cannot be listed has none."""
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []
+
+
 def _require_regular(path: str, status: os.stat_result, limit: int) -> None:
     if not stat.S_ISREG(status.st_mode):
         raise FileProblem("not_a_file", f"{path} is not a regular file")

@@ -80,10 +80,10 @@ class Folder:
 
     def commit(self, staged: str, name: str) -> None:
         os.rename(staged, name, src_dir_fd=self.fd, dst_dir_fd=self.fd)
-        os.fsync(self.fd)
 
     def write(self, name: str, content: Content) -> None:
         self.commit(self.stage(content), name)
+        os.fsync(self.fd)
 
     def discard(self, name: str) -> None:
         with suppress(OSError):

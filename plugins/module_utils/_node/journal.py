@@ -8,11 +8,13 @@ import json
 import os
 from typing import Any
 
-from .files import CONFIG_LIMIT, FileProblem, read_file
-from .material import certificate_file
+from .files import CONFIG_LIMIT, FileProblem, list_folder, read_file
+from .material import certificate_file, keys_in
 
 FORMAT = 1
 MANIFEST, LEASE, PREVIOUS_CERTIFICATE = "manifest.json", "lease.json", "previous-certificate.pem"
+# A key that waits for its certificate, and the delegate's ticket for the revocation that the repair set out to make.
+NEW_KEY, TICKET = "new-key.pem", "ticket.json"
 
 
 def root_beside(folder: str) -> str:
@@ -29,18 +31,32 @@ def read_json(path: str) -> dict[str, Any]:
 
 def folders(root: str) -> list[str]:
     """The dated folders, oldest first."""
-    try:
-        return sorted(name for name in os.listdir(root) if name[:1].isdigit())
-    except OSError:
-        return []
+    return [name for name in list_folder(root) if name[:1].isdigit()]
 
 
-def examine(root: str, name: str) -> dict[str, Any]:
-    """Who holds the node's lease, and the newest unfinished repair of this name with its old certificate."""
-    evidence = {"holder": read_json(os.path.join(root, LEASE)).get("holder"), "unfinished": None, "certificates": None}
-    for folder in (os.path.join(root, each) for each in folders(root)):
-        manifest = read_json(os.path.join(folder, MANIFEST))
+def unfinished(root: str, name: str) -> list[str]:
+    """The paths of the folders of this name's repairs that were cut short, oldest first."""
+    found = []
+    for folder in folders(root):
+        manifest = read_json(os.path.join(root, folder, MANIFEST))
         if manifest.get("name") == name and manifest.get("finished") is False:
-            previous = certificate_file(os.path.join(folder, PREVIOUS_CERTIFICATE))["certificates"]
-            evidence.update(unfinished=folder, certificates=previous or evidence["certificates"])
-    return evidence
+            found.append(os.path.join(root, folder))
+    return found
+
+
+def examine(root: str, name: str, *, password: bytes | None = None) -> dict[str, Any]:
+    """Who holds the node's lease, and what the unfinished repairs of this name have left."""
+    paths = unfinished(root, name)
+    certificates, tickets = [], []
+    for path in paths:
+        certificates += certificate_file(os.path.join(path, PREVIOUS_CERTIFICATE))["certificates"] or []
+        ticket = read_json(os.path.join(path, TICKET))
+        if ticket:
+            tickets.append(ticket)
+    return {
+        "holder": read_json(os.path.join(root, LEASE)).get("holder"),
+        "unfinished": paths[-1] if paths else None,
+        "certificates": certificates,
+        "staged_keys": keys_in([os.path.join(path, NEW_KEY) for path in paths], password),
+        "tickets": tickets,
+    }

@@ -6,19 +6,17 @@ from __future__ import annotations
 
 import os
 import shutil
-import ssl
 import subprocess
 
 from . import der, pem
 from .der import BIT_STRING, INTEGER, OCTET_STRING, SEQUENCE, DerError, Element
-from .files import PEM_LIMIT, FileProblem, read_file
-from .x509 import certificate_summary, certificates, sha256
+from .x509 import sha256
 
 _RSA_OID = bytes.fromhex("06092a864886f70d010101")
 _EC_OID = bytes.fromhex("06072a8648ce3d0201")
 
 
-def key_sha256(data: bytes, *, path: str, password: bytes | None = None, cert_path: str | None = None) -> str | None:
+def key_sha256(data: bytes, *, password: bytes | None = None) -> str | None:
     """The key's identifier, or None when this node has no way to find it. Raises DerError for an unusable key."""
     try:
         public = public_half(pem.blocks(data, pem.PRIVATE_KEY)[0])
@@ -28,7 +26,7 @@ def key_sha256(data: bytes, *, path: str, password: bytes | None = None, cert_pa
         public = None
     if public:
         return sha256(public)
-    return (cert_path and _key_of_fitting_certificate(cert_path, path, password)) or _ask_openssl(data, password)
+    return _ask_openssl(data, password)
 
 
 def public_half(block: bytes) -> bytes | None:
@@ -60,15 +58,6 @@ def _ec(key: Element, curve: Element | None) -> bytes | None:
     if curve is None or point is None:
         return None
     return der.encode(SEQUENCE, der.encode(SEQUENCE, _EC_OID, curve.raw), point.raw)
-
-
-def _key_of_fitting_certificate(cert_path: str, key_path: str, password: bytes | None) -> str | None:
-    try:
-        certificate = certificates(read_file(cert_path, PEM_LIMIT))[0]
-        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_cert_chain(cert_path, key_path, password or b"")
-        return certificate_summary(certificate)["key_sha256"]
-    except (FileProblem, OSError, ValueError):
-        return None
 
 
 def _ask_openssl(data: bytes, password: bytes | None) -> str | None:

@@ -18,10 +18,14 @@ def certificate_file(path: str) -> dict[str, Any]:
     return _examine(path, PEM_LIMIT, "certificates", x509.certificates)
 
 
-def key_file(path: str, *, password: bytes | None = None, cert_path: str | None = None) -> dict[str, Any]:
-    return _examine(
-        path, PEM_LIMIT, "sha256", lambda data: keys.key_sha256(data, path=path, password=password, cert_path=cert_path)
-    )
+def key_file(path: str, *, password: bytes | None = None) -> dict[str, Any]:
+    return _examine(path, PEM_LIMIT, "sha256", lambda data: keys.key_sha256(data, password=password))
+
+
+def keys_in(paths: Iterable[str], password: bytes | None) -> dict[str, str]:
+    """Those of these paths that hold a usable key, by the SHA-256 of its public half."""
+    files = [key_file(path, password=password) for path in paths]
+    return {file["sha256"]: file["path"] for file in files if file["sha256"]}
 
 
 def request_file(path: str) -> dict[str, Any]:

@@ -40,16 +40,20 @@ class Quarantine:
             "files": [],
         }
 
+    def open(self) -> None:
+        """Make the folder. From now on the node shows a repair that is unfinished."""
+        self._save()
+
     def keep(self, name: str, data: bytes) -> None:
         """Store a file of the repair's own."""
         self._folder().write(name, _private(data))
         self._save()
 
+    def path_of(self, name: str) -> str:
+        return os.path.join(self.path, name)
+
     def kept(self, name: str) -> bytes:
-        content = self._folder().read(name)
-        if content is None:
-            raise RepairError(f"{self.path}/{name} is gone. Run the repair again.")
-        return content.data
+        return read_private(self.path_of(name))
 
     def require_room(self, paths: Iterable[str], folder_modes: Mapping[str, int]) -> None:
         """Establish that later steps can write these files."""
@@ -87,16 +91,17 @@ class Quarantine:
                 folder.commit(staged, os.path.basename(path))
             else:
                 os.unlink(os.path.basename(path), dir_fd=folder.fd)
+        # Only now, so that a key and its certificate are apart for no longer than two renames take.
+        for dummy, folder, dummy in ready:
+            os.fsync(folder.fd)
         return [path for path, *dummy in ready]
 
     def finish(self) -> None:
         """Close this repair and those that it resumed, so that their old identity is not used again."""
-        for name in journal.folders(self._root.path):
-            path = os.path.join(self._root.path, name)
+        for path in journal.unfinished(self._root.path, self._manifest["name"]):
             manifest = journal.read_json(os.path.join(path, journal.MANIFEST))
-            if manifest.get("finished") is False and manifest.get("name") == self._manifest["name"]:
-                with closing(Folder(path)) as folder:
-                    folder.write(journal.MANIFEST, _encoded({**manifest, "finished": True}))
+            with closing(Folder(path)) as folder:
+                folder.write(journal.MANIFEST, _encoded({**manifest, "finished": True}))
         self.release()
 
     def release(self) -> None:
@@ -125,6 +130,15 @@ def open_private(path: str, *, create: bool = False) -> Folder:
         folder.close()
         raise RepairError(f"{path} must belong to this login alone (mode 0700), since it holds private keys.")
     return folder
+
+
+def read_private(path: str) -> bytes:
+    """A file that this repair or an earlier one has kept."""
+    with closing(open_private(os.path.dirname(path))) as folder:
+        content = folder.read(os.path.basename(path))
+    if content is None:
+        raise RepairError(f"{path} is gone. Run the repair again.")
+    return content.data
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Ask whichever time service runs on the node how the clock is doing.
 
-Offsets are node minus source. `has_source` means that a source answers, so that a resync can work.
+Offsets are node minus source. `has_source` means that a source answers and is trusted, so that a resync can work.
 """
 
 from __future__ import annotations
@@ -26,6 +26,8 @@ _UNITS = {
     "y": 31557600,
 }
 _NO_REFERENCE = ("00000000", "7F7F0101")
+# By default, chrony never selects a source whose root distance is greater.
+_CHRONY_MAX_DISTANCE = 3
 
 
 def read_time_service() -> dict[str, Any]:
@@ -75,10 +77,19 @@ def _chrony() -> dict[str, Any]:
         offset = _number(tracking[4], -1)
         return _service("chrony", synced=True, source=tracking[1], has_source=True, offset_seconds=offset)
     # An unsynchronised chrony reports an offset of zero. Its sources know better.
+    detail = "no source answers"
     for row in _rows(programs.run("chronyc", "-n", "-c", "sources").text):
-        if len(row) >= 10 and row[5] != "0" and row[6].isdigit() and row[6] != "4294967295":
+        has_answered = len(row) >= 10 and row[5] != "0" and row[6].isdigit() and row[6] != "4294967295"
+        if not has_answered:
+            continue
+        error = _number(row[9]) or 0
+        if error <= _CHRONY_MAX_DISTANCE:
             return _service("chrony", synced=False, source=row[2], has_source=True, offset_seconds=_number(row[7]))
-    return _service("chrony", synced=False, detail="no source answers")
+        detail = (
+            f"it distrusts its source {row[2]}, which gives its own error as {error:.0f} s. Raise maxdistance in "
+            "chrony.conf, or correct the source (LocalClockDispersion on a domain controller)."
+        )
+    return _service("chrony", synced=False, detail=detail)
 
 
 def _rows(text: str) -> list[list[str]]:

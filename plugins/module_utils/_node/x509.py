@@ -70,6 +70,19 @@ def crl_summaries(data: bytes, serials: Iterable[str]) -> list[dict[str, Any]]:
     return [_crl_summary(block, wanted) for block in pem.blocks(data, pem.CRL)]
 
 
+def revocation_dates(data: bytes, serials: Iterable[str]) -> dict[str, int]:
+    """When each of these serials was revoked, as far as the first CRL lists it."""
+    wanted = set(serials)
+    signed = der.parse(pem.blocks(data, pem.CRL)[0]).fields(SEQUENCE)[0].fields()
+    first_date = next(at for at, field in enumerate(signed) if field.tag in (der.UTC_TIME, der.GENERALIZED_TIME))
+    dates = {}
+    for entry in (each for field in signed[first_date:] if field.tag == SEQUENCE for each in field):
+        serial, date = entry.fields(INTEGER, 0)[:2]
+        if format(serial.integer(), "x") in wanted:
+            dates[format(serial.integer(), "x")] = date.time()
+    return dates
+
+
 def _certificate_fields(block: bytes) -> list[Element]:
     signed = der.parse(block).fields(SEQUENCE, SEQUENCE, BIT_STRING)[0]
     version = [der.CONTEXT_0] if signed.value[:1] == bytes([der.CONTEXT_0]) else []

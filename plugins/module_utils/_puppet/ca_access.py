@@ -5,6 +5,8 @@
 from __future__ import annotations
 
 import os
+import re
+from contextlib import suppress
 from typing import Any, Mapping, NamedTuple
 from urllib.parse import urlsplit
 
@@ -21,6 +23,9 @@ ARGUMENT_SPEC: dict[str, Any] = {
     "timeout": {"type": "int", "default": 30},
 }
 _SETTINGS = ("ca_url", "ca_bundle", "ca_cert", "ca_key")
+_PACKAGED_VARDIRS = ("/opt/puppetlabs/server/data/puppetserver", "/var/lib/puppetserver")
+# Puppet 7 moved the facts from YAML to JSON.
+_CACHES = ("server_data", "yaml")
 
 
 class CaError(Exception):
@@ -30,13 +35,17 @@ class CaError(Exception):
 class Access(NamedTuple):
     session: Session
     bundle: list[str]
-    has_credential: bool
+    # The credential's certname, and a secret that only the holder of its key has.
+    admin_name: str | None
+    secret: bytes
+    # Where a server on this host keeps each node's last facts.
+    fact_caches: list[str]
 
 
 def open_access(params: Mapping[str, Any]) -> Access:
     given = {name: params[name] or os.environ.get(f"NODECERT_PUPPET_{name.upper()}") for name in _SETTINGS}
+    own = _own_access()
     if not all(given.values()):
-        own = _own_access()
         # The host's own credential goes to another URL only if that verifies against the host's own CA.
         if not (given["ca_cert"] or given["ca_key"] or (given["ca_url"] and given["ca_bundle"])):
             given.update(ca_cert=own.get("ca_cert"), ca_key=own.get("ca_key"))
@@ -53,16 +62,19 @@ def open_access(params: Mapping[str, Any]) -> Access:
         context = tls_context(trusted=x509.to_pem(bundle))
     except OSError:
         raise CaError(f"OpenSSL cannot load the certificates in {bundle_path}.") from None
+    admin_name, secret = None, b""
     if cert and key:
         try:
-            for path in (cert, key):
-                read_file(path, PEM_LIMIT)
+            read_file(cert, PEM_LIMIT)
+            secret = read_file(key, PEM_LIMIT)
             context.load_cert_chain(cert, key, b"")
         except FileProblem as problem:
             raise CaError(f"The CA credential is unusable: {problem}.") from None
         except OSError:
             raise CaError(f"{cert} and {key} are not a certificate and its unencrypted key.") from None
-    return Access(Session(*_address(url), context, timeout=params["timeout"]), bundle, bool(cert))
+        admin_name = next((each["name"] for each in material.summaries(material.certificate_file(cert))), None)
+    session = Session(*_address(url), context, timeout=params["timeout"])
+    return Access(session, bundle, admin_name, secret, own.get("fact_caches", []))
 
 
 def trusted_certificates(path: str) -> list[str]:
@@ -83,7 +95,7 @@ def _address(url: str) -> tuple[str, int]:
     raise CaError(f"{shown} does not have the form https://host:8140.")
 
 
-def _own_access() -> dict[str, str]:
+def _own_access() -> dict[str, Any]:
     """On the CA host, the server's own certificate is the admin credential, as for `puppetserver ca`."""
     config = read_config(None, {}).evidence
     settings = config.get("settings")
@@ -95,4 +107,15 @@ def _own_access() -> dict[str, str]:
         "ca_bundle": os.path.join(settings["cadir"], "ca_crt.pem"),
         "ca_cert": settings["hostcert"],
         "ca_key": settings["hostprivkey"],
+        "fact_caches": [f"{vardir}/{folder}/facts" for vardir in _server_vardirs(settings) for folder in _CACHES],
     }
+
+
+def _server_vardirs(settings: Mapping[str, Any]) -> list[str]:
+    """Puppet Server has its vardir in a file of its own, where the Ruby master shares the agent's."""
+    found = [settings["vardir"], *_PACKAGED_VARDIRS]
+    for folder in (settings["confdir"], os.path.dirname(settings["confdir"])):
+        with suppress(FileProblem):
+            text = read_file(f"{folder}/puppetserver/conf.d/puppetserver.conf", PEM_LIMIT).decode(errors="replace")
+            found += re.findall(r"""^\s*(?:server|master)-var-dir\s*[:=]\s*"?([^"\s]+)""", text, re.MULTILINE)
+    return found

@@ -7,31 +7,41 @@ from __future__ import annotations
 import json
 import os
 import time
-from typing import Any, Callable, Mapping
+from typing import Any, Callable, Mapping, Sequence
 
-from .._node import material
+from .._node import material, x509
+from .._node.der import DerError
 from .._node.files import CRL_LIMIT
 from .._node.https import ConnectionProblem, Reply
 from .ca_access import Access, CaError
 from .ca_reader import CaReader, name_problem
-from .retries import PAUSES, patiently
-from .submission import try_to_submit
+from .ca_receipts import Receipts
+from .extensions import oid_of
+from .infrastructure import sign_of_infrastructure
 
 _DENIED = (401, 403)
 _STATES = ("requested", "signed", "revoked")
+# A CA on shared storage has answered 500 right after a change.
+_PAUSES = (0.5, 1, 2)
 
 
 class CaAdmin:
     def __init__(self, access: Access) -> None:
-        self._session = access.session
+        self.access, self._session = access, access.session
         self.reader = self._guarded(lambda: CaReader(access.session))
         if self.reader.bundle["state"] != "present":
             raise CaError(f"{self._session.address} is not a working Puppet CA: {self.reader.bundle['problem']}.")
+        server = x509.certificate_summary(self._session.chain[0])
+        self.server_names = [name[len("DNS:") :] for name in server["alt_names"] if name.startswith("DNS:")]
+        # To revoke one of these would lock out every agent, or the operator.
+        self.own_names = [name for name in (server["name"], access.admin_name) if name]
+        signing_ca = x509.certificate_summary(self.reader.bundle["certificates"][0])
+        self.receipts = Receipts(authority=signing_ca["key_sha256"], secret=access.secret)
 
     def read(self, ask: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         """A public record that is known to be present or missing."""
         record = ask()
-        for pause in PAUSES:
+        for pause in _PAUSES:
             if record["state"] != "failed":
                 break
             time.sleep(pause)
@@ -44,7 +54,7 @@ class CaAdmin:
     def listing(self) -> list[dict[str, Any]]:
         reply = self._expect("list its certificates", "GET", "certificate_statuses", "any")
         try:
-            return [_listed(entry) for entry in json.loads(reply.body)]
+            return [self._listed(entry) for entry in json.loads(reply.body)]
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
             raise CaError(f"The CA at {self._session.address} answered with something other than a list.") from None
 
@@ -67,7 +77,14 @@ class CaAdmin:
             return "signed"
         return str(state)
 
-    def denials(self, names: list[str]) -> dict[str, list[str]]:
+    def revocation_dates(self, serials: Sequence[str]) -> dict[str, int]:
+        reply = self._guarded(lambda: self.reader.get("certificate_revocation_list", "ca", CRL_LIMIT))
+        try:
+            return x509.revocation_dates(reply.body, serials)
+        except DerError:
+            return {}
+
+    def denials(self, names: Sequence[str]) -> dict[str, list[str]]:
         """What the credential may not do to each name.
 
         auth.conf is applied before the request is looked at, so an empty order and an unknown name test it harmlessly.
@@ -84,9 +101,17 @@ class CaAdmin:
         return denials
 
     def submit(self, name: str, request: bytes) -> None:
-        refusal = self._guarded(lambda: try_to_submit(self.reader, name, request))
-        if refusal:
-            raise CaError(refusal)
+        headers = {"Content-Type": "text/plain", "Accept": self.reader.dialect.pem_type}
+        path = self.reader.path("certificate_request", name)
+        reply = patiently(lambda: self._guarded(lambda: self._session.request("PUT", path, headers, request)))
+        if reply.status == 200:
+            return
+        # The CA may refuse and keep the request all the same.
+        held = [self.reader.request(name)["request"], *material.summaries(self.reader.certificate(name))]
+        if x509.request_summary(request)["key_sha256"] not in (each["key_sha256"] for each in held if each):
+            # The body of any other answer may quote the request.
+            taken = " It holds another for this name." if b"already has" in reply.body else ""
+            raise CaError(f"The CA refused the request with HTTP {reply.status}.{taken}")
 
     def sign(self, name: str) -> None:
         self._expect(f"sign {name}", "PUT", "certificate_status", name, {"desired_state": "signed"})
@@ -134,6 +159,33 @@ class CaAdmin:
             raise CaError(f"The CA at {self._session.address} failed at {problem.stage}: {problem}.{hint}") from None
 
 
+    def _listed(self, entry: Mapping[str, Any]) -> dict[str, Any]:
+        name, serial, end = str(entry["name"]), entry.get("serial_number"), entry.get("not_after")
+        extensions = {oid_of(key): str(value) for key, value in (entry.get("authorization_extensions") or {}).items()}
+        sign = sign_of_infrastructure(name, extensions, entry.get("dns_alt_names") or (), self.server_names)
+        return {
+            "name": name,
+            "state": str(entry["state"]),
+            "fingerprint": str(entry.get("fingerprint", "")).replace(":", "").lower(),
+            "serial": None if serial is None else format(int(serial), "x"),
+            "not_after": end and end.replace("UTC", "Z"),
+            "is_infrastructure": name in self.own_names or sign is not None,
+        }
+
+
+def patiently(ask: Callable[[], Reply]) -> Reply:
+    """Ask again while the CA is only busy."""
+    reply = ask()
+    for pause in _PAUSES:
+        # A Ruby master answers 500 to what it refuses, and on Ruby 2.7 also to a request that it has stored.
+        is_busy = reply.status == 429 or (reply.status >= 500 and b'"RUNTIME_ERROR"' not in reply.body)
+        if not is_busy:
+            break
+        time.sleep(pause)
+        reply = ask()
+    return reply
+
+
 def require_name(name: str) -> None:
     problem = "'ca' is the CA's own certificate" if name == "ca" else name_problem(name)
     if problem:
@@ -146,12 +198,3 @@ def _require_success(reply: Reply, action: str) -> None:
         raise CaError(f"The CA did not {action}: HTTP {reply.status} {said}")
 
 
-def _listed(entry: Mapping[str, Any]) -> dict[str, Any]:
-    serial, end = entry.get("serial_number"), entry.get("not_after")
-    return {
-        "name": str(entry["name"]),
-        "state": str(entry["state"]),
-        "fingerprint": str(entry.get("fingerprint", "")).replace(":", "").lower(),
-        "serial": None if serial is None else format(int(serial), "x"),
-        "not_after": end and end.replace("UTC", "Z"),
-    }

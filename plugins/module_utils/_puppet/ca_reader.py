@@ -30,6 +30,8 @@ class CaReader:
         reply = self._find_dialect()
         self.time = reply.time
         self.bundle = _record("its own certificate", reply, "certificates", x509.certificates)
+        # What ca_fingerprint pins.
+        self.bundle["sha256"] = x509.sha256(reply.body)
         self.lost: ConnectionProblem | None = None
 
     def path(self, kind: str, name: str) -> str:

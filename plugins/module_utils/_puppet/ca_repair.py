@@ -10,81 +10,113 @@ from .._node import x509
 from .._node.der import DerError
 from .ca_access import CaError
 from .ca_admin import CaAdmin
+from .ca_receipts import retirement_of, revocation_of
 from .ca_states import Expected, Record, digest
 
 # A message may quote what the node wrote.
 _MESSAGE_LIMIT = 1000
 
+Step = Mapping[str, Any]
 
-def carry_out(orders: Sequence[Mapping[str, Any]], connect: Callable[[], CaAdmin]) -> Iterator[dict[str, Any]]:
-    """One name at a time, so that at most one is caught between two steps."""
+
+def carry_out(orders: Sequence[Sequence[Step]], connect: Callable[[], CaAdmin]) -> Iterator[dict[str, Any]]:
+    """Each order is one host's steps. They are taken one host at a time, so that a cut catches at most one."""
     ca, stranded = None, None
-    for number, order in enumerate(orders):
-        # A CA that revokes and cannot issue would otherwise cost the whole batch its certificates.
-        if stranded and "revoke" in order["steps"]:
-            yield {"done": [], "problem": f"It was not begun, since {stranded} has lost its certificate and got none."}
+    for number, steps in enumerate(orders):
+        # A CA that deletes and cannot issue would otherwise cost the whole batch its records.
+        if stranded and any(step["step"] in ("revoke", "delete") for step in steps):
+            problem = f"It was not begun, since {stranded} has lost its record at the CA and got no new one."
+            yield {"done": [], "problem": problem, "hold": "earlier_batch_failed"}
             continue
         try:
             ca = ca or connect()
         except CaError as error:
             # A CA that is gone is not waited for once a name.
-            yield from ({"done": [], "problem": str(error)} for dummy in orders[number:])
+            yield from ({"done": [], "problem": str(error), "hold": None} for dummy in orders[number:])
             return
-        done, problem = [], None
+        done: list[dict[str, Any]] = []
+        problem = None
         try:
-            repair = _Repair(ca, order)
-            for step in order["steps"]:
-                done.append(getattr(repair, step)())
+            repair = _Repair(ca, steps)
+            for step in steps:
+                done.append({**repair.take(step), "id": step["id"]})
         except CaError as error:
             ca, problem = None, str(error)[:_MESSAGE_LIMIT]
-            if "revoke" in order["steps"][: len(done)]:
-                stranded = order["name"]
-        yield {"done": done, "problem": problem}
+            if any(step["step"] in ("revoke", "delete") for step in steps[: len(done)]):
+                stranded = steps[0]["arguments"]["name"]
+        yield {"done": done, "problem": problem, "hold": None}
 
 
 class _Repair:
-    """Each public method is one step."""
+    """Each of the methods in `take` is one step."""
 
-    def __init__(self, ca: CaAdmin, order: Mapping[str, Any]) -> None:
-        self._ca, self._name = ca, order["name"]
-        if {"revoke", "delete"}.intersection(order["steps"]):
-            self._old = Expected(fingerprint=digest(order["fingerprint"], "The old record's fingerprint"))
-        if {"request", "sign"}.intersection(order["steps"]):
-            key = digest(order["key_sha256"], "The node's key")
-            self._new = Expected(key, None, order["extensions"], order["alt_names"])
-        self._request = (order["request"] or "").encode(errors="replace")
-        if "request" in order["steps"]:
-            self._check_request()
-        self._record = Record(ca, self._name, check_mode=False)
+    def __init__(self, ca: CaAdmin, steps: Sequence[Step]) -> None:
+        self._ca = ca
+        self._records: dict[str, Record] = {}
+        for step in steps:
+            if step["step"] == "request":
+                _check_request(step["arguments"])
 
-    def revoke(self) -> dict[str, Any]:
-        was_signed = self._record.state == "signed"
-        self._record.make_revoked(self._old)
-        if not was_signed:
+    def take(self, step: Step) -> dict[str, Any]:
+        known = {"revoke": self.revoke, "delete": self.delete, "request": self.request, "sign": self.sign}
+        if step["step"] not in known:
+            raise CaError(f"A Puppet CA has no step {step['step']}.")
+        self.name = step["arguments"]["name"]
+        return known[step["step"]](step["arguments"])
+
+    def revoke(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        record, expected = self._record(), _old_record(arguments)
+        was_signed = record.state == "signed"
+        if was_signed and not arguments["retires"]:
+            self._ca.receipts.note(revocation_of(self.name, record.certificate["serial"]))
+        record.make_revoked(expected)
+        if not was_signed and not arguments["retires"]:
             raise CaError("Somebody else has revoked the certificate since it was examined.")
-        return {"changed": True}
+        return {"changed": was_signed}
 
-    def delete(self) -> dict[str, Any]:
-        was_there = self._record.state != "absent"
-        self._record.make_absent(self._old)
+    def delete(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        record = self._record()
+        was_there = record.state != "absent"
+        if arguments["renews"] and record.state == "revoked":
+            raise CaError("Somebody has revoked the certificate since it was examined.")
+        if arguments["retires"]:
+            self._ca.receipts.note(retirement_of(self.name))
+        record.make_absent(_old_record(arguments), revoke=not arguments["renews"])
         return {"changed": was_there}
 
-    def request(self) -> dict[str, Any]:
-        self._ca.submit(self._name, self._request)
-        self._record = Record(self._ca, self._name, check_mode=False)
+    def request(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        self._ca.submit(self.name, str(arguments["request"]).encode(errors="replace"))
+        self._records.pop(self.name, None)
         return {"changed": True}
 
-    def sign(self) -> dict[str, Any]:
-        was_signed = self._record.state == "signed"
-        self._record.make_signed(self._new)
-        return {"changed": not was_signed, "certificate": self._record.pem}
+    def sign(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        record = self._record()
+        was_signed = record.state == "signed"
+        record.make_signed(_new_identity(arguments))
+        return {"changed": not was_signed, "certificate": record.pem}
 
-    def _check_request(self) -> None:
-        """The node wrote it, so it is checked while the old certificate still stands."""
-        try:
-            asked = x509.request_summary(self._request)
-        except DerError as error:
-            raise CaError(f"The node's request is unusable: {error}. Nothing was changed at the CA.") from None
-        objection = self._new.objection(asked) if asked["name"] == self._name else "is for another name"
-        if objection:
-            raise CaError(f"The node's request {objection}. Nothing was changed at the CA.")
+    def _record(self) -> Record:
+        if self.name not in self._records:
+            self._records[self.name] = Record(self._ca, self.name, check_mode=False)
+        return self._records[self.name]
+
+
+def _old_record(arguments: Mapping[str, Any]) -> Expected:
+    return Expected(fingerprint=digest(arguments["fingerprint"], "The old record's fingerprint"))
+
+
+def _new_identity(arguments: Mapping[str, Any]) -> Expected:
+    key = digest(str(arguments["key_sha256"]), "The node's key")
+    return Expected(key, None, arguments["extensions"], arguments["alt_names"])
+
+
+def _check_request(arguments: Mapping[str, Any]) -> None:
+    """The node wrote it, so it is checked while the old certificate still stands."""
+    expected = _new_identity(arguments)
+    try:
+        asked = x509.request_summary(str(arguments["request"]).encode(errors="replace"))
+    except DerError as error:
+        raise CaError(f"The node's request is unusable: {error}. Nothing was changed at the CA.") from None
+    objection = expected.objection(asked) if asked["name"] == arguments["name"] else "is for another name"
+    if objection:
+        raise CaError(f"The node's request {objection}. Nothing was changed at the CA.")

@@ -11,7 +11,7 @@ from typing import Any, Mapping, NamedTuple
 from .._node import material, x509
 from .ca_access import CaError
 from .ca_admin import CaAdmin, require_name
-from .csr_attributes import PUPPET_ARC, name_of
+from .extensions import name_of, trusted_facts
 
 _CRL_PAUSES = (0, 0.5, 1, 2, 4)
 
@@ -34,7 +34,7 @@ class Expected(NamedTuple):
             return f"is for the key {found['key_sha256']}, not {self.key_sha256}"
         if self.fingerprint not in (None, found["fingerprint"]):
             return f"has the fingerprint {found['fingerprint']}, not {self.fingerprint}"
-        facts = {oid: value for oid, value in found["extensions"].items() if oid.startswith(PUPPET_ARC + ".")}
+        facts = trusted_facts(found["extensions"])
         if self.extensions is not None and facts != self.extensions:
             differing = {name_of(oid) for oid, dummy in set(facts.items()) ^ set(self.extensions.items())}
             return f"differs in the trusted facts {', '.join(sorted(differing))}"
@@ -54,7 +54,7 @@ class Record:
         self.request = ca.read(lambda: ca.reader.request(name))["request"]
         self.state = "requested" if self.request else "absent"
         if self.certificate:
-            self.state = "revoked" if self._is_on_crl() else "signed"
+            self.state = "revoked" if self._is_revoked() else "signed"
 
     def make_signed(self, expected: Expected) -> None:
         if self.state == "signed":
@@ -81,19 +81,30 @@ class Record:
     def make_revoked(self, expected: Expected) -> None:
         if not self.certificate:
             raise CaError(f"The CA has no certificate to revoke for {self._name}: its record is {self.state}.")
+        self._require_agent()
         self._require("certificate", self.certificate, expected)
         if self.state == "signed":
             self._revoke()
 
-    def make_absent(self, expected: Expected) -> None:
-        # Deleting alone would leave a certificate that works and can no longer be revoked by name.
-        if self.certificate:
+    def make_absent(self, expected: Expected, *, revoke: bool = True) -> None:
+        """Without `revoke`, a certificate works until it ends, and can no longer be revoked by name."""
+        if self.certificate and revoke:
             self.make_revoked(expected)
+        elif self.certificate:
+            self._require_agent()
+            self._require("certificate", self.certificate, expected)
         elif self.request:
             self._require("request", self.request, expected)
         if self.state != "absent" and not self._check_mode:
             self._ca.delete(self._name)
         self.state = "absent"
+
+    def _require_agent(self) -> None:
+        if self._name in self._ca.own_names:
+            raise CaError(
+                f"{self._name} is the name of the CA's server or of this credential, so it is not revoked or deleted "
+                "(infrastructure_host). Follow Puppet's procedure for regenerating a server's certificate."
+            )
 
     def _require(self, what: str, found: Any, expected: Expected) -> None:
         objection = expected.objection(found)
@@ -107,7 +118,7 @@ class Record:
         for pause in _CRL_PAUSES:
             time.sleep(pause)
             self._ca.revoke(self._name)
-            if self._is_on_crl():
+            if self._is_revoked():
                 return
         raise CaError(f"The CA accepted the revocation of {self._name}, but its CRL does not list the serial.")
 
@@ -117,6 +128,10 @@ class Record:
         if held["certificates"] and not self.certificate:
             raise CaError(f"The CA's certificate for {self._name} cannot be read.")
         self.pem = x509.to_pem(held["certificates"]) if self.certificate else None
+
+    def _is_revoked(self) -> bool:
+        # Under enable-infra-crl, the CRL that the CA serves never lists an agent.
+        return self._is_on_crl() or (bool(self._ca.access.secret) and self._ca.status(self._name) == "revoked")
 
     def _is_on_crl(self) -> bool:
         crls = self._ca.read(lambda: self._ca.reader.crl([self.certificate["serial"]]))["crls"] or ()

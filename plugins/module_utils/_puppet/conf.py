@@ -37,8 +37,13 @@ class Grammar(NamedTuple):
     unknown_settings: tuple[str, ...] = ()
 
 
+def release_of(version: str | None) -> tuple[int, ...]:
+    """The first two numbers of a version. Empty if it is not known."""
+    return tuple(int(number) for number in re.findall(r"[0-9]+", version or "")[:2])
+
+
 def grammar_of(version: str | None) -> Grammar:
-    release = tuple(int(number) for number in re.findall(r"[0-9]+", version or "")[:2])
+    release = release_of(version)
     if not release or release >= (6, 19):
         return Grammar()
     older = Grammar(unknown_settings=tuple(name for name, first in _INTRODUCED.items() if release < first))

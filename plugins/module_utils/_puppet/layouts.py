@@ -10,7 +10,8 @@ import re
 import sys
 from typing import NamedTuple
 
-from .._node.files import CONFIG_LIMIT, FileProblem, read_file
+from .._node import programs
+from .._node.files import CONFIG_LIMIT, FileProblem, list_folder, read_file
 
 HOME_PARENTS = ("/home", "/Users")
 MAX_HOMES = 100
@@ -26,6 +27,7 @@ class Layout(NamedTuple):
     user_confdir: str
     user_vardir: str
     usual_version: str | None = None
+    publicdir: str = "$vardir/public"
 
 
 # The packages of Puppet 4 to 8 and OpenVox, on Linux and macOS alike.
@@ -37,6 +39,7 @@ ALL_IN_ONE = Layout(
     rubies=("/opt/puppetlabs/puppet/bin/ruby", "/opt/puppet/bin/ruby"),
     user_confdir=".puppetlabs/etc/puppet",
     user_vardir=".puppetlabs/opt/puppet/cache",
+    publicdir="/opt/puppetlabs/puppet/public",
 )
 # Debian's and Ubuntu's own packages, from Puppet 6 on, and of OpenVox.
 DEBIAN = Layout(
@@ -47,6 +50,7 @@ DEBIAN = Layout(
     rubies=("/usr/bin/ruby",),
     user_confdir=".puppet/etc",
     user_vardir=".puppet/cache",
+    publicdir="/var/cache/puppet/public",
 )
 PUPPET_3 = Layout(
     confdir="/etc/puppet",
@@ -84,6 +88,8 @@ LIBRARIES = (
 class Installation(NamedTuple):
     layout: Layout
     version: str | None
+    # The file that gives the version. An upgrade writes it anew.
+    version_file: str | None = None
 
 
 def installations() -> list[Installation]:
@@ -100,7 +106,7 @@ def installations() -> list[Installation]:
             match = re.search(rb"PUPPETVERSION = ['\"](([0-9]+)\.([0-9]+)[0-9.]*)", source)
             if match:
                 release = int(match.group(2)), int(match.group(3))
-                found.append(Installation(_as_of(release, layout), match.group(1).decode()))
+                found.append(Installation(_as_of(release, layout), match.group(1).decode(), path))
             else:
                 found.append(Installation(layout, None))
     return found
@@ -126,19 +132,21 @@ def for_user(layout: Layout, home: str) -> Layout:
         confdir=os.path.join(home, layout.user_confdir),
         vardir=os.path.join(home, layout.user_vardir),
         ssldir="$confdir/ssl",
+        publicdir="$vardir/public",
     )
 
 
 def ruby_of(layout: Layout) -> str | None:
-    return next((path for path in layout.rubies if os.access(path, os.X_OK)), None)
+    """The package's own Ruby, or else that of a Puppet which was installed as a gem."""
+    return next((path for path in layout.rubies if os.access(path, os.X_OK)), None) or programs.find("ruby")
 
 
-def stray_ssldirs(ssldir: str, confdir: str) -> list[str]:
+def stray_ssldirs(ssldir: str, *likely: str) -> list[str]:
     """Other folders in which some Puppet run has left a key, such as a run without sudo."""
-    candidates = {f"{confdir}/ssl"}
+    candidates = set(likely)
     candidates.update(layout.ssldir.replace("$confdir", layout.confdir) for layout in LAYOUTS)
     candidates.update(os.path.join(home, layout.user_confdir, "ssl") for home in _homes() for layout in LAYOUTS)
-    with_keys = [path for path in sorted(candidates) if _listing(f"{path}/private_keys")]
+    with_keys = [path for path in sorted(candidates) if list_folder(f"{path}/private_keys")]
     return [path for path in with_keys if os.path.realpath(path) != os.path.realpath(ssldir)]
 
 
@@ -147,12 +155,5 @@ def _homes() -> set[str]:
     for parent in HOME_PARENTS:
         # Looking into automounted homes would mount them all.
         if not os.path.ismount(parent):
-            homes.update(f"{parent}/{name}" for name in _listing(parent)[:MAX_HOMES])
+            homes.update(f"{parent}/{name}" for name in list_folder(parent)[:MAX_HOMES])
     return homes
-
-
-def _listing(folder: str) -> list[str]:
-    try:
-        return sorted(os.listdir(folder))
-    except OSError:
-        return []

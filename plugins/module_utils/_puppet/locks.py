@@ -8,15 +8,8 @@ import os
 import time
 from typing import Any, Mapping
 
-from .._node import journal, programs
+from .._node import programs
 from .._node.files import CONFIG_LIMIT, FileProblem, read_file
-
-
-def disabled_reason(settings: Mapping[str, Any]) -> str | None:
-    path = settings["agent_disabled_lockfile"]
-    if not os.path.exists(path):
-        return None
-    return str(journal.read_json(path).get("disabled_message") or "no reason given")[:200]
 
 
 def await_agent(settings: Mapping[str, Any], timeout: float) -> str | None:

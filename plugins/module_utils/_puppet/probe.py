@@ -1,22 +1,33 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Gather the evidence about a Puppet agent: its files, its handshake, and its CA's public record."""
+"""Gather the evidence about a Puppet agent: its files, its handshake, its CA's record, and the server's word on it."""
 
 from __future__ import annotations
 
-import os
 from typing import Any, Callable, Mapping, TypeVar
+from urllib.parse import quote
 
-from .._node import handshake, journal, material
-from .._node.files import FileProblem
+from .._node import handshake, material
+from .._node.files import CRL_LIMIT, FileProblem
 from .._node.https import ConnectionProblem, Session
-from . import locks
+from . import ca_dialect, history
 from .ca_reader import CaReader
-from .csr_attributes import read_extension_requests
-from .settings import AgentConfig
+from .settings import AgentConfig, read_config
 
 T = TypeVar("T")
-_PUPPETDB_CERTIFICATES = ("/etc/puppetlabs/puppetdb/ssl/public.pem", "/etc/puppetdb/ssl/public.pem")
+
+
+def examine(params: Mapping[str, Any]) -> dict[str, Any]:
+    """Our own reading, if the agent's last run bears it out. Otherwise the agent's library is asked."""
+    config = read_config(params["puppet_config"], params["puppet_settings"])
+    reach = {"authority": "authority" in params["gather"], "timeout": params["timeout"]}
+    evidence = gather(config, **reach)
+    if params["ask_agent"] == "never" or (params["ask_agent"] == "in_doubt" and _is_borne_out(evidence)):
+        return evidence
+    # Imported here, since a module is compiled anew in each run and a healthy node does not need it.
+    from . import oracle
+
+    return oracle.ask(config, evidence, params["script"], lambda corrected: gather(corrected, **reach), **reach)
 
 
 def gather(config: AgentConfig, *, authority: bool, timeout: float) -> dict[str, Any]:
@@ -27,42 +38,66 @@ def gather(config: AgentConfig, *, authority: bool, timeout: float) -> dict[str,
         password = material.read_password(settings["passfile"])
     except FileProblem as problem:
         return {"config": {**config.evidence, "state": "unreadable", "problem": str(problem)}}
-
     cert = material.certificate_file(settings["hostcert"])
-    key = material.key_file(settings["hostprivkey"], password=password, cert_path=settings["hostcert"])
+    key = material.key_file(settings["hostprivkey"], password=password)
     evidence: dict[str, Any] = {
         "config": config.evidence,
         "cert": cert,
         "key": key,
         "request": material.request_file(settings["hostcsr"]),
         "bundle": material.certificate_file(settings["localcacert"]),
-        "extension_requests": read_extension_requests(settings["csr_attributes"]),
-        "disabled": locks.disabled_reason(settings),
-        "infrastructure": _infrastructure_files(settings),
-        "quarantine": journal.examine(journal.root_beside(settings["ssldir"]), settings["certname"]),
-        "ca_handshake": None,
-        "server_handshake": None,
-        "authority": None,
+        **history.gather(config, password),
+        **dict.fromkeys(("ca_handshake", "server_handshake", "authority", "proof")),
     }
-    serials = [each["serial"] for each in material.summaries(cert, evidence["bundle"])]
+    serials = _serials(cert, evidence["bundle"])
     if authority:
         credential = (cert["path"], key["path"], password) if cert["state"] == key["state"] == "present" else None
-        evidence.update(_ask_servers(config, credential, cert, serials, timeout))
+        evidence.update(_Servers(config, credential, timeout).ask(cert, serials))
     evidence["crl"] = material.crl_file(settings["hostcrl"], serials)
     return evidence
 
 
-def _ask_servers(
-    config: AgentConfig,
-    credential: tuple[str, str, bytes | None] | None,
-    cert: Mapping[str, Any],
-    serials: list[str],
-    timeout: float,
-) -> dict[str, Any]:
-    tried: dict[tuple[str, int], dict[str, Any]] = {}
+def _is_borne_out(evidence: Mapping[str, Any]) -> bool:
+    last_run = evidence.get("last_run")
+    if not last_run or not last_run["is_good"] or not last_run["is_current"]:
+        return False
+    return evidence["proof"] == 200
 
-    def first_that_answers(routes: list[dict[str, Any]], ask: Callable[[Session], T]) -> tuple[Any, T | None]:
+
+def _serials(*holders: dict[str, Any]) -> list[str]:
+    return [each["serial"] for each in material.summaries(*holders)]
+
+
+class _Servers:
+    """The agent's CA and its server, which are often one. None is dialled twice."""
+
+    def __init__(self, config: AgentConfig, credential: tuple[str, str, bytes | None] | None, timeout: float) -> None:
+        self._config, self._credential, self._timeout = config, credential, timeout
+        self._settings = config.evidence["settings"]
+        self._handshakes: dict[tuple[str, int], dict[str, Any]] = {}
+        self._sessions: dict[tuple[str, int], Session] = {}
+
+    def ask(self, cert: Mapping[str, Any], serials: list[str]) -> dict[str, Any]:
+        """Adds to `serials` those of the servers and of the CA's record."""
+        ca, reader = self._first_that_answers(self._config.evidence["ca_routes"], CaReader)
+        server, dummy = self._first_that_answers(self._config.evidence["server_routes"], _greet)
+        serials += _serials(*filter(None, (ca, server)))
+        evidence = {
+            "ca_handshake": ca,
+            "server_handshake": None if server is ca else server,
+            "authority": reader and self._record(reader, cert, serials),
+            "proof": None,
+        }
+        if server and server["client_certificate"] == "accepted":
+            session = self._sessions[server["host"], server["port"]]
+            evidence["proof"] = self._prove(session, reader.dialect if reader else ca_dialect.CURRENT)
+        for session in self._sessions.values():
+            session.close()
+        return evidence
+
+    def _first_that_answers(self, routes: list[dict[str, Any]], ask: Callable[[Session], T]) -> tuple[Any, T | None]:
         def if_available(session: Session) -> T:
+            self._sessions[session.host, session.port] = session
             # With a server_list, the agent passes over a server that is starting or stopping.
             if len(routes) > 1 and (status := _greet(session)) >= 500:
                 raise ConnectionProblem("http", "unavailable", f"its status is HTTP {status}")
@@ -71,56 +106,43 @@ def _ask_servers(
         outcomes = []
         for route in routes:
             address, answer = (route["host"], route["port"]), None
-            if address not in tried:
-                tried[address], answer = handshake.attempt(
-                    _dialler(config, *address, timeout), if_available, credential
-                )
-            if not tried[address]["reason"]:
-                return tried[address], answer
-            outcomes.append(tried[address])
+            if address not in self._handshakes:
+                outcome, answer = handshake.attempt(self._dialler(*address), if_available, self._credential)
+                self._handshakes[address] = outcome
+            if not self._handshakes[address]["reason"]:
+                return self._handshakes[address], answer
+            outcomes.append(self._handshakes[address])
         return (outcomes[0] if outcomes else None), None
 
-    ca_handshake, reader = first_that_answers(config.evidence["ca_routes"], CaReader)
-    record = None
-    if reader:
-        record = _record(reader, config.evidence["settings"]["certname"], cert, serials)
-        reader.session.close()
-    server_handshake = first_that_answers(config.evidence["server_routes"], _greet)[0]
-    return {
-        "ca_handshake": ca_handshake,
-        "server_handshake": None if server_handshake is ca_handshake else server_handshake,
-        "authority": record,
-    }
+    def _dialler(self, host: str, port: int) -> Callable[[Any], Session]:
+        return lambda context: Session(host, port, context, timeout=self._timeout, proxy=self._config.proxy(host, port))
 
+    def _record(self, reader: CaReader, cert: Mapping[str, Any], serials: list[str]) -> dict[str, Any]:
+        name = self._settings["certname"]
+        held = reader.certificate(name)
+        request = {"state": "missing", "problem": None, "request": None}
+        # A CA that holds this very certificate has no request that matters, and a healthy node saves a call.
+        if not held["certificates"] or held["certificates"] != (cert["certificates"] or [])[:1]:
+            request = reader.request(name)
+            serials += _serials(held)
+        return {
+            "time": reader.time,
+            "bundle": reader.bundle,
+            "certificate": held,
+            "request": request,
+            "crl": reader.crl(serials),
+            "is_ruby_master": reader.dialect != ca_dialect.CURRENT,
+        }
 
-def _dialler(config: AgentConfig, host: str, port: int, timeout: float) -> Callable[[Any], Session]:
-    return lambda context: Session(host, port, context, timeout=timeout, proxy=config.proxy(host, port))
+    def _prove(self, session: Session, dialect: ca_dialect.Dialect) -> int | None:
+        """Ask for the node's own record, which auth.conf gives to this name alone. No catalog is compiled."""
+        name, environment = (quote(self._settings[each], safe="") for each in ("node_name", "environment"))
+        path = dialect.proof_path.format(name=name, environment=environment)
+        try:
+            return session.request("GET", path, {"Accept": dialect.proof_type}, limit=CRL_LIMIT).status
+        except ConnectionProblem:
+            return None
 
 
 def _greet(session: Session) -> int:
     return session.request("GET", "/status/v1/simple", {"Accept": "*/*"}).status
-
-
-def _record(reader: CaReader, name: str, cert: Mapping[str, Any], serials: list[str]) -> dict[str, Any]:
-    held = reader.certificate(name)
-    # A CA that holds this very certificate has no request that matters, and a healthy node saves a call.
-    settled = held["certificates"] and held["certificates"] == (cert["certificates"] or [])[:1]
-    request = {"state": "missing", "problem": None, "request": None} if settled else reader.request(name)
-    serials += [] if settled else [each["serial"] for each in material.summaries(held)]
-    return {
-        "time": reader.time,
-        "bundle": reader.bundle,
-        "certificate": held,
-        "request": request,
-        "crl": reader.crl(serials),
-    }
-
-
-def _infrastructure_files(settings: Mapping[str, Any]) -> list[str]:
-    """Files that show a CA or a PuppetDB living on this identity."""
-    ca_keys = {os.path.join(folder, "ca_key.pem") for folder in (settings["cadir"], settings["ssldir"] + "/ca")}
-    found = sorted(filter(os.path.exists, ca_keys))
-    for path in _PUPPETDB_CERTIFICATES:
-        if any(each["name"] == settings["certname"] for each in material.summaries(material.certificate_file(path))):
-            found.append(path)
-    return found

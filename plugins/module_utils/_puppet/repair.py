@@ -1,158 +1,118 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The node's part in a Puppet repair. The controller has decided what to do; each method is one step."""
+"""The node's part in a Puppet repair. Each public method is one step, and repair.psm1 has its twin.
+
+Everything new waits in the quarantine folder until the agent's library has proved it.
+"""
 
 from __future__ import annotations
 
+import json
 import os
-import ssl
-import time
-from contextlib import closing, suppress
 from typing import Any, Mapping
-from urllib.parse import quote
 
-from .._node import journal, material, pem, x509
-from .._node.files import CRL_LIMIT
+from .._node import journal, x509
+from .._node.files import CRL_LIMIT, FileProblem, read_file
 from .._node.folders import Content, RepairError
-from .._node.https import Session, tls_context
-from .._node.quarantine import Quarantine
+from .._node.quarantine import Quarantine, read_private
 from . import locks
-from .ca_reader import CaReader
-from .new_request import make_key_and_request
-from .settings import AgentConfig
-from .submission import try_to_submit
+from .ruby_script import ScriptError, run_script
+from .settings import read_config
 
 _REQUEST = "request.pem"
-_FILES = ("hostprivkey", "hostcert", "localcacert", "hostcrl")
-_CRL_CHECKS = {"chain": ssl.VERIFY_CRL_CHECK_CHAIN, "leaf": ssl.VERIFY_CRL_CHECK_LEAF, "false": ssl.VERIFY_DEFAULT}
-
-
-def require_unchanged(config: AgentConfig, params: Mapping[str, Any]) -> None:
-    """Wait for a running agent, then make sure that the plan is still about these files."""
-    settings = config.evidence["settings"]
-    lock = locks.await_agent(settings, params["lock_timeout"])
-    if lock:
-        raise RepairError(f"An agent run still holds {lock} after {params['lock_timeout']} s.", hold="agent_busy")
-    certificates = material.summaries(material.certificate_file(settings["hostcert"]))
-    found = {
-        "key_sha256": _key_sha256(settings),
-        "fingerprint": certificates[0]["fingerprint"] if certificates else None,
-    }
-    if found != params["expected"]:
-        raise RepairError("The node's key or certificate changed after it was examined.", hold="plan_changed")
+_STAGED = {
+    "hostprivkey": journal.NEW_KEY,
+    "hostcert": "new-certificate.pem",
+    "localcacert": "new-bundle.pem",
+    "hostcrl": "new-crl.pem",
+}
+_SECONDS_FOR_A_KEY = 300
 
 
 class Repair:
-    def __init__(self, config: AgentConfig, store: Quarantine, params: Mapping[str, Any]) -> None:
-        self._config, self._store, self._params = config, store, params
-        self._settings = config.evidence["settings"]
-        self._name = self._settings["certname"]
+    def __init__(self, arguments: Mapping[str, Any], script: str) -> None:
+        self._arguments, self._script = arguments, script
+        self._settings = arguments["settings"]
+        self.name: str = self._settings["certname"]
+        self.root = journal.root_beside(self._settings["ssldir"])
 
-    def quarantine(self) -> dict[str, Any]:
+    def require_unchanged(self) -> None:
+        """Wait for a running agent, then make sure that the plan is still about these files."""
+        timeout = self._arguments["lock_timeout"]
+        lock = locks.await_agent(self._settings, timeout)
+        if lock:
+            raise RepairError(f"An agent run still holds {lock} after {timeout} s.", hold="agent_busy")
+        for path, digest in self._arguments["digests"].items():
+            if _digest_of(path) != digest:
+                raise RepairError(f"{path} changed after the node was examined.", hold="plan_changed")
+
+    def quarantine(self, store: Quarantine) -> dict[str, Any]:
         """Do all that can fail on the node while the CA is still untouched."""
-        settings, identity, hand_over = self._settings, self._params["identity"], self._params["hand_over"]
-        with closing(self._session("ca", tls_context(trusted=self._params["bundle"]))) as session:
-            ca = CaReader(session)
-        if ca.bundle["state"] in ("failed", "missing"):
-            raise RepairError(f"{session.address} is no use as a CA: {ca.bundle['problem']}.")
-        key = request = b""
-        if identity:
-            key, request = make_key_and_request(
-                self._config.evidence, identity, bare_facts=ca.dialect.bare_facts, public=hand_over
-            )
+        settings, arguments = self._settings, self._arguments
         modes = {settings["ssldir"]: 0o771, os.path.join(settings["ssldir"], "private_keys"): 0o750}
-        self._store.require_room([settings[name] for name in _FILES], modes)
-        if self._params["certificate"]:
-            self._store.keep(journal.PREVIOUS_CERTIFICATE, self._params["certificate"].encode())
-        if not identity:
+        store.require_room([settings[name] for name in _STAGED], modes)
+        made = self._ruby("prepare", _SECONDS_FOR_A_KEY) if arguments["identity"] else None
+        store.open()
+        if arguments["previous_certificate"]:
+            store.keep(journal.PREVIOUS_CERTIFICATE, arguments["previous_certificate"].encode())
+        if arguments["ticket"]:
+            store.keep(journal.TICKET, json.dumps(arguments["ticket"]).encode())
+        if arguments["staged_key"]:
+            store.keep(journal.NEW_KEY, read_private(arguments["staged_key"]))
+        if not made:
             return {"changed": False}
-        self._store.keep(_REQUEST, request)
-        # The new key goes in at once, so that an agent which wakes up does not make a third.
-        gone = dict.fromkeys(settings[name] for name in ("hostcert", "hostcsr", "hostpubkey"))
-        result = self._replace({**gone, settings["hostprivkey"]: Content(key, 0o640)})
-        handed = request.decode() if hand_over else None
-        return {**result, "key_sha256": x509.request_summary(request)["key_sha256"], "request": handed}
+        store.keep(journal.NEW_KEY, made["key"].encode())
+        store.keep(_REQUEST, made["request"].encode())
+        request = made["request"] if arguments["hand_over"] else None
+        return {"changed": True, "key_sha256": made["key_sha256"], "request": request, "quarantine": store.path}
 
-    def request(self) -> dict[str, Any]:
-        request = self._store.kept(_REQUEST)
-        with closing(self._session("ca", tls_context(trusted=self._params["bundle"]))) as session:
-            refusal = try_to_submit(CaReader(session), self._name, request)
-        if refusal:
-            raise RepairError(refusal)
+    def request(self, store: Quarantine) -> dict[str, Any]:
+        self._ruby("submit", request_file=store.path_of(_REQUEST))
         return {"changed": True}
 
-    def fetch(self) -> dict[str, Any]:
-        certificate = self._params["certificate"].encode()
-        fits = x509.certificate_summary(x509.certificates(certificate)[0])["key_sha256"]
-        if _key_sha256(self._settings) not in (fits, None):
-            raise RepairError(f"{self._settings['hostprivkey']} is no longer the key that the certificate is for.")
-        return self._replace({self._settings["hostcert"]: Content(certificate), self._settings["hostcsr"]: None})
+    def fetch(self, store: Quarantine) -> dict[str, Any]:
+        store.keep(_STAGED["hostcert"], self._arguments["certificate"].encode())
+        return {"changed": True}
 
-    def install_trust(self) -> dict[str, Any]:
+    def prove(self, store: Quarantine) -> dict[str, Any]:
+        """`staged` names the files that are to be replaced. For the others, the agent's present ones are tried."""
+        staged = self._arguments["staged"]
+        if "localcacert" in staged:
+            store.keep(_STAGED["localcacert"], self._arguments["bundle"].encode())
+        files = {name: store.path_of(kept) if name in staged else self._settings[name] for name, kept in _STAGED.items()}
+        crl_file = files["hostcrl"] if "hostcrl" in staged else None
+        self._ruby("prove", self._arguments["max_lag"], files=files, crl_file=crl_file)
+        return {"changed": False}
+
+    def swap(self, store: Quarantine) -> dict[str, Any]:
+        # The request and the public key that the agent may have saved are those of the old key.
+        outdated = ["hostcsr", "hostpubkey"] if "hostprivkey" in self._arguments["staged"] else ["hostcsr"]
+        return self._install(store, {self._settings[name]: None for name in outdated})
+
+    def install_trust(self, store: Quarantine) -> dict[str, Any]:
+        return self._install(store, {})
+
+    def _install(self, store: Quarantine, removals: Mapping[str, None]) -> dict[str, Any]:
         changes: dict[str, Content | None] = {}
-        if "bundle" in self._params["install"]:
-            changes[self._settings["localcacert"]] = Content(self._params["bundle"].encode())
-        if "crl" in self._params["install"]:
-            changes[self._settings["hostcrl"]] = Content(self._download_crl())
-        return self._replace(changes)
+        for name in self._arguments["staged"]:
+            mode = 0o640 if name == "hostprivkey" else 0o644
+            changes[self._settings[name]] = Content(store.kept(_STAGED[name]), mode)
+        files = store.replace({**changes, **removals})
+        return {"changed": bool(files), "quarantine": store.path if files else None}
 
-    def prove(self) -> dict[str, Any]:
-        """Ask for the node's own record, checking the server as the agent does. No catalog is compiled."""
-        settings = self._settings
-        bundle = material.certificate_file(settings["localcacert"])
-        if not bundle["certificates"]:
-            raise RepairError(f"{bundle['problem']}.")
-        context = self._authenticated(tls_context(trusted=x509.to_pem(bundle["certificates"])))
-        if settings["certificate_revocation"] != "false" and os.path.isfile(settings["hostcrl"]):
-            context.load_verify_locations(cafile=settings["hostcrl"])
-            context.verify_flags |= _CRL_CHECKS[settings["certificate_revocation"]]
-        with closing(self._session("ca", context)) as session:
-            dialect = CaReader(session).dialect
-        path = dialect.proof_path.format(name=quote(self._name, ""), environment=quote(settings["environment"], ""))
-        with closing(self._session("server", context)) as session:
-            status = session.request("GET", path, {"Accept": dialect.proof_type}).status
-        if status in (401, 403):
-            raise RepairError(f"{session.address} does not accept the node as {self._name}: HTTP {status}.")
-        self._store.finish()
-        return {"changed": False}
-
-    def release(self) -> dict[str, Any]:
-        self._store.release()
-        return {"changed": False}
-
-    def _download_crl(self) -> bytes:
-        context = tls_context(trusted=self._params["bundle"])
-        # Old masters give their CRL only to a client with a certificate.
-        with suppress(RepairError):
-            self._authenticated(context)
-        with closing(self._session("ca", context)) as session:
-            reply = CaReader(session).get("certificate_revocation_list", "ca", CRL_LIMIT)
-        if reply.status != 200:
-            raise RepairError(f"The CA answered HTTP {reply.status} when asked for its CRL.")
-        # A CRL is dated to the second, and an agent that lags at all refuses one from its future.
-        lag = max(crl["this_update"] for crl in x509.crl_summaries(reply.body, [])) - time.time()
-        if lag > self._params["max_lag"]:
-            raise RepairError(f"The CA's CRL lies {lag:.0f} s in this node's future. Fix the clock first.")
-        time.sleep(max(lag, 0))
-        return b"".join(pem.armour(block, pem.CRL) for block in pem.blocks(reply.body, pem.CRL))
-
-    def _authenticated(self, context: ssl.SSLContext) -> ssl.SSLContext:
-        cert, key = self._settings["hostcert"], self._settings["hostprivkey"]
+    def _ruby(self, command: str, more_seconds: float = 0, **more: Any) -> dict[str, Any]:
+        arguments = self._arguments
+        config = read_config(arguments["puppet_config"], arguments["puppet_settings"])
+        order = {**arguments, **more, "command": command, "launch": config.launch}
         try:
-            context.load_cert_chain(cert, key, material.read_password(self._settings["passfile"]) or b"")
-        except OSError:
-            raise RepairError(f"{cert} and {key} cannot be loaded as a pair.") from None
-        return context
-
-    def _session(self, role: str, context: ssl.SSLContext) -> Session:
-        host, port = self._params[role]["host"], self._params[role]["port"]
-        return Session(host, port, context, timeout=self._params["timeout"], proxy=self._config.proxy(host, port))
-
-    def _replace(self, changes: Mapping[str, Content | None]) -> dict[str, Any]:
-        files = self._store.replace(changes)
-        return {"changed": bool(files), "files": files, "quarantine": self._store.path if files else None}
+            seconds = 30 + 4 * arguments["timeout"] + more_seconds
+            return run_script(config.evidence["ruby"], self._script, order, seconds=seconds)
+        except ScriptError as error:
+            raise RepairError(str(error)) from None
 
 
-def _key_sha256(settings: Mapping[str, Any]) -> str | None:
-    password = material.read_password(settings["passfile"])
-    return material.key_file(settings["hostprivkey"], password=password, cert_path=settings["hostcert"])["sha256"]
+def _digest_of(path: str) -> str | None:
+    try:
+        return x509.sha256(read_file(path, CRL_LIMIT))
+    except FileProblem:
+        return None

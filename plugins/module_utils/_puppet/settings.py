@@ -10,13 +10,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._node.files import CONFIG_LIMIT, FileProblem, read_file
-from . import layouts, routes
-from .conf import ConfigError, Entry, grammar_of, parse
+from . import daemon, layouts, routes
+from .conf import ConfigError, Entry, grammar_of, parse, release_of
 from .layouts import Installation, Layout
 from .values import Values
 
 _AS_WRITTEN = (
     "confdir",
+    "vardir",
     "ssldir",
     "hostcert",
     "hostprivkey",
@@ -27,8 +28,7 @@ _AS_WRITTEN = (
     "csr_attributes",
     "named_curve",
     "environment",
-    "user",
-    "group",
+    "ca_fingerprint",
     "agent_catalog_run_lockfile",
     "agent_disabled_lockfile",
     "ssl_lockfile",
@@ -38,12 +38,17 @@ _UNRECOGNISED = [Installation(layouts.ALL_IN_ONE, None), Installation(layouts.PU
 
 
 class AgentConfig:
-    """The evidence may leave the node. The proxy is kept out of it, because of its password."""
+    """Only the evidence may leave the node, since the proxy and the command line can hold a password."""
 
     def __init__(
         self, evidence: dict[str, Any], proxy: routes.Proxy | None = None, exceptions: Sequence[str] = ()
     ) -> None:
         self.evidence = evidence
+        # How the agent's library is started, as settings.rb takes it.
+        self.launch: dict[str, dict[str, str]] = {"command_line": {}, "defaults": {}}
+        # Where the agent may have left the summary of its last run, and the files that such a run vouches for.
+        self.summary_files: list[str] = []
+        self.inputs: list[str] = []
         self._proxy = proxy
         self._exceptions = list(exceptions)
 
@@ -53,13 +58,28 @@ class AgentConfig:
 
 def read_config(path: str | None, overrides: Mapping[str, object]) -> AgentConfig:
     """Read the puppet.conf at path, or else the installed agent's. Overrides stand for the agent's command line."""
-    command_line = {name: Entry(_as_argument(value)) for name, value in overrides.items() if value is not None}
-    if not path and "config" in command_line:
-        path = command_line["config"].value
+    given = {name: _as_argument(value) for name, value in overrides.items() if value is not None}
+    config = _find(path, given)
+    # Without a word from the operator, the running agent says which configuration is in use.
+    is_named = bool(path) or "config" in given or "confdir" in given
+    flags = daemon.flags(config.evidence["searched"][0] if is_named else None)
+    if flags:
+        unflagged = config.evidence.get("settings", {}).get("ssldir")
+        config = _find(path, {**flags, **given})
+        if unflagged and config.evidence["state"] == "ok":
+            strays = layouts.stray_ssldirs(config.evidence["settings"]["ssldir"], unflagged)
+            config.evidence["stray_ssldirs"] = sorted({*config.evidence["stray_ssldirs"], *strays})
+    config.evidence["is_running"] = flags is not None
+    return config
+
+
+def _find(path: str | None, given: Mapping[str, str]) -> AgentConfig:
+    command_line = {name: Entry(value) for name, value in given.items()}
+    path = path or given.get("config")
     if path:
         return _read_named(os.path.abspath(os.path.expanduser(path)), command_line, required=True)
-    if "confdir" in command_line:
-        confdir = os.path.abspath(os.path.expanduser(command_line["confdir"].value))
+    if "confdir" in given:
+        confdir = os.path.abspath(os.path.expanduser(given["confdir"]))
         return _read_named(f"{confdir}/puppet.conf", command_line, required=not os.path.isdir(confdir))
     return _discover(command_line)
 
@@ -73,12 +93,18 @@ def _as_argument(value: object) -> str:
 def _read_named(path: str, command_line: Mapping[str, Entry], *, required: bool) -> AgentConfig:
     confdir = os.path.dirname(path)
     installed = layouts.installations() or _UNRECOGNISED
-    layout, version = next((found for found in installed if found.layout.confdir == confdir), installed[0])
+    installation = next((found for found in installed if found.layout.confdir == confdir), installed[0])
+    layout = installation.layout
     if confdir.endswith("/" + layout.user_confdir):
         layout = layouts.for_user(layout, confdir[: -len(layout.user_confdir)])
     elif confdir != layout.confdir and _is_own(path):
         layout = layouts.for_user(layout, os.path.expanduser("~"))
-    return _read(path, Installation(layout._replace(confdir=confdir), version), command_line, [path], required)
+    config = _read(path, installation._replace(layout=layout._replace(confdir=confdir)), command_line, [path], required)
+    config.launch["command_line"]["config"] = path
+    config.launch["defaults"]["confdir"] = confdir
+    if layout != installation.layout:
+        config.launch["defaults"].update(vardir=layout.vardir, ssldir=layout.ssldir, publicdir=layout.publicdir)
+    return config
 
 
 def _discover(command_line: Mapping[str, Entry]) -> AgentConfig:
@@ -98,6 +124,10 @@ def _discover(command_line: Mapping[str, Entry]) -> AgentConfig:
         for found in personal:
             if os.path.exists(_conf_path(found.layout)):
                 return _read(_conf_path(found.layout), found, command_line, searched, True)
+    if system and config and os.geteuid() != 0:
+        # The library would turn to this login's own folders.
+        config.launch["command_line"]["config"] = _conf_path(system.layout)
+        config.launch["defaults"] = {name: getattr(system.layout, name) for name in ("confdir", "vardir", "ssldir")}
     return config or AgentConfig(_evidence("not_found", None, searched))
 
 
@@ -144,19 +174,23 @@ def _read(
         if required:
             return AgentConfig(_evidence("not_found", None, searched, problem=str(problem)))
         data, found_at = b"", None
+    known = {"ruby": layouts.ruby_of(installation.layout), "version": installation.version}
     try:
-        return _interpret(data, installation, command_line, _evidence("ok", found_at, searched))
+        config = _interpret(data, installation, command_line, _evidence("ok", found_at, searched, **known))
     except ConfigError as error:
-        return AgentConfig(_evidence("invalid", path, searched, problem=str(error), line=error.line))
+        config = AgentConfig(_evidence("invalid", path, searched, problem=str(error), line=error.line, **known))
+    config.launch["command_line"] = {name: entry.value for name, entry in command_line.items()}
+    config.inputs = [path, *filter(None, [installation.version_file])]
+    return config
 
 
 def _interpret(
     data: bytes, installation: Installation, command_line: Mapping[str, Entry], evidence: dict[str, Any]
 ) -> AgentConfig:
-    layout, version = installation
+    layout, version = installation.layout, installation.version
     sections = parse(data, grammar_of(version or layout.usual_version))
     values = Values([command_line, sections.get("agent", {}), sections["main"]], layout)
-    settings = _settings(values)
+    settings = _settings(values, version)
     server_sections = [command_line, sections.get("server", {}), sections.get("master", {}), sections["main"]]
     settings["cadir"] = _cadir(Values(server_sections, layout), fallback=f"{settings['ssldir']}/ca")
     if _is_closed(settings["hostprivkey"]):
@@ -166,14 +200,15 @@ def _interpret(
         settings=settings,
         ca_routes=routes.ca_routes(values),
         server_routes=routes.server_routes(values),
-        stray_ssldirs=layouts.stray_ssldirs(settings["ssldir"], settings["confdir"]),
-        ruby=layouts.ruby_of(layout),
-        version=version,
+        stray_ssldirs=layouts.stray_ssldirs(settings["ssldir"], settings["confdir"] + "/ssl"),
     )
-    return AgentConfig(evidence, routes.configured_proxy(values), routes.proxy_exceptions(values))
+    config = AgentConfig(evidence, routes.configured_proxy(values), routes.proxy_exceptions(values))
+    # Puppet 7 moved the summary from the state folder to the public one.
+    config.summary_files = [values.text("lastrunfile"), values.text("publicdir") + "/last_run_summary.yaml"]
+    return config
 
 
-def _settings(values: Values) -> dict[str, Any]:
+def _settings(values: Values, version: str | None) -> dict[str, Any]:
     certname = values.text("certname")
     if certname != certname.lower():
         raise values.error("certname", "must be lower case")
@@ -189,7 +224,10 @@ def _settings(values: Values) -> dict[str, Any]:
         "certificate_revocation": "chain" if revocation == "true" else revocation,
         "key_type": values.choice("key_type", "rsa", "ec"),
         "keylength": values.number("keylength"),
-        "use_srv_records": values.choice("use_srv_records", "true", "false") == "true",
+        "node_name": values.text("node_name_value"),
+        "runinterval": values.seconds("runinterval"),
+        "hostcert_renewal_interval": values.seconds("hostcert_renewal_interval") if release_of(version) >= (8, 2) else 0,
+        "explicit": [name for name in ("certname", "key_type", "keylength", "named_curve") if values.entry(name)],
     }
 
 

@@ -15,6 +15,7 @@ from .layouts import Layout
 
 # Variables that refer to each other can multiply a short file into gigabytes.
 VALUE_LIMIT = 65536
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "y": 365 * 86400}
 
 PATHS = {
     "codedir": "$confdir/code",
@@ -31,6 +32,7 @@ PATHS = {
     "hostcrl": "$ssldir/crl.pem",
     "passfile": "$privatedir/password",
     "csr_attributes": "$confdir/csr_attributes.yaml",
+    "lastrunfile": "$statedir/last_run_summary.yaml",
     "logdir": "$vardir/log",
     "rundir": "$vardir/run",
 }
@@ -39,6 +41,9 @@ TEXTS = {
     "agent_disabled_lockfile": "$statedir/agent_disabled.lock",
     "ssl_lockfile": "$ssldir/ssl.lock",
     "dns_alt_names": "",
+    "ca_fingerprint": "",
+    "runinterval": "30m",
+    "hostcert_renewal_interval": "30d",
     "certificate_revocation": "chain",
     "key_type": "rsa",
     "keylength": "4096",
@@ -70,7 +75,7 @@ class Values:
 
     def __init__(self, sources: Sequence[Mapping[str, Entry]], layout: Layout) -> None:
         self._sources = sources
-        self._paths = {name: getattr(layout, name) for name in ("confdir", "vardir", "ssldir", "cadir")}
+        self._paths = {name: getattr(layout, name) for name in ("confdir", "vardir", "ssldir", "cadir", "publicdir")}
         self._paths.update(PATHS)
         self._known: dict[str, str] = {}
         self._underway: set[str] = set()
@@ -108,6 +113,12 @@ class Values:
         if not 0 <= number <= 65535:
             raise self.error(name, "needs a number from 0 to 65535 (a comment needs a line of its own)")
         return number
+
+    def seconds(self, name: str) -> int:
+        duration = re.fullmatch(r"([0-9]{1,12})([smhdy]?)", self.text(name))
+        if not duration:
+            raise self.error(name, "must be a number with at most one of the units s, m, h, d and y, such as 30m")
+        return int(duration.group(1)) * _SECONDS[duration.group(2)]
 
     def _resolve(self, name: str) -> str:
         entry = self.entry(name)

@@ -5,10 +5,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .catalogue import FINDINGS
+from .settings import Ignore
 
 _ORDER = {code: position for position, code in enumerate(FINDINGS)}
 _STATUS_OF_SEVERITY = {"error": "broken", "warning": "warning", "info": "healthy"}
@@ -24,14 +25,32 @@ class Finding:
     advice: str
     evidence: Mapping[str, Any]
 
+    # The operator's reason to accept it, while that holds.
+    ignored: Ignore | None = None
+
     def describe(self) -> dict[str, Any]:
-        return dict(vars(self))
+        described = {**vars(self), "ignored": self.ignored is not None}
+        if self.ignored:
+            described.update(ignored_until=self.ignored.until, ignored_reason=self.ignored.reason)
+        return described
 
 
 def found(code: str, message: str, *, severity: str | None = None, advice: str | None = None, **facts: Any) -> Finding:
     """The catalogue gives severity and advice unless the rule knows better. The agent is filled in later."""
     kind = FINDINGS[code]
-    return Finding(code, severity or kind.severity, None, message, advice or kind.advice, facts)
+    return Finding(code, severity or kind.severity, None, printable(message), printable(advice or kind.advice), facts)
+
+
+def printable(text: str) -> str:
+    """A node's text must not move the cursor or forge a line."""
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() else " " if letter.isspace() else "?" for letter in text)
+
+
+def with_ignores(findings: Iterable[Finding], ignores: Iterable[Ignore], today: str) -> list[Finding]:
+    in_force = {ignore.code: ignore for ignore in ignores if ignore.until is None or today <= ignore.until}
+    return [replace(each, ignored=in_force[each.code]) if each.code in in_force else each for each in findings]
 
 
 def causes_first(findings: Iterable[Finding]) -> list[Finding]:
@@ -39,7 +58,14 @@ def causes_first(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def status_of(findings: Iterable[Finding]) -> str:
-    statuses = {FINDINGS[each.code].status or _STATUS_OF_SEVERITY[each.severity] for each in findings}
+    statuses = set()
+    for finding in findings:
+        kind = FINDINGS[finding.code]
+        status = kind.status if finding.severity == kind.severity else None
+        status = status or _STATUS_OF_SEVERITY[finding.severity]
+        # To accept an error spares the run, but does not make the agent work.
+        if not (finding.ignored and status == "warning"):
+            statuses.add(status)
     return next((status for status in _WORST_FIRST if status in statuses), "healthy")
 
 

@@ -26,13 +26,15 @@ _HOLDS = (
     HoldKind("duplicate_name", "The name also belongs to another host",
              "Another host claims it, or the inventory, beyond any --limit, gives it to another.", "Rename one."),
     HoldKind("revoked_on_purpose", "Somebody revoked the certificate",
-             "The name's latest certificate is revoked, and the plan would sign anew.",
+             "The node's own certificate or the name's latest is revoked, not by a repair, and the plan would sign anew.",
              "List the name in nodecert_reenrol_revoked."),
     HoldKind("too_many_reenrolments", "Too many hosts at once",
-             "More hosts than the cap would have an identity replaced or a clock stepped, so none has.",
+             "More hosts need a new identity or a clock step than the cap allows. They probably share a cause, so "
+             "the run holds them all. Renewals are not held: they go in waves.",
              "Look for a common cause, then raise nodecert_max_reenrol."),
     HoldKind("identity_would_change", "The identity would change",
-             "The request gains or alters a trusted fact or alt name, or has one that the CA may refuse.",
+             "The new certificate would gain, alter or lose a trusted fact or alt name, or have one that the CA may "
+             "refuse.",
              "Set nodecert_puppet_extensions, nodecert_addresses or nodecert_puppet_ca_allows."),
     HoldKind("fix_clock_first", "The clock must be fixed first",
              "The node would refuse what the repair hands it, such as a fresh CRL.",

@@ -14,6 +14,7 @@ from functools import lru_cache
 from typing import Any
 
 from ...module_utils._node.x509 import certificate_summary
+from ...module_utils._puppet.extensions import name_of, trusted_facts
 
 try:
     from cryptography import x509
@@ -26,6 +27,8 @@ else:
     HAS_CRYPTOGRAPHY = True
 
 DAY = 86400
+SHORTEST_RSA_KEY = 2048
+_WEAK_SIGNATURES = ("1.2.840.113549.1.1.4", "1.2.840.113549.1.1.5", "1.2.840.10045.4.1")
 _MAX_DEPTH = 8
 # A fleet's nodes share their CA's certificates and CRLs, and the rules ask many times about one node's own.
 _CACHED = 256
@@ -34,6 +37,12 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 def iso(moment: float) -> str:
     return (_EPOCH + timedelta(seconds=int(moment))).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def shown_facts(extensions: Mapping[str, str]) -> dict[str, str]:
+    """The trusted facts by their short names, without the value of the one that is a secret."""
+    facts = {name_of(oid): value for oid, value in trusted_facts(extensions).items()}
+    return {name: "(hidden)" if name == "pp_preshared_key" else value for name, value in facts.items()}
 
 
 @dataclass(frozen=True)
@@ -56,6 +65,29 @@ class Certificate:
     @property
     def is_root(self) -> bool:
         return self.subject == self.issuer and _has_signed(self, self)
+
+    @property
+    def key_type(self) -> str:
+        """Such as `rsa-4096` or `ec-secp256r1`."""
+        try:
+            key = self.parsed.public_key()
+        except (UnsupportedAlgorithm, ValueError):
+            return "unknown"
+        if isinstance(key, rsa.RSAPublicKey):
+            return f"rsa-{key.key_size}"
+        if isinstance(key, ec.EllipticCurvePublicKey):
+            return f"ec-{key.curve.name}"
+        return type(key).__name__.removesuffix("PublicKey").lower()
+
+    @property
+    def weakness(self) -> str | None:
+        """What OpenSSL refuses in it at security level 2, which is the default of today's distributions."""
+        kind, dummy, size = self.key_type.partition("-")
+        if kind == "rsa" and int(size) < SHORTEST_RSA_KEY:
+            return f"its RSA key has only {size} bits"
+        if self.parsed.signature_algorithm_oid.dotted_string in _WEAK_SIGNATURES:
+            return "it is signed with MD5 or SHA-1"
+        return None
 
     def is_valid_at(self, moment: float) -> bool:
         return self.not_before <= moment <= self.not_after
@@ -80,6 +112,9 @@ class Certificate:
             "not_after": iso(self.not_after),
             "key_sha256": self.key_sha256,
             "fingerprint": self.fingerprint,
+            "key_type": self.key_type,
+            "alt_names": list(self.alt_names),
+            "trusted_facts": shown_facts(self.extensions),
         }
 
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, fields
 from datetime import date
 from typing import Any
 
-from ...module_utils._puppet.csr_attributes import PUPPET_ARC, oid_of
+from ...module_utils._puppet.extensions import PUPPET_ARC, oid_of
 from .catalogue import FINDINGS
 
 PREFIX = "nodecert_"
@@ -100,14 +100,25 @@ def _addresses(value: Any) -> tuple[str, ...] | dict[str, tuple[str, ...]]:
     return _words(value)
 
 
-def _extensions(value: Any) -> str | dict[str, str]:
+def _patterns(value: Any) -> str:
+    """An empty list selects nothing, and must not be taken for the default."""
+    patterns = ",".join(map(_text, value)) if isinstance(value, (list, tuple)) else _text(value)
+    if not patterns.strip("[] "):
+        raise PolicyError("must select at least one host")
+    return patterns
+
+
+def _extensions(value: Any) -> str | dict[str, str | None]:
+    """A fact whose value is null is to be left out."""
     if isinstance(value, str) and value.strip() == "requested":
         return "requested"
-    facts = {}
+    facts: dict[str, str | None] = {}
     for name, fact in _mapping(value).items():
         if not re.fullmatch(re.escape(PUPPET_ARC) + r"(\.\d+){2,}", oid_of(name)):
             raise PolicyError(f"names {name}, which is not one of Puppet's certificate extensions")
-        facts[oid_of(name)] = str(fact).lower() if isinstance(fact, bool) else _text(fact)
+        if isinstance(fact, bool):
+            fact = str(fact).lower()
+        facts[oid_of(name)] = None if fact is None else _text(fact)
     return facts
 
 
@@ -166,7 +177,7 @@ class Policy:
     host: str
     ansible_host: str | None = None
 
-    hosts: str = _variable(str, "all")
+    hosts: str = _variable(_patterns, "all")
     agents: tuple[str, ...] = _variable(_choices("puppet", "kubelet"), ())
     name: tuple[str, ...] = _variable(_names, ())
     domains: tuple[str, ...] = _variable(_names, ())
@@ -174,7 +185,7 @@ class Policy:
     delegate: str = _variable(_text, "localhost")
     timeout: int = _variable(lambda value: _count(value, 1), 10)
 
-    puppet_extensions: str | Mapping[str, str] = _variable(_extensions, {})
+    puppet_extensions: str | Mapping[str, str | None] = _variable(_extensions, {})
     puppet_ca_allows: tuple[str, ...] = _variable(_choices("alt_names", "authorization_extensions"), ())
     puppet_previous_bundle: str | None = _variable(_text)
     puppet_config: str | None = _variable(_text)
@@ -229,8 +240,8 @@ class Policy:
             try:
                 values[name] = VARIABLES[name](value)
             except PolicyError as error:
-                # A mapping may hold a password.
-                shown = "" if name == "puppet_settings" else f", not {value!r:.80}"
+                # These may hold a password or a pre-shared key.
+                shown = "" if name in ("puppet_settings", "puppet_extensions") else f", not {value!r:.80}"
                 raise PolicyError(f"{PREFIX}{name} {error}{shown}.") from None
         return cls(host, ansible_host, **values)
 
@@ -259,7 +270,7 @@ class Policy:
 
 
 # What the roles and playbooks set themselves.
-_RESULTS = ("result", "summary", "report_copy_")
+_RESULTS = ("result", "retired", "summary", "report_copy_")
 VARIABLES: dict[str, Callable[[Any], Any]] = {
     each.name: each.metadata["parse"] for each in fields(Policy) if each.metadata
 }

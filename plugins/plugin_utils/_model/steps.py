@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .evidence import Offset, Window
-from .findings import Finding
+from .findings import Finding, printable
 from .settings import Policy
 
 # The findings that installing the operator's bundle cures.
@@ -18,24 +18,53 @@ BUNDLE_FAULTS = frozenset(("ca_bundle_damaged", "ca_changed", "ca_bundle_outdate
 
 @dataclass(frozen=True)
 class Step:
-    """One change or proof. The runbook in roles/reenrol says which steps share a module run."""
+    """One change or proof. A plan lists its steps in the order in which they are taken."""
 
     step: str
     agent: str
     message: str
-    module: str
     arguments: Mapping[str, Any]
+    at_authority: bool = False
     # Result fields that later steps get as arguments. `holder`, `supersedes` and `expected_time` are always on offer.
     gives: Sequence[str] = ()
     takes: Sequence[str] = ()
     # A finding that must be gone when the host is examined again, right after the step.
     cures: str | None = None
-    on_delegate: bool = False
-    # Run only after an earlier step has failed, and not shown in the plan.
+    # Taken only after an earlier step has failed, and not shown in the plan.
     cleanup: bool = False
+    # Its place in the host's plan. Two steps may have one name.
+    id: int = 0
 
-    def describe(self) -> dict[str, str]:
-        return {"step": self.step, "agent": self.agent, "message": self.message}
+    def describe(self) -> dict[str, Any]:
+        return {"id": self.id, "step": self.step, "agent": self.agent, "message": self.message}
+
+
+@dataclass
+class Plan:
+    """What one agent needs, and what stands in the way."""
+
+    steps: list[Step] = field(default_factory=list)
+    # They apply once anything is planned, be it only setting the clock.
+    holds: list[Hold] = field(default_factory=list)
+    # Whether it counts towards nodecert_max_reenrol.
+    replaces_identity: bool = False
+    changes_key: bool = False
+    # Whether a failure could leave a node down that works now. Such nodes go last, and one at a time.
+    risks_outage: bool = False
+    # For the renewal of a working certificate, its end. The cap lets the soonest go, and defers the rest.
+    renews_before: float | None = None
+    # The lag, in seconds, beyond which the node would refuse what the steps hand it.
+    max_lag: float | None = None
+    # What an approval must cover besides the keys, the records and the names of the steps.
+    pins: list[Any] = field(default_factory=list)
+    # The names of the steps by which an approval knows this work.
+    approved_as: list[str] | None = None
+    # Other names than the node's own whose records the steps change.
+    other_names: list[str] = field(default_factory=list)
+    # What the operator must know once the steps are done.
+    afterwards: list[Finding] = field(default_factory=list)
+    # Why a variable that names this host's work cannot be meant. The run then stops before any change.
+    mistake: str | None = None
 
 
 @dataclass(frozen=True)
@@ -64,7 +93,7 @@ class Hold:
     message: str
 
     def describe(self) -> dict[str, str]:
-        return {"code": self.code, "message": self.message}
+        return {"code": self.code, "message": printable(self.message)}
 
 
 @dataclass(frozen=True)
@@ -76,6 +105,8 @@ class AgentEvidence:
     answer: Mapping[str, Any] | None
     controller_time: float
     controller_offset: Offset
+    # Whether the agent has proved these very files, in the repair that has just ended.
+    is_proved: bool = False
 
 
 @dataclass(frozen=True)
@@ -92,17 +123,11 @@ class AgentDiagnosis:
     now: float | None = None
     windows: Sequence[Window] = ()
 
-    steps: Sequence[Step] = ()
-    # They apply once anything is planned, be it only setting the clock.
-    holds: Sequence[Hold] = ()
-    replaces_identity: bool = False
-    changes_key: bool = False
-    # The lag, in seconds, beyond which the node would refuse what the steps hand it.
-    max_lag: float | None = None
-    # To be repaired in a batch of its own.
-    alone: bool = False
-    # For the planned renewal of a working certificate: its end. The cap lets the soonest go, and defers the rest.
-    renews_before: float | None = None
+    plan: Plan = field(default_factory=Plan)
+    # Whether the server has just accepted the node under this name.
+    works: bool = False
+    # Whether this diagnosis stands only once the agent itself has been asked.
+    needs_agent: bool = False
     lease_holder: str | None = None
 
     # This host's part of the question to the authority. It is asked if anything is planned, or with `needs_answer`.

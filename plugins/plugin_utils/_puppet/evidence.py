@@ -9,10 +9,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from ...module_utils._puppet.conf import release_of
 from .._model.evidence import CertificateFile, File, Handshake, KeyFile, Offset, Window, delegates_time
-from .._model.pki import Certificate, Crl, crl_of, issuers_of, load_certificates
+from .._model.pki import Certificate, Crl, crl_of, issuers_of, load_certificate, load_certificates
 
 _KNOWN = ("present", "missing")
+_OF_THE_DELEGATE = ("denied", "status", "ticket", "own_revocations", "was_retired", "last_heard")
+_NOT_READ = {"state": "missing", "problem": None, "extensions": {}, "has_custom_attributes": False}
 
 
 @dataclass(frozen=True)
@@ -46,14 +49,42 @@ class Operator:
     record: CaRecord | None
     problem: str | None
     denied: Sequence[str]
+    # The CA's own word on the record, which only a credential gets.
+    status: str | None
+    # The ticket for revoking the record, and the serials that an earlier repair of this node has revoked.
+    ticket: Mapping[str, Any] | None
+    own_revocations: Sequence[str]
+    was_retired: bool
+    # Seconds since the server last heard from the name. Only a delegate on the CA host knows.
+    last_heard: int | None
 
     @classmethod
     def load(cls, answer: Mapping[str, Any] | None, name: str) -> Operator | None:
         if not answer or name not in answer.get("records", ()):
             return None
         own, crl = answer["records"][name], answer["crl"]
-        bundles = load_certificates(answer["bundle"]), load_certificates(answer["previous_bundle"])
-        return cls(*bundles, CaRecord.load(own, crl), problem_with(own, crl) or crl["problem"], own["denied"])
+        return cls(
+            bundle=load_certificates(answer["bundle"]),
+            previous_bundle=load_certificates(answer["previous_bundle"]),
+            record=CaRecord.load(own, crl),
+            problem=problem_with(own, crl) or crl["problem"],
+            **{field: own[field] for field in _OF_THE_DELEGATE},
+        )
+
+    @property
+    def is_revoked(self) -> bool:
+        """Of the certificate that the CA holds."""
+        held = self.record and self.record.certificate
+        if not self.record or not held:
+            return False
+        return self.status == "revoked" or any(held.serial in crl.revoked for crl in self.record.crls[:1])
+
+
+@dataclass(frozen=True)
+class LastRun:
+    is_good: bool
+    # Seconds since it ended.
+    age: float
 
 
 class PuppetNode:
@@ -68,7 +99,17 @@ class PuppetNode:
         self.key = KeyFile.load(raw["key"])
         self.crl_file = File(raw["crl"]["path"], raw["crl"]["state"], raw["crl"]["problem"])
         self.crls = tuple(map(Crl.load, raw["crl"]["crls"] or ()))
-        self.extension_requests: Mapping[str, Any] = raw["extension_requests"]
+        # These come from the agent's own library, and so only if it was asked.
+        self.agent: Mapping[str, Any] | None = raw.get("agent")
+        self.extension_requests: Mapping[str, Any] = raw.get("extension_requests") or _NOT_READ
+        self.digests: Mapping[str, str | None] = raw.get("digests") or {}
+        self._agents_links = load_certificates(raw.get("links"))
+        # The HTTP status with which the server answered when the node asked for its own record.
+        self.proof: int | None = raw["proof"]
+        self.last_run = raw["last_run"] and LastRun(raw["last_run"]["is_good"], raw["last_run"]["age"])
+        self.uptime: float | None = raw["uptime"]
+        self.other_pairs = [(load_certificate(each["certificate"]), each["key_sha256"]) for each in raw["other_pairs"]]
+        self.keys_elsewhere: Mapping[str, str] = raw["keys_elsewhere"]
         self.disabled: str | None = raw["disabled"]
         self.infrastructure_files: Sequence[str] = raw["infrastructure"]
         self.quarantine: Mapping[str, Any] = raw["quarantine"]
@@ -84,6 +125,8 @@ class PuppetNode:
             # A wrong date on the node's way must not make a good certificate look expired.
             self.now = delegates_time(answer, controller_time) or self.now
         self.served_bundle = load_certificates(seen and seen["bundle"]["certificates"])
+        self.served_digest: str | None = seen and seen["bundle"]["sha256"]
+        self.has_ruby_master: bool = bool(seen and seen["is_ruby_master"])
         self._seen_problem = seen and (seen["bundle"]["problem"] or problem_with(seen, seen["crl"]))
         self._reaches_no_ca = bool(seen) and seen["bundle"]["state"] in ("failed", "missing")
         self._seen_record = CaRecord.load(seen, seen["crl"]) if seen and not self._seen_problem else None
@@ -91,6 +134,20 @@ class PuppetNode:
     @property
     def cert(self) -> Certificate | None:
         return self.cert_file.first
+
+    @property
+    def release(self) -> tuple[int, ...]:
+        return release_of(self.config["version"])
+
+    @property
+    def works(self) -> bool:
+        """By the agent's own word where it was asked, and else by the server's."""
+        return self.agent["state"] == "works" if self.agent else self.proof == 200
+
+    @property
+    def is_refused(self) -> bool:
+        """Whether the CA's own server ends the handshake when it sees the node's certificate."""
+        return self.ca is not None and self.ca.client_certificate == "refused"
 
     @property
     def request_may_be_secret(self) -> bool:
@@ -114,7 +171,7 @@ class PuppetNode:
     @cached_property
     def links(self) -> tuple[Certificate, ...]:
         """The intermediates that servers send, which the agent too would use."""
-        return tuple(certificate for each in self.handshakes for certificate in each.certificates[1:])
+        return (*(link for each in self.handshakes for link in each.certificates[1:]), *self._agents_links)
 
     def servers_verify_against(self, trusted: Sequence[Certificate]) -> bool:
         return all(issuers_of(each.leaf, trusted, self.links) for each in self.handshakes if each.leaf)
@@ -186,8 +243,7 @@ class PuppetNode:
     @property
     def needs_more_crls_than_it_reads(self) -> bool:
         """Agents before Puppet 6 load only the first CRL of the file."""
-        is_old = str(self.config["version"]).startswith(("3.", "4.", "5."))
-        return is_old and len(self.crl_issuers(self.authority_bundle)) > 1
+        return () < self.release < (6,) and len(self.crl_issuers(self.authority_bundle)) > 1
 
     def crl_problem(self, crls: Sequence[Crl], trusted: Sequence[Certificate]) -> str | None:
         for issuer in self.crl_issuers(trusted):
@@ -201,6 +257,21 @@ class PuppetNode:
         return None
 
     def is_revoked(self, certificate: Certificate) -> bool:
+        if self.is_on_crl(certificate):
+            return True
+        # Under enable-infra-crl, no agent is ever on the CRL that the CA serves.
+        if certificate == self.held_cert:
+            return self.operator is not None and self.reaches_operators_ca and self.operator.status == "revoked"
+        is_ours = certificate == self.own_cert and issuers_of(certificate, self.authority_bundle, self.links)
+        has_crl = self.record is not None and bool(self.record.crls)
+        is_sound = certificate.is_valid_at(self.now) and not certificate.weakness and self.key.fits(certificate)
+        return bool(is_ours and is_sound and has_crl and self.is_refused and not self._has_expired_crl)
+
+    @property
+    def _has_expired_crl(self) -> bool:
+        return self.record is not None and any(crl.has_expired(self.now) for crl in self.record.crls)
+
+    def is_on_crl(self, certificate: Certificate) -> bool:
         chain = issuers_of(certificate, self.authority_bundle + self.bundle, self.links)
         theirs = self.record.crls if self.record else ()
         current = crl_of(chain[0], theirs) if chain else None
@@ -211,10 +282,13 @@ class PuppetNode:
 
     def is_good(self, certificate: Certificate | None) -> bool:
         """Whether the agent would work with this certificate, its present key and the CA's true bundle."""
+        return self.key.fits(certificate) and self.is_in_force(certificate)
+
+    def is_in_force(self, certificate: Certificate | None) -> bool:
+        """Whether the holder of its key can act under the node's name."""
         return bool(
             certificate
             and certificate.name == self.name
-            and self.key.fits(certificate)
             # What the delegate reads may have been signed since the node read the time.
             and certificate.not_before <= self.now + 60
             and self.now <= certificate.not_after

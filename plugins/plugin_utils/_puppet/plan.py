@@ -1,194 +1,283 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The smallest repair of a Puppet agent: keep its certificate, else fetch one, else sign its request, else re-enrol."""
+"""The smallest repair of a Puppet agent: keep its certificate, else fetch one, else sign its request, else re-enrol.
+
+Whatever is new waits beside the agent's folder, is proved there, and only then takes the place of the old.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from ...module_utils._node.x509 import to_pem
 from .._model.findings import Finding
 from .._model.holds import is_blocked
 from .._model.pki import DAY, Certificate
 from .._model.settings import Policy
-from .._model.steps import BUNDLE_FAULTS, Hold, Step, non_empty
-from . import holds as puppet_holds
-from .evidence import PuppetNode
-from .identity import Identity, previous_certificate, vouched_identity
+from .._model.steps import BUNDLE_FAULTS, Plan, Step
+from . import holds
+from .evidence import Operator, PuppetNode
+from .identity import Identity, asked_identity, is_verified, previous_certificate, vouched_identity
+from .identity_rules import earlier_identities, renews_itself
+from .retirement import plan_retirement
+from .rules import has_fresher_crl
+from .steps import CaSteps, NodeSteps
 
 # A Puppet CA dates a certificate back by one day.
 _JUST_ISSUED = 2 * DAY
+# A certificate that ends sooner is left to lapse, so that its node works throughout the renewal.
+_LAPSES_SOON = 90 * DAY
+# No change of the node's files cures these.
+_BEYOND_REPAIR = {"config_invalid", "ca_pin_mismatch", "identity_rejected", "agent_refuses"}
 
 
-@dataclass(frozen=True)
-class Plan:
-    steps: Sequence[Step] = ()
-    holds: Sequence[Hold] = field(default_factory=list)
-    new_key: bool = False
-    hands_crl: bool = False
+def previous_name(node: PuppetNode, policy: Policy) -> str | None:
+    return None if policy.previous_name in ("none", node.name) else policy.previous_name
 
 
-def ca_arguments(policy: Policy) -> dict[str, Any]:
-    names = ("ca_url", "ca_bundle", "ca_cert", "ca_key")
-    # A CA that signs is slower than one that is only read.
-    return {**non_empty({name: getattr(policy, f"puppet_{name}") for name in names}), "timeout": 3 * policy.timeout}
+class Planner:
+    def __init__(
+        self, node: PuppetNode, findings: Sequence[Finding], policy: Policy, answer: Mapping[str, Any] | None
+    ) -> None:
+        self._node, self._findings, self._policy, self._answer = node, findings, policy, answer
+        self._codes = {finding.code for finding in findings}
+        self._errors = {finding.code for finding in findings if finding.severity == "error"}
+        self._on_node, self._at_ca = NodeSteps(node, policy), CaSteps(node.name, policy)
+        self._staged_keys = node.quarantine["staged_keys"]
+        self._old_name = previous_name(node, policy)
+        self._of_old_name = Operator.load(answer, self._old_name) if self._old_name else None
+        self._previous = self._previous_certificate()
+        self._plan = Plan(holds=list(holds.authority(node, answer)))
+        # What the plan has decided so far: the identity of a new request, or the earlier repair's key to go on with.
+        self._new_identity: Identity | None = None
+        self._staged_key: str | None = None
 
+    def plan(self) -> Plan:
+        node, plan = self._node, self._plan
+        if self._can_be_repaired():
+            self._add_steps()
+        # Nothing lifts this hold, so it would mislead to say what lifts the others.
+        plan.holds = list(holds.infrastructure(node, self._answer)) or plan.holds
+        return plan
 
-def agent_arguments(policy: Policy) -> dict[str, Any]:
-    settings = dict(policy.puppet_settings)
-    named = {"puppet_config": policy.puppet_config, "puppet_proxy_password": settings.pop("http_proxy_password", None)}
-    return non_empty({**named, "puppet_settings": settings})
-
-
-def plan_repair(
-    node: PuppetNode, findings: Sequence[Finding], policy: Policy, answer: Mapping[str, Any] | None
-) -> Plan:
-    plan = _plan(node, findings, policy, answer)
-    # Nothing lifts this hold, so it would mislead to say what lifts the others.
-    return replace(plan, holds=list(puppet_holds.infrastructure(node)) or plan.holds)
-
-
-def _plan(node: PuppetNode, findings: Sequence[Finding], policy: Policy, answer: Mapping[str, Any] | None) -> Plan:
-    holds = list(puppet_holds.authority(node, answer))
-    codes = {finding.code for finding in findings}
-    if not node.record or is_blocked(codes) or node.needs_more_crls_than_it_reads:
-        return Plan(holds=holds)
-
-    steps, new_key, identity = _Steps(node, policy), False, None
-    changes: list[Step] = []
-    if "key_unusable" not in codes and _will_do(node, node.cert, policy):
-        pass
-    elif "key_unusable" not in codes and _will_do(node, node.held_cert, policy):
-        changes = [steps.fetch(node.held_cert)]
-    else:
-        request = _own_request(node)
-        identity, objections = vouched_identity(node, policy, request)
-        holds += [*puppet_holds.revoked(node, policy), *objections]
-        # A request that has lost part of the old identity is made anew.
-        new_key = not request or not (objections or Identity.of_request(node.name, request) == identity)
-        changes = [*(steps.clear_ca() if new_key else ()), *steps.enrol(identity, None if new_key else request)]
-
-    names = {step.step for step in changes}
-    install = _trust_to_install(node, codes, enrolling=bool(changes), revoking="revoke" in names)
-    # A repair that was cut after its last change still owes the proof, and the news of the new key.
-    if not changes and not install and not node.quarantine["unfinished"]:
-        return Plan(holds=holds)
-    holds += [*puppet_holds.permissions(node, names), *puppet_holds.unfit_trust(node, install)]
-    holds += puppet_holds.shared_serial(node, answer) if "revoke" in names else ()
-    first = steps.quarantine(identity if new_key else None)
-    return Plan([first, *changes, *steps.install_trust(install), *steps.prove()], holds, new_key, "crl" in install)
-
-
-def _will_do(node: PuppetNode, certificate: Certificate | None, policy: Policy) -> bool:
-    if not certificate or not node.is_good(certificate):
-        return False
-    # With a CA whose certificates are shorter than nodecert_renew_within, every run would otherwise renew.
-    is_new = node.now - certificate.not_before < _JUST_ISSUED
-    return is_new or certificate.not_after - node.now >= (policy.renew_within or 0) * DAY
-
-
-def _own_request(node: PuppetNode) -> Mapping[str, Any] | None:
-    request = node.pending
-    if not request or node.held_cert or request["key_sha256"] != node.key.sha256 or request["name"] != node.name:
-        return None
-    # A key that came with another name's certificate is not this node's alone.
-    return None if node.key.fits(node.cert) and not node.own_cert else request
-
-
-def _trust_to_install(node: PuppetNode, codes: set[str], *, enrolling: bool, revoking: bool) -> list[str]:
-    bundle = bool(codes & BUNDLE_FAULTS) or (enrolling and not node.bundle_file.is_present)
-    trusted = node.authority_bundle if bundle else node.bundle
-    crl = "crl_unusable" in codes or revoking or ((bundle or enrolling) and bool(node.crl_problem(node.crls, trusted)))
-    return ["bundle"] * bundle + ["crl"] * (crl and node.settings["certificate_revocation"] != "false")
-
-
-class _Steps:
-    def __init__(self, node: PuppetNode, policy: Policy) -> None:
-        self._node, self._policy = node, policy
-
-    def quarantine(self, identity: Identity | None) -> Step:
-        node, previous = self._node, previous_certificate(self._node)
-        message = "Check that the repair can finish"
-        if identity:
-            had_files = {node.key.state, node.cert_file.state} != {"missing"}
-            message += ", make a new key" + (", and move the old files aside" if had_files else "")
-        return self._on_node(
-            "quarantine",
-            message,
-            gives=("key_sha256", "request") if identity else (),
-            expected={"key_sha256": node.key.sha256, "fingerprint": node.cert and node.cert.fingerprint},
-            identity=identity and identity.as_arguments(),
-            certificate=to_pem([previous.encoded]) if identity and previous else None,
-            hand_over=bool(identity) and not node.request_may_be_secret,
-            lock_timeout=self._policy.lock_timeout,
-        )
-
-    def clear_ca(self) -> Iterator[Step]:
+    def _can_be_repaired(self) -> bool:
         node = self._node
-        if node.held_cert:
-            held = {"fingerprint": node.held_cert.fingerprint}
-            if not node.is_revoked(node.held_cert):
-                message = f"Revoke serial {node.held_cert.serial} of {node.name}, and confirm it on the CRL"
-                yield self._at_ca("revoke", message, **held)
-            yield self._at_ca("delete", f"Delete the CA's certificate for {node.name}", **held)
-        elif node.pending:
-            message = f"Delete the request for {node.name} with the key {node.pending['key_sha256'][:16]}"
-            yield self._at_ca("delete", message, fingerprint=node.pending["fingerprint"])
+        if not node.record or is_blocked(self._findings) or node.needs_more_crls_than_it_reads:
+            return False
+        return not self._codes & _BEYOND_REPAIR
 
-    def enrol(self, identity: Identity, request: Mapping[str, Any] | None) -> Iterator[Step]:
-        message = f"Request a certificate for {self._node.name}"
-        if not request and self._node.request_may_be_secret:
-            yield self._on_node("request", message)
-        elif not request:
-            # This way the name is without a certificate for a moment, and not for the length of two tasks.
-            yield self._at_ca("request", message, takes=("request",))
-        yield self._at_ca(
-            "sign",
-            "Sign the request whose key is on the node",
-            gives=("certificate",),
-            takes=() if request else ("key_sha256",),
-            key_sha256=request and request["key_sha256"],
-            **identity.as_arguments(),
+    def _add_steps(self) -> None:
+        node, plan = self._node, self._plan
+        changes = self._certificate_steps()
+        names = {step.step for step in changes}
+        trust = self._trust_to_install(enrolling=bool(changes), revoking="revoke" in names)
+        retirement = self._retirement()
+        # A repair that was cut after its last change still owes the proof, and the news of the new key.
+        if not (changes or trust or retirement or node.quarantine["unfinished"]):
+            return
+
+        has_new_key = bool(self._new_identity or self._staged_key)
+        pair = []
+        if changes:
+            pair = ["hostprivkey", "hostcert"] if has_new_key else ["hostcert"]
+        first = self._on_node.quarantine(
+            identity=self._new_identity,
+            previous=self._previous if "sign" in names else None,
+            staged_key=self._staged_key,
+            revokes="revoke" in names,
         )
-        yield self.fetch(None)
+        steps = [first, *changes, self._on_node.prove([*pair, *trust])]
+        if pair:
+            steps.append(self._on_node.swap(pair))
+        if trust:
+            steps.append(self._on_node.install_trust(trust))
+        steps[-1] = replace(steps[-1], arguments={**steps[-1].arguments, "is_last": True})
+        plan.steps = [*steps, *retirement, self._on_node.release()]
 
-    def fetch(self, certificate: Certificate | None) -> Step:
-        message = f"Install the CA's certificate as {self._node.cert_file.path}"
-        if certificate:
-            return self._on_node("fetch", message, certificate=to_pem([certificate.encoded]))
-        return self._on_node("fetch", message, takes=("certificate",))
+        plan.holds += [*holds.permissions(node.operator, node.name, names), *holds.unfit_trust(node, trust)]
+        plan.changes_key = has_new_key or (bool(node.quarantine["unfinished"]) and self._may_have_new_key())
+        plan.max_lag = self._policy.max_clock_skew if "hostcrl" in trust else None
+        plan.approved_as = self._approved_as(changes, trust)
 
-    def install_trust(self, install: list[str]) -> Iterator[Step]:
-        if install:
-            parts = " and ".join({"bundle": "the operator's CA bundle", "crl": "a fresh CRL"}[each] for each in install)
-            max_lag = int(self._policy.max_clock_skew) + 5
-            yield self._on_node("install_trust", f"Install {parts}", install=install, max_lag=max_lag)
+    def _certificate_steps(self) -> list[Step]:
+        node, held = self._node, self._node.held_cert
+        if held and held.key_sha256 in self._staged_keys and not node.key.fits(held) and self._resumes_with(held):
+            self._staged_key = self._staged_keys[held.key_sha256]
+            return [self._on_node.fetch(held)]
+        if node.works and not node.cert:
+            return []  # The agent reads a certificate that we cannot.
+        if self._will_do(node.cert):
+            return []
+        if self._will_do(held) and not self._key_is_spent():
+            return [self._on_node.fetch(held)]
+        return self._enrol()
 
-    def prove(self) -> Iterator[Step]:
-        yield self._on_node("prove", "Prove the result with an authenticated request")
-        yield self._on_node("release", "Release the node")
+    def _resumes_with(self, held: Certificate) -> bool:
+        """An earlier repair's new certificate is taken up, unless the old one must now be revoked and can no longer be."""
+        return self._node.is_in_force(held) and not (self._is_reissue() and self._node.is_good(self._node.cert))
 
-    def _on_node(
-        self, step: str, message: str, *, gives: Sequence[str] = (), takes: Sequence[str] = (), **more: Any
-    ) -> Step:
+    def _will_do(self, cert: Certificate | None) -> bool:
         node = self._node
-        routes = {role: {"host": h.host, "port": h.port} for role, h in (("ca", node.ca), ("server", node.server)) if h}
-        arguments = {
-            "step": step,
-            "name": node.name,
-            "timeout": 3 * self._policy.timeout,
-            "bundle": to_pem(each.encoded for each in node.authority_bundle),
-            **routes,
-            **agent_arguments(self._policy),
-            **more,
-        }
-        takes = ("holder", "supersedes", *takes)
-        return Step(step, "puppet", message, "puppet_agent_step", arguments, gives, takes, cleanup=step == "release")
+        if not cert or not node.is_good(cert) or "key_unusable" in self._codes:
+            return False
+        if "cert_too_weak" in self._errors and cert.weakness:
+            return False
+        if cert.key_sha256 in self._staged_keys:
+            return True  # The repair that was cut short has made it.
+        # An agent that enrolled by itself, between two steps or after a rename, lacks the old trusted facts.
+        lacks_facts = not Identity.of_certificate(cert).covers(Identity.of_certificate(self._previous))
+        if lacks_facts and (cert == node.held_cert):
+            return False
+        return not self._is_reissue() and not self._is_due(cert)
 
-    def _at_ca(
-        self, step: str, message: str, *, gives: Sequence[str] = (), takes: Sequence[str] = (), **more: Any
-    ) -> Step:
-        arguments = {"name": self._node.name, **ca_arguments(self._policy), **more}
-        return Step(step, "puppet", message, "puppet_ca_step", arguments, gives, takes, on_delegate=True)
+    def _is_reissue(self) -> bool:
+        return self._policy.forces(self._node.name) or (self._policy.fix_drift and "identity_drift" in self._codes)
+
+    def _is_due(self, cert: Certificate) -> bool:
+        node = self._node
+        if self._staged_keys and not node.held_cert:
+            return True  # A renewal was cut short, and has left the CA without a record.
+        # With a CA whose certificates are shorter than nodecert_renew_within, every run would otherwise renew.
+        if node.now - cert.not_before < _JUST_ISSUED or renews_itself(node, cert):
+            return False
+        return cert.not_after - node.now < (self._policy.renew_within or 0) * DAY
+
+    def _key_is_spent(self) -> bool:
+        """A key that was revoked may have leaked, and one that came with another name's certificate is shared."""
+        node = self._node
+        if node.key.sha256 in self._staged_keys:
+            return False
+        is_shared = node.key.fits(node.cert) and not node.own_cert
+        is_shared = is_shared or any(key == node.key.sha256 for dummy, key in node.other_pairs)
+        return is_shared or node.name in self._policy.reenrol_revoked
+
+    def _own_request(self) -> Mapping[str, Any] | None:
+        node, request = self._node, self._node.pending
+        if not request or node.held_cert or request["name"] != node.name:
+            return None
+        return request if request["key_sha256"] in (node.key.sha256, *self._staged_keys) else None
+
+    def _may_sign(self, request: Mapping[str, Any], identity: Identity) -> bool:
+        node = self._node
+        # A request that has lost part of the identity is made anew.
+        if Identity.of_request(node.name, request) != identity:
+            return False
+        if request["key_sha256"] in self._staged_keys:
+            return True
+        was_revoked = node.cert is not None and node.key.fits(node.cert) and node.is_revoked(node.cert)
+        return not (was_revoked or self._key_is_spent() or self._is_reissue())
+
+    def _enrol(self) -> list[Step]:
+        node, policy, plan = self._node, self._policy, self._plan
+        request, earlier = self._own_request(), [] if node.own_cert else earlier_identities(node)
+        identity, objections = vouched_identity(
+            node, policy, previous=self._previous, request=request, unverified=self._left_behind(earlier)
+        )
+        reuses = request is not None and self._may_sign(request, identity)
+        refusals = list(holds.refusals(node, asked_identity(node, request), identity, new_key=not reuses))
+        plan.holds += [*holds.revoked(node, policy), *(refusals or objections)]
+        plan.holds += [*holds.other_holder(node, policy), *holds.previous_name_unsettled(node, earlier, policy)]
+        plan.replaces_identity = bool(node.held_cert or node.cert)
+        self._pin(identity, request)
+
+        if request and reuses:
+            self._staged_key = self._staged_keys.get(request["key_sha256"])
+            self._note_renewal()
+            return [self._at_ca.sign(identity, request["key_sha256"]), self._on_node.fetch(None)]
+        self._new_identity = identity
+        # A request with a challenge password goes from the node to its CA, and nowhere else.
+        submit = self._on_node.request() if node.request_may_be_secret else self._at_ca.request(identity)
+        return [*self._clear_record(), submit, self._at_ca.sign(identity, None), self._on_node.fetch(None)]
+
+    def _clear_record(self) -> list[Step]:
+        """A Puppet CA takes no request for a name that it has a record of."""
+        node, plan, held = self._node, self._plan, self._node.held_cert
+        self._note_renewal()
+        if self._is_reissue():
+            plan.holds += holds.cannot_revoke(node)
+        if not held:
+            return [self._at_ca.delete_request(node.pending)] if node.pending else []
+        if node.is_revoked(held):
+            return [self._at_ca.delete_certificate(held)]
+        if plan.renews_before is not None and node.key.fits(held) and held.not_after - node.now <= _LAPSES_SOON:
+            return [self._at_ca.delete_certificate(held, renews=True)]
+        plan.holds += holds.shared_serial(node.name, held, self._answer)
+        plan.risks_outage = node.is_good(held)
+        return [self._at_ca.revoke(held), self._at_ca.delete_certificate(held)]
+
+    def _note_renewal(self) -> None:
+        cert = self._node.cert
+        is_sound = cert is not None and self._node.is_good(cert) and not self._errors & {"cert_too_weak", "key_unusable"}
+        if cert and is_sound and self._is_due(cert) and not self._is_reissue():
+            # One that was begun goes first.
+            self._plan.renews_before = 0 if self._staged_keys else cert.not_after
+
+    def _previous_certificate(self) -> Certificate | None:
+        """The one whose identity carries over. After a rename that is the old name's, as long as the CA has it."""
+        own = previous_certificate(self._node)
+        record = self._of_old_name and self._of_old_name.record
+        if record and record.certificate:
+            is_complete = own is not None and Identity.of_certificate(own).covers(Identity.of_certificate(record.certificate))
+            return own if is_complete else record.certificate
+        local = (cert for cert in earlier_identities(self._node) if cert.name == self._old_name)
+        return own or next((cert for cert in local if is_verified(self._node, cert)), None)
+
+    def _left_behind(self, earlier: Sequence[Certificate]) -> list[Certificate]:
+        """The node's old certificates from which nothing can be carried over."""
+        if self._previous:
+            return []
+        return [*earlier, *filter(None, [self._node.own_cert])]
+
+    def _retirement(self) -> list[Step]:
+        """The old name goes only after the new one has been proved."""
+        node, plan, name = self._node, self._plan, self._old_name
+        if not name or not node.reaches_operators_ca:
+            return []
+        retirement = plan_retirement(name, self._policy, self._answer)
+        is_known = any(cert.name == name for cert, dummy in node.other_pairs) or (node.cert and node.cert.name == name)
+        if self._of_old_name and not (retirement.steps or is_known or self._of_old_name.was_retired or node.works):
+            plan.mistake = f"nodecert_previous_name is {name}, but neither the CA nor the node knows that name."
+        if retirement.steps:
+            plan.holds += retirement.holds
+            plan.replaces_identity |= retirement.replaces_identity
+            plan.other_names = [name]
+            plan.pins.append([name, retirement.steps[0].arguments["fingerprint"]])
+        return retirement.steps
+
+    def _trust_to_install(self, *, enrolling: bool, revoking: bool) -> list[str]:
+        node, install = self._node, []
+        if self._codes & BUNDLE_FAULTS or (enrolling and not node.bundle_file.is_present):
+            install.append("localcacert")
+        if node.settings["certificate_revocation"] == "false":
+            return install
+        trusted = node.authority_bundle if install else node.bundle
+        is_unusable = "crl_unusable" in self._codes or ((install or enrolling) and node.crl_problem(node.crls, trusted))
+        is_ending = "crl_expiring" in self._codes and has_fresher_crl(node)
+        if is_unusable or is_ending or revoking:
+            install.append("hostcrl")
+        return install
+
+    def _may_have_new_key(self) -> bool:
+        return bool(self._node.quarantine["certificates"]) or self._node.key.sha256 in self._staged_keys
+
+    def _pin(self, identity: Identity, request: Mapping[str, Any] | None) -> None:
+        """An approval pins the node's certificate and the CA's record, and with them the identity that they have."""
+        node = self._node
+        pinned = [Identity.of_certificate(node.held_cert or node.cert)]
+        if request:
+            pinned.append(Identity.of_request(node.name, request))
+        if identity not in pinned:
+            self._plan.pins.append(identity.as_arguments())
+        if self._is_reissue():
+            self._plan.pins.append("reissue")
+
+    def _approved_as(self, changes: Sequence[Step], trust: Sequence[str]) -> list[str]:
+        """Format 1 of the approved plan knows a replaced certificate as revoked, and has no step swap."""
+        names = [step.step for step in changes]
+        is_renewal = any(step.arguments.get("renews") for step in changes)
+        if is_renewal:
+            names.insert(0, "revoke")
+        if trust or (is_renewal and self._node.settings["certificate_revocation"] != "false"):
+            names.append("install_trust")
+        return ["quarantine", *names, "prove", "release"]

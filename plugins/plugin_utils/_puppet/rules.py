@@ -11,11 +11,16 @@ from .._model import authority_rules as authority
 from .._model import certificate_rules as certificates
 from .._model.evidence import Offset
 from .._model.findings import Finding, found, some
-from .._model.pki import crl_of, issuers_of
+from .._model.pki import DAY, crl_of, iso, issuers_of
 from .._model.settings import Policy
+from . import agent_rules, identity_rules
 from .evidence import PuppetNode
 
 Findings = Iterator[Finding]
+
+
+# A CRL that lives only for days never gets its warning by a share of its life.
+_CRL_NOTICE = 14 * DAY
 
 
 def configuration(config: Mapping[str, Any]) -> Finding:
@@ -31,19 +36,24 @@ def diagnose(node: PuppetNode, policy: Policy, offset: Offset) -> list[Finding]:
     if closed:
         return closed
     findings = [finding for each in node.handshakes for finding in authority.connection(each, offset)]
-    findings += (finding for rule in RULES for finding in rule(node))
-    if node.effective_cert:
-        what = node.cert_file.path if node.cert else f"The CA's certificate for {node.name}"
-        findings += certificates.dates(node.effective_cert, what, node.now, within_days=policy.renew_within)
+    for rule in RULES:
+        findings += rule(node)
+    for rule_with_policy in RULES_WITH_POLICY:
+        findings += rule_with_policy(node, policy)
     if not any(finding.severity == "error" for finding in findings):
         findings += _unexplained_refusal(node)
-    return findings
+    return agent_rules.by_the_agents_word(node, findings)
 
 
-def ca_not_named(node: PuppetNode) -> Findings:
-    if not node.config["ca_routes"]:
-        advice = "Name the CA: nodecert_puppet_settings: {ca_server: HOST, ca_port: 8140}."
-        yield found("evidence_incomplete", "The agent finds its CA through SRV records.", advice=advice)
+def certificate_dates(node: PuppetNode, policy: Policy) -> Findings:
+    cert = node.effective_cert
+    if not cert:
+        return
+    what = node.cert_file.path if node.cert else f"The CA's certificate for {node.name}"
+    notice = {"within_days": policy.renew_within, "warn_within": policy.warn_within}
+    for finding in certificates.dates(cert, what, node.now, **notice):
+        if finding.code != "cert_expiring" or not identity_rules.renews_itself(node, cert):
+            yield finding
 
 
 def ca_answer_unusable(node: PuppetNode) -> Findings:
@@ -56,18 +66,43 @@ def server_name_mismatch(node: PuppetNode) -> Findings:
         yield from authority.server_name(handshake, handshake.host)
 
 
-def authority_lifetimes(node: PuppetNode) -> Findings:
-    trusted = node.served_bundle or node.bundle
+def authority_lifetimes(node: PuppetNode, policy: Policy) -> Findings:
+    trusted, now, notice = node.served_bundle or node.bundle, node.now, policy.warn_within
     leaves = [each.leaf for each in node.handshakes if each.leaf]
     for leaf in leaves:
-        yield from authority.expiries(leaf, issuers_of(leaf, trusted, node.links) or (), node.now)
+        yield from authority.expiries(leaf, issuers_of(leaf, trusted, node.links) or (), now, notice)
     if not leaves and node.cert:
-        yield from authority.expiries(None, issuers_of(node.cert, trusted) or (), node.now)
-    for issuer in node.served_bundle if node.record else ():
+        yield from authority.expiries(None, issuers_of(node.cert, trusted) or (), now, notice)
+    for issuer in node.served_bundle:
         crl = node.record and crl_of(issuer, node.record.crls)
         if crl and crl.next_update:
             what = f"The CRL of {issuer.subject}"
-            yield from authority.lifetime("ca_crl", what, crl.this_update, crl.next_update, node.now)
+            yield from authority.lifetime("ca_crl", what, crl.this_update, crl.next_update, now, notice)
+
+
+def server_cert_revoked(node: PuppetNode) -> Findings:
+    if node.settings["certificate_revocation"] == "false":
+        return
+    for handshake in node.handshakes:
+        leaf = handshake.leaf
+        if leaf and node.is_on_crl(leaf):
+            message = f"The certificate of {handshake.address}, serial {leaf.serial}, is on the CRL."
+            if node.works:
+                message += " An agent with an older copy of the CRL works until it gets a new one."
+            severity = "warning" if node.works else "error"
+            yield found("server_cert_revoked", message, severity=severity, server_certificate=leaf.describe())
+
+
+def ca_pin_mismatch(node: PuppetNode) -> Findings:
+    """The agent checks the pin whenever it has to download the bundle, and so would a repair have to."""
+    pin = node.settings["ca_fingerprint"].lower()
+    has_bundle = node.has_sound_bundle and node.servers_verify_against(node.bundle)
+    if not pin or has_bundle or not node.served_bundle or pin == node.served_digest:
+        return
+    message = f"ca_fingerprint is {pin}, but the bundle that the CA serves has the SHA-256 digest {node.served_digest}."
+    if pin.replace(":", "") == node.served_digest:
+        message += " The agent takes the digits only without colons."
+    yield found("ca_pin_mismatch", message, pinned=pin, served=node.served_digest)
 
 
 def ca_bundle_damaged(node: PuppetNode) -> Findings:
@@ -104,6 +139,32 @@ def crl_unusable(node: PuppetNode) -> Findings:
         yield found("crl_unusable", f"{file.path} {problem}.", path=file.path)
 
 
+def crl_expiring(node: PuppetNode, policy: Policy) -> Findings:
+    for issuer in node.crl_issuers(node.bundle):
+        own = crl_of(issuer, node.crls)
+        if not own or not own.next_update or own.has_expired(node.now):
+            continue
+        is_near = certificates.ends_soon(own.this_update, own.next_update, node.now, policy.warn_within)
+        # Agents refresh their CRL daily from Puppet 8 on.
+        is_neglected = policy.warn_within is None and node.release < (8,) and own.next_update - node.now < _CRL_NOTICE
+        if is_near or is_neglected:
+            advice = None
+            if not has_fresher_crl(node):
+                advice = "The CA's own CRL ends no later. Have the CA sign it anew, and then run the repair playbook."
+            message = f"In {node.crl_file.path}, the CRL of {issuer.subject} ends on {iso(own.next_update)}."
+            yield found("crl_expiring", message, advice=advice, path=node.crl_file.path, not_after=iso(own.next_update))
+            return
+
+
+def has_fresher_crl(node: PuppetNode) -> bool:
+    """Whether the CA's CRLs would last the agent longer than its own."""
+    ends = []
+    for crls in (node.crls, node.record.crls if node.record else ()):
+        used = [crl_of(issuer, crls) for issuer in node.crl_issuers(node.bundle)]
+        ends.append(min(((crl.next_update or float("inf")) if crl else 0 for crl in used), default=0))
+    return ends[1] > ends[0]
+
+
 def local_pair(node: PuppetNode) -> Findings:
     yield from certificates.wrong_name(node.cert_file, node.name)
     yield from certificates.pair(node.cert_file, node.key)
@@ -118,18 +179,26 @@ def cert_revoked(node: PuppetNode) -> Findings:
     cert = node.effective_cert
     if cert and node.is_revoked(cert):
         successor = node.is_good(node.held_cert)
-        yield found(
-            "cert_revoked",
-            f"The certificate of {node.name}, serial {cert.serial}, is on the CA's CRL.",
-            advice="Run the repair playbook, which fetches its valid successor." if successor else None,
-            certificate=cert.describe(),
-        )
+        advice = f"If the node should come back, run the repair playbook with -e nodecert_reenrol_revoked={node.name}"
+        if successor:
+            advice = "Run the repair playbook, which fetches its valid successor."
+        elif node.quarantine["tickets"]:
+            advice = "If a repair that was cut short revoked it, run the repair playbook again, which finishes the job."
+        message = f"The certificate of {node.name}, serial {cert.serial}, is on the CA's CRL."
+        if not node.is_on_crl(cert):
+            message = (
+                f"The CA refuses the certificate of {node.name}, serial {cert.serial}, as revoked. The CRL that it "
+                "serves does not list it, as is usual with enable-infra-crl."
+            )
+        yield found("cert_revoked", message, advice=advice, certificate=cert.describe())
 
 
 def ca_holds_other_key(node: PuppetNode) -> Findings:
     held = node.held_cert
     if not held or node.key.fits(held) or (node.key.is_present and node.key.sha256 is None):
         return
+    if held.key_sha256 in node.quarantine["staged_keys"] and node.is_in_force(held):
+        return  # An unfinished repair has its key.
     if not node.key.is_present and held == node.cert:
         return  # The key is lost, and there is no other.
     own = f"the node's is {node.key.sha256[:16]}" if node.key.sha256 else "the node has no usable key"
@@ -149,6 +218,8 @@ def pending_request(node: PuppetNode) -> Findings:
     request = node.pending
     if not request or (node.key.is_present and node.key.sha256 is None) or node.is_good(node.held_cert):
         return
+    if request["key_sha256"] in node.quarantine["staged_keys"]:
+        return  # An unfinished repair has made it.
     severity = "warning" if node.is_good(node.cert) else "error"
     facts = {"key_sha256": request["key_sha256"], "fingerprint": request["fingerprint"]}
     if request["key_sha256"] == node.key.sha256:
@@ -162,9 +233,16 @@ def pending_request(node: PuppetNode) -> Findings:
 def not_enrolled(node: PuppetNode) -> Findings:
     if node.record and node.cert_file.state == "missing" and not node.held_cert and not node.pending:
         message = f"{node.cert_file.path} does not exist, and the CA has no record of {node.name}."
-        if node.quarantine["unfinished"]:
-            message += f" A repair was cut short; its files are in {node.quarantine['unfinished']}."
         yield found("not_enrolled", message)
+
+
+def repair_unfinished(node: PuppetNode) -> Findings:
+    folder = node.quarantine["unfinished"]
+    if folder:
+        # Without a pair of its own, the agent cannot run until the repair is finished.
+        severity = "warning" if node.is_good(node.effective_cert) else "error"
+        message = f"A repair of {node.name} was cut short. Its files are in {folder}."
+        yield found("repair_unfinished", message, severity=severity, path=folder)
 
 
 def cert_not_fetched(node: PuppetNode) -> Findings:
@@ -173,7 +251,8 @@ def cert_not_fetched(node: PuppetNode) -> Findings:
 
 
 def cert_unknown_to_ca(node: PuppetNode) -> Findings:
-    if node.cert and node.record and not node.held_cert and node.is_good(node.cert):
+    is_being_renewed = node.quarantine["unfinished"] is not None
+    if node.cert and node.record and not node.held_cert and node.is_good(node.cert) and not is_being_renewed:
         message = f"The certificate of {node.name}, serial {node.cert.serial}, works, but the CA has no record of it."
         yield found("cert_unknown_to_ca", message, certificate=node.cert.describe())
 
@@ -195,10 +274,6 @@ def _unexplained_refusal(node: PuppetNode) -> Findings:
         if handshake.client_certificate == "not_loaded" and node.key.fits(node.cert):
             yield found("key_unusable", f"{node.key.path} fits the certificate, but OpenSSL cannot load the pair.")
             return
-        if handshake.client_certificate == "local_limit":
-            message = f"The probe's TLS library cannot use {node.key.path}. The agent's own may."
-            yield found("evidence_incomplete", message, advice="Run the agent to see whether it works.")
-            return
         if handshake.client_certificate == "refused" and node.record and not node.record.crls:
             message = f"{handshake.address} refuses the node's certificate, and shows its CRL only to good clients."
             yield found("evidence_incomplete", message, advice="Give the CA credential, so that the CRL can be read.")
@@ -207,10 +282,10 @@ def _unexplained_refusal(node: PuppetNode) -> Findings:
 
 
 RULES: tuple[Callable[[PuppetNode], Findings], ...] = (
-    ca_not_named,
     ca_answer_unusable,
     server_name_mismatch,
-    authority_lifetimes,
+    server_cert_revoked,
+    ca_pin_mismatch,
     ca_bundle_damaged,
     ca_changed,
     ca_bundle_outdated,
@@ -223,5 +298,16 @@ RULES: tuple[Callable[[PuppetNode], Findings], ...] = (
     not_enrolled,
     cert_not_fetched,
     cert_unknown_to_ca,
+    repair_unfinished,
     remarks,
+    agent_rules.cert_too_weak,
+    agent_rules.request_attributes_invalid,
+    agent_rules.agent_silent,
+)
+RULES_WITH_POLICY: tuple[Callable[[PuppetNode, Policy], Findings], ...] = (
+    authority_lifetimes,
+    certificate_dates,
+    crl_expiring,
+    identity_rules.identity_drift,
+    identity_rules.identity_renamed,
 )

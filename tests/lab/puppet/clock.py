@@ -10,11 +10,9 @@ from pathlib import Path
 from ..processes import LabError
 
 DATE = r"""#!/bin/bash
-if [[ $# = 2 && $1 = -u && $2 =~ ^([0-9]{2})([0-9]{2})([0-9]{2})([0-9]{2})([0-9]{4})\.([0-9]{2})$ ]]; then
+if [[ $* =~ ^-u\ -s\ @([0-9]+)$ ]]; then
     unset LD_PRELOAD
-    part=("${BASH_REMATCH[@]}")
-    wanted=$(/bin/date -u -d "${part[5]}-${part[1]}-${part[2]} ${part[3]}:${part[4]}:${part[6]}" +%s) || exit
-    printf '%+d\n' $((wanted - $(/bin/date +%s))) >@FILE@
+    printf '%+d\n' $((BASH_REMATCH[1] - $(/bin/date +%s))) >@FILE@
 else
     exec /bin/date "$@"
 fi

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node import keys, pem, plain_yaml, x509
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node.der import DerError
-from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.csr_attributes import read_extension_requests
+from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.extensions import read_extension_requests
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.settings import read_config
 from fuzz import der_records, seeded, specimens
 

@@ -1,0 +1,66 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Take a node's next steps, for any agent."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Mapping, Protocol, Sequence
+
+from .clock_setter import ClockError, set_clock
+from .der import DerError
+from .files import FileProblem
+from .folders import RepairError
+from .https import ConnectionProblem
+from .quarantine import leased
+
+
+class Repair(Protocol):
+    """An agent's part, made anew for each step. A step is its method of that name, and gets the Quarantine."""
+
+    # The quarantine's name for the identity, and its folder.
+    name: str
+    root: str
+
+    def require_unchanged(self) -> None:
+        """Raise RepairError with a hold, unless the node is still as it was examined."""
+
+
+def take_steps(
+    agent: str, steps: Sequence[Mapping[str, Any]], repair_of: Callable[[Mapping[str, Any]], Repair]
+) -> dict[str, Any]:
+    """The results of the steps that are `done`, and the `problem` of the next one. A `hold` has changed nothing."""
+    done, problem, hold = [], None, None
+    try:
+        for step in steps:
+            done.append({**_take(agent, step["step"], step["arguments"], repair_of), "id": step["id"]})
+    except RepairError as error:
+        problem, hold = str(error), error.hold
+    except ClockError as error:
+        problem = f"{error}."
+    except ConnectionProblem as error:
+        problem = f"The node's connection to its server failed at {error.stage}: {error}."
+    except (FileProblem, DerError, OSError) as error:
+        problem = f"A file or answer is unusable: {error}."
+    return {"changed": any(result["changed"] for result in done), "done": done, "problem": problem, "hold": hold}
+
+
+def _take(
+    agent: str, step: str, arguments: Mapping[str, Any], repair_of: Callable[[Mapping[str, Any]], Repair]
+) -> dict[str, Any]:
+    if step == "set_clock":
+        return set_clock(arguments["offset"], arguments["expected_time"])
+    repair = repair_of(arguments)
+    if step != "release" and (step.startswith("_") or not callable(getattr(repair, step, None))):
+        raise RepairError(f"The {agent} agent has no step {step} on the node.")
+    begins = step == "quarantine"
+    if begins:
+        repair.require_unchanged()
+    lease = {"holder": arguments["holder"], "supersedes": arguments["supersedes"], "begin": begins}
+    with leased(repair.root, agent=agent, name=repair.name, **lease) as store:
+        if step == "release":
+            store.release()
+            return {"changed": False}
+        result = getattr(repair, step)(store)
+        if arguments.get("is_last"):
+            store.finish()
+        return result

@@ -1,0 +1,92 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Ask the agent's own library, and correct our evidence by its word."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any, Callable, Mapping
+
+from . import layouts
+from .routes import Proxy
+from .ruby_script import ScriptError, run_script
+from .settings import AgentConfig
+
+# The evidence's name for each file that the library loads.
+_FILES = {"hostprivkey": "key", "hostcert": "cert", "localcacert": "bundle", "hostcrl": "crl"}
+_SECONDS_TO_START = 30
+
+
+class _AgentsOwnConfig(AgentConfig):
+    def __init__(self, ours: AgentConfig, answer: Mapping[str, Any]) -> None:
+        settings = answer["config"]["settings"]
+        cadir = ours.evidence.get("settings", {}).get("cadir", settings["ssldir"] + "/ca")
+        strays = layouts.stray_ssldirs(settings["ssldir"], settings["confdir"] + "/ssl", *ours.evidence["stray_ssldirs"])
+        corrected = {"settings": {**settings, "cadir": cadir}, "stray_ssldirs": strays, "problem": None, "line": None}
+        super().__init__({**ours.evidence, **answer["config"], **corrected})
+        self.summary_files, self.inputs = [settings["lastrunfile"], *ours.summary_files], ours.inputs
+        self._proxies = answer["proxies"]
+
+    def proxy(self, host: str, port: int) -> Proxy | None:
+        proxy = self._proxies[f"{host}:{port}"]
+        return Proxy(*proxy) if proxy else None
+
+
+def ask(
+    config: AgentConfig,
+    evidence: dict[str, Any],
+    script: str,
+    gather: Callable[[AgentConfig], dict[str, Any]],
+    *,
+    authority: bool,
+    timeout: float,
+) -> dict[str, Any]:
+    """`evidence` is our own reading. `gather` makes another, if the agent has other settings than we took it to."""
+    ours = evidence["config"]
+    # A FIFO or a closed folder in place of puppet.conf would hang the library, or send it to another file.
+    if ours["state"] != "ok" and ours["line"] is None and not (ours["state"] == "invalid" and ours["ruby"]):
+        return evidence
+    handshakes = [each for each in (evidence.get("ca_handshake"), evidence.get("server_handshake")) if each]
+    order = {
+        "command": "ask",
+        "launch": config.launch,
+        "authority": authority,
+        "timeout": timeout,
+        "is_stalled": bool(handshakes) and handshakes[-1]["reason"] in ("timeout", "too_large", "not_http"),
+        # Before 3.10, Python sees only the first certificate that a server sends.
+        "links_from": [each for each in handshakes if each["certificates"] and sys.version_info < (3, 10)],
+    }
+    try:
+        answer = run_script(ours["ruby"], script, order, seconds=_SECONDS_TO_START + 4 * timeout)
+    except ScriptError as error:
+        return {**evidence, "agent": {"state": "no_answer", "message": str(error)}}
+    if answer["config"]["state"] != "ok":
+        # Where both reject the file, our reading gives the better reason.
+        rejected = ours if ours["state"] != "ok" else {**ours, **answer["config"]}
+        return {"config": rejected, "agent": {"state": "fails", "message": rejected["problem"]}}
+
+    corrected = _AgentsOwnConfig(config, answer)
+    if _differs(config, corrected):
+        evidence = gather(corrected)
+    if evidence["config"]["state"] != "ok":
+        return evidence
+    evidence["config"] = corrected.evidence
+    for setting, message in answer["agent"].pop("unusable").items():
+        file = evidence[_FILES[setting]]
+        if file["state"] == "present":
+            file.update(dict.fromkeys(file.keys() - {"path"}), state="damaged")
+            file["problem"] = f"{file['path']} is unusable: the agent cannot load it ({message})"
+    return {**evidence, **{name: answer[name] for name in ("agent", "extension_requests", "digests", "links")}}
+
+
+def _differs(ours: AgentConfig, theirs: AgentConfig) -> bool:
+    if ours.evidence["state"] != "ok":
+        return True
+    names = ("certname", "node_name", "environment", "ssldir", "passfile", "agent_disabled_lockfile", *_FILES)
+    if any(ours.evidence["settings"][name] != theirs.evidence["settings"][name] for name in names):
+        return True
+    for role in ("ca_routes", "server_routes"):
+        routes = theirs.evidence[role]
+        if ours.evidence[role] != routes or any(ours.proxy(**each) != theirs.proxy(**each) for each in routes):
+            return True
+    return False

@@ -1,0 +1,188 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+# The agent's settings, from its own library. Puppet.settings.use is never called, since it makes folders.
+
+module NodeCert
+  class InvalidConfig < StandardError
+    attr_reader :line
+
+    def initialize(problem, line)
+      super(problem)
+      @line = line
+    end
+  end
+
+  class Settings
+    AS_WRITTEN = %w[
+      certname confdir vardir ssldir hostcert hostprivkey hostpubkey localcacert hostcrl passfile csr_attributes
+      environment agent_catalog_run_lockfile agent_disabled_lockfile lastrunfile
+    ].freeze
+    # Puppet checks a value only when it is read, and a run reads these.
+    READ_IN_A_RUN = %w[
+      runinterval runtimeout splaylimit waitforcert maxwaitforcert waitforlock maxwaitforlock crl_refresh_interval
+      ca_refresh_interval hostcert_renewal_interval http_connect_timeout http_read_timeout http_keepalive_timeout
+      filetimeout statettl environment_timeout certificate_revocation key_type keylength
+    ].freeze
+
+    attr_reader :log
+
+    # `launch` has the agent's `command_line`, and the `defaults` that the place of its puppet.conf implies.
+    def initialize(launch)
+      @launch = launch
+      @log = []
+      require 'puppet'
+      collect_log
+      load_settings
+    end
+
+    def [](name)
+      Puppet.settings.include?(name.to_sym) ? Puppet[name.to_sym] : nil
+    rescue StandardError => e
+      raise InvalidConfig.new(name == 'http_proxy_password' ? "#{name} cannot be read" : e.message, line_of(name))
+    end
+
+    def path
+      confdir = @launch['command_line']['confdir'] || Puppet::Util::RunMode[:agent].conf_dir
+      @launch['command_line']['config'] || File.join(confdir, 'puppet.conf')
+    end
+
+    def set?(name)
+      sections = Puppet.settings.instance_variable_get(:@values)
+      # Puppet 3 has no way to ask.
+      return [:cli, :agent, :main].any? { |each| sections[each].key?(name.to_sym) } if sections
+
+      Puppet.settings.include?(name.to_sym) && Puppet.settings.set_by_config?(name.to_sym)
+    end
+
+    def describe
+      READ_IN_A_RUN.each { |name| self[name] }
+      described = Hash[AS_WRITTEN.map { |name| [name, self[name].to_s] }]
+      described.merge(
+        'node_name' => self['node_name_value'],
+        'hostcsr' => File.join(self['requestdir'], "#{self['certname']}.pem"),
+        'ssl_lockfile' => self['ssl_lockfile'] || File.join(self['ssldir'], 'ssl.lock'),
+        'dns_alt_names' => self['dns_alt_names'].to_s.split(',').map(&:strip).reject(&:empty?),
+        'certificate_revocation' => revocation,
+        'ca_fingerprint' => self['ca_fingerprint'].to_s,
+        'key_type' => (self['key_type'] || 'rsa').to_s,
+        'keylength' => self['keylength'].to_i,
+        'named_curve' => self['named_curve'] || 'prime256v1',
+        'runinterval' => self['runinterval'].to_i,
+        'hostcert_renewal_interval' => self['hostcert_renewal_interval'].to_i,
+        'explicit' => %w[certname key_type keylength named_curve].select { |name| set?(name) }
+      )
+    end
+
+    def revocation
+      value = self['certificate_revocation'].to_s
+      value == 'true' ? 'chain' : value
+    end
+
+    # The agent never falls back from server_list to server.
+    def server_routes
+      by_dns('_x-puppet._tcp') + (listed.empty? ? [route(self['server'], port)] : listed)
+    end
+
+    def ca_routes
+      named = [route(self['ca_server'], set?('ca_port') ? self['ca_port'] : port)]
+      return named if set?('ca_server')
+
+      own = by_dns('_x-puppet-ca._tcp')
+      (own.empty? ? by_dns('_x-puppet._tcp') : own) + (listed.empty? ? named : listed)
+    end
+
+    def proxy(route)
+      rules = defined?(Puppet::HTTP::Proxy) ? Puppet::HTTP::Proxy : old_proxy_rules
+      return nil unless rules.http_proxy_host
+      return nil if rules.respond_to?(:no_proxy?) && rules.no_proxy?("https://#{route['host']}:#{route['port']}")
+
+      login = rules.respond_to?(:http_proxy_user) ? [rules.http_proxy_user, rules.http_proxy_password] : [nil, nil]
+      [rules.http_proxy_host, rules.http_proxy_port.to_i] + login
+    end
+
+    private
+
+    def collect_log
+      log = @log
+      Puppet::Util::Log.newdesttype(:nodecert) do
+        define_method(:handle) { |entry| log << entry.message.to_s if [:err, :warning].include?(entry.level) }
+      end
+      Puppet::Util::Log.newdestination(:nodecert)
+    end
+
+    def load_settings
+      settings = Puppet.settings
+      settings.preferred_run_mode = 'agent'
+      settings.initialize_global_settings(command_line)
+      discarded = log.find { |message| message.start_with?('Could not parse') }
+      raise discard_error(discarded) if discarded
+
+      defaults = Puppet::Settings.app_defaults_for_run_mode(Puppet::Util::RunMode[:agent])
+      @launch['defaults'].each { |name, value| defaults[name.to_sym] = value if settings.include?(name.to_sym) }
+      # Puppet would make the parent of its log folder.
+      settings.initialize_app_defaults(defaults.merge(:logdir => defaults[:confdir]))
+      Puppet.push_context(Puppet.base_context(settings)) if Puppet.respond_to?(:base_context)
+    rescue InvalidConfig
+      raise
+    rescue StandardError => e
+      raise InvalidConfig.new(e.message, line_of(e.message =~ /Certificate names/ ? 'certname' : e.message[/\w+_\w+/]))
+    end
+
+    def command_line
+      known = @launch['command_line'].select { |name, _value| Puppet.settings.include?(name.to_sym) }
+      known.map do |name, value|
+        next "--#{name}=#{value}" unless Puppet.settings.boolean?(name.to_sym)
+
+        value == 'false' ? "--no-#{name}" : "--#{name}"
+      end
+    end
+
+    # Puppet's own message quotes the line, which may hold a password.
+    def discard_error(message)
+      line = (message[/line:? (\d+)/, 1] || message[/:(\d+)\z/, 1] || 1).to_i
+      text = config_lines[line - 1].to_s.strip.unpack('H6').first
+      reason = 'the line is neither a setting, a comment, nor the header of a known section'
+      reason = 'the file starts with a byte order mark (BOM)' if text == 'efbbbf'
+      reason = 'the file is UTF-16, not UTF-8' if text.start_with?('fffe', 'feff')
+      reason = "a comment must start with '#', not ';'" if text.start_with?('3b')
+      InvalidConfig.new("#{reason}, so Puppet discards the whole file", line)
+    end
+
+    def config_lines
+      Files.read(path).lines.to_a
+    rescue FileProblem
+      []
+    end
+
+    def line_of(name)
+      index = name && config_lines.index { |line| line =~ /\A\s*#{name}\s*=/ }
+      index && index + 1
+    end
+
+    def route(host, port)
+      { 'host' => host.to_s, 'port' => port.to_i }
+    end
+
+    def port
+      set?('serverport') ? self['serverport'] : self['masterport']
+    end
+
+    def listed
+      (self['server_list'] || []).map { |host, own_port| route(host, own_port || port) }
+    end
+
+    def by_dns(service)
+      return [] unless self['use_srv_records']
+
+      require 'resolv'
+      records = Resolv::DNS.new.getresources("#{service}.#{self['srv_domain']}", Resolv::DNS::Resource::IN::SRV)
+      records.sort_by(&:priority).map { |record| route(record.target, record.port) }
+    end
+
+    def old_proxy_rules
+      require 'puppet/util/http_proxy'
+      Puppet::Util::HttpProxy
+    end
+  end
+end

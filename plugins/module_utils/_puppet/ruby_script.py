@@ -1,0 +1,65 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Run one command of the script in `ruby/` with the agent's own Ruby."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import subprocess
+import threading
+from contextlib import suppress
+from typing import Any, Mapping
+
+from .._node.files import MIB
+from .._node.x509 import to_base64
+
+_ANSWER_LIMIT = 4 * MIB
+
+
+class ScriptError(Exception):
+    """The script refused, failed or gave no answer."""
+
+
+def run_script(ruby: str | None, script: str, order: Mapping[str, Any], *, seconds: float) -> dict[str, Any]:
+    """The controller sends the script. It goes in on standard input with the order, which may hold a password."""
+    if not ruby:
+        raise ScriptError("The agent's Ruby was not found. Is Puppet installed?")
+    program = f"{script}\nNodeCert.main(NodeCert::SHARED, '{to_base64(json.dumps(order).encode())}')\n"
+    try:
+        output = _converse([ruby, "-"], program.encode(), seconds)
+    except OSError as error:
+        raise ScriptError(f"{ruby} cannot be started: {error.strerror}.") from None
+    if len(output) > _ANSWER_LIMIT:
+        raise ScriptError(f"{ruby} wrote more than the limit of {_ANSWER_LIMIT // MIB} MiB.")
+    try:
+        answer = json.loads(output.splitlines()[-1])
+    except (ValueError, IndexError):
+        answer = None
+    if not isinstance(answer, dict):
+        raise ScriptError(f"{ruby} ended without an answer, or gave none within {seconds:.0f} s.")
+    if "error" in answer:
+        raise ScriptError(answer["error"])
+    return answer
+
+
+def _converse(argv: list[str], program: bytes, seconds: float) -> bytes:
+    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    # The agent's service runs in the root folder, and reads its files as UTF-8.
+    environment = {"LANG": "C.UTF-8", **os.environ}
+    with subprocess.Popen(argv, cwd="/", env=environment, start_new_session=True, **pipes) as process:
+
+        def stop() -> None:
+            with suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+        timer = threading.Timer(seconds, stop)
+        timer.start()
+        try:
+            with suppress(BrokenPipeError), process.stdin as stdin:  # type: ignore[union-attr]
+                stdin.write(program)
+            return process.stdout.read(_ANSWER_LIMIT + 1)  # type: ignore[union-attr]
+        finally:
+            timer.cancel()
+            stop()

@@ -1,0 +1,137 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The steps of a Puppet repair, each with its own arguments. The planners put them in order."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ...module_utils._node.x509 import to_pem
+from .._model.pki import SHORTEST_RSA_KEY, Certificate
+from .._model.settings import Policy
+from .._model.steps import Step, non_empty
+from .evidence import PuppetNode
+from .identity import Identity
+
+_TRUST = {"localcacert": "the operator's CA bundle", "hostcrl": "a fresh CRL"}
+
+
+def ca_arguments(policy: Policy) -> dict[str, Any]:
+    names = ("ca_url", "ca_bundle", "ca_cert", "ca_key")
+    # A CA that signs is slower than one that is only read.
+    return {**non_empty({name: getattr(policy, f"puppet_{name}") for name in names}), "timeout": 3 * policy.timeout}
+
+
+def agent_arguments(policy: Policy) -> dict[str, Any]:
+    return {"puppet_config": policy.puppet_config, "puppet_settings": dict(policy.puppet_settings)}
+
+
+class CaSteps:
+    """The steps at the CA, for one name."""
+
+    def __init__(self, name: str, policy: Policy, *, retires: bool = False) -> None:
+        self._name, self._policy, self._retires = name, policy, retires
+
+    def revoke(self, cert: Certificate) -> Step:
+        message = f"Revoke serial {cert.serial} of {self._name}, and confirm it on the CRL"
+        return self._step("revoke", message, fingerprint=cert.fingerprint)
+
+    def delete_certificate(self, cert: Certificate, *, renews: bool = False) -> Step:
+        message = f"Delete the CA's certificate for {self._name}"
+        if renews:
+            message += ". It is not revoked, so the node goes on working"
+        return self._step("delete", message, fingerprint=cert.fingerprint, renews=renews)
+
+    def delete_request(self, request: Mapping[str, Any]) -> Step:
+        message = f"Delete the request for {self._name} with the key {request['key_sha256'][:16]}"
+        return self._step("delete", message, fingerprint=request["fingerprint"], renews=False)
+
+    def request(self, identity: Identity) -> Step:
+        message = f"Request a certificate for {self._name}"
+        return self._step("request", message, takes=("request", "key_sha256"), **identity.as_arguments())
+
+    def sign(self, identity: Identity, key_sha256: str | None) -> Step:
+        """Without `key_sha256`, the key is the one that the node makes in this repair."""
+        return self._step(
+            "sign",
+            "Sign the request whose key is on the node",
+            gives=("certificate",),
+            takes=() if key_sha256 else ("key_sha256",),
+            key_sha256=key_sha256,
+            **identity.as_arguments(),
+        )
+
+    def _step(
+        self, step: str, message: str, *, gives: Sequence[str] = (), takes: Sequence[str] = (), **more: Any
+    ) -> Step:
+        arguments = {"name": self._name, "access": ca_arguments(self._policy), "retires": self._retires, **more}
+        return Step(step, "puppet", message, arguments, at_authority=True, gives=gives, takes=takes)
+
+
+class NodeSteps:
+    """The steps on the node. Files are named by their settings, such as hostcert."""
+
+    def __init__(self, node: PuppetNode, policy: Policy) -> None:
+        self._node, self._policy = node, policy
+
+    def quarantine(
+        self, *, identity: Identity | None, previous: Certificate | None, staged_key: str | None, revokes: bool
+    ) -> Step:
+        """With `identity` it makes a key and a request. With `staged_key` it takes up an earlier repair's key."""
+        node = self._node
+        message = "Check that the repair can finish"
+        if identity:
+            message += ", and make a new key beside the agent's folder"
+        return self._step(
+            "quarantine",
+            message,
+            gives=("key_sha256", "request") if identity else (),
+            digests=node.digests,
+            identity=identity and identity.as_arguments(),
+            previous_certificate=previous and to_pem([previous.encoded]),
+            ticket=node.operator.ticket if node.operator and revokes else None,
+            staged_key=staged_key,
+            hand_over=not node.request_may_be_secret,
+        )
+
+    def request(self) -> Step:
+        return self._step("request", f"Request a certificate for {self._node.name}")
+
+    def fetch(self, certificate: Certificate | None) -> Step:
+        """Without `certificate`, it is the one that is signed in this repair."""
+        message = "Put the CA's certificate beside the agent's folder"
+        if certificate:
+            return self._step("fetch", message, certificate=to_pem([certificate.encoded]))
+        return self._step("fetch", message, takes=("certificate",))
+
+    def prove(self, staged: Sequence[str]) -> Step:
+        message = "Have the agent's library prove the files with an authenticated request"
+        return self._step("prove", message, staged=list(staged), max_lag=int(self._policy.max_clock_skew) + 5)
+
+    def swap(self, staged: Sequence[str]) -> Step:
+        what = "key and certificate" if "hostprivkey" in staged else "certificate"
+        return self._step("swap", f"Install the new {what}, and keep the old files", staged=list(staged))
+
+    def install_trust(self, staged: Sequence[str]) -> Step:
+        message = f"Install {' and '.join(_TRUST[name] for name in staged)}"
+        return self._step("install_trust", message, staged=list(staged))
+
+    def release(self) -> Step:
+        return self._step("release", "Release the node")
+
+    def _step(
+        self, step: str, message: str, *, gives: Sequence[str] = (), takes: Sequence[str] = (), **more: Any
+    ) -> Step:
+        node, policy = self._node, self._policy
+        arguments = {
+            "settings": {**node.settings, "keylength": max(node.settings["keylength"], SHORTEST_RSA_KEY)},
+            "ca": node.ca and {"host": node.ca.host, "port": node.ca.port, "has_proxy": bool(node.ca.proxy)},
+            "bundle": to_pem(each.encoded for each in node.authority_bundle),
+            "timeout": 3 * policy.timeout,
+            "lock_timeout": policy.lock_timeout,
+            **agent_arguments(policy),
+            **more,
+        }
+        takes = ("holder", "supersedes", *takes)
+        return Step(step, "puppet", message, arguments, gives=gives, takes=takes, cleanup=step == "release")
