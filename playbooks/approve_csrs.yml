@@ -1,28 +1,26 @@
 ---
-# No node is contacted, so no task runs for each host. Under --limit, localhost alone would be dropped.
+# No node is contacted. The play has every host, so that the recap fails those at fault.
 - name: Approve the kubelet requests that are vouched for
-  hosts: "{{ 'localhost,all' if ansible_limit is defined else 'localhost' }}"
+  hosts: localhost,all
   connection: nodecert.enrolment.auto_ssh
   gather_facts: false
   strategy: linear
   vars:
     _nodecert_playbook: approve_csrs
-    # A cluster without requests is in order.
-    _nodecert_may_be_empty: true
   tasks:
     - name: Find the clusters, and what the inventory vouches for  # noqa: run-once[task]
-      nodecert.enrolment.kubelet_fleet_survey:
+      nodecert.enrolment.approve_requests:
         hosts: "{{ query('ansible.builtin.inventory_hostnames', nodecert_hosts | default('all', true)) }}"
       delegate_to: localhost
       run_once: true
-      register: _nodecert_survey
+      register: _nodecert_visits
 
     - name: Judge the requests, approve those that pass, and wait for the signer  # noqa: run-once[task]
-      nodecert.enrolment.kubelet_fleet_approve:
+      nodecert.enrolment.approve_requests:
         cluster: "{{ _nodecert_cluster.id }}"
       delegate_to: "{{ _nodecert_cluster.delegate }}"
       run_once: true
-      loop: "{{ _nodecert_survey.clusters }}"
+      loop: "{{ _nodecert_visits.clusters }}"
       loop_control:
         loop_var: _nodecert_cluster
         label: "{{ _nodecert_cluster.id }}"
@@ -30,5 +28,5 @@
     - name: Report
       ansible.builtin.import_role:
         name: nodecert.enrolment.diagnose
-        tasks_from: report
+        tasks_from: finish
         rolespec_validate: false

@@ -12,21 +12,16 @@
       ignore_errors: true
       ignore_unreachable: true
 
-# A play of its own runs even if no host matched. Under --limit, localhost alone would be dropped.
+# A play of its own runs even if no host matched. It has every host, so that the recap fails those at fault.
 - name: Report
-  hosts: "{{ 'localhost,all' if ansible_limit is defined else 'localhost' }}"
+  hosts: localhost,all
   gather_facts: false
   strategy: linear
   vars:
     _nodecert_playbook: check_connection
   tasks:
-    - name: Collect the results  # noqa: run-once[task]
-      nodecert.enrolment.fleet_connections:
-      delegate_to: localhost
-      run_once: true
-
     - name: Report
       ansible.builtin.import_role:
         name: nodecert.enrolment.diagnose
-        tasks_from: report
+        tasks_from: finish
         rolespec_validate: false

@@ -4,6 +4,8 @@
   connection: nodecert.enrolment.auto_ssh
   gather_facts: false
   strategy: linear
+  vars:
+    _nodecert_playbook: diagnose
   tasks:
     # The actions check the variables themselves, which saves a task for every host.
     - name: Examine the nodes and their authorities
@@ -12,9 +14,9 @@
         tasks_from: examine
         rolespec_validate: false
 
-# A play of its own runs even if no host matched. Under --limit, localhost alone would be dropped.
+# A play of its own runs even if no host matched. It has every host, so that the recap fails those at fault.
 - name: Report
-  hosts: "{{ 'localhost,all' if ansible_limit is defined else 'localhost' }}"
+  hosts: localhost,all
   gather_facts: false
   strategy: linear
   vars:
@@ -23,5 +25,5 @@
     - name: Report
       ansible.builtin.import_role:
         name: nodecert.enrolment.diagnose
-        tasks_from: report
+        tasks_from: finish
         rolespec_validate: false

@@ -1,7 +1,7 @@
 ---
-# Under --limit, localhost alone would be dropped.
+# The play has every host, so that the recap fails those at fault.
 - name: Merge the reports of several jobs into one
-  hosts: "{{ 'localhost,all' if ansible_limit is defined else 'localhost' }}"
+  hosts: localhost,all
   gather_facts: false
   strategy: linear
   vars:
@@ -20,7 +20,7 @@
       ignore_unreachable: true
 
     - name: Merge, and look for names and keys that are shared across reports  # noqa: run-once[task]
-      nodecert.enrolment.fleet_merge:
+      nodecert.enrolment.merge:
         expected: "{{ query('ansible.builtin.inventory_hostnames', nodecert_hosts | default('all', true)) }}"
       delegate_to: localhost
       run_once: true
@@ -28,5 +28,5 @@
     - name: Report
       ansible.builtin.import_role:
         name: nodecert.enrolment.diagnose
-        tasks_from: report
+        tasks_from: finish
         rolespec_validate: false

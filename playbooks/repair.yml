@@ -4,6 +4,8 @@
   connection: nodecert.enrolment.auto_ssh
   gather_facts: false
   strategy: linear
+  vars:
+    _nodecert_playbook: repair
   tasks:
     # The actions check the variables themselves, which saves a task for every host.
     - name: Diagnose and plan
@@ -23,9 +25,9 @@
         tasks_from: repair
         rolespec_validate: false
 
-# A play of its own runs even if no host matched. Under --limit, localhost alone would be dropped.
+# A play of its own runs even if no host matched. It has every host, so that the recap fails those at fault.
 - name: Report
-  hosts: "{{ 'localhost,all' if ansible_limit is defined else 'localhost' }}"
+  hosts: localhost,all
   gather_facts: false
   strategy: linear
   vars:
@@ -34,5 +36,5 @@
     - name: Report
       ansible.builtin.import_role:
         name: nodecert.enrolment.diagnose
-        tasks_from: report
+        tasks_from: finish
         rolespec_validate: false

@@ -14,10 +14,10 @@ class ActionModule(NodeAction):
     argument_spec = {**NODE_OPTIONS, **SKEW_OPTION}
     gather = ("authority", "time_service")
 
-    def show(self, verdict: HostDiagnosis) -> dict[str, Any]:
+    def show(self, diagnosis: HostDiagnosis) -> dict[str, Any]:
         unknown = dict.fromkeys(("offset_seconds", "uncertainty_seconds", "reference"))
         return {
-            **(verdict.offset.describe() if verdict.offset else unknown),
-            "service": verdict.time_service,
-            "findings": findings_among(verdict, ("clock_skew", "clock_not_synced")),
+            **(diagnosis.offset.describe() if diagnosis.offset else unknown),
+            "service": diagnosis.time_service,
+            "findings": findings_among(diagnosis, ("clock_skew", "clock_not_synced")),
         }

@@ -20,16 +20,16 @@ _CODES = (
 class ActionModule(NodeAction):
     lists_requests = True
 
-    def show(self, verdict: HostDiagnosis) -> dict[str, Any]:
+    def show(self, diagnosis: HostDiagnosis) -> dict[str, Any]:
         identity, details = next(
-            ((each.identity, each.details) for each in verdict.assessments if each.identity), ({}, {})
+            ((each.identity, each.details) for each in diagnosis.agents if each.identity), ({}, {})
         )
         record = identity.get("record") or {}
         held = record.get("certificate") or record.get("request")
         key = identity.get("key", {})
         comparable = held and (key["sha256"] or key["state"] == "missing")
         matches = held["key_sha256"] == key["sha256"] if held and comparable else None
-        findings = findings_among(verdict, _CODES)
+        findings = findings_among(diagnosis, _CODES)
         return {
             "agent": identity.get("agent"),
             "name": identity.get("name"),

@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Probe a host and return the whole verdict."""
+"""Probe a host and return the whole diagnosis."""
 
 from __future__ import annotations
 
@@ -21,6 +21,6 @@ class ActionModule(NodeAction):
         "kubelet_list_requests": {"type": "bool", "default": True},
     }
 
-    def show(self, verdict: HostDiagnosis) -> dict[str, Any]:
-        entry = host_entry(verdict)
+    def show(self, diagnosis: HostDiagnosis) -> dict[str, Any]:
+        entry = host_entry(diagnosis)
         return {field: entry[field] for field in ("status", "findings", "clock", "identities")}

@@ -17,10 +17,10 @@ _FAILS_VERIFY = (
 
 
 class ActionModule(NodeAction):
-    def show(self, verdict: HostDiagnosis) -> dict[str, Any]:
-        handshakes = [(each.agent, one) for each in verdict.assessments for one in each.details.get("handshakes", ())]
+    def show(self, diagnosis: HostDiagnosis) -> dict[str, Any]:
+        handshakes = [(each.agent, one) for each in diagnosis.agents for one in each.details.get("handshakes", ())]
         unverified = {
-            each.agent for each in verdict.findings if each.code in _FAILS_VERIFY and each.severity == "error"
+            each.agent for each in diagnosis.findings if each.code in _FAILS_VERIFY and each.severity == "error"
         }
         # The probe goes on where the agent would stop, so the agent's stage is the earliest that fails.
         reached = [handshake.stage for dummy, handshake in handshakes]
@@ -34,6 +34,6 @@ class ActionModule(NodeAction):
             "stage": stage,
             "handshakes": [{"agent": agent, **handshake.describe()} for agent, handshake in handshakes],
             "findings": findings_among(
-                verdict, ("ca_unreachable", "handshake_failed", "ca_answer_unusable", *_FAILS_VERIFY)
+                diagnosis, ("ca_unreachable", "handshake_failed", "ca_answer_unusable", *_FAILS_VERIFY)
             ),
         }

@@ -28,11 +28,11 @@ class ActionModule(NodeAction):
         result = self.run_module("key_match_info", paths)
         return result if result.get("failed") else {**compare(result["evidence"]), "findings": []}
 
-    def show(self, verdict: HostDiagnosis) -> dict[str, Any]:
-        findings = findings_among(verdict, ("cert_key_mismatch", "key_unusable", "cert_damaged"))
-        files = next((each.details["files"] for each in verdict.assessments if "files" in each.details), None)
+    def show(self, diagnosis: HostDiagnosis) -> dict[str, Any]:
+        findings = findings_among(diagnosis, ("cert_key_mismatch", "key_unusable", "cert_damaged"))
+        files = next((each.details["files"] for each in diagnosis.agents if "files" in each.details), None)
         if not files:
-            return {**compare({}), "reason": verdict.findings[0].message, "findings": findings}
+            return {**compare({}), "reason": diagnosis.findings[0].message, "findings": findings}
         # An agent has a certificate or a request, and seldom both.
         unused = "cert" if files["cert"]["state"] == "missing" and "request" in files else "request"
         wanted = {part: file for part, file in files.items() if part != unused or file["state"] != "missing"}

@@ -9,26 +9,38 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ansible.errors import AnsibleActionFail, AnsibleError
+from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure, AnsibleError
 from ansible.module_utils.basic import missing_required_lib
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from .._fleet.fleet import Fleet
-from .._fleet.host import Probe
+from .._fleet.host import Probe, diagnose_host, validated
 from .._fleet.registry import AGENTS
+from .._model.findings import printable
 from .._model.pki import HAS_CRYPTOGRAPHY
 from .._model.settings import PREFIX, Policy, PolicyError, doubt_about
-from . import twins
-from .ledger import Ledger
-from .survey import without_blank_answers
-from .variables import address_of, other_policies, plain, read_variables, set_by_facts, without_facts
+from . import core_internals
+from .state import State
+from .variables import (
+    address_of,
+    other_policies,
+    plain,
+    read_variables,
+    set_by_facts,
+    without_blank_answers,
+    without_facts,
+)
+
+_WITH_POWERSHELL_TWIN = ("examine", "node_steps", "quarantine_restore")
 
 
 class Action(ActionBase):
     """A subclass gives its `argument_spec`, and `act`."""
 
     argument_spec: Mapping[str, Any] = {}
+    # Whether try_module has lost the connection.
+    is_unreachable = False
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
@@ -36,50 +48,67 @@ class Action(ActionBase):
             raise AnsibleActionFail(missing_required_lib("cryptography"))
         given = without_blank_answers(self._task, task_vars or {})
         self.task_vars = {name: given[name] for name in without_facts(given)} if set_by_facts(given) else given
-        self.ledger, self._facts = Ledger(), dict[str, Any]()
         self.host = str(self.task_vars["inventory_hostname"])
+        self.dry_run = bool(self._task.check_mode)
+        # The plays of one of the collection's own playbooks share their state.
+        self.playbook: str | None = plain(self.variable("_nodecert_playbook"))
+        self.state = State(self.playbook or core_internals.identity_of(self._task.get_play()))
+        self._facts: dict[str, Any] = {}
         try:
-            result = self.act(plain(self.validate_argument_spec(self.argument_spec)[1]))
+            result = {"changed": False, **self.act(plain(self.validate_argument_spec(self.argument_spec)[1]))}
         except PolicyError as error:
-            raise AnsibleActionFail(str(error)) from None
-        return {"changed": False, **result, **({"ansible_facts": self._facts} if self._facts else {})}
+            raise AnsibleActionFail(printable(str(error))) from None
+        if self._facts:
+            result["ansible_facts"] = self._facts
+        return result
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         raise NotImplementedError
 
+    @property
+    def is_last_batch(self) -> bool:
+        """Whether no `serial` batch of the play is still to come. Failed hosts are in neither list."""
+        return self.task_vars["ansible_play_hosts"][-1] in self.task_vars["ansible_play_batch"]
+
     def variables(self) -> dict[str, Any]:
         variables = read_variables(self.task_vars, self.variable)
         for name in (each for each in self.task_vars if each.startswith(PREFIX)):
-            if name not in self.ledger.doubted and (doubt := doubt_about(name.removeprefix(PREFIX))):
-                self.ledger.doubted.put(name, True)
+            if name not in self.state.doubted and (doubt := doubt_about(name.removeprefix(PREFIX))):
+                self.state.doubted.put(name, True)
                 Display().warning(doubt)
         return variables
 
     def variable(self, name: str) -> Any:
         return self._templar.template(self.task_vars.get(name))
 
-    def fleet(self) -> Fleet:
-        ledger, plan = self.ledger, {"approved_plan": plain(self.variable("nodecert_approved_plan"))}
+    def fleet(self, *, repairs: bool) -> Fleet:
+        """A diagnosis makes a plan to be approved, and so does not go by one that an earlier job has left."""
+        approval = {"approved_plan": plain(self.variable("nodecert_approved_plan"))} if repairs else {"require_plan": False}
         return Fleet(
-            (replace(each, variables={**each.variables, **plan}) for each in ledger.all_examinations()),
-            dict(ledger.answers.items()),
-            ledger.all_progress(),
-            lambda: other_policies(self.task_vars, ledger.examinations),
+            (replace(each, variables={**each.variables, **approval}) for each in self.state.all_probes()),
+            dict(self.state.answers.items()),
+            self.state.all_progress(),
+            lambda: other_policies(self.task_vars, self.state.probes),
+            past=self.state.past(),
+            now=time.time(),
         )
 
     def run_module(self, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Run one of the collection's modules, or on Windows its twin."""
         connection = self._connection
-        if getattr(connection._shell, "_IS_WINDOWS", False) and name in twins.MODULES:
-            name, arguments = twins.on_windows(name, arguments)
+        given = {key: value for key, value in arguments.items() if value is not None}
+        if core_internals.is_windows(connection) and name in _WITH_POWERSHELL_TWIN:
+            name, given = f"win_{name}", {key: given[key] for key in given if not key.startswith("kubelet_")}
             # --become on a mixed inventory means sudo, which Windows has not.
             if connection.become and connection.become.name != "runas":
                 connection.set_become_plugin(None)
         elif self._task.delegate_to == "localhost":
             # --become is meant for the nodes, not for the controller.
             connection.set_become_plugin(None)
-        given = {key: value for key, value in arguments.items() if value is not None}
-        result = self._execute_module(f"nodecert.enrolment.{name}", given, task_vars=self.task_vars)
+        # A module logs its arguments, and a certificate among them may hold a pre-shared key.
+        task_vars = {**self.task_vars, "ansible_no_target_syslog": True}
+        result = self._execute_module(f"nodecert.enrolment.{name}", given, task_vars=task_vars)
+        result.pop("invocation", None)
         # Of a node's facts only this one is taken: any other could set a variable that vouches for it.
         facts = result.pop("ansible_facts", None) or {}
         self._facts.update({key: facts[key] for key in facts if key == "discovered_interpreter_python"})
@@ -90,31 +119,39 @@ class Action(ActionBase):
         try:
             result = self.run_module(name, arguments)
         except AnsibleError as error:
+            self.is_unreachable = isinstance(error, AnsibleConnectionFailure)
             return {}, _one_line(str(error))
         if not result.get("failed") and not result.get("unreachable"):
             return result, None
         # From ansible-core 2.19 on, a module that crashes leaves no msg.
         crash = getattr(getattr(result.get("exception"), "event", None), "msg", "The module failed.")
-        return result, _one_line(f"{result.get('msg', crash)} {str(result.get('module_stderr', ''))[-400:]}")
+        # With a terminal, as under become, the interpreter's complaint is on standard output.
+        said = str(result.get("module_stderr", ""))[-400:]
+        if "SyntaxError" in str(result.get("module_stdout")):
+            said += " SyntaxError"
+        return result, _one_line(f"{result.get('msg', crash)} {said}")
 
-    def examine(self, variables: Mapping[str, Any]) -> Probe:
-        """Probe the task's host. A failure is part of the result."""
+    def examine(self, variables: Mapping[str, Any], *, is_proved: bool = False, **options: Any) -> Probe:
+        """Probe the task's host. A failure is part of the result. The options beat those that the variables give."""
         address = address_of(self.variable("ansible_host"))
         if forged := set_by_facts(self.task_vars):
-            return Probe(self.host, address, variables, forged=forged)
-        arguments = probe_arguments(Policy.parse(self.host, variables, address))
-        before = time.time()
-        result, error = self.try_module("enrolment_info", arguments)
-        times, connection = (before, time.time()), self._connection._load_name
-        return Probe(self.host, address, variables, *times, result.get("evidence"), error, connection)
+            return Probe(self.host, address, variables, after=time.time(), forged=forged)
+        policy = Policy.parse(self.host, variables, address)
+        arguments = {"agents": list(policy.agents) or None, "timeout": policy.timeout}
+        for agent in AGENTS.values():
+            arguments.update(agent.probe_arguments(policy))
 
+        def probe(ask_agent: str) -> Probe:
+            before = time.time()
+            result, error = self.try_module("examine", {**arguments, "ask_agent": ask_agent, **options})
+            seen = (before, time.time(), result.get("evidence"), error, core_internals.name_of(self._connection))
+            return validated(Probe(self.host, address, variables, *seen, is_proved=is_proved))
 
-def probe_arguments(policy: Policy) -> dict[str, Any]:
-    arguments = {"agents": list(policy.agents) or None, "timeout": policy.timeout}
-    for agent in AGENTS.values():
-        arguments.update(agent.probe_arguments(policy))
-    return arguments
+        first = probe("never" if is_proved else "in_doubt")
+        if "ask_agent" not in options and diagnose_host(first, {}).needs_agent:
+            return probe("always")
+        return first
 
 
 def _one_line(text: str) -> str:
-    return " ".join(text.split())[:1000]
+    return printable(" ".join(text.split())[:1000])

@@ -11,7 +11,7 @@ from .._model.settings import PREFIX, VARIABLES, Policy, refuse_misspelling
 from .action import Action
 from .variables import read_variables, without_facts
 
-_NAMES = tuple(PREFIX + name for name in ("report_dir", "report_host", "report_host_dir", "merge_reports", "fail_on"))
+_NAMES = tuple(PREFIX + name for name in ("report_dir", "report_host", "report_host_dir", "merge_reports", "fail_on", "ignore"))
 
 
 class ReportPolicies:
@@ -44,7 +44,7 @@ class ReportPolicies:
 
     def _as_examined(self, host: str) -> dict[str, Any] | None:
         """None for a host whose probe never started, or that had none."""
-        examination = self._action.ledger.examinations.get(host)
+        examination = self._action.state.probes.get(host)
         if not examination or not examination["before"]:
             return None
         return {name: value for name, value in examination["variables"].items() if PREFIX + name in _NAMES}

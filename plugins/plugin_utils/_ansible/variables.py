@@ -6,18 +6,20 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ansible.errors import AnsibleError
 from ansible.playbook.task import Task
 from ansible.template import Templar
 
+from .._model.findings import some
 from .._model.settings import PREFIX, VARIABLES, Policy, PolicyError, refuse_misspelling
+from . import core_internals
 
 _FROM_ENVIRONMENT = ("puppet_ca_url", "puppet_ca_bundle", "puppet_ca_cert", "puppet_ca_key")
 _NAMES = frozenset(PREFIX + name for name in VARIABLES)
-_DELEGATE_PATHS = (*_FROM_ENVIRONMENT[1:], "puppet_previous_bundle", "kubeconfig")
+_DELEGATE_PATHS = (*_FROM_ENVIRONMENT[1:], "puppet_previous_bundle", "kubeconfig", "kubelet_serving_bundle")
 
 
 def plain(value: Any) -> Any:
@@ -49,6 +51,29 @@ def read_variables(names: Any, resolve: Callable[[str], Any]) -> dict[str, Any]:
     return {name: value for name, value in variables.items() if value is not None}
 
 
+def without_blank_answers(task: Task, task_vars: dict[str, Any]) -> dict[str, Any]:
+    """AWX sends a blank survey answer as an empty extra variable, which would hide the inventory's value."""
+    blank = [name for name in task_vars if name.startswith(PREFIX) and task_vars[name] == ""]
+    if not blank:
+        return task_vars
+    for name in blank:
+        # An action runs in a fork, so no other task sees this.
+        task.get_variable_manager().extra_vars.pop(name, None)
+    inventory = task_vars["hostvars"].raw_get(task_vars["inventory_hostname"])
+    return {**task_vars, **{name: inventory[name] for name in blank if name in inventory}}
+
+
+def require_selected(task: Task, selections: Iterable[str], hosts: Sequence[str]) -> None:
+    """A play chooses its hosts before it has their variables, so nodecert_hosts in the inventory would be passed over."""
+    for pattern in selections:
+        selected = core_internals.hosts_matching(task, pattern)
+        if others := [host for host in hosts if host not in selected and pattern != "all"]:
+            raise PolicyError(
+                f"nodecert_hosts is {pattern}, but the play also has {some(others)}. The variable selects hosts only "
+                "on the command line. Give it with -e, or use --limit. Nothing was changed."
+            )
+
+
 def set_by_facts(host_vars: Mapping[str, Any]) -> list[str]:
     """Facts outrank the inventory and come from the node, which could so vouch for itself."""
     return [name for name in host_vars.get("ansible_facts") or () if name in _NAMES]
@@ -64,17 +89,20 @@ def address_of(ansible_host: Any) -> str | None:
     return None if ansible_host is None else str(ansible_host)
 
 
-def inventory_policy(task_vars: Mapping[str, Any], host: str) -> Policy:
-    """For another host than the task's. Variables of the play or role are not known for it."""
+def inventory_variables(task_vars: Mapping[str, Any], host: str) -> dict[str, Any]:
+    """For any host. Variables of the play or role are not among them."""
     own = task_vars["hostvars"][host]
-    names = without_facts(task_vars["hostvars"].raw_get(host))
-    return Policy.parse(host, read_variables(names, own.__getitem__), address_of(own.get("ansible_host")))
+    return read_variables(without_facts(task_vars["hostvars"].raw_get(host)), own.__getitem__)
+
+
+def inventory_policy(task_vars: Mapping[str, Any], host: str) -> Policy:
+    address = address_of(task_vars["hostvars"][host].get("ansible_host"))
+    return Policy.parse(host, inventory_variables(task_vars, host), address)
 
 
 def play_policy(task: Task, templar: Templar, host: str) -> Policy:
     """As if the task ran for that host: the play's variables count too, in Ansible's own order."""
-    manager = task.get_variable_manager()
-    own = manager.get_vars(play=task.get_play(), host=manager._inventory.get_host(host), task=task)
+    own = core_internals.variables_of(task, host)
     template = templar.copy_with_new_env(available_variables=own).template
     variables = read_variables(without_facts(own), lambda name: template(own[name]))
     return Policy.parse(host, variables, address_of(template(own.get("ansible_host"))))

@@ -19,7 +19,7 @@ def set_clock(agent: str, offset: Offset, service: Mapping[str, Any] | None) -> 
     if service and service["has_source"]:
         message = f"Resync the clock through {service['name']}"
     arguments = {"offset": offset.seconds}
-    return Step("set_clock", agent, message, "clock_step", arguments, takes=("expected_time",), cures="clock_skew")
+    return Step("set_clock", agent, message, arguments, takes=("expected_time",), cures="clock_skew")
 
 
 def unverified_time(offset: Offset, from_controller: Offset, answer: Mapping[str, Any] | None) -> Iterator[Hold]:
@@ -38,8 +38,8 @@ def unverified_time(offset: Offset, from_controller: Offset, answer: Mapping[str
         )
 
 
-def fix_clock_first(assessment: AgentDiagnosis, skew: Finding | None) -> Iterator[Hold]:
-    offset, max_lag = assessment.offset, assessment.max_lag
+def fix_clock_first(diagnosis: AgentDiagnosis, skew: Finding | None) -> Iterator[Hold]:
+    offset, max_lag = diagnosis.offset, diagnosis.plan.max_lag
     lags = offset is not None and max_lag is not None and offset.high < -max_lag
     # A small lag that only a fresh CRL shows is over by the time of the proof, or is waited out.
     fails = skew is not None and skew.severity == "error" and offset is not None and offset.at_least > (max_lag or 60)

@@ -4,56 +4,112 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from itertools import takewhile
 from typing import Any
 
+from .._model.findings import Finding, status_of
 from .._model.steps import Hold, Step
+from .host import HostDiagnosis
 
 
 @dataclass
 class Progress:
     steps: list[Step]
+    holds: list[Hold]
     is_drastic: bool
-    # The same for the hosts that are repaired together.
-    batch: str
-    # The agents whose key the steps replace.
-    new_keys: list[str]
+    is_deferred: bool
+    # What the report keeps of the host as it was found, and what it must say once the steps are done.
+    before: dict[str, Any]
+    afterwards: list[Finding]
+    changes_key: bool
     # The node's clock minus the controller's.
     clock_offset: float
+    # The same for the hosts that are repaired together.
+    batch: str = ""
     # For each agent, the values that its steps pass on.
-    carried: dict[str, dict[str, Any]]
+    carried: dict[str, dict[str, Any]] = field(default_factory=dict)
     done: list[dict[str, Any]] = field(default_factory=list)
-    holds: list[Hold] = field(default_factory=list)
+    # The ids of the steps that were handed to a module which has not answered.
+    begun: list[int] = field(default_factory=list)
     failure: str | None = None
+    is_examined_again: bool = False
     # In check mode, how many steps the tasks have shown.
     rehearsed: int = 0
 
     @classmethod
+    def of(cls, diagnosis: HostDiagnosis) -> Progress:
+        plans = [each.plan for each in diagnosis.agents]
+        findings = [finding.describe() for finding in diagnosis.findings]
+        return cls(
+            steps=diagnosis.steps,
+            holds=diagnosis.holds,
+            is_drastic=diagnosis.is_drastic,
+            is_deferred=diagnosis.is_deferred,
+            before={"status_before": status_of(diagnosis.findings), "findings_before": findings},
+            afterwards=[finding for plan in plans for finding in plan.afterwards],
+            changes_key=any(plan.changes_key for plan in plans),
+            clock_offset=diagnosis.controller_offset.seconds if diagnosis.controller_offset else 0,
+        )
+
+    @classmethod
     def load(cls, raw: Mapping[str, Any]) -> Progress:
-        typed = {"steps": [Step(**each) for each in raw["steps"]], "holds": [Hold(**each) for each in raw["holds"]]}
-        return cls(**{**raw, **typed})
+        types: dict[str, Any] = {"steps": Step, "holds": Hold, "afterwards": Finding}
+        return cls(**{**raw, **{name: [kind(**each) for each in raw[name]] for name, kind in types.items()}})
 
     def dump(self) -> dict[str, Any]:
         return asdict(self)
 
     @property
     def has_begun(self) -> bool:
-        return bool(self.done or self.failure)
+        return bool(self.done or self.begun or self.failure)
 
     @property
     def remaining(self) -> list[Step]:
-        done = {(each["agent"], each["step"]) for each in self.done}
-        return [each for each in self.steps if not each.cleanup and (each.agent, each.step) not in done]
+        done = {each["id"] for each in self.done}
+        return [step for step in self.steps if not step.cleanup and step.id not in done]
 
-    def due(self, fits: Callable[[Step], bool]) -> list[Step]:
-        """The next steps, for as long as they fit. After a failure, only the clean-up."""
-        if self.failure:
-            return [each for each in self.steps if each.cleanup and self.done and fits(each)]
-        return [] if self.holds else list(takewhile(fits, self.remaining[self.rehearsed :]))
+    @property
+    def problem(self) -> str | None:
+        """Why the repair, now that it is over, has not done all that it set out to."""
+        if self.failure or self.begun:
+            return self.failure or self.lost_result()
+        if self.done and self.remaining and not self.holds:
+            return f"These steps were never taken: {', '.join(step.step for step in self.remaining)}."
+        has_node = any(not step.at_authority for step in self.steps)
+        if self.done and has_node and not self.is_examined_again:
+            return "The node could not be examined after its repair."
+        return None
+
+    def lost_result(self) -> str:
+        names = ", ".join(step.step for step in self.steps if step.id in self.begun)
+        return f"The result of {names} was lost, so it is not known what was done."
+
+    def due(self, *, at_authority: bool) -> list[Step]:
+        """The next steps, as far as one module run can take them."""
+        if self.failure or self.holds:
+            return []
+        steps: list[Step] = []
+        for step in self.remaining[self.rehearsed :]:
+            if step.at_authority != at_authority or (steps and (step.agent != steps[0].agent or steps[-1].cures)):
+                break
+            steps.append(step)
+        return steps
 
     def complete(self, step: Step, result: Mapping[str, Any]) -> None:
         self.carried[step.agent].update({key: result.get(key) for key in step.gives})
-        folder = {"quarantine": str(result["quarantine"])} if result.get("quarantine") else {}
-        self.done.append({**step.describe(), **folder})
+        entry = step.describe()
+        if result.get("quarantine"):
+            entry["quarantine"] = str(result["quarantine"])
+        self.done.append(entry)
+
+
+def rounds_of(steps: list[Step]) -> list[bool]:
+    """In a round, a host takes its next steps on the node and then at the authority. Gives which rounds have the latter."""
+    rounds = [False]
+    for step in steps:
+        if step.at_authority:
+            rounds[-1] = True
+        elif rounds[-1] and not step.cleanup:
+            rounds.append(False)
+    return rounds

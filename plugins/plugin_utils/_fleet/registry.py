@@ -1,31 +1,33 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The agents that the collection knows, and what the fleet's judgement asks of each."""
+"""The agents that the collection knows, and what the fleet asks of each."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any, Protocol
 
 from .._kubelet.agent import Kubelet
 from .._model.findings import Finding
 from .._model.settings import Policy
-from .._model.steps import AgentDiagnosis, AgentEvidence
+from .._model.steps import AgentDiagnosis, AgentEvidence, Outcome, Run
 from .._puppet.agent import Puppet
 
 
 class Agent(Protocol):
-    # The module with which the delegate reads the authority, and the fields that only its first answer in a run has.
+    # The module with which the delegate reads the authority.
     asking_module: str
-    once_a_run: Sequence[str]
 
     def probe_arguments(self, policy: Policy) -> dict[str, Any]:
-        """This agent's options of enrolment_info."""
+        """This agent's options of the module examine."""
 
-    def searched(self, evidence: Mapping[str, Any]) -> Sequence[str] | None:
-        """Where the probe looked in vain, or None if the agent is there."""
+    def step_arguments(self) -> dict[str, Any]:
+        """This agent's options of the module node_steps."""
 
-    def assess(self, case: AgentEvidence) -> AgentDiagnosis:
+    def load(self, case: AgentEvidence) -> object:
+        """Read the evidence into types. It raises if the evidence does not have the agreed shape."""
+
+    def diagnose(self, case: AgentEvidence) -> AgentDiagnosis:
         """Evidence in; findings, steps and holds out."""
 
     def access(self, policy: Policy) -> dict[str, Any]:
@@ -34,14 +36,26 @@ class Agent(Protocol):
     def are_apart(self, first: Policy, second: Policy) -> bool:
         """Whether the inventory says that two hosts have different authorities. In doubt, they have the same."""
 
-    def can_survey(self, policy: Policy) -> bool:
-        """Whether the authority is worth asking even when every host is healthy."""
+    def is_worth_listing(self, policy: Policy) -> bool:
+        """Whether to ask the authority even when every host is healthy."""
 
-    def question(self, parts: Sequence[Mapping[str, Any]], *, first: bool) -> dict[str, Any]:
-        """The asking module's other options, from each host's AgentDiagnosis.question."""
+    def lasting(self, answer: Mapping[str, Any]) -> dict[str, Any]:
+        """The part of an answer that also serves the later batches of a play with `serial`."""
 
-    def survey(self, answer: Mapping[str, Any], known_names: Set[str]) -> Iterable[Finding]:
+    def question(
+        self, access: Mapping[str, Any], parts: Sequence[Mapping[str, Any]], lasting: Mapping[str, Any], *, repairs: bool
+    ) -> dict[str, Any] | None:
+        """The asking module's options, from each host's AgentDiagnosis.question. None if `lasting` is enough."""
+
+    def authority_findings(self, answer: Mapping[str, Any], known_names: Set[str]) -> Iterable[Finding]:
         """Findings about the authority that belong to no host."""
 
+    def take_authority_steps(
+        self, run: Run, due: Mapping[str, Sequence[Mapping[str, Any]]]
+    ) -> Iterator[tuple[str, Outcome]]:
+        """Take each host's steps, which have an id, a name as `step`, and arguments."""
 
-AGENTS: dict[str, Agent] = {"puppet": Puppet(), "kubelet": Kubelet()}
+
+# Only a Puppet CA can put a name out of force.
+RETIRING_AGENT = Puppet()
+AGENTS: dict[str, Agent] = {"puppet": RETIRING_AGENT, "kubelet": Kubelet()}

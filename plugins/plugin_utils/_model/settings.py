@@ -254,6 +254,10 @@ class Policy:
     def remote_delegate(self) -> str | None:
         return None if self.delegate == "localhost" else self.delegate
 
+    @property
+    def forced_names(self) -> tuple[str, ...]:
+        return () if isinstance(self.force_reenrol, bool) else self.force_reenrol
+
     def forces(self, name: str) -> bool:
         """Whether the operator asks for a new key for this host, or for its agent of this name."""
         if isinstance(self.force_reenrol, bool):

@@ -63,6 +63,8 @@ class Plan:
     other_names: list[str] = field(default_factory=list)
     # What the operator must know once the steps are done.
     afterwards: list[Finding] = field(default_factory=list)
+    # Whether the operator asks for a new certificate, be it that none can be planned.
+    is_wanted: bool = False
     # Why a variable that names this host's work cannot be meant. The run then stops before any change.
     mistake: str | None = None
 
@@ -126,7 +128,8 @@ class AgentDiagnosis:
     plan: Plan = field(default_factory=Plan)
     # Whether the server has just accepted the node under this name.
     works: bool = False
-    # Whether this diagnosis stands only once the agent itself has been asked.
+    # Whether the agent itself has not been asked and could be, and whether this diagnosis stands only once it is.
+    can_ask_agent: bool = False
     needs_agent: bool = False
     lease_holder: str | None = None
 

@@ -59,6 +59,7 @@ class Puppet:
             windows=node.windows,
             plan=plan,
             works=node.works,
+            can_ask_agent=not node.agent,
             needs_agent=not node.agent and bool(has_work or status_of(findings) in ("broken", "unknown")),
             lease_holder=node.quarantine["holder"],
             question=_question(node, policy),

@@ -55,6 +55,7 @@ class Planner:
 
     def plan(self) -> Plan:
         node, plan = self._node, self._plan
+        plan.is_wanted = self._is_reissue() or (node.cert is not None and self._is_due(node.cert))
         if self._can_be_repaired():
             self._add_steps()
         # Nothing lifts this hold, so it would mislead to say what lifts the others.
@@ -259,7 +260,8 @@ class Planner:
         return install
 
     def _may_have_new_key(self) -> bool:
-        return bool(self._node.quarantine["certificates"]) or self._node.key.sha256 in self._staged_keys
+        """A quarantine of release 0.1.0 has no key of its own, since that went straight into the agent's folder."""
+        return self._node.key.sha256 in self._staged_keys if self._staged_keys else bool(self._node.quarantine["certificates"])
 
     def _pin(self, identity: Identity, request: Mapping[str, Any] | None) -> None:
         """An approval pins the node's certificate and the CA's record, and with them the identity that they have."""

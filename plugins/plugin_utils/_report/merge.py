@@ -36,6 +36,13 @@ def merge_hosts(reports: Iterable[Mapping[str, Any]], expected: Iterable[str]) -
     return _with_cap(_with_duplicates(dict(sorted(hosts.items()))))
 
 
+def join_batches(hosts: Mapping[str, Entry], fleet: Sequence[list[Entry]]) -> tuple[Mapping[str, Entry], list[Entry]]:
+    """The entries and the fleet's findings of a whole play, from those of its `serial` batches."""
+    if len(fleet) < 2:
+        return hosts, [finding for findings in fleet for finding in findings]
+    return _with_duplicates(hosts), merge_fleet([{"fleet": findings} for findings in fleet], hosts, set())
+
+
 def merge_fleet(reports: Iterable[Mapping[str, Any]], hosts: Mapping[str, Entry], vouched: Set[str]) -> list[Entry]:
     """`vouched` has the names that the inventory gives its hosts."""
     merged: dict[tuple[Any, ...], Entry] = {}
@@ -89,7 +96,8 @@ def _with_findings(host: str, entry: Entry, shared: Sequence[Finding]) -> Entry:
         for finding in (each for each in shared if each.code == "duplicate_name"):
             others = set(finding.evidence["hosts"]) - {host}
             held += [hold.describe() for hold in holds.duplicate_name(names[finding.agent], others)]
-    status = status_of(found(each["code"], "", severity=each["severity"]) for each in findings)
+    heeded = [each for each in findings if not each.get("ignored") or each["severity"] == "error"]
+    status = status_of(found(each["code"], "", severity=each["severity"]) for each in heeded)
     return {**entry, "status": status, "findings": findings, "held": held}
 
 
@@ -98,12 +106,18 @@ def _with_cap(hosts: Mapping[str, Entry]) -> dict[str, Entry]:
     counted = {
         host: _without(entry["held"], "too_many_reenrolments")
         for host, entry in hosts.items()
-        if entry["plan"] and "max_reenrol" in entry
+        if entry["plan"] and "max_reenrol" in entry and "renews_before" not in entry
     }
     count, capped = sum(not held for held in counted.values()), dict(hosts)
     for host, held in counted.items():
         too_many = holds.too_many(count, Policy(host, max_reenrol=hosts[host]["max_reenrol"]))
         capped[host] = {**hosts[host], "held": held or [each.describe() for each in too_many]}
+    # A slice has planned the first wave of its own renewals. Of all those, only the soonest can go.
+    renewals = [host for host, entry in hosts.items() if "renews_before" in entry and entry["plan"] and not entry["held"]]
+    spent = sum(not capped[host]["held"] for host in counted)
+    for position, host in enumerate(sorted(renewals, key=lambda host: (hosts[host]["renews_before"], host)), 1):
+        if spent + position > hosts[host]["max_reenrol"]:
+            capped[host] = {**hosts[host], "plan": [], "deferred": True}
     return capped
 
 

@@ -4,3 +4,6 @@
 
 - name: Report
   ansible.builtin.import_tasks: report.yml
+
+- name: Give each host its result
+  ansible.builtin.import_tasks: result.yml

@@ -1,9 +1,7 @@
 ---
 # Without delegate_to, a bad connection variable of the first host would fail a task that runs once.
 - name: Judge the fleet and write the report  # noqa: run-once[task]
-  nodecert.enrolment.fleet_report:
-    playbook: "{{ _nodecert_playbook | default('diagnose') }}"
-    may_be_empty: "{{ _nodecert_may_be_empty | default(false) }}"
+  nodecert.enrolment.report:
   delegate_to: localhost
   run_once: true
   register: _nodecert_report
@@ -36,6 +34,7 @@
   run_once: true
 
 - name: Sum up  # noqa: run-once[task]
-  nodecert.enrolment.fleet_conclude:
+  nodecert.enrolment.conclude:
   delegate_to: localhost
   run_once: true
+  register: _nodecert_conclusion

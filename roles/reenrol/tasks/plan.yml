@@ -6,7 +6,8 @@
     rolespec_validate: false
 
 - name: Plan the repair  # noqa: run-once[task]
-  nodecert.enrolment.fleet_plan:
+  nodecert.enrolment.plan:
+    what: batches
   delegate_to: localhost
   run_once: true
   register: _nodecert_plan

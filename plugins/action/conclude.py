@@ -1,0 +1,47 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Print the summary, and name the hosts that are to be failed, now that the report has been handed on."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.utils.display import Display
+
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._connection.quoting import quotable
+from ..plugin_utils._model.findings import some
+
+
+class ActionModule(Action):
+    _requires_connection = False
+
+    def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        conclusion = self.state.notes.get("conclusion")
+        events, problems = conclusion["events"], conclusion["problems"]
+        if copy := conclusion["copy"]:
+            results = self.task_vars["_nodecert_copied"]["results"]
+            if faults := [each.get("msg") for each in results if each.get("failed") or each.get("unreachable")]:
+                problems.insert(0, f"Cannot copy the report to {copy}: {quotable(faults[0])}")
+            else:
+                events.append(f"Copy: {copy}")
+
+        batch = set(map(str, self.task_vars["ansible_play_batch"]))
+        failures = {host: reasons for host, reasons in conclusion["failures"].items() if reasons}
+        absent = [f"{name} ({failures.pop(name)[0]})" for name in list(failures) if name not in batch]
+        if absent:
+            problems.append(f"These names need attention: {some(absent)}")
+        if problems:
+            # Ansible can fail only hosts. What is no host's fault goes to the controller, where the play has it.
+            bearer = "localhost" if "localhost" in batch else min(failures, default=self.host)
+            failures[bearer] = [*problems, *failures.get(bearer, ())]
+        for host, reasons in failures.items():
+            self.state.failures.put(host, reasons)
+
+        # A batch in which every host fails ends the play.
+        if self.is_last_batch or batch <= failures.keys():
+            for event in events:
+                Display().display(event)
+        if self.playbook:
+            self.state.end_play()
+        return {"failing": dict.fromkeys(failures, True)}

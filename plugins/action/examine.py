@@ -1,0 +1,52 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Probe one host, and keep the evidence for the fleet's diagnosis."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.state import put_probe
+from ..plugin_utils._ansible.step_runner import StepRunner
+from ..plugin_utils._fleet.registry import AGENTS
+from ..plugin_utils._model.settings import PolicyError
+
+
+class ActionModule(Action):
+    argument_spec = {"after_repair": {"type": "bool", "default": False}}
+
+    def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        if arguments["after_repair"]:
+            return self._examine_again()
+        try:
+            probe = self.examine(self.variables())
+        except PolicyError as error:
+            # Said once, by the next task, rather than by every host.
+            self.state.notes.put("invalid", f"{self.host}: {error}")
+            return {"skipped": True, "msg": str(error)}
+        put_probe(self.state.arrivals, probe)
+        return {} if probe.error is None else {"msg": probe.error}
+
+    def _examine_again(self) -> dict[str, Any]:
+        runner = StepRunner(self.state, self.host)
+        progress = runner.progress
+        if not progress.has_begun:
+            return {"skipped": True, "msg": "Nothing was done."}
+        is_finished = not progress.remaining and not progress.failure
+        if not is_finished:
+            self._release(runner)
+        is_proved = is_finished and any(each["step"] == "prove" for each in progress.done)
+        put_probe(self.state.probes, self.examine(self.state.probe_of(self.host).variables, is_proved=is_proved))
+        progress.is_examined_again = True
+        runner.save()
+        # The node has its new key once its own steps are done, whatever became of an old name.
+        has_new_key = progress.changes_key and all(step.at_authority for step in progress.remaining)
+        return {"changed": has_new_key}
+
+    def _release(self, runner: StepRunner) -> None:
+        begun = {each["agent"] for each in runner.progress.done if each["step"] == "quarantine"}
+        for step in runner.progress.steps:
+            if step.cleanup and (step.agent in begun or runner.progress.begun):
+                options = AGENTS[step.agent].step_arguments()
+                self.try_module("node_steps", {"agent": step.agent, "steps": [runner.order(step)], **options})

@@ -1,0 +1,38 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Take a host's next steps on the node."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.step_runner import StepRunner, task_result
+from ..plugin_utils._fleet.host import diagnose_host
+from ..plugin_utils._fleet.registry import AGENTS
+from ..plugin_utils._model.steps import Outcome, Step
+
+
+class ActionModule(Action):
+    def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        if self.host not in self.state.progress:
+            return task_result([], diff=False)
+        runner = StepRunner(self.state, self.host)
+        while steps := runner.next_steps(at_authority=False, dry_run=self.dry_run):
+            agent = steps[0].agent
+            options = {"agent": agent, "steps": runner.begin(steps), **AGENTS[agent].step_arguments()}
+            result, problem = self.try_module("node_steps", options)
+            if problem:
+                runner.end(steps, Outcome(problem=problem, is_unknown=True))
+            else:
+                runner.end(steps, Outcome(result.get("done", ()), result.get("problem"), result.get("hold")))
+            if steps[-1].cures and steps[-1] in runner.taken:
+                self._require_cure(runner, steps[-1])
+        return task_result([runner], diff=self._task.diff)
+
+    def _require_cure(self, runner: StepRunner, step: Step) -> None:
+        probe = self.examine(self.state.probe_of(self.host).variables, ask_agent="never")
+        for finding in diagnose_host(probe, {}).findings:
+            if finding.code in (step.cures, "host_unreachable"):
+                runner.fail(f"The step {step.step} failed. {finding.message}")
+                return

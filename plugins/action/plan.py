@@ -1,0 +1,121 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Work out what to ask the authorities, and then which hosts take their steps together."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from dataclasses import asdict
+from typing import Any
+
+from ..module_utils._puppet.ca_reader import name_problem
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.state import put_probe
+from ..plugin_utils._ansible.step_runner import is_dead, new_holder
+from ..plugin_utils._ansible.variables import inventory_variables, other_policies, require_selected
+from ..plugin_utils._fleet.fleet import Fleet, questions
+from ..plugin_utils._fleet.host import Probe, authority_id
+from ..plugin_utils._fleet.progress import Progress, rounds_of
+from ..plugin_utils._model.findings import some
+from ..plugin_utils._model.settings import Policy, PolicyError
+
+
+class ActionModule(Action):
+    _requires_connection = False
+    argument_spec = {
+        "what": {"type": "str", "required": True, "choices": ["questions", "batches"]},
+        "retire": {"type": "bool", "default": False},
+    }
+
+    def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        if arguments["what"] == "batches":
+            return self._batches()
+        self.state.begin_use()
+        if arguments["retire"]:
+            self._take_up_names()
+        else:
+            self._take_up_hosts()
+        asked = questions(self.state.all_probes())
+        for question in asked:
+            self.state.questions.put(question.id, asdict(question))
+        return {"questions": [{"id": each.id, "agent": each.agent, "delegate": each.delegate} for each in asked]}
+
+    def _take_up_hosts(self) -> None:
+        if invalid := self.state.notes.get("invalid"):
+            self.state.notes.drop("invalid")
+            raise PolicyError(invalid)
+        strategy = str(self._task.get_play().strategy)
+        if strategy.endswith(("free", "host_pinned")):
+            raise PolicyError(f"The hosts are judged together, which the strategy {strategy} prevents. Use linear.")
+        hosts = list(map(str, self.task_vars["ansible_play_batch"]))
+        for host in hosts:
+            if host not in self.state.probes:
+                self._take_up_failure(host)
+        selections = {raw["variables"].get("hosts") and Probe(**raw).policy.hosts for dummy, raw in self.state.probes.items()}
+        require_selected(self._task, filter(None, selections), [host for host in hosts if host in self.state.probes])
+        # A play may call the role again, to retry the host that failed.
+        if (self.state.notes.get("failed") or {}).get("host") in hosts:
+            self.state.notes.drop("failed")
+
+    def _take_up_failure(self, host: str) -> None:
+        """With a bad connection variable, or at the task's timeout, Ansible fails a task without our action's word."""
+        result = self.task_vars["hostvars"][host].get("_nodecert_examined") or {}
+        if result.get("failed") or result.get("unreachable"):
+            put_probe(self.state.probes, Probe(host, None, {}, after=time.time(), error=str(result.get("msg"))))
+
+    def _take_up_names(self) -> None:
+        """A name that is an inventory host's is retired at that host's CA."""
+        variables = self.variables()
+        names = dict.fromkeys(Policy.parse(self.host, variables).decommission)
+        if not names:
+            raise PolicyError("Set nodecert_decommission to the certnames that are to be retired.")
+        hosts_by_name = defaultdict(dict)
+        for policy in other_policies(self.task_vars, ()):
+            for name in policy.vouched_names & names.keys():
+                hosts_by_name[name][authority_id("puppet", policy)] = policy.host
+        inherited = inventory_variables(self.task_vars, self.host)
+        of_play = {name: value for name, value in variables.items() if inherited.get(name) != value}
+        for name in names:
+            if set(name) & set("*?[]!~&") or name == "ca" or name_problem(name):
+                raise PolicyError(f"nodecert_decommission takes certnames and no patterns, and {name!r} is none.")
+            hosts = list(hosts_by_name[name].values())
+            if len(hosts) > 1:
+                raise PolicyError(f"{some(hosts)} have the name {name} at different CAs. Leave one in the inventory.")
+            if hosts and "ansible_limit" in self.task_vars and hosts[0] not in self.task_vars["ansible_play_hosts_all"]:
+                raise PolicyError(f"nodecert_decommission names {name}, but --limit leaves out its host {hosts[0]}.")
+            own = {**inventory_variables(self.task_vars, hosts[0]), **of_play} if hosts else dict(variables)
+            own.pop("decommission", None)
+            put_probe(self.state.probes, Probe(name, None, own, after=time.time(), retires=True))
+
+    def _batches(self) -> dict[str, Any]:
+        fleet = self.fleet(repairs=True)
+        if mistakes := list(fleet.mistakes(set(map(str, self.task_vars["ansible_play_hosts_all"])))):
+            raise PolicyError(f"{' '.join(mistakes[:10])} Nothing was changed.")
+        first, last = fleet.batches()
+        holder = new_holder()
+        numbers = {host: number for number, batch in enumerate([*first, *last]) for host in batch}
+        for host, diagnosis in fleet.hosts.items():
+            if diagnosis.steps or diagnosis.is_deferred:
+                progress = Progress.of(diagnosis)
+                progress.batch = f"{holder} {numbers.get(host)}"
+                for each in diagnosis.agents:
+                    dead = each.lease_holder if is_dead(each.lease_holder) else None
+                    progress.carried[each.agent] = {"holder": holder, "supersedes": dead}
+                self.state.progress.put(host, progress.dump())
+
+        hosts = {host: {"first" if number < len(first) else "last": [number]} for host, number in numbers.items()}
+        return {"hosts": hosts, "rounds": [_rounds(fleet, batch) for batch in (*first, *last)]}
+
+
+def _rounds(fleet: Fleet, batch: list[str]) -> list[list[dict[str, Any]]]:
+    """For each round of a batch, the delegates that have steps to take, and for which hosts."""
+    rounds: list[dict[str, list[str]]] = []
+    for host in batch:
+        diagnosis = fleet.hosts[host]
+        for number, is_at_authority in enumerate(rounds_of(diagnosis.steps)):
+            if number == len(rounds):
+                rounds.append(defaultdict(list))
+            if is_at_authority:
+                rounds[number][diagnosis.policy.delegate].append(host)
+    return [[{"delegate": delegate, "hosts": hosts} for delegate, hosts in each.items()] for each in rounds]

@@ -1,0 +1,42 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Ask one authority, from its delegate, and keep the answer."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.core_internals import identity_of
+from ..plugin_utils._fleet.fleet import Question
+from ..plugin_utils._fleet.registry import AGENTS
+
+_OF_ANSIBLE = ("warnings", "deprecations", "exception")
+
+
+class ActionModule(Action):
+    argument_spec = {"question": {"type": "str", "required": True}}
+
+    def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        question = Question(**self.state.questions.get(arguments["question"]))
+        agent = AGENTS[question.agent]
+        # Only this very task, in a later batch of the play, goes by what was read here. Any other use looks afresh.
+        note = f"{identity_of(self._task)} {question.id}"
+        earlier = self.state.notes.get(note)
+        lasting = earlier["lasting"] if earlier and self.host not in earlier["first_hosts"] else {}
+        answer = {"asked": time.time(), "answered": time.time(), **lasting}
+
+        problem = None
+        options = agent.question(question.access, question.parts, lasting, repairs=question.repairs)
+        if options is not None:
+            asked = time.time()
+            result, problem = self.try_module(agent.asking_module, options)
+            answer.update({"problem": problem} if problem else {key: result[key] for key in result.keys() - _OF_ANSIBLE})
+            answer.update(asked=asked, answered=time.time())
+        answer.update(agent=question.agent, for_hosts=bool(question.parts))
+        self.state.answers.put(question.id, answer)
+        if not problem and len(self.task_vars["ansible_play_batch"]) < len(self.task_vars["ansible_play_hosts_all"]):
+            first_hosts = [*(earlier["first_hosts"] if earlier else ()), self.host]
+            self.state.notes.put(note, {"lasting": agent.lasting(answer), "first_hosts": first_hosts})
+        return {"msg": problem} if problem else {}

@@ -1,0 +1,130 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Hand a host's next steps to a module, and note what became of them."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import socket
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .._fleet.progress import Progress
+from .._model.findings import printable
+from .._model.hold_catalogue import HOLDS
+from .._model.steps import Hold, Outcome, Step
+from .state import State
+
+
+class StepRunner:
+    """For one host, during one task."""
+
+    def __init__(self, state: State, host: str) -> None:
+        self._state, self.host = state, host
+        self.progress = Progress.load(state.progress.get(host))
+        self.taken: list[Step] = []
+        self.changed = False
+        self.failure: str | None = None
+        if self.progress.begun and not self.progress.failure:
+            # The task that began them ran out of time, or its worker died.
+            self.fail(self.progress.lost_result())
+
+    def next_steps(self, *, at_authority: bool, dry_run: bool) -> list[Step]:
+        """Those to take now. In a dry run they are only shown, and there are none."""
+        while dry_run and (steps := self.progress.due(at_authority=at_authority)):
+            self.taken += steps
+            self.changed = True
+            self.progress.rehearsed += len(steps)
+            self.save()
+        steps = self.progress.due(at_authority=at_authority)
+        failed = self._state.notes.get("failed")
+        if steps and failed and failed["batch"] != self.progress.batch and not self.progress.has_begun:
+            self._hold("earlier_batch_failed", f"The repair of {failed['host']} failed, so this host's was not begun.")
+            return []
+        return steps
+
+    def begin(self, steps: Sequence[Step]) -> list[dict[str, Any]]:
+        """Note the steps as begun, and give them in the shape that every module takes."""
+        self.progress.begun = [step.id for step in steps]
+        self.save()
+        return [self.order(step) for step in steps]
+
+    def order(self, step: Step) -> dict[str, Any]:
+        on_offer = {**self.progress.carried[step.agent], "expected_time": time.time() + self.progress.clock_offset}
+        passed_on = {name: on_offer.get(name) for name in step.takes}
+        return {"id": step.id, "step": step.step, "arguments": {**step.arguments, **passed_on}}
+
+    def end(self, steps: Sequence[Step], outcome: Outcome) -> None:
+        if outcome.is_unknown or not _accounts_for(outcome, steps):
+            reason = outcome.problem if outcome.is_unknown else "The module's answer cannot be read."
+            self.fail(f"{self.progress.lost_result()} {reason}")
+            return
+        self.progress.begun = []
+        for step, result in zip(steps, outcome.done, strict=False):
+            self.progress.complete(step, result)
+            self.taken.append(step)
+            self.changed |= bool(result.get("changed"))
+        if self.progress.is_drastic and self.progress.done:
+            self._state.drastic.put(self.host, True)
+        self.save()
+        # Once the node or its record has changed, a stop is a failure and no longer a hold.
+        is_untouched = all(each["step"] in ("set_clock", "quarantine") for each in self.progress.done)
+        if outcome.problem and outcome.hold in HOLDS and is_untouched:
+            self._hold(str(outcome.hold), str(outcome.problem))
+        elif outcome.problem:
+            self.fail(f"The step {steps[len(outcome.done)].step} failed. {outcome.problem}")
+
+    def fail(self, problem: str) -> None:
+        self.failure = self.progress.failure = printable(problem)
+        self.save()
+        # A node that cannot even begin is no sign of danger for the others.
+        if self.progress.done and "failed" not in self._state.notes:
+            self._state.notes.put("failed", {"host": self.host, "batch": self.progress.batch})
+
+    def save(self) -> None:
+        self._state.progress.put(self.host, self.progress.dump())
+
+    def _hold(self, code: str, message: str) -> None:
+        self.progress.holds.append(Hold(code, message))
+        self.save()
+
+
+def _accounts_for(outcome: Outcome, steps: Sequence[Step]) -> bool:
+    """Whether it has the results of all steps, or of those before one that failed."""
+    if not isinstance(outcome.done, list | tuple) or not all(isinstance(each, Mapping) for each in outcome.done):
+        return False
+    ids = [each.get("id") for each in outcome.done]
+    is_complete = len(ids) == len(steps)
+    return ids == [step.id for step in steps[: len(ids)]] and is_complete != bool(outcome.problem)
+
+
+def task_result(runners: Sequence[StepRunner], *, diff: bool) -> dict[str, Any]:
+    taken = [printable(f"{runner.host}: {step.message}") for runner in runners for step in runner.taken]
+    failures = [f"{runner.host}: {runner.failure}" for runner in runners if runner.failure]
+    if not taken and not failures:
+        return {"skipped": True, "msg": "No step is due."}
+    result = {"changed": any(runner.changed for runner in runners), "failed": bool(failures), "msg": failures or taken}
+    if diff:
+        result["diff"] = {"prepared": "\n".join(f"+ {line}" for line in taken)}
+    return result
+
+
+def new_holder() -> str:
+    """Names a run for the lease that it takes on a node. An action runs in a child of ansible-playbook."""
+    return f"{socket.gethostname()}:{os.getppid()}:{secrets.token_hex(4)}"
+
+
+def is_dead(holder: object) -> bool:
+    """True only for a run on this controller that has ended, or for an earlier repair of this very run."""
+    try:
+        controller, pid, dummy = str(holder).split(":")
+        if controller != socket.gethostname() or int(pid) <= 0:
+            return False
+        os.kill(int(pid), 0)
+    except ProcessLookupError:
+        return True
+    except (OSError, ValueError, OverflowError):
+        return False
+    return int(pid) == os.getppid()

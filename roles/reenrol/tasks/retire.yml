@@ -1,0 +1,29 @@
+---
+- name: Ask the CA about the names
+  ansible.builtin.import_role:
+    name: nodecert.enrolment.diagnose
+    tasks_from: ask
+    rolespec_validate: false
+  vars:
+    _nodecert_retire: true
+
+- name: Plan their retirement  # noqa: run-once[task]
+  nodecert.enrolment.plan:
+    what: batches
+  delegate_to: localhost
+  run_once: true
+  register: _nodecert_plan
+
+# The names are one batch of one round, with no step on a node.
+- name: Revoke and delete  # noqa: run-once[task]
+  nodecert.enrolment.authority_steps:
+    hosts: "{{ _nodecert_work.hosts }}"
+  delegate_to: "{{ _nodecert_work.delegate }}"
+  run_once: true
+  register: _nodecert_at_authority
+  ignore_errors: true
+  ignore_unreachable: true
+  loop: "{{ _nodecert_plan.rounds | flatten }}"
+  loop_control:
+    loop_var: _nodecert_work
+    label: "{{ _nodecert_work.hosts[:10] | join(', ') }}"
