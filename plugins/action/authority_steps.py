@@ -18,7 +18,9 @@ class ActionModule(Action):
         runners = {host: StepRunner(self.state, host) for host in arguments["hosts"]}
         due = {host: runner.next_steps(at_authority=True, dry_run=self.dry_run) for host, runner in runners.items()}
         for name, agent in AGENTS.items():
-            orders = {host: runners[host].begin(steps) for host, steps in due.items() if steps and steps[0].agent == name}
+            orders = {
+                host: runners[host].begin(steps) for host, steps in due.items() if steps and steps[0].agent == name
+            }
             for host, outcome in agent.take_authority_steps(self.try_module, orders):
                 runners[host].end(due[host], outcome)
         return task_result(list(runners.values()), diff=self._task.diff)

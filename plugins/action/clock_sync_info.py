@@ -16,7 +16,10 @@ class ActionModule(NodeAction):
 
     def show(self, diagnosis: HostDiagnosis) -> dict[str, Any]:
         unknown = dict.fromkeys(("offset_seconds", "uncertainty_seconds", "reference"))
+        is_skewed = any(each.code == "clock_skew" for each in diagnosis.findings)
+        is_within_limit = diagnosis.offset is not None and diagnosis.offset.at_least <= diagnosis.policy.max_clock_skew
         return {
+            "in_sync": is_within_limit and not is_skewed,
             **(diagnosis.offset.describe() if diagnosis.offset else unknown),
             "service": diagnosis.time_service,
             "findings": findings_among(diagnosis, ("clock_skew", "clock_not_synced")),

@@ -13,7 +13,7 @@ from ..plugin_utils._model.catalogue import FINDINGS
 _CODES = (
     *(code for code in FINDINGS if code.startswith("csr_")),
     *("ca_unreachable", "handshake_failed", "ca_answer_unusable", "ca_holds_other_key", "cert_revoked"),
-    *("not_enrolled", "cert_not_fetched", "cert_unknown_to_ca", "bootstrap_missing"),
+    *("not_enrolled", "cert_not_fetched", "cert_unknown_to_ca", "bootstrap_missing", "identity_rejected"),
 )
 
 

@@ -11,7 +11,8 @@ from ..plugin_utils._fleet.host import HostDiagnosis
 
 _STAGES = ("resolve", "connect", "proxy", "tls_hello", "verify", "client_certificate", "http", "complete")
 _FAILS_VERIFY = (
-    *("server_name_mismatch", "ca_expired", "server_cert_expired", "ca_crl_expired"),
+    *("server_name_mismatch", "ca_expired", "server_cert_expired", "server_cert_revoked", "ca_crl_expired"),
+    "ca_pin_mismatch",
     *("ca_bundle_damaged", "ca_changed", "ca_bundle_outdated", "crl_unusable", "clock_skew"),
 )
 

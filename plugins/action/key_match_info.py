@@ -10,7 +10,7 @@ from ansible.errors import AnsibleActionFail
 
 from ..plugin_utils._ansible.node_action import NODE_OPTIONS, NodeAction, findings_among
 from ..plugin_utils._fleet.host import HostDiagnosis
-from ..plugin_utils._model.key_match import compare
+from ..plugin_utils._model.key_match import compare, faults
 
 _PATHS = ("cert", "key", "csr", "passfile")
 
@@ -25,8 +25,10 @@ class ActionModule(NodeAction):
             return super().act(arguments)
         if len(paths.keys() - {"passfile"}) < 2:
             raise AnsibleActionFail("Give at least two of cert, key and csr, or none to compare the agent's own files.")
-        result = self.run_module("key_match_info", paths)
-        return result if result.get("failed") else {**compare(result["evidence"]), "findings": []}
+        result = self.run_module("examine", {"files": paths})
+        if result.get("failed"):
+            return result
+        return {**compare(result["evidence"]), "findings": [each.describe() for each in faults(result["evidence"])]}
 
     def show(self, diagnosis: HostDiagnosis) -> dict[str, Any]:
         findings = findings_among(diagnosis, ("cert_key_mismatch", "key_unusable", "cert_damaged"))
@@ -36,4 +38,5 @@ class ActionModule(NodeAction):
         # An agent has a certificate or a request, and seldom both.
         unused = "cert" if files["cert"]["state"] == "missing" and "request" in files else "request"
         wanted = {part: file for part, file in files.items() if part != unused or file["state"] != "missing"}
+        findings = findings or [each.describe() for each in faults(wanted)]
         return {**compare(wanted), "files": compare(files)["files"], "findings": findings}

@@ -52,7 +52,9 @@ class ActionModule(Action):
         for host in hosts:
             if host not in self.state.probes:
                 self._take_up_failure(host)
-        selections = {raw["variables"].get("hosts") and Probe(**raw).policy.hosts for dummy, raw in self.state.probes.items()}
+        selections = {
+            raw["variables"].get("hosts") and Probe(**raw).policy.hosts for dummy, raw in self.state.probes.items()
+        }
         require_selected(self._task, filter(None, selections), [host for host in hosts if host in self.state.probes])
         # A play may call the role again, to retry the host that failed.
         if (self.state.notes.get("failed") or {}).get("host") in hosts:
@@ -70,7 +72,7 @@ class ActionModule(Action):
         names = dict.fromkeys(Policy.parse(self.host, variables).decommission)
         if not names:
             raise PolicyError("Set nodecert_decommission to the certnames that are to be retired.")
-        hosts_by_name = defaultdict(dict)
+        hosts_by_name: dict[str, dict[str, str]] = defaultdict(dict)
         for policy in other_policies(self.task_vars, ()):
             for name in policy.vouched_names & names.keys():
                 hosts_by_name[name][authority_id("puppet", policy)] = policy.host

@@ -32,7 +32,9 @@ class ActionModule(Action):
         if options is not None:
             asked = time.time()
             result, problem = self.try_module(agent.asking_module, options)
-            answer.update({"problem": problem} if problem else {key: result[key] for key in result.keys() - _OF_ANSIBLE})
+            answer.update(
+                {"problem": problem} if problem else {key: result[key] for key in result.keys() - _OF_ANSIBLE}
+            )
             answer.update(asked=asked, answered=time.time())
         answer.update(agent=question.agent, for_hosts=bool(question.parts))
         self.state.answers.put(question.id, answer)

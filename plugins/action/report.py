@@ -63,7 +63,9 @@ class ActionModule(Action):
         try:
             _write(folder, report)
         except OSError as error:
-            conclusion["problems"].insert(0, f"Cannot write the report to {folder}: {error.strerror}. Set nodecert_report_dir.")
+            conclusion["problems"].insert(
+                0, f"Cannot write the report to {folder}: {error.strerror}. Set nodecert_report_dir."
+            )
         else:
             conclusion["events"].append(f"Report: {folder / 'report.html'}")
             if policy.report_host:

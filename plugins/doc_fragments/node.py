@@ -14,6 +14,7 @@ options:
     elements: str
     choices: [puppet, kubelet]
 notes:
+  - An option that you leave out falls back on the host's variable of that name, such as C(nodecert_puppet_config).
   - The agent's files are usually readable only with C(become).
   - The node needs only Python's standard library, or Windows PowerShell 5.1. The controller needs C(cryptography).
   - No private key, token or challenge password leaves the node.
@@ -27,14 +28,12 @@ options:
   puppet_settings:
     description: Settings that the agent gets on its command line. They beat C(puppet.conf).
     type: dict
-    default: {}
   puppet_proxy_password:
     description: The agent's C(http_proxy_password), if it is not in C(puppet.conf).
     type: str
   timeout:
-    description: Seconds to wait for each connection and each answer.
+    description: Seconds to wait for each connection and each answer. By default C(nodecert_timeout), or else 10.
     type: int
-    default: 10
 """
 
     KUBELET = r"""

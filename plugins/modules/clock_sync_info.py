@@ -20,9 +20,8 @@ extends_documentation_fragment:
   - nodecert.enrolment.node.kubelet_name
 options:
   max_clock_skew:
-    description: Seconds of offset that deserve a warning.
+    description: Seconds of offset that deserve a warning. By default C(nodecert_max_clock_skew), or else 60.
     type: int
-    default: 60
 seealso:
   - module: nodecert.enrolment.enrolment_info
 """
@@ -35,10 +34,14 @@ EXAMPLES = r"""
 
 - name: Stop if it is surely more than a minute off
   ansible.builtin.assert:
-    that: clock.offset_seconds | abs - clock.uncertainty_seconds <= 60
+    that: clock.in_sync
 """
 
 RETURN = r"""
+in_sync:
+  description: Whether the clock is within O(max_clock_skew) of its reference, and makes no certificate seem out of date.
+  returned: success
+  type: bool
 offset_seconds:
   description: The node's clock minus the reference's.
   returned: success
@@ -55,12 +58,28 @@ reference:
   type: str
   sample: authority
 service:
-  description: The time service's C(name), C(synced), C(source), C(has_source), C(offset_seconds) and C(detail).
+  description: The node's time service.
   returned: success
   type: dict
+  contains:
+    name: {description: "Such as V(chrony) or V(w32time). Null if there is none.", type: str}
+    synced: {description: "Whether the service calls itself synchronised.", type: bool}
+    source: {description: "The time server that it follows.", type: str}
+    has_source: {description: "Whether a source answers and is trusted.", type: bool}
+    offset_seconds: {description: "The offset as the service has measured it.", type: float}
+    rtc_in_local_time: {description: "Whether the hardware clock runs in local time.", type: bool}
+    detail: {description: "Why it is not synchronised.", type: str}
 findings:
-  description: The findings about this aspect, as M(nodecert.enrolment.enrolment_info) gives them.
+  description: Problems of the clock and its time service, causes first.
   returned: success
   type: list
   elements: dict
+  contains:
+    code: {description: "The name of the cause, such as V(csr_pending).", type: str}
+    severity: {description: "V(error), V(warning) or V(info).", type: str}
+    agent: {description: "V(puppet), V(kubelet), or null for the host itself.", type: str}
+    message: {description: "What is wrong, with the values and paths.", type: str}
+    advice: {description: What to do about it., type: str}
+    evidence: {description: The values behind the message., type: dict}
+    ignored: {description: Whether C(nodecert_ignore) accepts it., type: bool}
 """

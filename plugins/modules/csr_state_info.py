@@ -65,13 +65,29 @@ verified:
   type: bool
   sample: true
 certificate:
-  description: The authority's certificate, with C(serial), C(key_sha256), C(fingerprint) and its dates, or null.
+  description: The authority's certificate for the node, or null.
   returned: success
   type: dict
+  contains:
+    subject: {description: Whose it is., type: str}
+    issuer: {description: The CA that signed it., type: str}
+    serial: {description: The serial number in hexadecimal., type: str}
+    not_before: {description: When it begins., type: str}
+    not_after: {description: When it ends., type: str}
+    fingerprint: {description: The SHA-256 of the certificate., type: str}
+    key_sha256: {description: The SHA-256 of its public key., type: str}
+    key_type: {description: Such as V(rsa-4096)., type: str}
+    alt_names: {description: Each as C(DNS:x) or C(IP:x)., type: list, elements: str}
+    trusted_facts: {description: "Puppet's extensions, by their short names.", type: dict}
 request:
-  description: The pending request, with C(key_sha256) and C(fingerprint), or null.
+  description: The pending request, or null.
   returned: success
   type: dict
+  contains:
+    key_sha256: {description: "The SHA-256 of its public key.", type: str}
+    fingerprint: {description: "The SHA-256 of a Puppet request.", type: str}
+    name: {description: "The name of a kubelet's request.", type: str}
+    kind: {description: "For a kubelet, V(client) or V(serving).", type: str}
 requests:
   description:
     - A kubelet's requests, as M(nodecert.enrolment.kubelet_csr_info) gives them.
@@ -80,8 +96,16 @@ requests:
   type: list
   elements: dict
 findings:
-  description: The findings about this aspect, as M(nodecert.enrolment.enrolment_info) gives them.
+  description: Problems with the authority's record of the node, causes first.
   returned: success
   type: list
   elements: dict
+  contains:
+    code: {description: "The name of the cause, such as V(csr_pending).", type: str}
+    severity: {description: "V(error), V(warning) or V(info).", type: str}
+    agent: {description: "V(puppet), V(kubelet), or null for the host itself.", type: str}
+    message: {description: "What is wrong, with the values and paths.", type: str}
+    advice: {description: What to do about it., type: str}
+    evidence: {description: The values behind the message., type: dict}
+    ignored: {description: Whether C(nodecert_ignore) accepts it., type: bool}
 """

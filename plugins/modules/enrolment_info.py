@@ -33,9 +33,8 @@ options:
     type: bool
     default: true
   max_clock_skew:
-    description: Seconds of offset from the authority that deserve a warning.
+    description: Seconds of offset from the authority that deserve a warning. By default C(nodecert_max_clock_skew), or else 60.
     type: int
-    default: 60
 seealso:
   - module: nodecert.enrolment.clock_sync_info
   - module: nodecert.enrolment.key_match_info
@@ -62,72 +61,37 @@ status:
   type: str
   sample: broken
 findings:
-  description:
-    - What is wrong, causes first.
-    - Each has C(code), C(severity), C(agent), C(message), C(advice) and C(evidence).
+  description: What is wrong, causes first.
   returned: success
   type: list
   elements: dict
-  sample: [{"code": "csr_pending", "severity": "error", "agent": "puppet", "message": "...", "advice": "..."}]
+  contains:
+    code: {description: "The name of the cause, such as V(csr_pending).", type: str}
+    severity: {description: "V(error), V(warning) or V(info).", type: str}
+    agent: {description: "V(puppet), V(kubelet), or null for the host itself.", type: str}
+    message: {description: "What is wrong, with the values and paths.", type: str}
+    advice: {description: What to do about it., type: str}
+    evidence: {description: The values behind the message., type: dict}
+    ignored: {description: Whether C(nodecert_ignore) accepts it., type: bool}
 clock:
-  description: The node's offset as C(offset_seconds), C(uncertainty_seconds) and C(reference).
+  description: The node's clock against its reference.
   returned: success
   type: dict
-  sample: {"offset_seconds": -600.2, "uncertainty_seconds": 0.5, "reference": "authority"}
+  contains:
+    offset_seconds: {description: "The node's clock minus the reference's.", type: float}
+    uncertainty_seconds: {description: "How far the true offset can be from that.", type: float}
+    reference: {description: "V(authority) or V(controller).", type: str}
 identities:
-  description: For each agent, its C(name), C(key), C(certificate), the authority's C(record), and C(expiries).
+  description: One for each agent on the node.
   returned: success
   type: list
   elements: dict
+  contains:
+    agent: {description: "V(puppet) or V(kubelet).", type: str}
+    name: {description: "The node's name at the authority.", type: str}
+    authority: {description: "The start of the SHA-256 of the CA's key, or else its address.", type: str}
+    key: {description: "The private key's C(path) and C(state), and the C(sha256) of its public half.", type: dict}
+    certificate: {description: "The node's certificate, as M(nodecert.enrolment.csr_state_info) gives one, or null.", type: dict}
+    record: {description: "The authority's C(state), C(certificate) and C(request), and whether it is C(verified).", type: dict}
+    expiries: {description: "The C(kind), C(subject) and C(not_after) of all that the agent depends on.", type: list}
 """
-
-import time
-from typing import Any
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils._kubelet import arguments as kubelet_arguments
-from ..module_utils._node.time_services import read_time_service
-from ..module_utils._puppet import arguments as puppet_arguments
-from ..module_utils._puppet import probe as puppet_probe
-
-
-def gather_kubelet(params: dict[str, Any], reach: dict[str, Any]) -> dict[str, Any]:
-    if not kubelet_arguments.may_have_kubelet(params):
-        return {"config": {"state": "not_found", "searched": list(kubelet_arguments.HOMES)}}
-    # Imported here, since a module is compiled anew in each run.
-    from ..module_utils._kubelet import probe
-
-    return probe.gather(params, **reach)
-
-
-def main() -> None:
-    parts = ["time_service", "authority"]
-    module = AnsibleModule(
-        argument_spec={
-            "agents": {"type": "list", "elements": "str", "choices": ["puppet", "kubelet"]},
-            "gather": {"type": "list", "elements": "str", "choices": parts, "default": parts},
-            "max_clock_skew": {"type": "int", "default": 60},
-            "kubelet_list_requests": {"type": "bool", "default": True},
-            **kubelet_arguments.PROBE_ARGUMENT_SPEC,
-            **puppet_arguments.ARGUMENT_SPEC,
-        },
-        supports_check_mode=True,
-    )
-    params, started = module.params, time.time()
-    agents = params["agents"] or ["puppet", "kubelet"]
-    reach = {"authority": "authority" in params["gather"], "timeout": params["timeout"]}
-
-    evidence: dict[str, Any] = {}
-    if "puppet" in agents:
-        evidence["puppet"] = puppet_probe.gather(puppet_arguments.agent_config(params), **reach)
-    if "kubelet" in agents:
-        evidence["kubelet"] = gather_kubelet(params, reach)
-    service = read_time_service() if "time_service" in params["gather"] else None
-    evidence["clock"] = {"started": started, "ended": time.time(), "service": service}
-    # The action plugin turns the evidence into findings, on the controller.
-    module.exit_json(changed=False, evidence=evidence)
-
-
-if __name__ == "__main__":
-    main()

@@ -46,13 +46,32 @@ stage:
   type: str
   sample: tls_hello
 handshakes:
-  description: For each server, C(host), C(port), C(protocol), C(reason), C(detail) and C(server_certificate).
+  description: One for each server that the agent talks to.
   returned: success
   type: list
   elements: dict
+  contains:
+    agent: {description: "V(puppet) or V(kubelet).", type: str}
+    host: {description: "The server's name, as the agent has it.", type: str}
+    port: {description: "Its port.", type: int}
+    proxy: {description: "The proxy on the way, or null.", type: str}
+    protocol: {description: "Such as V(TLSv1.3).", type: str}
+    stage: {description: "How far the probe came.", type: str}
+    reason: {description: "Why it came no further, such as V(timeout), or null.", type: str}
+    detail: {description: "The same in words.", type: str}
+    client_certificate: {description: "V(accepted), V(refused), V(not_sent) or V(not_loaded).", type: str}
+    server_certificate: {description: "As M(nodecert.enrolment.csr_state_info) gives a certificate.", type: dict}
 findings:
-  description: The findings about this aspect, as M(nodecert.enrolment.enrolment_info) gives them.
+  description: Problems that stop the TLS connection, causes first.
   returned: success
   type: list
   elements: dict
+  contains:
+    code: {description: "The name of the cause, such as V(csr_pending).", type: str}
+    severity: {description: "V(error), V(warning) or V(info).", type: str}
+    agent: {description: "V(puppet), V(kubelet), or null for the host itself.", type: str}
+    message: {description: "What is wrong, with the values and paths.", type: str}
+    advice: {description: What to do about it., type: str}
+    evidence: {description: The values behind the message., type: dict}
+    ignored: {description: Whether C(nodecert_ignore) accepts it., type: bool}
 """

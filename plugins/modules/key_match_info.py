@@ -58,56 +58,29 @@ reason:
   type: str
   sample: /etc/ssl/certs/web.pem is not for the key of /etc/ssl/private/web.key.
 files:
-  description: For C(cert), C(key) and C(csr), the C(path), C(state), C(problem) and C(key_sha256).
+  description: What was read, under C(cert), C(key) and C(csr). Each has the keys that C(key) has.
   returned: success
   type: dict
-  sample: {"key": {"path": "/etc/ssl/private/web.key", "state": "present", "problem": null, "key_sha256": "9f2c..."}}
+  contains:
+    key:
+      description: The private key.
+      type: dict
+      contains:
+        path: {description: "Where it is.", type: str}
+        state: {description: "V(present), V(missing), V(damaged), V(unreadable), V(not_a_file) or V(too_large).", type: str}
+        problem: {description: "Why it cannot be used, or null.", type: str}
+        key_sha256: {description: "The SHA-256 of the public key, or null.", type: str}
 findings:
-  description: The findings about these files, as M(nodecert.enrolment.enrolment_info) gives them.
+  description: Why the files do not match, or cannot be compared.
   returned: success
   type: list
   elements: dict
+  contains:
+    code: {description: "The name of the cause, such as V(csr_pending).", type: str}
+    severity: {description: "V(error), V(warning) or V(info).", type: str}
+    agent: {description: "V(puppet), V(kubelet), or null for the host itself.", type: str}
+    message: {description: "What is wrong, with the values and paths.", type: str}
+    advice: {description: What to do about it., type: str}
+    evidence: {description: The values behind the message., type: dict}
+    ignored: {description: Whether C(nodecert_ignore) accepts it., type: bool}
 """
-
-from typing import Any
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils._kubelet.arguments import PROBE_ARGUMENT_SPEC
-from ..module_utils._node import material
-from ..module_utils._node.files import FileProblem
-from ..module_utils._puppet.arguments import ARGUMENT_SPEC
-
-
-def main() -> None:
-    module = AnsibleModule(
-        argument_spec={
-            "cert": {"type": "path"},
-            "key": {"type": "path", "no_log": False},
-            "csr": {"type": "path"},
-            "passfile": {"type": "path", "no_log": False},
-            # For an agent's own files the action plugin runs enrolment_info instead, with these.
-            "agents": {"type": "list", "elements": "str", "choices": ["puppet", "kubelet"]},
-            **ARGUMENT_SPEC,
-            **PROBE_ARGUMENT_SPEC,
-        },
-        supports_check_mode=True,
-    )
-    params = module.params
-    try:
-        password = material.read_password(params["passfile"]) if params["passfile"] else None
-    except FileProblem as problem:
-        module.fail_json(msg=f"{problem}.")
-
-    evidence: dict[str, Any] = {}
-    if params["cert"]:
-        evidence["cert"] = material.certificate_file(params["cert"])
-    if params["key"]:
-        evidence["key"] = material.key_file(params["key"], password=password, cert_path=params["cert"])
-    if params["csr"]:
-        evidence["request"] = material.request_file(params["csr"])
-    module.exit_json(changed=False, evidence=evidence)
-
-
-if __name__ == "__main__":
-    main()

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: kubernetes_cluster_info
-short_description: Read a cluster's records about its kubelets
+short_description: Private. Read a cluster's records about its kubelets
 version_added: 0.1.0
 description:
   - Lists certificate signing requests and Machines, and reads the cluster's CAs and time. It judges nothing.

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: kubernetes_csr_step
-short_description: Approve exactly the kubelet requests that the controller has judged
+short_description: Private. Approve exactly the kubelet requests that the controller has judged
 version_added: 0.1.0
 description:
   - Approves by uid and resourceVersion, and waits for the signer. It judges nothing, and never denies.

@@ -11,6 +11,7 @@ description:
   - Changes a name's record only if it carries the key or fingerprint that you expect.
   - The CA signs by name alone, so the issued certificate is checked too, and revoked if it is for another key.
   - A revocation counts only once the serial is on the CRL. It cannot be undone.
+  - The name of the CA's server, and that of the credential, are never revoked or removed.
 author: nodecert.enrolment maintainers (@nodecert)
 extends_documentation_fragment:
   - nodecert.enrolment.attributes
@@ -33,11 +34,12 @@ options:
   key_sha256:
     description:
       - The SHA-256 of the public key that the record must carry, as M(nodecert.enrolment.key_match_info) returns it.
-      - This or O(fingerprint) is required.
+      - This or O(fingerprint) is required, unless the name has the wanted O(state) already.
     type: str
   fingerprint:
     description:
       - The SHA-256 fingerprint of the request or certificate, with or without colons.
+      - M(nodecert.enrolment.puppet_ca_info) returns it as C(records[NAME].fingerprint).
       - Signing replaces a request by a certificate with another fingerprint, so with this option alone a name that is
         already signed is left as it is, unchecked.
     type: str
@@ -112,10 +114,13 @@ def bring_to_state(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, 
         None if facts is None else {oid_of(name): str(value) for name, value in facts.items()},
         params["alt_names"],
     )
-    if not (expected.key_sha256 or expected.fingerprint):
-        raise CaError("Give key_sha256 or fingerprint, so that only the record that you mean is changed.")
     record = Record(CaAdmin(open_access(params)), params["name"], check_mode=check_mode)
     before = record.state
+    if not (expected.key_sha256 or expected.fingerprint or before == params["state"]):
+        raise CaError(
+            "Give key_sha256 or fingerprint, so that only the record that you mean is changed. "
+            "puppet_ca_info returns both."
+        )
     {"signed": record.make_signed, "revoked": record.make_revoked, "absent": record.make_absent}[params["state"]](
         expected
     )
@@ -129,8 +134,13 @@ def bring_to_state(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, 
     }
 
 
+class UnloggedModule(AnsibleModule):
+    def log(self, msg: str, log_args: Any = None) -> None:
+        """Ansible would write the arguments to syslog, and the extensions may hold a pre-shared key."""
+
+
 def main() -> None:
-    module = AnsibleModule(
+    module = UnloggedModule(
         argument_spec={
             "name": {"type": "str", "required": True},
             "state": {"type": "str", "choices": ["signed", "revoked", "absent"], "default": "signed"},

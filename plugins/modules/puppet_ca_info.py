@@ -60,26 +60,49 @@ EXAMPLES = r"""
 
 RETURN = r"""
 certificates:
-  description: Every record, with C(name), C(state), C(fingerprint), C(serial) and C(not_after). Null if not listed.
+  description: Every record at the CA. Null if the CA was not listed.
   returned: success
   type: list
   elements: dict
-  sample: [{"name": "web1", "state": "signed", "fingerprint": "9f2c...", "serial": "1a"}]
+  contains:
+    name: {description: The certname., type: str}
+    state: {description: "V(requested), V(signed) or V(revoked).", type: str}
+    fingerprint: {description: The SHA-256 of the certificate or request., type: str}
+    serial: {description: "The serial number in hexadecimal, or null for a request.", type: str}
+    not_after: {description: "When the certificate ends, or null for a request.", type: str}
+    is_infrastructure: {description: Whether it is a server's or an administrator's., type: bool}
 listing_problem:
   description: Why the CA was not listed, under O(listing=if_allowed).
   returned: success
   type: str
 records:
   description:
-    - For each of O(names), the CA's C(certificate) and C(request), each with a C(state) and a C(problem).
-    - The state is V(present), V(missing), V(denied) or V(failed). One bad record does not fail the task.
-    - With O(check_access), C(denied) lists what the credential may not do.
+    - For each of O(names), what the CA holds. One bad record does not fail the task.
   returned: success
   type: dict
+  contains:
+    state: {description: "V(absent), V(requested), V(signed), V(revoked) or V(unknown).", type: str}
+    fingerprint:
+      description: That of the certificate or else the request, as M(nodecert.enrolment.puppet_ca_certificate) takes it.
+      type: str
+    key_sha256: {description: The SHA-256 of the record's public key., type: str}
+    serial: {description: The certificate's serial number in hexadecimal., type: str}
+    certificate:
+      description: Its C(state) (V(present), V(missing), V(denied) or V(failed)), C(problem), and C(certificates) as base64 DER.
+      type: dict
+    request: {description: "Its C(state) and C(problem), and what it asks for under C(request).", type: dict}
+    denied: {description: "With O(check_access), what the credential may not do.", type: list, elements: str}
 crl:
-  description: A summary of each CRL under C(crls), with the serials of O(names) and O(serials) that it lists.
+  description: The CA's revocation lists.
   returned: success
   type: dict
+  contains:
+    state: {description: "V(present), V(missing), V(denied) or V(failed).", type: str}
+    problem: {description: Why they could not be read., type: str}
+    crls:
+      description: For each, C(this_update), C(next_update), and under C(revoked) the serials asked about that it lists.
+      type: list
+      elements: dict
 bundle:
   description: The certificates of O(ca_bundle), as base64 DER.
   returned: success
@@ -91,9 +114,13 @@ previous_bundle:
   type: list
   elements: str
 time:
-  description: The CA's C(date), and this host's time when the question was C(sent) and the answer C(received).
+  description: The CA's time and this host's, in seconds since 1970.
   returned: success
   type: dict
+  contains:
+    date: {description: The CA's time., type: int}
+    sent: {description: This host's time when it asked., type: float}
+    received: {description: This host's time when the answer came., type: float}
 """
 
 from typing import Any, Mapping
@@ -101,6 +128,7 @@ from typing import Any, Mapping
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._node import material
+from ..module_utils._puppet import ca_records
 from ..module_utils._puppet.ca_access import ARGUMENT_SPEC, CaError, open_access, trusted_certificates
 from ..module_utils._puppet.ca_admin import CaAdmin, require_name
 
@@ -110,33 +138,31 @@ def read_ca(params: Mapping[str, Any]) -> dict[str, Any]:
     for name in names:
         require_name(name)
     previous = trusted_certificates(params["previous_bundle"]) if params["previous_bundle"] else []
-    access = open_access(params)
-    ca = CaAdmin(access)
-    records: dict[str, dict[str, Any]] = {
-        name: {"certificate": ca.reader.certificate(name), "request": ca.reader.request(name)} for name in names
-    }
-    if params["check_access"]:
-        for name, denied in ca.denials(names).items():
-            records[name]["denied"] = denied
-    held = material.summaries(*(record["certificate"] for record in records.values()))
-    result = {
-        "time": ca.reader.time,
-        "bundle": access.bundle,
-        "previous_bundle": previous,
-        "records": records,
-        "crl": ca.reader.crl(params["serials"] + [each["serial"] for each in held]),
-        "certificates": None,
-        "listing_problem": None,
-    }
+    ca = CaAdmin(open_access(params))
+    result = ca_records.read_records(ca, names, params["serials"], check_access=params["check_access"])
+    for name, record in result["records"].items():
+        record.update(summarise(ca, name, record, result["crl"]["crls"] or []))
+    result.update(previous_bundle=previous, certificates=None, listing_problem=None)
     listing = params["listing"] or ("never" if names else "always")
-    if listing == "always" or (listing == "if_allowed" and access.has_credential):
-        try:
-            result["certificates"] = ca.listing()
-        except CaError as error:
-            if listing == "always":
-                raise
-            result["listing_problem"] = str(error)
+    if listing == "always":
+        result["certificates"] = ca.listing()
+    elif listing == "if_allowed":
+        result.update(ca_records.read_listing(ca))
     return result
+
+
+def summarise(ca: CaAdmin, name: str, record: Mapping[str, Any], crls: list[Any]) -> dict[str, Any]:
+    """The state of a name, and the digests by which puppet_ca_certificate knows its record."""
+    certificate = next(iter(material.summaries(record["certificate"])), None)
+    held = certificate or record["request"]["request"] or {}
+    if certificate:
+        is_on_crl = any(certificate["serial"] in crl["revoked"] for crl in crls[:1])
+        state = "revoked" if is_on_crl or (ca.access.secret and ca.status(name) == "revoked") else "signed"
+    elif held:
+        state = "requested"
+    else:
+        state = "absent" if record["certificate"]["state"] == record["request"]["state"] == "missing" else "unknown"
+    return {"state": state, **{field: held.get(field) for field in ("fingerprint", "key_sha256", "serial")}}
 
 
 def main() -> None:

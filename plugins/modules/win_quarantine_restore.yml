@@ -3,7 +3,7 @@
 
 DOCUMENTATION:
   module: win_quarantine_restore
-  short_description: Put back the files that a repair replaced on Windows
+  short_description: Private. Put back the files that a repair replaced on Windows
   version_added: 0.1.0
   description:
     - The PowerShell twin of M(nodecert.enrolment.quarantine_restore). Call that name, which runs this module on Windows.

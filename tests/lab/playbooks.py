@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -43,6 +44,12 @@ class Outcome:
 
     def holds(self, host: str) -> list[str]:
         return [hold["code"] for hold in self.report["hosts"][host]["held"]]
+
+    @property
+    def failed(self) -> set[str]:
+        """The hosts that the recap fails."""
+        recap = re.findall(r"^(\S+) +: ok=.* unreachable=(\d+) +failed=(\d+)", self.output, re.MULTILINE)
+        return {host for host, unreachable, failed in recap if int(unreachable) or int(failed)}
 
     def steps(self, host: str, field: str = "done") -> list[str]:
         return [step["step"] for step in self.report["hosts"][host][field]]
@@ -102,6 +109,8 @@ def prepare(
     # ansible-test sets ANSIBLE_* variables that a user does not have.
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "PYTHONPATH"))}
     environment.update(ANSIBLE_PIPELINING="1", ANSIBLE_FORKS="10", ANSIBLE_HOME=str(folder), LC_ALL="C.UTF-8")
+    # The delegate's notes stay with the test.
+    environment["XDG_STATE_HOME"] = str(scratch / "state")
     if not os.environ.get("NODECERT_LAB_UNCACHED"):
         environment["PYTHONPATH"] = str(CACHES)
     if isinstance(playbook, str):

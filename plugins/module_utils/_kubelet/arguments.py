@@ -13,6 +13,8 @@ ARGUMENT_SPEC: dict[str, Any] = {
     "kubelet_cert_dir": {"type": "path"},
 }
 PROBE_ARGUMENT_SPEC: dict[str, Any] = {**ARGUMENT_SPEC, "kubelet_name": {"type": "str"}}
+# The quarantine's name for every kubelet repair. Which node the kubelet is, only the inventory may say.
+JOURNAL_NAME = "kubelet"
 # Whatever its flags say, a kubelet that has ever run has left the first.
 HOMES = ("/var/lib/kubelet", "/etc/kubernetes", "/var/lib/rancher")
 

@@ -97,7 +97,10 @@ class Setup(NamedTuple):
 
 def find_setup(params: Mapping[str, Any]) -> Setup | None:
     """`params` has the options of `arguments.ARGUMENT_SPEC`."""
-    given = {flag: params[option] and os.path.abspath(params[option]) for flag, option in _OPTIONS.items()}
+    given = {
+        flag: params[option] and os.path.abspath(os.path.expanduser(params[option]))
+        for flag, option in _OPTIONS.items()
+    }
     kubeconfig = given["kubeconfig"]
     flags, source = read_flags(kubeconfig)
     if "kubeconfig" in flags:

@@ -14,12 +14,10 @@ from .._node import handshake, journal, material
 from .._node.files import FileProblem
 from . import pairs
 from .api_server import UNUSABLE, Login, session_to
+from .arguments import JOURNAL_NAME
 from .kubeconfig import Kubeconfig
 from .layouts import SEARCHED, find_setup
 from .memory_files import in_memory
-
-# The quarantine's name for every kubelet repair. Which node the kubelet is, only the inventory may say.
-JOURNAL_NAME = "kubelet"
 
 
 def gather(params: Mapping[str, Any], *, authority: bool, timeout: float) -> dict[str, Any]:

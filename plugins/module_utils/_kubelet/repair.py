@@ -9,17 +9,17 @@ import time
 from typing import Any, Mapping
 
 from .._kubernetes.items import NODE_PREFIX
-from .._node import keys, material, x509
+from .._node import journal, keys, material, x509
 from .._node.files import PEM_LIMIT, read_file
 from .._node.folders import Content, RepairError
 from .._node.quarantine import Quarantine
 from . import pairs, service
 from .api_server import Login
+from .arguments import JOURNAL_NAME
 from .kubeconfig import Kubeconfig
-from .layouts import Setup
+from .layouts import Setup, find_setup
 from .new_request import make_key_and_request
 
-_NEW_KEY = "new-key.pem"
 _STORE_SECONDS = 60
 
 
@@ -29,26 +29,38 @@ def current_fingerprint(setup: Setup, kind: str) -> str | None:
 
 
 class Repair:
-    def __init__(self, setup: Setup, store: Quarantine, params: Mapping[str, Any]) -> None:
-        self._setup, self._store, self._params = setup, store, params
+    name = JOURNAL_NAME
 
-    def quarantine(self) -> dict[str, Any]:
+    def __init__(self, arguments: Mapping[str, Any]) -> None:
+        setup = find_setup(arguments)
+        if setup is None:
+            raise RepairError("The kubelet's configuration is gone since it was examined.", hold="plan_changed")
+        self._setup, self._params = setup, arguments
+        self.root = journal.root_beside(setup.cert_dir)
+
+    def require_unchanged(self) -> None:
+        if any(current_fingerprint(self._setup, kind) != seen for kind, seen in self._params["expected"].items()):
+            raise RepairError("The kubelet's certificate changed after it was examined.", hold="plan_changed")
+
+    def quarantine(self, store: Quarantine) -> dict[str, Any]:
         """Do all that can fail on the node while the cluster and the kubelet's files are still untouched."""
         if self._params["will_restart"]:
             service.restart_command(self._params["restart_command"])
         self._ask(self._wanted_kubeconfig(), None)
         rewritten = [self._setup.kubeconfig] if self._params["point_kubeconfig"] or self._params["bundle"] else []
-        self._store.require_room([self._setup.link("client"), *rewritten], {})
+        store.require_room([self._setup.link("client"), *rewritten], {})
         if not self._params["new_key"]:
             return {"changed": False}
         key, request = make_key_and_request(self._params["name"])
-        self._store.keep(_NEW_KEY, key)
-        return {"changed": True, "request": request.decode(), "quarantine": self._store.path}
+        store.keep(journal.NEW_KEY, key)
+        return {"changed": True, "request": request.decode(), "quarantine": store.path}
 
-    def install(self) -> dict[str, Any]:
+    def install(self, store: Quarantine) -> dict[str, Any]:
         changes: dict[str, Content | None] = {}
         if self._params["certificate"]:
-            changes.update(self._stored("client", self._new_pair(self._params["certificate"].encode())))
+            changes.update(
+                self._stored("client", _pair(self._params["certificate"].encode(), store.kept(journal.NEW_KEY)))
+            )
         for kind, path in self._params["relink"].items():
             link = self._setup.link(kind)
             changes.update(self._stored(kind, read_file(link, PEM_LIMIT)) if path == link else {link: _link_to(path)})
@@ -58,16 +70,16 @@ class Repair:
             changes[os.path.realpath(self._setup.kubeconfig)] = Content(self._wanted_kubeconfig().dump(), 0o600)
         if self._params["replace_client_ca"] and self._setup.client_ca:
             changes[os.path.realpath(self._setup.client_ca)] = Content(self._params["bundle"].encode())
-        files = self._store.replace(changes)
-        return {"changed": bool(files), "files": files, "quarantine": self._store.path if files else None}
+        files = store.replace(changes)
+        return {"changed": bool(files), "files": files, "quarantine": store.path if files else None}
 
-    def restart(self) -> dict[str, Any]:
+    def restart(self, store: Quarantine) -> dict[str, Any]:
         """Also tells the API server's time just before: a request made earlier is for a key that is now lost."""
         before = self._ask(self._wanted_kubeconfig(), None)["time"]
         service.restart(service.restart_command(self._params["restart_command"]))
         return {"changed": True, "restarted_at": before and before["date"]}
 
-    def prove(self) -> dict[str, Any]:
+    def prove(self, store: Quarantine) -> dict[str, Any]:
         """Log in with the kubelet's own files, checking the server as it does."""
         kubeconfig, user = Kubeconfig.read(self._setup.kubeconfig), NODE_PREFIX + self._params["name"]
         if kubeconfig.login == "certificate":
@@ -77,11 +89,6 @@ class Repair:
                 raise RepairError(f"The API server does not accept the node as {user}: it {seen}.")
         if self._params["serving_fingerprint"]:
             self._await_serving(self._params["serving_fingerprint"])
-        self._store.finish()
-        return {"changed": False}
-
-    def release(self) -> dict[str, Any]:
-        self._store.release()
         return {"changed": False}
 
     def _await_serving(self, fingerprint: str) -> None:
@@ -92,12 +99,6 @@ class Repair:
                     f"The kubelet did not collect its serving certificate within {_STORE_SECONDS} s. Is it running?"
                 )
             time.sleep(0.2)
-
-    def _new_pair(self, certificate: bytes) -> bytes:
-        key = self._store.kept(_NEW_KEY)
-        if x509.certificate_summary(x509.certificates(certificate)[0])["key_sha256"] != keys.key_sha256(key, path=""):
-            raise RepairError("The issued certificate is not for the key that this node made.")
-        return certificate.rstrip() + b"\n" + key
 
     def _stored(self, kind: str, pair: bytes) -> dict[str, Content]:
         """A dated file and the link to it, as the kubelet's own rotation leaves them."""
@@ -121,6 +122,12 @@ class Repair:
 
     def _ask(self, kubeconfig: Kubeconfig, credential: bytes | None) -> dict[str, Any]:
         return Login.verified(kubeconfig, credential, self._params["timeout"]).identity()
+
+
+def _pair(certificate: bytes, key: bytes) -> bytes:
+    if x509.certificate_summary(x509.certificates(certificate)[0])["key_sha256"] != keys.key_sha256(key):
+        raise RepairError("The issued certificate is not for the key that this node made.")
+    return certificate.rstrip() + b"\n" + key
 
 
 def _link_to(path: str) -> Content:

@@ -47,7 +47,8 @@ def unfinished(root: str, name: str) -> list[str]:
 def examine(root: str, name: str, *, password: bytes | None = None) -> dict[str, Any]:
     """Who holds the node's lease, and what the unfinished repairs of this name have left."""
     paths = unfinished(root, name)
-    certificates, tickets = [], []
+    certificates: list[str] = []
+    tickets = []
     for path in paths:
         certificates += certificate_file(os.path.join(path, PREVIOUS_CERTIFICATE))["certificates"] or []
         ticket = read_json(os.path.join(path, TICKET))

@@ -92,7 +92,7 @@ class Quarantine:
             else:
                 os.unlink(os.path.basename(path), dir_fd=folder.fd)
         # Only now, so that a key and its certificate are apart for no longer than two renames take.
-        for dummy, folder, dummy in ready:
+        for folder in {folder for dummy, folder, dummy in ready}:
             os.fsync(folder.fd)
         return [path for path, *dummy in ready]
 

@@ -158,7 +158,6 @@ class CaAdmin:
             hint = " It may be refusing the credential." if problem.reason == "alert" else ""
             raise CaError(f"The CA at {self._session.address} failed at {problem.stage}: {problem}.{hint}") from None
 
-
     def _listed(self, entry: Mapping[str, Any]) -> dict[str, Any]:
         name, serial, end = str(entry["name"]), entry.get("serial_number"), entry.get("not_after")
         extensions = {oid_of(key): str(value) for key, value in (entry.get("authorization_extensions") or {}).items()}
@@ -196,5 +195,3 @@ def _require_success(reply: Reply, action: str) -> None:
     if reply.status not in (200, 204):
         said = " ".join(reply.body[:300].decode("utf-8", "replace").split())
         raise CaError(f"The CA did not {action}: HTTP {reply.status} {said}")
-
-

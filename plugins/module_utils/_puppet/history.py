@@ -58,7 +58,9 @@ def _last_run(config: AgentConfig) -> dict[str, Any] | None:
 
 
 def _total(section: bytes, summary: bytes) -> float:
-    found = re.search(rb"^ *%s:\n(?: .*\n){0,200}? +total: *([0-9]{1,12}(?:\.[0-9]+)?)" % section, summary, re.MULTILINE)
+    found = re.search(
+        rb"^ *%s:\n(?: .*\n){0,200}? +total: *([0-9]{1,12}(?:\.[0-9]+)?)" % section, summary, re.MULTILINE
+    )
     return float(found.group(1)) if found else 0
 
 

@@ -12,8 +12,7 @@ from .routes import Proxy
 from .ruby_script import ScriptError, run_script
 from .settings import AgentConfig
 
-# The evidence's name for each file that the library loads.
-_FILES = {"hostprivkey": "key", "hostcert": "cert", "localcacert": "bundle", "hostcrl": "crl"}
+_FILES = ("hostprivkey", "hostcert", "localcacert", "hostcrl")
 _SECONDS_TO_START = 30
 
 
@@ -21,7 +20,9 @@ class _AgentsOwnConfig(AgentConfig):
     def __init__(self, ours: AgentConfig, answer: Mapping[str, Any]) -> None:
         settings = answer["config"]["settings"]
         cadir = ours.evidence.get("settings", {}).get("cadir", settings["ssldir"] + "/ca")
-        strays = layouts.stray_ssldirs(settings["ssldir"], settings["confdir"] + "/ssl", *ours.evidence["stray_ssldirs"])
+        strays = layouts.stray_ssldirs(
+            settings["ssldir"], settings["confdir"] + "/ssl", *ours.evidence["stray_ssldirs"]
+        )
         corrected = {"settings": {**settings, "cadir": cadir}, "stray_ssldirs": strays, "problem": None, "line": None}
         super().__init__({**ours.evidence, **answer["config"], **corrected})
         self.summary_files, self.inputs = [settings["lastrunfile"], *ours.summary_files], ours.inputs
@@ -71,11 +72,6 @@ def ask(
     if evidence["config"]["state"] != "ok":
         return evidence
     evidence["config"] = corrected.evidence
-    for setting, message in answer["agent"].pop("unusable").items():
-        file = evidence[_FILES[setting]]
-        if file["state"] == "present":
-            file.update(dict.fromkeys(file.keys() - {"path"}), state="damaged")
-            file["problem"] = f"{file['path']} is unusable: the agent cannot load it ({message})"
     return {**evidence, **{name: answer[name] for name in ("agent", "extension_requests", "digests", "links")}}
 
 

@@ -79,7 +79,9 @@ class Repair:
         staged = self._arguments["staged"]
         if "localcacert" in staged:
             store.keep(_STAGED["localcacert"], self._arguments["bundle"].encode())
-        files = {name: store.path_of(kept) if name in staged else self._settings[name] for name, kept in _STAGED.items()}
+        files = {
+            name: store.path_of(kept) if name in staged else self._settings[name] for name, kept in _STAGED.items()
+        }
         crl_file = files["hostcrl"] if "hostcrl" in staged else None
         self._ruby("prove", self._arguments["max_lag"], files=files, crl_file=crl_file)
         return {"changed": False}

@@ -226,7 +226,9 @@ def _settings(values: Values, version: str | None) -> dict[str, Any]:
         "keylength": values.number("keylength"),
         "node_name": values.text("node_name_value"),
         "runinterval": values.seconds("runinterval"),
-        "hostcert_renewal_interval": values.seconds("hostcert_renewal_interval") if release_of(version) >= (8, 2) else 0,
+        "hostcert_renewal_interval": values.seconds("hostcert_renewal_interval")
+        if release_of(version) >= (8, 2)
+        else 0,
         "explicit": [name for name in ("certname", "key_type", "keylength", "named_curve") if values.entry(name)],
     }
 

@@ -4,13 +4,6 @@
 # Read what earlier repairs left in a node's quarantine. quarantine.psm1 writes it.
 
 #AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.files
-#AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.material
-
-function Get-QuarantineRoot {
-    param([string]$Beside)
-
-    [IO.Path]::GetFullPath([IO.Path]::Combine($Beside, '..', 'nodecert-quarantine'))
-}
 
 # A file that is missing or damaged has no fields.
 function Read-JsonFile {
@@ -45,19 +38,4 @@ function Get-UnfinishedFolder {
     }
 }
 
-# Who holds the node's lease, and the newest unfinished repair of this name with its old certificate.
-function Read-Journal {
-    param([string]$Root, [string]$Name)
-
-    $evidence = @{ holder = (Read-JsonFile "$Root/lease.json").holder; unfinished = $null; certificates = $null }
-    foreach ($folder in Get-UnfinishedFolder $Root $Name) {
-        $evidence.unfinished = $folder
-        $previous = Read-Material certificates "$folder/previous-certificate.pem"
-        if ($previous.certificates) {
-            $evidence.certificates = $previous.certificates
-        }
-    }
-    $evidence
-}
-
-Export-ModuleMember -Function Get-QuarantineRoot, Read-JsonFile, Get-QuarantineFolder, Get-UnfinishedFolder, Read-Journal
+Export-ModuleMember -Function Read-JsonFile, Get-QuarantineFolder, Get-UnfinishedFolder

@@ -45,6 +45,8 @@ function Find-Installation {
             return @{
                 Version = if ($source -cmatch 'PUPPETVERSION = [''"]([0-9.]+)') { $Matches[1] } else { $null }
                 Tools = (Get-FullPath "$folder/puppet/bin"), (Get-FullPath "$folder/sys/ruby/bin")
+                Libraries = $library, "$folder/facter/lib", "$folder/hiera/lib" | ForEach-Object { Get-FullPath $_ }
+                Facter = Get-FullPath "$folder/facter/bin"
                 OpenSslConfig = Get-FullPath "$folder/puppet/ssl/openssl.cnf"
             }
         }
@@ -52,15 +54,23 @@ function Find-Installation {
 }
 
 function Find-AgentProgram {
-    param([string]$Name, [hashtable]$Installation = (Find-Installation (Get-AgentService)))
+    param([string]$Name, [hashtable]$Installation)
 
     Find-Program $Name -Folder @($Installation.Tools)
 }
 
 # As the agent's service sets it. OpenSSL would otherwise read a file in a folder that any user may create.
 function Get-AgentEnvironment {
-    $installation = Find-Installation (Get-AgentService)
-    if ($installation) { @{ OPENSSL_CONF = $installation.OpenSslConfig } } else { @{} }
+    param([hashtable]$Installation)
+
+    if (-not $Installation) {
+        return @{}
+    }
+    @{
+        OPENSSL_CONF = $Installation.OpenSslConfig
+        RUBYLIB = $Installation.Libraries -join [IO.Path]::PathSeparator
+        PATH = @($Installation.Tools) + $Installation.Facter + $env:PATH -join [IO.Path]::PathSeparator
+    }
 }
 
 function Get-SystemConfdir {
@@ -78,9 +88,9 @@ function Get-DefaultVardir {
     "$env:ProgramData/PuppetLabs/puppet/$(if ($Version -like '3.*') { 'var' } else { 'cache' })"
 }
 
-# Other folders in which some Puppet run has left a key, such as a run from a prompt that was not elevated.
-function Find-StraySsldir {
-    param([string]$Ssldir, [string]$Confdir)
+# The folders in which some Puppet run has left a key, such as a run from a prompt that was not elevated.
+function Find-Ssldir {
+    param([string]$Confdir)
 
     $profiles = @($env:USERPROFILE)
     if ($env:PUBLIC) {
@@ -88,7 +98,7 @@ function Find-StraySsldir {
         $profiles += [NodeFile]::List($users) | Select-Object -First $MaxHomes | ForEach-Object { "$users/$_" }
     }
     $confdirs = @($Confdir; Get-SystemConfdir; foreach ($each in $profiles) { $UserFolders.Keys | ForEach-Object { "$each/$_" } })
-    $confdirs | ForEach-Object { Get-FullPath "$_/ssl" } | Where-Object { $_ -ne $Ssldir -and [NodeFile]::List("$_/private_keys") } | Sort-Object -Unique
+    $confdirs | ForEach-Object { Get-FullPath "$_/ssl" } | Where-Object { [NodeFile]::List("$_/private_keys") } | Sort-Object -Unique
 }
 
-Export-ModuleMember -Function Get-FullPath, Find-Installation, Find-AgentProgram, Get-AgentEnvironment, Get-SystemConfdir, Get-DefaultVardir, Find-StraySsldir
+Export-ModuleMember -Function Get-FullPath, Find-Installation, Find-AgentProgram, Get-AgentEnvironment, Get-SystemConfdir, Get-DefaultVardir, Find-Ssldir

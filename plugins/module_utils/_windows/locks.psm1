@@ -4,17 +4,6 @@
 # The agent's own lock files.
 
 #AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.files
-#AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.journal
-
-function Get-DisabledReason {
-    param([hashtable]$Settings, [hashtable]$Service)
-
-    if (-not [IO.File]::Exists($Settings.agent_disabled_lockfile)) {
-        return $(if ($Service.State -eq 'Paused') { "the service $($Service.Name) is paused" } else { $null })
-    }
-    $reason = (Read-JsonFile $Settings.agent_disabled_lockfile).disabled_message
-    if ($reason) { "$reason" -replace '(?s)(?<=.{200}).+' } else { 'no reason given' }
-}
 
 # As for the agent on Windows, a lock is stale unless its process is alive and is Ruby.
 function Test-AgentLock {
@@ -31,11 +20,11 @@ function Test-AgentLock {
 
 # Waits for a running agent to end. Returns the lock that it still holds, if any.
 function Wait-Agent {
-    param([hashtable]$Settings, [int]$Timeout)
+    param([Collections.IDictionary]$Settings, [int]$Timeout)
 
     $waiting = [Diagnostics.Stopwatch]::StartNew()
     while ($true) {
-        $held = $Settings.agent_catalog_run_lockfile, $Settings.ssl_lockfile | Where-Object { Test-AgentLock $_ } | Select-Object -First 1
+        $held = $Settings['agent_catalog_run_lockfile'], $Settings['ssl_lockfile'] | Where-Object { Test-AgentLock $_ } | Select-Object -First 1
         if (-not $held -or $waiting.Elapsed.TotalSeconds -ge $Timeout) {
             return $held
         }
@@ -43,4 +32,32 @@ function Wait-Agent {
     }
 }
 
-Export-ModuleMember -Function Get-DisabledReason, Wait-Agent
+# Keeps the agent from starting a run. To pause its service would end it, before Puppet 3.5.
+# The lock names a Ruby that lives only as long as this process, so it goes stale by itself if the repair is cut off.
+# A run that does not end is no reason to leave a node broken, so the result may be null.
+function Enter-AgentLock {
+    param([Collections.IDictionary]$Settings, [string]$Ruby, [int]$Timeout)
+
+    $path = $Settings['agent_catalog_run_lockfile']
+    if ((Wait-Agent $Settings $Timeout) -or -not [IO.Directory]::Exists([IO.Path]::GetDirectoryName($path))) {
+        return
+    }
+    $start = [Diagnostics.ProcessStartInfo]::new($Ruby, '-e STDIN.read puppet')
+    $start.UseShellExecute = $false
+    $start.CreateNoWindow = $start.RedirectStandardInput = $true
+    $lock = @{ Path = $path; Holder = [Diagnostics.Process]::Start($start) }
+    [IO.File]::WriteAllText($path, "$($lock.Holder.Id)")
+    $lock
+}
+
+function Exit-AgentLock {
+    param([hashtable]$Lock)
+
+    if ($Lock) {
+        [IO.File]::Delete($Lock.Path)
+        $Lock.Holder.StandardInput.Close()
+        $Lock.Holder.Dispose()
+    }
+}
+
+Export-ModuleMember -Function Wait-Agent, Enter-AgentLock, Exit-AgentLock

@@ -1,35 +1,26 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-# Evidence about one certificate, key, request or CRL file.
+# Evidence about a certificate, key or request that a task names. It needs no Puppet.
 # Each result has path, state and problem. The state is present, damaged, or that of a FileProblem.
 
-#AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.credential
 #AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.files
 #AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.keys
 #AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.x509
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.layouts
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.programs
 
-# What the evidence field of that name holds for a file or an answer of the CA. Throws DerError.
-function ConvertTo-Summary {
-    param([string]$Field, [byte[]]$Data, [string[]]$Serial = @(), [string]$Password)
-
-    switch ($Field) {
-        certificates { , [X509]::Certificates($Data) }
-        request { [X509]::RequestSummary($Data) }
-        crls { , [X509]::CrlSummaries($Data, $Serial) }
-        sha256 { Get-KeySha256 $Data $Password }
-    }
-}
-
 function Read-Material {
-    param([string]$Field, [string]$Path, [string[]]$Serial = @(), [string]$Password)
+    param([string]$Field, [string]$Path, [string]$Password)
 
     $evidence = @{ path = $Path; state = 'present'; problem = $null; $Field = $null }
     try {
-        $data = [NodeFile]::Read($Path, $(if ($Field -eq 'crls') { [NodeFile]::CrlLimit } else { [NodeFile]::PemLimit }))
-        $evidence[$Field] = ConvertTo-Summary $Field $data $Serial $Password
+        $data = [NodeFile]::Read($Path, [NodeFile]::PemLimit)
+        $evidence[$Field] = switch ($Field) {
+            certificates { , [X509]::Certificates($data) }
+            request { @{ key_sha256 = [X509]::RequestKeySha256($data) } }
+            sha256 { Get-KeySha256 $data $Password }
+        }
     }
     catch [FileProblem] {
         $evidence.state, $evidence.problem = $_.Exception.State, $_.Exception.Message
@@ -40,25 +31,11 @@ function Read-Material {
     $evidence
 }
 
-# The summaries of the readable certificates in these pieces of evidence.
-function Get-CertificateSummary {
-    param([hashtable[]]$Holder)
-
-    foreach ($encoded in $Holder | ForEach-Object { $_.certificates } | Where-Object { $_ }) {
-        try {
-            [X509]::CertificateSummary($encoded)
-        }
-        catch [DerError] {
-            continue  # The controller reports it.
-        }
-    }
-}
-
+# The agent reads it in text mode.
 function Read-Password {
     param([string]$Path)
 
     try {
-        # The agent reads it in text mode.
         [Text.Encoding]::UTF8.GetString([NodeFile]::Read($Path, [NodeFile]::PemLimit)).Replace("`r`n", "`n")
     }
     catch [FileProblem] {
@@ -66,58 +43,54 @@ function Read-Password {
     }
 }
 
-# Null if the key is of a kind that only OpenSSL knows, or is encrypted and the node has no OpenSSL.
-function ConvertTo-PrivateKey {
+# Null if only OpenSSL can read the key, and the node has none.
+function Get-KeySha256 {
     param([byte[]]$Data, [string]$Password)
 
     try {
-        [PrivateKey]::Read([Pem]::Blocks($Data, [Pem]::PrivateKey)[0])
+        $public = [PrivateKey]::PublicHalf([Pem]::Blocks($Data, [Pem]::PrivateKey)[0])
     }
     catch [EncryptedPem] {
         if (-not $Password) {
             throw [DerError]::new('it is encrypted, and there is no password for it')
         }
-        Convert-KeyWithOpenSsl $Data $Password -Kind ([Pem]::PrivateKey) | ForEach-Object { [PrivateKey]::Read($_) }
     }
-}
-
-function Get-KeySha256 {
-    param([byte[]]$Data, [string]$Password)
-
-    $key = ConvertTo-PrivateKey $Data $Password
-    $public = if ($key) { , $key.PublicHalf } else { , (Convert-KeyWithOpenSsl $Data $Password -Kind 'PUBLIC KEY' -Flag '-pubout') }
+    if (-not $public) {
+        $public = Get-PublicHalfWithOpenSsl $Data $Password
+    }
     if ($public) { [X509]::Sha256($public) } else { $null }
 }
 
-function Convert-KeyWithOpenSsl {
-    param([byte[]]$Data, [string]$Password, [string]$Kind, [string]$Flag)
+function Get-PublicHalfWithOpenSsl {
+    param([byte[]]$Data, [string]$Password)
 
-    $openssl = Find-AgentProgram openssl.exe
+    $installation = Find-Installation (Get-AgentService)
+    $openssl = Find-AgentProgram openssl.exe $installation
     if (-not $openssl) {
         return
     }
     # The environment, unlike the command line, is hidden from other users. Windows has no empty variables.
-    $environment = (Get-AgentEnvironment) + @{ KEY_PASSWORD = if ($Password) { $Password } else { 'none' } }
-    $output = Invoke-Program $openssl "pkey $Flag -passin env:KEY_PASSWORD" -InputBytes $Data -Environment $environment
+    $environment = (Get-AgentEnvironment $installation) + @{ KEY_PASSWORD = if ($Password) { $Password } else { 'none' } }
+    $output = Invoke-Program $openssl 'pkey -pubout -passin env:KEY_PASSWORD' -InputBytes $Data -Environment $environment
     if ($output.Succeeded) {
-        return , [Pem]::Blocks([Text.Encoding]::ASCII.GetBytes($output.Text), $Kind)[0]
+        return , [Pem]::Blocks([Text.Encoding]::ASCII.GetBytes($output.Text), 'PUBLIC KEY')[0]
     }
     if ($output.Ran) {
         throw [DerError]::new('OpenSSL cannot open it' + $(if ($Password) { ' with its password' }))
     }
 }
 
-# The agent's certificate and key for a TLS client, or null. The caller disposes of it.
-function Import-AgentCredential {
-    param([hashtable]$Settings)
+function Get-FileEvidence {
+    param([Collections.IDictionary]$Paths)
 
-    try {
-        $key = ConvertTo-PrivateKey ([NodeFile]::Read($Settings.hostprivkey, [NodeFile]::PemLimit)) (Read-Password $Settings.passfile)
-        [ClientCredential]::Load([X509]::Certificates([NodeFile]::Read($Settings.hostcert, [NodeFile]::PemLimit))[0], $key)
+    $evidence = @{}
+    if ($Paths['cert']) { $evidence.cert = Read-Material certificates $Paths['cert'] }
+    if ($Paths['csr']) { $evidence.request = Read-Material request $Paths['csr'] }
+    if ($Paths['key']) {
+        $password = if ($Paths['passfile']) { Read-Password $Paths['passfile'] }
+        $evidence.key = Read-Material sha256 $Paths['key'] -Password $password
     }
-    catch [FileProblem], [DerError] {
-        $null
-    }
+    $evidence
 }
 
-Export-ModuleMember -Function ConvertTo-Summary, Read-Material, Get-CertificateSummary, Read-Password, Import-AgentCredential
+Export-ModuleMember -Function Get-FileEvidence

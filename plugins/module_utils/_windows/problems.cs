@@ -6,8 +6,6 @@
 using System;
 
 //TypeAccelerator -Name ClockError -TypeName ClockError
-//TypeAccelerator -Name ConfigError -TypeName ConfigError
-//TypeAccelerator -Name ConnectionProblem -TypeName ConnectionProblem
 //TypeAccelerator -Name DerError -TypeName DerError
 //TypeAccelerator -Name FileProblem -TypeName FileProblem
 //TypeAccelerator -Name RepairError -TypeName RepairError
@@ -17,26 +15,6 @@ namespace ansible_collections.nodecert.enrolment.plugins.module_utils._windows.p
     public class ClockError : Exception
     {
         public ClockError(string message) : base(message) { }
-    }
-
-    /// <summary>Puppet would refuse or discard this configuration. The message never quotes a line.</summary>
-    public class ConfigError : Exception
-    {
-        public readonly int? Line;
-
-        public ConfigError(string message, int? line) : base(message) { Line = line; }
-    }
-
-    /// <summary>The stages and reasons are those of _node/https.py.</summary>
-    public class ConnectionProblem : Exception
-    {
-        public readonly string Stage, Reason;
-
-        public ConnectionProblem(string stage, string reason, string detail) : base(detail)
-        {
-            Stage = stage;
-            Reason = reason;
-        }
     }
 
     /// <summary>The bytes are not the structure that was expected. The text never quotes them.</summary>

@@ -120,13 +120,14 @@ function Save-KeptFile {
     Save-Manifest $Store
 }
 
-function Read-KeptFile {
-    param([hashtable]$Store, [string]$Name)
+# A file that this repair or an earlier one has kept.
+function Read-PrivateFile {
+    param([string]$Path)
 
-    $path = [IO.Path]::Combine($Store.Path, $Name)
-    $content = Read-Content $path
+    Assert-PrivateFolder ([IO.Path]::GetDirectoryName($Path))
+    $content = Read-Content $Path
     if (-not $content) {
-        throw [RepairError]::new("$path is gone. Run the repair again.")
+        throw [RepairError]::new("$Path is gone. Run the repair again.")
     }
     , $content.Data
 }
@@ -232,4 +233,5 @@ function Restore-Quarantine {
     }
 }
 
-Export-ModuleMember -Function Use-Quarantine, Remove-Lease, Save-KeptFile, Read-KeptFile, Assert-Room, Update-File, Complete-Quarantine, Restore-Quarantine
+Export-ModuleMember -Function Use-Quarantine, Remove-Lease, Save-Manifest, Save-KeptFile, Read-PrivateFile
+Export-ModuleMember -Function Assert-Room, Update-File, Complete-Quarantine, Restore-Quarantine

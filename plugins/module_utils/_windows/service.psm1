@@ -18,7 +18,6 @@ function Get-AgentService {
         @{
             Name = $service.Name
             State = $service.State
-            CanPause = $service.AcceptPause
             Folder = $command.Groups[1].Value.Trim()
             Arguments = $command.Groups[2].Value
         }
@@ -36,19 +35,7 @@ function Get-ServiceSetting {
     $settings
 }
 
-# A paused service starts no run. It is not stopped, because starting it again would apply a catalog at once.
-# The marker tells a later step that the pause was a repair's, should this one be cut off.
-function Suspend-AgentService {
-    param([string]$Marker)
-
-    $service = Get-AgentService
-    if ($service.State -eq 'Running' -and $service.CanPause) {
-        [IO.File]::WriteAllText($Marker, $service.Name)
-        # A service that will not pause is no reason to leave a node broken.
-        Suspend-Service -Name $service.Name -WarningAction SilentlyContinue -ErrorAction SilentlyContinue
-    }
-}
-
+# A quarantine of release 0.1.0 has the marker if its repair was cut off while it had the service paused.
 # A service that somebody else has paused or stopped stays so.
 function Resume-AgentService {
     param([string]$Marker)
@@ -70,4 +57,4 @@ function Resume-AgentService {
     }
 }
 
-Export-ModuleMember -Function Get-AgentService, Get-ServiceSetting, Suspend-AgentService, Resume-AgentService
+Export-ModuleMember -Function Get-AgentService, Get-ServiceSetting, Resume-AgentService

@@ -83,7 +83,9 @@ class Action(ActionBase):
 
     def fleet(self, *, repairs: bool) -> Fleet:
         """A diagnosis makes a plan to be approved, and so does not go by one that an earlier job has left."""
-        approval = {"approved_plan": plain(self.variable("nodecert_approved_plan"))} if repairs else {"require_plan": False}
+        approval = (
+            {"approved_plan": plain(self.variable("nodecert_approved_plan"))} if repairs else {"require_plan": False}
+        )
         return Fleet(
             (replace(each, variables={**each.variables, **approval}) for each in self.state.all_probes()),
             dict(self.state.answers.items()),

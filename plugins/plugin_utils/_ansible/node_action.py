@@ -46,14 +46,10 @@ class NodeAction(Action):
             gather=arguments.get("gather", list(self.gather)),
             kubelet_name=arguments["kubelet_name"],
             kubelet_list_requests=arguments.get("kubelet_list_requests", self.lists_requests),
-            **self.probe_options(),
         )
         if probe.error is not None:
             return {"unreachable" if self.is_unreachable else "failed": True, "msg": probe.error}
         return self.show(diagnose_host(probe, {}))
-
-    def probe_options(self) -> dict[str, Any]:
-        return {}
 
     def show(self, diagnosis: HostDiagnosis) -> dict[str, Any]:
         raise NotImplementedError

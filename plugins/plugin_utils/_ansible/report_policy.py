@@ -11,7 +11,9 @@ from .._model.settings import PREFIX, VARIABLES, Policy, refuse_misspelling
 from .action import Action
 from .variables import read_variables, without_facts
 
-_NAMES = tuple(PREFIX + name for name in ("report_dir", "report_host", "report_host_dir", "merge_reports", "fail_on", "ignore"))
+_NAMES = tuple(
+    PREFIX + name for name in ("report_dir", "report_host", "report_host_dir", "merge_reports", "fail_on", "ignore")
+)
 
 
 class ReportPolicies:

@@ -28,7 +28,7 @@ from .._fleet.progress import Progress
 try:
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 except ImportError:
-    pass  # Reported through pki.HAS_CRYPTOGRAPHY.
+    AESGCM = None  # type: ignore[assignment,misc]  # Reported through pki.HAS_CRYPTOGRAPHY.
 
 _NONCE_BYTES = 12
 

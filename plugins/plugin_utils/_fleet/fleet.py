@@ -190,7 +190,9 @@ class Fleet:
                 continue
             for name in (each.identity["name"], *each.plan.other_names):
                 diagnosis.holds += holds.duplicate_name(name, self._rivals(diagnosis, name, each.identity))
-                twins = [other for other in self._seen_working[each.agent, each.identity["authority"], name] if other != host]
+                twins = [
+                    other for other in self._seen_working[each.agent, each.identity["authority"], name] if other != host
+                ]
                 if twins and each.plan.replaces_identity and not diagnosis.policy.forces(name):
                     diagnosis.holds.append(holds.name_in_use(name, f"{some(twins)} has just worked under it"))
 

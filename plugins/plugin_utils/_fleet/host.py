@@ -103,7 +103,13 @@ class HostDiagnosis:
             record = {name: value for name, value in (identity["record"] or {}).items() if name != "verified"}
             if record:
                 record["certificate"] = _pinned(record["certificate"])
-            parts += [identity["name"], identity["authority"], identity["key"], _pinned(identity["certificate"]), record]
+            parts += [
+                identity["name"],
+                identity["authority"],
+                identity["key"],
+                _pinned(identity["certificate"]),
+                record,
+            ]
         parts += [pin for plan in planned for pin in plan.pins]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
@@ -159,7 +165,9 @@ def _diagnose_agents(probe: Probe, answers: Answers) -> HostDiagnosis:
     policy, service = probe.policy, probe.evidence["clock"]["service"]
     from_controller, cases = _controller_offset(probe), _cases(probe, answers)
     if not cases:
-        paths = [path for name in AGENTS if name in probe.evidence for path in probe.evidence[name]["config"]["searched"]]
+        paths = [
+            path for name in AGENTS if name in probe.evidence for path in probe.evidence[name]["config"]["searched"]
+        ]
         return HostDiagnosis(policy, [probe_failures.no_agent(paths)], offset=from_controller, time_service=service)
 
     agents = [AGENTS[name].diagnose(case) for name, case in cases.items()]

@@ -28,13 +28,13 @@ def failed_probe(error: str, connection: str | None) -> Finding:
             "ansible_python_interpreter to its path. Your ansible-core may need a later one than 3.8."
         )
         return found("python_unusable", f"The host's Python {state}.", advice=advice, error=error)
-    advice = None
     if connection in _STOCK_SSH:
         advice = (
             "Run the check_connection playbook to find out why. "
             "If the host runs Windows, set ansible_connection to nodecert.enrolment.auto_ssh instead of ssh."
         )
-    return found("host_unreachable", error, advice=advice)
+        return found("host_unreachable", error, advice=advice)
+    return found("host_unreachable", error)
 
 
 def no_agent(searched: list[str]) -> Finding:

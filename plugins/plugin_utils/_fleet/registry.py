@@ -43,7 +43,12 @@ class Agent(Protocol):
         """The part of an answer that also serves the later batches of a play with `serial`."""
 
     def question(
-        self, access: Mapping[str, Any], parts: Sequence[Mapping[str, Any]], lasting: Mapping[str, Any], *, repairs: bool
+        self,
+        access: Mapping[str, Any],
+        parts: Sequence[Mapping[str, Any]],
+        lasting: Mapping[str, Any],
+        *,
+        repairs: bool,
     ) -> dict[str, Any] | None:
         """The asking module's options, from each host's AgentDiagnosis.question. None if `lasting` is enough."""
 

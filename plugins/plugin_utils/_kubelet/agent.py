@@ -26,26 +26,29 @@ _RECORD_STATES = {"pending": "requested", "issued": "signed"}
 
 class Kubelet:
     asking_module = "kubernetes_cluster_info"
-    once_a_run: Sequence[str] = ()
     take_authority_steps = staticmethod(authority_steps.take)
 
     def __init__(self) -> None:
         self._read: dict[int, tuple[Mapping[str, Any], Cluster]] = {}
 
     def probe_arguments(self, policy: Policy) -> dict[str, Any]:
-        # The delegate lists the requests once for all nodes.
-        return {**agent_arguments(policy), "kubelet_list_requests": False}
+        return agent_arguments(policy)
 
-    def searched(self, evidence: Mapping[str, Any]) -> Sequence[str] | None:
-        return evidence["config"]["searched"] if evidence["config"]["state"] == "not_found" else None
+    def step_arguments(self) -> dict[str, Any]:
+        return {}
 
-    def assess(self, case: AgentEvidence) -> AgentDiagnosis:
-        raw, policy = case.evidence, case.policy
+    def load(self, case: AgentEvidence) -> KubeletNode | None:
+        raw = case.evidence
         if raw["config"]["state"] != "ok":
+            rules.configuration(raw["config"])
+            return None
+        name = node_name(raw, case.policy)
+        return KubeletNode(raw, name, self._cluster(case.answer), controller_time=case.controller_time)
+
+    def diagnose(self, case: AgentEvidence) -> AgentDiagnosis:
+        node, raw, policy = self.load(case), case.evidence, case.policy
+        if not node:
             return AgentDiagnosis("kubelet", [rules.configuration(raw["config"])])
-        node = KubeletNode(
-            raw, node_name(raw, policy), self._cluster(case.answer), controller_time=case.controller_time
-        )
         known = Known(inventory_addresses(policy, node.name), node.good_certificates)
         judged = judge_node(node.records, node.name, known) if node.records else []
         findings = rules.diagnose(node, judged, node.offset or case.controller_offset)
@@ -58,11 +61,8 @@ class Kubelet:
             offset=node.offset,
             now=node.now,
             windows=node.windows,
-            steps=plan.steps,
-            holds=plan.holds,
-            replaces_identity=plan.replaces_identity,
-            changes_key=plan.new_key or bool(plan.steps and node.quarantine["unfinished"]),
-            alone=node.config["control_plane"],
+            plan=plan,
+            works=bool(node.answer and node.answer["user"] == node.user),
             lease_holder=node.quarantine["holder"],
             question={},
             # A waiting request leaves no trace on the node.
@@ -75,13 +75,24 @@ class Kubelet:
     def are_apart(self, first: Policy, second: Policy) -> bool:
         return are_apart(first, second)
 
-    def can_survey(self, policy: Policy) -> bool:
+    def is_worth_listing(self, policy: Policy) -> bool:
         return False
 
-    def question(self, parts: Sequence[Mapping[str, Any]], *, first: bool) -> dict[str, Any]:
-        return {"check_permissions": True}
+    def lasting(self, answer: Mapping[str, Any]) -> dict[str, Any]:
+        return dict(answer)
 
-    def survey(self, answer: Mapping[str, Any], known_names: Set[str]) -> Iterator[Finding]:
+    def question(
+        self,
+        access: Mapping[str, Any],
+        parts: Sequence[Mapping[str, Any]],
+        lasting: Mapping[str, Any],
+        *,
+        repairs: bool,
+    ) -> dict[str, Any] | None:
+        """A large cluster's list takes seconds, so only a batch with work to do gets a new one."""
+        return None if lasting and not repairs else {**access, "check_permissions": True}
+
+    def authority_findings(self, answer: Mapping[str, Any], known_names: Set[str]) -> Iterator[Finding]:
         cluster = self._cluster(answer)
         if not cluster:
             message = f"The cluster's requests were not listed. {answer['problem']}"

@@ -12,19 +12,11 @@ from ...module_utils._node.x509 import to_pem
 from .._model.findings import Finding
 from .._model.holds import is_blocked
 from .._model.settings import Policy
-from .._model.steps import BUNDLE_FAULTS, Hold, Step, non_empty
+from .._model.steps import BUNDLE_FAULTS, Plan, Step, non_empty
 from . import holds as kubelet_holds
 from .evidence import KINDS, KubeletNode
 from .request_rules import latest
 from .verdicts import Judged, inventory_addresses
-
-
-@dataclass(frozen=True)
-class Plan:
-    steps: Sequence[Step] = ()
-    holds: Sequence[Hold] = ()
-    new_key: bool = False
-    replaces_identity: bool = False
 
 
 @dataclass
@@ -51,7 +43,7 @@ def cluster_arguments(policy: Policy) -> dict[str, Any]:
 
 def agent_arguments(policy: Policy) -> dict[str, Any]:
     names = ("kubelet_kubeconfig", "kubelet_bootstrap_kubeconfig", "kubelet_cert_dir")
-    return non_empty({name: getattr(policy, name) for name in names})
+    return {name: getattr(policy, name) for name in names}
 
 
 def plan_repair(
@@ -59,7 +51,7 @@ def plan_repair(
 ) -> Plan:
     """`problem` is why the delegate could not read the cluster."""
     holds = list(kubelet_holds.authority(node, policy, problem))
-    if node.manages_itself or is_blocked({each.code for each in findings}):
+    if node.manages_itself or is_blocked(findings):
         return Plan(holds=holds)
     changes = _changes(node, findings, judged, policy)
     if not changes.restart and not changes.approve:
@@ -69,7 +61,9 @@ def plan_repair(
     holds += kubelet_holds.denied(node, judged, policy) if changes.new_key else ()
     had_identity = node.pair("client").exists or node.stores["client"].form != "missing"
     drastic = (changes.new_key and had_identity) or changes.discard_serving
-    return Plan(list(_Steps(node, policy, changes).all()), holds, changes.new_key, drastic)
+    changes_key = changes.new_key or bool(node.quarantine["unfinished"])
+    steps = list(_Steps(node, policy, changes).all())
+    return Plan(steps, holds, drastic, changes_key, risks_outage=node.config["control_plane"])
 
 
 def _changes(node: KubeletNode, findings: Sequence[Finding], judged: Sequence[Judged], policy: Policy) -> _Changes:
@@ -121,7 +115,9 @@ class _Steps:
         # A kubelet that is down collects nothing.
         collects = "serving" in changes.approve and (changes.restart or not self._node.is_down)
         takes = ("serving_fingerprint",) if collects else ()
-        yield self._on_node("prove", "Prove that the API server accepts the node", takes=takes)
+        yield self._on_node(
+            "prove", "Prove that the API server accepts the node", takes=takes, is_last=True, serving_fingerprint=None
+        )
         yield self._on_node("release", "Release the node")
 
     def _quarantine(self) -> Step:
@@ -134,7 +130,6 @@ class _Steps:
             new_key=changes.new_key,
             will_restart=changes.restart,
             restart_command=self._policy.kubelet_restart_command,
-            **self._kubeconfig(),
         )
 
     def _install(self) -> Step:
@@ -153,10 +148,10 @@ class _Steps:
             "install",
             f"Keep the old files, and {'; '.join(part for part, is_due in parts.items() if is_due)}",
             takes=("certificate",) if changes.new_key else (),
+            certificate=None,
             relink=changes.relink,
             discard_serving=changes.discard_serving,
             replace_client_ca=changes.bundle and bool(is_copy),
-            **self._kubeconfig(),
         )
 
     def _approve(self) -> Step:
@@ -178,22 +173,21 @@ class _Steps:
         node, cluster = self._node, self._node.cluster
         return {
             "point_kubeconfig": self._changes.point_kubeconfig,
-            "bundle": cluster and self._changes.bundle and to_pem(each.encoded for each in cluster.bundle),
-            "server": cluster and not node.route and cluster.server,
+            "bundle": to_pem(each.encoded for each in cluster.bundle) if cluster and self._changes.bundle else None,
+            "server": cluster.server if cluster and not node.route else None,
         }
 
     def _on_node(
         self, step: str, message: str, *, gives: Sequence[str] = (), takes: Sequence[str] = (), **more: Any
     ) -> Step:
-        arguments = {"step": step, "name": self._node.name, "timeout": 3 * self._policy.timeout}
-        arguments.update(agent_arguments(self._policy), **non_empty(more))
+        arguments = {"name": self._node.name, "timeout": 3 * self._policy.timeout}
+        arguments.update(agent_arguments(self._policy), **self._kubeconfig(), **more)
         takes = ("holder", "supersedes", *takes)
-        return Step(step, "kubelet", message, "kubelet_step", arguments, gives, takes, cleanup=step == "release")
+        return Step(step, "kubelet", message, arguments, gives=gives, takes=takes, cleanup=step == "release")
 
     def _at_cluster(self, step: str, message: str, *, gives: Sequence[str], takes: Sequence[str], **more: Any) -> Step:
-        """The action kubelet_fleet_step judges first, and only then runs the module."""
         policy = self._policy
         # A repair cannot go on without its certificate, so it always waits.
         shared = {"access": cluster_arguments(policy), "issue_timeout": policy.issue_timeout or 60}
         arguments = {"step": step, "node": self._node.name, **shared, **more}
-        return Step(step, "kubelet", message, "kubernetes_csr_step", arguments, gives, takes, on_delegate=True)
+        return Step(step, "kubelet", message, arguments, at_authority=True, gives=gives, takes=takes)

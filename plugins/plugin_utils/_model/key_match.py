@@ -4,10 +4,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .evidence import CertificateFile
+from .findings import Finding, found
 
 
 def compare(evidence: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
@@ -27,6 +28,20 @@ def compare(evidence: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     else:
         match, reason = True, " and ".join(each["path"] for each in known) + " carry the same key"
     return {"match": match, "reason": f"{reason}.", "files": files}
+
+
+def faults(evidence: Mapping[str, Mapping[str, Any]]) -> Iterator[Finding]:
+    """Why these files do not match, or cannot be compared."""
+    result = compare(evidence)
+    for part, file in result["files"].items():
+        if file["state"] == "missing" and part != "key":
+            yield found("not_enrolled", f"{file['problem']}.", path=file["path"])
+        elif file["state"] in ("missing", "damaged"):
+            yield found("key_unusable" if part == "key" else "cert_damaged", f"{file['problem']}.", path=file["path"])
+        elif file["state"] != "present":
+            yield found("files_unreadable", f"{file['problem']}.", paths=[file["path"]])
+    if result["match"] is False:
+        yield found("cert_key_mismatch", result["reason"])
 
 
 def _describe(part: str, raw: Mapping[str, Any]) -> dict[str, Any]:

@@ -95,7 +95,12 @@ class Puppet:
         return {field: answer[field] for field in ("certificates", "listing_problem") if field in answer}
 
     def question(
-        self, access: Mapping[str, Any], parts: Sequence[Mapping[str, Any]], lasting: Mapping[str, Any], *, repairs: bool
+        self,
+        access: Mapping[str, Any],
+        parts: Sequence[Mapping[str, Any]],
+        lasting: Mapping[str, Any],
+        *,
+        repairs: bool,
     ) -> dict[str, Any] | None:
         if lasting and not parts:
             return None
@@ -122,7 +127,9 @@ class Puppet:
 
 
 def _question(node: PuppetNode, policy: Policy) -> dict[str, Any] | None:
-    names = [name for name in (node.name, previous_name(node, policy)) if name and name != "ca" and not name_problem(name)]
+    names = [
+        name for name in (node.name, previous_name(node, policy)) if name and name != "ca" and not name_problem(name)
+    ]
     if not (node.ca and node.ca.leaf and node.name in names):
         return None
     certificates = [node.cert, *(each.leaf for each in node.handshakes), *(cert for cert, dummy in node.other_pairs)]

@@ -103,7 +103,9 @@ def _without_ca_answer(findings: list[Finding]) -> list[Finding]:
 
 def _identity_rejected(node: PuppetNode) -> Finding:
     address = node.server.address if node.server else "The server"
-    message = f"{address} completes the handshake, but answers HTTP {node.proof} when {node.name} asks for its own record."
+    message = (
+        f"{address} completes the handshake, but answers HTTP {node.proof} when {node.name} asks for its own record."
+    )
     advice = (
         "The certificate is sound, so re-enrolling would not help. Look for a load balancer that ends TLS and passes "
         "no identity on (allow-header-cert-info), and at the server's auth.conf."
@@ -112,7 +114,9 @@ def _identity_rejected(node: PuppetNode) -> Finding:
         message += " The certname ends in a dot, which the server's auth.conf never matches."
         if "certname" not in node.settings["explicit"]:
             message += " Facter made it so, from `search .` in /etc/resolv.conf."
-        advice = f"Run `puppet config set certname {node.name.rstrip('.')} --section main`, and then the repair playbook."
+        advice = (
+            f"Run `puppet config set certname {node.name.rstrip('.')} --section main`, and then the repair playbook."
+        )
     elif node.settings["node_name"] != node.name:
         message += f" The agent asks as {node.settings['node_name']}."
         advice = "Remove node_name_value from puppet.conf, or allow it in auth.conf. Re-enrolling would not help."

@@ -15,7 +15,8 @@ from .._model.pki import Certificate, Crl, crl_of, issuers_of, load_certificate,
 
 _KNOWN = ("present", "missing")
 _OF_THE_DELEGATE = ("denied", "status", "ticket", "own_revocations", "was_retired", "last_heard")
-_NOT_READ = {"state": "missing", "problem": None, "extensions": {}, "has_custom_attributes": False}
+_FILES = {"hostprivkey": "key", "hostcert": "cert", "localcacert": "bundle", "hostcrl": "crl"}
+_NOT_READ: dict[str, Any] = {"state": "missing", "problem": None, "extensions": {}, "has_custom_attributes": False}
 
 
 @dataclass(frozen=True)
@@ -87,10 +88,27 @@ class LastRun:
     age: float
 
 
+def _as_the_agent_loads_them(raw: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The probe is more lenient with a PEM file than the agent, whose word counts."""
+    corrected = dict(raw)
+    for setting, message in (raw.get("agent") or {}).get("unusable", {}).items():
+        file = raw[_FILES[setting]]
+        if file["state"] == "present":
+            problem = f"{file['path']} is unusable: the agent cannot load it ({message})"
+            corrected[_FILES[setting]] = {
+                **dict.fromkeys(file),
+                "path": file["path"],
+                "state": "damaged",
+                "problem": problem,
+            }
+    return corrected
+
+
 class PuppetNode:
     """Built from a probe whose configuration is ok. `now` is the authority's time, or failing that the controller's."""
 
     def __init__(self, raw: Mapping[str, Any], answer: Mapping[str, Any] | None, *, controller_time: float) -> None:
+        raw = _as_the_agent_loads_them(raw)
         self.config: Mapping[str, Any] = raw["config"]
         self.settings: Mapping[str, Any] = self.config["settings"]
         self.name: str = self.settings["certname"]

@@ -102,7 +102,12 @@ def shared_serial(name: str, cert: Certificate, answer: Mapping[str, Any] | None
 def other_holder(node: PuppetNode, policy: Policy) -> Holds:
     """For a plan that takes the name from a certificate whose key the agent does not have."""
     held = node.held_cert
-    if not held or not node.is_in_force(held) or node.key.fits(held) or held.key_sha256 in node.quarantine["staged_keys"]:
+    if (
+        not held
+        or not node.is_in_force(held)
+        or node.key.fits(held)
+        or held.key_sha256 in node.quarantine["staged_keys"]
+    ):
         return
     if policy.forces(node.name):
         return
@@ -122,7 +127,9 @@ def refusals(node: PuppetNode, asked: Identity, wanted: Identity, *, new_key: bo
     reasons = list(_refused_name(node))
     for oid in sorted({*asked.extensions, *wanted.extensions}):
         if not oid.startswith(_ACCEPTED_ARCS) or name_of(oid) == "pp_cli_auth":
-            reasons.append(f"A Puppet CA does not sign the extension {name_of(oid)}. Take it out of csr_attributes.yaml.")
+            reasons.append(
+                f"A Puppet CA does not sign the extension {name_of(oid)}. Take it out of csr_attributes.yaml."
+            )
     for alt_name in sorted(wanted.alt_names):
         if not _ACCEPTED_ALT_NAME.fullmatch(alt_name):
             reasons.append(f"A Puppet CA does not sign the alt name {alt_name!r}.")

@@ -209,7 +209,9 @@ class Planner:
 
     def _note_renewal(self) -> None:
         cert = self._node.cert
-        is_sound = cert is not None and self._node.is_good(cert) and not self._errors & {"cert_too_weak", "key_unusable"}
+        is_sound = (
+            cert is not None and self._node.is_good(cert) and not self._errors & {"cert_too_weak", "key_unusable"}
+        )
         if cert and is_sound and self._is_due(cert) and not self._is_reissue():
             # One that was begun goes first.
             self._plan.renews_before = 0 if self._staged_keys else cert.not_after
@@ -219,7 +221,9 @@ class Planner:
         own = previous_certificate(self._node)
         record = self._of_old_name and self._of_old_name.record
         if record and record.certificate:
-            is_complete = own is not None and Identity.of_certificate(own).covers(Identity.of_certificate(record.certificate))
+            is_complete = own is not None and Identity.of_certificate(own).covers(
+                Identity.of_certificate(record.certificate)
+            )
             return own if is_complete else record.certificate
         local = (cert for cert in earlier_identities(self._node) if cert.name == self._old_name)
         return own or next((cert for cert in local if is_verified(self._node, cert)), None)
@@ -261,7 +265,11 @@ class Planner:
 
     def _may_have_new_key(self) -> bool:
         """A quarantine of release 0.1.0 has no key of its own, since that went straight into the agent's folder."""
-        return self._node.key.sha256 in self._staged_keys if self._staged_keys else bool(self._node.quarantine["certificates"])
+        return (
+            self._node.key.sha256 in self._staged_keys
+            if self._staged_keys
+            else bool(self._node.quarantine["certificates"])
+        )
 
     def _pin(self, identity: Identity, request: Mapping[str, Any] | None) -> None:
         """An approval pins the node's certificate and the CA's record, and with them the identity that they have."""

@@ -24,7 +24,7 @@ KINDS = {**FINDINGS, **CAUSES}
 
 
 def host_entry(diagnosis: HostDiagnosis, progress: Progress | None = None) -> dict[str, Any]:
-    entry = {
+    entry: dict[str, Any] = {
         "status": status_of(diagnosis.findings),
         "findings": [each.describe() for each in diagnosis.findings],
         "plan": [each.describe() for each in diagnosis.steps if not each.cleanup],
@@ -90,7 +90,9 @@ def document(
     findings = [each for each in fleet if each["code"] != "renewals_remaining"]
     if deferred := sorted(host for host, entry in hosts.items() if entry.get("deferred")):
         message = f"{len(deferred)} more certificates are due, and remain for a later run: {some(deferred)}."
-        findings.append({**found("renewals_remaining", message, count=len(deferred)).describe(), "hosts": len(deferred)})
+        findings.append(
+            {**found("renewals_remaining", message, count=len(deferred)).describe(), "hosts": len(deferred)}
+        )
     return {
         "format": FORMAT,
         "generated": iso(now),

@@ -113,7 +113,9 @@ def _with_cap(hosts: Mapping[str, Entry]) -> dict[str, Entry]:
         too_many = holds.too_many(count, Policy(host, max_reenrol=hosts[host]["max_reenrol"]))
         capped[host] = {**hosts[host], "held": held or [each.describe() for each in too_many]}
     # A slice has planned the first wave of its own renewals. Of all those, only the soonest can go.
-    renewals = [host for host, entry in hosts.items() if "renews_before" in entry and entry["plan"] and not entry["held"]]
+    renewals = [
+        host for host, entry in hosts.items() if "renews_before" in entry and entry["plan"] and not entry["held"]
+    ]
     spent = sum(not capped[host]["held"] for host in counted)
     for position, host in enumerate(sorted(renewals, key=lambda host: (hosts[host]["renews_before"], host)), 1):
         if spent + position > hosts[host]["max_reenrol"]:

@@ -24,6 +24,7 @@ from .authority import Authority
 from .clock import Clock
 
 Snapshot = dict[str, tuple[str, int, int, str]]
+RUBY_CACHE = {"RUBYOPT": f"-r{CACHES}/bytecode", "RUBY_GC_HEAP_INIT_SLOTS": "1000000"}
 SSL_FOLDERS = {
     ".": 0o771,
     "certificate_requests": 0o755,
@@ -70,6 +71,7 @@ class Node:
             serverport=ca.port,
             confdir=self.confdir,
             vardir=self.vardir,
+            publicdir=self.vardir / "public",
             ssldir=self.folder / "ssl",
             keylength=2048,
         )
@@ -213,15 +215,10 @@ class Node:
         return ["puppet", "agent", "-t", "--no-report", *arguments]
 
     def run_agent(self, *flags: str, guarded: bool = True) -> AgentRun:
-        environment = {"PATH": "/usr/bin:/bin", "HOME": str(self.home), "LC_ALL": "C.UTF-8", "RUBYLIB": str(CACHES)}
+        environment = {"PATH": "/usr/bin:/bin", "HOME": str(self.home), "LC_ALL": "C.UTF-8"}
         ended = subprocess.run(
             self.agent_command(*flags, guarded=guarded),
-            env={
-                **environment,
-                "RUBYOPT": "-rbytecode",
-                "RUBY_GC_HEAP_INIT_SLOTS": "1000000",
-                **self.clock.environment(),
-            },
+            env={**environment, **RUBY_CACHE, **self.clock.environment()},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -251,6 +248,7 @@ class Node:
         self.interpreter.write_text(
             "#!/bin/sh\n"
             f"export PATH={shlex.quote(str(self.bin))} HOME={shlex.quote(str(self.home))}\n"
+            f'[ -n "$NODECERT_LAB_UNCACHED" ] || export {" ".join(map("=".join, RUBY_CACHE.items()))}\n'
             f"{self.clock.shell_setup()}\n"
             f'exec {become}/usr/bin/python3 "$@"\n'
         )

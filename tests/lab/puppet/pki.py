@@ -24,6 +24,7 @@ CA_LIFE: Days = (-1, 15 * 365)
 PUPPET_ARC = "1.3.6.1.4.1.34380.1."
 TRUSTED_FACTS = {
     "pp_uuid": PUPPET_ARC + "1.1",
+    "pp_preshared_key": PUPPET_ARC + "1.4",
     "pp_environment": PUPPET_ARC + "1.12",
     "pp_role": PUPPET_ARC + "1.13",
     "pp_datacenter": PUPPET_ARC + "1.19",
@@ -33,8 +34,8 @@ TRUSTED_FACTS = {
 }
 
 
-def new_key() -> Key:
-    return rsa.generate_private_key(public_exponent=65537, key_size=2048)
+def new_key(bits: int = 2048) -> Key:
+    return rsa.generate_private_key(public_exponent=65537, key_size=bits)
 
 
 def pem(*items: Any) -> bytes:

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from ..puppet.node import Node
+from ..puppet.node import RUBY_CACHE, Node
 from .ssh import CMD, Variant, WindowsSsh
 from .wsman import WsMan
 
@@ -72,6 +72,7 @@ class WindowsNode:
             "USERPROFILE": str(self.node.home),
             "PSModulePath": str(self.folder / "modules"),
             "LAB_WINDOWS_STATE": str(self._state_file),
+            **RUBY_CACHE,
         }
 
     @property

@@ -15,6 +15,7 @@ import pytest
 from lab.playbooks import Outcome, complaints, run_playbook
 from lab.puppet import pki
 from lab.puppet.faults import SAMPLE as RECIPES
+from lab.puppet.faults.holds import OTHER_KEY
 from lab.puppet.faults.recipe import ANY, End
 from lab.puppet.faults.site import PASSWORD
 from lab.puppet.faults.state import State, run_agents
@@ -94,6 +95,10 @@ def released(site, nodes, repaired):
 
 @pytest.fixture(scope="module")
 def repeated(site, nodes, released):
+    for node in nodes.values():
+        # To force is an order, not a state, so every run with it makes a new key.
+        if node.extra_variables.get("nodecert_force_reenrol") and released.outcome.report["hosts"].get(node.name):
+            del node.extra_variables["nodecert_force_reenrol"]
     return play(site, nodes.values(), "repair")
 
 
@@ -214,12 +219,32 @@ def test_reenrolment_replaces_the_key_and_revokes_the_old_certificate(diagnosed,
     assert not before.record or before.record.serial_number in node.ca.revoked_serials()
 
 
+@ending(End.RENEWED)
+def test_renewal_replaces_the_key_and_revokes_nothing(cure, recipe, node):
+    before, after = cure.before[node.name], cure.after[node.name]
+    assert after.public_key != before.public_key
+    assert before.record.serial_number not in node.ca.revoked_serials()
+
+
+@recipes()
+def test_recap_fails_exactly_the_hosts_at_fault(diagnosed, repaired, recipe, node):
+    at_fault = ("broken", "unknown", "unreachable")
+    assert (node.name in diagnosed.outcome.failed) == (diagnosed.entry(node)["status"] in at_fault)
+    is_undone = repaired.entry(node)["status"] in at_fault or bool(repaired.outcome.holds(node.name))
+    assert (node.name in repaired.outcome.failed) == is_undone
+
+
+@healed
+def test_report_keeps_what_was_wrong(cure, recipe, node):
+    assert set(recipe.findings) - {"duplicate_name", "identity_renamed", OTHER_KEY} <= {each["code"] for each in cure.entry(node)["findings_before"]}
+
+
 @recipes(lambda recipe: "cert_wrong_name" in recipe.findings)
 def test_key_of_another_name_is_not_used_again(cure, recipe, node):
     assert cure.after[node.name].public_key != cure.before[node.name].public_key
 
 
-@ending(End.MENDED, End.ENROLLED, End.REENROLLED)
+@ending(End.MENDED, End.ENROLLED, End.RENEWED, End.REENROLLED)
 def test_node_ends_with_the_cas_certificate_and_its_trusted_facts(cure, recipe, node):
     before, after = cure.before[node.name], cure.after[node.name]
     assert (after.record, after.request, after.record_revoked) == (node.certificate, None, False)

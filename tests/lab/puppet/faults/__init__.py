@@ -14,4 +14,8 @@ RECIPES = {
     for value in vars(module).values()
     if isinstance(value, Recipe)
 }
-SAMPLE = sample(RECIPES, lambda each: (frozenset((*each.findings, *each.notes, *each.fleet)), each.hold))
+SAMPLE = sample(
+    RECIPES,
+    lambda each: (frozenset((*each.findings, *each.notes, *each.fleet)), each.hold),
+    also=("key_has_leaked", "certificate_indented", "service_runs_with_another_ssldir"),
+)

@@ -42,6 +42,31 @@ def server_certificate_expiring(node: Node, site: Site) -> None:
     site.move_to_stand_in(node, server_days=ENDING)
 
 
-@recipe(WORKS, fleet=["ca_crl_expiring"])
+@recipe("certificate revoked|is revoked", "server_cert_revoked", fleet=["server_cert_revoked"])
+def server_certificate_revoked(node: Node, site: Site) -> None:
+    site.move_to_stand_in(node).revoke("localhost")
+    node.trust()
+
+
+@recipe("Forbidden", "identity_rejected", explains="load balancer")
+def balancer_passes_no_identity_on(node: Node, site: Site) -> None:
+    ca = site.move_to_stand_in(node)
+    ca.intercept = lambda call: (403, "Forbidden request") if call.path.startswith("/puppet/") else None
+
+
+@recipe("Error 500 on SERVER", "agent_refuses", explains="classifier is down")
+def classifier_fails(node: Node, site: Site) -> None:
+    ca = site.move_to_stand_in(node)
+    ca.intercept = lambda call: (500, "The classifier is down") if call.path.startswith("/puppet/") else None
+
+
+@recipe(WORKS, notes=["revocation_check_off"], also=["ca_answer_unusable"])
+def certificates_from_an_outside_ca(node: Node, site: Site) -> None:
+    ca = site.move_to_stand_in(node)
+    ca.intercept = lambda call: (404, "Not Found") if call.path.startswith(("/puppet-ca/", "/production/")) else None
+    node.configure(certificate_revocation="false")
+
+
+@recipe(WORKS, "crl_expiring", fleet=["ca_crl_expiring"])
 def ca_crl_expiring(node: Node, site: Site) -> None:
     site.move_to_stand_in(node, crl_days=ENDING)

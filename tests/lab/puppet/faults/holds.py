@@ -34,10 +34,51 @@ def _run_lock(node: Node) -> Path:
     return node.vardir / "state" / "agent_catalog_run.lock"
 
 
-@recipe(UNSIGNED, "not_enrolled", hold="name_not_vouched", lift=_vouch_for_certname, end=End.ENROLLED)
+def _leave_old_name_alone(node: Node) -> None:
+    node.extra_variables["nodecert_previous_name"] = "none"
+
+
+@recipe(UNSIGNED, "identity_renamed", "not_enrolled", hold="previous_name_unsettled", lift=_leave_old_name_alone, end=End.ENROLLED)
 def certname_changed(node: Node, site: Site) -> None:
     node.write_csr_attributes({})
+    node.enrol()
     node.configure(certname=f"renamed-{node.name}")
+    _vouch_for_certname(node)
+
+
+@recipe(MISMATCH, OTHER_KEY, also=["stray_ssldir"], hold="identity_found_elsewhere")
+def identity_is_in_another_folder(node: Node, site: Site) -> None:
+    node.ssldir.rename(node.confdir / "ssl")
+
+
+@recipe("has expired", OTHER_KEY, "cert_expired", hold="name_in_use", lift=setting(nodecert_force_reenrol=True), end=End.REENROLLED)
+def name_has_a_successor(node: Node, site: Site) -> None:
+    node.enrol(days=(-365, -1), facts=FACTS)
+    node.ca.issue(node.certname, pki.new_key(), facts=FACTS)
+
+
+@recipe(WORKS, "cert_expiring", hold="ca_would_refuse")
+def renewal_of_a_name_that_only_an_older_ca_signed(node: Node, site: Site) -> None:
+    forget(node)
+    node.configure(certname=f"{node.name}-")
+    _vouch_for_certname(node)
+    node.enrol(days=(-5 * 365, 10))
+    node.extra_variables["nodecert_renew_within"] = 30
+
+
+@recipe(WORKS, hold="ca_would_refuse")
+def forced_with_an_extension_that_no_ca_signs(node: Node, site: Site) -> None:
+    node.write_csr_attributes({"1.3.6.1.4.1.34380.1.5": "x"})
+    node.extra_variables.update(nodecert_force_reenrol=True, nodecert_puppet_extensions="requested")
+
+
+@recipe("unable to get local issuer", "ca_changed", hold="identity_would_change")
+def replaced_ca_would_cost_the_role(node: Node, site: Site) -> None:
+    forget(node)
+    earlier = pki.new_chain()
+    node.write(node.bundle_file, pki.pem(*(link.certificate for link in earlier)))
+    node.write(node.crl_file, pki.pem(*(link.crl() for link in earlier)))
+    node.write(node.cert_file, pki.pem(earlier[0].issue(node.certname, node.replace_key().public_key(), facts=FACTS)))
 
 
 @recipe(
@@ -161,7 +202,7 @@ def rebuilt_at_another_ca(node: Node, site: Site) -> None:
     status="warning",
     hold="agent_busy",
     lift=lambda node: _run_lock(node).unlink(),
-    end=End.REENROLLED,
+    end=End.RENEWED,
 )
 def renewal_during_a_run(node: Node, site: Site) -> None:
     node.enrol(days=(-5 * 365, 10), facts=FACTS)

@@ -14,7 +14,7 @@ from ...processes import free_port
 from .. import listeners, pki
 from ..node import Node
 from .recipe import ANY, WORKS, recipe
-from .site import Site
+from .site import Site, forget
 
 
 @recipe(WORKS)
@@ -38,7 +38,43 @@ def ssh_refused(node: Node, site: Site) -> None:
     )
 
 
-@recipe(None, "host_unreachable", status="unreachable")
+@recipe(None, "python_unusable", status="unknown", explains="3.8 or later")
+def python_too_old(node: Node, site: Site) -> None:
+    """All that Python 3.6 says to a module"""
+    node.interpreter.write_text("#!/bin/sh\necho 'SyntaxError: future feature annotations is not defined' >&2\nexit 1\n")
+
+
+@recipe("Invalid duration format", "config_invalid", explains=r"line \d+: runinterval")
+def duration_in_words(node: Node, site: Site) -> None:
+    node.configure(runinterval="30 min")
+
+
+@recipe("pp_rolle", "config_invalid", "not_enrolled", explains="pp_rolle")
+def trusted_fact_misspelt(node: Node, site: Site) -> None:
+    forget(node)
+    node.write_csr_attributes({"pp_rolle": "web"})
+
+
+@recipe("Forbidden request", "identity_rejected", explains="ends in a dot")
+def certname_ends_in_a_dot(node: Node, site: Site) -> None:
+    forget(node)
+    node.configure(certname=f"{node.name}.")
+    node.enrol()
+
+
+@recipe(WORKS)
+def service_runs_with_another_ssldir(node: Node, site: Site) -> None:
+    elsewhere = node.ssldir.rename(node.folder / "elsewhere")
+    node.agent_flags = [f"--ssldir={elsewhere}"]
+    site.keep_running("ruby", "-e", "sleep", "puppet", "agent", f"--config={node.config_file}", "--ssldir", str(elsewhere))
+
+
+@recipe(WORKS)
+def proxy_password_is_part_of_the_name(node: Node, site: Site) -> None:
+    node.extra_variables["nodecert_puppet_settings"] = {"http_proxy_password": "proxy"}
+
+
+@recipe(None, "python_unusable", status="unknown")
 def python_missing(node: Node, site: Site) -> None:
     node.interpreter.unlink()
 

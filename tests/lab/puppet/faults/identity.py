@@ -4,6 +4,9 @@
 
 from __future__ import annotations
 
+import textwrap
+from pathlib import Path
+
 from .. import pki
 from ..node import Node
 from .recipe import WORKS, End, Part, recipe, setting
@@ -116,7 +119,7 @@ def certificate_from_the_future(node: Node, site: Site) -> None:
     node.enrol(days=(30, 365), facts=FACTS)
 
 
-@recipe(WORKS, "cert_expiring", lift=setting(nodecert_renew_within=30), end=End.REENROLLED)
+@recipe(WORKS, "cert_expiring", lift=setting(nodecert_renew_within=30), end=End.RENEWED)
 def certificate_expiring(node: Node, site: Site) -> None:
     node.enrol(days=(-5 * 365, 10), facts=FACTS)
 
@@ -166,6 +169,51 @@ def revoked_with_a_successor(node: Node, site: Site) -> None:
 @recipe(WORKS, "cert_unknown_to_ca")
 def deleted_without_revocation(node: Node, site: Site) -> None:
     node.ca.delete(node.certname)
+
+
+@recipe("no start line", "cert_damaged", end=End.MENDED)
+def certificate_indented(node: Node, site: Site) -> None:
+    """Pasted from YAML"""
+    indent(node, node.cert_file)
+
+
+@recipe("key too small", "cert_too_weak", end=End.REENROLLED)
+def key_of_1024_bits(node: Node, site: Site) -> None:
+    node.configure(keylength=1024)
+    node.enrol(pki.new_key(1024), facts=FACTS)
+
+
+@recipe(MISMATCH, "ca_holds_other_key", **REVOKED_ON_PURPOSE)
+def revoked_and_rebuilt(node: Node, site: Site) -> None:
+    node.ca.revoke(node.certname)
+    node.wipe()
+
+
+@recipe(UNSIGNED, "csr_pending", end=End.ENROLLED, facts=FACTS)
+def attributes_written_after_the_request(node: Node, site: Site) -> None:
+    forget(node)
+    node.submit_request()
+    node.write_csr_attributes(FACTS)
+    node.extra_variables["nodecert_puppet_extensions"] = "requested"
+
+
+@recipe(WORKS, "identity_drift", lift=setting(nodecert_fix_drift=True), end=End.REENROLLED, facts={"pp_role": "db"})
+def role_changed(node: Node, site: Site) -> None:
+    node.extra_variables["nodecert_puppet_extensions"] = {"pp_role": "db"}
+
+
+@recipe(WORKS, "identity_drift", lift=setting(nodecert_fix_drift=True), end=End.REENROLLED, explains="3072")
+def key_length_changed(node: Node, site: Site) -> None:
+    node.configure(keylength=3072)
+
+
+@recipe(WORKS, lift=setting(nodecert_force_reenrol=True), end=End.REENROLLED)
+def key_has_leaked(node: Node, site: Site) -> None:
+    """Healthy, but its key has leaked"""
+
+
+def indent(node: Node, path: Path) -> None:
+    node.write(path, textwrap.indent(path.read_text(), "    ").encode())
 
 
 def _take_identity(node: Node, donor: Node) -> None:

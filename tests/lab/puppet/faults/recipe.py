@@ -26,6 +26,7 @@ class End(enum.Enum):
     CLOCK_SET = "the agent works, and only the clock changed"
     MENDED = "the agent works with the key that it had, and nothing is revoked"
     ENROLLED = "the agent works, and nothing is revoked"
+    RENEWED = "the agent works with a new key, and the old certificate is left to lapse"
     REENROLLED = "the agent works with a new key, and the CA's old certificate is revoked"
 
 

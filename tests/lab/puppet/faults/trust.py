@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from .. import pki
 from ..node import Node
+from .identity import indent
 from .recipe import WORKS, End, Part, recipe
 from .site import Site, forget
 
@@ -85,6 +86,22 @@ def crl_without_root(node: Node, site: Site) -> None:
 def crl_without_root_in_leaf_mode(node: Node, site: Site) -> None:
     crl_without_root.build(node, site)
     node.configure(certificate_revocation="leaf")
+
+
+@recipe("PEM_read_bio_X509|nested asn1|bad end line", "ca_bundle_damaged", end=End.MENDED)
+def bundle_indented(node: Node, site: Site) -> None:
+    indent(node, node.bundle_file)
+
+
+@recipe(WORKS, "crl_expiring", end=End.MENDED)
+def crl_ends_in_three_days(node: Node, site: Site) -> None:
+    date_crl(node, (-1, 3))
+
+
+@recipe("did not match expected digest", "ca_pin_mismatch", "not_enrolled")
+def pinned_to_another_ca(node: Node, site: Site) -> None:
+    forget(node)
+    node.configure(ca_fingerprint="ab" * 32)
 
 
 def date_crl(node: Node, days: pki.Days) -> None:

@@ -1,0 +1,23 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+DOCUMENTATION:
+  module: win_examine
+  short_description: Private. Gather the evidence about a Windows node's agent and its clock
+  version_added: 0.2.0
+  description:
+    - The PowerShell twin of M(nodecert.enrolment.examine).
+  author: nodecert.enrolment maintainers (@nodecert)
+  extends_documentation_fragment:
+    - nodecert.enrolment.attributes.internal
+    - nodecert.enrolment.private.examine
+
+EXAMPLES: |
+  - name: Diagnose the node, with this module among others
+    nodecert.enrolment.enrolment_info:
+
+RETURN:
+  evidence:
+    description: What was seen, under the name of each agent and under C(clock). With O(files), under their names.
+    returned: success
+    type: dict

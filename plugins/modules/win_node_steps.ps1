@@ -1,0 +1,61 @@
+#!powershell
+
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+#Requires -Version 5.1
+#AnsibleRequires -CSharpUtil Ansible.Basic
+#AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.plain
+#AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.repair
+#AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.w32time
+
+$spec = @{
+    options = @{
+        agent = @{ type = 'str'; required = $true; choices = 'puppet', 'kubelet' }
+        steps = @{ type = 'list'; elements = 'dict'; required = $true }
+        script = @{ type = 'str' }
+    }
+}
+$module = [Ansible.Basic.AnsibleModule]::Create($args, $spec)
+
+# ExpectedTime is what the clock shows if nobody has set it since Offset was measured.
+function Invoke-ClockStep {
+    param([double]$Offset, [double]$ExpectedTime)
+
+    if ([Math]::Abs([Plain]::Now() - $ExpectedTime) -gt [Math]::Max([Math]::Abs($Offset) / 2, 30.0)) {
+        return @{ changed = $false }
+    }
+    $null = if ((Read-TimeService).has_source) { Sync-Clock } else { Step-Clock (-$Offset) }
+    @{ changed = $true }
+}
+
+$done, $problem, $hold = [Collections.Generic.List[object]]::new(), $null, $null
+try {
+    foreach ($step in $module.Params.steps) {
+        $arguments = $step['arguments']
+        if ($step['step'] -eq 'set_clock') {
+            $result = Invoke-ClockStep $arguments['offset'] $arguments['expected_time']
+        }
+        else {
+            $result = Invoke-RepairStep $step['step'] $arguments $module.Params.script
+        }
+        $done.Add([Plain]::Unwrap($result + @{ id = $step['id'] }))
+        $module.Result.changed = $module.Result.changed -or $result.changed
+    }
+}
+catch [RepairError] {
+    $problem, $hold = $_.Exception.Message, $_.Exception.Hold
+}
+catch [ClockError] {
+    $problem = "$($_.Exception.Message)."
+}
+catch [FileProblem], [IO.IOException], [UnauthorizedAccessException] {
+    $problem = "A file or answer is unusable: $($_.Exception.Message.Trim().TrimEnd('.'))."
+}
+
+$module.Result.done = $done.ToArray()
+$module.Result.problem = $problem
+$module.Result.hold = $hold
+# The arguments can hold a password, and Ansible would echo them.
+$module.Result.invocation = @{}
+$module.ExitJson()
