@@ -48,11 +48,10 @@ module NodeCert
     end
 
     def set?(name)
-      sections = Puppet.settings.instance_variable_get(:@values)
-      # Puppet 3 has no way to ask.
-      return [:cli, :agent, :main].any? { |each| sections[each].key?(name.to_sym) } if sections
+      return false unless Puppet.settings.include?(name.to_sym)
 
-      Puppet.settings.include?(name.to_sym) && Puppet.settings.set_by_config?(name.to_sym)
+      # Puppet 3 has no way to ask.
+      Puppet.settings.respond_to?(:set_by_config?) ? Puppet.settings.set_by_config?(name.to_sym) : !line_of(name).nil?
     end
 
     def describe
@@ -85,7 +84,7 @@ module NodeCert
     end
 
     def ca_routes
-      named = [route(self['ca_server'], set?('ca_port') ? self['ca_port'] : port)]
+      named = [route(self['ca_server'], self['ca_port'])]
       return named if set?('ca_server')
 
       own = by_dns('_x-puppet-ca._tcp')
@@ -165,7 +164,7 @@ module NodeCert
     end
 
     def port
-      set?('serverport') ? self['serverport'] : self['masterport']
+      self['serverport'] || self['masterport']
     end
 
     def listed
