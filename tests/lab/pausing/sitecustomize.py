@@ -10,14 +10,14 @@ import socket
 import sys
 from types import FrameType
 
-STEPS = ("quarantine", "revoke", "delete", "request", "sign", "fetch", "install_trust", "prove")
+STEPS = ("quarantine", "revoke", "delete", "request", "sign", "fetch", "prove", "swap", "install_trust")
 
 
 def pause(frame: FrameType, event: str, argument: object) -> None:
     code = frame.f_code
     if code.co_name in STEPS and code.co_filename.endswith("repair.py"):
         with socket.create_connection(("127.0.0.1", int(os.environ["NODECERT_LAB_PAUSES"]))) as test:
-            test.sendall(f"{frame.f_locals['self']._name} {code.co_name}".encode())
+            test.sendall(f"{frame.f_locals['self'].name} {code.co_name}".encode())
             test.recv(1)
 
 

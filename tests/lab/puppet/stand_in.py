@@ -206,7 +206,7 @@ class StandInCa(Authority):
         with self.tls_context().wrap_socket(client, server_side=True) as secured:
             _Exchange(secured, ("127.0.0.1", 0), self)  # type: ignore[arg-type]
 
-    def _take(self, call: Call) -> Answer:
+    def take(self, call: Call) -> Answer:
         self.calls.append(call)
         if answer := self.intercept(call):
             return answer
@@ -224,7 +224,7 @@ class _Exchange(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         presented = self.connection.getpeercert(binary_form=True)
         client = x509.load_der_x509_certificate(presented) if presented else None
-        status, value = self.server._take(Call(self.command, unquote(url.path), url.query, self.headers, body, client))
+        status, value = self.server.take(Call(self.command, unquote(url.path), url.query, self.headers, body, client))
         content = (value if isinstance(value, str) else json.dumps(value)).encode()
         self.send_response_only(status)
         self.send_header("Date", formatdate(time.time() + self.server.clock_offset, usegmt=True))

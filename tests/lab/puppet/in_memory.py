@@ -1,0 +1,197 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""A Puppet node and its CA inside one process, for unit tests that take a repair apart step by step.
+
+The collection's own probe, rules, plan and steps run on real files. Only the network and Ruby are faked.
+"""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Mapping
+from email.message import Message
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import pytest
+from ansible_collections.nodecert.enrolment.plugins.module_utils._node import handshake, x509
+from ansible_collections.nodecert.enrolment.plugins.module_utils._node.https import ConnectionProblem, Reply
+from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import ca_access, oracle, probe, repair
+from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ruby_script import ScriptError
+from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.settings import read_config
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509 import Certificate, load_pem_x509_certificate
+
+from . import authority, pki
+from .stand_in import Call, StandInCa
+
+FACT_NAMES = {oid: name for name, oid in pki.TRUSTED_FACTS.items()}
+
+
+class Context:
+    """Stands for an SSLContext, and remembers the client's certificate."""
+
+    def __init__(self, **options: Any) -> None:
+        self.client: Certificate | None = None
+
+    def load_cert_chain(self, cert: str, key: str, password: bytes) -> None:
+        self.client = pair_of(Path(cert), Path(key))
+        if not self.client:
+            raise OSError("key values mismatch")
+
+
+def pair_of(cert: Path, key: Path) -> Certificate | None:
+    if not (cert.exists() and key.exists()):
+        return None
+    certificate = load_pem_x509_certificate(cert.read_bytes())
+    return certificate if certificate.public_key() == pki.load_key(key.read_bytes()).public_key() else None
+
+
+class World:
+    def __init__(self, folder: Path, patch: pytest.MonkeyPatch) -> None:
+        patch.setattr(pki, "new_key", lambda: ec.generate_private_key(ec.SECP256R1()))
+        # This CA never listens.
+        patch.setattr(authority, "require_sandbox", lambda: None)
+        patch.setattr(authority, "free_port", lambda: 8140)
+        patch.setenv("XDG_STATE_HOME", str(folder / "state"))
+        for module in (probe, ca_access):
+            patch.setattr(module, "Session", self._session)
+        for module in (handshake, ca_access):
+            patch.setattr(module, "tls_context", Context)
+        for module in (oracle, repair):
+            patch.setattr(module, "run_script", self._ruby)
+        patch.setattr(ca_access, "_own_access", dict)
+        self.folder = folder
+        self.ca = StandInCa(folder / "ca")
+        self.nodes: dict[str, MemoryNode] = {}
+
+    def node(self, name: str) -> MemoryNode:
+        self.nodes[name] = MemoryNode(self, name)
+        return self.nodes[name]
+
+    def accepts(self, certificate: Certificate | None) -> bool:
+        if not certificate or certificate.serial_number in self.ca.revoked_serials():
+            return False
+        return certificate.not_valid_after_utc.timestamp() > time.time()
+
+    def call(self, method: str, path: str, body: bytes = b"", client: Certificate | None = None) -> Reply:
+        url = urlsplit(path)
+        status, value = self.ca.take(Call(method, url.path, url.query, Message(), body, client))
+        content = value if isinstance(value, str) else json.dumps(value)
+        return Reply(status, content.encode(), {"date": int(time.time()), "sent": time.time(), "received": time.time()})
+
+    def _session(self, host: str, port: int, context: Context, **options: Any) -> Session:
+        return Session(self, context)
+
+    def _ruby(self, ruby: str, script: str, order: Mapping[str, Any], *, seconds: float) -> dict[str, Any]:
+        node = self.nodes[Path(order["launch"]["command_line"]["config"]).parent.name]
+        return getattr(node, f"ruby_{order['command']}")(order)
+
+
+class Session:
+    host, port, address, proxy, protocol = "localhost", 8140, "localhost:8140", None, "TLSv1.3"
+
+    def __init__(self, world: World, context: Context) -> None:
+        self._world, self._client = world, context.client
+        self.chain = x509.certificates((world.ca.folder / "server.pem").read_bytes())
+
+    def request(self, method: str, path: str, headers: Any, body: bytes = b"", *, limit: int = 0) -> Reply:
+        if self._client and not self._world.accepts(self._client):
+            raise ConnectionProblem("tls_hello", "alert", "certificate unknown")
+        return self._world.call(method, path, body, self._client)
+
+    def close(self) -> None:
+        pass
+
+
+class MemoryNode:
+    """`host` is its name in the inventory, and its first certname."""
+
+    def __init__(self, world: World, host: str) -> None:
+        self.world, self.host = world, host
+        self.folder = world.folder / host
+        self.has_password = False
+        self.asks_for: dict[str, str] = {}
+        self.rename(host)
+
+    def rename(self, name: str) -> None:
+        self.name = name
+        self.key_file = self.folder / f"ssl/private_keys/{name}.pem"
+        self.cert_file = self.folder / f"ssl/certs/{name}.pem"
+        for path in (self.key_file, self.cert_file):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        folders = f"ssldir = {self.folder}/ssl\nvardir = {self.folder}/var\npublicdir = {self.folder}/var"
+        (self.folder / "puppet.conf").write_text(f"certname = {name}\nserver = localhost\n{folders}\n")
+
+    def enrol(self, **options: Any) -> Certificate:
+        key, ca = pki.new_key(), self.world.ca
+        certificate = ca.issue(self.name, key, **options)
+        self.key_file.write_bytes(pki.pem(key))
+        self.cert_file.write_bytes(pki.pem(certificate))
+        (self.folder / "ssl/certs/ca.pem").write_bytes(ca.bundle_file.read_bytes())
+        (self.folder / "ssl/crl.pem").write_bytes(ca.crl_file.read_bytes())
+        return certificate
+
+    @property
+    def certificate(self) -> Certificate | None:
+        return pair_of(self.cert_file, self.key_file)
+
+    @property
+    def works(self) -> bool:
+        return self.world.accepts(self.certificate)
+
+    def wake(self) -> None:
+        """Do what the agent does without a certificate: make a key, ask, and fetch what the CA has for that key."""
+        if self.cert_file.exists():
+            return
+        if not self.key_file.exists():
+            self.key_file.write_bytes(pki.pem(pki.new_key()))
+        key = pki.load_key(self.key_file.read_bytes())
+        self._submit(pki.pem(pki.new_request(self.name, key, facts=self.asks_for)))
+        held = self.world.ca.certificate(self.name)
+        if held and held.public_key() == key.public_key():
+            self.cert_file.write_bytes(pki.pem(held))
+
+    def ruby_ask(self, order: Mapping[str, Any]) -> dict[str, Any]:
+        config = read_config(str(self.folder / "puppet.conf"), {}).evidence
+        files = (self.key_file, self.cert_file)
+        state = "not_tried"
+        if all(path.exists() for path in files):
+            state = "works" if self.works else "fails"
+        return {
+            "config": {**config, "settings": {**config["settings"], "lastrunfile": ""}},
+            "agent": {"state": state, "message": "certificate unknown", "unusable": {}},
+            "extension_requests": {
+                "state": "ok",
+                "problem": None,
+                "extensions": {pki.TRUSTED_FACTS[name]: value for name, value in self.asks_for.items()},
+                "has_custom_attributes": self.has_password,
+            },
+            "digests": {str(path): x509.sha256(path.read_bytes()) if path.exists() else None for path in files},
+            "links": [],
+            "proxies": {"localhost:8140": None},
+        }
+
+    def ruby_prepare(self, order: Mapping[str, Any]) -> dict[str, Any]:
+        key = pki.new_key()
+        facts = {FACT_NAMES[oid]: value for oid, value in order["identity"]["extensions"].items()}
+        request = pki.pem(pki.new_request(self.name, key, facts=facts))
+        digest = x509.request_summary(request)["key_sha256"]
+        return {"key": pki.pem(key).decode(), "key_sha256": digest, "request": request.decode()}
+
+    def ruby_submit(self, order: Mapping[str, Any]) -> dict[str, Any]:
+        if self._submit(Path(order["request_file"]).read_bytes()).status != 200:
+            raise ScriptError("The CA refused the request.")
+        return {}
+
+    def ruby_prove(self, order: Mapping[str, Any]) -> dict[str, Any]:
+        if order["crl_file"]:
+            Path(order["crl_file"]).write_bytes(self.world.ca.crl_file.read_bytes())
+        if not self.world.accepts(pair_of(Path(order["files"]["hostcert"]), Path(order["files"]["hostprivkey"]))):
+            raise ScriptError("The agent does not work with these files.")
+        return {}
+
+    def _submit(self, request: bytes) -> Reply:
+        return self.world.call("PUT", f"/puppet-ca/v1/certificate_request/{self.name}", request)

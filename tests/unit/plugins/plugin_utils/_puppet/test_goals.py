@@ -1,0 +1,184 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What each goal plans, and what holds it."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+import pytest
+from lab.puppet import pki
+from lab.puppet.in_memory_run import Killed, Run
+
+FACTS = {"pp_role": "web"}
+
+
+def holds(run, host="web1"):
+    return [hold["code"] for hold in run.entries[host]["held"]]
+
+
+def enrolled(world, name="web1", **options):
+    node = world.node(name)
+    node.enrol(**{"facts": FACTS, **options})
+    return node
+
+
+def revoke(world, name):
+    serials = [*world.ca.revoked_serials(), world.ca.certificate(name).serial_number]
+    world.ca.write_crl(serials, days=(-1 / 86400, 365))
+
+
+def kill_before(run, name):
+    def interfere(host, step, take):
+        if step.step == name:
+            raise Killed
+        return take()
+
+    with suppress(Killed):
+        run.repair(interfere)
+
+
+def refuse_requests(world):
+    world.ca.intercept = lambda call: (400, "No") if call.method == "PUT" and "_request/" in call.path else None
+
+
+def test_ca_that_stores_no_request_takes_down_one_working_node_however_often_the_run_is_repeated(world):
+    nodes = [enrolled(world, f"web{number}", days=(-900, 400)) for number in range(3)]
+    refuse_requests(world)
+    for dummy in range(3):
+        assert len(Run(world, renew_within=500).repair().failed) == 3
+        assert [node.works for node in nodes].count(False) == 1
+    world.ca.intercept = lambda call: None
+    assert Run(world, renew_within=500).repair().failed == set()
+    assert [pki.trusted_facts(node.certificate) for node in nodes] == [FACTS] * 3
+
+
+def test_each_run_renews_those_that_end_soonest_up_to_the_cap(world):
+    nodes = [enrolled(world, f"web{days}", days=(-900, days)) for days in (20, 5, 25, 10)]
+    for wave in ({"web5", "web10"}, {"web20", "web25"}, set()):
+        run = Run(world, renew_within=30, max_reenrol=2).repair()
+        assert ({host for host, entry in run.entries.items() if entry["done"]}, run.failed) == (wave, set())
+    assert all(node.works for node in nodes)
+    assert world.ca.revoked_serials() == set()
+
+
+def test_faults_over_the_cap_are_all_held(world):
+    for number in range(3):
+        enrolled(world, f"web{number}").key_file.unlink()
+    run = Run(world, max_reenrol=2).repair()
+    assert [holds(run, host) for host in sorted(run.failed)] == [["too_many_reenrolments"]] * 3
+
+
+def test_revoked_key_that_asks_again_is_not_signed(world):
+    node = enrolled(world)
+    leaked = node.certificate.public_key()
+    revoke(world, "web1")
+    (world.ca.cadir / "signed/web1.pem").unlink()
+    node.cert_file.unlink()
+    node.wake()
+    assert Run(world, reenrol_revoked=["web1"]).repair().failed == set()
+    assert node.certificate.public_key() != leaked
+
+
+def test_revoked_machine_does_not_take_its_name_back_from_its_successor(world):
+    enrolled(world, days=(-30, 365))
+    revoke(world, "web1")
+    successor = world.ca.issue("web1", pki.new_key())
+    assert holds(Run(world)) == ["revoked_on_purpose", "name_in_use"]
+    assert holds(Run(world, reenrol_revoked=["web1"]).repair()) == ["name_in_use"]
+    assert world.accepts(successor)
+
+
+def test_revocation_by_somebody_else_after_a_cut_is_not_taken_for_our_own(world):
+    enrolled(world)
+    kill_before(Run(world, force_reenrol=True), "revoke")
+    revoke(world, "web1")
+    assert holds(Run(world, force_reenrol=True)) == ["revoked_on_purpose"]
+
+
+@pytest.mark.parametrize(("is_forged", "expected"), [(False, []), (True, ["revoked_on_purpose"])])
+def test_another_delegate_knows_our_revocation_by_a_ticket_that_no_node_can_forge(world, monkeypatch, is_forged, expected):
+    node = enrolled(world)
+    kill_before(Run(world, force_reenrol=True), "delete")
+    monkeypatch.setenv("XDG_STATE_HOME", os.environ["XDG_STATE_HOME"] + "-of-another-job")
+    if is_forged:
+        [ticket] = node.folder.glob("nodecert-quarantine/*/ticket.json")
+        ticket.write_text(ticket.read_text().replace('"signature": "', '"signature": "0'))
+    assert holds(Run(world)) == expected
+
+
+def test_approval_pins_the_identity_that_will_be_signed(world):
+    node = world.node("web1")
+    node.asks_for = FACTS
+    approved = {"hosts": {"web1": Run(world, puppet_extensions="requested").entries["web1"]["digest"]}}
+    assert holds(Run(world, puppet_extensions="requested", approved_plan=approved)) == []
+    node.asks_for = {"pp_role": "db"}
+    assert holds(Run(world, puppet_extensions="requested", approved_plan=approved)) == ["plan_changed"]
+
+
+@pytest.mark.parametrize(
+    ("variables", "expected"),
+    [
+        ({}, ["identity_would_change", "previous_name_unsettled"]),
+        ({"previous_name": "none"}, ["identity_would_change"]),
+        ({"previous_name": "none", "puppet_extensions": {"pp_role": None}}, []),
+        ({"previous_name": "web1"}, []),
+    ],
+)
+def test_renamed_node_loses_no_trusted_fact_unless_the_inventory_drops_it(world, variables, expected):
+    enrolled(world).rename("db1")
+    assert holds(Run(world, **variables)) == expected
+
+
+def test_certificate_that_the_ca_cannot_revoke_holds_a_forced_reenrolment(world):
+    enrolled(world)
+    (world.ca.cadir / "signed/web1.pem").unlink()
+    assert holds(Run(world, force_reenrol=True)) == ["ca_would_refuse"]
+
+
+def test_revocation_waits_for_a_listing_that_can_show_a_shared_serial(world):
+    enrolled(world).key_file.unlink()
+    world.ca.intercept = lambda call: (403, "Forbidden") if "statuses" in call.path else None
+    assert holds(Run(world)) == ["ca_access_missing"]
+
+
+@pytest.mark.parametrize("name", ["localhost", "lab-admin", "compiler"])
+def test_infrastructure_is_never_retired(world, name):
+    world.ca.issue("compiler", pki.new_key(), alt_names=["puppet.example.com"])
+    assert holds(Run(world, decommission=[name]).repair(), name) == ["infrastructure_host"]
+    assert world.ca.revoked_serials() == set()
+
+
+def test_infrastructure_is_never_among_the_certificates_to_retire(world):
+    enrolled(world)
+    world.ca.issue("gone", pki.new_key())
+    [(finding, dummy)] = Run(world).fleet.findings()
+    assert (finding.code, finding.evidence["names"]) == ("foreign_certificates", ["gone"])
+
+
+@pytest.mark.parametrize("variables", [{"force_reenrol": ["wbe1"]}, {"decommission": ["wbe1"]}, {"previous_name": "wbe1"}])
+def test_name_that_matches_nothing_is_a_mistake(world, variables):
+    world.node("web1")
+    [mistake] = Run(world, **variables).fleet.mistakes(["web1"])
+    assert "wbe1" in mistake
+
+
+def test_pre_shared_key_is_carried_over_and_not_reported(world):
+    node = enrolled(world, facts={"pp_preshared_key": "open-sesame"})
+    run = Run(world, force_reenrol=True).repair()
+    assert pki.trusted_facts(node.certificate) == {"pp_preshared_key": "open-sesame"}
+    assert "open-sesame" not in str(run.entries)
+
+
+@pytest.mark.parametrize(("until", "status"), [(None, "healthy"), ("2999-01-01", "healthy"), ("2020-01-01", "warning")])
+def test_ignored_warning_stays_in_the_report_until_its_date(world, until, status):
+    enrolled(world, days=(-900, 20))
+    entry = Run(world, ignore=[{"code": "cert_expiring", "until": until}]).entries["web1"]
+    assert (entry["status"], [each["code"] for each in entry["findings"]]) == (status, ["cert_expiring"])
+
+
+def test_ignored_error_spares_the_run_and_is_still_broken(world):
+    enrolled(world).key_file.unlink()
+    run = Run(world, ignore=["key_unusable"])
+    assert run.entries["web1"]["status"] == "broken"
