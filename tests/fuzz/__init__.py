@@ -11,7 +11,6 @@ PARSERS = (
     "pem_files",
     "puppet_conf",
     "plain_yaml",
-    "csr_attributes",
     "kubeconfig",
     "time_services",
 )

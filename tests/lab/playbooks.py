@@ -101,6 +101,7 @@ def prepare(
     variables: Mapping[str, Any] | None = None,
     env: Mapping[str, str] | None = None,
     bin_dir: Path = Path(sys.executable).parent,
+    checkout: Path = ROOT,
 ) -> Invocation:
     """Prepare one of the collection's playbooks, by name, or a list of plays. Variables go to the group all."""
     require_sandbox()
@@ -114,7 +115,7 @@ def prepare(
     if not os.environ.get("NODECERT_LAB_UNCACHED"):
         environment["PYTHONPATH"] = str(CACHES)
     if isinstance(playbook, str):
-        path = ROOT / "playbooks" / f"{playbook}.yml"
+        path = checkout / "playbooks" / f"{playbook}.yml"
     else:
         path = folder / "playbook.yml"
         path.write_text(json.dumps(playbook, default=str))

@@ -22,16 +22,19 @@ PURE_IMPORTS = {
 PURE_NODE_NAMES = {
     "name_of",
     "oid_of",
+    "trusted_facts",
+    "release_of",
+    "sign_of_infrastructure",
     "name_problem",
     "certificate_summary",
     "request_summary",
     "to_pem",
     "certificates",
 }
-# These wait for an authority between module runs, so they need a clock.
-IMPURE_FILES = ("approval.py", "cluster_steps.py", "authority_steps.py")
+# The first two wait for an authority between module runs, so they need a clock. The last reads the Ruby.
+IMPURE_FILES = ("approval.py", "cluster_steps.py", "script.py")
 IO_CALLS = {"open", "print", "input", "now", "utcnow", "today"}
-NODE_MODULES = ["enrolment_info", "key_match_info", "quarantine_restore", "clock_step", "kubelet_step", "puppet_*"]
+NODE_MODULES = ["examine", "node_steps", "quarantine_restore", "puppet_*"]
 
 
 def files_of(layers):

@@ -5,7 +5,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from .._model.findings import Finding, status_of
@@ -58,7 +58,8 @@ class Progress:
         return cls(**{**raw, **{name: [kind(**each) for each in raw[name]] for name, kind in types.items()}})
 
     def dump(self) -> dict[str, Any]:
-        return asdict(self)
+        lists = {name: [vars(each) for each in getattr(self, name)] for name in ("steps", "holds", "afterwards")}
+        return {**vars(self), **lists}
 
     @property
     def has_begun(self) -> bool:

@@ -89,7 +89,8 @@ def document(
     counts = Counter(entry["status"] for entry in hosts.values())
     findings = [each for each in fleet if each["code"] != "renewals_remaining"]
     if deferred := sorted(host for host, entry in hosts.items() if entry.get("deferred")):
-        message = f"{len(deferred)} more certificates are due, and remain for a later run: {some(deferred)}."
+        amount = "1 more certificate is" if len(deferred) == 1 else f"{len(deferred)} more certificates are"
+        message = f"{amount} due, and left for a later run: {some(deferred)}."
         findings.append(
             {**found("renewals_remaining", message, count=len(deferred)).describe(), "hosts": len(deferred)}
         )

@@ -7,7 +7,6 @@ from __future__ import annotations
 import secrets
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
 from typing import Any
 
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node.steps import take_steps
@@ -72,7 +71,7 @@ class Run:
                 progress = Progress.of(diagnosis)
                 progress.batch = batches.get(host, "")
                 progress.carried["puppet"] = {"holder": holder, "supersedes": diagnosis.agents[0].lease_holder}
-                self._state.progress.put(host, asdict(progress))
+                self._state.progress.put(host, progress.dump())
         for host in batches:
             self._take_steps(host, interfere)
         return self

@@ -112,6 +112,7 @@ class PuppetServer(Authority):
             "server": "localhost",
             "serverport": self.port,
             "confdir": self.folder / "etc",
+            "vardir": self.folder / "var",
             "ssldir": self.folder / "ssl",
             "cadir": self.cadir,
             "publicdir": self.folder / "var" / "public",

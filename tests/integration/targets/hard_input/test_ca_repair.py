@@ -17,7 +17,8 @@ STEPS = ["revoke", "delete", "request", "sign"]
 
 
 @pytest.fixture
-def ca(tmp_path):
+def ca(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     with StandInCa(tmp_path / "ca") as running:
         yield running
 
@@ -26,7 +27,8 @@ def order_for(ca, name, **changes):
     old, request = ca.issue(name, pki.new_key()), pki.pem(pki.new_request(name, pki.new_key()))
     new = {"key_sha256": x509.request_summary(request)["key_sha256"], "extensions": {}, "alt_names": []}
     fingerprint = old.fingerprint(hashes.SHA256()).hex()
-    return {"name": name, "steps": STEPS, "fingerprint": fingerprint, "request": request.decode(), **new, **changes}
+    arguments = {"name": name, "fingerprint": fingerprint, "request": request.decode(), "retires": False, "renews": False}
+    return [{"id": at, "step": step, "arguments": {**arguments, **new, **changes}} for at, step in enumerate(STEPS)]
 
 
 def outcomes(ca, *orders):
@@ -78,5 +80,10 @@ def test_ca_that_is_gone_is_tried_once():
         tries.append(1)
         raise CaError("It is gone.")
 
-    assert list(carry_out([{}, {}, {}], connect)) == [{"done": [], "problem": "It is gone."}] * 3
+    assert list(carry_out([[], [], []], connect)) == [{"done": [], "problem": "It is gone.", "hold": None}] * 3
     assert len(tries) == 1
+
+
+def test_step_that_nothing_knows_fails(ca):
+    [outcome] = outcomes(ca, [{"id": 1, "step": "take", "arguments": {"name": "web"}}])
+    assert outcome["problem"] == "A Puppet CA has no step take."

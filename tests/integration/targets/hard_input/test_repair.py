@@ -101,9 +101,8 @@ def test_planted_link_to_a_file_is_replaced_and_its_target_not_copied(fleet):
 
 def test_name_with_spaces_and_quotes_is_only_text(fleet, ca, scratch):
     node = fleet.nodes["odd-name"]
-    assert fleet.outcome.codes("odd-name") == []
-    assert ca.certificate(ODD_NAME) == node.certificate
-    assert node.certificate.public_key() == node.key.public_key()
+    assert fleet.outcome.holds("odd-name") == ["ca_would_refuse"]
+    assert ca.certificate(ODD_NAME).serial_number == fleet.serials["odd-name"]
     assert not [*scratch.rglob("planted"), *node.folder.parents[-1].glob("planted")]
 
 
@@ -151,7 +150,7 @@ def test_second_repair_of_a_node_leaves_the_first_alone(scratch, ca, monkeypatch
         first = pool.submit(repair)
         first.add_done_callback(lambda ended: halfway.set())
         halfway.wait()
-        key = node.key_file.read_bytes()
+        [key] = [path.read_bytes() for path in node.quarantine.glob("*/new-key.pem")]
         try:
             second = repair()
         finally:

@@ -46,18 +46,26 @@ def test_batches_follow_each_other_and_a_failed_proof_stops_the_later_ones(site)
     for node in nodes:
         node.enrol()
         node.wipe()
-    last = [State.of(node) for node in nodes[4:]]
-    ca.intercept = lambda call: (403, "Forbidden") if call.path == "/puppet/v3/node/wave-2" else None
+    before, proved = {node.name: State.of(node) for node in nodes}, set()
+
+    def refuse_all_but_the_first_two(call):
+        if "/node/" in call.path and len(proved) < 2:
+            proved.add(call.path)
+        return (403, "Forbidden") if "/node/" in call.path and call.path not in proved else None
+
+    ca.intercept = refuse_all_but_the_first_two
 
     variables = {**ca.variables, "nodecert_batch": 2, "nodecert_batch_size": 6}
     outcome = run_playbook("repair", inventory(*nodes), scratch=site.scratch, variables=variables)
 
-    work = [call.path for call in ca.calls if b"desired_state" in call.body or "/node/" in call.path]
-    batches = [int(path[-1]) // 2 for path in work]
-    assert batches == [0] * 6 + [1] * 6
-    assert [outcome.codes(node.name) for node in nodes[:4]] == [[], [], ["repair_failed"], []]
-    assert [outcome.holds(node.name) for node in nodes[4:]] == [["earlier_batch_failed"]] * 2
-    assert [State.of(node) for node in nodes[4:]] == last
+    # Ansible takes the batches in any order, but never two at once.
+    batches = [int(call.path[-1]) // 2 for call in ca.calls if b"desired_state" in call.body]
+    assert batches == [batches[0]] * 4 + [batches[-1]] * 4
+    failed = [node.name for node in nodes if "repair_failed" in outcome.codes(node.name)]
+    assert failed == [f"wave-{2 * batches[-1] + number}" for number in (0, 1)]
+    held = [node for node in nodes if int(node.name[-1]) // 2 not in batches]
+    assert [outcome.holds(node.name) for node in held] == [["earlier_batch_failed"]] * 2
+    assert [State.of(node) for node in held] == [before[node.name] for node in held]
     assert not [call for call in ca.calls if "/catalog/" in call.path]
     assert outcome.returncode != 0
     assert "nodecert_batch_size is not a variable" in outcome.output

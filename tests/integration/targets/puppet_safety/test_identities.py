@@ -77,8 +77,8 @@ def serial_shared(site):
 
 
 def cannot_make_a_key(site):
-    node = at_a_stand_in(site, "bad-key-settings")
-    node.configure(key_type="ec", named_curve="no-such-curve")
+    node = at_a_stand_in(site, "bad-attributes")
+    (node.confdir / "csr_attributes.yaml").write_text("custom_attributes: {extReq: reserved}\n")
     return node
 
 
@@ -140,7 +140,8 @@ def fleet(site):
         # Without the agent's program there is no agent run: no catalog, and no stall on TLS 1.3.
         (node.bin / "puppet").unlink()
     before = {name: State.of(node) for name, node in nodes.items()}
-    outcome = run_playbook("repair", site.inventory(*nodes.values()), scratch=site.scratch)
+    one_batch = {"nodecert_batch": len(nodes)}
+    outcome = run_playbook("repair", site.inventory(*nodes.values()), scratch=site.scratch, variables=one_batch)
     after = {name: State.of(node) for name, node in nodes.items()}
     return SimpleNamespace(nodes=nodes, before=before, after=after, outcome=outcome)
 

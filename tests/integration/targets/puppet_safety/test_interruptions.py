@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The run, or the CA, dies just before each step of a re-enrolment."""
+"""The run, or the way to the CA, dies just before a step, and the real agent wakes. The unit tests cut at every step."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 from lab.breadth import THOROUGH
-from lab.playbooks import Invocation, prepare, run_playbook
+from lab.playbooks import prepare, run_playbook
 from lab.puppet import pki
 from lab.puppet.faults import RECIPES
 from lab.puppet.faults.site import FACTS
@@ -16,125 +16,93 @@ from lab.puppet.faults.state import State, run_agents
 from lab.puppet.pauses import Pauses
 from lab.puppet.proxy import Relay
 
-# What diagnosis says of a node on which every step before this one was taken.
-LEFT = {
-    "quarantine": ["ca_holds_other_key", "cert_key_mismatch"],
-    "revoke": ["ca_holds_other_key"],
-    "delete": ["ca_holds_other_key"],
-    "request": ["not_enrolled"],
-    "sign": ["csr_pending"],
-    "fetch": ["cert_not_fetched"],
-    "install-trust": [],
-    "prove": [],
-}
-CUTS = [f"{victim}-before-{step}" for victim in ("run", "ca") for step in LEFT] + ["server-before-delete"] * THOROUGH
-ROOM = {"nodecert_max_reenrol": len(CUTS), "nodecert_batch": len(CUTS)}
+PROXY_PASSWORD = "pr0xy-s3cret"
+# Each is a node's name: what it needs, what dies, and before which step.
+CUTS = ["renewal-run-request", "renewal-run-swap", "leak-run-delete", "renewal-ca-sign", "rebuilt-ca-sign"]
+if THOROUGH:
+    CUTS += [f"renewal-run-{step}" for step in ("quarantine", "delete", "sign", "fetch", "prove")]
+    CUTS += [f"leak-run-{step}" for step in ("revoke", "request", "sign", "fetch", "prove", "swap")]
+    CUTS += ["rename-run-swap", "rename-run-revoke", "drift-run-sign", "rebuilt-ca-delete", "rebuilt-run-fetch"]
 every_cut = pytest.mark.parametrize("cut", CUTS)
 
 
-def step_of(cut):
-    return cut.partition("-before-")[2]
+def prepared(site, cut):
+    need = cut.split("-")[0]
+    node = site.broken(cut, RECIPES[{"renewal": "certificate_expiring", "rebuilt": "rebuilt"}.get(need, "healthy")])
+    # Now only the old certificate knows the trusted facts.
+    (node.confdir / "csr_attributes.yaml").unlink()
+    node.extra_variables.update(nodecert_renew_within=30, nodecert_puppet_settings={"http_proxy_password": PROXY_PASSWORD})
+    if need == "leak":
+        node.extra_variables["nodecert_force_reenrol"] = [cut]
+    elif need == "drift":
+        node.enrol(facts={"pp_role": "db"})
+        node.extra_variables.update(nodecert_fix_drift=True, nodecert_puppet_extensions=FACTS)
+    elif need == "rename":
+        node.configure(certname=f"new-{cut}")
+        node.extra_variables.update(nodecert_name=node.certname, nodecert_previous_name=cut)
+    return node
 
 
-def repair_until(site, cuts):
-    """`cuts` maps a node to what happens just before the step in its name, given the run."""
-    before = {
-        (node.name, step_of(node.name).replace("-", "_")): lambda happen=happen: happen(run)
-        for node, happen in cuts.items()
-    }
-    with Pauses(before) as pauses:
-        run = prepare("repair", site.inventory(*cuts), scratch=site.scratch, variables=ROOM, env=pauses.environment)
-        return run.run()
-
-
-def behind_a_relay(site, node):
-    """The real server takes half a minute to start, so a relay dies in its place."""
-    relay = site.enter_context(Relay(site.ca.port))
-    node.configure(serverport=relay.port)
-    node.extra_variables["nodecert_puppet_ca_url"] = f"https://localhost:{relay.port}"
-    return relay
+def repair_until(site, node):
+    need, victim, step = node.name.split("-")
+    name = node.name if step == "revoke" else node.certname
+    with Relay(site.ca.port) as relay:
+        hosts = site.inventory(node)
+        hosts[node.name]["nodecert_puppet_ca_url"] = f"https://localhost:{relay.port}"
+        # The real server takes half a minute to start, so a relay dies in its place.
+        die = (lambda: run.kill()) if victim == "run" else (lambda: setattr(relay, "down", True))
+        with Pauses({(name, step): die}) as pauses:
+            run = prepare("repair", hosts, scratch=site.scratch, env=pauses.environment)
+            return run.run()
 
 
 @pytest.fixture(scope="module")
 def story(site, ca):
-    nodes = {cut: site.broken(cut, RECIPES["key_replaced"]) for cut in CUTS}
-    for node in nodes.values():
-        # Now only the old certificate knows the trusted facts.
-        (node.confdir / "csr_attributes.yaml").unlink()
-    relays = {step: behind_a_relay(site, nodes[f"ca-before-{step}"]) for step in LEFT}
+    nodes = {cut: prepared(site, cut) for cut in CUTS}
+    old = {cut: ca.certificate(cut) for cut in CUTS}
     before = {cut: State.of(node) for cut, node in nodes.items()}
-
-    for step in LEFT:
-        repair_until(site, {nodes[f"run-before-{step}"]: Invocation.kill})
-    cut_off = repair_until(
-        site,
-        {nodes[f"ca-before-{step}"]: lambda run, relay=relays[step]: setattr(relay, "down", True) for step in LEFT},
-    )
-    for relay in relays.values():
-        relay.down = False
-    if THOROUGH:
-        repair_until(site, {nodes["server-before-delete"]: lambda run: ca.kill()})
-        ca.start()
-    interrupted = {cut: State.of(node) for cut, node in nodes.items()}
-
-    options = {"scratch": site.scratch, "variables": ROOM}
-    diagnosis = run_playbook("diagnose", site.inventory(*nodes.values(), credential=False), **options)
-    rerun = run_playbook("repair", site.inventory(*nodes.values()), **options)
-    held = [node for node in nodes.values() if rerun.holds(node.name)]
-    for node in held:
-        node.extra_variables["nodecert_reenrol_revoked"] = [node.certname]
-    run_playbook("repair", site.inventory(*held), **options)
-    after = {cut: State.of(node) for cut, node in nodes.items()}
+    cut_short = {cut: repair_until(site, node) for cut, node in nodes.items()}
+    # Over TLS 1.3, an agent that submits a request stalls for as long as its read may take.
+    woken = run_agents(nodes.values(), "--http_read_timeout=3")
+    room = {"nodecert_max_reenrol": len(CUTS), "nodecert_batch": len(CUTS)}
+    rerun = run_playbook("repair", site.inventory(*nodes.values()), scratch=site.scratch, variables=room)
     return SimpleNamespace(
-        nodes=nodes,
-        before=before,
-        interrupted=interrupted,
-        after=after,
-        cut_off=cut_off,
-        diagnosis=diagnosis,
-        rerun=rerun,
-        agents=run_agents(nodes.values()),
+        nodes=nodes, old=old, before=before, cut_short=cut_short, woken=woken, rerun=rerun, agents=run_agents(nodes.values())
     )
+
+
+@every_cut
+def test_run_that_is_cut_short_does_not_end_green(story, cut):
+    assert story.cut_short[cut].returncode != 0
+
+
+@pytest.mark.parametrize("cut", [cut for cut in CUTS if cut.startswith("renewal")])
+def test_agent_works_in_the_middle_of_a_renewal(story, cut):
+    assert story.woken[cut].works, story.woken[cut].output
+
+
+@pytest.mark.parametrize("cut", [cut for cut in CUTS if "-ca-" in cut])
+def test_run_that_loses_the_ca_reports_the_step_that_failed(story, cut):
+    findings = story.cut_short[cut].report["hosts"][cut]["findings"]
+    [message] = [each["message"] for each in findings if each["code"] == "repair_failed"]
+    assert f"The step {cut.split('-')[-1]} failed" in message
+
+
+@every_cut
+def test_one_more_run_finishes_with_the_same_trusted_facts(story, ca, cut):
+    assert story.rerun.report["hosts"][cut]["status"] == "healthy", story.rerun.report["hosts"][cut]
+    assert story.agents[cut].works, story.agents[cut].output
+    assert pki.trusted_facts(story.nodes[cut].certificate) == FACTS
+    assert story.nodes[cut].certificate.public_key() != story.old[cut].public_key()
+    assert (story.old[cut].serial_number in ca.revoked_serials()) != cut.startswith("renewal")
 
 
 @every_cut
 def test_no_key_or_other_file_is_lost(story, cut):
-    assert story.before[cut].contents <= story.interrupted[cut].contents
-    assert story.before[cut].contents <= story.after[cut].contents
+    assert story.before[cut].contents <= State.of(story.nodes[cut]).contents
 
 
-@every_cut
-def test_diagnosis_explains_the_state(story, cut):
-    # Fetching needs no CA: the delegate has read the certificate already.
-    step = "install-trust" if cut == "ca-before-fetch" else step_of(cut)
-    assert story.diagnosis.codes(cut) == LEFT[step]
-
-
-@pytest.mark.parametrize("step", LEFT)
-def test_run_that_loses_the_ca_reports_the_step_that_failed(story, step):
-    findings = story.cut_off.report["hosts"][f"ca-before-{step}"]["findings"]
-    [message] = [each["message"] for each in findings if each["code"] == "repair_failed"]
-    assert f"The step {'install_trust' if step == 'fetch' else step.replace('-', '_')} failed" in message
-
-
-def test_nothing_changes_when_the_ca_is_gone_from_the_start(story):
-    cut = "ca-before-quarantine"
-    assert story.interrupted[cut].public_key == story.before[cut].public_key
-    assert (story.interrupted[cut].record, story.interrupted[cut].record_revoked) == (story.before[cut].record, False)
-
-
-@every_cut
-def test_rerun_finishes_or_names_the_one_setting_that_lets_it(story, cut):
-    entry = story.rerun.report["hosts"][cut]
-    if step_of(cut) == "delete":
-        assert story.rerun.holds(cut) == ["revoked_on_purpose"]
-        assert f"nodecert_reenrol_revoked: [{cut}]" in entry["held"][0]["message"]
-    else:
-        assert (entry["status"], story.rerun.steps(cut)[-1:]) == ("healthy", ["prove"]), entry
-
-
-@every_cut
-def test_node_ends_working_with_its_trusted_facts_and_the_old_certificate_revoked(story, ca, cut):
-    assert story.agents[cut].works, story.agents[cut].output
-    assert pki.trusted_facts(story.nodes[cut].certificate) == FACTS
-    assert story.before[cut].record.serial_number in ca.revoked_serials()
+def test_killed_run_leaves_no_proxy_password_on_the_controller(story):
+    left = [path for path in (story.cut_short["renewal-run-swap"].folder / "tmp").rglob("*") if path.is_file()]
+    assert [path for path in left if "nodecert" in path.parts]
+    assert [path for path in left if PROXY_PASSWORD.encode() in path.read_bytes()] == []

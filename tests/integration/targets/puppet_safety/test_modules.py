@@ -46,7 +46,6 @@ def run_tasks(site, nodes, tasks, *flags):
     play = {
         "hosts": "all",
         "gather_facts": False,
-        "module_defaults": {"group/nodecert.enrolment.agent": {"puppet_config": "{{ nodecert_puppet_config }}"}},
         "tasks": [*({"ignore_errors": "ansible.builtin.assert" in task, **task} for task in tasks), keep],
     }
     outcome = run_playbook([play], site.inventory(*nodes), *flags, scratch=site.scratch)
@@ -72,6 +71,7 @@ def test_enrolment_info_names_the_cause(read):
 def test_clock_sync_info_measures_against_the_authority_and_else_the_controller(read):
     slow, cut_off = read["slow_with_fresh_crl"]["clock"], read["server_hangs_up"]["clock"]
     assert (slow["reference"], cut_off["reference"]) == ("authority", "controller")
+    assert (slow["in_sync"], cut_off["in_sync"]) == (False, True)
     assert abs(slow["offset_seconds"] + 600) <= slow["uncertainty_seconds"] + 0.1
     assert abs(cut_off["offset_seconds"]) <= cut_off["uncertainty_seconds"] + 0.1
 
@@ -111,7 +111,8 @@ def test_puppet_ca_certificate_changes_only_the_expected_record_and_only_once(si
         variant("stranger", {"key_sha256": "0" * 64}, ignore_errors=True),
         variant("checked", {}, check_mode=True),
         *(variant(name, {}) for name in ("signed", "signed_again")),
-        *(variant(name, {"state": "absent"}) for name in ("removed", "removed_again")),
+        variant("removed", {"state": "absent"}),
+        variant("removed_again", {"state": "absent", "key_sha256": None}),
     ]
     results = run_tasks(site, [node], tasks)[node.name]
     assert "Nothing was changed" in results["stranger"]["msg"]

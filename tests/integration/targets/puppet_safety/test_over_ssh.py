@@ -36,6 +36,17 @@ def test_delegate_on_the_ca_host_needs_no_other_setting_with_become_and_a_limit(
     assert State.of(nodes["beyond-the-limit"]) == before["beyond-the-limit"]
 
 
+def test_fact_cache_on_the_ca_host_shows_a_twin_beyond_the_inventory(site, ca, hosts):
+    twin, clone = site.enrolled("twin-elsewhere"), site.broken("its-clone", RECIPES["never_enrolled"])
+    assert twin.run_agent().works
+    clone.configure(certname=twin.name)
+    inventory = {clone.name: {**clone.variables, "nodecert_name": twin.name}, "ca-host": hosts[1]["ca-host"]}
+    flags = ["--become", "--limit=its-clone", "-e", "nodecert_delegate=ca-host"]
+    outcome = run_playbook("repair", inventory, *flags, scratch=site.scratch)
+    assert outcome.holds(clone.name) == ["name_in_use"], outcome.output
+    assert not State.of(twin).record_revoked
+
+
 def test_delegate_that_cannot_be_reached_holds_the_repair_and_the_report_is_written(site, hosts):
     nodes, inventory = hosts
     before = State.of(nodes["beyond-the-limit"])

@@ -68,7 +68,7 @@ def test_provisioning_play_enrols_a_new_host_with_the_facts_of_the_inventory(pla
 def test_certificate_is_renewed_before_it_ends(play):
     node = play.nodes["expiring"]
     assert (node.certificate.not_valid_after_utc - node.certificate.not_valid_before_utc).days > 1800
-    assert "revoke" in [step["step"] for step in play.results["expiring"]["done"]]
+    assert "revoke" not in [step["step"] for step in play.results["expiring"]["done"]]
     assert node.run_agent().works
 
 

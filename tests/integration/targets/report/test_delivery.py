@@ -14,15 +14,11 @@ from lab.puppet.faults import RECIPES
 SETTINGS = {"nodecert_report_dir": "a folder/out", "nodecert_fail_on": "never"}
 ROLE = "nodecert.enrolment.diagnose"
 PLAY = {"hosts": "all", "gather_facts": False}
-EXAMINE = {**PLAY, "tasks": [{"import_role": {"name": ROLE, "tasks_from": "examine"}}]}
-REPORT = {**PLAY, "hosts": "localhost", "tasks": [{"import_role": {"name": ROLE, "tasks_from": "report"}}]}
 PLACES = {
     "imported playbook": [{"import_playbook": ROOT / "playbooks" / "diagnose.yml", "vars": SETTINGS}],
     "play": [{**PLAY, "vars": SETTINGS, "roles": [ROLE]}],
     "role": [{**PLAY, "roles": [{"role": ROLE, **SETTINGS}]}],
     "included role": [{**PLAY, "tasks": [{"include_role": {"name": ROLE}, "vars": SETTINGS}]}],
-    "examining play": [{**EXAMINE, "vars": SETTINGS}, REPORT],
-    "reporting play": [EXAMINE, {**REPORT, "vars": SETTINGS}],
 }
 
 
@@ -57,7 +53,7 @@ def test_report_is_copied_in_check_mode_and_although_the_run_fails(tmp_path, hos
     outcome = run_playbook("repair", hosts, "--check", "--limit", "web1", scratch=tmp_path, variables=copies)
     (folder,) = (tmp_path / "new" / "copies").iterdir()
     assert outcome.returncode == 2
-    assert sorted(path.name for path in folder.iterdir()) == ["report.html", "report.json"]
+    assert sorted(path.name for path in folder.iterdir()) == ["needs-repair.txt", *(f"report.{kind}" for kind in ("csv", "html", "json", "prom"))]
     assert f"Copy: localhost:{folder}/" in outcome.output
 
 

@@ -40,6 +40,6 @@ class State:
         return {entry[-1] for path, entry in self.files.items() if path != "clock"}
 
 
-def run_agents(nodes: Iterable[Node]) -> dict[str, AgentRun]:
+def run_agents(nodes: Iterable[Node], *flags: str) -> dict[str, AgentRun]:
     with ThreadPoolExecutor(cpu_count()) as pool:
-        return dict(pool.map(lambda node: (node.name, node.run_agent()), nodes))
+        return dict(pool.map(lambda node: (node.name, node.run_agent(*flags)), nodes))

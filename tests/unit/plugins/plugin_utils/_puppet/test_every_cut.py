@@ -4,10 +4,12 @@
 
 from __future__ import annotations
 
+import itertools
 from contextlib import suppress
 
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.steps import Outcome
+from lab.breadth import THOROUGH
 from lab.puppet import pki
 from lab.puppet.in_memory_run import Killed, Run
 
@@ -88,11 +90,16 @@ def killed(take):
     raise Killed
 
 
-@pytest.mark.parametrize("fault", [refused, timed_out, answer_lost, killed])
-@pytest.mark.parametrize(
-    ("prepare", "position"),
-    [pytest.param(each, at, id=f"{each.__name__}-{step}") for each, plan in PLANS.items() for at, step in enumerate(plan)],
-)
+def cuts():
+    """Three of the faults leave the node and the CA alike, so outside `make thorough` they take turns."""
+    alike = itertools.cycle((refused, timed_out, killed))
+    for prepare, plan in PLANS.items():
+        for position, step in enumerate(plan):
+            for fault in (answer_lost, *((refused, timed_out, killed) if THOROUGH else [next(alike)])):
+                yield pytest.param(prepare, position, fault, id=f"{prepare.__name__}-{step}-{fault.__name__}")
+
+
+@pytest.mark.parametrize(("prepare", "position", "fault"), list(cuts()))
 def test_node_keeps_working_the_run_fails_and_one_more_finishes(world, prepare, position, fault):
     node = world.node("web1")
     variables = prepare(node)
