@@ -3,6 +3,8 @@
 
 # Find and run the node's own tools, with a bounded wait.
 
+$OutputLimit, $ErrorLimit = 4MB, 64KB
+
 function Find-Program {
     param([string]$Name, [string[]]$Folder = @())
 
@@ -33,19 +35,26 @@ function Invoke-Program {
         return @{ Ran = $false; Succeeded = $false; Text = ''; Errors = $_.Exception.Message }
     }
     try {
-        $text, $errors = $process.StandardOutput.ReadToEndAsync(), $process.StandardError.ReadToEndAsync()
-        try {
-            $process.StandardInput.BaseStream.Write($InputBytes, 0, $InputBytes.Length)
+        $waiting = [Diagnostics.Stopwatch]::StartNew()
+        $outputs = [char[]]::new($OutputLimit), [char[]]::new($ErrorLimit)
+        $text = $process.StandardOutput.ReadBlockAsync($outputs[0], 0, $OutputLimit)
+        $errors = $process.StandardError.ReadBlockAsync($outputs[1], 0, $ErrorLimit)
+        $written = $process.StandardInput.BaseStream.WriteAsync($InputBytes, 0, $InputBytes.Length)
+        # A program may end without reading its input.
+        if ([Threading.Tasks.Task]::WaitAny(@($written, $text), $Timeout * 1000) -eq 0 -and -not $written.IsFaulted) {
             $process.StandardInput.Close()
         }
-        catch [IO.IOException] {
-            Write-Verbose "$Path ended without reading its input."
-        }
-        if (-not $process.WaitForExit($Timeout * 1000)) {
+        $left = [Math]::Max($Timeout * 1000 - $waiting.ElapsedMilliseconds, 0)
+        if (-not $text.Wait($left) -or $text.Result -eq $OutputLimit -or -not $process.WaitForExit($left)) {
             $process.Kill()
-            return @{ Ran = $false; Succeeded = $false; Text = ''; Errors = "no answer within $Timeout s" }
+            return @{ Ran = $false; Succeeded = $false; Text = ''; Errors = "no complete answer within $Timeout s" }
         }
-        @{ Ran = $true; Succeeded = $process.ExitCode -eq 0; Text = $text.Result; Errors = $errors.Result }
+        @{
+            Ran = $true
+            Succeeded = $process.ExitCode -eq 0
+            Text = [string]::new($outputs[0], 0, $text.Result)
+            Errors = [string]::new($outputs[1], 0, $errors.Result)
+        }
     }
     finally {
         $process.Dispose()

@@ -56,6 +56,10 @@ module NodeCert
 
     def describe
       READ_IN_A_RUN.each { |name| self[name] }
+      unless self['certname'] =~ /\A[ -.0-~]+\z/
+        raise InvalidConfig.new('certname must be printable ASCII without a slash, and not empty', line_of('certname'))
+      end
+
       described = Hash[AS_WRITTEN.map { |name| [name, self[name].to_s] }]
       described.merge(
         'node_name' => self['node_name_value'],

@@ -8,6 +8,7 @@ import contextlib
 import re
 
 import pytest
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.script import ruby_script
 from lab.puppet.faults import RECIPES
 from lab.puppet.faults.site import Site
 from lab.puppet.server import usual_server
@@ -57,7 +58,13 @@ class PowerShell:
         return self._clocked_session.module(module, host.env, **arguments)
 
     def probe(self, host, **arguments):
-        return self.run("win_enrolment_info", host, **arguments)["evidence"]
+        return self.run("win_examine", host, script=ruby_script(), **arguments)["evidence"]
+
+    def step(self, host, step, **arguments):
+        """The step's own result, with the module's `problem` and `hold`."""
+        steps = [{"id": 1, "step": step, "arguments": arguments}]
+        result = self.run("win_node_steps", host, agent="puppet", steps=steps, script=ruby_script())
+        return {**next(iter(result["done"]), {}), "problem": result["problem"], "hold": result["hold"]}
 
 
 def _session(host):

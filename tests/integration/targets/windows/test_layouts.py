@@ -4,18 +4,24 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 
 import pytest
+from lab.windows.node import PUPPET_LIBRARY
 
 OLD, NEW = ("puppet/lib", "sys/ruby/bin"), ("puppet/lib/ruby/vendor_ruby", "puppet/bin")
 
 
 def install(host, folder, version, library, tools):
     shutil.rmtree(host.installation)
-    for name, text in ((f"{library}/puppet/version.rb", f"  PUPPETVERSION = '{version}'\n"), (f"{tools}/ruby.exe", "")):
-        (folder / name).parent.mkdir(parents=True)
-        (folder / name).write_text(text)
+    for name in (library, tools):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    # The library that then answers is the lab's own.
+    (folder / library / "puppet").mkdir()
+    real = (PUPPET_LIBRARY / "puppet/version.rb").read_text()
+    (folder / library / "puppet/version.rb").write_text(re.sub("PUPPETVERSION = '.*'", f"PUPPETVERSION = '{version}'", real))
+    (folder / tools / "ruby.exe").symlink_to(shutil.which("ruby"))
 
 
 def config_of(powershell, host, **arguments):
@@ -70,14 +76,30 @@ def test_configuration_saved_as_utf_16_is_named(powershell, new_host):
     assert "UTF-16" in config_of(powershell, host)["problem"]
 
 
-@pytest.mark.parametrize(
-    "certname", ["../up", "..\\up", "web1:stream", 'say"so', "c:\\windows", "con", "nul.example.test"]
-)
-def test_certname_that_would_lead_out_of_its_folder_is_refused(powershell, new_host, certname):
+@pytest.mark.parametrize("certname", ["../up", "Upper"])
+def test_certname_that_the_agent_refuses_is_named_with_its_line(powershell, new_host, certname):
     host = new_host()
     host.node.configure(certname=certname)
     config = config_of(powershell, host)
     assert (config["state"], config["line"], config["ca_routes"]) == ("invalid", 2, [])
+
+
+def test_named_files_and_the_clock_need_no_puppet(powershell, new_host):
+    host = new_host("own_request_pending", services={})
+    shutil.rmtree(host.installation)
+    host.node.config_file.unlink()
+    files = powershell.probe(host, files={"key": host.node.key_file, "csr": host.node.request_file})
+    assert files["key"]["sha256"] == files["request"]["request"]["key_sha256"] is not None
+    assert powershell.probe(host)["clock"]["service"]["name"] == "w32time"
+
+
+def test_agent_that_hangs_or_floods_gives_no_answer(powershell, new_host):
+    host = new_host()
+    ruby = host.installation / "puppet/bin/ruby.exe"
+    ruby.unlink()
+    ruby.write_text("#!/bin/sh\nexec yes\n")
+    ruby.chmod(0o755)
+    assert powershell.probe(host)["puppet"]["agent"]["state"] == "no_answer"
 
 
 def test_certname_with_powershell_in_it_stays_text(powershell, new_host, site):

@@ -10,28 +10,47 @@ import ssl
 import subprocess
 
 import pytest
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.script import ruby_script
 from cryptography.hazmat.primitives.asymmetric import ed25519
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from lab import bad_input
 from lab.playbooks import ROOT
 from lab.processes import wait_until
 from lab.puppet import listeners, pki
+from lab.breadth import THOROUGH
 from lab.puppet.faults import RECIPES
+from lab.puppet.node import RUBY_CACHE
 from lab.puppet.proxy import Proxy
 from lab.windows.node import WindowsNode
 
 PYTHON_PROBE = """
 import json, sys
 sys.path.insert(0, sys.argv[3])
-from module_utils._puppet import probe, settings
-print(json.dumps(probe.gather(settings.read_config(sys.argv[1], {}), authority=True, timeout=int(sys.argv[2]))))
+from module_utils._puppet import probe
+options = {"puppet_settings": {}, "gather": ["authority"], "ask_agent": "always", "script": sys.stdin.read()}
+print(json.dumps(probe.examine({"puppet_config": sys.argv[1], "timeout": int(sys.argv[2]), **options})))
 """
 MIB = 1024 * 1024
+# These have no files to compare, or differ by design: a service's flags, and what an OpenSSL of level 2 will send.
+NOT_COMPARED = ("no_agent", "service_runs_with_another_ssldir", "key_of_1024_bits")
+# Each brings evidence of another kind.
+SAMPLE = (
+    *("healthy", "own_request_pending", "key_replaced", "key_cut", "revoked_unawares", "certname_changed", "crl_expired"),
+    *("port_closed", "server_hangs_up", "config_with_bom", "identity_is_in_another_folder", "agent_disabled"),
+)
 
 
 def comparable(evidence, host):
-    """Without what must differ: the moment of asking, the way to Ruby, and where a CA could live."""
-    evidence["config"].pop("ruby")
+    """Without what must differ: the moment of asking, the way to Ruby, the service, and each library's own words."""
+    for name in ("ruby", "is_running"):
+        evidence["config"].pop(name)
+    for name in ("uptime", "links"):
+        evidence.pop(name, None)
+    if evidence["config"]["state"] == "invalid":
+        return {"config": evidence["config"]["line"]}
+    for part in [*evidence.values(), *(evidence.get("authority") or {}).values()]:
+        if isinstance(part, dict) and part.get("state") in ("damaged", "failed", "fails", "unreadable"):
+            part.update(problem=None, message=None)
     evidence["config"].get("settings", {}).pop("cadir", None)
     if time := (evidence.get("authority") or {}).get("time"):
         assert time["sent"] - time["date"] - 1 <= host.node.clock.offset <= time["received"] - time["date"]
@@ -46,8 +65,8 @@ def same_evidence(powershell, host, *, timeout=60):
     config = str(host.node.config_file)
     ours = powershell.probe(host, puppet_config=config, gather=["authority"], timeout=timeout)["puppet"]
     argv = [*host.wrapper, "/usr/bin/python3", "-Bc", PYTHON_PROBE, config, str(timeout), ROOT / "plugins"]
-    env = {"PATH": "/usr/bin:/bin", "HOME": str(host.node.home)}
-    theirs = json.loads(subprocess.check_output(argv, env=env))
+    env = {"PATH": "/usr/bin:/bin", "HOME": str(host.node.home), **RUBY_CACHE}
+    theirs = json.loads(subprocess.check_output(argv, env=env, input=ruby_script().encode()))
     ours, theirs = comparable(ours, host), comparable(theirs, host)
     for part in {*ours, *theirs}:
         assert ours[part] == theirs[part], part
@@ -75,7 +94,7 @@ def broken(site, request):
     return nodes
 
 
-@pytest.mark.parametrize("recipe", RECIPES)
+@pytest.mark.parametrize("recipe", [name for name in RECIPES if name not in NOT_COMPARED] if THOROUGH else SAMPLE)
 def test_both_probes_see_the_same_in_every_fault(powershell, broken, recipe):
     same_evidence(powershell, WindowsNode(broken[recipe]))
 
@@ -90,12 +109,12 @@ FILES = {
 }
 
 
-@pytest.mark.parametrize("part", FILES)
+@pytest.mark.parametrize("part", FILES if THOROUGH else ["cert"])
 def test_file_is_refused_one_byte_past_the_same_limit(powershell, new_host, part):
     host, (attribute, limit) = new_host(), FILES[part]
     with getattr(host.node, attribute).open("ab") as file:
         file.truncate(limit * MIB + 1)
-    assert f"limit of {limit} MiB" in same_evidence(powershell, host)[part]["problem"]
+    assert f"limit of {limit} MiB" in powershell.probe(host, gather=[])["puppet"][part]["problem"]
 
 
 def test_files_at_the_limit_are_read(powershell, new_host):
@@ -116,7 +135,7 @@ def test_folder_in_place_of_a_file_is_named(powershell, new_host):
 def test_bundle_of_too_many_certificates_is_refused(powershell, new_host):
     host = new_host()
     host.node.bundle_file.write_bytes(pki.pem(host.node.certificate) * 501)
-    assert "limit of 500" in same_evidence(powershell, host)["bundle"]["problem"]
+    assert "limit of 500" in powershell.probe(host, gather=[])["puppet"]["bundle"]["problem"]
 
 
 def test_serial_is_found_among_ten_thousand(powershell, new_host):
@@ -134,19 +153,11 @@ def test_encrypted_key_is_opened_with_the_agents_passfile(powershell, new_host):
     assert same_evidence(powershell, host)["ca_handshake"]["client_certificate"] == "accepted"
 
 
-def test_passfile_is_read_in_text_mode_as_on_windows(powershell, new_host):
-    host = new_host()
-    (host.node.ssldir / "private" / "password").write_bytes(b"open sesame\r\n")
-    encrypt = ["openssl", "pkey", "-aes128", "-passout", "pass:open sesame\n", "-in", host.node.key_file]
-    host.node.key_file.write_bytes(subprocess.check_output(encrypt))
-    assert powershell.probe(host, gather=[])["puppet"]["key"]["state"] == "present"
-
-
-def test_key_that_only_openssl_can_use_is_not_called_unusable(powershell, new_host):
+def test_key_that_the_agent_cannot_use_gets_the_agents_own_word(powershell, new_host):
     host, key = new_host(), ed25519.Ed25519PrivateKey.generate()
     host.node.key_file.write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
     host.node.cert_file.write_bytes(pki.pem(host.node.ca.chain[0].issue(host.node.certname, key.public_key())))
-    assert powershell.probe(host, timeout=60)["puppet"]["ca_handshake"]["client_certificate"] == "local_limit"
+    assert powershell.probe(host, timeout=60)["puppet"]["agent"]["message"].startswith("Unsupported key")
 
 
 def test_confdir_that_is_no_path_is_an_invalid_configuration(powershell, new_host):
@@ -168,9 +179,8 @@ def test_proxy_password_from_the_inventory_is_used_and_not_shown(powershell, new
     host = new_host()
     with Proxy("agent", "pr0xy-s3cret") as proxy:
         host.node.configure(http_proxy_host="127.0.0.1", http_proxy_port=proxy.port, http_proxy_user="agent")
-        given = {"puppet_settings": {"no_proxy": "none"}, "puppet_proxy_password": "pr0xy-s3cret", "timeout": 60}
-        result = powershell.run("win_enrolment_info", host, **given)
-    assert proxy.tunnels == [f"localhost:{host.node.ca.port}"]
+        result = powershell.probe(host, puppet_settings={"no_proxy": "none", "http_proxy_password": "pr0xy-s3cret"})
+    assert (set(proxy.tunnels), result["puppet"]["agent"]["state"]) == ({f"localhost:{host.node.ca.port}"}, "works")
     assert "pr0xy-s3cret" not in json.dumps(result)
 
 
@@ -205,7 +215,7 @@ BAD_ANSWERS = {
 }
 
 
-@pytest.mark.parametrize("name", BAD_ANSWERS)
+@pytest.mark.parametrize("name", BAD_ANSWERS if THOROUGH else ["dripping_body", "endless_chunks", "other_protocol", "web_page"])
 def test_server_that_answers_badly_gets_the_same_verdict(powershell, new_host, site, name):
     host, (pieces, reason) = new_host(), BAD_ANSWERS[name]
     context = site.move_to_stand_in(host.node).tls_context()

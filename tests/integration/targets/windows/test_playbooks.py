@@ -20,7 +20,7 @@ from lab.windows.node import WindowsNode
 WAYS_IN = {
     "key_replaced": lambda host: host.over_ssh(ssh.DROPS_COMPRESSION),
     "bundle_cut": lambda host: host.over_ssh(ssh.POWERSHELL),
-    "own_request_pending": lambda host: host.over_winrm(https=True),
+    "certificate_expiring": lambda host: host.over_winrm(https=True),
     "slow_with_fresh_crl": lambda host: host.over_winrm(),
 }
 LINUX = "certificate_stale"
@@ -39,7 +39,7 @@ def fleet(site):
     inventory[nodes[LINUX].name] = {**sshd.variables(), **site.ca.variables, **config}
 
     def play(playbook, *flags):
-        variables = {"nodecert_timeout": 60, "nodecert_fix_clock": True}
+        variables = {"nodecert_timeout": 60, "nodecert_fix_clock": True, "nodecert_renew_within": 30}
         flags = ("--become", "-vvvv", *flags)
         return run_playbook(playbook, inventory, *flags, scratch=site.scratch, variables=variables, env=PATIENT)
 
@@ -76,9 +76,9 @@ def test_real_agent_works_after_the_repair(fleet, agents, name):
 
 def test_each_repair_is_the_smallest(fleet):
     assert {name: fleet.repaired.steps(fleet.nodes[name].name) for name in WAYS_IN} == {
-        "key_replaced": ["quarantine", "revoke", "delete", "request", "sign", "fetch", "install_trust", "prove"],
-        "bundle_cut": ["quarantine", "install_trust", "prove"],
-        "own_request_pending": ["quarantine", "sign", "fetch", "prove"],
+        "key_replaced": ["quarantine", "revoke", "delete", "request", "sign", "fetch", "prove", "swap", "install_trust"],
+        "bundle_cut": ["quarantine", "prove", "install_trust"],
+        "certificate_expiring": ["quarantine", "delete", "request", "sign", "fetch", "prove", "swap"],
         "slow_with_fresh_crl": ["set_clock"],
     }
 
@@ -103,7 +103,7 @@ def test_no_secret_and_no_warning_is_in_any_output(fleet, run):
     texts = [path.read_text() for node in fleet.nodes.values() for path in node.folder.rglob("*.pem")]
     # The first lines of an RSA key hold its public modulus.
     secrets = {text.splitlines()[10] for text in texts if "PRIVATE KEY" in text}
-    assert len(secrets) == len(fleet.nodes) + 1
+    assert len(secrets) == len(fleet.nodes) + 2
     secrets |= {PASSWORD, *(base64.b64encode(PASSWORD[shift:][:21].encode()).decode() for shift in range(3))}
     assert [secret for secret in {*secrets, "PRIVATE KEY-----"} if secret in written] == []
     assert complaints(written) == []

@@ -37,8 +37,6 @@ function Set-Date {
 
 function Start-Service { [CmdletBinding()] param([string]$Name) Invoke-System Start-Service $Name }
 
-function Suspend-Service { [CmdletBinding()] param([string]$Name) Invoke-System Suspend-Service $Name }
-
 function Resume-Service { [CmdletBinding()] param([string]$Name) Invoke-System Resume-Service $Name }
 
-Export-ModuleMember -Function Get-Acl, Set-Acl, Get-CimInstance, Set-Date, Start-Service, Suspend-Service, Resume-Service
+Export-ModuleMember -Function Get-Acl, Set-Acl, Get-CimInstance, Set-Date, Start-Service, Resume-Service
