@@ -11,6 +11,11 @@
     awx_nightly: "DTSTART:20260101T020000Z RRULE:FREQ=DAILY;INTERVAL=1"
     awx_slices: 4
     awx_ca_credentials: "{{ ['nodecert Puppet CA'] if nodecert_puppet_ca_url is defined else [] }}"
+    awx_check_host_keys: true
+    awx_host_key_credentials: "{{ ['nodecert SSH host keys'] if awx_known_hosts is defined else [] }}"
+    awx_own_credentials: "{{ awx_ca_credentials + awx_host_key_credentials }}"
+    awx_host_key_vars: "{{ {'ansible_host_key_checking': true} if awx_check_host_keys | bool else {} }}"
+    awx_notifications: "{{ ['nodecert counts'] if awx_notification_type is defined else [] }}"
     awx_report_vars: "{{ {'nodecert_report_host': nodecert_report_host} if nodecert_report_host is defined else {} }}"
     awx_survey:
       name: ""
@@ -23,7 +28,7 @@
         fail_msg: Give awx_scm_url, the URL of this repository, and awx_inventory, the name of an inventory in AWX.
         quiet: true
 
-    - name: Create the project, and wait for AWX to find its playbooks
+    - name: Create or sync the project, and wait for AWX to find its playbooks
       awx.awx.project:
         name: nodecert.enrolment
         organization: "{{ awx_organization }}"
@@ -32,14 +37,37 @@
         scm_branch: "{{ awx_scm_branch | default(omit) }}"
         credential: "{{ awx_scm_credential | default(omit) }}"
         default_environment: "{{ awx_execution_environment | default(omit) }}"
+        update_project: true
         wait: true
 
-    - name: Create the credential type
+    - name: Create the credential types
       awx.awx.credential_type:
-        name: "{{ awx_credential_type.name }}"
+        name: "{{ item.name }}"
         kind: cloud
-        inputs: "{{ awx_credential_type.inputs }}"
-        injectors: "{{ awx_credential_type.injectors }}"
+        inputs: "{{ item.inputs }}"
+        injectors: "{{ item.injectors }}"
+      loop: "{{ [awx_credential_type, awx_host_keys_type] }}"
+      loop_control: {label: "{{ item.name }}"}
+
+    - name: Store the hosts' SSH keys
+      when: awx_host_key_credentials | length > 0
+      awx.awx.credential:
+        name: "{{ awx_host_key_credentials[0] }}"
+        organization: "{{ awx_organization }}"
+        credential_type: "{{ awx_host_keys_type.name }}"
+        inputs:
+          known_hosts: "{{ lookup('ansible.builtin.file', awx_known_hosts, rstrip=false) }}"
+
+    - name: Create the notification
+      when: awx_notifications | length > 0
+      awx.awx.notification_template:
+        name: "{{ awx_notifications[0] }}"
+        organization: "{{ awx_organization }}"
+        notification_type: "{{ awx_notification_type }}"
+        notification_configuration: "{{ awx_notification_configuration }}"
+        messages:
+          success: {message: "{{ awx_notification_text }}"}
+          error: {message: "{{ awx_notification_text }}"}
 
     - name: Store the CA's credential
       when: awx_ca_credentials | length > 0
@@ -54,6 +82,9 @@
           key: "{{ lookup('ansible.builtin.file', nodecert_puppet_ca_key, rstrip=false) }}"
 
     - name: Create the job templates
+      vars:
+        awx_existing: "{{ query('awx.awx.controller_api', 'job_templates', query_params={'name': item.name}) }}"
+        awx_attached: "{{ awx_existing | map(attribute='summary_fields.credentials') | flatten | map(attribute='name') }}"
       awx.awx.job_template:
         name: "{{ item.name }}"
         description: "{{ item.description }}"
@@ -61,10 +92,12 @@
         project: nodecert.enrolment
         playbook: "{{ item.playbook }}"
         inventory: "{{ awx_inventory }}"
-        credentials: "{{ awx_credentials + awx_ca_credentials }}"
+        # What a template has, it keeps. AWX takes one machine credential, so awx_credentials go only to a new one.
+        credentials: "{{ ((awx_attached if awx_existing else awx_credentials) + awx_own_credentials) | unique }}"
         become_enabled: true
         job_slice_count: "{{ item.slices | default(1) }}"
-        extra_vars: "{{ item.extra_vars | default({}) | combine(awx_report_vars) }}"
+        extra_vars: "{{ item.extra_vars | default({}) | combine(awx_report_vars, awx_host_key_vars) }}"
+        ask_limit_on_launch: true
         ask_job_type_on_launch: true
         survey_enabled: "{{ 'questions' in item }}"
         survey_spec: "{{ awx_survey if 'questions' in item else omit }}"
@@ -76,15 +109,18 @@
         name: "{{ item.name }}"
         description: "{{ item.description }}"
         organization: "{{ awx_organization }}"
+        ask_limit_on_launch: true
         survey_enabled: true
         survey_spec: "{{ awx_survey }}"
         workflow_nodes: "{{ item.nodes }}"
       loop: "{{ awx_workflows + (awx_sliced_workflows if awx_report_vars else []) }}"
       loop_control: {label: "{{ item.name }}"}
 
-    - name: Diagnose every night
+    - name: Prepare a nightly diagnosis, and leave one that exists as it is
       awx.awx.schedule:
         name: nodecert nightly diagnosis
         organization: "{{ awx_organization }}"
         unified_job_template: nodecert diagnose
         rrule: "{{ awx_nightly }}"
+        enabled: false
+        state: exists

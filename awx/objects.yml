@@ -20,7 +20,25 @@ awx_credential_type:
       NODECERT_PUPPET_CA_CERT: !unsafe "{{ tower.filename.cert }}"
       NODECERT_PUPPET_CA_KEY: !unsafe "{{ tower.filename.key }}"
 
-# An answer overrides the inventory, so no question has a default.
+# AWX itself checks no host key, and a job's container knows none.
+awx_host_keys_type:
+  name: SSH host keys (nodecert)
+  inputs:
+    fields:
+      - {id: known_hosts, type: string, multiline: true, label: Host keys, help_text: The content of a known_hosts file}
+    required: [known_hosts]
+  injectors:
+    file:
+      template.known_hosts: !unsafe "{{ known_hosts }}"
+    extra_vars:
+      ansible_ssh_extra_args: !unsafe "-o UserKnownHostsFile={{ tower.filename.known_hosts }}"
+
+awx_notification_text: !unsafe >-
+  {{ job_friendly_name }} {{ job.name }} ended as {{ job.status }}:
+  {% for status, count in job.artifacts.get('nodecert_summary', {}).items() if count -%}
+  {{ count }} {{ status }}{{ '.' if loop.last else ',' }} {% else %}it wrote no report. {% endfor %}{{ url }}
+
+# An answer overrides the inventory, so no question has a default. Only a text question can be left blank.
 awx_questions:
   hosts:
     variable: nodecert_hosts
@@ -31,20 +49,19 @@ awx_questions:
   fail_on:
     variable: nodecert_fail_on
     question_name: Fail the job on
-    question_description: Statuses, separated by commas, or never. By default broken, unknown, unreachable.
+    question_description: Statuses or codes of findings, separated by commas, or never. By default broken, unknown, unreachable.
     type: text
     required: false
   fix_clock:
     variable: nodecert_fix_clock
     question_name: Set wrong clocks
-    question_description: Resync or step the clock of a node that is too far from its authority.
-    type: multiplechoice
-    choices: ["false", "true"]
+    question_description: Answer true to resync or step the clock of a node that is too far from its authority.
+    type: text
     required: false
   max_reenrol:
     variable: nodecert_max_reenrol
     question_name: Most hosts to re-enrol
-    question_description: If more hosts would have an identity replaced or a clock stepped, none has.
+    question_description: If more are at fault, the run holds them all. Renewals beyond it wait for the next run.
     type: text
     required: false
   reenrol_revoked:
@@ -56,7 +73,37 @@ awx_questions:
   renew_within:
     variable: nodecert_renew_within
     question_name: Renew within (days)
-    question_description: Also re-enrol Puppet nodes whose certificate ends sooner than this.
+    question_description: Renew the certificates that end sooner than this.
+    type: text
+    required: false
+  force_reenrol:
+    variable: nodecert_force_reenrol
+    question_name: Names to give a new key
+    question_description: Names or hosts, separated by commas, that get a new key and certificate although they work.
+    type: text
+    required: false
+  fix_drift:
+    variable: nodecert_fix_drift
+    question_name: Reissue drifted certificates
+    question_description: Answer true to reissue a certificate that differs from the inventory or puppet.conf.
+    type: text
+    required: false
+  previous_name:
+    variable: nodecert_previous_name
+    question_name: The host's previous name
+    question_description: For one renamed host. Its trusted facts carry over, and the old name is retired.
+    type: text
+    required: false
+  decommission:
+    variable: nodecert_decommission
+    question_name: Certnames to retire
+    question_description: Names, separated by commas. They are revoked and deleted for good.
+    type: text
+    required: false
+  new_nodes:
+    variable: nodecert_new_nodes
+    question_name: Joining nodes
+    question_description: Names whose first client request may be approved, or machines to let a new Machine vouch.
     type: text
     required: false
   machine_wait:
@@ -66,7 +113,7 @@ awx_questions:
     type: text
     required: false
 
-awx_repair_questions: [hosts, fix_clock, max_reenrol, reenrol_revoked, renew_within]
+awx_repair_questions: [hosts, fix_clock, max_reenrol, reenrol_revoked, renew_within, force_reenrol, fix_drift, previous_name]
 
 awx_templates:
   - name: nodecert diagnose
@@ -81,10 +128,14 @@ awx_templates:
     description: The workflow's repair. Without a plan from a diagnosis it does nothing.
     playbook: playbooks/repair.yml
     extra_vars: {nodecert_require_plan: true}
+  - name: nodecert decommission
+    description: Retire Puppet names for good. Their hosts need not answer.
+    playbook: playbooks/decommission.yml
+    questions: [decommission, max_reenrol]
   - name: nodecert approve CSRs
     description: Approve the kubelet requests that the inventory or the cluster vouches for.
     playbook: playbooks/approve_csrs.yml
-    questions: [hosts, machine_wait, fail_on]
+    questions: [hosts, new_nodes, machine_wait, fail_on]
   - name: nodecert check connection
     description: Find out which way in works for each host.
     playbook: playbooks/check_connection.yml
@@ -97,9 +148,9 @@ awx_workflows:
     nodes:
       - identifier: diagnose
         unified_job_template: {type: job_template, name: nodecert diagnose, organization: "{{ awx_owner }}"}
-        # Broken hosts are what the workflow is for.
-        extra_data: {nodecert_fail_on: never}
-        related: {success_nodes: [{identifier: approval}]}
+        # AWX branches only on success and failure. Without work the job succeeds, and nobody is asked to approve.
+        extra_data: {nodecert_fail_on: planned}
+        related: {success_nodes: [], failure_nodes: [{identifier: approval}]}
       - identifier: approval
         unified_job_template:
           type: workflow_approval

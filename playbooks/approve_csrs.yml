@@ -1,7 +1,7 @@
 ---
-# No node is contacted. The play has every host, so that the recap fails those at fault.
+# No node is contacted, so no task runs for each host. Under --limit, localhost alone would be dropped.
 - name: Approve the kubelet requests that are vouched for
-  hosts: localhost,all
+  hosts: "{{ 'localhost,all' if ansible_limit is defined else 'localhost' }}"
   connection: nodecert.enrolment.auto_ssh
   gather_facts: false
   strategy: linear
@@ -30,3 +30,12 @@
         name: nodecert.enrolment.diagnose
         tasks_from: finish
         rolespec_validate: false
+
+- name: Fail the hosts that need attention
+  hosts: "{{ hostvars.localhost._nodecert_failing | default('!all') }}"
+  gather_facts: false
+  strategy: linear
+  tasks:
+    - name: Say why
+      nodecert.enrolment.host_result:
+        fail: true

@@ -12,9 +12,9 @@
       ignore_errors: true
       ignore_unreachable: true
 
-# A play of its own runs even if no host matched. It has every host, so that the recap fails those at fault.
+# A play of its own runs even if no host matched. Under --limit, localhost alone would be dropped.
 - name: Report
-  hosts: localhost,all
+  hosts: "{{ 'localhost,all' if ansible_limit is defined else 'localhost' }}"
   gather_facts: false
   strategy: linear
   vars:
@@ -25,3 +25,12 @@
         name: nodecert.enrolment.diagnose
         tasks_from: finish
         rolespec_validate: false
+
+- name: Fail the hosts that need attention
+  hosts: "{{ hostvars.localhost._nodecert_failing | default('!all') }}"
+  gather_facts: false
+  strategy: linear
+  tasks:
+    - name: Say why
+      nodecert.enrolment.host_result:
+        fail: true

@@ -1,7 +1,7 @@
 ---
-# The play has every host, so that the recap fails those at fault.
+# Under --limit, localhost alone would be dropped.
 - name: Merge the reports of several jobs into one
-  hosts: localhost,all
+  hosts: "{{ 'localhost,all' if ansible_limit is defined else 'localhost' }}"
   gather_facts: false
   strategy: linear
   vars:
@@ -30,3 +30,12 @@
         name: nodecert.enrolment.diagnose
         tasks_from: finish
         rolespec_validate: false
+
+- name: Fail the hosts that need attention
+  hosts: "{{ hostvars.localhost._nodecert_failing | default('!all') }}"
+  gather_facts: false
+  strategy: linear
+  tasks:
+    - name: Say why
+      nodecert.enrolment.host_result:
+        fail: true

@@ -1,5 +1,5 @@
 ---
-- name: Make the smallest safe repair of each node
+- name: Find the smallest safe repair of each node
   hosts: "{{ nodecert_hosts | default('all', true) }}"
   connection: nodecert.enrolment.auto_ssh
   gather_facts: false
@@ -14,20 +14,31 @@
         tasks_from: plan
         rolespec_validate: false
 
-    # Even a skipped task would start a process for each of them.
-    - name: Leave the hosts that have nothing to be done
-      ansible.builtin.meta: end_host
-      when: inventory_hostname not in _nodecert_plan.hosts
+    - name: Name the hosts that have work to be done  # noqa: run-once[task]
+      ansible.builtin.set_fact:
+        _nodecert_planned: "{{ _nodecert_plan.pattern }}"
+      delegate_to: localhost
+      delegate_facts: true
+      run_once: true
 
+# Even a skipped task would start a process for each of the other hosts.
+- name: Repair
+  hosts: "{{ hostvars.localhost._nodecert_planned | default('!all') }}"
+  connection: nodecert.enrolment.auto_ssh
+  gather_facts: false
+  strategy: linear
+  vars:
+    _nodecert_playbook: repair
+  tasks:
     - name: Repair
       ansible.builtin.import_role:
         name: nodecert.enrolment.reenrol
         tasks_from: repair
         rolespec_validate: false
 
-# A play of its own runs even if no host matched. It has every host, so that the recap fails those at fault.
+# A play of its own runs even if no host matched. Under --limit, localhost alone would be dropped.
 - name: Report
-  hosts: localhost,all
+  hosts: "{{ 'localhost,all' if ansible_limit is defined else 'localhost' }}"
   gather_facts: false
   strategy: linear
   vars:
@@ -38,3 +49,12 @@
         name: nodecert.enrolment.diagnose
         tasks_from: finish
         rolespec_validate: false
+
+- name: Fail the hosts that need attention
+  hosts: "{{ hostvars.localhost._nodecert_failing | default('!all') }}"
+  gather_facts: false
+  strategy: linear
+  tasks:
+    - name: Say why
+      nodecert.enrolment.host_result:
+        fail: true

@@ -8,7 +8,9 @@ from typing import Any
 
 from ansible.utils.display import Display
 
+from ..plugin_utils._ansible import core_internals
 from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.variables import pattern_of
 from ..plugin_utils._connection.quoting import quotable
 from ..plugin_utils._model.findings import some
 
@@ -27,6 +29,9 @@ class ActionModule(Action):
                 events.append(f"Copy: {copy}")
 
         batch = set(map(str, self.task_vars["ansible_play_batch"]))
+        if self.playbook not in (None, "decommission"):
+            # The playbook's next play can fail any host that the run may touch.
+            batch = core_internals.hosts_matching(self._task, "localhost,all", within_limit=True)
         failures = {host: reasons for host, reasons in conclusion["failures"].items() if reasons}
         absent = [f"{name} ({failures.pop(name)[0]})" for name in list(failures) if name not in batch]
         if absent:
@@ -44,4 +49,4 @@ class ActionModule(Action):
                 Display().display(event)
         if self.playbook:
             self.state.end_play()
-        return {"failing": dict.fromkeys(failures, True)}
+        return {"failing": dict.fromkeys(failures, True), "pattern": pattern_of(failures)}

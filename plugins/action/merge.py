@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleActionFail
+from ansible.module_utils.basic import missing_required_lib
 
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.report_policy import ReportPolicies
@@ -25,6 +26,8 @@ class ActionModule(Action):
     argument_spec = {"expected": {"type": "list", "elements": "str", "default": []}}
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        if not stored.HAS_JSONSCHEMA:
+            raise AnsibleActionFail(missing_required_lib("jsonschema"))
         reports = [_load(source, content) for source, content in (*self._on_controller(), *self._fetched())]
         if not reports:
             raise AnsibleActionFail(

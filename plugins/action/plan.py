@@ -13,7 +13,7 @@ from ..module_utils._puppet.ca_reader import name_problem
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.state import put_probe
 from ..plugin_utils._ansible.step_runner import is_dead, new_holder
-from ..plugin_utils._ansible.variables import inventory_variables, other_policies, require_selected
+from ..plugin_utils._ansible.variables import inventory_variables, other_policies, pattern_of, require_selected
 from ..plugin_utils._fleet.fleet import Fleet, questions
 from ..plugin_utils._fleet.host import Probe, authority_id
 from ..plugin_utils._fleet.progress import Progress, rounds_of
@@ -107,7 +107,8 @@ class ActionModule(Action):
                 self.state.progress.put(host, progress.dump())
 
         hosts = {host: {"first" if number < len(first) else "last": [number]} for host, number in numbers.items()}
-        return {"hosts": hosts, "rounds": [_rounds(fleet, batch) for batch in (*first, *last)]}
+        rounds = [_rounds(fleet, batch) for batch in (*first, *last)]
+        return {"hosts": hosts, "rounds": rounds, "pattern": pattern_of(hosts)}
 
 
 def _rounds(fleet: Fleet, batch: list[str]) -> list[list[dict[str, Any]]]:

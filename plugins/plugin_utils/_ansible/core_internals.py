@@ -30,6 +30,6 @@ def variables_of(task: Task, host: str) -> Mapping[str, Any]:
     return manager.get_vars(play=task.get_play(), host=manager._inventory.get_host(host), task=task)
 
 
-def hosts_matching(task: Task, pattern: str) -> set[str]:
+def hosts_matching(task: Task, pattern: str, *, within_limit: bool = False) -> set[str]:
     inventory = task.get_variable_manager()._inventory
-    return {str(host.name) for host in inventory.get_hosts(pattern, ignore_limits=True, ignore_restrictions=True)}
+    return {str(host.name) for host in inventory.get_hosts(pattern, not within_limit, ignore_restrictions=True)}

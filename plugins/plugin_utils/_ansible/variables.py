@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -72,6 +73,15 @@ def require_selected(task: Task, selections: Iterable[str], hosts: Sequence[str]
                 f"nodecert_hosts is {pattern}, but the play also has {some(others)}. The variable selects hosts only "
                 "on the command line. Give it with -e, or use --limit. Nothing was changed."
             )
+
+
+def pattern_of(hosts: Iterable[str]) -> str:
+    """A host pattern for exactly these hosts, whatever characters their names have."""
+    patterns = []
+    for host in hosts:
+        spelt_out = "~" + "".join(f"\\U{ord(letter):08x}" for letter in host) + "$"
+        patterns.append(host if re.fullmatch(r"\w[\w.-]*", host) else spelt_out)
+    return ",".join(patterns) or "!all"
 
 
 def set_by_facts(host_vars: Mapping[str, Any]) -> list[str]:

@@ -7,6 +7,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
+import re
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -15,14 +16,15 @@ from .._model.hold_catalogue import HOLDS
 from .document import KINDS
 
 ASSETS = Path(__file__).with_name("assets")
-SCRIPTS = ("model.js", "causes.js", "pictures.js", "detail.js", "table.js", "main.js")
+SCRIPTS = ("model.js", "view.js", "search.js", "causes.js", "pictures.js", "detail.js", "table.js", "main.js")
 
 
 def render(report: dict[str, Any]) -> str:
     style = _asset("page.css")
     script = "\n".join(['"use strict";', *map(_asset, SCRIPTS)])
-    exact = json.loads(json.dumps(report), parse_int=_exact_in_javascript)
-    data = json.dumps({"report": exact, "catalogue": _catalogue()}, separators=(",", ":"))
+    data = json.dumps({"report": report, "catalogue": _catalogue()}, separators=(",", ":"))
+    # JavaScript would round a long serial number. Inside a string, the quote would be escaped.
+    data = re.sub(r'(?<!\\)"serial":([0-9]{16,})', r'"serial":"\1"', data)
     return Template(_asset("page.html")).substitute(
         policy=f"default-src 'none'; img-src data:; style-src {_source(style)}; script-src {_source(script)}",
         style=style,
@@ -30,11 +32,6 @@ def render(report: dict[str, Any]) -> str:
         # Without a "<", no text can close the element that holds the data.
         data=data.replace("<", "\\u003c"),
     )
-
-
-def _exact_in_javascript(digits: str) -> int | str:
-    """JavaScript would round a long serial number."""
-    return int(digits) if len(digits) <= 15 else digits
 
 
 def _asset(name: str) -> str:

@@ -23,6 +23,8 @@ def reasons_to_fail(entry: Entry, fail_on: Collection[str], *, repairs: bool, dr
             return [f"The host is {entry['status']}."]
         reasons += _heeded(causes)
     undone = undone_work(entry, dry_run=dry_run) if repairs else []
+    if "planned" in fail_on and entry["plan"] and not entry["held"]:
+        undone.append(f"A repair is planned: {', '.join(step['step'] for step in entry['plan'])}.")
     return list(dict.fromkeys([*map(_line, reasons), *undone]))
 
 

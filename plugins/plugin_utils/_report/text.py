@@ -5,42 +5,55 @@
 from __future__ import annotations
 
 import json
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from .._model.findings import some
+from .._model.findings import printable, some
 from .document import KINDS
 
 _EXAMPLES = 3
-# An approver should see whom a plan touches, up to well beyond the default cap.
-_PLANNED_NAMES = 50
+# AWX shows only the first 1,024 characters of an event, and a line ends in two there.
+_EVENT_LENGTH = 960
 _VARIABLE_SETS = 10
-_SEVERITIES = ("error", "warning", "info")
+_SEVERITIES = ("error", "warning", "info", "ignored")
 Remarks = Sequence[tuple[str, Mapping[str, Any]]]
 
 
 def events(report: Mapping[str, Any], artifacts: Mapping[str, Any]) -> list[str]:
     """What a run prints at its end. AWX makes one event of each."""
-    texts = ["\n" + summary(report) + "\n"]
+    lines = ["", *summary(report).split("\n"), ""]
     plan = artifacts.get("nodecert_approved_plan")
     if plan and any(each["plan"] for each in report["hosts"].values()):
-        texts.append(approval(plan))
-    return texts
+        lines.append(approval(plan))
+
+    texts: list[list[str]] = [[]]
+    for line in lines:
+        for piece in textwrap.wrap(line, _EVENT_LENGTH, subsequent_indent="    ", break_on_hyphens=False) or [""]:
+            if len("\r\n".join([*texts[-1], piece])) > _EVENT_LENGTH:
+                texts.append([])
+            texts[-1].append(piece)
+    return ["\n".join(pieces) for pieces in texts]
 
 
 def summary(report: Mapping[str, Any]) -> str:
     hosts = report["hosts"]
     counts = ", ".join(f"{count} {status}" for status, count in report["summary"].items() if count)
     lines = [f"{_hosts(len(hosts))}: {counts or 'nothing was judged'}"]
+    if report.get("dry_run"):
+        lines.append("This was a dry run. Nothing was changed.")
     lines += _causes(hosts)
     for finding in report["fleet"]:
         reach = f", {_hosts(finding['hosts'])}" if finding.get("hosts") else ""
-        lines += ["", f"{finding['code']} ({finding['severity']}{reach}): {finding['message']}"]
-        lines += [] if finding["severity"] == "info" else [f"  Next: {finding['advice']}"]
-    lines += [*_variables(hosts), *_steps(hosts, "done", "Done"), *_holds(hosts), *_steps(hosts, "plan", "Plan")]
-    # A node's text must not move the cursor or forge a line.
-    return "\n".join("".join(letter if letter.isprintable() else "?" for letter in line) for line in lines)
+        severity = "ignored" if finding.get("ignored") else finding["severity"]
+        lines += ["", f"{finding['code']} ({severity}{reach}): {finding['message']}"]
+        if severity in ("error", "warning"):
+            lines.append(f"  Next: {finding['advice']}")
+    lines += [*_variables(hosts), *_found_before(hosts), *_steps(hosts, "done", "Done")]
+    lines += [*_holds(hosts, is_diagnosis=report["playbook"] in ("diagnose", "merge_reports"))]
+    lines += _steps(hosts, "plan", "Plan")
+    return "\n".join(map(printable, lines))
 
 
 def approval(plan: Mapping[str, Any]) -> str:
@@ -59,16 +72,15 @@ def _causes(hosts: Mapping[str, Any]) -> Iterator[str]:
     for host, entry in hosts.items():
         for finding in entry["findings"]:
             kind = KINDS[finding["code"]]
+            severity = "warning" if kind.status == "no_agent" else finding["severity"]
             if not kind.of_authority:
-                groups["warning" if kind.status == "no_agent" else finding["severity"], kind.code].append(
-                    (host, finding)
-                )
+                groups["ignored" if finding.get("ignored") else severity, kind.code].append((host, finding))
     order, notes = list(KINDS), []
     for severity, code in sorted(groups, key=lambda key: (_SEVERITIES.index(key[0]), order.index(key[1]))):
         remarks = groups[severity, code]
         reach = _hosts(len({host for host, dummy in remarks}))
-        if severity == "info":
-            notes.append(f"{code} ({reach})")
+        if severity in ("info", "ignored"):
+            notes.append(f"{code} ({reach}, ignored)" if severity == "ignored" else f"{code} ({reach})")
             continue
         yield from ("", f"{code} ({remarks[0][1]['severity']}, {reach}): {KINDS[code].title}", *_examples(remarks))
         yield from (
@@ -91,6 +103,16 @@ def _variables(hosts: Mapping[str, Any]) -> Iterator[str]:
         yield "  The report has those of the other hosts."
 
 
+def _found_before(hosts: Mapping[str, Any]) -> Iterator[str]:
+    groups = defaultdict(list)
+    for host, entry in hosts.items():
+        for code in {each["code"] for each in entry.get("findings_before", ()) if each["severity"] != "info"}:
+            groups[code].append(host)
+    if groups:
+        yield from ("", "Before the repair:")
+        yield from (f"  {code}: {some(names)}" for code, names in sorted(groups.items()))
+
+
 def _steps(hosts: Mapping[str, Any], field: str, title: str) -> Iterator[str]:
     groups = defaultdict(list)
     for host, entry in hosts.items():
@@ -99,14 +121,20 @@ def _steps(hosts: Mapping[str, Any], field: str, title: str) -> Iterator[str]:
             groups[", ".join(step["step"] for step in entry[field]) + held].append(host)
     if groups:
         yield from ("", f"{title}:")
-        yield from (f"  {some(names, _PLANNED_NAMES)}: {steps}" for steps, names in groups.items())
+    for steps, names in groups.items():
+        # An approver must see every host that the plan would change.
+        is_to_be_approved = field == "plan" and not steps.endswith("(held)")
+        yield f"  {some(names, len(names) if is_to_be_approved else 50)}: {steps}"
 
 
-def _holds(hosts: Mapping[str, Any]) -> Iterator[str]:
+def _holds(hosts: Mapping[str, Any], *, is_diagnosis: bool) -> Iterator[str]:
     groups = defaultdict(list)
     for host, entry in hosts.items():
         for hold in entry["held"]:
             groups[hold["code"]].append((host, hold))
+    # A diagnosis needs no credential, so to lack one is no news about any host.
+    if is_diagnosis and (remarks := groups.pop("ca_access_missing", None)):
+        yield from ("", f"A repair needs access to the authority. {remarks[0][1]['message']}")
     for code, remarks in groups.items():
         yield from ("", f"Held by {code} ({_hosts(len({host for host, dummy in remarks}))}):", *_examples(remarks))
 

@@ -1,13 +1,12 @@
 ---
-# The last play of each of the collection's playbooks.
+# For the collection's own playbooks, whose last play fails these hosts and so costs the others nothing.
 - name: Report
   ansible.builtin.import_tasks: report.yml
 
-# Even a skipped task would start a process for each of them.
-- name: Leave the hosts that are in order
-  ansible.builtin.meta: end_host
-  when: inventory_hostname not in _nodecert_conclusion.failing
-
-- name: Fail the hosts that need attention
-  nodecert.enrolment.host_result:
-    fail: true
+- name: Name the hosts that need attention  # noqa: run-once[task]
+  ansible.builtin.set_fact:
+    _nodecert_failing: "{{ _nodecert_conclusion.pattern }}"
+    _nodecert_planned: "!all"
+  delegate_to: localhost
+  delegate_facts: true
+  run_once: true

@@ -1,9 +1,10 @@
 ---
-- name: Say that the key has changed
+- name: Say that keys have changed  # noqa: run-once[task]
   ansible.builtin.debug:
     msg: >-
-      The node has a new key. Restart or refresh what copies or reuses it. With Puppet, that can be a long-running
-      agent, PuppetDB, Foreman, Choria, Icinga or Bacula.
+      Where a node has a new key, restart or refresh what copies or reuses it. With Puppet, that can be a
+      long-running agent, PuppetDB, Foreman, Choria, Icinga or Bacula.
+  run_once: true
   listen: nodecert key changed
 
 - name: Say which names are retired  # noqa: run-once[task]

@@ -32,8 +32,8 @@ class AwxApi:
         number = len(self.items) + 1
         url = f"/api/v2/{collection}/{number}/"
         kind = "inventory" if collection == "inventories" else collection.removesuffix("s")
-        own = {"id": number, "type": kind, "url": url, "related": {"survey_spec": f"{url}survey_spec/"}}
-        self.items.append({"scm_revision": "", "summary_fields": {}, **fields, **own})
+        own = {"id": number, "type": kind, "url": url, "related": {name: f"{url}{name}/" for name in ("survey_spec", "update")}}
+        self.items.append({"scm_revision": "", "summary_fields": {"credentials": []}, **fields, **own})
         return self.items[-1]
 
     def get(self, number: int) -> Item:
@@ -67,6 +67,9 @@ class AwxApi:
         if relation == "survey_spec":
             item[relation] = body or item.get(relation, {})
             return 200, item[relation]
+        if relation == "update":
+            done = {"event_processing_finished": True, "finished": "now", "status": "successful", "failed": False}
+            return 202, self.add("project_updates", project=item["id"], **done)
         if relation == "create_approval_template":
             approval = self.add("workflow_approval_templates", **body)
             item["unified_job_template"] = approval["id"]
@@ -76,6 +79,7 @@ class AwxApi:
             return _page([self.get(number) for number in item.get(relation, [])])
         others = [number for number in item.get(relation, []) if number != body["id"]]
         item[relation] = others if body.get("disassociate") else [*others, body["id"]]
+        item["summary_fields"][relation] = [{"name": self.get(number).get("name")} for number in item[relation]]
         return 204, None
 
     def _handler(self) -> type[BaseHTTPRequestHandler]:

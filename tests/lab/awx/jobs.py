@@ -8,6 +8,7 @@ import itertools
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -67,6 +68,7 @@ class Launcher:
         *,
         answers: Mapping[str, Any] | None = None,
         inherited: Mapping[str, Any] | None = None,
+        limit: str | None = None,
     ) -> Job:
         """Answers must be in the template's survey. A workflow's variables and earlier artifacts are inherited."""
         number = next(self._ids)
@@ -80,9 +82,15 @@ class Launcher:
             "awx_job_id": number,
         }
         _write(control / "inventory" / "hosts.json", {"all": {"hosts": hosts, "vars": self._variables}})
-        _write(control / "env" / "extravars", extra_vars)
-        _write(control / "env" / "envvars", {**self._inject_credentials(template, control, worker), **self._env})
-        (control / "env" / "cmdline").write_text("--become" if template["become_enabled"] else "")
+        (control / "env").mkdir()
+        injected = self._inject_credentials(template, control, worker)
+        _write(control / "env" / "extravars", {**extra_vars, **injected["extra_vars"]})
+        _write(control / "env" / "envvars", {"ANSIBLE_HOST_KEY_CHECKING": "False", **injected["env"], **self._env})
+        flags = ["--become"] if template["become_enabled"] else []
+        # AWX drops a limit in silence unless the template asks for one.
+        if limit and template.get("ask_limit_on_launch"):
+            flags += ["--limit", limit]
+        (control / "env" / "cmdline").write_text(shlex.join(flags))
 
         environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
         environment.update(PATH=f"{RUNNER.parent}:{os.environ['PATH']}", ANSIBLE_HOME=str(folder), LC_ALL="C.UTF-8")
@@ -98,9 +106,9 @@ class Launcher:
         shutil.rmtree(worker)  # As the job's container goes.
         return _read_job(number, control / "artifacts" / "job")
 
-    def _inject_credentials(self, template: Item, control: Path, worker: Path) -> dict[str, str]:
+    def _inject_credentials(self, template: Item, control: Path, worker: Path) -> dict[str, dict[str, str]]:
         jinja = jinja2.sandbox.ImmutableSandboxedEnvironment(undefined=jinja2.StrictUndefined)
-        env = {}
+        injected: dict[str, dict[str, str]] = {"env": {}, "extra_vars": {}}
         for credential in map(self.api.get, template.get("credentials", [])):
             injectors = self.api.get(credential["credential_type"]).get("injectors", {})
             filenames: dict[str, str] = {}
@@ -109,15 +117,18 @@ class Launcher:
                 (control / name).write_text(jinja.from_string(text).render(credential["inputs"]))
                 (control / name).chmod(0o600)
                 filenames[label.removeprefix("template.")] = str(worker / name)
-            for variable, text in injectors.get("env", {}).items():
-                env[variable] = jinja.from_string(text).render(credential["inputs"], tower={"filename": filenames})
-        return env
+            for kind, values in injected.items():
+                for variable, text in injectors.get(kind, {}).items():
+                    values[variable] = jinja.from_string(text).render(credential["inputs"], tower={"filename": filenames})
+        return injected
 
 
 def survey_answers(template: Item, answers: Mapping[str, Any]) -> dict[str, Any]:
     """What AWX's launch form sends: the answers, and an empty string for each question that was left blank."""
     questions = template.get("survey_spec", {}).get("spec", []) if template["survey_enabled"] else []
     blank = {question["variable"]: "" for question in questions}
+    if choices := [each["variable"] for each in questions if each["type"] != "text" and each["variable"] not in answers]:
+        raise ValueError(f"AWX answers 400 to a blank {', '.join(choices)}.")
     if unasked := set(answers) - set(blank):
         raise ValueError(f"The survey of {template['name']} does not ask for {', '.join(sorted(unasked))}.")
     return {**blank, **answers}
@@ -131,7 +142,8 @@ def _write(path: Path, content: object) -> None:
 def _read_job(number: int, folder: Path) -> Job:
     events = sorted((json.loads(file.read_text()) for file in folder.glob("job_events/*")), key=lambda e: e["counter"])
     stats = [event["event_data"] for event in events if event["event"] == "playbook_on_stats"]
-    output = re.sub(r"\x1b\[[\d;]*m|\r", "", "\n".join(event["stdout"] for event in events if event["stdout"]))
+    # The job's page cuts each event there, and never asks for the rest.
+    output = re.sub(r"\x1b\[[\d;]*m|\r", "", "\n".join(event["stdout"][:1024] for event in events if event["stdout"]))
     (folder / "output.log").write_text(output)
     artifacts = stats[0].get("artifact_data", {}) if stats else {}
     results = {data["task"]: data["res"] for data in (event.get("event_data", {}) for event in events) if "res" in data}

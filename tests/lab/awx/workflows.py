@@ -18,6 +18,7 @@ def run_workflow(
     hosts: Hosts,
     *,
     answers: Mapping[str, Any] | None = None,
+    limit: str | None = None,
     approve: Callable[[], object] = lambda: None,
 ) -> dict[str, list[Job]]:
     """The jobs of each node that ran. The nodes must form a chain. `approve` runs while the approval waits."""
@@ -33,7 +34,9 @@ def run_workflow(
             inherited = {**node.get("extra_data", {}), **artifacts, **survey_answers(workflow, answers or {})}
             names, count = sorted(hosts), template["job_slice_count"]
             for part in filter(None, (names[first::count] for first in range(count))):
-                ran.append(launcher.launch(template, {name: hosts[name] for name in part}, inherited=inherited))
+                own = {name: hosts[name] for name in part}
+                passed = limit if workflow.get("ask_limit_on_launch") else None
+                ran.append(launcher.launch(template, own, inherited=inherited, limit=passed))
         for job in ran:
             artifacts.update(job.artifacts)
         jobs[node["identifier"]] = ran

@@ -13,13 +13,19 @@ function factList(facts) {
   return items.length > 0 && el("dl", {}, items);
 }
 
-function findingBlock({ code, severity, agent, message, advice, evidence }) {
+function ignoredLine({ ignored_until: until, ignored_reason: reason }) {
+  return el("p", { className: "muted" }, "Ignored", until && ` until ${until}`, reason ? `: ${reason}` : ".");
+}
+
+function findingBlock(finding) {
+  const { code, severity, agent, message, advice, evidence } = finding;
   const facts = factList(evidence);
-  return el("div", { className: `finding ${severity}` },
+  return el("div", { className: `finding ${toneOf(finding)}` },
     el("h3", {}, catalogue.findings[code]?.title ?? words(code), " ",
       el("code", {}, [code, severity, agent].filter(Boolean).join(" \u00b7 "))),
-    el("p", {}, message),
-    advice ? el("p", {}, el("b", {}, "Next: "), advice) : null,
+    el("p", {}, prose(message)),
+    finding.ignored === true && ignoredLine(finding),
+    advice ? el("p", {}, el("b", {}, "Next: "), prose(advice, { copyable: true })) : null,
     facts && el("details", {}, el("summary", {}, "Evidence"), facts));
 }
 
@@ -46,6 +52,9 @@ function identityBlock({ agent, name, authority, key, certificate, record }) {
     field("Subject", (found) => found.subject),
     field("Issuer", (found) => found.issuer),
     field("Serial", (found) => String(found.serial)),
+    field("Key type", (found) => found.key_type),
+    field("Alt names", (found) => found.alt_names?.join(", ") || null),
+    field("Trusted facts", (found) => factList(found.trusted_facts)),
     field("Valid from", (found) => moment(found.not_before)),
     field("Valid until", (found) => moment(found.not_after)),
     field("Fingerprint", (found) => el("code", {}, found.fingerprint)),
@@ -60,7 +69,7 @@ function identityBlock({ agent, name, authority, key, certificate, record }) {
 }
 
 function stepList(title, items) {
-  const lines = items.map((item) => el("li", {}, el("code", {}, item.step ?? item.code), " ", item.message,
+  const lines = items.map((item) => el("li", {}, el("code", {}, item.step ?? item.code), " ", prose(item.message),
     item.quarantine && el("code", {}, ` ${item.quarantine}`)));
   return el("div", { className: lines.length ? "filled" : "" }, el("h3", {}, title),
     lines.length ? el("ol", {}, lines) : el("p", { className: "muted" }, "Nothing."));
@@ -84,6 +93,10 @@ function hostDetail(host) {
   const expiries = host.expiries.map(({ kind, subject, left }) => `${subject} (${kind}) ${relative(left)}`);
   return present([
     host.findings.map(findingBlock),
+    host.findings_before?.length > 0 && [
+      el("h3", {}, `Before the repair: ${words(host.status_before ?? "")}`),
+      ...host.findings_before.map((finding) => findingBlock({ ...finding, advice: null })),
+    ],
     host.identities.map(identityBlock),
     host.offset !== null && clockLine(host.clock),
     expiries.length > 0 && el("p", {}, el("b", {}, "Expiries: "), expiries.join("; ")),

@@ -8,6 +8,10 @@ const STATUSES = ["broken", "unreachable", "unknown", "warning", "healthy", "no_
 const CONNECTIONS_ONLY = report.playbook === "check_connection";
 const SEVERITIES = ["error", "warning", "info"];
 const isNote = (severity) => severity === "info";
+const toneOf = (finding) => (finding.ignored === true ? "info" : finding.severity);
+const EXPIRY_NAMES = {
+  certificate: "Certificate", ca: "CA", crl: "CRL", server: "Server's certificate", control_plane: "Control plane",
+};
 
 const hosts = Object.entries(report.hosts).map(([name, entry]) => {
   const identities = entry.identities ?? [];
@@ -35,12 +39,6 @@ function fill(id, ...children) {
 
 function present(children) {
   return children.flat().filter((child) => child !== null && child !== undefined && child !== false);
-}
-
-// A button that narrows the table to some hosts.
-function selector(label, selected, properties, ...children) {
-  const onclick = () => select(label, selected);
-  return el("button", { type: "button", title: label, onclick, ...properties }, ...children);
 }
 
 const number = (value) => value.toLocaleString("en");

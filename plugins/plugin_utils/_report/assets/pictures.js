@@ -3,7 +3,7 @@
 const CLOCK_EDGES = [-DAY, -HOUR, -5 * MINUTE, -MINUTE, -5, 5, MINUTE, 5 * MINUTE, HOUR, DAY];
 const EXPIRY_EDGES = [0, 7 * DAY, 30 * DAY, 90 * DAY, YEAR, 5 * YEAR];
 const EXPIRY_TONES = ["error", "warning", "warning"];
-const EXPIRY_KINDS = { certificate: "Certificates", ca: "CAs", crl: "CRLs", server: "Servers" };
+const EXPIRY_KINDS = { certificate: "Certificates", ca: "CAs", crl: "CRLs", server: "Servers", control_plane: "Control plane" };
 
 function intoBins(items, edges, valueOf) {
   const groups = groupBy(items, (item) => edges.filter((edge) => valueOf(item) >= edge).length);
@@ -36,7 +36,7 @@ function showClocks() {
     const count = bin.members.length;
     const height = `${(125 * Math.log1p(count)) / Math.log1p(tallest)}px`;
     const ariaLabel = `${clockLabel(bin)}: ${plural(count, "host")}`;
-    return selector(clockLabel(bin), bin.members, { className: clockTone(bin.members), ariaLabel },
+    return selector({ key: clockLabel(bin), label: clockLabel(bin) }, bin.members, { className: clockTone(bin.members), ariaLabel },
       number(count), el("span", { className: "bar", style: { height } }));
   };
   const unmeasured = hosts.length - measured.length;
@@ -59,7 +59,7 @@ function expiryLane(kind, expiries) {
     const count = new Set(bin.members.map((expiry) => `${expiry.subject} ${expiry.not_after}`)).size;
     const label = expiryLabel(kind, bin);
     const properties = { className: EXPIRY_TONES[index] ?? "healthy", ariaLabel: `${label}: ${number(count)}` };
-    return selector(label, bin.members.map((expiry) => expiry.host), properties,
+    return selector({ key: label, label }, bin.members.map((expiry) => expiry.host), properties,
       el("span", { className: "dot" }, number(count)));
   };
   const bins = intoBins(expiries, EXPIRY_EDGES, (expiry) => expiry.left);
@@ -74,7 +74,7 @@ function showExpiries() {
   const next = expiries.reduce((best, expiry) =>
     (expiry.left >= 0 && expiry.left < (best?.left ?? Infinity) ? expiry : best), null);
   fill("expiries",
-    Object.entries(EXPIRY_KINDS).map(([kind, label]) => expiryLane(label, byKind.get(kind) ?? [])),
+    Object.entries(EXPIRY_KINDS).filter(([kind]) => kind !== "control_plane" || byKind.has(kind)).map(([kind, label]) => expiryLane(label, byKind.get(kind) ?? [])),
     el("div", { className: "lane" }, el("span"), ticks(EXPIRY_EDGES, (edge) => (edge ? duration(edge) : "now"))),
     next && el("p", { className: "muted" }, `Next to expire: ${next.subject} (${next.kind}), ${relative(next.left)}.`));
 }

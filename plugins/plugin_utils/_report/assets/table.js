@@ -6,115 +6,134 @@ const byText = new Intl.Collator("en", { numeric: true }).compare;
 function repairState(host) {
   if (host.held.length) return `held: ${host.held.map((hold) => hold.code).join(", ")}`;
   if (host.done.length) return `${plural(host.done.length, "step")} done`;
+  if (host.deferred) return "renewal in a later run";
   return host.plan.length ? `${plural(host.plan.length, "step")} planned` : null;
+}
+
+function firstExpiry({ expiries: [first] }) {
+  return first && `${EXPIRY_NAMES[first.kind] ?? first.kind} ${relative(first.left)}`;
 }
 
 // A column's key is null where a host has no value. Those hosts sort last, in both directions.
 const COLUMNS = [
-  { title: "Host", key: (host) => host.name },
+  { id: "host", title: "Host", key: (host) => host.name },
   {
+    id: "status",
     title: "Status",
     key: (host) => STATUSES.indexOf(host.status),
     cell: (host) => el("span", { className: `toned ${host.status}` }, words(host.status)),
   },
   {
+    id: "findings",
     title: "Findings",
     key: (host) => host.findings[0]?.code ?? null,
-    cell: (host) => host.findings.map(({ code, severity }) => el("code", { className: severity }, code)),
+    cell: (host) => host.findings.map((finding) =>
+      el("code", { className: toneOf(finding) }, finding.code, finding.ignored === true && " (ignored)")),
   },
-  { title: "Clock", key: (host) => host.offset, cell: (host) => host.offset !== null && signed(host.offset) },
-  {
-    title: "First expiry",
-    key: (host) => host.expiries[0]?.left ?? null,
-    cell: (host) => host.expiries.length > 0 && relative(host.expiries[0].left),
-  },
-  { title: "Repair", key: repairState, cell: repairState },
+  { id: "clock", title: "Clock", key: (host) => host.offset, cell: (host) => host.offset !== null && signed(host.offset) },
+  { id: "expiry", title: "First expiry", key: (host) => host.expiries[0]?.left ?? null, cell: firstExpiry },
+  { id: "repair", title: "Repair", key: repairState, cell: repairState },
 ].slice(0, CONNECTIONS_ONLY ? 3 : undefined);
 
-const view = { column: COLUMNS[1], descending: false, selection: null, page: 0, sorted: [], matching: [] };
 const search = document.getElementById("search");
+const table = { order: null, sorted: [], matching: [], page: 0 };
 
-function searchText(host) {
-  const strings = (value) => (value && typeof value === "object" ? Object.values(value).flatMap(strings) : [value ?? ""]);
-  const said = [...host.findings, ...host.held].map(({ code, message }) => [code, message]);
-  host.text ??= strings([host.name, host.status, said, host.identities]).join("\n").toLowerCase();
-  return host.text;
-}
-
-function sortHosts() {
-  const direction = view.descending ? -1 : 1;
+function sortHosts(column, descending) {
   const compare = (a, b) => {
     if (a.key === null || b.key === null) return (a.key === null) - (b.key === null);
-    return direction * (typeof a.key === "string" ? byText(a.key, b.key) : a.key - b.key);
+    return (descending ? -1 : 1) * (typeof a.key === "string" ? byText(a.key, b.key) : a.key - b.key);
   };
-  view.sorted = hosts.map((host) => ({ host, key: view.column.key(host) })).sort(compare).map(({ host }) => host);
+  table.sorted = hosts.map((host) => ({ host, key: column.key(host) })).sort(compare).map(({ host }) => host);
   document.querySelectorAll("#hosts > thead th").forEach((heading, index) => {
-    heading.ariaSort = COLUMNS[index] !== view.column ? null : view.descending ? "descending" : "ascending";
+    const direction = descending ? "descending" : "ascending";
+    heading.ariaSort = COLUMNS[index] === column ? direction : null;
   });
-  filterHosts();
 }
 
-function filterHosts() {
-  const terms = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-  view.matching = view.sorted.filter((host) =>
-    (view.selection?.has(host) ?? true) && terms.every((term) => searchText(host).includes(term)));
-  showPage(0);
-}
-
-function select(label, members) {
-  view.selection = members && new Set(members);
-  const chip = document.getElementById("selection");
-  Object.assign(chip, { hidden: !members, textContent: `${label} \u00d7`, ariaLabel: `Remove the filter: ${label}` });
-  // A count that was clicked must be the count that the table shows.
-  if (members) search.value = "";
-  filterHosts();
-  const heading = document.getElementById("hosts-title");
-  heading.focus({ preventScroll: true });
-  heading.scrollIntoView();
-}
-
-function hostRow(host) {
-  const opener = el("button", { type: "button", className: "name", ariaExpanded: "false" }, host.name);
-  const row = el("tr", {}, el("th", { scope: "row" }, opener), COLUMNS.slice(1).map(({ cell }) => el("td", {}, cell(host))));
+function hostRows(host, isOpen) {
+  const opener = el("button", { type: "button", className: "name", ariaExpanded: String(isOpen) }, host.name);
   opener.onclick = () => {
-    const opening = opener.ariaExpanded === "false";
-    opener.ariaExpanded = String(opening);
-    if (opening) row.after(el("tr", { className: "detail" }, el("td", { colSpan: COLUMNS.length }, hostDetail(host))));
-    else row.nextElementSibling.remove();
+    const others = currentView().getAll("open").filter((name) => name !== host.name);
+    const hadFocus = document.activeElement === opener;
+    changeView({ open: isOpen ? others : [...others, host.name] });
+    if (hadFocus) [...document.querySelectorAll(".name")].find((each) => each.textContent === host.name).focus();
   };
-  return row;
+  const cells = COLUMNS.slice(1).map(({ cell }) => el("td", {}, cell(host)));
+  return present([
+    el("tr", {}, el("th", { scope: "row" }, opener), cells),
+    isOpen && el("tr", { className: "detail" }, el("td", { colSpan: COLUMNS.length }, hostDetail(host))),
+  ]);
 }
 
-function showPage(page) {
-  const total = view.matching.length;
-  const last = Math.max(0, Math.ceil(total / PAGE_SIZE) - 1);
-  view.page = Math.min(Math.max(page, 0), last);
-  const first = view.page * PAGE_SIZE;
-  const shown = view.matching.slice(first, first + PAGE_SIZE);
-  document.querySelector("#hosts > tbody").replaceChildren(...shown.map(hostRow));
+// On paper there are no pages to turn.
+function showRows({ all = false } = {}) {
+  const total = table.matching.length;
+  const first = all ? 0 : table.page * PAGE_SIZE;
+  const shown = table.matching.slice(first, all ? total : first + PAGE_SIZE);
+  const open = new Set(currentView().getAll("open"));
+  const body = el("tbody");
+  for (const host of shown) body.append(...hostRows(host, open.has(host.name)));
+  document.querySelector("#hosts > tbody").replaceWith(body);
   fill("shown", total ? `${number(first + 1)} to ${number(first + shown.length)} of ${plural(total, "host")}` : "No host matches");
+}
+
+function showView() {
+  const view = currentView();
+  const order = view.get("sort") ?? "status";
+  if (order !== table.order) {
+    table.order = order;
+    sortHosts(COLUMNS.find(({ id }) => id === order.replace(/^-/, "")) ?? COLUMNS[1], order.startsWith("-"));
+  }
+
+  const key = view.get("show");
+  // A link from another report may name a count that this one lacks, and must not then show every host.
+  const selection = key === null ? null : selections.get(key) ?? { label: key, members: new Set() };
+  Object.assign(document.getElementById("selection"), {
+    hidden: !selection,
+    textContent: `${selection?.label} \u00d7`,
+    ariaLabel: `Remove the filter: ${selection?.label}`,
+  });
+  if (search.value !== (view.get("q") ?? "")) search.value = view.get("q") ?? "";
+  table.matching = searchAmong(table.sorted.filter((host) => selection?.members.has(host) ?? true), search.value);
+
+  const last = Math.max(0, Math.ceil(table.matching.length / PAGE_SIZE) - 1);
+  table.page = Math.min(Math.max((parseInt(view.get("page"), 10) || 1) - 1, 0), last);
   // A button that is really disabled would lose the keyboard's focus.
-  document.getElementById("previous").ariaDisabled = String(view.page === 0);
-  document.getElementById("next").ariaDisabled = String(view.page === last);
+  document.getElementById("previous").ariaDisabled = String(table.page === 0);
+  document.getElementById("next").ariaDisabled = String(table.page === last);
+  showRows();
+}
+
+function saveLimit() {
+  const href = URL.createObjectURL(new Blob([`${limitOf(table.matching, "\n")}\n`], { type: "text/plain" }));
+  el("a", { href, download: "limit.txt" }).click();
 }
 
 function showTable() {
-  const sortBy = (column) => {
-    view.descending = column === view.column && !view.descending;
-    view.column = column;
-    sortHosts();
-  };
+  const sortBy = ({ id }) => changeView({ sort: table.order === id ? `-${id}` : id, page: null });
   document.querySelector("#hosts > thead > tr").append(...COLUMNS.map((column) =>
     el("th", { scope: "col" }, el("button", { type: "button", onclick: () => sortBy(column) }, column.title))));
-  search.oninput = filterHosts;
-  document.getElementById("selection").onclick = () => select("", null);
-  document.getElementById("previous").onclick = () => showPage(view.page - 1);
-  document.getElementById("next").onclick = () => showPage(view.page + 1);
+  search.oninput = () => changeView({ q: search.value || null, page: null }, { replace: true });
+  const clicks = {
+    selection: () => { changeView({ show: null, page: null }); goToHosts(); },
+    previous: () => changeView({ page: Math.max(table.page, 1) }),
+    next: () => changeView({ page: table.page + 2 }),
+    copy: (event) => copy(limitOf(table.matching, ","), event.target),
+    save: saveLimit,
+    skip: (event) => { event.preventDefault(); search.focus(); },
+  };
+  for (const [id, onclick] of Object.entries(clicks)) document.getElementById(id).onclick = onclick;
   document.addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target === search || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
     search.focus();
   });
+  addEventListener("popstate", showView);
+  addEventListener("beforeprint", () => showRows({ all: true }));
+  addEventListener("afterprint", () => showRows());
+  matchMedia("print").addEventListener("change", ({ matches }) => showRows({ all: matches }));
+
   hosts.sort((a, b) => byText(a.name, b.name));
-  sortHosts();
+  showView();
+  if (location.hash.length > 1) goToHosts();
 }

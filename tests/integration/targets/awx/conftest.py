@@ -48,7 +48,7 @@ def api():
 
 
 @pytest.fixture(scope="session")
-def run_import(api, ca, scratch):
+def run_import(api, ca, scratch, sshd):
     (wheel,) = (ROOT / ".tools" / "wheels").glob("ansible-[0-9]*.whl")
     with zipfile.ZipFile(wheel) as archive:
         members = [name for name in archive.namelist() if name.startswith("ansible_collections/awx/")]
@@ -64,6 +64,9 @@ def run_import(api, ca, scratch):
         "awx_inventory": "Fleet",
         "awx_credentials": ["Fleet SSH"],
         "awx_slices": 2,
+        "awx_known_hosts": str(sshd.access.known_hosts),
+        "awx_notification_type": "webhook",
+        "awx_notification_configuration": {"url": "http://127.0.0.1:1/"},
         "nodecert_report_host": "reports",
     }
     site_file = scratch / "site.yml"

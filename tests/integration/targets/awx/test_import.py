@@ -4,8 +4,10 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 
+import jinja2.sandbox
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import PREFIX, VARIABLES
 from lab.playbooks import ROOT
@@ -32,7 +34,19 @@ def test_only_a_diagnosis_is_sliced(api):
 def test_the_nightly_job_is_the_diagnosis(api):
     (schedule,) = api.find("schedules")
     assert api.get(schedule["unified_job_template"])["playbook"] == "playbooks/diagnose.yml"
-    assert "FREQ=DAILY" in schedule["rrule"]
+    assert ("FREQ=DAILY" in schedule["rrule"], schedule["enabled"]) == (True, False)
+
+
+def test_everything_asks_for_a_limit_and_every_template_checks_host_keys(api):
+    templates = api.find("job_templates")
+    assert all(each["ask_limit_on_launch"] for each in (*templates, *api.find("workflow_job_templates")))
+    assert all(json.loads(each["extra_vars"])["ansible_host_key_checking"] for each in templates)
+
+
+def test_notification_gives_the_counts(api):
+    text = api.named("nodecert counts")["messages"]["error"]["message"]
+    job = {"name": "nightly", "status": "failed", "artifacts": {"nodecert_summary": {"healthy": 9, "warning": 0, "broken": 1}}}
+    assert "ended as failed: 9 healthy, 1 broken." in jinja2.sandbox.SandboxedEnvironment().from_string(text).render(job=job)
 
 
 def test_the_workflow_reaches_its_repair_only_through_the_approval(api):
@@ -45,7 +59,7 @@ def test_the_workflow_reaches_its_repair_only_through_the_approval(api):
         for child in node.get(f"{kind}_nodes", [])
     }
     assert edges == {
-        ("diagnose", "success", "approval"),
+        ("diagnose", "failure", "approval"),
         ("approval", "success", "repair"),
         ("repair", "always", "verify"),
     }
@@ -60,7 +74,11 @@ def test_the_admin_key_is_stored_as_a_secret_and_never_printed(api, ca, imported
     assert key.splitlines()[2] not in imported.output
 
 
-def test_a_second_import_adds_nothing(api, run_import):
-    before = len(api.items)
+def test_a_second_import_syncs_the_project_and_keeps_what_the_user_has_set(api, run_import):
+    template, (schedule,) = api.named("nodecert repair"), api.find("schedules")
+    own = api.add("credentials", name="Own", credential_type=api.named("Machine")["id"])
+    api.answer("POST", f"{template['url']}credentials/", {}, {"id": own["id"]})
+    schedule["enabled"], before = True, len(api.items)
     outcome = run_import()
-    assert (outcome.returncode, len(api.items)) == (0, before), outcome.output
+    assert (outcome.returncode, [item["type"] for item in api.items[before:]]) == (0, ["project_update"]), outcome.output
+    assert (own["id"] in template["credentials"], schedule["enabled"]) == (True, True)

@@ -51,7 +51,6 @@ def test_diagnosis_ends_with_the_plan_that_it_hands_on(run):
     ending = run.diagnose.output.partition("PLAY RECAP")[0].rpartition("\nPlan:\n")[2]
     assert "approved, rekeyed-since: quarantine, revoke, delete, request, sign, fetch" in ending
     assert "A repair would change 2 hosts." in ending
-    assert "TASK [" not in ending
     assert set(run.diagnose.artifacts["nodecert_approved_plan"]["hosts"]) == {"approved", "rekeyed-since"}
     assert run.diagnose.artifacts["nodecert_summary"] == run.diagnose.report["summary"]
 
@@ -81,6 +80,12 @@ def test_admin_key_is_in_no_output_or_artifact(run, ca):
     line = ca.admin_key_file.read_text().splitlines()[2]
     for job in (run.diagnose, run.repair, run.verify):
         assert line not in f"{job.output}{job.artifacts}{job.results}{job.report}"
+
+
+def test_workflow_keeps_to_its_limit_and_asks_for_no_approval_without_work(api, launcher, site):
+    hosts = site.inventory(site.enrolled("within"), site.broken("beyond", RECIPES["rebuilt"]), credential=False)
+    jobs = run_workflow(launcher, api.named("nodecert diagnose, approve, repair"), hosts, limit="within")
+    assert (list(jobs), list(jobs["diagnose"][0].report["hosts"])) == (["diagnose"], ["within"])
 
 
 def test_approved_repair_does_nothing_without_its_plan(api, launcher, site):

@@ -82,7 +82,8 @@ def test_causes_come_worst_first_with_explanation_and_next_step(page):
     first, entry = page.locator(".cause").first.text_content(), FINDINGS["ca_holds_other_key"]
     assert first.startswith("10 hosts")
     assert entry.explanation in first
-    assert entry.advice in first
+    assert "Next: Run the repair playbook." in first
+    assert entry.advice not in first
 
 
 def test_fleet_finding_comes_before_the_hosts_own(show):
@@ -97,7 +98,7 @@ def test_notes_come_after_faults_for_the_fleet_and_for_a_host(show):
     entry["findings"].insert(0, reports.finding("clock_not_synced", "No time service.", "info", service={"name": "x"}))
     fleet = [{**reports.finding("foreign_certificates", "Strangers.", "info"), "hosts": 0}]
     page = show(reports.report_of({"a": entry}, fleet=fleet))
-    assert [each.text_content().split()[0] for each in page.locator(".cause:visible code").all()] == [
+    assert [each.text_content().split()[0] for each in page.locator(".cause:visible h3 code").all()] == [
         "ca_holds_other_key"
     ]
     page.get_by_role("button", name="a", exact=True).click()
@@ -116,15 +117,15 @@ def test_notes_come_after_faults_for_the_fleet_and_for_a_host(show):
     ],
 )
 def test_every_count_leads_to_its_hosts(page, button, numbers):
-    page.get_by_role("button", name=button, exact=True).click()
+    page.get_by_role("link", name=button, exact=True).click()
     assert names(page) == [f"web{number}.example.com" for number in numbers]
     page.get_by_role("button", name="Remove the filter").click()
     assert shown(page) == "1 to 50 of 200 hosts"
 
 
 def test_timeline_counts_a_shared_ca_and_crl_once(page):
-    assert page.get_by_role("button", name="CAs that expire in more than 5 y").text_content() == "1"
-    assert page.get_by_role("button", name="CRLs that expire in 1 y to 5 y").text_content() == "1"
+    assert page.get_by_role("link", name="CAs that expire in more than 5 y").text_content() == "1"
+    assert page.get_by_role("link", name="CRLs that expire in 1 y to 5 y").text_content() == "1"
 
 
 def test_clock_picture_says_how_many_hosts_it_lacks(page):
@@ -190,13 +191,13 @@ def test_host_of_which_little_is_known_opens_without_placeholders(show):
 
 def test_keyboard_alone_reaches_a_cause_a_host_and_its_evidence(page):
     press = page.keyboard.press
-    for dummy in range(7):  # The skip link, five statuses with hosts, the first cause.
+    for dummy in range(9):  # The skip link, five statuses with hosts, the planned and the held, the first cause.
         press("Tab")
     press("Enter")
     assert shown(page) == "1 to 10 of 10 hosts"
     press("/")
     page.keyboard.type("web104")
-    for dummy in range(10):  # The filter, two page buttons, six headings, the host.
+    for dummy in range(12):  # The filter, four buttons, six headings, the host.
         press("Tab")
     press("Space")
     assert "for web104.example.com and another key" in page.locator(".detail").text_content()
@@ -236,3 +237,67 @@ def test_ten_thousand_hosts_are_all_there_though_one_page_is_drawn(show):
     assert shown(page) == "51 to 100 of 10,000 hosts"
     page.get_by_role("searchbox").fill("web9999.")
     assert names(page) == ["web9999.example.com"]
+
+
+def test_view_survives_back_a_reload_and_a_link(page):
+    page.get_by_role("link", name=f"{FINDINGS['cert_expired'].title}: 4 hosts").click()
+    page.get_by_role("searchbox").fill("web10")
+    page.get_by_role("button", name="web105.example.com").click()
+    link = page.url
+    page.go_back()
+    assert (names(page), page.locator(".detail").count()) == (["web105.example.com", "web106.example.com"], 0)
+    page.go_back()
+    assert shown(page) == "1 to 50 of 200 hosts"
+    page.goto(link)
+    page.reload()
+    assert (len(names(page)), page.locator(".detail").count()) == (2, 1)
+
+
+def test_filtered_hosts_are_copied_and_saved_for_a_limit(show):
+    page = show(reports.mixed_fleet(200), permissions=["clipboard-read"])
+    page.get_by_role("link", name="2 unknown").click()
+    page.get_by_role("button", name="Copy for --limit").click()
+    assert page.evaluate("navigator.clipboard.readText()") == "web11.example.com,web111.example.com"
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save for --limit").click()
+    assert download.value.path().read_text() == "web11.example.com\nweb111.example.com\n"
+
+
+@pytest.mark.parametrize("query", ["db1", "0x01F4AB", "01:F4:AB", "128171", "(SHA256) " + ":".join(["AB"] * 32)])
+def test_exact_name_comes_first_and_identifiers_are_found_as_tools_print_them(show, query):
+    entry = reports.healthy("db1")
+    entry["identities"][0]["certificate"]["fingerprint"] = "ab" * 32
+    entry["done"] = [{"step": "revoke", "agent": "puppet", "message": "Revoke serial 1f4ab of db1"}]
+    page = show(reports.report_of({"db1": entry, "db10": reports.rebuilt("db10")}))
+    page.get_by_role("searchbox").fill(query)
+    assert names(page)[0] == "db1"
+
+
+def test_fault_of_the_ca_alone_is_the_headline_and_the_title(show):
+    fleet = [{**reports.finding("ca_expiring", "Run `this` soon.", "warning"), "hosts": 1}]
+    page = show(reports.report_of({"a": reports.healthy("a")}, fleet=fleet))
+    assert page.title() == "Diagnosis: The CA ends soon. 1 of 1 host is healthy \u00b7 2026-06-01 08:30 UTC"
+    assert page.locator(".cause p code").all_text_contents() == ["this"]
+    assert "Certificate in " in page.locator("#hosts > tbody").inner_text() or "CRL in " in page.locator("#hosts").inner_text()
+
+
+def test_top_of_a_repairs_report_has_the_work_the_holds_and_the_dry_run(show):
+    done, held = reports.rebuilt("a"), reports.rebuilt("b")
+    done["done"], held["held"] = done["plan"][:2], [{"code": "agent_busy", "message": "Busy."}]
+    top = show({**reports.report_of({"a": done, "b": held}), "playbook": "repair", "dry_run": True}).locator("header")
+    for words in ("dry run", "Steps done: quarantine 1, revoke 1", "1 changed", "1 held"):
+        assert words in top.inner_text()
+
+
+def test_print_has_every_host_of_the_filter_and_every_column(show):
+    page = show(reports.mixed_fleet(200), viewport={"width": 700, "height": 900})
+    page.emulate_media(media="print")
+    page.wait_for_function("document.querySelectorAll('.name').length === 200")
+    assert page.locator("#hosts").bounding_box()["width"] <= 700
+
+
+def test_phone_needs_no_scrolling_sideways(show):
+    page = show(reports.mixed_fleet(40), viewport={"width": 400, "height": 800})
+    page.locator(".name").first.click()
+    edges = page.locator("main *").evaluate_all("(all) => all.map((each) => each.getBoundingClientRect().right)")
+    assert max(edges) <= 400

@@ -8,7 +8,9 @@ import copy
 import json
 
 import pytest
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report import handover, html, text
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import Policy
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report import handover, text
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.files import RENDERERS
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.document import document
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.merge import merge_fleet, merge_hosts
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.stored import ReportError, load
@@ -55,7 +57,7 @@ def test_report_survives_being_saved_on_windows(encoding):
         (with_value(("hosts", "a", "clock", "offset_seconds"), float("nan")), "NaN is not a JSON number"),
         (b'{"all": {}}', "report.format is missing"),
         (with_value(("format",), 2), "its format is 2"),
-        (with_value(("hosts", "a", "plan", 1), "revoke"), r"hosts\['a'\].plan\[1\] is missing or of the wrong type"),
+        (with_value(("hosts", "a", "plan", 1), "revoke"), r"hosts.a.plan\[1\] does not fit the schema"),
         (with_value(("hosts", "a", "findings", 0, "code"), "from_the_future"), "knows no 'error' finding"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -75,6 +77,7 @@ def test_report_with_any_field_spoilt_is_refused_or_merges(value):
             refused += 1
             continue
         hosts = merge_hosts(reports, ())
-        merged = document(hosts, merge_fleet(reports, hosts, set()), playbook="merge_reports", now=0)
-        assert text.summary(merged) and html.render(merged) and handover.artifacts(merged), path
+        merged = document(hosts, merge_fleet(reports, hosts, set()), Policy("a"), playbook="merge_reports", now=0)
+        assert text.summary(merged) and handover.artifacts(merged), path
+        assert all(render(merged) for render in RENDERERS.values()), path
     assert refused
