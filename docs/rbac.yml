@@ -10,9 +10,13 @@ items:
     kind: ClusterRole
     metadata: {name: nodecert}
     rules:
-      # To judge.
+      # To judge. Without watch, a repair lists the requests again while it waits for a kubelet.
       - apiGroups: [certificates.k8s.io]
         resources: [certificatesigningrequests]
+        verbs: [list, watch]
+      # For nodecert_new_nodes, and for prefixes in nodecert_addresses.
+      - apiGroups: [""]
+        resources: [nodes]
         verbs: [list]
       # To approve.
       - apiGroups: [certificates.k8s.io]

@@ -4,7 +4,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,6 @@ from ..plugin_utils._ansible.variables import other_policies, play_policy, requi
 from ..plugin_utils._kubelet.approval import Approvals, Approver, ClusterProblem, Scope
 from ..plugin_utils._kubelet.clusters import Errand, errands, left_out
 from ..plugin_utils._kubelet.evidence import KINDS
-from ..plugin_utils._kubelet.verdicts import Known
 from ..plugin_utils._model.findings import some
 from ..plugin_utils._model.settings import Policy, PolicyError
 from ..plugin_utils._report import kubelet_approvals as report
@@ -62,10 +61,10 @@ class ActionModule(Action):
     def _approve(self, cluster: str) -> dict[str, Any]:
         note = self.state.notes.get(cluster)
         errand, dry_run = Errand(**note["errand"]), bool(self._task.check_mode)
-        known = {node: Known(addresses) for node, addresses in errand.addresses.items()}
+        known = {node: errand.known(node) for node in (*errand.addresses, *errand.overruled)}
         nodes = None if errand.takes_strangers and not note["is_narrowed"] else errand.hosts.keys()
         try:
-            approver = self._read(errand, Scope(known, nodes, KINDS, errand.machine_namespace))
+            approver = self._read(errand, Scope(known, nodes, KINDS, errand.machine_namespace, errand.known(None)))
         except ClusterProblem as problem:
             for host in {host for hosts in errand.hosts.values() for host in hosts} or [errand.delegate]:
                 self.state.entries.put(host, report.failure_entry(str(problem)))
@@ -84,7 +83,7 @@ class ActionModule(Action):
         if scope.nodes is None and errand.leaves:
             # Only a reading tells which other nodes there are. None stands for the requests that name no node.
             nodes: set[Any] = approver.judged.keys() - errand.leaves
-            return self._read(errand, replace(scope, nodes=nodes | errand.hosts.keys()))
+            approver.narrow_to(nodes | errand.hosts.keys())
         return approver
 
     def _keep_entries(self, approver: Approver, approvals: Approvals, errand: Errand) -> dict[str, list[str]]:

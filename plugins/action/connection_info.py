@@ -1,26 +1,34 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Check the ways into a host from the controller, while no module can run on it."""
+"""Run a module on a host and copy a file to it. Where that fails, find out why from the controller."""
 
 from __future__ import annotations
 
 import os
+import shlex
+import tempfile
+from collections.abc import Mapping
 from typing import Any
 
 from ansible import constants
-from ansible.errors import AnsibleActionFail, AnsibleError
+from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure, AnsibleError
 from ansible.module_utils.basic import missing_required_lib
 from ansible.plugins.action import ActionBase
 from ansible.plugins.connection import ssh
 from ansible.plugins.loader import connection_loader
 
+from ..plugin_utils._ansible import core_internals
+from ..plugin_utils._ansible.module_results import problem_of
 from ..plugin_utils._connection.causes import Check, Obstacle, summary
 from ..plugin_utils._connection.ssh_check import ARGUMENT_OPTIONS, SshSettings, check_ssh
 from ..plugin_utils._connection.ssh_survey import HAS_PARAMIKO
+from ..plugin_utils._connection.trial import Failure, judged
 from ..plugin_utils._connection.winrm_check import HAS_PYWINRM, WinrmCheck
 
 # WinRM would get the same password, which may just have been refused, or was kept from a host that did not verify.
 _WITHHOLD_PASSWORD = ("login_refused", "login_not_checked", "host_key_unknown", "host_key_changed", "host_key_revoked")
+# After these, Ansible's own attempt could only fail too, or stop to ask a question.
+_FINAL = ("connection_settings_invalid", "host_key_unknown", "host_key_changed", "host_key_revoked")
 
 
 class ActionModule(ActionBase):
@@ -40,19 +48,57 @@ class ActionModule(ActionBase):
         """The host's own connection comes first."""
         transport = self._connection.transport
         if transport == "winrm":
-            return {"winrm": self._check_winrm(self._connection)}
-        if transport == "local":
-            return {"local": Check({}, variables={"ansible_connection": "local"})}
+            check = self._check_winrm(self._connection)
+            return {"winrm": judged(check, self._try(variables)) if check.works else check}
         if not isinstance(self._connection, ssh.Connection):
-            message = f"The host uses the {transport} connection."
-            return {"other": Check({}, [Obstacle("connection_not_checked", message)])}
-        checks = {"ssh": self._check_ssh()}
+            return {transport: judged(Check({}, variables={"ansible_connection": transport}), self._try(variables))}
+        checks = {"ssh": self._try_ssh(self._check_ssh(variables), variables)}
         withholds = any(obstacle.code in _WITHHOLD_PASSWORD for obstacle in checks["ssh"].obstacles)
         if not withholds and any(name.startswith("ansible_winrm_") for name in variables):
             checks["winrm"] = self._check_winrm(self._winrm_beside_ssh(variables))
         return checks
 
-    def _check_ssh(self) -> Check:
+    def _try_ssh(self, check: Check, variables: Mapping[str, Any]) -> Check:
+        connection, codes = self._connection, [obstacle.code for obstacle in check.obstacles]
+        if any(code in _FINAL for code in codes):
+            return check
+        if check.has_spent_password:
+            # A wrong password costs one attempt. ssh may still log in with a key that paramiko cannot use.
+            connection.set_option("password", None)
+            self._play_context.password = None
+        with tempfile.NamedTemporaryFile() as new_keys:
+            # ssh adds a key to the first file.
+            files = " ".join(f'"{path}"' for path in (new_keys.name, *check.known_hosts_files))
+            options = [f"UserKnownHostsFile={files}", "UpdateHostKeys=no", "NumberOfPasswordPrompts=1"]
+            own = shlex.join(word for option in options for word in ("-o", option))
+            connection.set_option("ssh_args", f"{own} {connection.get_option('ssh_args') or ''}")
+            connection.set_option("reconnection_retries", 0)
+            if connection.has_option("windows_multiplexing"):
+                connection.detect()
+            return judged(check, self._try(variables))
+
+    def _try(self, variables: Mapping[str, Any]) -> Failure | None:
+        """Through Ansible itself, with the host's own connection."""
+        connection, stage = self._connection, "module"
+        module, arguments = "ansible.builtin.ping", {}
+        if core_internals.is_windows(connection):
+            module, arguments = "nodecert.enrolment.win_examine", {"agents": list[str](), "gather": []}
+            core_internals.drop_posix_become(connection)
+        try:
+            if problem := problem_of(self._execute_module(module, arguments, task_vars=dict(variables))):
+                return Failure(stage, problem)
+            stage, folder = "transfer", self._make_tmp_path()
+            try:
+                self._transfer_data(connection._shell.join_path(folder, "nodecert-check"), "nodecert")
+            finally:
+                self._remove_tmp_path(folder)
+        except AnsibleConnectionFailure as error:
+            return Failure("connection" if stage == "module" else stage, str(error))
+        except AnsibleError as error:
+            return Failure(stage, str(error))
+        return None
+
+    def _check_ssh(self, variables: Mapping[str, Any]) -> Check:
         if not HAS_PARAMIKO:
             raise AnsibleActionFail(missing_required_lib("paramiko", reason="for SSH, in version 3.2 or later"))
         connection = self._connection
@@ -72,6 +118,7 @@ class ActionModule(ActionBase):
             shell_type=self._play_context.shell,
             transfer_method=connection.get_option("ssh_transfer_method"),
             auto_ssh=auto_ssh,
+            is_chosen_by_variable="ansible_connection" in variables,
             windows_multiplexing=auto_ssh and connection.get_option("windows_multiplexing"),
         )
         return check_ssh(settings)

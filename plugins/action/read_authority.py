@@ -9,6 +9,7 @@ from typing import Any
 
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.core_internals import identity_of
+from ..plugin_utils._ansible.variables import other_policies
 from ..plugin_utils._fleet.fleet import Question
 from ..plugin_utils._fleet.registry import AGENTS
 
@@ -36,6 +37,8 @@ class ActionModule(Action):
                 {"problem": problem} if problem else {key: result[key] for key in result.keys() - _OF_ANSIBLE}
             )
             answer.update(asked=asked, answered=time.time())
+        if not problem and any(part.get("needs_inventory") for part in question.parts):
+            answer["inventory"] = answer.get("inventory") or agent.from_inventory(other_policies(self.task_vars, ()))
         answer.update(agent=question.agent, for_hosts=bool(question.parts))
         self.state.answers.put(question.id, answer)
         if not problem and len(self.task_vars["ansible_play_batch"]) < len(self.task_vars["ansible_play_hosts_all"]):

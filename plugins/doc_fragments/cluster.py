@@ -23,6 +23,10 @@ options:
       - C(insecure-skip-tls-verify) and E(K8S_AUTH_VERIFY_SSL) allow only reading, since AWX sets the latter unasked.
     type: bool
     default: false
+  serving_bundle:
+    description: The path of the CA that signs kubelet serving certificates, where that is not the cluster's CA.
+    type: str
+    version_added: 0.2.0
 requirements:
   - kubernetes >= 28, on the host that runs the task
 """
@@ -34,9 +38,17 @@ options:
     type: list
     elements: str
   addresses:
-    description: By node name, the DNS names and IP addresses that you vouch for. A node's name is vouched for too.
+    description:
+      - By node name, the DNS names and IP addresses that you vouch for. A node's name is vouched for too.
+      - A prefix such as V(10.0.8.0/24) vouches for its addresses, except for those that another node is known to have.
     type: dict
     default: {}
+  overrule_denials:
+    description: The nodes whose requests may pass although the same request of theirs was denied before.
+    type: list
+    elements: str
+    default: []
+    version_added: 0.2.0
   machine_namespace:
     description: The one namespace whose Machines, OpenShift's or Cluster API's, vouch for addresses.
     type: str

@@ -39,7 +39,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 in_sync:
-  description: Whether the clock is within O(max_clock_skew) of its reference, and makes no certificate seem out of date.
+  description: Whether the clock is within O(max_clock_skew) of its reference, and no certificate seems out of date.
   returned: success
   type: bool
 offset_seconds:

@@ -10,8 +10,9 @@ short_description: Find out why Ansible cannot reach a host
 version_added: 0.1.0
 author: nodecert.enrolment maintainers (@nodecert)
 description:
-  - Walks the way to the task's host from the controller, stage by stage, with the host's own connection settings.
-    It needs no working connection, and runs no module on the host.
+  - Runs a module on the task's host and copies a file to it, with the host's own connection settings. That decides
+    RV(reachable).
+  - It also tries each stage of the connection from the controller, so the task itself needs no working connection.
   - Names the cause of a failure, and gives the variables with which the stock connection plugins work.
   - Checks WinRM when that is the host's connection, or when the host has any C(ansible_winrm_*) variable.
 notes:
@@ -33,7 +34,7 @@ attributes:
     support: none
   check_mode:
     support: full
-    details: Nothing is changed in any mode.
+    details: In any mode, the only change is a file in Ansible's temporary folder on the host, which is removed again.
   diff_mode:
     support: none
   platform:
@@ -56,7 +57,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 reachable:
-  description: Whether the host's connection works with its present settings.
+  description: Whether a module ran and a file was copied, with the host's present settings.
   returned: always
   type: bool
 cause:

@@ -33,7 +33,7 @@ options:
     type: bool
     default: true
   max_clock_skew:
-    description: Seconds of offset from the authority that deserve a warning. By default C(nodecert_max_clock_skew), or else 60.
+    description: Seconds of offset that deserve a warning. By default C(nodecert_max_clock_skew), or else 60.
     type: int
 seealso:
   - module: nodecert.enrolment.clock_sync_info
@@ -91,7 +91,11 @@ identities:
     name: {description: "The node's name at the authority.", type: str}
     authority: {description: "The start of the SHA-256 of the CA's key, or else its address.", type: str}
     key: {description: "The private key's C(path) and C(state), and the C(sha256) of its public half.", type: dict}
-    certificate: {description: "The node's certificate, as M(nodecert.enrolment.csr_state_info) gives one, or null.", type: dict}
-    record: {description: "The authority's C(state), C(certificate) and C(request), and whether it is C(verified).", type: dict}
+    certificate:
+      description: The node's certificate, as M(nodecert.enrolment.csr_state_info) gives one, or null.
+      type: dict
+    record:
+      description: The authority's C(state), C(certificate) and C(request), and whether it is C(verified).
+      type: dict
     expiries: {description: "The C(kind), C(subject) and C(not_after) of all that the agent depends on.", type: list}
 """

@@ -67,7 +67,9 @@ files:
       type: dict
       contains:
         path: {description: "Where it is.", type: str}
-        state: {description: "V(present), V(missing), V(damaged), V(unreadable), V(not_a_file) or V(too_large).", type: str}
+        state:
+          description: V(present), V(missing), V(damaged), V(unreadable), V(not_a_file) or V(too_large).
+          type: str
         problem: {description: "Why it cannot be used, or null.", type: str}
         key_sha256: {description: "The SHA-256 of the public key, or null.", type: str}
 findings:

@@ -22,6 +22,13 @@ options:
     description: Leave out the requests and Machines that surely are not these nodes'.
     type: list
     elements: str
+  since:
+    description: The RV(version) of an earlier answer. Where the cluster can tell them, only the changes are returned.
+    type: str
+  list_nodes:
+    description: Also list the Nodes.
+    type: bool
+    default: false
   check_permissions:
     description: Also find out which of a repair's permissions the credential lacks.
     type: bool
@@ -56,24 +63,47 @@ published_bundle:
   returned: success
   type: list
   elements: str
+serving_bundle:
+  description: The CAs in O(serving_bundle), as base64 DER.
+  returned: success
+  type: list
+  elements: str
 requests:
   description: The API's own objects.
+  returned: unless only the changes are
+  type: list
+  elements: dict
+version:
+  description: The resourceVersion of RV(requests).
+  returned: with RV(requests)
+  type: str
+changes:
+  description: By name, each request that has changed since O(since), or null for one that is gone.
+  returned: success
+  type: dict
+denials:
+  description: The denied requests that this host has seen, which the cluster forgets after an hour.
   returned: success
   type: list
   elements: dict
+node_addresses:
+  description: The addresses of each Node, or null if the credential may not list them.
+  returned: with O(list_nodes)
+  type: dict
 machines:
   description: The C(namespace), the C(kinds) that the cluster has, the C(items), and C(problems) in listing them.
   returned: success
   type: dict
 missing_permissions:
   description: What is lacking in order to C(submit), and to approve a C(client) or a C(serving) request.
-  returned: success
+  returned: with O(check_permissions)
   type: dict
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._kubernetes import records
+from ..module_utils._kubernetes.denials import Denials
 from ..module_utils._kubernetes.items import mentions
 from ..module_utils._kubernetes.options import MACHINE_NAMESPACE, access_options
 from ..module_utils._kubernetes.session import cluster_of
@@ -84,6 +114,8 @@ def main() -> None:
         argument_spec={
             "machine_namespace": {"type": "str", "default": MACHINE_NAMESPACE},
             "nodes": {"type": "list", "elements": "str"},
+            "since": {"type": "str"},
+            "list_nodes": {"type": "bool", "default": False},
             "check_permissions": {"type": "bool", "default": False},
             **access_options(),
         },
@@ -91,20 +123,29 @@ def main() -> None:
     )
     params, nodes = module.params, module.params["nodes"]
     with cluster_of(module) as api:
-        requests, machines = records.list_requests(api), records.list_machines(api, params["machine_namespace"])
+        answer = records.read_requests(api, since=params["since"])
+        machines = records.list_machines(api, params["machine_namespace"])
+        denials = Denials(api)
+        denials.learn([*answer.get("requests", ()), *filter(None, answer["changes"].values())])
+        if nodes and "requests" in answer:
+            answer["requests"] = [item for item in answer["requests"] if mentions(item, nodes)]
         if nodes:
-            requests = [item for item in requests if mentions(item, nodes)]
             machines["items"] = [machine for machine in machines["items"] if machine["node"] in nodes]
+        if params["list_nodes"]:
+            answer["node_addresses"] = records.list_nodes(api)
+        if params["check_permissions"]:
+            answer["missing_permissions"] = records.missing_permissions(api)
         module.exit_json(
             changed=False,
             server=api.server,
             verified=api.verified,
-            requests=requests,
             machines=machines,
+            denials=denials.standing(),
             bundle=records.operator_bundle(api),
             published_bundle=records.published_bundle(api),
-            missing_permissions=records.missing_permissions(api) if params["check_permissions"] else {},
+            serving_bundle=records.serving_bundle(params["serving_bundle"]),
             time=api.time and {"date": api.time},
+            **answer,
         )
 
 

@@ -44,6 +44,7 @@ outcomes:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._kubernetes import approval
+from ..module_utils._kubernetes.denials import Denials
 from ..module_utils._kubernetes.options import access_options
 from ..module_utils._kubernetes.session import cluster_of
 
@@ -70,6 +71,7 @@ def main() -> None:
             outcomes = approval.approve_all(api, params["approve"], dry_run=module.check_mode)
         if not module.check_mode:
             approval.await_signer(api, outcomes, timeout=params["issue_timeout"])
+            Denials(api).learn([entry["item"] for entry in outcomes if entry["outcome"] == "approved"])
     module.exit_json(changed=any(entry["outcome"] == "approved" for entry in outcomes), outcomes=outcomes)
 
 

@@ -88,7 +88,8 @@ records:
     key_sha256: {description: The SHA-256 of the record's public key., type: str}
     serial: {description: The certificate's serial number in hexadecimal., type: str}
     certificate:
-      description: Its C(state) (V(present), V(missing), V(denied) or V(failed)), C(problem), and C(certificates) as base64 DER.
+      description:
+        - Its C(state) (V(present), V(missing), V(denied) or V(failed)), C(problem), and C(certificates) as base64 DER.
       type: dict
     request: {description: "Its C(state) and C(problem), and what it asks for under C(request).", type: dict}
     denied: {description: "With O(check_access), what the credential may not do.", type: list, elements: str}

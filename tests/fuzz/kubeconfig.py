@@ -43,7 +43,7 @@ def check(data: bytes) -> None:
         with holding(data) as path:
             config = Kubeconfig.read(path)
     except FileProblem as problem:
-        assert problem.state in ("invalid", "unknown")
+        assert problem.state in ("invalid", "unknown", "missing")
         return
     assert config.server.hostname
     assert config.login in ("certificate", "token", "exec", "none")

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import json
 import random
+import re
 
 import yaml
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node.plain_yaml import Ambiguous, NotPlainYaml, load
@@ -15,6 +16,7 @@ SCALARS = [
     *(None, True, False, 0, -7, 8140, 0.5),
     *("", "web", "yes", "0123", "1.10", "null", "10.0.0.1", "fd00::10", "https://[::1]:6443", "C:\\pki\\k.pem"),
     *("it's", 'say "hi"', "a: b", "a #b", "a#b", "- x", " padded ", "café", "*star", "tab\there", "LS0t" * 40 + "=="),
+    *("two\nlines\n", " indented\n\nand kept\n\n", "\nbegins with a break"),
     "a sentence that is long enough for the writer to fold it over several lines, as kubectl does with a hint",
 ]
 BY_HAND = b"""# note
@@ -53,12 +55,20 @@ def written(value: object, chance: random.Random) -> bytes:
     return yaml.safe_dump(
         value,
         default_flow_style={"block": False, "mixed": None, "flow": True}[style],
+        default_style=chance.choice([None, None, '"', "|", ">"]) if style == "block" and _is_all_text(value) else None,
         width=60 if style == "block" else 10000,
         indent=chance.choice([2, 4]),
         explicit_start=chance.random() < 0.5,
         allow_unicode=chance.random() < 0.5,
         line_break=chance.choice(["\n", "\r\n"]),
     ).encode()
+
+
+def _is_all_text(value: object) -> bool:
+    """In a quoted style, PyYAML would write the other types with tags."""
+    if isinstance(value, dict | list):
+        return all(map(_is_all_text, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str)
 
 
 def samples() -> list[bytes]:
@@ -70,6 +80,7 @@ class _TextKeys(yaml.CSafeLoader):
 
     def construct_object(self, node: yaml.Node, deep: bool = False) -> object:
         if isinstance(node, yaml.MappingNode):
+            self.flatten_mapping(node)
             return {key.value: self.construct_object(value) for key, value in node.value}
         if isinstance(node, yaml.SequenceNode):
             return [self.construct_object(item) for item in node.value]
@@ -93,7 +104,8 @@ def check(data: bytes) -> None:
     except NotPlainYaml as refusal:
         assert 1 <= refusal.line <= len(data.splitlines()) + 1
         return
-    if not _is_json(data):
+    # The tag and a second document are held against kubectl, in the kubelet target.
+    if not _is_json(data) and not re.search(rb"!!str|[\n\r](---|\.\.\.)(\s|$)|&", data):
         assert ours == yaml.load(data, _TextKeys)
 
 

@@ -7,8 +7,10 @@ from __future__ import annotations
 import argparse
 import asyncio
 import json
+import os
 import shutil
 import subprocess
+import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -71,3 +73,6 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+    # py-rattler's threads can outlive Python's shutdown, and then crash a run that has done all its work.
+    sys.stdout.flush()
+    os._exit(0)

@@ -4,17 +4,21 @@
 
 from __future__ import annotations
 
+import calendar
 import json
 import re
 import ssl
+import time
 from contextlib import closing
 from typing import Any
-from urllib.parse import unquote, urlencode
+from urllib.parse import quote, unquote, urlencode
 
 from .._kubernetes.items import PAGE_SIZE, REQUESTS, all_pages, slim
 from .._node import x509
 from .._node.files import MIB, FileProblem
 from .._node.https import ConnectionProblem, Reply, Session, tls_context
+from .documents import section
+from .exec_plugin import run_plugin
 from .kubeconfig import Kubeconfig
 from .memory_files import in_memory
 
@@ -22,6 +26,9 @@ from .memory_files import in_memory
 UNUSABLE = (ConnectionProblem, FileProblem, OSError, ValueError)
 # The review is answered and not stored.
 _REVIEW = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
+_ACCESS_REVIEW = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+_LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
+_USUAL_LEASE_SECONDS = 40
 _PAGE_LIMIT = 16 * MIB
 # Like Go, trust an intermediate CA without its root. Python names this flag only from 3.10.
 _PARTIAL_CHAIN = 0x80000
@@ -29,6 +36,8 @@ _PARTIAL_CHAIN = 0x80000
 
 def session_to(kubeconfig: Kubeconfig, context: ssl.SSLContext, timeout: float) -> Session:
     server, via = kubeconfig.server, kubeconfig.proxy
+    if via and via.scheme != "http":
+        raise ConnectionProblem("tls_hello", "local_limit", f"its {via.scheme} proxy is not a plain HTTP one")
     proxy = via and (via.hostname or "", via.port or 80, unquote(via.username or ""), unquote(via.password or ""))
     return Session(
         server.hostname or "",
@@ -41,7 +50,7 @@ def session_to(kubeconfig: Kubeconfig, context: ssl.SSLContext, timeout: float) 
 
 
 class Login:
-    """Good for one question."""
+    """Each question opens a connection of its own."""
 
     def __init__(self, kubeconfig: Kubeconfig, session: Session, token: str = "") -> None:
         self._session, self._prefix = session, kubeconfig.server.path.rstrip("/")
@@ -57,11 +66,13 @@ class Login:
             context.verify_flags |= _PARTIAL_CHAIN
         elif kubeconfig.verifies:
             context = ssl.create_default_context()
+        token = kubeconfig.token()
+        if kubeconfig.login == "exec":
+            token, credential = run_plugin(kubeconfig, timeout)
         if credential:
             with in_memory(credential) as file:
                 context.load_cert_chain(file.path, password=b"")
-        token = kubeconfig.token() if context.check_hostname else ""
-        return cls(kubeconfig, session_to(kubeconfig, context, timeout), token)
+        return cls(kubeconfig, session_to(kubeconfig, context, timeout), token if context.check_hostname else "")
 
     def identity(self) -> dict[str, Any]:
         """The server's `status` and `time`, and the `user` that it takes the client for."""
@@ -78,6 +89,32 @@ class Login:
         except (LookupError, TypeError):
             user = None
         return {"status": reply.status, "user": user if isinstance(user, str) else None, "time": reply.time}
+
+    def node_status(self, name: str) -> dict[str, Any]:
+        """What the cluster knows of a node: its `addresses`, and for how long its kubelet has been `silent`."""
+        with closing(self._session):
+            node = self._send("GET", f"/api/v1/nodes/{quote(name, safe='')}")
+            lease = self._send("GET", f"{_LEASES}/{quote(name, safe='')}")
+        status, spec = section(_mapping(node), "status"), section(_mapping(lease), "spec")
+        ready = [each for each in _entries(status, "conditions") if each.get("type") == "Ready"]
+        # A kubelet that has just registered makes its Lease only ten seconds later.
+        signs = [spec.get("renewTime"), *(each.get("lastHeartbeatTime") for each in ready)]
+        # The kubelet wrote them by its own clock, which may have been set since.
+        clocks = [time.time(), *([lease.time["date"] + 0.5] if lease.time else [])]
+        silences = [abs(now - moment) for now in clocks for moment in map(_moment, signs) if moment]
+        duration = spec.get("leaseDurationSeconds")
+        return {
+            "status": node.status,
+            "addresses": [str(each.get("address")) for each in _entries(status, "addresses")],
+            "silent": min(silences, default=None),
+            "lease_seconds": duration if isinstance(duration, int) else _USUAL_LEASE_SECONDS,
+        }
+
+    def may_create_requests(self) -> bool:
+        wanted = {"group": "certificates.k8s.io", "resource": "certificatesigningrequests", "verb": "create"}
+        with closing(self._session):
+            reply = self._send("POST", _ACCESS_REVIEW, json.dumps({"spec": {"resourceAttributes": wanted}}).encode())
+        return section(_mapping(reply), "status").get("allowed") is not False
 
     def requests(self) -> list[dict[str, Any]]:
         with closing(self._session):
@@ -100,3 +137,13 @@ def _mapping(reply: Reply) -> dict[str, Any]:
     except (ValueError, RecursionError):
         return {}
     return answer if isinstance(answer, dict) else {}
+
+
+def _entries(mapping: dict[str, Any], key: str) -> list[dict[str, Any]]:
+    listed = mapping.get(key)
+    return [section(each) for each in listed] if isinstance(listed, list) else []
+
+
+def _moment(text: object) -> float | None:
+    match = re.fullmatch(r"(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)(\.\d+)?Z", str(text))
+    return calendar.timegm(tuple(map(int, match.groups()[:6]))) + float(match[7] or 0) if match else None

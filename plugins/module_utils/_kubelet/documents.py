@@ -18,10 +18,11 @@ def read_document(path: str) -> dict[str, Any]:
     """Raises FileProblem, with the further states `invalid` and, for YAML that may be right, `unknown`."""
     data = read_file(path, CONFIG_LIMIT)
     try:
-        document = plain_yaml.load(data)
+        # A power cut can leave a file that is all zeros.
+        document = plain_yaml.load(data) if data.strip(b"\0") else None
     except plain_yaml.NotPlainYaml as error:
         line = data.split(b"\n")[error.line - 1 : error.line]
-        advanced = re.search(rb"(?:^|[\s\[{,])(?:[&*!]\S|<<\s*:|\?\s)|^(?:---|%)", b"".join(line))
+        advanced = re.search(rb"(?:^|[\s\[{,])(?:!\S|\?\s)|^%", b"".join(line))
         raise FileProblem("unknown" if advanced else "invalid", f"{path}: {error}") from None
     if document is not None and not isinstance(document, dict):
         raise FileProblem("invalid", f"{path}: line 1 does not begin a mapping")

@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The kubelet's flags: those of the running process, or of its systemd unit while it is down."""
+"""The kubelet's flags and environment: those of the running process, or of its systemd unit while it is down."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import os
 import re
 import shlex
 from contextlib import suppress
-from typing import Iterator, NamedTuple, Sequence
+from typing import Iterable, Iterator, NamedTuple, Sequence
 
 from .._node.files import CONFIG_LIMIT, FileProblem, read_file
 
@@ -32,6 +32,9 @@ _SWITCHES = ("rotate-certificates", "rotate-server-certificates")
 class Flags(NamedTuple):
     values: dict[str, str]
     source: str | None  # process, or the unit's path
+    environment: dict[str, str]
+    # The running kubelet's folder in /proc.
+    process: str | None = None
 
 
 def read_flags(kubeconfig: str | None) -> Flags:
@@ -39,15 +42,16 @@ def read_flags(kubeconfig: str | None) -> Flags:
     for flags in (*_of_processes(), _of_unit()):
         if flags.source and kubeconfig in (None, flags.values.get("kubeconfig")):
             return flags
-    return Flags({}, None)
+    return Flags({}, None, {})
 
 
-def flags_in_container(kubeconfig: str) -> dict[str, str]:
+def flags_in_container(kubeconfig: str) -> Flags:
     """Of a kubelet that knows this file by another path. Its other paths mean nothing here, so they are left out."""
     for folder, values in _kubelets():
         if _is_same_file(f"{folder}/root{values['kubeconfig']}", kubeconfig):
-            return {name: values[name] for name in ("hostname-override", *_SWITCHES) if name in values}
-    return {}
+            kept = {name: values[name] for name in ("hostname-override", *_SWITCHES) if name in values}
+            return Flags(kept, "process", _environment_of(folder), folder)
+    return Flags({}, None, {})
 
 
 def parse_flags(words: Sequence[str]) -> dict[str, str]:
@@ -77,7 +81,20 @@ def _of_processes() -> Iterator[Flags]:
     for folder, values in _kubelets():
         path = values.get("config") or values["kubeconfig"]
         if _is_same_file(f"{folder}/root{path}", path):
-            yield Flags(values, "process")
+            yield Flags(values, "process", _environment_of(folder), folder)
+
+
+def _environment_of(folder: str) -> dict[str, str]:
+    try:
+        with open(f"{folder}/environ", "rb") as stream:
+            return _variables(os.fsdecode(stream.read()).split("\0"))
+    except OSError:
+        return {}
+
+
+def _variables(assignments: Iterable[str]) -> dict[str, str]:
+    parts = (assignment.partition("=") for assignment in assignments)
+    return {name: value for name, equals, value in parts if name and equals}
 
 
 def _is_same_file(theirs: str, ours: str) -> bool:
@@ -119,23 +136,24 @@ def unit_path() -> str | None:
 def _of_unit() -> Flags:
     unit = unit_path()
     if not unit:
-        return Flags({}, None)
+        return Flags({}, None, {})
     drop_ins = {
         os.path.basename(path): path
         for folder in reversed(UNIT_FOLDERS)
         for path in glob.glob(f"{folder}/kubelet.service.d/*.conf")
     }
     texts = [_text(path) for path in (unit, *(drop_ins[name] for name in sorted(drop_ins)))]
-    return Flags(parse_flags(command_of_unit("\n".join(texts))), unit)
+    command, environment = read_unit("\n".join(texts))
+    return Flags(parse_flags(command), unit, environment)
 
 
-def command_of_unit(text: str) -> list[str]:
-    """The words of ExecStart, with variables expanded as systemd does."""
+def read_unit(text: str) -> tuple[list[str], dict[str, str]]:
+    """The words of ExecStart, with variables expanded as systemd does, and the variables."""
     settings: dict[str, list[str]] = {"ExecStart": [], "Environment": [], "EnvironmentFile": []}
     for name, value in _assignments(text):
         if name in settings:
             settings[name] = [*settings[name], value] if value else []
-    variables = dict(word.partition("=")[::2] for line in settings["Environment"] for word in _words(line))
+    variables = _variables(word for line in settings["Environment"] for word in _words(line))
     for path in settings["EnvironmentFile"]:
         variables.update((name, " ".join(_words(value))) for name, value in _assignments(_text(path.lstrip("-"))))
     command: list[str] = []
@@ -144,4 +162,4 @@ def command_of_unit(text: str) -> list[str]:
             command += _words(variables.get(word[1:], ""))
         else:
             command.append(re.sub(r"\$\{(\w+)\}", lambda match: variables.get(match.group(1), ""), word))
-    return command
+    return command, variables

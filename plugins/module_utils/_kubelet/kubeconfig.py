@@ -7,12 +7,13 @@ from __future__ import annotations
 import base64
 import binascii
 import os
-from typing import Any
+from typing import Any, Mapping
 from urllib.parse import SplitResult, urlsplit
 
 from .._node.files import PEM_LIMIT, FileProblem, read_file
 from . import documents
 from .documents import section, text
+from .proxies import proxy_for
 
 _CREDENTIALS = ("client-certificate", "client-key")
 
@@ -31,6 +32,7 @@ class Kubeconfig:
             raise FileProblem("invalid", f"{path} lacks the cluster that its current context names")
         self.user = self._entry("user", context.get("user"))
         self._context = context
+        self.environment: Mapping[str, str] = {}
         self.server = self._url("server")
         self.server_name = text(self.cluster, "tls-server-name") or self.server.hostname
         self.verifies = self.cluster.get("insecure-skip-tls-verify") is not True
@@ -38,7 +40,12 @@ class Kubeconfig:
 
     @classmethod
     def read(cls, path: str) -> Kubeconfig:
-        return cls(path, documents.read_document(path))
+        """An empty file counts as missing: the kubelet writes either anew from its bootstrap file."""
+        document = documents.read_document(path)
+        is_empty = not any(document.get(part) for part in ("clusters", "contexts", "users", "current-context"))
+        if is_empty and document.get("kind", "Config") == "Config":
+            raise FileProblem("missing", f"{path} is empty")
+        return cls(path, document)
 
     @classmethod
     def new(cls, path: str, server: str) -> Kubeconfig:
@@ -57,6 +64,11 @@ class Kubeconfig:
         entries = self._document.get(f"{kind}s")
         named = (entry for entry in entries if section(entry).get("name") == name) if isinstance(entries, list) else ()
         return section(next(iter(named), None), kind)
+
+    def route_through(self, environment: Mapping[str, str]) -> None:
+        """Take the proxy that a kubelet with these variables would."""
+        self.environment = environment
+        self.proxy = self.proxy or proxy_for(self.server, environment)
 
     def _url(self, field: str) -> SplitResult:
         given = text(self.cluster, field)

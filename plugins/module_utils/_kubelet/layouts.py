@@ -9,8 +9,9 @@ import os
 from typing import Any, Callable, Mapping, NamedTuple
 
 from .._node.files import FileProblem
+from .configuration import misspelt_switches, read_configuration
 from .documents import read_document, section, text
-from .flags import UNIT_FOLDERS, flags_in_container, read_flags
+from .flags import UNIT_FOLDERS, Flags, flags_in_container, read_flags
 
 DEFAULT_CERT_DIR = "/var/lib/kubelet/pki"
 _OPTIONS = {
@@ -75,6 +76,12 @@ class Setup(NamedTuple):
     requests_serving: bool
     serving_files: tuple[str, str] | None
     control_plane: bool
+    has_static_pods: bool
+    # Keys of the configuration that the kubelet ignores for their letter case.
+    misspelt: list[str]
+    # The running kubelet's folder in /proc, and its environment or that of its unit.
+    process: str | None
+    environment: dict[str, str]
     problem: FileProblem | None
 
     def link(self, kind: str) -> str:
@@ -102,7 +109,8 @@ def find_setup(params: Mapping[str, Any]) -> Setup | None:
         for flag, option in _OPTIONS.items()
     }
     kubeconfig = given["kubeconfig"]
-    flags, source = read_flags(kubeconfig)
+    found = read_flags(kubeconfig)
+    flags, source = found.values, found.source
     if "kubeconfig" in flags:
         wanted = flags["kubeconfig"]
         distribution = _layout(lambda layout: layout["kubeconfig"] == wanted)[0]
@@ -115,10 +123,11 @@ def find_setup(params: Mapping[str, Any]) -> Setup | None:
     if source == "options":
         # With nothing but the operator's paths to go by, the configuration may be where kubeadm has it: beside pki.
         beside = os.path.join(os.path.dirname(flags.get("cert-dir", DEFAULT_CERT_DIR)), "config.yaml")
-        flags = {"config": beside, **flags_in_container(flags["kubeconfig"]), **flags}
+        found = flags_in_container(flags["kubeconfig"])
+        flags = {"config": beside, **found.values, **flags}
     if source in ("layout", "options") and not _may_exist(flags.get("config", "")):
         flags.pop("config", None)  # It was only a guess.
-    return _setup(distribution, source or "options", flags)
+    return _setup(distribution, found._replace(values=flags, source=source))
 
 
 def _layout(fits: Callable[[Mapping[str, str]], bool]) -> tuple[str | None, dict[str, str]]:
@@ -148,16 +157,12 @@ def _may_exist(path: str) -> bool:
     return True
 
 
-def _setup(distribution: str | None, source: str, flags: Mapping[str, str]) -> Setup:
+def _setup(distribution: str | None, found: Flags) -> Setup:
+    flags = found.values
     config: dict[str, Any] = {}
     problem = None
-    drop_ins = glob.glob(os.path.join(glob.escape(flags["config-dir"]), "*.conf")) if "config-dir" in flags else []
     try:
-        for path in filter(None, (flags.get("config"), *sorted(drop_ins))):
-            document = read_document(path)
-            if document.get("kind") != "KubeletConfiguration":
-                raise FileProblem("invalid", f"{path} is not of the kind KubeletConfiguration")
-            config.update(document)
+        config = read_configuration(flags.get("config"), flags.get("config-dir"))
     except FileProblem as error:
         problem = error
 
@@ -178,7 +183,7 @@ def _setup(distribution: str | None, source: str, flags: Mapping[str, str]) -> S
     manifests = glob.escape(text(config, "staticPodPath") or "/etc/kubernetes/manifests")
     return Setup(
         distribution=distribution,
-        source=source,
+        source=found.source or "options",
         kubeconfig=flags["kubeconfig"],
         bootstrap=flags.get("bootstrap-kubeconfig") or None,
         cert_dir=cert_dir,
@@ -188,5 +193,9 @@ def _setup(distribution: str | None, source: str, flags: Mapping[str, str]) -> S
         requests_serving=switch("rotate-server-certificates", "serverTLSBootstrap", "kubelet-server-current.pem"),
         serving_files=(serving[0], serving[1]) if serving[0] and serving[1] else None,
         control_plane=bool(glob.glob(os.path.join(manifests, "kube-apiserver*"))),
+        has_static_pods=bool(glob.glob(os.path.join(manifests, "*"))),
+        misspelt=misspelt_switches(config),
+        process=found.process,
+        environment=found.environment,
         problem=problem,
     )

@@ -4,19 +4,23 @@
 
 from __future__ import annotations
 
+import glob
+import ipaddress
 import os
 import socket
 from contextlib import ExitStack, suppress
 from typing import Any, Iterator, Mapping
 
-from .._kubernetes.items import mentions
+from .._kubernetes.items import NODE_PREFIX, mentions
 from .._node import handshake, journal, material
 from .._node.files import FileProblem
-from . import pairs
+from .._node.https import ConnectionProblem
+from . import control_plane, liveness, pairs
 from .api_server import UNUSABLE, Login, session_to
 from .arguments import JOURNAL_NAME
+from .exec_plugin import PluginError
 from .kubeconfig import Kubeconfig
-from .layouts import SEARCHED, find_setup
+from .layouts import SEARCHED, Setup, find_setup
 from .memory_files import in_memory
 
 
@@ -24,8 +28,8 @@ def gather(params: Mapping[str, Any], *, authority: bool, timeout: float) -> dic
     setup = find_setup(params)
     if setup is None:
         return {"config": {"state": "not_found", "searched": SEARCHED}}
-    kubeconfig, kubeconfig_file = _read(setup.kubeconfig)
-    bootstrap, bootstrap_file = _read(setup.bootstrap) if setup.bootstrap else (None, None)
+    kubeconfig, kubeconfig_file = _read(setup.kubeconfig, setup)
+    bootstrap, bootstrap_file = _read(setup.bootstrap, setup) if setup.bootstrap else (None, None)
     problem = setup.problem or _kubeconfig_problem(kubeconfig_file) or _folder_problem(setup.cert_dir)
     config = {
         "state": problem.state if problem else "ok",
@@ -37,6 +41,9 @@ def gather(params: Mapping[str, Any], *, authority: bool, timeout: float) -> dic
         "rotates_client": setup.rotates_client,
         "requests_serving": setup.requests_serving,
         "control_plane": setup.control_plane,
+        "has_static_pods": setup.has_static_pods,
+        "misspelt": setup.misspelt,
+        "cert_dir": setup.cert_dir,
     }
     if problem:
         return {"config": config}
@@ -53,17 +60,31 @@ def gather(params: Mapping[str, Any], *, authority: bool, timeout: float) -> dic
         "own_serving": pairs.pair_files(*setup.serving_files) if setup.serving_files else None,
         "serving": pairs.store(setup, "serving"),
         "quarantine": journal.examine(journal.root_beside(setup.cert_dir), JOURNAL_NAME),
-        **dict.fromkeys(("handshake", "answer", "bootstrap_answer", "requests")),
+        "client_ca_nearby": _same_name_nearby(setup.client_ca) if setup.client_ca else [],
+        "self_signed": material.certificate_file(os.path.join(setup.cert_dir, "kubelet.crt")),
+        "control_plane": control_plane.certificates(setup),
+        "process": liveness.examine(setup),
+        "is_server_local": bool(route and _is_own_address(route.server.hostname or "")),
+        "was_asked": authority,
+        **dict.fromkeys(("handshake", "answer", "bootstrap_answer", "requests", "node", "login_problem")),
     }
     if not (authority and route and route.server.scheme == "https"):
         return evidence
     credential = pairs.client_credential(setup, kubeconfig)
-    evidence["handshake"], evidence["answer"] = _greet(route, credential, timeout)
+    try:
+        evidence["handshake"], evidence["answer"] = _greet(route, credential, timeout)
+    except ConnectionProblem as problem:
+        evidence["login_problem"] = {"is_kubelets": False, "text": str(problem)}
     if not evidence["answer"]:
         return evidence
-    if bootstrap and evidence["handshake"]["client_certificate"] != "accepted":
+    is_accepted = evidence["handshake"]["client_certificate"] == "accepted"
+    if kubeconfig and (is_accepted or kubeconfig.login in ("token", "exec")):
+        name = setup.hostname_override or config["hostname"]
+        evidence.update(_as_the_cluster_sees_it(setup, kubeconfig, credential, str(name), timeout))
+    elif bootstrap:
         with suppress(*UNUSABLE):
-            evidence["bootstrap_answer"] = Login.verified(bootstrap, bootstrap.credential(), timeout).identity()
+            login = Login.verified(bootstrap, bootstrap.credential(), timeout)
+            evidence["bootstrap_answer"] = {**login.identity(), "may_ask": login.may_create_requests()}
     if params["kubelet_list_requests"]:
         names = [str(name) for name in (params["kubelet_name"], setup.hostname_override, config["hostname"]) if name]
         logins = [(kubeconfig, credential), (bootstrap, bootstrap.credential() if bootstrap else None)]
@@ -72,11 +93,47 @@ def gather(params: Mapping[str, Any], *, authority: bool, timeout: float) -> dic
     return evidence
 
 
-def _read(path: str) -> tuple[Kubeconfig | None, dict[str, Any]]:
+def _as_the_cluster_sees_it(
+    setup: Setup, kubeconfig: Kubeconfig, credential: bytes | None, name: str, timeout: float
+) -> dict[str, Any]:
+    """Log in as the kubelet does, and read its Node and Lease. One that has just started is given time to show."""
+    try:
+        login = Login.verified(kubeconfig, credential, timeout)
+        user = login.identity()["user"] or ""
+        if user.startswith(NODE_PREFIX):
+            name = user[len(NODE_PREFIX) :]
+        status = liveness.settled_status(setup, lambda: login.node_status(name))
+    except UNUSABLE as problem:
+        text = str(problem) if isinstance(problem, (ConnectionProblem, FileProblem)) else "its login cannot be loaded"
+        return {"login_problem": {"is_kubelets": isinstance(problem, PluginError), "text": text}}
+    return {"node": {**status, "user": user}, "process": liveness.examine(setup, status)}
+
+
+def _same_name_nearby(path: str) -> list[str]:
+    """Installers disagree on whether the folder is called pki or ssl."""
+    if os.path.exists(path):
+        return []
+    above = glob.escape(os.path.dirname(os.path.dirname(path)))
+    return sorted(glob.glob(os.path.join(above, "*", glob.escape(os.path.basename(path)))))[:3]
+
+
+def _is_own_address(host: str) -> bool:
+    """Only an address of this machine can be bound. A name is not resolved, which could take long."""
+    try:
+        address = ipaddress.ip_address(host)
+        with socket.socket(socket.AF_INET6 if address.version == 6 else socket.AF_INET) as bound:
+            bound.bind((host, 0))
+    except (OSError, ValueError):
+        return host in ("localhost", socket.gethostname())
+    return True
+
+
+def _read(path: str, setup: Setup) -> tuple[Kubeconfig | None, dict[str, Any]]:
     try:
         kubeconfig = Kubeconfig.read(path)
     except FileProblem as problem:
         return None, {"path": path, "state": problem.state, "problem": str(problem), "login": None}
+    kubeconfig.route_through(setup.environment)
     facts = {"login": kubeconfig.login, "server_name": kubeconfig.server_name, "verifies": kubeconfig.verifies}
     return kubeconfig, {"path": path, "state": "present", "problem": None, **facts}
 

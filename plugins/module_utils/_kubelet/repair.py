@@ -10,10 +10,10 @@ from typing import Any, Mapping
 
 from .._kubernetes.items import NODE_PREFIX
 from .._node import journal, keys, material, x509
-from .._node.files import PEM_LIMIT, read_file
+from .._node.files import PEM_LIMIT, FileProblem, read_file
 from .._node.folders import Content, RepairError
 from .._node.quarantine import Quarantine
-from . import pairs, service
+from . import liveness, pairs, service
 from .api_server import Login
 from .arguments import JOURNAL_NAME
 from .kubeconfig import Kubeconfig
@@ -46,7 +46,8 @@ class Repair:
         """Do all that can fail on the node while the cluster and the kubelet's files are still untouched."""
         if self._params["will_restart"]:
             service.restart_command(self._params["restart_command"])
-        self._ask(self._wanted_kubeconfig(), None)
+        if not self._params["starts_own_server"]:
+            self._login(self._wanted_kubeconfig(), None).identity()
         rewritten = [self._setup.kubeconfig] if self._params["point_kubeconfig"] or self._params["bundle"] else []
         store.require_room([self._setup.link("client"), *rewritten], {})
         if not self._params["new_key"]:
@@ -58,9 +59,10 @@ class Repair:
     def install(self, store: Quarantine) -> dict[str, Any]:
         changes: dict[str, Content | None] = {}
         if self._params["certificate"]:
-            changes.update(
-                self._stored("client", _pair(self._params["certificate"].encode(), store.kept(journal.NEW_KEY)))
-            )
+            pair = _pair(self._params["certificate"].encode(), store.kept(journal.NEW_KEY))
+            if not self._params["starts_own_server"]:
+                self._require_accepted(self._login(self._wanted_kubeconfig(), pair))
+            changes.update(self._stored("client", pair))
         for kind, path in self._params["relink"].items():
             link = self._setup.link(kind)
             changes.update(self._stored(kind, read_file(link, PEM_LIMIT)) if path == link else {link: _link_to(path)})
@@ -75,21 +77,36 @@ class Repair:
 
     def restart(self, store: Quarantine) -> dict[str, Any]:
         """Also tells the API server's time just before: a request made earlier is for a key that is now lost."""
-        before = self._ask(self._wanted_kubeconfig(), None)["time"]
+        before = None
+        if not self._params["starts_own_server"]:
+            before = self._login(self._wanted_kubeconfig(), None).identity()["time"]
+        restarted_at, began = before["date"] if before else int(time.time()), liveness.uptime()
         service.restart(service.restart_command(self._params["restart_command"]))
-        return {"changed": True, "restarted_at": before and before["date"]}
+        return {"changed": True, "restarted_at": restarted_at, "restart_uptimes": [began, liveness.uptime()]}
 
     def prove(self, store: Quarantine) -> dict[str, Any]:
-        """Log in with the kubelet's own files, checking the server as it does."""
-        kubeconfig, user = Kubeconfig.read(self._setup.kubeconfig), NODE_PREFIX + self._params["name"]
-        if kubeconfig.login == "certificate":
-            answer = self._ask(kubeconfig, pairs.client_credential(self._setup, kubeconfig))
-            if answer["user"] != user:
-                seen = f"takes it for {answer['user']}" if answer["user"] else f"answers HTTP {answer['status']}"
-                raise RepairError(f"The API server does not accept the node as {user}: it {seen}.")
+        """Log in with the kubelet's own files, checking the server as it does, and see the kubelet itself report."""
+        kubeconfig = Kubeconfig.read(self._setup.kubeconfig)
+        kubeconfig.route_through(self._setup.environment)
+        login = self._login(kubeconfig, pairs.client_credential(self._setup, kubeconfig))
+
+        def node_status() -> dict[str, Any]:
+            if kubeconfig.login == "certificate":
+                self._require_accepted(login)
+            return login.node_status(self._params["name"])
+
+        liveness.await_comeback(
+            lambda: find_setup(self._params) or self._setup, node_status, self._params["restart_uptimes"]
+        )
         if self._params["serving_fingerprint"]:
             self._await_serving(self._params["serving_fingerprint"])
         return {"changed": False}
+
+    def _require_accepted(self, login: Login) -> None:
+        answer, user = login.identity(), NODE_PREFIX + self._params["name"]
+        if answer["user"] != user:
+            seen = f"takes it for {answer['user']}" if answer["user"] else f"answers HTTP {answer['status']}"
+            raise RepairError(f"The API server does not accept the node as {user}: it {seen}.")
 
     def _await_serving(self, fingerprint: str) -> None:
         deadline = time.monotonic() + _STORE_SECONDS
@@ -108,20 +125,24 @@ class Repair:
     def _wanted_kubeconfig(self) -> Kubeconfig:
         """The kubeconfig as the repair leaves it. A lost one is made from the bootstrap file, or from nothing."""
         setup = self._setup
-        if os.path.exists(setup.kubeconfig):
+        try:
             kubeconfig = Kubeconfig.read(setup.kubeconfig)
-        elif self._params["server"]:
-            kubeconfig = Kubeconfig.new(setup.kubeconfig, self._params["server"])
-        else:
-            kubeconfig = Kubeconfig.read(setup.bootstrap or setup.kubeconfig).without_users()
+        except FileProblem as problem:
+            if problem.state != "missing":
+                raise
+            if self._params["server"]:
+                kubeconfig = Kubeconfig.new(setup.kubeconfig, self._params["server"])
+            else:
+                kubeconfig = Kubeconfig.read(setup.bootstrap or setup.kubeconfig).without_users()
+        kubeconfig.route_through(setup.environment)
         if self._params["point_kubeconfig"]:
             kubeconfig.point_at(setup.link("client"))
         if self._params["bundle"]:
             kubeconfig.trust(self._params["bundle"].encode())
         return kubeconfig
 
-    def _ask(self, kubeconfig: Kubeconfig, credential: bytes | None) -> dict[str, Any]:
-        return Login.verified(kubeconfig, credential, self._params["timeout"]).identity()
+    def _login(self, kubeconfig: Kubeconfig, credential: bytes | None) -> Login:
+        return Login.verified(kubeconfig, credential, self._params["timeout"])
 
 
 def _pair(certificate: bytes, key: bytes) -> bytes:

@@ -104,6 +104,7 @@ def _load_kubeconfig(configuration: Configuration, paths: str, context: str | No
         raise ClusterError(
             f"There is no kubeconfig at {paths}. Set nodecert_kubeconfig, KUBECONFIG, or K8S_AUTH_HOST and its token."
         )
+    # It stays in place: without a handler, a plugin's output would be logged to standard error, token and all.
     complaints = _Complaints()
     logging.getLogger().addHandler(complaints)
     try:
@@ -124,8 +125,11 @@ def _load_kubeconfig(configuration: Configuration, paths: str, context: str | No
         missing_file = str(error).startswith("File does not exist")
         cause = str(error) if missing_file else "it is empty, or lacks its clusters, users or contexts"
         raise ClusterError(f"The kubeconfig {paths} cannot be used: {cause}.") from None
-    finally:
-        logging.getLogger().removeHandler(complaints)
+    except ClusterError:
+        raise
+    except Exception as error:
+        # The client's login providers raise errors of many libraries, and some quote the token.
+        raise ClusterError(f"The login of the kubeconfig {paths} failed ({type(error).__name__}).") from None
     if complaints.heard and "exec" in user:
         command = user["exec"].get("command")
         raise ClusterError(

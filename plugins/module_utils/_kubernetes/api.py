@@ -78,7 +78,11 @@ class Api:
     def _headers(self) -> dict[str, str]:
         headers = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "nodecert.enrolment"}
         headers["Accept-Encoding"] = "gzip"
-        credentials: Mapping[str, Any] = self._configuration.auth_settings()
+        try:
+            credentials: Mapping[str, Any] = self._configuration.auth_settings()
+        except Exception as error:
+            # It renews the token through any plugin, whose error may quote the token.
+            raise ClusterError(f"The token for {self.server} cannot be renewed ({type(error).__name__}).") from None
         for credential in credentials.values():
             value = (credential["value"] or "").strip()  # A token file usually ends in a newline.
             if not re.fullmatch(r"[ -~]*", value):
@@ -159,7 +163,10 @@ class Api:
         return f"{self.server} answered {request} with {status}{': ' if detail else ''}{detail}."
 
     def items(self, path: str, *, needs: str, **query: object) -> list[dict[str, Any]]:
-        """Every item, as of one moment."""
+        return self.listing(path, needs=needs, **query)[0]
+
+    def listing(self, path: str, *, needs: str, **query: object) -> tuple[list[dict[str, Any]], str | None]:
+        """Every item as of one moment, and that moment's resourceVersion."""
         try:
             return self._pages(path, needs, {**query, "limit": PAGE_SIZE})
         except StatusError as error:
@@ -168,5 +175,24 @@ class Api:
         # The list was compacted away between two pages. One answer, however long, cannot be.
         return self._pages(path, needs, query)
 
-    def _pages(self, path: str, needs: str, query: Mapping[str, object]) -> list[dict[str, Any]]:
-        return all_pages(lambda token: self.call("GET", path, needs=needs, **query, **{"continue": token}))
+    def _pages(self, path: str, needs: str, query: Mapping[str, object]) -> tuple[list[dict[str, Any]], str | None]:
+        versions = []
+
+        def fetch(token: str | None) -> dict[str, Any]:
+            page = self.call("GET", path, needs=needs, **query, **{"continue": token})
+            versions.append((page.get("metadata") or {}).get("resourceVersion"))
+            return page
+
+        return all_pages(fetch), versions[0]
+
+    def events(self, path: str, *, since: str) -> list[dict[str, Any]] | None:
+        """What has changed since a listing. None if that is too long ago, or the credential may not watch."""
+        query = urlencode({"watch": "true", "resourceVersion": since, "timeoutSeconds": 1})
+        response = self._send("GET", f"{path}?{query}", None)
+        try:
+            events = [json.loads(line) for line in response.data.splitlines()]
+        except ValueError:
+            return None
+        if response.status != 200 or any(event.get("type") not in ("ADDED", "MODIFIED", "DELETED") for event in events):
+            return None
+        return events

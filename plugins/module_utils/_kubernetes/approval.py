@@ -40,7 +40,25 @@ def _submit_and_approve(api: Api, pem: str) -> dict[str, Any]:
         item = slim(api.call("POST", REQUESTS, body, needs="create on certificatesigningrequests"))
     except ClusterError as error:
         return {"name": None, "outcome": "error", "message": str(error), "item": None}
-    return _approve(api, item, dry_run=False)
+    outcome = _approve(api, item, dry_run=False)
+    return _after_conflict(api, outcome) if outcome["outcome"] == "stale" else outcome
+
+
+def _after_conflict(api: Api, outcome: dict[str, Any]) -> dict[str, Any]:
+    """The cluster's own approver is often quicker. Only the uid shows that the request is still the one submitted."""
+    try:
+        listed = _read(api, [outcome["name"]])
+    except ClusterError as error:
+        return {**outcome, "outcome": "error", "message": str(error)}
+    same = [item for item in listed if item["metadata"]["uid"] == outcome["item"]["metadata"]["uid"]]
+    if not same:
+        return {**outcome, "outcome": "error", "message": f"Somebody deleted the request {outcome['name']}."}
+    decisions = {entry["type"] for entry in (same[0].get("status") or {}).get("conditions") or []}
+    if "Denied" in decisions:
+        return {**outcome, "outcome": "error", "message": f"Somebody denied the request {outcome['name']}."}
+    if "Approved" in decisions:
+        return {**outcome, "outcome": "approved", "message": "", "item": same[0]}
+    return _approve(api, same[0], dry_run=False)
 
 
 def approve_all(api: Api, items: Sequence[dict[str, Any]], *, dry_run: bool) -> list[dict[str, Any]]:

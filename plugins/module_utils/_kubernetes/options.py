@@ -14,4 +14,5 @@ def access_options() -> dict[str, dict[str, Any]]:
         "kubeconfig": {"type": "str"},
         "context": {"type": "str"},
         "allow_unverified_tls": {"type": "bool", "default": False},
+        "serving_bundle": {"type": "str"},
     }

@@ -4,13 +4,14 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 from urllib.parse import quote
 
 from .._node import material, x509
 from .._node.der import DerError
 from .api import Api
-from .errors import StatusError
+from .errors import ClusterError, StatusError
 from .items import REQUESTS, SIGNERS, slim
 
 _MACHINE_GROUPS = ("machine.openshift.io", "cluster.x-k8s.io")
@@ -23,6 +24,29 @@ def list_requests(api: Api, *, name: str | None = None) -> list[dict[str, Any]]:
     return [
         slim(item) for item in api.items(REQUESTS, needs="list on certificatesigningrequests", fieldSelector=selector)
     ]
+
+
+def read_requests(api: Api, *, since: str | None) -> dict[str, Any]:
+    """The `requests` and their `version`, or only the `changes` since an earlier version: by name, an item or None."""
+    events = api.events(REQUESTS, since=since) if since else None
+    if events is None:
+        items, version = api.listing(REQUESTS, needs="list on certificatesigningrequests")
+        return {"requests": [slim(item) for item in items], "version": version, "changes": {}}
+    changes = {}
+    for event in events:
+        changes[event["object"]["metadata"]["name"]] = None if event["type"] == "DELETED" else slim(event["object"])
+    return {"changes": changes}
+
+
+def list_nodes(api: Api) -> dict[str, list[str]] | None:
+    """Each Node's addresses. None if the credential may not list them."""
+    try:
+        items = api.items("/api/v1/nodes", needs="list on nodes")
+    except StatusError as error:
+        if error.status != 403:
+            raise
+        return None
+    return {item["metadata"]["name"]: _addresses(item) for item in items}
 
 
 def list_machines(api: Api, namespace: str) -> dict[str, Any]:
@@ -58,8 +82,22 @@ def _machine(item: dict[str, Any]) -> dict[str, Any]:
     return {
         "name": item["metadata"]["name"],
         "node": (status.get("nodeRef") or {}).get("name"),
-        "addresses": [entry["address"] for entry in status.get("addresses") or [] if entry.get("address")],
+        "created": item["metadata"].get("creationTimestamp"),
+        "addresses": _addresses(item),
     }
+
+
+def _addresses(item: dict[str, Any]) -> list[str]:
+    return [entry["address"] for entry in (item.get("status") or {}).get("addresses") or [] if entry.get("address")]
+
+
+def serving_bundle(path: str | None) -> list[str]:
+    if not path:
+        return []
+    file = material.certificate_file(os.path.expanduser(path))
+    if not file["certificates"]:
+        raise ClusterError(f"The CA of the serving certificates cannot be read: {file['problem']}.")
+    return file["certificates"]
 
 
 def operator_bundle(api: Api) -> list[str]:

@@ -62,3 +62,9 @@ def _require_regular(path: str, status: os.stat_result, limit: int) -> None:
 def _require_within(path: str, size: int, limit: int) -> None:
     if size > limit:
         raise FileProblem("too_large", f"{path} is larger than the limit of {limit // MIB} MiB")
+
+
+def state_folder(name: str) -> str:
+    """Where a delegate keeps what it must remember between runs."""
+    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+    return os.path.join(state, "nodecert", name)

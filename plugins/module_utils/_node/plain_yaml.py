@@ -1,21 +1,25 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Read the plain YAML that people and Kubernetes tools write, on a node that has no YAML library.
+"""Read the YAML that people and Kubernetes tools write, on a node that has no YAML library.
 
-Anchors, tags, merges and further documents are refused rather than guessed at.
+A kubeconfig may embed the node's key, so it cannot go to the controller's parser. Explicit keys, directives and all
+tags but !!str are refused rather than guessed at.
 """
 
 from __future__ import annotations
 
+import codecs
 import json
 import re
 
 MAX_DEPTH = 40
+# An alias of aliases grows without bound when it is written out again.
+_MOST_ALIASES = 20
 
 _QUOTED = r""""[^"\\]*(?:\\.[^"\\]*)*"|'[^']*(?:''[^']*)*'"""
 _PLAIN_START = r"""(?:[^\s\-?:,\[\]{}#&*!|>'"%@`]|[-?:](?=\S))"""
 _WORDS = {"~": None, "null": None, "true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_ESCAPES = dict(zip('0abtnvfre "/\\', '\0\a\b\t\n\v\f\r\x1b "/\\'))
+_ESCAPES = dict(zip('0abt\tnvfre "/\\N_LP', '\0\a\b\t\t\n\v\f\r\x1b "/\\\x85\xa0\u2028\u2029'))
 
 
 class NotPlainYaml(ValueError):
@@ -32,11 +36,11 @@ class Ambiguous(str):
 
 def load(data: bytes) -> object:
     """Return dicts with text keys, lists, text, numbers, booleans and None."""
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
     try:
-        text = data.decode("utf-8").replace("\r\n", "\n").replace("\r", "\n")
+        text = data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         raise NotPlainYaml(data.count(b"\n", 0, error.start) + 1) from None
-    text = text[1:] if text.startswith("\ufeff") else text
     if text.lstrip().startswith(("{", "[")):
         try:
             return json.loads(text)
@@ -69,11 +73,39 @@ def _fold(lines: list[str]) -> str:
     return re.sub(r"\n+", lambda breaks: breaks.group()[1:] or " ", "\n".join(lines))
 
 
+def _fold_block(lines: list[str]) -> str:
+    """In a folded block, the breaks beside a more indented line stay."""
+    text, previous, blanks = "", None, 0
+    for line in lines:
+        if not line:
+            blanks += 1
+            continue
+        if previous is None:
+            text += "\n" * blanks
+        elif previous[0] in " \t" or line[0] in " \t":
+            text += "\n" * (blanks + 1)
+        else:
+            text += "\n" * blanks or " "
+        text, previous, blanks = text + line, line, 0
+    return text
+
+
+def _join_quoted(match: re.Match[str]) -> str:
+    """An escape stays, an escaped break vanishes, and other breaks fold."""
+    found = match.group()
+    breaks = "\n" * (found.count("\n") - 1)
+    if found.startswith("\\"):
+        return breaks if found[1] == "\n" else found
+    return (breaks or " ") if "\n" in found else found
+
+
 class _Reader:
     def __init__(self, text: str) -> None:
         self.ends_in_newline = text.endswith("\n")
         self.text = text if self.ends_in_newline else text + "\n"
         self.position = 0
+        self.anchors: dict[str, object] = {}
+        self.aliases = 0
 
     def document(self) -> object:
         odd = re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]", self.text)
@@ -84,10 +116,10 @@ class _Reader:
             self.take(r"---(?= *\n| +[#\[{])")
         marker = re.compile(r"^(?:---|\.\.\.)\s", re.M).search(self.text, self.position)
         if marker:
-            start, self.position = self.position, marker.start()
-            if self.position == start or not self.take(r"\.\.\.\s*\Z"):
+            # Kubernetes reads only the first document.
+            if marker.start() == self.position:
                 raise self.refusal()
-            self.text, self.position, self.ends_in_newline = self.text[: marker.start()], start, True
+            self.text, self.ends_in_newline = self.text[: marker.start()], True
         value = self.node(-1, 0)
         if self.next_column() >= 0:
             raise self.refusal()
@@ -125,6 +157,9 @@ class _Reader:
             raise self.refusal()
         if self.sees(r"-[ \n]"):
             return self.sequence(column, depth)
+        if self.sees(r"&[\w-]+ *(?: #.*)?\n"):
+            anchor = self.anchor()
+            return self.remember(anchor, self.node(parent, depth + 1))
         start = self.position
         is_mapping = self.key() is not None
         self.position = start
@@ -142,36 +177,67 @@ class _Reader:
             name = self.quoted()
             return name if self.ends_key(start, r" *:(?=[ \t\n])") else None
         name = self.take(_PLAIN_START + r".{0,1000}?:(?=[ \t\n])")[:-1].rstrip(" \t")
-        return name if name and name != "<<" and not re.search(r"[ \t]#", name) else None
+        return name if name and not re.search(r"[ \t]#", name) else None
+
+    def anchor(self) -> str:
+        return self.take(r"&[\w-]+(?: +|(?=\n))")[1:].strip()
+
+    def remember(self, anchor: str, value: object) -> object:
+        if anchor:
+            self.anchors[anchor] = value
+        return value
+
+    def alias(self) -> object:
+        name = self.take(r"\*[\w-]+")[1:]
+        self.aliases += 1
+        if name not in self.anchors or self.aliases > _MOST_ALIASES:
+            raise self.refusal()
+        return self.anchors[name]
 
     def ends_key(self, start: int, colon: str) -> bool:
         """A key is short, and on one line."""
         return bool(self.take(colon)) and self.position - start < 1000 and "\n" not in self.text[start : self.position]
 
     def mapping(self, column: int, depth: int) -> dict[str, object]:
-        entries = {}
+        entries: dict[str, object] = {}
         while self.next_column() == column:
+            start, is_merge = self.position, self.sees(r"<<[ \t]*:[ \t\n]")
             name = self.key()
             if name is None:
                 raise self.refusal()
             self.take(r"[ \t]+")
+            anchor = self.anchor()
             if not self.sees(r"[#\n]"):
-                entries[name] = self.inline(column, depth)
+                value = self.inline(column, depth)
             elif self.next_column() == column and self.sees(r"-[ \n]"):
-                entries[name] = self.sequence(column, depth + 1)
+                value = self.sequence(column, depth + 1)
             else:
-                entries[name] = self.node(column, depth + 1)
+                value = self.node(column, depth + 1)
+            self.remember(anchor, value)
+            if not is_merge:
+                entries[name] = value
+                continue
+            for merged in value if isinstance(value, list) else [value]:
+                if not isinstance(merged, dict):
+                    self.position = start
+                    raise self.refusal()
+                entries = {**merged, **entries}
         return entries
 
     def inline(self, parent: int, depth: int) -> object:
+        anchor, is_text = self.anchor(), self.take(r"!!str +")
+        value: object
         if self.sees(r"[|>]"):
-            return self.block_text(parent)
-        value = self.flow(depth) if self.sees(r"""["'\[{]""") else self.plain(parent)
+            return self.remember(anchor, self.block_text(parent))
+        if self.sees(r"""["']""" if is_text else r"""["'\[{*]"""):
+            value = self.flow(depth)
+        else:
+            value = self.plain(parent) if is_text else _typed(self.plain(parent))
         if not self.take(r"(?:[ \t]+#.*|[ \t]*)\n"):
             raise self.refusal()
-        return value
+        return self.remember(anchor, value)
 
-    def plain(self, parent: int) -> object:
+    def plain(self, parent: int) -> str:
         if not self.sees(_PLAIN_START):
             raise self.refusal()
         lines = []
@@ -185,34 +251,37 @@ class _Reader:
             self.position += len(blanks)
             if not blanks or len(blanks.rpartition("\n")[2]) <= parent or not self.sees(r"[^#\t]"):
                 self.position -= len(blanks)
-                return _typed(_fold(lines))
+                return _fold(lines)
             lines += [""] * (blanks.count("\n") - 1)
 
     def block_text(self, parent: int) -> str:
-        header = self.take(r"[|>]-?(?: +#.*| *)\n")
-        first = self.sees(r"\n*( *)[^ \t\n]")
-        if not header or not first or len(first.group(1)) <= max(parent, 0):
+        header = self.take(r"[|>](?:[-+]?[1-9]?|[1-9][-+])(?= +#| *\n)")
+        if not header or not self.take(r".*\n"):
             raise self.refusal()
-        indent = len(first.group(1))
+        given, first = header.strip("|>+-"), self.sees(r"(?: *\n)*( *)(\t?)")
+        if not first or (first.group(2) and not given):
+            raise self.refusal()
+        indent = max(parent, 0) + int(given) if given else max(*map(len, first.group().split("\n")), parent + 1, 1)
         lines = []
         while self.sees(rf" {{{indent}}}| *\n"):
             lines.append(self.take(r".*\n")[indent:-1])
-        cut_short = self.position == len(self.text) and not self.ends_in_newline and lines[-1]
-        text = "\n".join(lines).rstrip("\n")
+        body = "\n".join(lines).rstrip("\n")
+        breaks = len(lines) - body.count("\n")
+        if self.position == len(self.text) and not self.ends_in_newline:
+            breaks -= 1
         if header[0] == ">":
-            if not lines[0] or re.search(r"^[ \t]", text, re.M):
-                raise self.refusal()
-            text = _fold([text])
-        return text if header[1] == "-" or cut_short else text + "\n"
+            body = _fold_block(body.split("\n"))
+        if "+" in header:
+            return body + "\n" * breaks
+        return body + "\n" if body and breaks > 0 and "-" not in header else body
 
     def quoted(self) -> str:
         token = self.take("(?s)" + _QUOTED)
-        if not token or (token[0] == '"' and re.search(r"\\[ \t]*\n", token)):
+        if not token:
             raise self.refusal()
-        # The quotes stay on until the lines are joined, so that the blanks beside them survive.
-        text = _fold([line.strip(" \t") for line in token.split("\n")])[1:-1]
         if token[0] == "'":
-            return text.replace("''", "'")
+            return re.sub(r"[ \t\n]+", _join_quoted, token[1:-1]).replace("''", "'")
+        text = re.sub(r"\\\n[ \t\n]*|\\.|[ \t\n]+", _join_quoted, token[1:-1])
         try:
             text = re.sub(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00[0-9a-fA-F]{6}|.)", _unescape, text)
             return text.encode().decode()
@@ -227,6 +296,14 @@ class _Reader:
 
     def flow(self, depth: int) -> object:
         self.skip_blanks()
+        anchor = self.anchor()
+        if anchor:
+            self.skip_blanks()
+            if self.sees(r"[&*]"):
+                raise self.refusal()
+            return self.remember(anchor, self.flow(depth))
+        if self.sees(r"\*"):
+            return self.alias()
         if self.sees("[\"']"):
             return self.quoted()
         opening = self.take(r"[\[{]")

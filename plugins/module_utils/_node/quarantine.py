@@ -92,9 +92,9 @@ class Quarantine:
             else:
                 os.unlink(os.path.basename(path), dir_fd=folder.fd)
         # Only now, so that a key and its certificate are apart for no longer than two renames take.
-        for folder in {folder for dummy, folder, dummy in ready}:
+        for folder in {entry[1] for entry in ready}:
             os.fsync(folder.fd)
-        return [path for path, *dummy in ready]
+        return [entry[0] for entry in ready]
 
     def finish(self) -> None:
         """Close this repair and those that it resumed, so that their old identity is not used again."""

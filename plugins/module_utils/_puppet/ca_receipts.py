@@ -15,6 +15,8 @@ import socket
 from contextlib import suppress
 from typing import Any, Iterable, Mapping
 
+from .._node.files import state_folder
+
 # A ticket covers a revocation that the CA dates within this time from the plan.
 _TICKET_SECONDS = 3600
 
@@ -22,8 +24,7 @@ _TICKET_SECONDS = 3600
 class Receipts:
     def __init__(self, *, authority: str, secret: bytes) -> None:
         """`authority` is the same for every way to one CA."""
-        state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-        self._folder = os.path.join(state, "nodecert", _digest(authority))
+        self._folder = state_folder(_digest(authority))
         self._delegate = _digest(f"{socket.gethostname()} {self._folder}")
         self._secret = secret
 

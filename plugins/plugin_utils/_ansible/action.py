@@ -21,6 +21,7 @@ from .._model.findings import printable
 from .._model.pki import HAS_CRYPTOGRAPHY
 from .._model.settings import PREFIX, Policy, PolicyError, doubt_about
 from . import core_internals
+from .module_results import one_line, problem_of
 from .state import State
 from .variables import (
     address_of,
@@ -101,9 +102,7 @@ class Action(ActionBase):
         given = {key: value for key, value in arguments.items() if value is not None}
         if core_internals.is_windows(connection) and name in _WITH_POWERSHELL_TWIN:
             name, given = f"win_{name}", {key: given[key] for key in given if not key.startswith("kubelet_")}
-            # --become on a mixed inventory means sudo, which Windows has not.
-            if connection.become and connection.become.name != "runas":
-                connection.set_become_plugin(None)
+            core_internals.drop_posix_become(connection)
         elif self._task.delegate_to == "localhost":
             # --become is meant for the nodes, not for the controller.
             connection.set_become_plugin(None)
@@ -122,16 +121,8 @@ class Action(ActionBase):
             result = self.run_module(name, arguments)
         except AnsibleError as error:
             self.is_unreachable = isinstance(error, AnsibleConnectionFailure)
-            return {}, _one_line(str(error))
-        if not result.get("failed") and not result.get("unreachable"):
-            return result, None
-        # From ansible-core 2.19 on, a module that crashes leaves no msg.
-        crash = getattr(getattr(result.get("exception"), "event", None), "msg", "The module failed.")
-        # With a terminal, as under become, the interpreter's complaint is on standard output.
-        said = str(result.get("module_stderr", ""))[-400:]
-        if "SyntaxError" in str(result.get("module_stdout")):
-            said += " SyntaxError"
-        return result, _one_line(f"{result.get('msg', crash)} {said}")
+            return {}, one_line(str(error))
+        return result, problem_of(result)
 
     def examine(self, variables: Mapping[str, Any], *, is_proved: bool = False, **options: Any) -> Probe:
         """Probe the task's host. A failure is part of the result. The options beat those that the variables give."""
@@ -153,7 +144,3 @@ class Action(ActionBase):
         if "ask_agent" not in options and diagnose_host(first, {}).needs_agent:
             return probe("always")
         return first
-
-
-def _one_line(text: str) -> str:
-    return printable(" ".join(text.split())[:1000])

@@ -9,7 +9,8 @@ from typing import Any
 
 from ...module_utils._kubernetes.options import MACHINE_NAMESPACE, access_options
 from .._kubelet.approval import Approver, ClusterProblem, Scope
-from .._kubelet.verdicts import Known
+from .._kubelet.vouching import Known
+from .._model.pki import address_key
 from .._model.settings import VARIABLES, PolicyError
 from .action import Action
 
@@ -17,6 +18,7 @@ CLUSTER_OPTIONS: dict[str, Any] = {
     **access_options(),
     "nodes": {"type": "list", "elements": "str"},
     "addresses": {"type": "dict", "default": {}},
+    "overrule_denials": {"type": "list", "elements": "str", "default": []},
     "machine_namespace": {"type": "str", "default": MACHINE_NAMESPACE},
 }
 
@@ -31,7 +33,10 @@ class ClusterAction(Action):
             addresses = VARIABLES["addresses"](arguments["addresses"])
         except PolicyError as error:
             raise PolicyError(f"Each entry of addresses {error}, or a list of them.") from None
-        known = {node: Known([node, *listed]) for node, listed in addresses.items()}
+        others = {address_key(address): [node] for node, listed in addresses.items() for address in listed}
+        known = {node: Known([node, *listed], others=others) for node, listed in addresses.items()}
+        for node in map(str.lower, arguments["overrule_denials"]):
+            known[node] = known.get(node, Known()).overruling_denials()
         nodes = None if arguments["nodes"] is None else {node.lower() for node in arguments["nodes"]}
         scope = Scope(known, nodes, machine_namespace=arguments["machine_namespace"])
         approver = Approver(self.try_module, {name: arguments[name] for name in access_options()}, scope)

@@ -20,6 +20,12 @@ def is_windows(connection: ConnectionBase) -> bool:
     return bool(getattr(connection._shell, "_IS_WINDOWS", False))
 
 
+def drop_posix_become(connection: ConnectionBase) -> None:
+    """--become on a mixed inventory means sudo, which Windows has not."""
+    if connection.become and connection.become.name != "runas":
+        connection.set_become_plugin(None)
+
+
 def name_of(connection: ConnectionBase) -> str:
     return str(connection._load_name)
 

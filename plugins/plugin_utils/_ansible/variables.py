@@ -65,7 +65,7 @@ def without_blank_answers(task: Task, task_vars: dict[str, Any]) -> dict[str, An
 
 
 def require_selected(task: Task, selections: Iterable[str], hosts: Sequence[str]) -> None:
-    """A play chooses its hosts before it has their variables, so nodecert_hosts in the inventory would be passed over."""
+    """A play chooses its hosts before it has their variables, and so would miss nodecert_hosts in the inventory."""
     for pattern in selections:
         selected = core_internals.hosts_matching(task, pattern)
         if others := [host for host in hosts if host not in selected and pattern != "all"]:

@@ -34,24 +34,34 @@ _CAUSES = (
     _cause("not_ssh", "The port speaks no SSH", "It accepts the connection, but sends no SSH banner.",
            "Correct ansible_port or ansible_connection. If both are right, the server is turning this address away."),
     _cause("key_exchange_failed", "The SSH key exchange fails", "The two sides share no algorithm, or one hangs up.",
-           "Compare with ssh -vv. This check uses paramiko, which knows fewer algorithms than ssh."),
+           "Run ssh -vv to see what each side offers."),
     _cause("host_key_unknown", "The host key is unknown", "It is not in known_hosts, so no login was tried.",
            "Compare the fingerprint with the host's own, then add the key to known_hosts."),
     _cause("host_key_changed", "The host key has changed", "known_hosts has another, so no login was tried.",
            "If the host was rebuilt, compare the fingerprint with its own and replace the known_hosts entry."),
     _cause("host_key_revoked", "The host key is revoked", "known_hosts marks it so, and no login was tried.",
            "Give the host a new key."),
+    _cause("key_file_too_open", "ssh ignores the private key", "Others may read or write the file.",
+           "Run `chmod 600` on it. On a Windows drive under WSL that has no effect, so copy the key to ~/.ssh."),
     _cause("login_refused", "The SSH login is refused", "The check stopped there, so as not to lock the account.",
            "Check the user, and the key or password. Windows reads an administrator's keys only from "
            "%ProgramData%\\ssh\\administrators_authorized_keys, which must be UTF-8 and open to SYSTEM and "
-           "Administrators alone."),
-    _cause("login_not_checked", "The SSH login cannot be checked",
-           "ssh is set to log in by a means that this check lacks, and no other worked.",
-           "Try the ping module, which logs in through ssh itself.", status="unknown"),
+           "Administrators alone. A server that knows only ssh-rsa signatures needs "
+           "`-o PubkeyAcceptedAlgorithms=+ssh-rsa` in ansible_ssh_extra_args."),
+    _cause("login_not_checked", "The SSH login fails, and cannot be explained",
+           "ssh is set to log in by a means that paramiko lacks, and Ansible's own login failed.",
+           "Log in with `ssh -vv` to see which methods are tried."),
     _cause("login_dropped", "The server hangs up at the login", "It does so even without compression.",
            "Read the SSH server's log on the host."),
     _cause("shell_unusable", "The account runs no command", "The login works, but its shell gives no answer.",
            "Give the account a working shell, and check that its password has not expired."),
+    _cause("default_shell_unsupported", "The default shell of Windows is a POSIX shell",
+           "With Git Bash or Cygwin there, Ansible takes the host for Linux, and its PowerShell modules cannot run.",
+           "On the host, run `Remove-ItemProperty HKLM:\\SOFTWARE\\OpenSSH DefaultShell` in PowerShell, which "
+           "brings cmd back. Or connect over WinRM."),
+    _cause("auto_ssh_bypassed", "The inventory turns auto_ssh off",
+           "ansible_connection outranks the connection that a playbook or ansible.cfg names.",
+           "Change the line `ansible_connection: ssh` to `ansible_connection: nodecert.enrolment.auto_ssh`."),
     _cause("compression_dropped", "The server drops compressed logins",
            "Ansible asks for compression by default, and then says: Failed to connect to new control master.",
            "Turn off compression for this host. nodecert.enrolment.auto_ssh does so for Windows."),
@@ -61,6 +71,10 @@ _CAUSES = (
     _cause("shell_type_wrong", "The shell type does not fit the host",
            "The stock plugin words its commands for ansible_shell_type, which must be the server's default shell.",
            "Set ansible_shell_type for this host alone, or leave it unset and use nodecert.enrolment.auto_ssh."),
+    _cause("profile_prints_text", "The shell's profile prints text",
+           "The text gets into file transfers, which then fail with: Received message too long.",
+           "Remove the output from the profile (`$PROFILE` in PowerShell, ~/.bashrc elsewhere), or print it only in "
+           "an interactive session."),
     _cause("sftp_unavailable", "The server offers no SFTP", "Ansible tries it first to send a file.",
            "Enable the sftp subsystem in the host's sshd_config, or choose another transfer method."),
     _cause("not_winrm", "The endpoint is not WinRM", "The port is open, but does not ask for a login at that URL.",
@@ -75,8 +89,15 @@ _CAUSES = (
            "Check the user and password. Basic authentication needs a local account, and HTTPS."),
     _cause("winrm_shell_failed", "WinRM opens no shell", "The login was not refused, but no command can run.",
            "Check that the account may use remote shells, and that the transport's library is installed."),
-    _cause("connection_not_checked", "The connection cannot be checked", "It is neither SSH nor WinRM.",
-           "Try the ping module: only SSH and WinRM can be checked from outside.", status="unknown"),
+    _cause("powershell_not_found", "PowerShell is not on the PATH", "Ansible starts every Windows module with it.",
+           "Add %SystemRoot%\\System32\\WindowsPowerShell\\v1.0 to the system's PATH, and restart the service sshd "
+           "or WinRM."),
+    _cause("connection_failed", "Ansible cannot connect", "No other cause explains it. The message quotes Ansible.",
+           "Run the ping or win_ping module with -vvvv to see more."),
+    _cause("module_failed", "No module runs", "Ansible logs in, but its simplest module fails.",
+           "The message quotes Ansible. Check Python or PowerShell on the host, and the become settings."),
+    _cause("file_copy_failed", "No file can be copied", "Modules run, but a file does not reach the host.",
+           "The message quotes Ansible. Check the host's SFTP subsystem, and its temporary folder."),
     _cause("check_failed", "The check could not run", "The controller lacks a library or the connection plugin.",
            "The message says what is lacking.", status="unknown"),
 )
@@ -105,6 +126,9 @@ class Check:
     seen: dict[str, Any]
     obstacles: list[Obstacle] = field(default_factory=list)
     variables: dict[str, Any] = field(default_factory=dict)
+    # Whether the server has refused the host's password.
+    has_spent_password: bool = False
+    known_hosts_files: list[str] = field(default_factory=list)
 
     @property
     def works(self) -> bool:

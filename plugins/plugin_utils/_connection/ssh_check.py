@@ -12,6 +12,7 @@ from typing import Any
 from .arguments import NO_COMPRESSION, NO_MULTIPLEXING, Override, overridden, split_flags, without_secrets
 from .causes import Check, Obstacle
 from .shells import WINDOWS_SHELLS
+from .ssh_login import Credentials
 from .ssh_route import Route
 from .ssh_survey import Survey, Surveyor
 
@@ -30,19 +31,43 @@ class SshSettings:
     shell_type: str | None
     transfer_method: str
     auto_ssh: bool
+    # Whether ansible_connection has picked the plugin.
+    is_chosen_by_variable: bool
     windows_multiplexing: bool
 
 
 def check_ssh(settings: SshSettings) -> Check:
-    survey = Survey(host=settings.name)
     try:
         route = Route.resolve(settings.command, settings.name)
-        surveyor = Surveyor(route, settings.password)
-        survey = surveyor.survey
-        surveyor.walk()
     except Obstacle as obstacle:
-        return Check(asdict(survey), [obstacle])
-    return Check(asdict(survey), list(_mismatches(survey, route, settings)), _stock_variables(survey, settings))
+        return Check(asdict(Survey(host=settings.name)), [obstacle])
+    credentials = Credentials(route, settings.password)
+    surveyor = Surveyor(route, credentials)
+    check = Check({}, known_hosts_files=route.setting("userknownhostsfile").split())
+    try:
+        surveyor.walk()
+        check.obstacles = [*_of_the_shell(surveyor, settings), *_mismatches(surveyor.survey, route, settings)]
+        check.variables = _stock_variables(surveyor.survey, settings)
+    except Obstacle as obstacle:
+        check.obstacles = [obstacle]
+        check.has_spent_password = obstacle.code.startswith("login_") and credentials.has_sent_password
+    is_refused = surveyor.survey.login == "refused"
+    for path, mode in credentials.too_open.items():
+        message = f"{path} has the mode {mode:o}, and ssh uses no key that others can read or write."
+        check.obstacles.insert(0, Obstacle("key_file_too_open", message, blocks=is_refused))
+    check.seen = asdict(surveyor.survey)
+    return check
+
+
+def _of_the_shell(surveyor: Surveyor, settings: SshSettings) -> Iterator[Obstacle]:
+    if surveyor.has_posix_shell_on_windows:
+        yield Obstacle("default_shell_unsupported", "The host runs Windows, and its DefaultShell is a POSIX shell.")
+    if surveyor.survey.shell in WINDOWS_SHELLS and not settings.auto_ssh and settings.is_chosen_by_variable:
+        message = "The host runs Windows, and ansible_connection gives it the stock ssh connection."
+        yield Obstacle("auto_ssh_bypassed", message, blocks=False)
+    if surveyor.greeting and surveyor.survey.file_transfer != "sftp":
+        message = f"The profile of the login's shell prints text before each command: {surveyor.greeting}"
+        yield Obstacle("profile_prints_text", message, blocks=False)
 
 
 def _mismatches(survey: Survey, route: Route, settings: SshSettings) -> Iterator[Obstacle]:

@@ -53,6 +53,9 @@ class Credentials:
         self._offered: list[str] = []
         self._tried: list[str] = []
         self._unreadable: list[str] = []
+        self.has_sent_password = False
+        # The keys that ssh ignores, each with its mode.
+        self.too_open: dict[str, int] = {}
         self._keys = list(self._find_keys()) if self._allows("publickey") else []
 
     def log_in(self, transport: paramiko.Transport) -> str:
@@ -89,6 +92,7 @@ class Credentials:
         if self.password and transport.is_active() and (method := self._password_method(self._offered)):
             self._method = method
             self._tried.append("the password")
+            self.has_sent_password = True
             self._send_password(transport, method, self.password)
 
     def _allows(self, method: str) -> bool:
@@ -136,6 +140,10 @@ class Credentials:
         for path in (Path(self._route.path(name)) for name in names):
             try:
                 key = paramiko.PKey.from_path(path)
+                status = path.stat()
+                if status.st_uid == os.getuid() and status.st_mode & 0o077 and key.get_base64() not in in_agent:
+                    self.too_open[str(path)] = status.st_mode & 0o777
+                    continue
                 in_agent.pop(key.get_base64(), None)
                 yield key
             except UNREADABLE_KEY:

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from .causes import Obstacle
 from .host_keys import HostKey, KnownHosts
 from .quoting import quotable
-from .shells import QUESTION, shell_that_answered
+from .shells import POSIX, QUESTION, shell_that_answered
 from .ssh_login import Credentials
 from .ssh_route import Route
 
@@ -54,17 +54,20 @@ class Survey:
 
 
 class Surveyor:
-    def __init__(self, route: Route, password: str | None) -> None:
+    def __init__(self, route: Route, credentials: Credentials) -> None:
+        self.has_posix_shell_on_windows = False
+        # What the shell prints by itself.
+        self.greeting = ""
         self.survey = Survey(host=route.host, port=route.port, user=route.user, proxied=route.proxied)
         self._route = route
         self._known_hosts = KnownHosts(route)
-        self._credentials = Credentials(route, password)
+        self._credentials = credentials
         self._accepted_key: HostKey | None = None
 
     def walk(self) -> None:
         """Fill in the survey, up to the first Obstacle. Each stage that a server may drop has a login of its own."""
         with self._login() as transport:
-            answer = self._run(transport, QUESTION)
+            answer = self._run(transport, f"{QUESTION} sh=$OS")
             if answer is None:
                 raise Obstacle("login_dropped", "The server accepted the login, then ran no command.")
             echo = self._run(transport, ECHO)
@@ -73,6 +76,8 @@ class Surveyor:
                 raise Obstacle("shell_unusable", f"The login's shell runs no command. It said: {quotable(answer)}")
             self.survey.shell = shell_that_answered(answer)
             self.survey.second_session = echo is not None
+            self.has_posix_shell_on_windows = b"sh=Windows_NT" in answer and self.survey.shell == POSIX
+            self.greeting = quotable((echo or answer.partition(b"cmd=")[0]).replace(b"still-there", b""), limit=100)
         self.survey.file_transfer = self._file_transfer()
         with self._login(compress=True) as transport:
             self.survey.compression = self._run(transport, ECHO) is not None

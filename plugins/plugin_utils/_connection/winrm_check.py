@@ -37,6 +37,7 @@ SCHEMES = {
     "plaintext": "basic",
     "ssl": "basic",
 }
+STOCK_PORTS = {5985: "http", 5986: "https"}
 TLS_OPTIONS = ("server_cert_validation", "ca_trust_path", "proxy")
 
 
@@ -69,8 +70,27 @@ class WinrmCheck:
         try:
             self._log_in(self._choose_transport(self._offered_methods()))
         except Obstacle as obstacle:
-            return Check(asdict(self._survey), [obstacle], self._variables)
+            seen = asdict(self._survey)
+            if obstacle.code in ("port_closed", "port_unreachable") and self._port in STOCK_PORTS:
+                obstacle = self._try_other_port(obstacle)
+            return Check(seen, [obstacle], self._variables)
         return Check(asdict(self._survey), [], self._variables)
+
+    def _try_other_port(self, obstacle: Obstacle) -> Obstacle:
+        """Ansible's default is HTTPS, and that of Windows is HTTP. No password goes to a port that nobody has named."""
+        [(self._port, self._scheme)] = [each for each in STOCK_PORTS.items() if each[0] != self._port]
+        try:
+            methods = self._offered_methods()
+        except Obstacle as other:
+            if other.code != "winrm_certificate_untrusted":
+                return obstacle
+            methods = []
+        self._variables = self._variables_for(_best_transport(methods))
+        return Obstacle(obstacle.code, f"{obstacle.message} WinRM answers on port {self._port}.")
+
+    def _variables_for(self, transport: str | None) -> dict[str, Any]:
+        way = {"ansible_connection": "winrm", "ansible_port": self._port, "ansible_winrm_scheme": self._scheme}
+        return {**way, "ansible_winrm_transport": transport} if transport else way
 
     def _url(self, scheme: str) -> str:
         host = f"[{self._host}]" if ":" in self._host else self._host
@@ -133,8 +153,8 @@ class WinrmCheck:
         for name in configured:
             if name not in SCHEMES or "cert_pem" in self._extras or {name, SCHEMES[name]} & set(methods):
                 return name
-        if offered := next((name for name, scheme in SCHEMES.items() if scheme in methods), None):
-            self._variables = {"ansible_connection": "winrm", "ansible_winrm_transport": offered}
+        if offered := _best_transport(methods):
+            self._variables = self._variables_for(offered)
         message = (
             f"Ansible would use {', '.join(configured)}, but the endpoint offers: {', '.join(methods) or 'nothing'}."
         )
@@ -154,12 +174,11 @@ class WinrmCheck:
                 ) from error
             raise Obstacle("winrm_shell_failed", f"No remote shell could be opened: {quotable(error)}") from error
         self._survey.login = transport
-        self._variables = {
-            "ansible_connection": "winrm",
-            "ansible_port": self._port,
-            "ansible_winrm_scheme": self._scheme,
-            "ansible_winrm_transport": transport,
-        }
+        self._variables = self._variables_for(transport)
+
+
+def _best_transport(methods: list[str]) -> str | None:
+    return next((name for name, scheme in SCHEMES.items() if scheme in methods), None)
 
 
 def _first_cause(error: BaseException) -> BaseException:

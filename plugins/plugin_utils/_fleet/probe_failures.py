@@ -10,7 +10,8 @@ from .._model.findings import Finding, found
 
 _OLD_PYTHON = re.compile(r"SyntaxError|requires (?:a minimum of )?Python (?:version )?\d|future feature annotations")
 _NO_PYTHON = re.compile(
-    r"module interpreter .* was not found|you probably need to set the interpreter|python[\d.]*'?: (?:command )?not found"
+    r"module interpreter .* was not found|you probably need to set the interpreter"
+    r"|python[\d.]*'?: (?:command )?not found"
 )
 # Before 2.19, ansible-core admits PowerShell 3.0 and then refuses the module. Later ones refuse the host.
 _OLD_POWERSHELL = re.compile(r"Ansible requires PowerShell v\d|requires a minimum PowerShell version of")

@@ -106,7 +106,7 @@ class Progress:
 
 
 def rounds_of(steps: list[Step]) -> list[bool]:
-    """In a round, a host takes its next steps on the node and then at the authority. Gives which rounds have the latter."""
+    """A round has steps on the node and then at the authority. Gives for each round whether it has the latter."""
     rounds = [False]
     for step in steps:
         if step.at_authority:

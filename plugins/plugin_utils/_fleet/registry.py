@@ -52,6 +52,9 @@ class Agent(Protocol):
     ) -> dict[str, Any] | None:
         """The asking module's options, from each host's AgentDiagnosis.question. None if `lasting` is enough."""
 
+    def from_inventory(self, policies: Iterable[Policy]) -> Mapping[str, Any]:
+        """What a question with `needs_inventory` gets to know of all hosts, as the answer's `inventory`."""
+
     def authority_findings(self, answer: Mapping[str, Any], known_names: Set[str]) -> Iterable[Finding]:
         """Findings about the authority that belong to no host."""
 

@@ -4,7 +4,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from .._model.evidence import KeyFile
@@ -16,10 +16,11 @@ from .._model.unlisted import unlisted_names
 from . import authority_steps, rules
 from .cluster import Cluster
 from .clusters import are_apart
-from .evidence import KubeletNode, node_name
+from .evidence import KubeletNode
 from .plan import agent_arguments, cluster_arguments, plan_repair
 from .request_rules import latest
-from .verdicts import Judged, Known, inventory_addresses, judge_node
+from .verdicts import Judged, judge_node
+from .vouching import has_prefix, inventory_claims
 
 _RECORD_STATES = {"pending": "requested", "issued": "signed"}
 
@@ -42,15 +43,13 @@ class Kubelet:
         if raw["config"]["state"] != "ok":
             rules.configuration(raw["config"])
             return None
-        name = node_name(raw, case.policy)
-        return KubeletNode(raw, name, self._cluster(case.answer), controller_time=case.controller_time)
+        return KubeletNode(raw, case.policy, self._cluster(case.answer), controller_time=case.controller_time)
 
     def diagnose(self, case: AgentEvidence) -> AgentDiagnosis:
         node, raw, policy = self.load(case), case.evidence, case.policy
         if not node:
             return AgentDiagnosis("kubelet", [rules.configuration(raw["config"])])
-        known = Known(inventory_addresses(policy, node.name), node.good_certificates)
-        judged = judge_node(node.records, node.name, known) if node.records else []
+        judged = judge_node(node.records, node.name, node.known) if node.records else []
         findings = rules.diagnose(node, judged, node.offset or case.controller_offset)
         plan = plan_repair(node, findings, judged, policy, (case.answer or {}).get("problem"))
         return AgentDiagnosis(
@@ -62,9 +61,9 @@ class Kubelet:
             now=node.now,
             windows=node.windows,
             plan=plan,
-            works=bool(node.answer and node.answer["user"] == node.user),
+            works=node.works,
             lease_holder=node.quarantine["holder"],
-            question={},
+            question={"needs_inventory": has_prefix(policy.addresses_of(node.name))},
             # A waiting request leaves no trace on the node.
             needs_answer=not node.manages_itself,
         )
@@ -89,8 +88,14 @@ class Kubelet:
         *,
         repairs: bool,
     ) -> dict[str, Any] | None:
-        """A large cluster's list takes seconds, so only a batch with work to do gets a new one."""
-        return None if lasting and not repairs else {**access, "check_permissions": True}
+        """A large cluster's list takes seconds, so it is read once. A later batch with work to do gets the changes."""
+        list_nodes = any(part["needs_inventory"] for part in parts) and "node_addresses" not in lasting
+        if lasting and not repairs and not list_nodes:
+            return None
+        return {**access, "check_permissions": not lasting, "list_nodes": list_nodes, "since": lasting.get("version")}
+
+    def from_inventory(self, policies: Iterable[Policy]) -> Mapping[str, Any]:
+        return inventory_claims(policies)
 
     def authority_findings(self, answer: Mapping[str, Any], known_names: Set[str]) -> Iterator[Finding]:
         cluster = self._cluster(answer)
@@ -140,6 +145,7 @@ def _identity(node: KubeletNode, judged: Sequence[Judged]) -> dict[str, Any]:
         *(("certificate", node.pair(kind).cert) for kind in node.kinds),
         ("server", node.leaf),
         *(("ca", issuer) for issuer in node.issuers),
+        *(("control_plane", file.first) for file in node.control_plane if file.first not in node.issuers),
     ]
     return {
         "agent": "kubelet",

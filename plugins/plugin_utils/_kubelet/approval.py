@@ -15,9 +15,10 @@ from ...module_utils._kubernetes.options import MACHINE_NAMESPACE
 from .._model.steps import Run
 from .cluster import Cluster
 from .evidence import KINDS
-from .verdicts import Judged, Known, judge_node
+from .verdicts import Judged, judge_node
+from .vouching import Known
 
-_ANSWER = ("server", "verified", "time", "bundle", "published_bundle", "requests", "machines", "missing_permissions")
+_OF_ANSIBLE = ("changed", "failed", "warnings", "deprecations")
 _POLL_SECONDS = 2
 _RETRIES_ON_CONFLICT = 3
 # For more nodes than this, sieving the list on the delegate costs more than it saves.
@@ -37,6 +38,12 @@ class Scope:
     nodes: Collection[str] | None = None
     kinds: Collection[str] = KINDS
     machine_namespace: str = MACHINE_NAMESPACE
+    # What holds for a node that `known` does not have.
+    stranger: Known = field(default_factory=Known)
+
+    @property
+    def needs_all_nodes(self) -> bool:
+        return any(each.needs_all_nodes for each in (*self.known.values(), self.stranger))
 
 
 @dataclass
@@ -53,9 +60,12 @@ class Approvals:
 
 
 class Approver:
-    def __init__(self, run: Run, access: Mapping[str, Any], scope: Scope) -> None:
+    def __init__(
+        self, run: Run, access: Mapping[str, Any], scope: Scope, earlier: Mapping[str, Any] | None = None
+    ) -> None:
+        """With an `earlier` answer about the scope's nodes, only the changes since are read."""
         self._run, self._access, self._scope = run, access, scope
-        self.answer: dict[str, Any] = {}
+        self.answer: dict[str, Any] = dict(earlier or {})
         # By node, as of the last reading and the approvals since.
         self.judged: dict[str | None, list[Judged]] = {}
 
@@ -66,23 +76,24 @@ class Approver:
     def read(self) -> None:
         nodes, asked = self._scope.nodes, time.time()
         few = list(nodes) if nodes and all(nodes) and len(nodes) <= _MOST_NODES_TO_SIEVE else None
-        result = self._call("kubernetes_cluster_info", machine_namespace=self._scope.machine_namespace, nodes=few)
-        self.answer = {**{name: result[name] for name in _ANSWER}, "asked": asked, "answered": time.time()}
+        result = self._call(
+            "kubernetes_cluster_info",
+            machine_namespace=self._scope.machine_namespace,
+            nodes=None if self._scope.needs_all_nodes else few,
+            list_nodes=self._scope.needs_all_nodes,
+            since=self.answer.get("version"),
+        )
+        self.answer.update({name: result[name] for name in result.keys() - _OF_ANSIBLE})
+        self.answer.update(asked=asked, answered=time.time())
         self._judge()
 
-    def leave_out(self, nodes: Collection[str]) -> None:
-        """From a scope that names its nodes."""
-        self._scope = replace(self._scope, nodes={each for each in self._scope.nodes or () if each not in nodes})
+    def narrow_to(self, nodes: Collection[str]) -> None:
+        self._scope = replace(self._scope, nodes=nodes)
         self._judge()
 
     def answer_on(self, node: str) -> dict[str, Any]:
         """The last reading, without the other nodes."""
-        machines = self.answer["machines"]
-        return {
-            **self.answer,
-            "requests": [each.request.item for each in self.judged.get(node, [])],
-            "machines": {**machines, "items": [each for each in machines["items"] if each["node"] == node]},
-        }
+        return self._cluster.answer_on(node)
 
     def approve(self, *, machine_wait: float, issue_timeout: int, dry_run: bool = False) -> Approvals:
         """Start from the last reading. Nothing is approved without having been judged in that very version."""
@@ -133,14 +144,15 @@ class Approver:
         approvals.approved.update({name: due[name] for name in approved})
         approvals.errors.update({each["name"]: each["message"] for each in outcomes if each["outcome"] == "error"})
         if not dry_run:
-            self.answer["requests"] = [approved.get(each["metadata"]["name"], each) for each in self.answer["requests"]]
+            self.answer["changes"] = {**self.answer["changes"], **approved}
             self._judge()
         return {each["name"]: each["message"] for each in outcomes if each["outcome"] == "stale"}
 
     def _judge(self) -> None:
         cluster, scope = Cluster(self.answer, controller_time=self.answer["answered"]), self._scope
+        self._cluster = cluster
         nodes = [node for node in cluster.requests if scope.nodes is None or node in scope.nodes]
-        self.judged = {node: judge_node(cluster, node, scope.known.get(node or "", Known())) for node in nodes}
+        self.judged = {node: judge_node(cluster, node, scope.known.get(node or "", scope.stranger)) for node in nodes}
 
     def _call(self, module: str, **options: Any) -> dict[str, Any]:
         result, problem = self._run(module, {**self._access, **options})

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._kubernetes.items import NODE_PREFIX
@@ -17,7 +17,7 @@ from .approval import Approvals, Approver, ClusterProblem, Scope
 from .request_form import content_breaches
 from .request_rules import latest
 from .requests import Request, read_content
-from .verdicts import Known
+from .vouching import Known
 
 # A node's result, or why its step failed. A step raises only what fails them all.
 Outcome = dict[str, Any] | ClusterProblem
@@ -36,15 +36,24 @@ class Order:
     restarted_at: Any = None
     addresses: Sequence[str] | None = None
     serving_certificate: str | None = None
+    # Whether the kubelet has no serving certificate after its restart.
+    must_ask: bool = True
+    # These are as in Known.
+    others: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    settled: Mapping[str, float] = field(default_factory=dict)
+    # What the cluster said of the node when the plan was made.
+    answer: Mapping[str, Any] | None = None
 
     @property
     def known(self) -> Known:
         serving = self.serving_certificate
-        return Known(self.addresses, {"serving": load_certificate(serving)} if serving else {})
+        return Known(
+            self.addresses, {"serving": load_certificate(serving)} if serving else {}, self.others, self.settled
+        )
 
     @property
     def patience(self) -> int:
-        return _MAY_ASK_SECONDS if self.serving_certificate else _MUST_ASK_SECONDS
+        return _MUST_ASK_SECONDS if self.must_ask else _MAY_ASK_SECONDS
 
 
 def sign(run: Run, orders: Sequence[Order], *, access: Mapping[str, Any], issue_timeout: int) -> dict[str, Outcome]:
@@ -94,11 +103,20 @@ def approve(
         if not isinstance(order.restarted_at, int | float | None)
     }
     known = {order.node: order.known for order in orders}
-    approver = Approver(run, access, Scope(known, known.keys(), kinds, machine_namespace))
+    scope = Scope(known, known.keys(), kinds, machine_namespace)
+    approver = Approver(run, access, scope, None if scope.needs_all_nodes else _joined(orders))
     outcomes.update(_await_requests(approver, [order for order in orders if order.node not in outcomes]))
-    approver.leave_out(outcomes)
+    approver.narrow_to(known.keys() - outcomes.keys())
     approvals = approver.approve(machine_wait=machine_wait, issue_timeout=issue_timeout)
     return {order.node: outcomes.get(order.node) or _approved(approver, approvals, order) for order in orders}
+
+
+def _joined(orders: Sequence[Order]) -> dict[str, Any] | None:
+    """The orders' parts of one earlier answer. It spares a large cluster a new listing for each batch."""
+    answers = [order.answer or {} for order in orders]
+    if len({answer.get("version") for answer in answers}) > 1 or not answers[0]:
+        return None
+    return {**answers[0], "requests": [item for answer in answers for item in answer["requests"]]}
 
 
 def _await_requests(approver: Approver, orders: Sequence[Order]) -> dict[str, ClusterProblem]:
@@ -117,7 +135,7 @@ def _await_requests(approver: Approver, orders: Sequence[Order]) -> dict[str, Cl
             # The nodes that have asked must not fail for the wait of another.
             unread = problem
     mute = ClusterProblem(f"The kubelet asked for no serving certificate within {_MUST_ASK_SECONDS} s. Is it running?")
-    return {order.node: unread or mute for order in silent if not order.serving_certificate}
+    return {order.node: unread or mute for order in silent if order.must_ask}
 
 
 def _asked(approver: Approver, order: Order) -> Request | None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from .._model.settings import Policy
 from .plan import cluster_arguments
-from .verdicts import inventory_addresses
+from .vouching import Known, has_prefix, inventory_addresses, inventory_claims
 
 # The settings by which a host names its cluster.
 _WAY = ("remote_delegate", "kubeconfig", "kube_context")
@@ -31,6 +31,15 @@ class Errand:
     # Whether it judges the nodes that are no host, and the nodes that it leaves to the cluster's other errands.
     takes_strangers: bool = True
     leaves: list[str] = field(default_factory=list)
+    # From nodecert_new_nodes and nodecert_reenrol_revoked.
+    new_nodes: list[str] = field(default_factory=list)
+    overruled: list[str] = field(default_factory=list)
+    # As in Known.
+    others: dict[str, list[str]] = field(default_factory=dict)
+
+    def known(self, node: str | None) -> Known:
+        known = Known(self.addresses.get(node or ""), others=self.others, new_nodes=self.new_nodes)
+        return known.overruling_denials() if node in self.overruled else known
 
 
 def errands(policies: Sequence[Policy], default: Policy, bystanders: Sequence[Policy] = ()) -> list[Errand]:
@@ -72,8 +81,8 @@ def _way(policy: Policy) -> tuple[str | None, ...]:
     return tuple(getattr(policy, name) for name in _WAY)
 
 
-def _settings(policy: Policy) -> tuple[bool, str]:
-    return policy.kube_allow_unverified_tls, policy.machine_namespace
+def _settings(policy: Policy) -> tuple[bool, str, str | None]:
+    return policy.kube_allow_unverified_tls, policy.machine_namespace, policy.kubelet_serving_bundle
 
 
 def _split(whole: Errand, policies: Sequence[Policy], default: Policy) -> Iterator[Errand]:
@@ -99,6 +108,8 @@ def _errand(policies: Sequence[Policy], bystanders: Sequence[Policy], *, is_inve
     errand = Errand(first.delegate, cluster_arguments(first), first.machine_namespace)
     errand.machine_wait = max(each.machine_wait for each in policies)
     errand.issue_timeout = max(each.issue_timeout for each in policies)
+    errand.new_nodes = sorted({name for each in policies for name in each.new_nodes})
+    errand.overruled = sorted({name for each in policies for name in each.reenrol_revoked})
     for policy in policies:
         # A mapping vouches for its nodes whether they are hosts or not.
         for node, listed in policy.addresses.items() if isinstance(policy.addresses, Mapping) else ():
@@ -113,4 +124,6 @@ def _errand(policies: Sequence[Policy], bystanders: Sequence[Policy], *, is_inve
     elsewhere = {name for each in bystanders if not are_apart(each, first) for name in each.vouched_names}
     for name in (name for name, hosts in errand.hosts.items() if len(hosts) > 1 or name in elsewhere):
         del errand.addresses[name]
+    if any(map(has_prefix, errand.addresses.values())):
+        errand.others = inventory_claims([*policies, *bystanders])
     return errand

@@ -4,16 +4,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from ...module_utils._kubernetes.items import NODE_PREFIX
 from .._model.evidence import CertificateFile, File, Handshake, KeyFile, Offset, Window, delegates_time
-from .._model.pki import Certificate
+from .._model.pki import Certificate, is_ip_address
 from .._model.settings import Policy
 from .cluster import Cluster, Records, chain_of
+from .vouching import BACKDATING, Known, inventory_addresses
 
 KINDS = ("client", "serving")
 
@@ -50,6 +51,28 @@ class Store:
         return cls(raw["link"], raw["form"], Pair.load(raw["current"]), tuple(map(Pair.load, raw["spares"])))
 
 
+@dataclass(frozen=True)
+class Process:
+    """Its state is running, stopped, or unseen. It `reports` if the cluster has heard from it within its Lease."""
+
+    state: str
+    reports: bool
+    last_error: str | None
+    # The last error that is about the API server.
+    last_refusal: str | None
+
+
+@dataclass(frozen=True)
+class NodeObject:
+    """The Node and its Lease, as read with the kubelet's own login. `status` is that of HTTP."""
+
+    status: int
+    user: str
+    addresses: Sequence[str]
+    silent: float | None
+    lease_seconds: int
+
+
 def node_name(raw: Mapping[str, Any], policy: Policy) -> str:
     """Its --hostname-override, else nodecert_name, else its host name."""
     override, hostname = raw["config"]["hostname_override"], raw["config"]["hostname"]
@@ -65,8 +88,19 @@ def node_name(raw: Mapping[str, Any], policy: Policy) -> str:
 class KubeletNode:
     """Built from a probe whose configuration is ok. `now` is the API server's time, or else the controller's."""
 
-    def __init__(self, raw: Mapping[str, Any], name: str, operator: Cluster | None, *, controller_time: float) -> None:
-        self.name, self.user, self.operator = name, NODE_PREFIX + name, operator
+    def __init__(
+        self, raw: Mapping[str, Any], policy: Policy, operator: Cluster | None, *, controller_time: float
+    ) -> None:
+        self.name, self.policy, self.operator = node_name(raw, policy), policy, operator
+        self.user = NODE_PREFIX + self.name
+        self.process = Process(**raw["process"])
+        self.node_object: NodeObject | None = raw["node"] and NodeObject(**raw["node"])
+        self.login_problem: Mapping[str, Any] | None = raw["login_problem"]
+        self.was_asked: bool = raw["was_asked"]
+        self.is_server_local: bool = raw["is_server_local"]
+        self.client_ca_nearby: Sequence[str] = raw["client_ca_nearby"]
+        self.self_signed = CertificateFile.load(raw["self_signed"])
+        self.control_plane = tuple(map(CertificateFile.load, raw["control_plane"]))
         self.config: Mapping[str, Any] = raw["config"]
         self.kubeconfig: Mapping[str, Any] = raw["kubeconfig"]
         self.bootstrap: Mapping[str, Any] | None = raw["bootstrap"]
@@ -98,8 +132,59 @@ class KubeletNode:
 
     @property
     def is_down(self) -> bool:
-        """Only systemd's kubelet is known to be. One in a container is out of sight."""
-        return self.config["source"] not in ("process", "layout", "options")
+        """Of a kubelet that is out of sight, only its Lease tells."""
+        if self.process.state == "unseen":
+            return self.node_object is not None and self.node_object.status in (200, 404) and not self.process.reports
+        return self.process.state == "stopped"
+
+    @property
+    def works(self) -> bool:
+        return self.process.reports and not self.is_down
+
+    @property
+    def starts_own_server(self) -> bool:
+        """Whether nothing listens because the way to the API server is a static pod of this kubelet, which is down."""
+        is_refused = self.handshake is not None and self.handshake.stage == "connect" and not self.handshake.proxy
+        is_own = self.config["has_static_pods"] and (self.is_server_local or self.config["control_plane"])
+        return (
+            is_refused and is_own and self.is_down and "client" in self.kinds and not self.is_good(self.pair("client"))
+        )
+
+    @property
+    def lacks_client_ca(self) -> bool:
+        """The kubelet exits at its start without the CA with which it checks its own clients."""
+        return bool(self.client_ca_file) and self.client_ca_file.state in ("missing", "damaged")
+
+    @property
+    def ip_addresses(self) -> list[str]:
+        return [each for each in (self.node_object.addresses if self.node_object else ()) if is_ip_address(each)]
+
+    @property
+    def has_no_address(self) -> bool:
+        return self.node_object is not None and self.node_object.status == 200 and not self.ip_addresses
+
+    @property
+    def serves_own_file(self) -> bool:
+        """With serverTLSBootstrap too, the kubelet serves tlsCertFile until its store holds a pair."""
+        if not self.own_serving or "serving" not in self.kinds:
+            return bool(self.own_serving)
+        is_there = "missing" not in (self.own_serving.cert_file.state, self.own_serving.key.state)
+        return is_there and self.stores["serving"].form in ("missing", "dangling")
+
+    @cached_property
+    def known(self) -> Known:
+        # A certificate that the cluster has issued since a denial shows that somebody overruled it.
+        pairs = {kind: self.pair(kind) for kind in self.kinds}
+        issued = {kind: pair.cert for kind, pair in pairs.items() if pair.cert and pair.cert.name == self.user}
+        settled = {kind: cert.not_before + BACKDATING for kind, cert in issued.items() if chain_of(cert, self.signers)}
+        others = (self.cluster and self.cluster.answer.get("inventory")) or {}
+        known = Known(inventory_addresses(self.policy, self.name), self.good_certificates, others, settled)
+        return known.overruling_denials() if self.name in self.policy.reenrol_revoked else known
+
+    @property
+    def signers(self) -> tuple[Certificate, ...]:
+        """The CAs that the operator, and not the node, knows to be the cluster's."""
+        return (*self.cluster.trusted, *self.cluster.serving_bundle) if self.cluster else ()
 
     @property
     def manages_itself(self) -> bool:
@@ -115,10 +200,11 @@ class KubeletNode:
     def uses_store(self, kind: str) -> bool:
         """A kubelet that rotates prefers its store to its kubeconfig's pair, once there is anything in it."""
         rotated = self.config["rotates_client"] and self.stores[kind].form != "missing"
-        return kind == "serving" or not self.own_client or rotated
+        return not self.serves_own_file if kind == "serving" else not self.own_client or rotated
 
     def pair(self, kind: str) -> Pair:
-        return self.own_client if self.own_client and not self.uses_store(kind) else self.stores[kind].current
+        own = self.own_serving if kind == "serving" else self.own_client
+        return own if own and not self.uses_store(kind) else self.stores[kind].current
 
     @property
     def files(self) -> list[File]:
@@ -159,12 +245,26 @@ class KubeletNode:
         return chain_of(leaf, self.trusted, self.links)
 
     def has_known_issuer(self, pair: Pair) -> bool:
+        if pair == self.pair("serving") or pair in self.stores["serving"].spares:
+            return self._has_serving_issuer(pair)
         # The API server's own word beats any bundle.
         accepted = pair == self.pair("client") and self.answer and pair.cert and self.answer["user"] == pair.cert.name
         return bool(accepted or chain_of(pair.cert, self.trusted, pair.cert_file.certificates[1:]))
 
+    def _has_serving_issuer(self, pair: Pair) -> bool:
+        """Serving certificates may have a CA of their own, so an unknown one is wrong only on evidence."""
+        cert, links = pair.cert, pair.cert_file.certificates[1:]
+        if self.cluster and self.cluster.serving_bundle:
+            return bool(chain_of(cert, self.cluster.serving_bundle, links))
+        if chain_of(cert, self.trusted, links):
+            return True
+        is_of_replaced_ca = self.has_other_ca and chain_of(cert, self.bundle, links)
+        return not (is_of_replaced_ca or (self.cluster and self.cluster.signs_serving_certificates))
+
     def is_good(self, pair: Pair) -> bool:
         cert = pair.cert
+        if self.serves_own_file and pair == self.own_serving:
+            return bool(cert and pair.key.fits(cert) and cert.is_valid_at(self.now))
         fits = cert and cert.name == self.user and pair.key.fits(cert) and cert.is_valid_at(self.now)
         return bool(fits) and (self.has_known_issuer(pair) or not self.trusted)
 

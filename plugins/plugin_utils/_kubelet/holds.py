@@ -4,13 +4,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from .._model.settings import Policy
 from .._model.steps import Hold
 from .cluster import chain_of
 from .evidence import KubeletNode
-from .verdicts import Judged
+from .verdicts import denial_of, last_denial
 
 Holds = Iterator[Hold]
 
@@ -46,11 +46,7 @@ def unfit_bundle(node: KubeletNode) -> Holds:
         yield Hold("ca_access_missing", message)
 
 
-def denied(node: KubeletNode, judged: Sequence[Judged], policy: Policy) -> Holds:
+def denied(node: KubeletNode) -> Holds:
     """Kubernetes cannot revoke. A denial is the nearest thing that an administrator can say."""
-    # A denied kubelet asks again at once, so a request that only waits does not count.
-    decided = [each for each in judged if each.request.kind == "client" and each.request.state != "pending"]
-    asked = decided[-1] if decided else None
-    if asked and asked.verdict == "csr_denied" and node.name not in policy.reenrol_revoked:
-        advice = f"To enrol it all the same, add: nodecert_reenrol_revoked: [{node.name}]"
-        yield Hold("revoked_on_purpose", f"{asked.reason} {advice}")
+    for request in last_denial(node.records, node.name, "client", node.known)[-1:] if node.records else ():
+        yield Hold("revoked_on_purpose", f"The node is not enrolled again, as {denial_of(request)}")

@@ -5,18 +5,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils._node.x509 import to_pem
-from .._model.findings import Finding
+from .._model.findings import Finding, found
 from .._model.holds import is_blocked
+from .._model.pki import DAY, iso
 from .._model.settings import Policy
 from .._model.steps import BUNDLE_FAULTS, Plan, Step, non_empty
 from . import holds as kubelet_holds
 from .evidence import KINDS, KubeletNode
 from .request_rules import latest
-from .verdicts import Judged, inventory_addresses
+from .verdicts import Judged, last_denial
+from .vouching import Sources, lies_in_prefix
+
+# With a signer whose certificates are shorter than nodecert_renew_within, every run would otherwise renew.
+_JUST_ISSUED = DAY
 
 
 @dataclass
@@ -37,7 +42,11 @@ class _Changes:
 
 
 def cluster_arguments(policy: Policy) -> dict[str, Any]:
-    given = {"kubeconfig": policy.kubeconfig, "context": policy.kube_context}
+    given = {
+        "kubeconfig": policy.kubeconfig,
+        "context": policy.kube_context,
+        "serving_bundle": policy.kubelet_serving_bundle,
+    }
     return non_empty({**given, "allow_unverified_tls": policy.kube_allow_unverified_tls})
 
 
@@ -51,19 +60,62 @@ def plan_repair(
 ) -> Plan:
     """`problem` is why the delegate could not read the cluster."""
     holds = list(kubelet_holds.authority(node, policy, problem))
-    if node.manages_itself or is_blocked(findings):
-        return Plan(holds=holds)
+    nothing = Plan(holds=holds, is_wanted=policy.forces(node.name) or _is_due(node))
+    in_the_way = [each for each in findings if not (each.code == "ca_unreachable" and node.starts_own_server)]
+    if node.manages_itself or is_blocked(in_the_way):
+        return nothing
     changes = _changes(node, findings, judged, policy)
     if not changes.restart and not changes.approve:
-        return Plan(holds=holds)
+        return nothing
+    if changes.restart and node.lacks_client_ca and not _replaces_client_ca(node, changes):
+        return nothing  # The kubelet would not come back.
     holds += kubelet_holds.permissions(node, [*changes.approve, *["submit", "client"] * changes.new_key])
     holds += kubelet_holds.unfit_bundle(node) if changes.bundle else ()
-    holds += kubelet_holds.denied(node, judged, policy) if changes.new_key else ()
+    holds += kubelet_holds.denied(node) if changes.new_key else ()
     had_identity = node.pair("client").exists or node.stores["client"].form != "missing"
     drastic = (changes.new_key and had_identity) or changes.discard_serving
     changes_key = changes.new_key or bool(node.quarantine["unfinished"])
     steps = list(_Steps(node, policy, changes).all())
-    return Plan(steps, holds, drastic, changes_key, risks_outage=node.config["control_plane"])
+    plan = Plan(steps, holds, drastic, changes_key, is_wanted=nothing.is_wanted)
+    plan.risks_outage = node.config["control_plane"] or (changes.restart and node.works)
+    old = node.good_certificates.get("client")
+    if old and policy.forces(node.name):
+        plan.pins.append("reissue")
+        plan.afterwards.append(_still_valid(node, old.not_after, changes))
+    elif old and _is_due(node) and not changes.discard_serving:
+        plan.renews_before = old.not_after
+    return plan
+
+
+def _is_due(node: KubeletNode) -> bool:
+    """A kubelet that rotates renews its own certificate."""
+    cert = node.good_certificates.get("client")
+    if not cert or node.config["rotates_client"] or node.manages_itself or node.now - cert.not_before < _JUST_ISSUED:
+        return False
+    return cert.not_after - node.now < (node.policy.renew_within or 0) * DAY
+
+
+def _still_valid(node: KubeletNode, end: float, changes: _Changes) -> Finding:
+    message = f"Kubernetes cannot revoke. Whoever has the old key can act as {node.name} until {iso(end)}."
+    if not changes.discard_serving and (node.own_serving or "serving" in node.kinds):
+        message += " The key of its serving certificate was not replaced."
+    return replace(found("old_key_still_valid", message), agent="kubelet")
+
+
+def _replaces_client_ca(node: KubeletNode, changes: _Changes) -> bool:
+    """The file with which the kubelet checks its own clients follows the bundle only where it was a copy of it."""
+    file = node.client_ca_file
+    is_copy = file and node.bundle_file and (file.path == node.bundle_file.path or node.client_ca == node.bundle)
+    return changes.bundle and bool(is_copy)
+
+
+def _would_serve_again(node: KubeletNode) -> bool:
+    """Whether a new serving request would pass."""
+    if "serving" not in node.kinds or node.serves_own_file or not node.cluster or not node.ip_addresses:
+        return False
+    addresses = node.node_object.addresses if node.node_object else ()
+    is_denied = last_denial(node.cluster, node.name, "serving", node.known)
+    return not is_denied and not Sources(node.cluster, node.name, node.known).unvouched(addresses)
 
 
 def _changes(node: KubeletNode, findings: Sequence[Finding], judged: Sequence[Judged], policy: Policy) -> _Changes:
@@ -75,22 +127,29 @@ def _changes(node: KubeletNode, findings: Sequence[Finding], judged: Sequence[Ju
             changes.relink[kind] = good.cert_file.path
     if "client" in node.kinds:
         unloadable = ("key_unusable", "client") in codes and node.is_good(node.pair("client"))
-        changes.new_key = unloadable or not node.good_pair("client")
+        changes.new_key = unloadable or not node.good_pair("client") or policy.forces(node.name) or _is_due(node)
         astray = node.own_client is not None or node.kubeconfig["state"] == "missing"
         changes.point_kubeconfig = (changes.new_key and astray) or ("kubeconfig_stale", None) in codes
-    lacks_serving = "serving" in node.kinds and not node.good_pair("serving")
+    # Without an address the kubelet never asks, and neither does it while it has a valid tlsCertFile.
+    may_ask = "serving" in node.kinds and not node.has_no_address
+    lacks_serving = may_ask and not node.good_pair("serving") and not node.serves_own_file
+    if policy.forces(node.name) and not lacks_serving and _would_serve_again(node):
+        changes.discard_serving = True
+        changes.relink.pop("serving", None)
     if lacks_serving:
         # A kubelet replaces an expired certificate by itself, but stumbles over or keeps any other bad one.
         faults = {code for code, kind in codes if kind == "serving" and code.startswith(("cert_", "key_"))}
         changes.discard_serving = node.pair("serving").exists and bool(faults - {"cert_expired"})
     asked = {kind: each.verdict for kind in node.kinds if (each := latest(judged, kind)) and each.verdict != "issued"}
     # A request's key is only in the memory of the kubelet that made it.
-    must_ask = lacks_serving and ("serving" not in asked or (node.is_down and asked["serving"] == "approvable"))
+    wants_serving = lacks_serving or (("cert_lacks_address", "serving") in codes and _would_serve_again(node))
+    must_ask = wants_serving and ("serving" not in asked or (node.is_down and asked["serving"] == "approvable"))
     changes.restart = changes.touch_files or must_ask or bool(node.quarantine["unfinished"])
     worth_trying = ("approvable", "csr_unknown_address") if policy.machine_wait else ("approvable",)
     if changes.restart:
-        changes.approve = ["serving"] if lacks_serving or "serving" in asked else []
-    else:
+        is_expected = wants_serving or changes.discard_serving or "serving" in asked
+        changes.approve = ["serving"] if is_expected else []
+    elif not node.is_down:
         changes.approve = [kind for kind, verdict in asked.items() if verdict in worth_trying]
     return changes
 
@@ -109,14 +168,14 @@ class _Steps:
             yield self._install()
         if changes.restart:
             command = self._policy.kubelet_restart_command
-            yield self._on_node("restart", "Restart the kubelet", gives=("restarted_at",), restart_command=command)
+            yield self._on_node(
+                "restart", "Restart the kubelet", gives=("restarted_at", "restart_uptimes"), restart_command=command
+            )
         if changes.approve:
             yield self._approve()
-        # A kubelet that is down collects nothing.
-        collects = "serving" in changes.approve and (changes.restart or not self._node.is_down)
-        takes = ("serving_fingerprint",) if collects else ()
+        takes = ["restart_uptimes", "serving_fingerprint"]
         yield self._on_node(
-            "prove", "Prove that the API server accepts the node", takes=takes, is_last=True, serving_fingerprint=None
+            "prove", "Prove that the kubelet runs, and that the API server accepts it", takes=takes, is_last=True
         )
         yield self._on_node("release", "Release the node")
 
@@ -141,9 +200,6 @@ class _Steps:
             f"point {node.kubeconfig['path']} at the link": changes.point_kubeconfig,
             "install the operator's CA bundle": changes.bundle,
         }
-        # The file with which the kubelet checks its own clients follows only where it was a copy of the bundle.
-        file = node.client_ca_file
-        is_copy = file and node.bundle_file and (file.path == node.bundle_file.path or node.client_ca == node.bundle)
         return self._on_node(
             "install",
             f"Keep the old files, and {'; '.join(part for part, is_due in parts.items() if is_due)}",
@@ -151,19 +207,23 @@ class _Steps:
             certificate=None,
             relink=changes.relink,
             discard_serving=changes.discard_serving,
-            replace_client_ca=changes.bundle and bool(is_copy),
+            replace_client_ca=_replaces_client_ca(node, changes),
         )
 
     def _approve(self) -> Step:
         changes, node, policy = self._changes, self._node, self._policy
-        serving = node.good_pair("serving")
+        serving, known = node.good_pair("serving"), node.known
         return self._at_cluster(
             "approve",
             f"Approve the kubelet's {' and '.join(changes.approve)} request, if it passes",
             gives=("serving_fingerprint", "answer"),
             takes=("restarted_at",) if changes.restart else (),
             kinds=changes.approve,
-            addresses=inventory_addresses(policy, node.name),
+            addresses=known.addresses,
+            others={each: names for each, names in known.others.items() if lies_in_prefix(each, known.addresses or ())},
+            settled=known.settled,
+            answer=node.cluster and node.cluster.answer_on(node.name),
+            must_ask=not serving or changes.discard_serving,
             serving_certificate=serving and serving.cert and serving.cert.encoded,
             machine_namespace=policy.machine_namespace,
             machine_wait=policy.machine_wait,
@@ -181,6 +241,7 @@ class _Steps:
         self, step: str, message: str, *, gives: Sequence[str] = (), takes: Sequence[str] = (), **more: Any
     ) -> Step:
         arguments = {"name": self._node.name, "timeout": 3 * self._policy.timeout}
+        arguments["starts_own_server"] = self._node.starts_own_server
         arguments.update(agent_arguments(self._policy), **self._kubeconfig(), **more)
         takes = ("holder", "supersedes", *takes)
         return Step(step, "kubelet", message, arguments, gives=gives, takes=takes, cleanup=step == "release")

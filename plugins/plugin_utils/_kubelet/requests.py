@@ -79,7 +79,7 @@ def _decoded(text: object) -> bytes:
         return b""
 
 
-def _moment(text: object) -> float:
+def moment(text: object) -> float:
     try:
         return datetime.fromisoformat(str(text).replace("Z", "+00:00")).timestamp()
     except ValueError:
@@ -106,7 +106,7 @@ class Request:
         version = str(metadata.get("resourceVersion", ""))
         return cls(
             name=metadata.get("name", ""),
-            created=_moment(metadata.get("creationTimestamp")),
+            created=moment(metadata.get("creationTimestamp")),
             version=int(version) if version.isdecimal() else 0,
             signer=spec.get("signerName"),
             requester=spec.get("username", ""),

@@ -11,7 +11,9 @@ from typing import Any
 from .._model import authority_rules as authority
 from .._model import certificate_rules as certificates
 from .._model.evidence import Offset
-from .._model.findings import Finding, found
+from .._model.findings import Finding, found, some
+from .._model.pki import DAY, iso
+from . import control_plane_rules, liveness_rules
 from . import request_rules as requests
 from .evidence import KubeletNode, Pair
 from .verdicts import Judged
@@ -19,7 +21,8 @@ from .verdicts import Judged
 Findings = Iterator[Finding]
 
 _ORDINARY_ANSWERS = (200, 201, 401, 403)
-_FILE_FAULTS = ("cert_", "key_unusable", "not_enrolled", "kubeconfig_stale", "ca_bundle_")
+_ROTATION_POINT = 0.7
+_FILE_FAULTS = ("cert_", "key_unusable", "not_enrolled", "kubeconfig_stale", "ca_bundle_", "kubelet_down")
 _INSTALL_BUNDLE = "Run the repair playbook, which installs the CA of your own kubeconfig."
 _RESTART = {
     "k3s": "Run `systemctl restart k3s-agent`, or k3s on a server. k3s renews its certificates when it starts.",
@@ -47,6 +50,10 @@ def diagnose(node: KubeletNode, judged: Sequence[Judged], offset: Offset) -> lis
     findings += _of_requests(node, judged)
     if not any(each.severity == "error" and each.evidence.get("kind", "client") == "client" for each in findings):
         findings += _unexplained_refusal(node)
+    findings += liveness_rules.findings(node, findings)
+    if node.starts_own_server:
+        findings = control_plane_rules.explain_own_server(node, findings)
+    findings += control_plane_rules.lifetimes(node)
     if node.manages_itself:
         advice = _RESTART[node.config["distribution"]]
         return [replace(each, advice=advice) if each.code.startswith(_FILE_FAULTS) else each for each in findings]
@@ -64,7 +71,7 @@ def server_name_mismatch(node: KubeletNode) -> Findings:
 
 
 def authority_lifetimes(node: KubeletNode) -> Findings:
-    yield from authority.expiries(node.leaf, node.issuers, node.now)
+    yield from authority.expiries(node.leaf, node.issuers, node.now, node.policy.warn_within)
 
 
 def ca_bundle(node: KubeletNode) -> Findings:
@@ -99,7 +106,9 @@ def kubeconfig_stale(node: KubeletNode) -> Findings:
     if not good:
         return
     if node.kubeconfig["state"] == "missing":
-        yield found("kubeconfig_stale", f"{path} does not exist, although {good.cert_file.path} is good.", path=path)
+        yield found(
+            "kubeconfig_stale", f"{node.kubeconfig['problem']}, although {good.cert_file.path} is good.", path=path
+        )
     elif node.own_client and not node.is_good(node.own_client):
         message = f"The certificate of {path} is of no use, although {good.cert_file.path} is good."
         yield found("kubeconfig_stale", message, path=path)
@@ -107,10 +116,14 @@ def kubeconfig_stale(node: KubeletNode) -> Findings:
 
 def pairs(node: KubeletNode) -> Findings:
     for kind in node.kinds:
+        if kind == "serving" and node.serves_own_file:
+            continue
         pair = node.good_pair(kind) or node.pair(kind)
         faults = [*certificates.wrong_name(pair.cert_file, node.user), *_wear(node, pair, kind)]
         if pair.cert and node.trusted and not node.has_known_issuer(pair) and _can_tell_issuer(node):
             trust = "the cluster's CA" if node.cluster else (node.bundle_file or node.client_ca_file).path
+            if kind == "serving" and node.cluster and node.cluster.serving_bundle:
+                trust = node.policy.kubelet_serving_bundle
             faults.append(certificates.wrong_issuer(pair.cert, pair.cert_file.path, trust))
         yield from (replace(each, evidence={**each.evidence, "kind": kind}) for each in faults)
 
@@ -118,11 +131,50 @@ def pairs(node: KubeletNode) -> Findings:
 def provided_serving_pair(node: KubeletNode) -> Findings:
     """Whoever gave the kubelet tlsCertFile chose its name and its CA."""
     pair = node.own_serving
-    if not pair or "serving" in node.kinds:
+    if not pair or not node.serves_own_file:
         return
     faults = _wear(node, pair, "serving") if pair.exists else [found("cert_damaged", f"{pair.cert_file.problem}.")]
-    advice = "Replace the files of tlsCertFile and tlsPrivateKeyFile. The kubelet does not ask for this certificate."
+    advice = "Replace the files of tlsCertFile and tlsPrivateKeyFile. The cluster did not issue this certificate."
     yield from (replace(each, advice=advice, evidence={**each.evidence, "kind": "serving"}) for each in faults)
+
+
+def rotation_off(node: KubeletNode) -> Findings:
+    cert = node.good_certificates.get("client")
+    if not cert or node.config["rotates_client"] or node.manages_itself:
+        return
+    message = f"The client certificate ends on {iso(cert.not_after)}, and rotateCertificates is not true."
+    misspelt = [key for key in node.config["misspelt"] if key.lower() == "rotatecertificates"]
+    if misspelt:
+        message += f" The configuration has {misspelt[0]}, which the kubelet ignores for its letter case."
+    # A kubelet that rotates would have begun by now.
+    is_overdue = node.now > cert.not_before + _ROTATION_POINT * (cert.not_after - cert.not_before)
+    is_near = cert.not_after - node.now < max(node.policy.renew_within or 0, node.policy.warn_within or 0) * DAY
+    yield found("rotation_off", message, severity="warning" if misspelt or is_overdue or is_near else "info")
+
+
+def node_has_no_address(node: KubeletNode) -> Findings:
+    if "serving" in node.kinds and node.has_no_address and not node.good_pair("serving"):
+        message = f"The Node {node.name} lists no IP address, so its kubelet does not ask for a serving certificate."
+        yield found("node_has_no_address", message, kind="serving")
+
+
+def cert_lacks_address(node: KubeletNode) -> Findings:
+    severity, advice = None, None
+    if node.serves_own_file and node.own_serving:
+        file = node.own_serving.cert_file
+        advice = "Reissue the certificate in tlsCertFile with that address, and restart the kubelet."
+    elif "serving" not in node.kinds:
+        # It is Kubernetes' default, and only a client that verifies kubelets minds.
+        file, severity = node.self_signed, "info"
+        advice = "The kubelet signed it itself. If a client must verify it, set serverTLSBootstrap: true."
+    elif good := node.good_pair("serving"):
+        file = good.cert_file
+    else:
+        return
+    lacking = [address for address in node.ip_addresses if file.first and not file.first.serves(address)]
+    if lacking:
+        message = f"The Node has the address {some(lacking)}, which {file.path} lacks."
+        yield found("cert_lacks_address", message, severity=severity, advice=advice, kind="serving", addresses=lacking)
 
 
 def bootstrap_missing(node: KubeletNode) -> Findings:
@@ -145,7 +197,8 @@ def _wear(node: KubeletNode, pair: Pair, kind: str) -> list[Finding]:
     if pair.cert_file.state == pair.key.state == "damaged" and pair.cert_file.path == pair.key.path:
         faults = [each for each in faults if each.code == "cert_damaged"]
     if pair.cert:
-        faults += certificates.dates(pair.cert, f"The {kind} certificate in {pair.cert_file.path}", node.now)
+        what = f"The {kind} certificate in {pair.cert_file.path}"
+        faults += certificates.dates(pair.cert, what, node.now, warn_within=node.policy.warn_within)
     return faults
 
 
@@ -162,6 +215,12 @@ def _bootstrap_problem(node: KubeletNode) -> str | None:
         return f"{node.bootstrap['path']} holds no credential"
     if node.bootstrap_answer and node.bootstrap_answer["status"] == 401:
         return f"the API server refuses the credential in {node.bootstrap['path']}"
+    if node.bootstrap_answer and not node.bootstrap_answer["may_ask"]:
+        return (
+            f"{node.bootstrap_answer['user']}, of {node.bootstrap['path']}, may not create requests: no "
+            "ClusterRoleBinding gives it the ClusterRole system:node-bootstrapper. kubeadm calls that binding "
+            "kubeadm:kubelet-bootstrap"
+        )
     return None
 
 
@@ -173,6 +232,7 @@ def _of_requests(node: KubeletNode, judged: Sequence[Judged]) -> Findings:
     if kind and not node.pair(kind).exists and node.stores[kind].form == "missing":
         asked = requests.latest(judged, kind)
         cannot_ask = kind == "client" and _bootstrap_problem(node) and not node.manages_itself
+        cannot_ask = cannot_ask or (kind == "serving" and node.has_no_address)
         if not cannot_ask and (not asked or asked.verdict == "issued"):
             waits = "no request of it waits" if node.records else "the cluster's requests were not read"
             yield found("not_enrolled", f"The kubelet has no {kind} certificate, and {waits}.", kind=kind)
@@ -195,6 +255,9 @@ RULES: tuple[Callable[[KubeletNode], Findings], ...] = (
     kubeconfig_stale,
     pairs,
     provided_serving_pair,
+    rotation_off,
+    node_has_no_address,
+    cert_lacks_address,
     bootstrap_missing,
     repair_cut_short,
 )

@@ -4,31 +4,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...module_utils._kubernetes.items import NODE_PREFIX
 from .._model.findings import some
-from .._model.pki import Certificate, address_key, iso
-from .._model.settings import Policy
-from .cluster import Records, chain_of
+from .._model.pki import iso
+from .cluster import Records
+from .new_nodes import objection_to_joining
 from .request_form import breaches
 from .requests import Request
-
-# The signer dates each certificate back by this many seconds.
-_BACKDATING = 300
-_MOST_LISTED = 20
-
-
-@dataclass(frozen=True)
-class Known:
-    """What is known about a node from outside its cluster."""
-
-    # None for a node that the inventory does not have.
-    addresses: Sequence[str] | None = None
-    # By kind, the good certificates that a probe saw on the node.
-    certificates: Mapping[str, Certificate] = field(default_factory=dict)
+from .vouching import BACKDATING, MOST_LISTED, Known, Sources
 
 
 @dataclass(frozen=True)
@@ -54,15 +40,10 @@ class Judged:
         }
 
 
-def inventory_addresses(policy: Policy, node: str) -> list[str] | None:
-    """A host vouches for a node only if it gives the node its name."""
-    return sorted({*policy.vouched_names, *policy.addresses_of(node)}) if node in policy.vouched_names else None
-
-
 def judge_node(records: Records, node: str | None, known: Known) -> list[Judged]:
     """Every request that names this node, oldest first."""
     requests = records.requests.get(node, [])
-    sources = _Sources(records, node or "", known)
+    sources = Sources(records, node or "", known)
     # A stranger's request must not be able to push the node's own aside.
     decisive = {each.signer: each for each in requests if each.made_by_node or _enrolled_it(each)}
     anonymous = {each.signer: each for each in requests if each.kind == "client" and not breaches(each)}
@@ -72,11 +53,39 @@ def judge_node(records: Records, node: str | None, known: Known) -> list[Judged]
         newer = next((each.name for each in rivals if each and each.age_order > request.age_order), None)
         held = known.certificates.get(request.kind)
         # The cluster forgets an issued request after an hour, and a pending one only after a day.
-        if not newer and held and request.state == "pending" and request.created < held.not_before + _BACKDATING:
+        if not newer and held and request.state == "pending" and request.created < held.not_before + BACKDATING:
             newer = "the certificate on the node"
         verdict, reason, evidence = _decided(request) or _undecided(request, newer, sources)
+        if verdict == "approvable" and (denied := standing_denial(records, request, known)):
+            verdict, reason = "csr_denied", f"{_title(request)} waits, as {denial_of(denied)}"
         judged.append(Judged(request, verdict, reason, bool(newer), evidence))
     return judged
+
+
+def last_denial(records: Records, node: str | None, kind: str, known: Known) -> list[Request]:
+    """The denied requests of a kind that no approval, no newer certificate and no operator has overruled since."""
+    requests = [*records.denials.get(node, []), *records.requests.get(node, [])]
+    # A denied kubelet asks again at once, so a request that only waits does not count.
+    decided = [each for each in requests if each.kind == kind and each.has_kubelet_signer and each.state != "pending"]
+    approval = max((each.age_order for each in decided if each.state != "denied"), default=(0, 0))
+    standing = [each for each in decided if each.age_order > approval and each.created > known.settled.get(kind, 0)]
+    return sorted(standing, key=lambda each: each.age_order)
+
+
+def standing_denial(records: Records, request: Request, known: Known) -> Request | None:
+    """A denial of this same wish. That a stranger was denied says nothing against the node's own request."""
+    for denied in reversed(last_denial(records, request.node, request.kind, known)):
+        is_same = set(denied.addresses) <= set(request.addresses) and not breaches(denied)
+        if is_same and (denied.made_by_node or not request.made_by_node):
+            return denied
+    return None
+
+
+def denial_of(denied: Request) -> str:
+    return (
+        f"its {denied.kind} request {denied.name} was denied ({denied.conditions['Denied'] or 'no reason given'}). "
+        f"To overrule that, add: nodecert_reenrol_revoked: [{denied.node}]"
+    )
 
 
 _Verdict = tuple[str, str, dict[str, Any]]
@@ -101,7 +110,7 @@ def _decided(request: Request) -> _Verdict | None:
     return ("issued", f"{title} is issued.", {}) if request.state == "issued" else None
 
 
-def _undecided(request: Request, newer: str | None, sources: _Sources) -> _Verdict:
+def _undecided(request: Request, newer: str | None, sources: Sources) -> _Verdict:
     title, broken = _title(request), breaches(request)
     if broken:
         reason = f"{title} is not a kubelet's: {'; '.join(how for dummy, how in broken)}."
@@ -109,66 +118,27 @@ def _undecided(request: Request, newer: str | None, sources: _Sources) -> _Verdi
     if newer:
         return "superseded", f"{title} is older than {newer}, so the kubelet no longer has its key.", {}
     if not request.made_by_node:
-        reason = (
-            f"{title} was made by {request.requester}, who can ask in any node's name. Nothing ties it to the node."
-        )
-        return "untied", reason, {}
+        return _of_a_stranger(request, sources)
     if request.kind == "client":
         return "approvable", f"{title} is the node's own renewal.", {}
-    return sources.judge(request)
+    return _by_its_addresses(request, sources)
 
 
-class _Sources:
-    """All that may vouch for a node's addresses. A node writes its own Node status, so that is not among them."""
-
-    def __init__(self, records: Records, node: str, known: Known) -> None:
-        self._records, self._node, self._known = records, node, known
-
-    def judge(self, request: Request) -> _Verdict:
-        certificate, machines = self._certificate(), self._records.machines_of(self._node)
-        sources = {
-            "certificate": [name.partition(":")[2] for name in certificate.alt_names] if certificate else None,
-            "machine": [address for each in machines for address in each["addresses"]] if machines else None,
-            "inventory": None if self._known.addresses is None else list(self._known.addresses),
-        }
-        vouched = {address_key(address) for listed in sources.values() for address in listed or ()}
-        unknown = [address for address in request.addresses if address_key(address) not in vouched]
-        if not unknown:
-            reason = f"{_title(request)} is the node's own, and each of its addresses is vouched for."
-            return "approvable", reason, {"sources": sources}
-        asked = f"{_title(request)} names {some(unknown, _MOST_LISTED)}"
-        if self._records.machines is None:
-            reason = f"{asked}. Whether its Machine or the inventory vouches for that, a node cannot see."
-            return "undetermined", reason, {"sources": sources}
-        reason = f"{asked}, which nothing vouches for: {'; '.join(self._accounts(sources))}."
-        return "csr_unknown_address", reason, {"unknown_addresses": unknown, "sources": sources}
-
-    def _certificate(self) -> Certificate | None:
-        """The newest that the node has or asked for, while it is valid. An address that it has lost stays lost."""
-        records = self._records
-        own = [each for each in records.requests.get(self._node, ()) if each.state == "issued" and each.made_by_node]
-        listed = [each.certificate for each in reversed(own) if each.kind == "serving" and each.has_kubelet_signer]
-        verified = (
-            each
-            for each in (self._known.certificates.get("serving"), *listed)
-            if each and each.name == NODE_PREFIX + self._node and chain_of(each, records.trusted)
-        )
-        newest = max(verified, key=lambda each: each.not_before, default=None)
-        return newest if newest and newest.is_valid_at(records.now) else None
-
-    def _accounts(self, sources: Mapping[str, Sequence[str] | None]) -> Iterator[str]:
-        certificate, machine, inventory = (
-            None if listed is None else some(listed, _MOST_LISTED) or "no address" for listed in sources.values()
-        )
-        yield f"its current certificate holds {certificate}" if certificate else "no valid certificate of it is known"
-        names = some(each["name"] for each in self._records.machines_of(self._node))
-        yield f"the Machine {names} holds {machine}" if machine else _no_machine(self._records.machines or {})
-        yield f"the inventory holds {inventory}" if inventory else "the inventory does not have the node"
+def _of_a_stranger(request: Request, sources: Sources) -> _Verdict:
+    objection = objection_to_joining(request, sources.records, sources.known)
+    if objection is None:
+        return "approvable", f"{_title(request)} is the first of a node that nodecert_new_nodes admits.", {}
+    reason = f"{_title(request)} was made by {request.requester}, who can ask in any node's name. {objection}"
+    return "untied", reason, {}
 
 
-def _no_machine(machines: Mapping[str, Any]) -> str:
-    if machines["problems"]:
-        return f"Machines were not read. {machines['problems'][0].rstrip('.')}"
-    if not machines["kinds"]:
-        return "the cluster has no Machines"
-    return f"no Machine in {machines['namespace']} refers to the node"
+def _by_its_addresses(request: Request, sources: Sources) -> _Verdict:
+    unknown, evidence = sources.unvouched(request.addresses), {"sources": sources.listed}
+    if not unknown:
+        return "approvable", f"{_title(request)} is the node's own, and each of its addresses is vouched for.", evidence
+    asked = f"{_title(request)} names {some(unknown, MOST_LISTED)}"
+    if sources.records.machines is None:
+        reason = f"{asked}. Whether its Machine or the inventory vouches for that, a node cannot see."
+        return "undetermined", reason, evidence
+    reason = f"{asked}, which nothing vouches for: {'; '.join(sources.accounts(unknown))}."
+    return "csr_unknown_address", reason, {"unknown_addresses": unknown, **evidence}

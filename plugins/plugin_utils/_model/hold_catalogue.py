@@ -26,7 +26,7 @@ _HOLDS = (
     HoldKind("duplicate_name", "The name also belongs to another host",
              "Another host claims it, or the inventory, beyond any --limit, gives it to another.", "Rename one."),
     HoldKind("revoked_on_purpose", "Somebody revoked the certificate",
-             "The node's own certificate or the name's latest is revoked, not by a repair, and the plan would sign anew.",
+             "Somebody revoked the node's certificate or the name's latest, or denied the kubelet's request.",
              "List the name in nodecert_reenrol_revoked."),
     HoldKind("too_many_reenrolments", "Too many hosts at once",
              "More hosts need a new identity or a clock step than the cap allows. They probably share a cause, so "

@@ -195,6 +195,14 @@ def crl_of(issuer: Certificate, crls: Iterable[Crl]) -> Crl | None:
     return max((crl for crl in crls if crl.is_from(issuer)), key=lambda crl: crl.this_update, default=None)
 
 
+def is_ip_address(name: str) -> bool:
+    try:
+        ipaddress.ip_address(name)
+    except ValueError:
+        return False
+    return True
+
+
 def address_key(name: str) -> str:
     """Addresses compare as addresses, and DNS names without case or trailing dot."""
     try:

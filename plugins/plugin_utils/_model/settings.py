@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import difflib
+import ipaddress
 import json
 import math
 import re
@@ -96,8 +97,15 @@ def _mapping(value: Any) -> dict[str, Any]:
 
 def _addresses(value: Any) -> tuple[str, ...] | dict[str, tuple[str, ...]]:
     if isinstance(value, Mapping) or str(value).lstrip().startswith("{"):
-        return {name.lower(): _words(listed or ()) for name, listed in _mapping(value).items()}
-    return _words(value)
+        return {name.lower(): _addresses_or_prefixes(listed or ()) for name, listed in _mapping(value).items()}
+    return _addresses_or_prefixes(value)
+
+
+def _addresses_or_prefixes(value: Any) -> tuple[str, ...]:
+    try:
+        return tuple(str(ipaddress.ip_network(word)) if "/" in word else word for word in _words(value))
+    except ValueError:
+        raise PolicyError("must give a prefix by its first address, such as 10.0.8.0/24") from None
 
 
 def _patterns(value: Any) -> str:

@@ -4,7 +4,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from ...module_utils._puppet.ca_reader import name_problem
@@ -113,6 +113,9 @@ class Puppet:
             "listing": not lasting,
         }
         return {**options, "question": question}
+
+    def from_inventory(self, policies: Iterable[Policy]) -> Mapping[str, Any]:
+        return {}
 
     def authority_findings(self, answer: Mapping[str, Any], known_names: Set[str]) -> Iterator[Finding]:
         # Hosts that needed the answer show its problem as their hold.

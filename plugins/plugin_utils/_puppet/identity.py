@@ -95,7 +95,7 @@ def vouched_identity(
     request: Mapping[str, Any] | None,
     unverified: Sequence[Certificate],
 ) -> tuple[Identity, list[Hold]]:
-    """`request` is the node's own pending one. `unverified` are earlier certificates from which nothing carries over."""
+    """`request` is the node's own pending one. `unverified` are earlier certificates that vouch for nothing."""
     old, asked = Identity.of_certificate(previous), asked_identity(node, request)
     granted = granted_facts(node, policy, request)
     facts = {oid: value for oid, value in {**old.extensions, **granted}.items() if value is not None}

@@ -91,7 +91,12 @@ def _key(node: PuppetNode, cert: Certificate) -> Iterator[str]:
         yield f"has a key of the type {kind}, and key_type is {settings['key_type']}"
     elif kind != settings["key_type"]:
         return
-    elif kind == "rsa" and "keylength" in explicit and int(size) != max(settings["keylength"], SHORTEST_RSA_KEY):
+    elif kind == "rsa" and "keylength" in explicit and int(size) not in _lengths(settings["keylength"]):
         yield f"has a key of {size} bits, and keylength is {settings['keylength']}"
     elif kind == "ec" and "named_curve" in explicit and size != curve:
         yield f"has a key on the curve {size}, and named_curve is {settings['named_curve']}"
+
+
+def _lengths(configured: int) -> tuple[int, int]:
+    """A repair makes no key that is too weak, whatever is configured."""
+    return configured, max(configured, SHORTEST_RSA_KEY)

@@ -115,7 +115,7 @@ class Planner:
         return self._enrol()
 
     def _resumes_with(self, held: Certificate) -> bool:
-        """An earlier repair's new certificate is taken up, unless the old one must now be revoked and can no longer be."""
+        """An earlier repair's new certificate is taken up, unless the old one should now be revoked and cannot be."""
         return self._node.is_in_force(held) and not (self._is_reissue() and self._node.is_good(self._node.cert))
 
     def _will_do(self, cert: Certificate | None) -> bool:
@@ -151,7 +151,8 @@ class Planner:
             return False
         is_shared = node.key.fits(node.cert) and not node.own_cert
         is_shared = is_shared or any(key == node.key.sha256 for dummy, key in node.other_pairs)
-        return is_shared or node.name in self._policy.reenrol_revoked
+        was_revoked = node.cert is not None and node.key.fits(node.cert) and node.is_revoked(node.cert)
+        return is_shared or was_revoked
 
     def _own_request(self) -> Mapping[str, Any] | None:
         node, request = self._node, self._node.pending
@@ -166,8 +167,9 @@ class Planner:
             return False
         if request["key_sha256"] in self._staged_keys:
             return True
-        was_revoked = node.cert is not None and node.key.fits(node.cert) and node.is_revoked(node.cert)
-        return not (was_revoked or self._key_is_spent() or self._is_reissue())
+        # The revoked certificate may be gone from the node, and then only the operator knows of it.
+        may_be_revoked = node.name in self._policy.reenrol_revoked
+        return not (may_be_revoked or self._key_is_spent() or self._is_reissue())
 
     def _enrol(self) -> list[Step]:
         node, policy, plan = self._node, self._policy, self._plan

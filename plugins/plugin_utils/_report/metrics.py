@@ -58,7 +58,7 @@ def _kind(finding: Mapping[str, Any]) -> dict[str, str]:
 def _labels(**labels: str) -> str:
     pairs = []
     for name, value in labels.items():
-        escaped = value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+        escaped = str(value).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
         pairs.append(f'{name}="{escaped}"')
     return "{" + ",".join(pairs) + "}"
 

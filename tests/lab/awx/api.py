@@ -32,7 +32,12 @@ class AwxApi:
         number = len(self.items) + 1
         url = f"/api/v2/{collection}/{number}/"
         kind = "inventory" if collection == "inventories" else collection.removesuffix("s")
-        own = {"id": number, "type": kind, "url": url, "related": {name: f"{url}{name}/" for name in ("survey_spec", "update")}}
+        own = {
+            "id": number,
+            "type": kind,
+            "url": url,
+            "related": {name: f"{url}{name}/" for name in ("survey_spec", "update")},
+        }
         self.items.append({"scm_revision": "", "summary_fields": {"credentials": []}, **fields, **own})
         return self.items[-1]
 

@@ -119,7 +119,9 @@ class Launcher:
                 filenames[label.removeprefix("template.")] = str(worker / name)
             for kind, values in injected.items():
                 for variable, text in injectors.get(kind, {}).items():
-                    values[variable] = jinja.from_string(text).render(credential["inputs"], tower={"filename": filenames})
+                    values[variable] = jinja.from_string(text).render(
+                        credential["inputs"], tower={"filename": filenames}
+                    )
         return injected
 
 
@@ -127,7 +129,9 @@ def survey_answers(template: Item, answers: Mapping[str, Any]) -> dict[str, Any]
     """What AWX's launch form sends: the answers, and an empty string for each question that was left blank."""
     questions = template.get("survey_spec", {}).get("spec", []) if template["survey_enabled"] else []
     blank = {question["variable"]: "" for question in questions}
-    if choices := [each["variable"] for each in questions if each["type"] != "text" and each["variable"] not in answers]:
+    if choices := [
+        each["variable"] for each in questions if each["type"] != "text" and each["variable"] not in answers
+    ]:
         raise ValueError(f"AWX answers 400 to a blank {', '.join(choices)}.")
     if unasked := set(answers) - set(blank):
         raise ValueError(f"The survey of {template['name']} does not ask for {', '.join(sorted(unasked))}.")

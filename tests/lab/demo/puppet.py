@@ -5,6 +5,8 @@
 from __future__ import annotations
 
 import contextlib
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ..playbooks import run_playbook
@@ -50,6 +52,26 @@ def show(scratch: Path) -> None:
 
         heading("Ask the real agent")
         _judge(cast)
+
+        heading("Renew a certificate, while its agent runs again and again")
+        _renew(site, site.broken("expiring", RECIPES["certificate_expiring"]))
+
+
+def _renew(site: Site, node: Node) -> None:
+    before, runs = node.certificate, []
+    with ThreadPoolExecutor() as pool:
+        renewal = pool.submit(_play, site, [node], "repair", "-e", "nodecert_renew_within=30")
+        while not renewal.done():
+            runs.append(node.run_agent("--waitforlock=1", "--maxwaitforlock=120"))
+            time.sleep(1)
+        renewal.result()
+    runs.append(node.run_agent())
+    if failed := [run for run in runs if not run.works]:
+        raise LabError(f"The agent failed during its renewal:\n{failed[0].output}")
+    if node.certificate == before:
+        raise LabError("The certificate was not renewed.")
+    ends = [f"{each.not_valid_after_utc:%Y-%m-%d}" for each in (before, node.certificate)]
+    print(f"All {len(runs)} runs of the agent worked. Its certificate ended on {ends[0]}, and now ends on {ends[1]}.")
 
 
 def _play(site: Site, nodes: list[Node], playbook: str, *flags: str) -> None:

@@ -23,6 +23,7 @@ from . import pki
 
 BIN = ROOT / ".tools" / "kubernetes" / "bin"
 REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
+LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
 SERVING = "kubernetes.io/kubelet-serving"
 CLIENT = "kubernetes.io/kube-apiserver-client-kubelet"
@@ -39,7 +40,7 @@ def embedded(pair: pki.Pair) -> dict[str, str]:
 
 
 class Cluster:
-    """Like kubeadm's control plane, except that nothing approves a request by itself."""
+    """Like kubeadm's control plane without its bindings, so the stock approver passes only what an admin submits."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -110,13 +111,19 @@ class Cluster:
             kubeconfig=self.kubeconfig,
             secure_port=0,
             leader_elect="false",
-            controllers="csrsigning",
-            cluster_signing_cert_file=self.ca_file,
-            cluster_signing_key_file=self._write("ca.key", pki.key_pem(self.authority.key)),
-            **flags,
+            controllers="csrsigning,csrapproving,csrcleaner",
+            **(flags if any("cert_file" in flag for flag in flags) else {**self.signing_files(), **flags}),
         )
         earlier = len(signer.log.read_text())
         signer.await_ready(lambda: "Caches are synced" in signer.log.read_text()[earlier:], what="the signer")
+
+    def signing_files(self, authority: pki.Pair | None = None, signer: str = "") -> dict[str, object]:
+        """The controller manager's flags for all its signers, or for one such as kubelet_serving."""
+        pair, prefix = authority or self.authority, "_".join(filter(None, ("cluster_signing", signer)))
+        return {
+            f"{prefix}_cert_file": self._write(f"{prefix}.crt", pair.certificate_pem),
+            f"{prefix}_key_file": self._write(f"{prefix}.key", pki.key_pem(pair.key)),
+        }
 
     def stop_signer(self) -> None:
         self._daemons.pop("kube-controller-manager").kill()
@@ -229,6 +236,7 @@ class Cluster:
         """Delete every request, Node and Machine. A kubelet that starts may ask for the addresses of an old Node."""
         self.call("DELETE", REQUESTS)
         self.call("DELETE", "/api/v1/nodes")
+        self.call("DELETE", LEASES)
         for group in self._machine_groups:
             for machine in self.call("GET", f"/apis/{group}/v1beta1/machines")["items"]:
                 place = machine["metadata"]
@@ -239,14 +247,20 @@ class Cluster:
         subprocess.run([BIN / "kubectl", *options, *arguments], check=True, stdout=subprocess.DEVNULL)
 
     def set_machine(
-        self, node: str, addresses: Sequence[str], *, group: str = OPENSHIFT, namespace: str = MACHINE_NAMESPACE
+        self,
+        node: str,
+        addresses: Sequence[str],
+        *,
+        group: str = OPENSHIFT,
+        namespace: str = MACHINE_NAMESPACE,
+        has_joined: bool = True,
     ) -> None:
         machines = f"/apis/{group}/v1beta1/namespaces/{namespace}/machines"
         if group not in self._machine_groups:
             self._define_machines(group)
         if not self._answers(f"/api/v1/namespaces/{namespace}"):
             self.call("POST", "/api/v1/namespaces", {"metadata": {"name": namespace}})
-        status = {"nodeRef": {"name": node}, "addresses": typed_addresses(addresses)}
+        status = {"nodeRef": {"name": node} if has_joined else None, "addresses": typed_addresses(addresses)}
         if self._answers(f"{machines}/{node}"):
             self.call("PATCH", f"{machines}/{node}", {"status": status})
         else:

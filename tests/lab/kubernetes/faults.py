@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -34,7 +35,7 @@ class Recipe:
     build: Callable[[Node], object]
     # What the real kubelet logs when it starts. None where it is not started.
     says: str | None
-    # The errors and warnings, exactly.
+    # The errors and warnings, exactly, but for kubelet_down: that is due whenever the process is gone.
     findings: Collection[str]
     # With any, the kubelet must work after the repair. With none, the node must stay untouched.
     steps: Sequence[str] = ()
@@ -44,6 +45,8 @@ class Recipe:
     asks: bool = False
     layout: Layout = KUBEADM
     serving_requests: bool = True
+    # Words in the findings' messages.
+    explains: str = ""
 
 
 # By the name of the node that each is tried on.
@@ -72,10 +75,129 @@ def self_signed_serving(node: Node) -> None:
     """Without serverTLSBootstrap, the kubelet signs its own serving certificate."""
 
 
-@recipe(None, status="healthy")
-def logs_in_by_exec_plugin(node: Node) -> None:
-    node.write_kubeconfig({"exec": {"apiVersion": "client.authentication.k8s.io/v1beta1", "command": "aws"}})
+@recipe(None, explains="does not run")
+def stopped(node: Node) -> None:
+    """Nothing is wrong with its files."""
+
+
+def log_in_by_plugin(node: Node, script: str) -> None:
+    node.write("/bin/login", f"#!/bin/sh\n{script}\n", mode=0o755)
+    plugin = {"apiVersion": "client.authentication.k8s.io/v1beta1", "command": "/usr/local/bin/login"}
+    node.write_kubeconfig({"exec": plugin})
+    node.configure(rotateCertificates=False)
+    node.set_flags(bootstrap_kubeconfig=None)
     node.remove(CLIENT_LINK)
+
+
+@recipe(WORKS, status="healthy")
+def logs_in_by_exec_plugin(node: Node) -> None:
+    pair = node.client_pair()
+    status = {"clientCertificateData": pair.certificate_pem, "clientKeyData": pki.key_pem(pair.key)}
+    credential = {"apiVersion": "client.authentication.k8s.io/v1beta1", "kind": "ExecCredential", "status": status}
+    node.write("/etc/login.json", json.dumps(credential))
+    log_in_by_plugin(node, "cat /etc/login.json")
+
+
+@recipe("getting credentials", "agent_refuses", explains="exec plugin")
+def exec_plugin_fails(node: Node) -> None:
+    log_in_by_plugin(node, "exit 1")
+
+
+@recipe("forbidden", "identity_rejected")
+def certificate_lacks_the_nodes_group(node: Node) -> None:
+    node.store(CLIENT_LINK, node.client_pair(organisations=[]).pem)
+
+
+@recipe("unable to load client CA file", explains="There is /etc/kubernetes/ssl/ca.crt")
+def client_ca_is_elsewhere(node: Node) -> None:
+    node.write("/etc/kubernetes/ssl/ca.crt", node.read(CA_FILE))
+    node.path(CA_FILE).unlink()
+
+
+@recipe("proxyconnect", "ca_unreachable", explains="through the proxy 127.0.0.1:1")
+def proxy_refuses(node: Node) -> None:
+    """Go never takes a proxy to loopback, so the server gets the node's own address."""
+    node.write_kubeconfig(FOLLOWS_LINK, {"server": f"https://{node.address}:6443", **_trusting(node.cluster.authority)})
+    node.set_environment(HTTPS_PROXY="http://127.0.0.1:1")
+
+
+@recipe(
+    WORKS, "cert_expiring", "rotation_off", status="warning", explains="RotateCertificates, which the kubelet ignores"
+)
+def rotation_misspelt(node: Node) -> None:
+    node.configure(rotateCertificates=None, RotateCertificates=True)
+    node.store(CLIENT_LINK, node.client_pair(days=(-362, 3)).pem)
+
+
+@recipe(WORKS, "cert_expiring", "rotation_off", steps=REENROL, status="warning")
+def rotation_off_and_due(node: Node) -> None:
+    node.configure(rotateCertificates=False)
+    node.store(CLIENT_LINK, node.client_pair(days=(-362, 3)).pem)
+    node.variables["nodecert_renew_within"] = 30
+
+
+@recipe(WORKS, steps=REENROL_AND_SERVE, status="healthy")
+def key_has_leaked(node: Node) -> None:
+    node.variables["nodecert_force_reenrol"] = True
+
+
+@recipe(WORKS, status="healthy")
+def drop_ins_mend_the_configuration(node: Node) -> None:
+    """The later one lies in a subfolder, and the last sets another part of the same key."""
+    head = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nauthentication:\n"
+    node.configure(authentication={"x509": {"clientCAFile": "/etc/kubernetes/none.crt"}})
+    node.write("/etc/kubernetes/conf.d/10.conf", head + "  x509: {clientCAFile: /etc/kubernetes/wrong.crt}\n")
+    node.write("/etc/kubernetes/conf.d/20/ca.conf", head + f"  x509: {{clientCAFile: {CA_FILE}}}\n")
+    node.write("/etc/kubernetes/conf.d/30.conf", head + "  anonymous: {enabled: false}\n")
+    node.set_flags(config_dir="/etc/kubernetes/conf.d")
+
+
+def provide_serving_pair(node: Node, pair: pki.Pair) -> None:
+    node.write("/etc/kubernetes/own.pem", pair.pem)
+    node.configure(tlsCertFile="/etc/kubernetes/own.pem", tlsPrivateKeyFile="/etc/kubernetes/own.pem")
+
+
+@recipe(WORKS, status="healthy")
+def serves_its_file_and_may_ask(node: Node) -> None:
+    """With both tlsCertFile and serverTLSBootstrap."""
+    node.remove(SERVING_LINK)
+    provide_serving_pair(node, pki.issue(pki.new_authority("company"), node.name, alt_names=[node.name, node.address]))
+
+
+@recipe(WORKS, "cert_lacks_address", status="warning", serving_requests=False)
+def provided_serving_lacks_address(node: Node) -> None:
+    provide_serving_pair(node, pki.issue(node.cluster.authority, node.name, alt_names=[node.name]))
+
+
+@recipe(WORKS, "cert_lacks_address", "csr_pending", steps=APPROVE, asks=True)
+def serving_lacks_address(node: Node) -> None:
+    node.store(SERVING_LINK, pki.issue(node.cluster.authority, node.user, alt_names=[node.name]).pem)
+
+
+@recipe(WORKS, "node_has_no_address")
+def cloud_controller_is_missing(node: Node) -> None:
+    node.remove(SERVING_LINK)
+    node.set_flags(cloud_provider="external", node_ip=None)
+
+
+@recipe("cannot create resource", "bootstrap_missing", steps=REENROL, explains="system:node-bootstrapper")
+def bootstrap_user_may_not_ask(node: Node) -> None:
+    node.remove(CLIENT_LINK)
+    login = embedded(pki.issue(node.cluster.authority, "kubelet-bootstrap", organisations=[]))
+    node.write(node.layout.bootstrap, node.cluster.kubeconfig_text(login), mode=0o600)
+
+
+@recipe(NO_BOOTSTRAP, "kubeconfig_stale", steps=MEND, explains="kubelet.conf is empty")
+def kubeconfig_empty(node: Node) -> None:
+    node.write(node.layout.kubeconfig, "", mode=0o600)
+
+
+@recipe(WORKS, "control_plane_cert_expired", "control_plane_cert_expiring", explains="scheduler.conf")
+def control_plane_certificates_end(node: Node) -> None:
+    authority = node.cluster.authority
+    node.write("/etc/kubernetes/pki/etcd/server.crt", pki.issue(authority, "etcd", days=(-355, 10)).certificate_pem)
+    scheduler = embedded(pki.issue(authority, "system:kube-scheduler", days=EXPIRED))
+    node.write("/etc/kubernetes/scheduler.conf", node.cluster.kubeconfig_text(scheduler), mode=0o600)
 
 
 @recipe(WORKS, "csr_pending", steps=APPROVE, status="warning", asks=True)
@@ -85,7 +207,7 @@ def renewal_waits(node: Node) -> None:
     node.remove(CLIENT_LINK)
 
 
-@recipe(None, "cert_expiring", status="warning")
+@recipe(WORKS, "cert_expiring", "csr_pending", steps=APPROVE, status="warning", asks=True)
 def expiring(node: Node) -> None:
     node.store(CLIENT_LINK, node.client_pair(days=(-355, 10)).pem)
 
@@ -219,6 +341,8 @@ def serving_key_mismatch(node: Node) -> None:
 
 @recipe(WORKS, "cert_wrong_issuer", steps=MEND_AND_SERVE)
 def serving_other_issuer(node: Node) -> None:
+    """The cluster has just signed another node's with its own CA."""
+    node.cluster.issue(node.cluster.ask_as_node("witness", "witness"))
     node.store(SERVING_LINK, pki.issue(pki.new_authority(), node.user, alt_names=[node.name, node.address]).pem)
 
 
@@ -258,7 +382,7 @@ def signer_failed_request(node: Node) -> None:
     wait_until(lambda: node.cluster.state(request) == "Failed", what="the signer")
 
 
-@recipe(None, "csr_refused", status="warning")
+@recipe(WORKS, "csr_refused", status="warning")
 def stranger_asks_in_its_name(node: Node) -> None:
     request = pki.request_pem(node.user, alt_names=[node.name])
     node.cluster.submit(request, user="system:bootstrap:abcdef", group="system:bootstrappers")
@@ -318,7 +442,7 @@ def login_is_not_root(node: Node) -> None:
     node.variables["ansible_remote_tmp"] = "/run/ansible"
 
 
-@recipe(None, "clock_skew", status="warning")
+@recipe(WORKS, "clock_skew", status="warning")
 def clock_behind(node: Node) -> None:
     node.clock.offset = -900
 

@@ -82,6 +82,7 @@ class Node:
             shutil.copy(f"/etc/{name}", self.path(f"/etc/{name}"))
         self.write("/etc/machine-id", uuid.uuid4().hex)
         self.write("/var/log/starts", "")
+        self.write("/etc/kubelet.env", "")
         self.write("/bin/kubelet", "")
         shutil.copy(HERE / "systemctl.sh", self.path("/bin/systemctl"))
         self.clock.install_date(self.path("/bin/date"))
@@ -105,6 +106,16 @@ class Node:
             "featureGates": {"KubeletInUserNamespace": True},
         }
         self.write(self.layout.config, yaml.safe_dump(config))
+
+    def configure(self, **changes: Any) -> None:
+        """Change the KubeletConfiguration. None removes a key."""
+        config = {**yaml.safe_load(self.read(self.layout.config)), **changes}
+        self.write(self.layout.config, yaml.safe_dump({key: each for key, each in config.items() if each is not None}))
+
+    def set_environment(self, **variables: str) -> None:
+        words = [f"{name}={value}" for name, value in variables.items()]
+        self.write("/etc/kubelet.env", "\n".join(words))
+        self.write("/etc/systemd/system/kubelet.service.d/proxy.conf", f"[Service]\nEnvironment={shlex.join(words)}\n")
 
     def set_flags(self, **changes: str | None) -> None:
         """Write the kubelet's unit as kubeadm's packages do: flags in variables and in an environment file."""
@@ -209,11 +220,19 @@ class Node:
         if self._box:
             self._box.kill()
 
+    def run_shell(self, script: str) -> None:
+        subprocess.run([*self._enter(), "env", "PATH=/usr/local/bin:/usr/bin:/bin", "sh", "-ec", script], check=True)
+
     def systemctl_command(self, verb: str) -> list[str]:
         return [*self._enter(), "/usr/local/bin/systemctl", verb, "kubelet"]
 
     def systemctl(self, verb: str) -> None:
         subprocess.run(self.systemctl_command(verb), check=True)
+
+    @property
+    def runs(self) -> bool:
+        check = [*self._enter(), "sh", "-c", 'test -s /run/kubelet.pid && test -d "/proc/$(cat /run/kubelet.pid)"']
+        return subprocess.call(check) == 0
 
     @property
     def starts(self) -> int:

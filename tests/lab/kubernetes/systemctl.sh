@@ -17,8 +17,9 @@ fi
 [ "$1" != stop ] || exit 0
 
 mapfile -t command </etc/kubelet.argv
+mapfile -t variables </etc/kubelet.env
 echo "$1" >>/var/log/starts
 : >/var/log/kubelet.log
-setsid env -i PATH=/usr/bin:/bin GOMAXPROCS=1 setpriv --reuid 65534 --regid 65534 --clear-groups \
+setsid env -i PATH=/usr/bin:/bin GOMAXPROCS=1 "${variables[@]}" setpriv --reuid 65534 --regid 65534 --clear-groups \
     unshare --user --map-root-user --mount "${command[@]}" </dev/null >/var/log/kubelet.log 2>&1 &
 echo $! >/run/kubelet.pid

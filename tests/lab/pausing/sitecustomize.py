@@ -32,7 +32,7 @@ def log_to_file(priority: int, message: str) -> None:
 # The sandbox has no syslog to read.
 if "NODECERT_LAB_SYSLOG" in os.environ:
     identities: list[str] = []
-    syslog.openlog = lambda ident, *options: identities.append(ident)  # type: ignore[assignment,misc]
+    syslog.openlog = lambda ident, *options: identities.append(ident)
     syslog.syslog = log_to_file  # type: ignore[assignment]
 
 runpy.run_path(os.path.join(os.path.dirname(__file__), "..", "caches", "sitecustomize.py"))

@@ -60,7 +60,9 @@ class Run:
     @property
     def failed(self) -> set[str]:
         fail_on = ("broken", "unknown")
-        return {host for host, each in self.entries.items() if reasons_to_fail(each, fail_on, repairs=True, dry_run=False)}
+        return {
+            host for host, each in self.entries.items() if reasons_to_fail(each, fail_on, repairs=True, dry_run=False)
+        }
 
     def repair(self, interfere: Interference = lambda host, step, take: take()) -> Run:
         first, last = self.fleet.batches()
@@ -95,7 +97,10 @@ class Run:
         variables = {**self._variables, "puppet_config": str(node.folder / "puppet.conf"), "name": [node.name]}
         options = {"puppet_settings": {}, "gather": ["authority"], "timeout": 1, "ask_agent": "always", "script": ""}
         now = time.time()
-        evidence = {"puppet": probe.examine({**variables, **options}), "clock": {"started": now, "ended": now, "service": None}}
+        evidence = {
+            "puppet": probe.examine({**variables, **options}),
+            "clock": {"started": now, "ended": now, "service": None},
+        }
         return validated(Probe(node.host, None, variables, now, now, evidence))
 
     def _fleet(self) -> Fleet:

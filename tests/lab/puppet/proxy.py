@@ -37,10 +37,10 @@ class Proxy(Listener):
 class Relay(Listener):
     """Another port for a server. While it is `down`, the server is dead to those who use this port."""
 
-    def __init__(self, target: int) -> None:
+    def __init__(self, target: int, *, port: int = 0) -> None:
         self.down = False
         self._target = target
-        super().__init__(self._converse)
+        super().__init__(self._converse, port=port)
 
     def _converse(self, client: socket.socket) -> None:
         if not self.down:

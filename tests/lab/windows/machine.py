@@ -35,6 +35,7 @@ class Machine:
         for name, script in programs.items():
             (system / name).write_text(f"#!/bin/sh\n{script}\n")
             (system / name).chmod(0o755)
+        self.has_powershell_on_path = True
         self.powershell = [*map(str, wrapper), str(PWSH)]
         self.env = {
             "OS": "Windows_NT",
@@ -53,7 +54,9 @@ class Machine:
         self.env["PATH"] = f"{system}:{self.env['PATH']}"
 
     def argv(self, line: str, *, shell: str) -> list[str]:
-        """The local command that behaves as `line` does in `shell`, which is cmd or powershell."""
+        """The local command that behaves as `line` does in `shell`, which is cmd, powershell or Git's bash."""
+        if shell == "bash":
+            return ["bash", "-c", line]
         if program := _posix_program(line):
             if shell == "cmd":
                 return _refusal("The system cannot find the path specified.")
@@ -70,7 +73,7 @@ class Machine:
         program, dummy, rest = line.partition(" ")
         if program.lower() == "echo":
             return ["printf", r"%s\r\n", rest]
-        if program.strip('"') in POWERSHELL_NAMES:
+        if program.strip('"') in POWERSHELL_NAMES and self.has_powershell_on_path:
             return [*self.powershell, *shlex.split(rest)]
         return _refusal(f"'{program}' is not recognized as an internal or external command.")
 

@@ -25,6 +25,9 @@ class Variant:
     drops_compressed_logins: bool = False
     drops_multiplexed_sessions: bool = False
     transfers_files: bool = True
+    # What the default shell's profile prints. OpenSSH starts the SFTP server through that shell too.
+    greeting: bytes = b""
+    knows_only_ssh_rsa: bool = False
     password_methods: tuple[str, ...] = ("password", "keyboard-interactive")
 
 
@@ -95,7 +98,8 @@ class WindowsSsh:
             server_version=self.variant.banner,
             compression_algs=["none", "zlib@openssh.com"],
             process_factory=self._run,
-            sftp_factory=_Sftp if self.variant.transfers_files else None,
+            signature_algs=["ssh-rsa"] if self.variant.knows_only_ssh_rsa else (),
+            sftp_factory=self._sftp if self.variant.transfers_files else None,
             allow_scp=self.variant.transfers_files,
             password_auth="password" in self.variant.password_methods,
             kbdint_auth="keyboard-interactive" in self.variant.password_methods,
@@ -103,6 +107,10 @@ class WindowsSsh:
             line_editor=False,
             gss_host=None,
         )
+
+    def _sftp(self, channel: asyncssh.SSHServerChannel[bytes]) -> asyncssh.SFTPServer:
+        channel.write(self.variant.greeting)
+        return _Sftp(channel)
 
     async def _close(self) -> None:
         self._listener.close()
@@ -116,6 +124,7 @@ class WindowsSsh:
         if self.variant.drops_multiplexed_sessions and (login.control_master or len(login.commands) > 1):
             connection.abort()
             return
+        session.stdout.write(self.variant.greeting)
         child = await asyncio.create_subprocess_exec(
             *self.machine.argv(session.command or "", shell=self.variant.shell),
             env=self.machine.env,

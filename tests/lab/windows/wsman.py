@@ -44,6 +44,7 @@ class WsMan:
         folder: Path,
         *,
         https: bool = False,
+        port: int = 0,
         env: Mapping[str, str] | None = None,
         wrapper: Sequence[str | Path] = (),
     ) -> None:
@@ -54,7 +55,7 @@ class WsMan:
         self.challenges = ['Basic realm="WSMAN"']
         self.certificate = folder / "endpoint.pem" if https else None
         self._pending: dict[str, _Command] = {}
-        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", port), _Handler)
         self._server.endpoint = self
         if self.certificate:
             self._server.socket = _self_signed(self.certificate).wrap_socket(self._server.socket, server_side=True)

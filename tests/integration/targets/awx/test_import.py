@@ -45,8 +45,14 @@ def test_everything_asks_for_a_limit_and_every_template_checks_host_keys(api):
 
 def test_notification_gives_the_counts(api):
     text = api.named("nodecert counts")["messages"]["error"]["message"]
-    job = {"name": "nightly", "status": "failed", "artifacts": {"nodecert_summary": {"healthy": 9, "warning": 0, "broken": 1}}}
-    assert "ended as failed: 9 healthy, 1 broken." in jinja2.sandbox.SandboxedEnvironment().from_string(text).render(job=job)
+    job = {
+        "name": "nightly",
+        "status": "failed",
+        "artifacts": {"nodecert_summary": {"healthy": 9, "warning": 0, "broken": 1}},
+    }
+    assert "ended as failed: 9 healthy, 1 broken." in jinja2.sandbox.SandboxedEnvironment().from_string(text).render(
+        job=job
+    )
 
 
 def test_the_workflow_reaches_its_repair_only_through_the_approval(api):
@@ -80,5 +86,7 @@ def test_a_second_import_syncs_the_project_and_keeps_what_the_user_has_set(api, 
     api.answer("POST", f"{template['url']}credentials/", {}, {"id": own["id"]})
     schedule["enabled"], before = True, len(api.items)
     outcome = run_import()
-    assert (outcome.returncode, [item["type"] for item in api.items[before:]]) == (0, ["project_update"]), outcome.output
+    assert (outcome.returncode, [item["type"] for item in api.items[before:]]) == (0, ["project_update"]), (
+        outcome.output
+    )
     assert (own["id"] in template["credentials"], schedule["enabled"]) == (True, True)

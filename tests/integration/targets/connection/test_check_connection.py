@@ -55,7 +55,7 @@ def test_summary_prints_the_variables_as_yaml_to_paste(site):
 
 def test_run_fails_for_the_hosts_whose_own_setting_says_so(site):
     assert site.outcome.returncode == 2
-    assert "attention: no_plugin (unknown), stock (unreachable), wrong_password (unreachable)." in site.outcome.output
+    assert site.outcome.failed == {"no_plugin", "stock", "wrong_password"}
 
 
 def test_playbook_spends_one_wrong_password_and_keeps_the_right_one_to_itself(site):

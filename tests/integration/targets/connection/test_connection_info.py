@@ -19,6 +19,23 @@ PLAY = {"hosts": "all", "connection": "nodecert.enrolment.auto_ssh", "gather_fac
 CHECK = [{**PLAY, "tasks": [{"name": "Check", "nodecert.enrolment.connection_info": {}}]}]
 
 
+def use_rsa_key(server):
+    key = server.access.client_key
+    server.stop()
+    key.unlink()
+    subprocess.run(["ssh-keygen", "-q", "-t", "rsa", "-b", "2048", "-N", "", "-f", key], check=True)
+    server.start()
+
+
+def add_hosts_that_only_a_real_run_shows(site):
+    site.add("key_too_open", Sshd).access.client_key.chmod(0o777)
+    site.add("greets", WindowsSsh, Variant(shell="powershell", greeting=b"Welcome back\r\n"))
+    site.add("no_powershell", WindowsSsh, CMD).machine.has_powershell_on_path = False
+    site.add("git_bash", WindowsSsh, Variant(shell="bash"), ansible_python_interpreter="/usr/bin/python3")
+    site.add("no_python", Sshd, ansible_python_interpreter="/usr/bin/no-python")
+    use_rsa_key(site.add("old_signatures_refused", WindowsSsh, Variant(knows_only_ssh_rsa=True)))
+
+
 def add_working_hosts(site):
     site.add("posix", Sshd)
     site.add("password", Sshd, password=PASSWORD)
@@ -26,11 +43,14 @@ def add_working_hosts(site):
     site.add("interactive", WindowsSsh, interactive, password=PASSWORD, ansible_shell_type="cmd")
     site.add("cmd", WindowsSsh, CMD)
     site.add("declared", WindowsSsh, CMD, ansible_shell_type="cmd", **STOCK)
+    site.add("old_signatures", WindowsSsh, Variant(knows_only_ssh_rsa=True))
+    use_rsa_key(site.servers["old_signatures"])
+    site.configure("old_signatures", "PubkeyAcceptedAlgorithms +ssh-rsa")
     site.add("adjusted", WindowsSsh, DROPS_COMPRESSION)
     site.add("jumped", Sshd)
     site.add_jump_host("jumped", site.serve("bastion", Sshd))
     site.configure("jumped", "Host 127.0.0.1", "ProxyJump bastion", "Host *")
-    site.hosts["local"] = {"ansible_connection": "local"}
+    site.hosts["local"] = {"ansible_connection": "local", "ansible_python_interpreter": "/usr/bin/python3"}
 
 
 def add_hosts_that_need_variables(site):
@@ -111,6 +131,9 @@ def add_winrm_hosts(site):
     for name in ("winrm_untrusted", "winrm_unchecked"):
         del site.hosts[name]["ansible_winrm_ca_trust_path"]
     site.add("winrm_negotiates", WsMan).challenges = ["Negotiate", "Kerberos"]
+    site.serve("winrm_stock", WsMan, port=5985).challenges = ["Negotiate", "Kerberos"]
+    kept = ("ansible_connection", "ansible_host", "ansible_user", "ansible_password")
+    site.hosts["winrm_stock"] = {name: site.hosts["winrm"][name] for name in kept}
     site.hosts["winrm_closed"] = {**site.hosts["winrm"], "ansible_port": free_port()}
     beside = {"ansible_winrm_port": site.servers["winrm"].port, "ansible_winrm_scheme": "http"}
     site.hosts["only_winrm_works"] = {**site.hosts["closed"], "ansible_password": PASSWORD, **beside}
@@ -124,6 +147,7 @@ def site(new_site):
     for add in (
         add_working_hosts,
         add_hosts_that_need_variables,
+        add_hosts_that_only_a_real_run_shows,
         add_unreachable_hosts,
         add_host_key_hosts,
         add_agent_host,
@@ -141,7 +165,17 @@ def info(site):
 @pytest.mark.parametrize(
     "host",
     [
-        *("posix", "password", "interactive", "declared", "jumped", "local", "agent", "key_hashed", "key_certified"),
+        *(
+            "posix",
+            "password",
+            "interactive",
+            "old_signatures",
+            "jumped",
+            "local",
+            "agent",
+            "key_hashed",
+            "key_certified",
+        ),
         *("key_new_accepted", "key_unchecked", "winrm", "winrm_https", "winrm_unchecked"),
     ],
 )
@@ -165,6 +199,13 @@ def test_working_host_has_no_problem(info, host):
         ("wrong_password", "login_refused"),
         ("wrong_key", "login_refused"),
         ("no_shell", "shell_unusable"),
+        ("key_too_open", "key_file_too_open"),
+        ("greets", "profile_prints_text"),
+        ("no_powershell", "powershell_not_found"),
+        ("git_bash", "default_shell_unsupported"),
+        ("no_python", "module_failed"),
+        ("no_transfer", "sftp_unavailable"),
+        ("old_signatures_refused", "login_refused"),
         ("no_shell_type", "shell_type_wrong"),
         ("wrong_shell_type", "shell_type_wrong"),
         ("drops_compression", "compression_dropped"),
@@ -213,6 +254,18 @@ def test_what_auto_ssh_gets_round_does_not_block(info, host):
     assert info[host]["variables"]["ansible_shell_type"] == "cmd"
 
 
+def test_inventory_that_turns_auto_ssh_off_is_told_the_line_to_change(info):
+    [problem] = info["declared"]["problems"]
+    assert (info["declared"]["reachable"], problem["code"]) == (True, "auto_ssh_bypassed")
+    assert "ansible_connection: nodecert.enrolment.auto_ssh" in problem["advice"]
+
+
+def test_stock_winrm_server_is_found_on_the_other_port_without_a_password(site, info):
+    wanted = {"ansible_port": 5985, "ansible_winrm_scheme": "http", "ansible_winrm_transport": "ntlm"}
+    assert info["winrm_stock"]["variables"] == {"ansible_connection": "winrm", **wanted}
+    assert site.servers["winrm_stock"].passwords == []
+
+
 def test_check_stops_at_the_first_refused_login(site, info):
     assert site.servers["wrong_password"].passwords == ["wrong"]
     assert site.servers["winrm_wrong_password"].passwords == ["wrong"]
@@ -258,6 +311,7 @@ def test_pasted_variables_make_the_stock_plugins_work(site, info, new_site):
     assert all(pasted.results[host, "Transfer"]["fetched"] == "there and back" for host in over_ssh)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("other_core", ["2.16", "latest"])
 def test_other_cores_give_the_same_answers(site, info, new_site, other_core):
     again = new_site()

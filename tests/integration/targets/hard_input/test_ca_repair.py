@@ -27,7 +27,13 @@ def order_for(ca, name, **changes):
     old, request = ca.issue(name, pki.new_key()), pki.pem(pki.new_request(name, pki.new_key()))
     new = {"key_sha256": x509.request_summary(request)["key_sha256"], "extensions": {}, "alt_names": []}
     fingerprint = old.fingerprint(hashes.SHA256()).hex()
-    arguments = {"name": name, "fingerprint": fingerprint, "request": request.decode(), "retires": False, "renews": False}
+    arguments = {
+        "name": name,
+        "fingerprint": fingerprint,
+        "request": request.decode(),
+        "retires": False,
+        "renews": False,
+    }
     return [{"id": at, "step": step, "arguments": {**arguments, **new, **changes}} for at, step in enumerate(STEPS)]
 
 

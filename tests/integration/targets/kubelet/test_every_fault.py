@@ -11,12 +11,13 @@ import pytest
 from lab.breadth import sample
 from lab.kubernetes import faults
 from lab.kubernetes.cluster import REQUESTS
-from lab.kubernetes.nodes import CLIENT_LINK, running_fleet
+from lab.kubernetes.nodes import CLIENT_LINK, SERVING_LINK, running_fleet
 from lab.processes import LabError, wait_until
 from lab.reports import validate
 
-NAMED_BELOW = ("clock-behind", "link-became-a-file", "expired")
-RECIPES = sample(faults.RECIPES, lambda each: (frozenset(each.findings), each.hold), NAMED_BELOW)
+NAMED_BELOW = ("clock-behind", "link-became-a-file", "expired", "key-has-leaked", "serves-its-file-and-may-ask")
+NAMED_BELOW += ("drop-ins-mend-the-configuration", "logs-in-by-exec-plugin", "control-plane-certificates-end")
+RECIPES = sample(faults.RECIPES, lambda each: (frozenset(each.findings), each.hold, each.explains), NAMED_BELOW)
 each_recipe = pytest.mark.parametrize("name", RECIPES)
 
 
@@ -33,8 +34,6 @@ def break_and_start(fleet, name, recipe):
         node.await_log(recipe.says)
     if recipe.asks:
         wait_until(lambda: len(requests_of(fleet.cluster)) > earlier, what=f"a request of {name}")
-    elif recipe.says:
-        node.systemctl("stop")
 
 
 def ask_kubelet(node):
@@ -43,8 +42,6 @@ def ask_kubelet(node):
         node.await_served()
     except LabError as error:
         return str(error)
-    # Twenty running kubelets slow a small machine down.
-    node.systemctl("stop")
     return "works"
 
 
@@ -62,11 +59,14 @@ def story(control_plane, tmp_path_factory):
 
         told = SimpleNamespace(fleet=fleet, before=state(), requests=requests_of(control_plane))
         uncapped = {"variables": {"nodecert_max_reenrol": len(RECIPES), "nodecert_batch": len(RECIPES)}}
+        told.old_pairs = [fleet.nodes["key-has-leaked"].read(link) for link in (CLIENT_LINK, SERVING_LINK)]
         told.diagnosis = fleet.run("diagnose", "-vvv", **uncapped)
         told.after_diagnosis, told.requests_after_diagnosis = state(), requests_of(control_plane)
+        told.runs = {name: node.runs for name, node in fleet.nodes.items()}
         told.repair = fleet.run("repair", "-vvv", **uncapped)
         told.after_repair = state()
         told.verdicts = {name: ask_kubelet(fleet.nodes[name]) for name, recipe in RECIPES.items() if recipe.steps}
+        del fleet.nodes["key-has-leaked"].variables["nodecert_force_reenrol"]
         told.second = fleet.run("repair", **uncapped)
         told.after_second = state()
         yield told
@@ -76,7 +76,11 @@ def story(control_plane, tmp_path_factory):
 def test_diagnosis_names_the_fault_and_the_plan(story, name):
     recipe, outcome = RECIPES[name], story.diagnosis
     entry = outcome.report["hosts"][name]
-    assert set(outcome.codes(name)) - {"clock_not_synced"} == set(recipe.findings), entry["findings"]
+    # With files that cannot be read, there is no further verdict.
+    is_down = not story.runs[name] and not {"files_unreadable", "config_invalid"} & set(recipe.findings)
+    expected = {*recipe.findings, *["kubelet_down"] * is_down}
+    assert set(outcome.codes(name)) - {"clock_not_synced"} == expected, entry["findings"]
+    assert recipe.explains in " ".join(each["message"] for each in entry["findings"])
     assert entry["status"] == recipe.status
     assert outcome.holds(name) == ([recipe.hold] if recipe.hold else [])
     assert recipe.hold or outcome.steps(name, "plan") == list(recipe.steps)
@@ -92,6 +96,27 @@ def test_repair_cures_it_or_leaves_the_node_alone(story, name):
     assert entry["status"] == "healthy", entry["findings"]
     assert story.verdicts[name] == "works"
     assert node.path(CLIENT_LINK).is_symlink()
+
+
+def test_leaked_keys_are_replaced_and_the_report_says_that_the_old_one_stays_valid(story):
+    node = story.fleet.nodes["key-has-leaked"]
+    keys = [
+        pair.partition("PRIVATE KEY")[2] for pair in (*story.old_pairs, node.read(CLIENT_LINK), node.read(SERVING_LINK))
+    ]
+    assert len(set(keys)) == 4
+    assert "old_key_still_valid" in story.repair.codes(node.name, "info")
+
+
+def test_kubelet_that_has_exited_is_quoted(story):
+    [finding] = [
+        each for each in story.diagnosis.report["hosts"]["expired"]["findings"] if each["code"] == "kubelet_down"
+    ]
+    assert faults.NO_BOOTSTRAP in finding["message"]
+
+
+def test_ends_of_the_control_planes_certificates_are_in_the_report(story):
+    [identity] = story.diagnosis.report["hosts"]["control-plane-certificates-end"]["identities"]
+    assert len([each for each in identity["expiries"] if each["kind"] == "control_plane"]) == 2
 
 
 def test_diagnosis_changes_nothing(story):

@@ -49,8 +49,8 @@ def test_morning_after_every_kubelet_has_expired(fleet):
     for node in nodes:
         node.await_registered()
         node.await_served()
-    batches = [line.rpartition(" for ")[2] for line in repaired.output.splitlines() if "tasks/kubelet.yml for" in line]
-    assert batches == ["master-1", "master-2", "worker-1, worker-2"]
+    batches = [line.rpartition(" for ")[2] for line in repaired.output.splitlines() if "tasks/batch.yml for" in line]
+    assert [each.partition(" =>")[0] for each in batches] == ["worker-1, worker-2", "master-1", "master-2"]
 
 
 def test_holds_stop_a_repair_before_its_first_change(fleet, tmp_path):
@@ -81,18 +81,25 @@ def test_troubled_repairs_end_in_the_truth_and_the_next_run_finishes_them(fleet)
     cut = expired(fleet, "cut", nodecert_kubelet_restart_command="echo no such unit >&2; exit 5")
     moved = expired(fleet, "moved", nodecert_addresses=[])
     moved.store(SERVING_LINK, moved.serving_pair(days=faults.EXPIRED).pem)
-    slow = fleet.add("slow")
+    stays_down = expired(fleet, "stays-down", nodecert_kubelet_restart_command="true")
+    slow = fleet.add("slow").start()
     slow.clock.offset, slow.variables["nodecert_fix_clock"] = -900, True
     untouched = slow.files()
 
     first = fleet.run("repair", bin_dir=ROOT / ".tools" / "core-latest" / "bin")
-    assert (first.steps("cut"), set(first.codes("cut"))) == (["quarantine", "sign", "install"], {"repair_failed"})
+    assert (first.steps("cut"), set(first.codes("cut"))) == (
+        ["quarantine", "sign", "install"],
+        {"repair_failed", "kubelet_down"},
+    )
+    assert (first.failed, first.steps("stays-down")[-1]) == ({"cut", "moved", "stays-down"}, "restart")
+    assert "The step prove failed. The kubelet does not run." in first.output
     assert "status 5: no such unit" in first.output
     assert (first.steps("moved"), first.codes("moved")[-1]) == (list(faults.REENROL_AND_SERVE), "csr_unknown_address")
     assert (first.steps("slow"), first.codes("slow"), slow.files()) == (["set_clock"], [], untouched)
 
     installed = cut.read(CLIENT_LINK)
-    del cut.variables["nodecert_kubelet_restart_command"]
+    for node in (cut, stays_down):
+        del node.variables["nodecert_kubelet_restart_command"]
     moved.variables["nodecert_addresses"] = [moved.address]
     second = fleet.run("repair")
     assert second.returncode == 0, second.output
@@ -129,7 +136,7 @@ def test_layouts_are_found_without_a_unit_and_k3s_is_told_to_restart(fleet):
         else:
             node.path(node.layout.kubeconfig).unlink()
     eks = nodes["eks"]
-    eks.write("/var/lib/kubelet/kubeconfig", cluster.kubeconfig_text({"exec": {"command": "aws"}}))
+    eks.write("/var/lib/kubelet/kubeconfig", cluster.kubeconfig_text({"token": cluster.bootstrap_token}))
     eks.write("/etc/kubernetes/kubelet/config.json", '{"kind": "KubeletConfiguration", "serverTLSBootstrap": true}')
     eks.store(SERVING_LINK, eks.serving_pair(**old).pem)
     for name in ("k3s", "rke2"):
@@ -145,7 +152,8 @@ def test_layouts_are_found_without_a_unit_and_k3s_is_told_to_restart(fleet):
     outcome = fleet.run("diagnose")
     assert {name: outcome.codes(name) for name in nodes} == {
         **{name: ["cert_expired", "bootstrap_missing"] for name in ("kubeadm", "openshift")},
-        **{name: ["cert_expired"] for name in ("eks", "k3s", "rke2")},
+        **{name: ["cert_expired"] for name in ("k3s", "rke2")},
+        "eks": ["cert_expired", "identity_rejected"],
         "none": [],
     }
     assert outcome.report["hosts"]["none"]["status"] == "no_agent"
@@ -184,7 +192,7 @@ def test_faults_of_the_cluster_and_of_an_image_show_across_nodes(fleet):
             node.store(CLIENT_LINK, pki.issue(ending, node.user, key=key).pem)
             node.variables["nodecert_kubeconfig"] = fleet.folder / "none"
         outcome = fleet.run("diagnose")
-    assert outcome.codes("one") == outcome.codes("two") == ["server_cert_expired", "shared_key"]
+    assert outcome.codes("one") == outcome.codes("two") == ["server_cert_expired", "kubelet_down", "shared_key"]
     assert [(each["code"], each["severity"], each["hosts"]) for each in outcome.report["fleet"]] == [
         ("server_cert_expired", "error", 2),
         ("ca_expiring", "warning", 2),
@@ -201,7 +209,7 @@ def test_single_aspect_modules_answer_for_a_kubelet(fleet, run_tasks):
     ran = run_tasks({name: {f"nodecert.enrolment.{name}": {}} for name in names}, "-vvv", hosts=fleet.inventory())
 
     errors = [each["code"] for each in ran.enrolment_info["findings"] if each["severity"] == "error"]
-    assert errors == ["cert_expired", "csr_pending"]
+    assert errors == ["cert_expired", "csr_pending", "kubelet_down"]
     record = ran.csr_state_info
     assert (record["state"], record["verified"], record["key_matches"]) == ("requested", True, None)
     assert [(each["name"], each["verdict"]) for each in record["requests"]] == [(request, "untied")]

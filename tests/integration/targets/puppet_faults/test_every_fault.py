@@ -236,7 +236,9 @@ def test_recap_fails_exactly_the_hosts_at_fault(diagnosed, repaired, recipe, nod
 
 @healed
 def test_report_keeps_what_was_wrong(cure, recipe, node):
-    assert set(recipe.findings) - {"duplicate_name", "identity_renamed", OTHER_KEY} <= {each["code"] for each in cure.entry(node)["findings_before"]}
+    assert set(recipe.findings) - {"duplicate_name", "identity_renamed", OTHER_KEY} <= {
+        each["code"] for each in cure.entry(node)["findings_before"]
+    }
 
 
 @recipes(lambda recipe: "cert_wrong_name" in recipe.findings)

@@ -37,7 +37,9 @@ def working_nodes(site, prefix, days):
 
 
 @pytest.mark.parametrize(("days", "may_be_down"), [(10, 0), (400, 1)])
-def test_renewal_that_the_ca_cannot_serve_fails_and_takes_down_no_more_than_the_design_allows(site, ca, days, may_be_down):
+def test_renewal_that_the_ca_cannot_serve_fails_and_takes_down_no_more_than_the_design_allows(
+    site, ca, days, may_be_down
+):
     nodes, revoked = working_nodes(site, f"ends-in-{days}", days), ca.revoked_serials()
     options = {"scratch": site.scratch, "variables": {"nodecert_renew_within": 500}}
     with storing_no_request(ca):

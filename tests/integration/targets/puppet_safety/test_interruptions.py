@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The run, or the way to the CA, dies just before a step, and the real agent wakes. The unit tests cut at every step."""
+"""The run, or the way to the CA, dies just before a step, and the real agent wakes. The unit tests cut every step."""
 
 from __future__ import annotations
 
@@ -31,7 +31,9 @@ def prepared(site, cut):
     node = site.broken(cut, RECIPES[{"renewal": "certificate_expiring", "rebuilt": "rebuilt"}.get(need, "healthy")])
     # Now only the old certificate knows the trusted facts.
     (node.confdir / "csr_attributes.yaml").unlink()
-    node.extra_variables.update(nodecert_renew_within=30, nodecert_puppet_settings={"http_proxy_password": PROXY_PASSWORD})
+    node.extra_variables.update(
+        nodecert_renew_within=30, nodecert_puppet_settings={"http_proxy_password": PROXY_PASSWORD}
+    )
     if need == "leak":
         node.extra_variables["nodecert_force_reenrol"] = [cut]
     elif need == "drift":
@@ -44,7 +46,7 @@ def prepared(site, cut):
 
 
 def repair_until(site, node):
-    need, victim, step = node.name.split("-")
+    victim, step = node.name.split("-")[1:3]
     name = node.name if step == "revoke" else node.certname
     with Relay(site.ca.port) as relay:
         hosts = site.inventory(node)
@@ -67,7 +69,13 @@ def story(site, ca):
     room = {"nodecert_max_reenrol": len(CUTS), "nodecert_batch": len(CUTS)}
     rerun = run_playbook("repair", site.inventory(*nodes.values()), scratch=site.scratch, variables=room)
     return SimpleNamespace(
-        nodes=nodes, old=old, before=before, cut_short=cut_short, woken=woken, rerun=rerun, agents=run_agents(nodes.values())
+        nodes=nodes,
+        old=old,
+        before=before,
+        cut_short=cut_short,
+        woken=woken,
+        rerun=rerun,
+        agents=run_agents(nodes.values()),
     )
 
 

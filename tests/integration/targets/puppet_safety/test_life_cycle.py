@@ -34,14 +34,27 @@ def fleet(site, ca):
     variables = {"nodecert_puppet_ca_allows": "alt_names", "nodecert_renew_within": 30, "nodecert_max_reenrol": 4}
     flags = ["--diff", "-e", "nodecert_force_reenrol=leaked nodecert_fix_drift=true"]
     old_name_was_kept = []
-    with Pauses({("old-name", "revoke"): lambda: old_name_was_kept.append(nodes["old-name"].run_agent().works)}) as pauses:
+    with Pauses(
+        {("old-name", "revoke"): lambda: old_name_was_kept.append(nodes["old-name"].run_agent().works)}
+    ) as pauses:
         env = {**pauses.environment, "NODECERT_LAB_SYSLOG": str(site.scratch / "syslog")}
-        play = [{"import_playbook": ROOT / "playbooks/repair.yml"}, {"hosts": "bystander", "gather_facts": False, "tasks": [{"ping": {}}]}]
-        outcome = run_playbook(play, site.inventory(*nodes.values()), *flags, scratch=site.scratch, variables=variables, env=env)
+        play = [
+            {"import_playbook": ROOT / "playbooks/repair.yml"},
+            {"hosts": "bystander", "gather_facts": False, "tasks": [{"ping": {}}]},
+        ]
+        outcome = run_playbook(
+            play, site.inventory(*nodes.values()), *flags, scratch=site.scratch, variables=variables, env=env
+        )
     after = {name: State.of(node) for name, node in nodes.items()}
     changed = [nodes[name] for name in ("leaked", "gains-a-name", "soon")]
     return SimpleNamespace(
-        nodes=nodes, old=old, before=before, after=after, outcome=outcome, agents=run_agents(changed), proved=old_name_was_kept
+        nodes=nodes,
+        old=old,
+        before=before,
+        after=after,
+        outcome=outcome,
+        agents=run_agents(changed),
+        proved=old_name_was_kept,
     )
 
 
@@ -97,7 +110,11 @@ def retirement(site, ca):
     runs = {"mistyped": run_playbook("decommission", inventory, "-e", "nodecert_decommission=gone,gnoe", **options)}
     runs["checked"] = run_playbook("decommission", inventory, "--check", "--diff", *names, **options)
     untouched = ca.certificate("gone") == old[1] and old[1].serial_number not in ca.revoked_serials()
-    handler = {"listen": "nodecert names retired", "name": "Clear", "debug": {"msg": "Clearing {{ nodecert_retired | join('+') }}"}}
+    handler = {
+        "listen": "nodecert names retired",
+        "name": "Clear",
+        "debug": {"msg": "Clearing {{ nodecert_retired | join('+') }}"},
+    }
     role = {"import_role": {"name": "nodecert.enrolment.reenrol", "tasks_from": "decommission"}}
     play = {"hosts": "localhost", "gather_facts": False, "tasks": [role], "handlers": [handler]}
     runs["done"] = run_playbook([play], inventory, *names, **options)
@@ -107,7 +124,10 @@ def retirement(site, ca):
 
 def test_unknown_name_and_check_mode_change_nothing(retirement):
     assert retirement.untouched
-    assert (retirement.mistyped.returncode != 0, "gnoe, which the CA does not know" in retirement.mistyped.output) == (True, True)
+    assert (retirement.mistyped.returncode != 0, "gnoe, which the CA does not know" in retirement.mistyped.output) == (
+        True,
+        True,
+    )
     assert (retirement.checked.returncode, retirement.checked.report["dry_run"]) == (0, True), retirement.checked.output
     assert retirement.checked.steps("gone", "plan") == ["revoke", "delete"]
 
@@ -125,7 +145,9 @@ def test_second_retirement_changes_nothing(retirement):
 
 def test_retired_host_comes_back_with_one_command_and_a_new_key(retirement, site):
     node = retirement.node
-    outcome = run_playbook("repair", site.inventory(node), "-e", "nodecert_reenrol_revoked=was-down", scratch=site.scratch)
+    outcome = run_playbook(
+        "repair", site.inventory(node), "-e", "nodecert_reenrol_revoked=was-down", scratch=site.scratch
+    )
     assert node.run_agent().works, outcome.output
     assert node.certificate.public_key() != retirement.old[0].public_key()
     assert pki.trusted_facts(node.certificate) == FACTS

@@ -78,7 +78,7 @@ def test_certificate_that_was_just_signed_is_not_renewed_again(play):
 
 def test_node_cannot_lift_a_hold_through_its_facts(play):
     assert State.of(play.nodes["liar"]).record_revoked
-    assert re.search(r"fatal: \[liar\].*facts set nodecert_reenrol_revoked", play.outcome.output)
+    assert re.search(r"fatal: \[liar\b.*facts set nodecert_reenrol_revoked", play.outcome.output)
 
 
 def test_handler_topic_is_told_of_new_keys_only(site, play):
@@ -87,7 +87,7 @@ def test_handler_topic_is_told_of_new_keys_only(site, play):
 
 def test_role_fails_the_host_that_it_cannot_enrol_and_no_other(play):
     assert set(play.results) == {"new", "expiring", "healthy", "mended", "short-lived"}
-    assert re.search(r"fatal: \[revoked\].*revoked_on_purpose", play.outcome.output)
+    assert re.search(r"fatal: \[revoked\b.*revoked_on_purpose", play.outcome.output)
 
 
 def test_role_refuses_a_strategy_that_lets_hosts_run_ahead(site):

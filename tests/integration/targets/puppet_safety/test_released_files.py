@@ -49,7 +49,13 @@ def story(site, tmp_path_factory):
     repair = run_playbook("repair", hosts, *flags, scratch=site.scratch)
     resumed = run_playbook("repair", site.inventory(halfway), scratch=site.scratch)
     return SimpleNamespace(
-        approved=approved, halfway=halfway, mended=mended, finished=finished, diagnosis=diagnosis, repair=repair, resumed=resumed
+        approved=approved,
+        halfway=halfway,
+        mended=mended,
+        finished=finished,
+        diagnosis=diagnosis,
+        repair=repair,
+        resumed=resumed,
     )
 
 
@@ -66,16 +72,22 @@ def test_old_approval_signs_no_identity_that_it_did_not_pin(story):
 def test_repair_that_was_left_halfway_is_finished_with_its_trusted_facts(story):
     assert story.halfway.run_agent().works, story.resumed.output
     assert pki.trusted_facts(story.halfway.certificate) == FACTS
-    assert {json.loads(path.read_text())["finished"] for path in story.halfway.quarantine.glob("*/manifest.json")} == {True}
+    assert {json.loads(path.read_text())["finished"] for path in story.halfway.quarantine.glob("*/manifest.json")} == {
+        True
+    }
 
 
 def test_finished_quarantine_is_restored_and_the_reports_merge(story, site):
-    [folder] = {step["quarantine"] for step in story.finished.report["hosts"]["mended-then"]["done"] if "quarantine" in step}
+    [folder] = {
+        step["quarantine"] for step in story.finished.report["hosts"]["mended-then"]["done"] if "quarantine" in step
+    }
     reports = [str(run.folder / "nodecert-report") for run in (story.finished, story.diagnosis)]
     plays = [
         {"hosts": "all", "gather_facts": False, "tasks": [{"nodecert.enrolment.quarantine_restore": {"path": folder}}]},
         {"import_playbook": ROOT / "playbooks/merge_reports.yml"},
     ]
-    outcome = run_playbook(plays, site.inventory(story.mended), scratch=site.scratch, variables={"nodecert_merge_reports": reports})
+    outcome = run_playbook(
+        plays, site.inventory(story.mended), scratch=site.scratch, variables={"nodecert_merge_reports": reports}
+    )
     assert story.mended.crl_file.read_bytes() == b"", outcome.output
     assert outcome.report["hosts"].keys() == {"mended-then", *story.diagnosis.report["hosts"]}

@@ -52,7 +52,9 @@ def test_clone_does_not_take_the_name_of_a_twin_in_an_earlier_batch(serial):
 
 def test_second_play_knows_nothing_of_a_rescued_failure_and_a_healthy_host_goes_on(site):
     broken, healthy = site.broken("first-play", RECIPES["rebuilt"]), site.enrolled("second-play")
-    keep = {"copy": {"dest": f"{site.scratch}/result.json", "content": "{{ nodecert_result | to_json }}", "mode": "600"}}
+    keep = {
+        "copy": {"dest": f"{site.scratch}/result.json", "content": "{{ nodecert_result | to_json }}", "mode": "600"}
+    }
     plays = [
         {**PLAY, "hosts": broken.name, "tasks": [rescued(DIAGNOSE)]},
         {**PLAY, "hosts": healthy.name, "roles": [DIAGNOSE], "post_tasks": [keep]},
@@ -62,10 +64,14 @@ def test_second_play_knows_nothing_of_a_rescued_failure_and_a_healthy_host_goes_
     assert json.loads((site.scratch / "result.json").read_text())["status"] == "healthy"
 
 
-@pytest.mark.parametrize(("selection", "words"), [("chosen", "selects hosts only on the command line"), ([], "at least one")])
+@pytest.mark.parametrize(
+    ("selection", "words"), [("chosen", "selects hosts only on the command line"), ([], "at least one")]
+)
 def test_selection_in_the_inventory_never_widens(site, selection, words):
     nodes = [site.broken(f"{name}{'' if selection else '-2'}", RECIPES["rebuilt"]) for name in ("chosen", "other")]
     before = [State.of(node) for node in nodes]
-    outcome = run_playbook("repair", site.inventory(*nodes), scratch=site.scratch, variables={"nodecert_hosts": selection})
+    outcome = run_playbook(
+        "repair", site.inventory(*nodes), scratch=site.scratch, variables={"nodecert_hosts": selection}
+    )
     assert (outcome.returncode != 0, words in outcome.output) == (True, True), outcome.output
     assert [State.of(node) for node in nodes] == before

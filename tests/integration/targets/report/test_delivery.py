@@ -53,7 +53,10 @@ def test_report_is_copied_in_check_mode_and_although_the_run_fails(tmp_path, hos
     outcome = run_playbook("repair", hosts, "--check", "--limit", "web1", scratch=tmp_path, variables=copies)
     (folder,) = (tmp_path / "new" / "copies").iterdir()
     assert outcome.returncode == 2
-    assert sorted(path.name for path in folder.iterdir()) == ["needs-repair.txt", *(f"report.{kind}" for kind in ("csv", "html", "json", "prom"))]
+    assert sorted(path.name for path in folder.iterdir()) == [
+        "needs-repair.txt",
+        *(f"report.{kind}" for kind in ("csv", "html", "json", "prom")),
+    ]
     assert f"Copy: localhost:{folder}/" in outcome.output
 
 

@@ -20,7 +20,9 @@ def install(host, folder, version, library, tools):
     # The library that then answers is the lab's own.
     (folder / library / "puppet").mkdir()
     real = (PUPPET_LIBRARY / "puppet/version.rb").read_text()
-    (folder / library / "puppet/version.rb").write_text(re.sub("PUPPETVERSION = '.*'", f"PUPPETVERSION = '{version}'", real))
+    (folder / library / "puppet/version.rb").write_text(
+        re.sub("PUPPETVERSION = '.*'", f"PUPPETVERSION = '{version}'", real)
+    )
     (folder / tools / "ruby.exe").symlink_to(shutil.which("ruby"))
 
 

@@ -76,7 +76,17 @@ def test_real_agent_works_after_the_repair(fleet, agents, name):
 
 def test_each_repair_is_the_smallest(fleet):
     assert {name: fleet.repaired.steps(fleet.nodes[name].name) for name in WAYS_IN} == {
-        "key_replaced": ["quarantine", "revoke", "delete", "request", "sign", "fetch", "prove", "swap", "install_trust"],
+        "key_replaced": [
+            "quarantine",
+            "revoke",
+            "delete",
+            "request",
+            "sign",
+            "fetch",
+            "prove",
+            "swap",
+            "install_trust",
+        ],
         "bundle_cut": ["quarantine", "prove", "install_trust"],
         "certificate_expiring": ["quarantine", "delete", "request", "sign", "fetch", "prove", "swap"],
         "slow_with_fresh_crl": ["set_clock"],

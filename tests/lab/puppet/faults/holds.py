@@ -38,7 +38,14 @@ def _leave_old_name_alone(node: Node) -> None:
     node.extra_variables["nodecert_previous_name"] = "none"
 
 
-@recipe(UNSIGNED, "identity_renamed", "not_enrolled", hold="previous_name_unsettled", lift=_leave_old_name_alone, end=End.ENROLLED)
+@recipe(
+    UNSIGNED,
+    "identity_renamed",
+    "not_enrolled",
+    hold="previous_name_unsettled",
+    lift=_leave_old_name_alone,
+    end=End.ENROLLED,
+)
 def certname_changed(node: Node, site: Site) -> None:
     node.write_csr_attributes({})
     node.enrol()
@@ -51,7 +58,14 @@ def identity_is_in_another_folder(node: Node, site: Site) -> None:
     node.ssldir.rename(node.confdir / "ssl")
 
 
-@recipe("has expired", OTHER_KEY, "cert_expired", hold="name_in_use", lift=setting(nodecert_force_reenrol=True), end=End.REENROLLED)
+@recipe(
+    "has expired",
+    OTHER_KEY,
+    "cert_expired",
+    hold="name_in_use",
+    lift=setting(nodecert_force_reenrol=True),
+    end=End.REENROLLED,
+)
 def name_has_a_successor(node: Node, site: Site) -> None:
     node.enrol(days=(-365, -1), facts=FACTS)
     node.ca.issue(node.certname, pki.new_key(), facts=FACTS)
@@ -66,7 +80,7 @@ def renewal_of_a_name_that_only_an_older_ca_signed(node: Node, site: Site) -> No
     node.extra_variables["nodecert_renew_within"] = 30
 
 
-@recipe(WORKS, hold="ca_would_refuse")
+@recipe(WORKS, "identity_drift", hold="ca_would_refuse")
 def forced_with_an_extension_that_no_ca_signs(node: Node, site: Site) -> None:
     node.write_csr_attributes({"1.3.6.1.4.1.34380.1.5": "x"})
     node.extra_variables.update(nodecert_force_reenrol=True, nodecert_puppet_extensions="requested")

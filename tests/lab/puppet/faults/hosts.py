@@ -41,7 +41,9 @@ def ssh_refused(node: Node, site: Site) -> None:
 @recipe(None, "python_unusable", status="unknown", explains="3.8 or later")
 def python_too_old(node: Node, site: Site) -> None:
     """All that Python 3.6 says to a module"""
-    node.interpreter.write_text("#!/bin/sh\necho 'SyntaxError: future feature annotations is not defined' >&2\nexit 1\n")
+    node.interpreter.write_text(
+        "#!/bin/sh\necho 'SyntaxError: future feature annotations is not defined' >&2\nexit 1\n"
+    )
 
 
 @recipe("Invalid duration format", "config_invalid", explains=r"line \d+: runinterval")
@@ -66,7 +68,9 @@ def certname_ends_in_a_dot(node: Node, site: Site) -> None:
 def service_runs_with_another_ssldir(node: Node, site: Site) -> None:
     elsewhere = node.ssldir.rename(node.folder / "elsewhere")
     node.agent_flags = [f"--ssldir={elsewhere}"]
-    site.keep_running("ruby", "-e", "sleep", "puppet", "agent", f"--config={node.config_file}", "--ssldir", str(elsewhere))
+    site.keep_running(
+        "ruby", "-e", "sleep", "puppet", "agent", f"--config={node.config_file}", "--ssldir", str(elsewhere)
+    )
 
 
 @recipe(WORKS)

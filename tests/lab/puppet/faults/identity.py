@@ -183,7 +183,7 @@ def key_of_1024_bits(node: Node, site: Site) -> None:
     node.enrol(pki.new_key(1024), facts=FACTS)
 
 
-@recipe(MISMATCH, "ca_holds_other_key", **REVOKED_ON_PURPOSE)
+@recipe("is revoked", "ca_holds_other_key", **REVOKED_ON_PURPOSE)
 def revoked_and_rebuilt(node: Node, site: Site) -> None:
     node.ca.revoke(node.certname)
     node.wipe()

@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Puppet Server 8 and the Ruby master of Puppet 5, with their packaged settings but for name, address and key length."""
+"""Puppet Server 8 and the Ruby master of Puppet 5, as packaged but for their name, address and key length."""
 
 from __future__ import annotations
 
@@ -67,6 +67,7 @@ class PackagedServer(Authority):
 class Server8(PackagedServer):
     release = PUPPET_8
     packaged_cadir = f"{CONFIG}/ca"
+    _options: dict[str, bool]
 
     def configure(self, **options: bool) -> None:
         """Run with these options in ca.conf, such as enable_infra_crl, and the packaged ones otherwise."""
@@ -83,7 +84,7 @@ class Server8(PackagedServer):
         self._daemon.await_ready(self._is_ready, what="Puppet Server's reload", timeout=600)
 
     def _prepare(self) -> list[str]:
-        self._options: dict[str, bool] = {}
+        self._options = {}
         self._edit("conf.d/webserver.conf", "ssl-host: 0.0.0.0", "ssl-host: 127.0.0.1")
         self._edit("conf.d/webserver.conf", "ssl-port: 8140", f"ssl-port: {self.port}")
         # This service calls the vendor.

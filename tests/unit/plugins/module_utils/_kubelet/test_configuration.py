@@ -39,7 +39,7 @@ def test_unit_is_expanded_as_systemd_does_and_only_known_flags_are_kept(tmp_path
             # --bootstrap-kubeconfig=/commented \\
             --hostname_override=${{NODE}}
     """
-    assert flags.parse_flags(flags.command_of_unit(unit)) == {
+    assert flags.parse_flags(flags.read_unit(unit)[0]) == {
         "kubeconfig": "/kubeconfig",
         "cert-dir": "/pki",
         "rotate-certificates": "true",
@@ -57,7 +57,7 @@ def test_flags_beat_drop_ins_which_beat_the_configuration(tmp_path, monkeypatch)
         "config-dir": str(tmp_path),
         "rotate-certificates": "false",
     }
-    monkeypatch.setattr(layouts, "read_flags", lambda kubeconfig: (given, "process"))
+    monkeypatch.setattr(layouts, "read_flags", lambda kubeconfig: flags.Flags(given, "process", {}))
     options = {"kubelet_kubeconfig": None, "kubelet_bootstrap_kubeconfig": None, "kubelet_cert_dir": "/pki/"}
     setup = layouts.find_setup(options)
     assert (setup.rotates_client, setup.requests_serving, setup.problem) == (False, True, None)
@@ -81,10 +81,12 @@ def test_pointing_a_kubeconfig_at_the_link_drops_its_key_and_keeps_the_rest(tmp_
 @pytest.mark.parametrize(
     ("text", "state", "said"),
     [
-        ("", "invalid", "has no current context"),
+        ("", "missing", "is empty"),
+        ("\0\0\0", "missing", "is empty"),
+        ("users: [{name: a}]", "invalid", "has no current context"),
         ("kind: KubeletConfiguration\n", "invalid", "is not a kubeconfig"),
         ("users:\n- user:\n    token: 's3cret\n", "invalid", "line"),
-        ("users: &s3cret []\n", "unknown", "line 1"),
+        ("users: !s3cret []\n", "unknown", "line 1"),
     ],
 )
 def test_unusable_kubeconfig_is_explained_without_quoting_it(tmp_path, text, state, said):

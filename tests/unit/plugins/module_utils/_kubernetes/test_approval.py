@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import pytest
 from ansible_collections.nodecert.enrolment.plugins.module_utils._kubernetes import approval
 from ansible_collections.nodecert.enrolment.plugins.module_utils._kubernetes.errors import StatusError
 
@@ -35,3 +36,20 @@ def test_one_refusal_and_one_failed_listing_cost_the_others_nothing():
         "Refused.",
         "issued",
     ]
+
+
+@pytest.mark.parametrize(
+    ("uid", "decision", "outcome"),
+    [("ours", "Approved", "approved"), ("ours", "Denied", "error"), ("other", "Approved", "error")],
+)
+def test_conflict_with_another_approver_is_a_success_only_for_our_own_request(uid, decision, outcome):
+    class Raced:
+        def call(self, method, path, body, **options):
+            if method == "PUT":
+                raise StatusError("Conflict.", status=409)
+            return {**body, "metadata": {"name": "csr", "uid": "ours"}}
+
+        def items(self, path, **options):
+            return [{"metadata": {"name": "csr", "uid": uid}, "status": {"conditions": [{"type": decision}]}}]
+
+    assert [each["outcome"] for each in approval.submit_and_approve_all(Raced(), ["request"])] == [outcome]

@@ -37,7 +37,7 @@ def service(name, **fields):
 
 def test_step_waits_for_a_whole_second_so_that_no_fraction_is_lost(node):
     clock_setter.step(600.5)
-    assert (node.commands, node.now) == (["date -u 010203142030.06"], NOW + 0.25)
+    assert (node.commands, node.now) == (["date -u -s @1893554046"], NOW + 0.25)
 
 
 @pytest.mark.parametrize("seconds", [-2 * NOW, 1e12, float("nan")])
@@ -55,7 +55,7 @@ def test_refusal_is_passed_on_in_the_tools_words(node):
 
 def test_ntpd_is_corrected_by_its_own_measurement(node):
     assert clock_setter.resync(service("ntpd")) == "Resynced the clock through ntpd from 192.0.2.1"
-    assert node.commands == ["date -u 010203052030.06"]
+    assert node.commands == ["date -u -s @1893553506"]
 
 
 def test_macos_asks_its_own_time_server(node):

@@ -47,11 +47,9 @@ def test_words_that_libraries_read_differently_are_marked(word):
 @pytest.mark.parametrize(
     "line",
     [
-        b"b: &secret c",
         b"b: *secret",
         b"b: !!binary secret",
-        b"<<: {secret: c}",
-        b"--- secret",
+        b"<<: secret",
         b"? secret",
         b"\tb: secret",
         b"b: secret: c",

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.cluster import Cluster
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.verdicts import Known, judge_node
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.verdicts import judge_node
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.vouching import Known
 from cryptography.hazmat.primitives.asymmetric import rsa
 from lab.kubernetes import pki
 from lab.kubernetes.objects import NODE_GROUPS, issued, machine, reading, request

@@ -6,13 +6,15 @@ from __future__ import annotations
 
 import base64
 import subprocess
+import time
 
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.module_utils._kubelet.new_request import make_key_and_request
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node import pem
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.cluster import Cluster
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.request_rules import findings
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.verdicts import Known, judge_node
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.verdicts import judge_node
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.vouching import Known
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.pki import load_certificate
 from cryptography import x509
 from lab.kubernetes import pki
@@ -165,3 +167,61 @@ def test_request_that_a_node_makes_passes_also_with_a_long_name():
         subprocess.check_output(["openssl", *how], input=data) for how, data in zip(public, (made, key), strict=True)
     }
     assert len(halves) == 1
+
+
+PREFIX = Known(["web", "10.0.8.0/24"], others={"10.0.8.2": ["db"], "10.0.8.7": ["web"]})
+
+
+@pytest.mark.parametrize(
+    ("address", "verdict"),
+    [("10.0.8.7", "approvable"), ("10.0.8.9", "approvable")]
+    + [(f"10.0.{each}", "csr_unknown_address") for each in ("9.1", "8.1", "8.2", "8.3", "8.4", "8.5", "8.6")],
+)
+def test_prefix_vouches_for_no_address_that_is_anothers(address, verdict):
+    others = {"machines": [machine(None, "10.0.8.3")], "node_addresses": {"db": ["10.0.8.4"]}}
+    asked = [request("web", "web", address), issued("cache", "10.0.8.5"), request("rival", "10.0.8.6")]
+    judged = judge(*asked, known=PREFIX, server="https://10.0.8.1:6443", **others)
+    assert [each.verdict for each in judged if each.request.node == "web"] == [verdict]
+
+
+def new_machine(age):
+    return {**machine(None, "Web."), "created": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - age))}
+
+
+@pytest.mark.parametrize(
+    ("admitted", "cluster", "verdict"),
+    [
+        (["web"], {}, "approvable"),
+        (["db"], {}, "untied"),
+        (["web"], {"node_addresses": {"web": []}}, "untied"),
+        (["web"], {"node_addresses": None}, "untied"),
+        (["web"], {"denials": [request("web", age=5000, status=decided("Denied"), **TOKEN)]}, "csr_denied"),
+        (["machines"], {"machines": [new_machine(60)]}, "approvable"),
+        (["machines"], {"machines": [new_machine(3 * 3600)]}, "untied"),
+        (["machines"], {"machines": [{**new_machine(60), "node": "db"}]}, "untied"),
+        (["machines"], {"machines": [new_machine(60)], "node_addresses": {"web": []}}, "untied"),
+    ],
+)
+def test_new_node_is_admitted_only_while_its_name_is_free(admitted, cluster, verdict):
+    assert verdicts(request("web", **TOKEN), known=Known(new_nodes=admitted), **{"node_addresses": {}, **cluster}) == [
+        verdict
+    ]
+
+
+def test_only_the_first_client_request_of_a_new_node_is_admitted():
+    asked = [request("web", age=60, status=decided("Approved"), **TOKEN), request("web", **TOKEN)]
+    assert verdicts(*asked, known=Known(new_nodes=["web"]), node_addresses={})[-1] == "untied"
+
+
+@pytest.mark.parametrize(
+    ("denied", "known", "verdict"),
+    [
+        (request("web", "web", age=5000, status=decided("Denied")), VOUCHED, "csr_denied"),
+        (request("web", "web", age=5000, status=decided("Denied")), VOUCHED.overruling_denials(), "approvable"),
+        (request("web", "web", "other", age=5000, status=decided("Denied")), VOUCHED, "approvable"),
+        (request("web", "web", age=5000, status=decided("Denied"), **TOKEN), VOUCHED, "approvable"),
+    ],
+    ids=["the same", "overruled", "for more addresses", "a stranger's"],
+)
+def test_denial_that_the_cluster_has_forgotten_still_holds(denied, known, verdict):
+    assert verdicts(request("web", "web"), known=known, denials=[denied]) == [verdict]

@@ -98,7 +98,9 @@ def test_revocation_by_somebody_else_after_a_cut_is_not_taken_for_our_own(world)
 
 
 @pytest.mark.parametrize(("is_forged", "expected"), [(False, []), (True, ["revoked_on_purpose"])])
-def test_another_delegate_knows_our_revocation_by_a_ticket_that_no_node_can_forge(world, monkeypatch, is_forged, expected):
+def test_another_delegate_knows_our_revocation_by_a_ticket_that_no_node_can_forge(
+    world, monkeypatch, is_forged, expected
+):
     node = enrolled(world)
     kill_before(Run(world, force_reenrol=True), "delete")
     monkeypatch.setenv("XDG_STATE_HOME", os.environ["XDG_STATE_HOME"] + "-of-another-job")
@@ -157,7 +159,9 @@ def test_infrastructure_is_never_among_the_certificates_to_retire(world):
     assert (finding.code, finding.evidence["names"]) == ("foreign_certificates", ["gone"])
 
 
-@pytest.mark.parametrize("variables", [{"force_reenrol": ["wbe1"]}, {"decommission": ["wbe1"]}, {"previous_name": "wbe1"}])
+@pytest.mark.parametrize(
+    "variables", [{"force_reenrol": ["wbe1"]}, {"decommission": ["wbe1"]}, {"previous_name": "wbe1"}]
+)
 def test_name_that_matches_nothing_is_a_mistake(world, variables):
     world.node("web1")
     [mistake] = Run(world, **variables).fleet.mistakes(["web1"])

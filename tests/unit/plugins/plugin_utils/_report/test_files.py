@@ -27,7 +27,9 @@ def test_metrics_parse_and_have_no_series_twice():
     report = reports.mixed_fleet(100)
     twice = [reports.finding("agent_refuses", message) for message in "ab"]
     report["hosts"].update({name: reports.bare("broken", *twice) for name in HOSTILE})
-    samples = [each for family in text_string_to_metric_families(RENDERERS["report.prom"](report)) for each in family.samples]
+    samples = [
+        each for family in text_string_to_metric_families(RENDERERS["report.prom"](report)) for each in family.samples
+    ]
     assert len({(each.name, str(each.labels)) for each in samples}) == len(samples)
     assert {each.labels["host"] for each in samples if each.name == "nodecert_host_status"} == set(report["hosts"])
     assert {each.labels["status"]: each.value for each in samples if each.name == "nodecert_hosts"} == report["summary"]

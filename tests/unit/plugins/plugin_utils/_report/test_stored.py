@@ -10,8 +10,8 @@ import json
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import Policy
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report import handover, text
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.files import RENDERERS
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.document import document
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.files import RENDERERS
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.merge import merge_fleet, merge_hosts
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.stored import ReportError, load
 from lab.reports import bare, finding, healthy, rebuilt, report_of

@@ -1,0 +1,52 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The KubeletConfiguration, with its drop-ins merged as the kubelet merges them."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, Mapping
+
+from .._node.files import FileProblem
+from .documents import read_document
+
+_SWITCHES = ("rotateCertificates", "serverTLSBootstrap")
+
+
+def read_configuration(path: str | None, drop_in_folder: str | None) -> dict[str, Any]:
+    """Raises FileProblem."""
+    config: dict[str, Any] = {}
+    for each in filter(None, (path, *_drop_ins(drop_in_folder))):
+        document = read_document(each)
+        if document.get("kind") != "KubeletConfiguration":
+            raise FileProblem("invalid", f"{each} is not of the kind KubeletConfiguration")
+        config = _merged(config, document)
+    return config
+
+
+def misspelt_switches(config: Mapping[str, Any]) -> list[str]:
+    lowered = [switch.lower() for switch in _SWITCHES]
+    return [key for key in config if key.lower() in lowered and key not in _SWITCHES]
+
+
+def _drop_ins(folder: str | None) -> list[str]:
+    """In the order of Go's WalkDir, which enters a subfolder where its name falls among the files."""
+    if not folder:
+        return []
+    if not os.path.lexists(folder):
+        raise FileProblem("invalid", f"--config-dir names {folder}, which does not exist")
+    paths = [os.path.join(parent, name) for parent, dummy, names in os.walk(folder) for name in names]
+    return sorted((path for path in paths if path.endswith(".conf")), key=lambda path: path.split(os.sep))
+
+
+def _merged(base: Mapping[str, Any], patch: Mapping[str, Any]) -> dict[str, Any]:
+    """A JSON merge patch: mappings merge, null deletes, and anything else replaces."""
+    merged = dict(base)
+    for key, value in patch.items():
+        if value is None:
+            merged.pop(key, None)
+        elif isinstance(value, dict) and isinstance(merged.get(key), dict):
+            merged[key] = _merged(merged[key], value)
+        else:
+            merged[key] = value
+    return merged
