@@ -13,7 +13,7 @@ LAB_PACKAGES := $(BASE_PACKAGES) default-jre-headless libfaketime openssh-client
 	puppetserver sshpass
 CHRONY_LIBRARIES := libcap2 libedit2 libgnutls30 libnettle8 libseccomp2
 TEST_PACKAGES := $(LAB_PACKAGES) $(CHRONY_LIBRARIES) chromium fonts-dejavu-core mono-devel openssh-server \
-	shellcheck sudo
+	ruby-whitequark-parser shellcheck sudo
 
 # The targets that have a thorough test, or take their recipes from a sample.
 THOROUGH_TARGETS = $(sort $(notdir $(patsubst %/,%,$(dir $(shell grep --files-with-matches --extended-regexp \

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lab.kubernetes.cluster import REQUESTS, running_cluster
 from lab.playbooks import run_playbook
-from lab.processes import LabError
+from lab.processes import LabError, wait_until
 
 from .ratios import Contender, Ratio, interleave, timed
 
@@ -29,6 +29,7 @@ def measure(scratch: Path) -> Iterator[Ratio]:
         def loop() -> None:
             for name in pending:
                 cluster.kubectl("certificate", "approve", name)
+            wait_until(lambda: cluster.state(pending[-1]) == "Issued", what="the signer")
 
         def playbook(*flags: str) -> None:
             hosts: dict[str, dict[str, str]] = {node: {} for node in NODES}
@@ -46,11 +47,13 @@ def measure(scratch: Path) -> Iterator[Ratio]:
 
         contenders = {
             "kubectl loop": loop,
-            # kubectl does not wait for the signer either, which issues 20 certificates a second.
+            # The signer issues 20 certificates a second, and so keeps up with the loop but not with the playbook.
             "approve_csrs": lambda: playbook("-e", "nodecert_issue_timeout=0"),
             "approve_csrs, until issued": playbook,
         }
         samples = interleave({name: checked(timed(work, before=ask)) for name, work in contenders.items()})
     theirs, title = samples["kubectl loop"], "kubectl loop / approve_csrs"
     yield Ratio(f"{title}, until approved", theirs, samples["approve_csrs"], must=3, higher_is_better=True)
-    yield Ratio(f"{title}, until issued", theirs, samples["approve_csrs, until issued"], goal=3, higher_is_better=True)
+    yield Ratio(
+        f"{title}, until issued", theirs, samples["approve_csrs, until issued"], must=2.5, higher_is_better=True
+    )

@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import shutil
 import sys
 import zipfile
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,7 @@ from typing import Any
 
 from lab.playbooks import ROOT, Hosts, Invocation
 from lab.processes import LabError
+from lab.puppet.authority import Authority
 from lab.puppet.node import Node
 
 Plays = Sequence[Mapping[str, Any]]
@@ -69,6 +71,18 @@ def hosts_for(nodes: Sequence[Node], login: Mapping[str, Any] | None = None) -> 
         }
         for node in nodes
     }
+
+
+def enrolled_and_run(scratch: Path, ca: Authority, count: int) -> list[Node]:
+    """Nodes whose agents have run. The first one's really has, and the others get a copy of its summary."""
+    nodes = [Node(scratch, f"node-{number}", ca) for number in range(count)]
+    for node in nodes:
+        node.enrol()
+    if not nodes[0].run_agent().works:
+        raise LabError("The agent does not work.")
+    for node in nodes[1:]:
+        shutil.copytree(nodes[0].vardir / "public", node.vardir / "public")
+    return nodes
 
 
 def unpack_community_crypto(folder: Path) -> Path:

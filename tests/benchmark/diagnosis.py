@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import shutil
 import subprocess
 from collections.abc import Iterator
 from functools import partial
@@ -13,23 +14,38 @@ from lab.playbooks import Hosts, prepare
 from lab.puppet.node import Node
 from lab.sshd import Sshd
 
-from .contenders import BY_HAND, PING, hosts_for, succeed, unpack_community_crypto
+from .contenders import BY_HAND, PING, enrolled_and_run, hosts_for, succeed, unpack_community_crypto
 from .ratios import Ratio, interleave, timed
 from .server import warm_server
 
-NODES = 50
+NODES, WITH_RUBY = 50, 20
 
 
 def measure(scratch: Path) -> Iterator[Ratio]:
     collections = unpack_community_crypto(scratch / "collections")
     with warm_server(scratch) as ca, Sshd(scratch / "sshd") as sshd:
-        nodes = [Node(scratch, f"node-{number}", ca) for number in range(NODES)]
-        for node in nodes:
-            node.enrol()
+        nodes = enrolled_and_run(scratch, ca, NODES)
         # Each host logs in for itself, as hosts on different machines would.
         login = {**sshd.variables(user="root"), "ansible_control_path": "/run/{{ inventory_hostname }}.ssh"}
         for way, hosts in (("locally", hosts_for(nodes)), ("over SSH", hosts_for(nodes, login))):
             yield from _compare(way, hosts, scratch, collections, ca.variables)
+        yield from _with_ruby(nodes[:WITH_RUBY], scratch)
+
+
+def _with_ruby(nodes: list[Node], scratch: Path) -> Iterator[Ratio]:
+    """Without a last run to go by, the agent's library is asked."""
+    starts = scratch / "ruby-starts"
+    for node in nodes:
+        shutil.rmtree(node.vardir / "public")
+        (node.bin / "ruby").unlink()
+        (node.bin / "ruby").write_text(f'#!/bin/sh\necho >>{starts}\nexec /usr/bin/ruby "$@"\n')
+        (node.bin / "ruby").chmod(0o755)
+    hosts = {node.name: node.variables for node in nodes}
+    runs = {"ping": prepare(PING, hosts, scratch=scratch), "diagnose": prepare("diagnose", hosts, scratch=scratch)}
+    seconds = interleave({name: timed(partial(succeed, run)) for name, run in runs.items()})
+    yield Ratio("diagnose / ping, where the agent's library is asked", seconds["diagnose"], seconds["ping"])
+    diagnoses = len(nodes) * len(seconds["diagnose"])
+    yield Ratio("starts of Ruby / diagnoses of such a host", [len(starts.read_text())], [diagnoses], must=1)
 
 
 def _compare(way: str, hosts: Hosts, scratch: Path, collections: Path, credential: dict[str, str]) -> Iterator[Ratio]:
@@ -39,10 +55,10 @@ def _compare(way: str, hosts: Hosts, scratch: Path, collections: Path, credentia
         "by hand": prepare(BY_HAND, hosts, scratch=scratch, env={"ANSIBLE_COLLECTIONS_PATH": str(collections)}),
         "repair": prepare("repair", hosts, scratch=scratch, variables=credential),
     }
-    seconds = interleave({name: timed(partial(succeed, run), before=_log_out) for name, run in runs.items()}, rounds=5)
-    yield Ratio(f"diagnose / ping, {way}", seconds["diagnose"], seconds["ping"], must=1.5, goal=1.2)
+    seconds = interleave({name: timed(partial(succeed, run), before=_log_out) for name, run in runs.items()}, rounds=3)
+    yield Ratio(f"diagnose / ping, {way}", seconds["diagnose"], seconds["ping"], must=1.4, goal=1.1)
     title = f"community.crypto playbook / diagnose, {way}"
-    yield Ratio(title, seconds["by hand"], seconds["diagnose"], must=3.5, goal=5, higher_is_better=True)
+    yield Ratio(title, seconds["by hand"], seconds["diagnose"], must=3.8, goal=5, higher_is_better=True)
     yield Ratio(
         f"repair / diagnose of healthy nodes, {way}", seconds["repair"], seconds["diagnose"], must=1.3, goal=1.1
     )

@@ -13,23 +13,22 @@ from pathlib import Path
 
 from lab.playbooks import Invocation, prepare
 from lab.processes import LabError
-from lab.puppet.node import Node
 
-from .contenders import PING, hosts_for
+from .contenders import PING, Plays, enrolled_and_run, hosts_for
 from .ratios import Ratio, interleave, timed
 from .server import warm_server
 
 FEW, MANY = 100, 1000
+ROLE = [{"hosts": "all", "gather_facts": False, "serial": 50, "roles": ["nodecert.enrolment.diagnose"]}]
+PLAYBOOKS: dict[str, str | Plays] = {"ping": PING, "diagnose": "diagnose", "the role with serial: 50": ROLE}
 
 
 def measure(scratch: Path) -> Iterator[Ratio]:
     with warm_server(scratch) as ca:
-        nodes = [Node(scratch, f"node-{number}", ca) for number in range(MANY)]
-        for node in nodes:
-            node.enrol()
+        nodes = enrolled_and_run(scratch, ca, MANY)
         runs = {
             f"{name} {count}": prepare(playbook, hosts_for(nodes[:count]), scratch=scratch)
-            for name, playbook in (("ping", PING), ("diagnose", "diagnose"))
+            for name, playbook in PLAYBOOKS.items()
             for count in (FEW, MANY)
         }
         peaks: dict[str, list[float]] = defaultdict(list)
@@ -40,8 +39,9 @@ def measure(scratch: Path) -> Iterator[Ratio]:
         pairs = zip(seconds[f"{name} {MANY}"], seconds[f"{name} {FEW}"], strict=True)
         return [(many / MANY) / (few / FEW) for many, few in pairs]
 
-    title = f"growth of the time per host from {FEW} to {MANY} hosts, diagnose / ping"
-    yield Ratio(title, growth("diagnose"), growth("ping"), must=1.25)
+    for name in list(PLAYBOOKS)[1:]:
+        title = f"growth of the time per host from {FEW} to {MANY} hosts, {name} / ping"
+        yield Ratio(title, growth(name), growth("ping"), must=1.25, goal=1)
     yield Ratio(f"peak MB with {MANY} hosts, diagnose / ping", peaks[f"diagnose {MANY}"], peaks[f"ping {MANY}"], must=2)
 
 

@@ -17,9 +17,11 @@ from pathlib import Path
 
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node import x509
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import probe, settings
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.fleet import Fleet, questions
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.fleet import Fleet, Past, questions
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.host import Probe
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report import document, html, text
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import Policy
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report import document, text
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.files import RENDERERS
 from cryptography.hazmat.primitives.asymmetric import ec
 from lab.processes import LabError
 from lab.puppet import pki
@@ -48,7 +50,7 @@ def measure(scratch: Path) -> Iterator[Ratio]:
 
     seconds = interleave({str(FEW): mean_of_several, str(MANY): partial(in_a_new_process, MANY)})
     yield Ratio(f"rules and report, {MANY} / {FEW} hosts", seconds[str(MANY)], seconds[str(FEW)], must=12)
-    yield Ratio(f"their peak MB with {MANY} hosts / 1 GB", peaks[MANY], [1000] * len(peaks[MANY]), must=1)
+    yield Ratio(f"their peak MB with {MANY} hosts / 400 MB", peaks[MANY], [400] * len(peaks[MANY]), must=1)
 
 
 def _examinations(scratch: Path) -> Iterator[Probe]:
@@ -76,9 +78,10 @@ def _judge_and_report(stored: Path, count: int) -> tuple[float, float]:
 
     started = time.perf_counter()
     questions(read())
-    fleet = Fleet(read(), {}, {}, list)
-    report = document.document(document.host_entries(fleet), document.fleet_entries(fleet), playbook="diagnose", now=0)
-    for render in (json.dumps, html.render, text.summary):
+    fleet = Fleet(read(), {}, {}, list, past=Past(), now=time.time())
+    hosts, findings = document.host_entries(fleet), document.fleet_entries(fleet)
+    report = document.document(hosts, findings, Policy("localhost"), playbook="diagnose", now=time.time())
+    for render in (*RENDERERS.values(), text.summary):
         render(report)
     seconds = time.perf_counter() - started
     if (report["summary"]["healthy"], report["summary"]["broken"]) != (count - count // 10, count // 10):

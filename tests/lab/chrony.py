@@ -6,14 +6,19 @@ from __future__ import annotations
 
 import shlex
 import shutil
+import socketserver
+import struct
 import subprocess
 import tempfile
+import threading
+import time
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from .processes import Daemon, LabError, free_port, wait_until
 from .puppet.clock import Clock
 
+_SECONDS_FROM_1900 = 2208988800
 # With -x, chronyd refuses to step. The lab's clock takes the correction that chronyd has measured.
 STEP_LAB_CLOCK = """if [ "$*" = makestep ]; then
     IFS=,
@@ -62,6 +67,25 @@ class Chrony:
         step = STEP_LAB_CLOCK.format(chronyc=chronyc, clock=shlex.quote(str(clock.file))) if clock else ""
         (folder / "chronyc").write_text(f'#!/bin/sh\n{step}exec {chronyc} "$@"\n')
         (folder / "chronyc").chmod(0o755)
+
+
+class DomainController(socketserver.UDPServer):
+    """An NTP server that gives its own error as 10 s, as Windows does by default. A context manager."""
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), socketserver.BaseRequestHandler)
+        self.port = self.server_address[1]
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def finish_request(self, request: Any, client_address: Any) -> None:
+        question, channel = request
+        now = int((time.time() + _SECONDS_FROM_1900) * 2**32)
+        head = struct.pack("!BBbbII4s", 0x1C, 1, question[2] - 256 * (question[2] > 127), -20, 0, 10 << 16, b"LOCL")
+        channel.sendto(head + struct.pack("!Q8sQQ", now - 2**32, question[40:48], now, now), client_address)
+
+    def __exit__(self, *details: object) -> None:
+        self.shutdown()
+        self.server_close()
 
 
 def _program(name: str) -> str:

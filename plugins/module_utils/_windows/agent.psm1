@@ -68,7 +68,7 @@ function Invoke-AgentScript {
     if (-not $output.Succeeded -or -not $last.StartsWith('{')) {
         throw [RepairError]::new("$ruby ended without an answer, or gave none within $Seconds s.")
     }
-    $answer = [Ansible.Basic.AnsibleModule]::FromJson($last)
+    $answer = [Plain]::AsHashtables((ConvertFrom-Json -InputObject $last))
     if ($answer['error']) {
         throw [RepairError]::new($answer['error'])
     }

@@ -22,6 +22,16 @@ namespace ansible_collections.nodecert.enrolment.plugins.module_utils._windows.p
             return (DateTime.UtcNow - Epoch).TotalSeconds;
         }
 
+        /// <summary>What ConvertFrom-Json gave, with hashtables for its objects. 5.1 has no -AsHashtable.</summary>
+        public static object AsHashtables(object value)
+        {
+            var wrapped = value as PSObject;
+            if (wrapped != null && wrapped.BaseObject is PSCustomObject)
+                return new Hashtable(wrapped.Properties.ToDictionary(each => each.Name, each => AsHashtables(each.Value)));
+            value = wrapped != null ? wrapped.BaseObject : value;
+            return value is IList ? ((IList)value).Cast<object>().Select(AsHashtables).ToArray() : value;
+        }
+
         /// <summary>Windows PowerShell writes a list that has passed through a pipeline as {"value": ..., "Count": ...}.</summary>
         public static object Unwrap(object value)
         {

@@ -183,6 +183,15 @@ class Node:
         for program in programs:
             (self.bin / program).symlink_to(shutil.which(program) or f"/usr/bin/{program}")
 
+    def mount(self, mounts: Mapping[str, Path], *, hostname: str = "") -> None:
+        """Let Ansible's modules, and nothing else, see the node's own files in the system's places."""
+        inner = self.interpreter.rename(self.bin / "python3-inner")
+        steps = [f"/bin/mount --bind {shlex.quote(str(own))} {place}" for place, own in mounts.items()]
+        steps += [f"/bin/hostname {hostname}"] if hostname else []
+        script = shlex.quote(" && ".join([*steps, f'exec {inner} "$@"']))
+        self.interpreter.write_text(f'#!/bin/sh\nexec /usr/bin/unshare --mount --uts /bin/sh -c {script} sh "$@"\n')
+        self.interpreter.chmod(0o755)
+
     def log_in_as(self, user: str) -> None:
         """Have Ansible's modules run as an unprivileged user."""
         for folder in self.folder.parents:

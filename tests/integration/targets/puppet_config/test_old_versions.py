@@ -5,7 +5,6 @@
 from __future__ import annotations
 
 import http.client
-import shlex
 import ssl
 from types import SimpleNamespace
 
@@ -30,15 +29,6 @@ FINDINGS = {
 }
 
 
-def mount_for(node, mounts):
-    """Let Ansible's modules, and nothing else, see the node's own files in the system's places."""
-    inner = node.interpreter.rename(node.bin / "python3-inner")
-    binds = "".join(f"/bin/mount --bind {shlex.quote(str(own))} {place} && " for place, own in mounts.items())
-    script = shlex.quote(f'{binds}exec {inner} "$@"')
-    node.interpreter.write_text(f'#!/bin/sh\nexec /usr/bin/unshare --mount /bin/sh -c {script} sh "$@"\n')
-    node.interpreter.chmod(0o755)
-
-
 def write_version(library, version):
     (library / "puppet").mkdir(parents=True)
     (library / "puppet/version.rb").write_text(f"module Puppet\n  PUPPETVERSION = '{version}'\nend\n")
@@ -54,7 +44,7 @@ def puppet3_node(scratch, name, master):
     )
     write_version(node.folder / "lib", "3.8.7")
     version_file = {"/usr/lib/ruby/vendor_ruby/puppet/version.rb": node.folder / "lib/puppet/version.rb"}
-    mount_for(node, {**version_file, "/etc/puppet": node.confdir, "/var/lib/puppet": node.vardir})
+    node.mount({**version_file, "/etc/puppet": node.confdir, "/var/lib/puppet": node.vardir})
     node.extra_variables.update(master.variables, nodecert_puppet_config="")
     return node
 
@@ -75,7 +65,7 @@ def puppet5_node(scratch, name, ca):
     node = Node(scratch, name, ca)
     node.configure(serverport=None, masterport=ca.port, key_type="ec")
     write_version(node.folder / "opt/puppetlabs/puppet/lib/ruby/vendor_ruby", "5.5.22")
-    mount_for(node, {"/opt": node.folder / "opt"})
+    node.mount({"/opt": node.folder / "opt"})
     node.extra_variables.update(ca.variables)
     return node
 

@@ -61,7 +61,7 @@ def complaints(tmp_path_factory):
 
 def test_powershell_is_that_of_5_1(complaints):
     modules = sorted(ROOT.glob("plugins/modules/*.ps1"))
-    assert len(modules) == 5
+    assert len(modules) == 3
     assert complaints("powershell", [*modules, *UTILITIES.glob("*.psm1")]) == []
 
 

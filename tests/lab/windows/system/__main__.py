@@ -12,7 +12,7 @@ from typing import Any
 
 from . import acls, w32tm
 
-TRANSITIONS = {"Suspend-Service": "Paused", "Resume-Service": "Running", "Start-Service": "Running"}
+TRANSITIONS = {"Resume-Service": "Running", "Start-Service": "Running"}
 
 
 def ask(state: dict[str, Any], call: list[str]) -> bool:
@@ -28,7 +28,7 @@ def ask(state: dict[str, Any], call: list[str]) -> bool:
                 sys.exit("Invalid class")
             print(json.dumps({"PartOfDomain": state["in_domain"]}))
         case ["Get-CimInstance", "Win32_Service"]:
-            service = {"Name": "puppet", "State": state["services"].get("puppet"), "AcceptPause": True}
+            service = {"Name": "puppet", "State": state["services"].get("puppet")}
             print(json.dumps([{**service, "PathName": state["service_command"]}] if service["State"] else []))
         case ["w32tm", "/query", "/status", "/verbose"]:
             sys.stdout.buffer.write(w32tm.status(state))

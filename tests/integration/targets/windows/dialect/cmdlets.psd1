@@ -18,7 +18,6 @@
     'Sort-Object' = @('Unique')
     'Start-Service' = @('Name')
     'Start-Sleep' = @('Milliseconds')
-    'Suspend-Service' = @('Name')
     'Where-Object' = @()
     'Write-Verbose' = @()
 }
