@@ -10,6 +10,8 @@ license:
   - GPL-3.0-or-later
 tags: [security, infrastructure, linux, windows, puppet, kubernetes]
 dependencies: {}
+# A reserved address. Set the real one before publishing: see docs/architecture.md.
+repository: https://git.example.org/nodecert/enrolment
 build_ignore:
   - ".*"
   - "*.tar.gz"
