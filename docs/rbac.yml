@@ -14,10 +14,6 @@ items:
       - apiGroups: [certificates.k8s.io]
         resources: [certificatesigningrequests]
         verbs: [list, watch]
-      # For nodecert_new_nodes, and for prefixes in nodecert_addresses.
-      - apiGroups: [""]
-        resources: [nodes]
-        verbs: [list]
       # To approve.
       - apiGroups: [certificates.k8s.io]
         resources: [certificatesigningrequests/approval]
@@ -39,6 +35,10 @@ items:
         resources: [configmaps]
         resourceNames: [kube-root-ca.crt, extension-apiserver-authentication]
         verbs: [get]
+      # For nodecert_new_nodes, and for prefixes in nodecert_addresses.
+      - apiGroups: [""]
+        resources: [nodes]
+        verbs: [list]
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: ClusterRoleBinding
     metadata: {name: nodecert}

@@ -13,7 +13,7 @@ from ansible.utils.display import Display
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.variables import other_policies, play_policy, require_selected
 from ..plugin_utils._kubelet.approval import Approvals, Approver, ClusterProblem, Scope
-from ..plugin_utils._kubelet.clusters import Errand, errands, left_out
+from ..plugin_utils._kubelet.clusters import ClusterPart, cluster_parts, left_out
 from ..plugin_utils._kubelet.evidence import KINDS
 from ..plugin_utils._model.findings import some
 from ..plugin_utils._model.settings import Policy, PolicyError
@@ -45,9 +45,9 @@ class ActionModule(Action):
                 "Set nodecert_agents to say whether they have a kubelet."
             )
         clusters, bystanders = [], list(other_policies(self.task_vars, set(hosts), self._policy_of))
-        for number, errand in enumerate(errands(policies, default, bystanders)):
-            self.state.notes.put(f"cluster {number}", {"errand": asdict(errand), "is_narrowed": is_narrowed})
-            clusters.append({"id": f"cluster {number}", "delegate": errand.delegate})
+        for number, part in enumerate(cluster_parts(policies, default, bystanders)):
+            self.state.notes.put(f"cluster {number}", {"part": asdict(part), "is_narrowed": is_narrowed})
+            clusters.append({"id": f"cluster {number}", "delegate": part.delegate})
         if not clusters:
             raise PolicyError("nodecert_agents gives none of these hosts a kubelet, so no cluster is visited.")
         return {"clusters": clusters}
@@ -60,38 +60,38 @@ class ActionModule(Action):
 
     def _approve(self, cluster: str) -> dict[str, Any]:
         note = self.state.notes.get(cluster)
-        errand, dry_run = Errand(**note["errand"]), bool(self._task.check_mode)
-        known = {node: errand.known(node) for node in (*errand.addresses, *errand.overruled)}
-        nodes = None if errand.takes_strangers and not note["is_narrowed"] else errand.hosts.keys()
+        part, dry_run = ClusterPart(**note["part"]), bool(self._task.check_mode)
+        known = {node: part.known(node) for node in (*part.addresses, *part.overruled)}
+        nodes = None if part.takes_unlisted and not note["is_narrowed"] else part.hosts.keys()
         try:
-            approver = self._read(errand, Scope(known, nodes, KINDS, errand.machine_namespace, errand.known(None)))
+            approver = self._read(part, Scope(known, nodes, KINDS, part.machine_namespace, part.known(None)))
         except ClusterProblem as problem:
-            for host in {host for hosts in errand.hosts.values() for host in hosts} or [errand.delegate]:
+            for host in {host for hosts in part.hosts.values() for host in hosts} or [part.delegate]:
                 self.state.entries.put(host, report.failure_entry(str(problem)))
             return {"msg": str(problem)}
-        waits = {"machine_wait": errand.machine_wait, "issue_timeout": errand.issue_timeout}
+        waits = {"machine_wait": part.machine_wait, "issue_timeout": part.issue_timeout}
         approvals = approver.approve(**waits, dry_run=dry_run)
 
-        untied = self._keep_entries(approver, approvals, errand)
+        untied = self._keep_entries(approver, approvals, part)
         findings = report.fleet_findings(approver.judged.get(None, []), untied, self._repair_command())
         self.state.fleet_findings.put(cluster, findings)
         return {"changed": bool(approvals.approved), "approved": len(approvals.approved)}
 
-    def _read(self, errand: Errand, scope: Scope) -> Approver:
-        approver = Approver(self.try_module, errand.access, scope)
+    def _read(self, part: ClusterPart, scope: Scope) -> Approver:
+        approver = Approver(self.try_module, part.access, scope)
         approver.read()
-        if scope.nodes is None and errand.leaves:
+        if scope.nodes is None and part.leaves:
             # Only a reading tells which other nodes there are. None stands for the requests that name no node.
-            nodes: set[Any] = approver.judged.keys() - errand.leaves
-            approver.narrow_to(nodes | errand.hosts.keys())
+            nodes: set[Any] = approver.judged.keys() - part.leaves
+            approver.narrow_to(nodes | part.hosts.keys())
         return approver
 
-    def _keep_entries(self, approver: Approver, approvals: Approvals, errand: Errand) -> dict[str, list[str]]:
+    def _keep_entries(self, approver: Approver, approvals: Approvals, part: ClusterPart) -> dict[str, list[str]]:
         """Gives the nodes whose client request only a repair can answer, each with the hosts that it is."""
-        manner, untied = {"dry_run": bool(self._task.check_mode), "awaited": errand.issue_timeout > 0}, {}
+        manner, untied = {"dry_run": bool(self._task.check_mode), "awaited": part.issue_timeout > 0}, {}
         inventory = set(map(str, self.task_vars["groups"]["all"]))
         for node, judged in ((node, judged) for node, judged in approver.judged.items() if node):
-            hosts = errand.hosts.get(node, [])
+            hosts = part.hosts.get(node, [])
             name = hosts[0] if hosts else node
             if report.is_untied(judged):
                 untied[node] = hosts

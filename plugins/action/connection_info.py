@@ -21,7 +21,7 @@ from ..plugin_utils._ansible import core_internals
 from ..plugin_utils._ansible.module_results import problem_of
 from ..plugin_utils._connection.causes import Check, Obstacle, summary
 from ..plugin_utils._connection.ssh_check import ARGUMENT_OPTIONS, SshSettings, check_ssh
-from ..plugin_utils._connection.ssh_survey import HAS_PARAMIKO
+from ..plugin_utils._connection.ssh_probe import HAS_PARAMIKO
 from ..plugin_utils._connection.trial import Failure, judged
 from ..plugin_utils._connection.winrm_check import HAS_PYWINRM, WinrmCheck
 

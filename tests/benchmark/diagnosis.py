@@ -34,12 +34,13 @@ def measure(scratch: Path) -> Iterator[Ratio]:
 
 def _with_ruby(nodes: list[Node], scratch: Path) -> Iterator[Ratio]:
     """Without a last run to go by, the agent's library is asked."""
-    starts = scratch / "ruby-starts"
+    starts, counter = scratch / "ruby-starts", scratch / "counting-ruby"
+    ruby = shutil.copy("/usr/bin/ruby", scratch / "ruby")
+    counter.write_text(f'#!/bin/sh\necho >>{starts}\nexec {ruby} "$@"\n')
+    counter.chmod(0o755)
     for node in nodes:
         shutil.rmtree(node.vardir / "public")
-        (node.bin / "ruby").unlink()
-        (node.bin / "ruby").write_text(f'#!/bin/sh\necho >>{starts}\nexec /usr/bin/ruby "$@"\n')
-        (node.bin / "ruby").chmod(0o755)
+        node.mount({"/usr/bin/ruby": counter})
     hosts = {node.name: node.variables for node in nodes}
     runs = {"ping": prepare(PING, hosts, scratch=scratch), "diagnose": prepare("diagnose", hosts, scratch=scratch)}
     seconds = interleave({name: timed(partial(succeed, run)) for name, run in runs.items()})

@@ -3,9 +3,16 @@
 set -euo pipefail
 
 target=$(basename "$PWD")
-cd "$(dirname "$0")/../.."
-# ansible-test works on a copy, whose .venv links to the checkout that holds the tools.
+# ansible-test runs a copy of the target from under tests/output.
+root=${PWD%%/tests/output/*}
+cd "${root%/tests/integration/*}"
+# The suite runs ansible-test in a copy of the collection, whose .venv links to the checkout that holds the tools.
 [ ! -L .venv ] || cd "$(dirname "$(readlink .venv)")"
+
+if [ ! -x .venv/bin/pytest ]; then
+    echo "The lab is not installed. Run \`make test-setup\` in the collection's folder first." >&2
+    exit 1
+fi
 
 results=${JUNIT_OUTPUT_DIR:-$PWD/.build}/$target.xml
 mkdir -p "$(dirname "$results")"

@@ -52,6 +52,16 @@ def plugin_docs(scratch: Path) -> Command:
     return Command([BIN / "antsibull-docs", "lint-collection-docs", *options, "."], as_collection(scratch))
 
 
+def galaxy_importer(scratch: Path) -> Command:
+    """Its ansible-lint is left out, since that runs as a check of its own."""
+    build = [str(BIN / "ansible-galaxy"), "collection", "build", "--output-path", str(scratch)]
+    subprocess.run(build, cwd=as_collection(scratch), check=True, stdin=subprocess.DEVNULL, capture_output=True)
+    (scratch / "importer.cfg").write_text("[galaxy-importer]\nRUN_ANSIBLE_LINT = False\n")
+    [tarball] = scratch.glob("*.tar.gz")
+    environment = {"GALAXY_IMPORTER_CONFIG": str(scratch / "importer.cfg")}
+    return Command([BIN / "python", "-m", "galaxy_importer.main", tarball], scratch, environment)
+
+
 def pytest_units(scratch: Path) -> Command:
     options = ["-q", "-p", "no:cacheprovider", f"--junit-xml={scratch}/junit/units.xml"]
     # Users run them outside the sandbox, so the lab refuses to start a server for them here too.
@@ -88,7 +98,9 @@ def sanity(options: Sequence[str], scratch: Path) -> Command:
 def integration(target: str, scratch: Path) -> Command:
     collection = as_collection(scratch)
     (collection / ".venv").symlink_to(ROOT / ".venv")
-    return Command([BIN / "ansible-test", "integration", "--local", *PYTHON, "--no-temp-workdir", target], collection)
+    command: list[str | Path] = [BIN / "ansible-test", "integration", "--local", *PYTHON, target]
+    # A runme.sh enters the sandbox itself.
+    return Command(command if (TARGETS / target / "runme.sh").exists() else [SANDBOX, *command], collection)
 
 
 def integration_jobs() -> dict[str, Job]:
@@ -99,7 +111,7 @@ def integration_jobs() -> dict[str, Job]:
         if any(target.glob("test_*.py")) or (target / "aliases").exists()
     }
     names = sorted(aliases, key=lambda name: "slow" not in aliases[name])
-    return {name: partial(integration, name) for name in names if "unsupported" not in aliases[name]}
+    return {name: partial(integration, name) for name in names if not {"unsupported", "hidden"} & set(aliases[name])}
 
 
 LINTERS: dict[str, Job] = {
@@ -124,5 +136,6 @@ def all_jobs() -> dict[str, Job]:
         "units": units,
         "oldest-node": partial(sanity, ["--python", "3.8", "--test", "compile", "--test", "import"]),
         "plugin-docs": plugin_docs,
+        "galaxy": galaxy_importer,
         **LINTERS,
     }

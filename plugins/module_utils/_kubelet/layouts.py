@@ -125,8 +125,9 @@ def find_setup(params: Mapping[str, Any]) -> Setup | None:
         beside = os.path.join(os.path.dirname(flags.get("cert-dir", DEFAULT_CERT_DIR)), "config.yaml")
         found = flags_in_container(flags["kubeconfig"])
         flags = {"config": beside, **found.values, **flags}
-    if source in ("layout", "options") and not _may_exist(flags.get("config", "")):
-        flags.pop("config", None)  # It was only a guess.
+    for guess in ("config", "config-dir") if source in ("layout", "options") else ():
+        if not _may_exist(flags.get(guess, "")):
+            flags.pop(guess, None)
     return _setup(distribution, found._replace(values=flags, source=source))
 
 

@@ -22,7 +22,7 @@ namespace ansible_collections.nodecert.enrolment.plugins.module_utils._windows.p
 
     public static class Pem
     {
-        public const string Certificate = "CERTIFICATE", Crl = "X509 CRL", Request = "CERTIFICATE REQUEST", PrivateKey = "PRIVATE KEY";
+        public const string Certificate = "CERTIFICATE", Request = "CERTIFICATE REQUEST", PrivateKey = "PRIVATE KEY";
         // Each block becomes evidence. A system's whole trust store has about 150.
         private const int MaxBlocks = 500;
         private const string Alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -46,13 +46,6 @@ namespace ansible_collections.nodecert.enrolment.plugins.module_utils._windows.p
             if (found.Count == 0)
                 throw new DerError(text.Trim().Length == 0 ? "it is empty" : "it holds no complete " + kind + " block");
             return found;
-        }
-
-        /// <summary>The blocks of one kind, and nothing that stood around them.</summary>
-        public static byte[] Only(byte[] data, string kind)
-        {
-            var bodies = Blocks(data, kind).Select(block => Regex.Replace(Convert.ToBase64String(block), ".{1,64}", "$0\n"));
-            return Encoding.ASCII.GetBytes(string.Concat(bodies.Select(body => string.Format("-----BEGIN {0}-----\n{1}-----END {0}-----\n", kind, body))));
         }
 
         private static byte[] Decode(string label, string body)

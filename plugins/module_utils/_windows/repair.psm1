@@ -7,10 +7,11 @@
 # A step's Job has its Arguments, the agent's Settings, the Agent, the Script, and the quarantine as Store.
 
 #AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.x509
-#AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.folders
+#AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.files
 #AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.plain
 #AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.problems
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.agent
+#AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.folders
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.layouts
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.locks
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.quarantine
@@ -58,8 +59,7 @@ function Assert-Unchanged {
         throw [RepairError]::new("An agent run still holds $lock after $timeout s.", 'agent_busy')
     }
     foreach ($path in $digests.Keys) {
-        $content = Read-Content (Get-FullPath $path)
-        $digest = if ($content) { [X509]::Sha256($content.Data) }
+        $digest = try { [X509]::Sha256([NodeFile]::Read((Get-FullPath $path), [NodeFile]::CrlLimit)) } catch [FileProblem] { $null }
         if ("$digest" -ne "$($digests[$path])") {
             throw [RepairError]::new("$path changed after the node was examined.", 'plan_changed')
         }

@@ -13,8 +13,8 @@ from .arguments import NO_COMPRESSION, NO_MULTIPLEXING, Override, overridden, sp
 from .causes import Check, Obstacle
 from .shells import WINDOWS_SHELLS
 from .ssh_login import Credentials
+from .ssh_probe import SshProbe, Stages
 from .ssh_route import Route
-from .ssh_survey import Survey, Surveyor
 
 PLAIN = (NO_MULTIPLEXING, NO_COMPRESSION)
 ARGUMENT_OPTIONS = ("ssh_args", "ssh_common_args", "ssh_extra_args")
@@ -40,63 +40,63 @@ def check_ssh(settings: SshSettings) -> Check:
     try:
         route = Route.resolve(settings.command, settings.name)
     except Obstacle as obstacle:
-        return Check(asdict(Survey(host=settings.name)), [obstacle])
+        return Check(asdict(Stages(host=settings.name)), [obstacle])
     credentials = Credentials(route, settings.password)
-    surveyor = Surveyor(route, credentials)
+    probe = SshProbe(route, credentials)
     check = Check({}, known_hosts_files=route.setting("userknownhostsfile").split())
     try:
-        surveyor.walk()
-        check.obstacles = [*_of_the_shell(surveyor, settings), *_mismatches(surveyor.survey, route, settings)]
-        check.variables = _stock_variables(surveyor.survey, settings)
+        probe.walk()
+        check.obstacles = [*_of_the_shell(probe, settings), *_mismatches(probe.stages, route, settings)]
+        check.variables = _stock_variables(probe.stages, settings)
     except Obstacle as obstacle:
         check.obstacles = [obstacle]
         check.has_spent_password = obstacle.code.startswith("login_") and credentials.has_sent_password
-    is_refused = surveyor.survey.login == "refused"
+    is_refused = probe.stages.login == "refused"
     for path, mode in credentials.too_open.items():
         message = f"{path} has the mode {mode:o}, and ssh uses no key that others can read or write."
         check.obstacles.insert(0, Obstacle("key_file_too_open", message, blocks=is_refused))
-    check.seen = asdict(surveyor.survey)
+    check.seen = asdict(probe.stages)
     return check
 
 
-def _of_the_shell(surveyor: Surveyor, settings: SshSettings) -> Iterator[Obstacle]:
-    if surveyor.has_posix_shell_on_windows:
+def _of_the_shell(probe: SshProbe, settings: SshSettings) -> Iterator[Obstacle]:
+    if probe.has_posix_shell_on_windows:
         yield Obstacle("default_shell_unsupported", "The host runs Windows, and its DefaultShell is a POSIX shell.")
-    if surveyor.survey.shell in WINDOWS_SHELLS and not settings.auto_ssh and settings.is_chosen_by_variable:
+    if probe.stages.shell in WINDOWS_SHELLS and not settings.auto_ssh and settings.is_chosen_by_variable:
         message = "The host runs Windows, and ansible_connection gives it the stock ssh connection."
         yield Obstacle("auto_ssh_bypassed", message, blocks=False)
-    if surveyor.greeting and surveyor.survey.file_transfer != "sftp":
-        message = f"The profile of the login's shell prints text before each command: {surveyor.greeting}"
+    if probe.greeting and probe.stages.file_transfer != "sftp":
+        message = f"The profile of the login's shell prints text before each command: {probe.greeting}"
         yield Obstacle("profile_prints_text", message, blocks=False)
 
 
-def _mismatches(survey: Survey, route: Route, settings: SshSettings) -> Iterator[Obstacle]:
-    windows = survey.shell in WINDOWS_SHELLS
+def _mismatches(stages: Stages, route: Route, settings: SshSettings) -> Iterator[Obstacle]:
+    windows = stages.shell in WINDOWS_SHELLS
     adjusted = windows and settings.auto_ssh
-    if not survey.compression:
+    if not stages.compression:
         asked = bool(route.setting("compression")) and not adjusted
         yield Obstacle("compression_dropped", "The server drops logins that use compression.", blocks=asked)
-    if not survey.second_session:
+    if not stages.second_session:
         asked = bool(route.setting("controlmaster")) and (not adjusted or settings.windows_multiplexing)
         yield Obstacle("second_session_dropped", "The server allows no second session on a connection.", blocks=asked)
     declared = settings.shell_type
-    if (declared != survey.shell) if windows else (declared in WINDOWS_SHELLS):
-        message = f"The default shell is {survey.shell}, but ansible_shell_type is {declared or 'not set'}."
+    if (declared != stages.shell) if windows else (declared in WINDOWS_SHELLS):
+        message = f"The default shell is {stages.shell}, but ansible_shell_type is {declared or 'not set'}."
         yield Obstacle("shell_type_wrong", message, blocks=bool(declared) or not settings.auto_ssh)
-    if survey.file_transfer != "sftp":
+    if stages.file_transfer != "sftp":
         yield Obstacle("sftp_unavailable", "The server offers no SFTP.", blocks=settings.transfer_method == "sftp")
 
 
-def _stock_variables(survey: Survey, settings: SshSettings) -> dict[str, Any]:
-    windows = survey.shell in WINDOWS_SHELLS
+def _stock_variables(stages: Stages, settings: SshSettings) -> dict[str, Any]:
+    windows = stages.shell in WINDOWS_SHELLS
     variables: dict[str, Any] = {"ansible_connection": "ssh"}
     if windows or settings.shell_type in WINDOWS_SHELLS:
-        variables["ansible_shell_type"] = survey.shell if windows else "sh"
-    if not (survey.compression and survey.second_session):
+        variables["ansible_shell_type"] = stages.shell if windows else "sh"
+    if not (stages.compression and stages.second_session):
         variables.update(_plain_arguments(settings.arguments))
-    if survey.file_transfer != "sftp" and not windows:
+    if stages.file_transfer != "sftp" and not windows:
         variables["ansible_ssh_transfer_method"] = "piped"
-    elif survey.file_transfer == "scp":
+    elif stages.file_transfer == "scp":
         # From OpenSSH 9, scp speaks SFTP unless told otherwise.
         variables.update(ansible_ssh_transfer_method="scp", ansible_scp_extra_args="-O")
     return variables

@@ -15,7 +15,7 @@ from .causes import Obstacle
 from .quoting import quotable
 from .ssh_route import Route
 
-# ssh_survey reports a missing paramiko.
+# ssh_probe reports a missing paramiko.
 with contextlib.suppress(ImportError):
     import paramiko
     from cryptography.exceptions import UnsupportedAlgorithm

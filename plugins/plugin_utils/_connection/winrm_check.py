@@ -42,7 +42,7 @@ TLS_OPTIONS = ("server_cert_validation", "ca_trust_path", "proxy")
 
 
 @dataclass
-class Survey:
+class Stages:
     """None marks a stage that was not reached."""
 
     endpoint: str
@@ -63,18 +63,18 @@ class WinrmCheck:
         self._extras = {
             name.removeprefix("ansible_winrm_"): value for name, value in connection._options.get("_extras", {}).items()
         }
-        self._survey = Survey(self._url(self._scheme))
+        self._stages = Stages(self._url(self._scheme))
         self._variables: dict[str, Any] = {}
 
     def run(self) -> Check:
         try:
             self._log_in(self._choose_transport(self._offered_methods()))
         except Obstacle as obstacle:
-            seen = asdict(self._survey)
+            seen = asdict(self._stages)
             if obstacle.code in ("port_closed", "port_unreachable") and self._port in STOCK_PORTS:
                 obstacle = self._try_other_port(obstacle)
             return Check(seen, [obstacle], self._variables)
-        return Check(asdict(self._survey), [], self._variables)
+        return Check(asdict(self._stages), [], self._variables)
 
     def _try_other_port(self, obstacle: Obstacle) -> Obstacle:
         """Ansible's default is HTTPS, and that of Windows is HTTP. No password goes to a port that nobody has named."""
@@ -111,39 +111,39 @@ class WinrmCheck:
             raise self._explain(error) from error
         except (WinRMError, OSError, ValueError) as error:
             raise Obstacle("connection_settings_invalid", f"pywinrm rejects its settings: {quotable(error)}") from error
-        self._survey.port_open = True
+        self._stages.port_open = True
         if self._scheme == "https":
-            self._survey.certificate = (
+            self._stages.certificate = (
                 "ignored" if self._extras.get("server_cert_validation") == "ignore" else "trusted"
             )
         if response.status_code != HTTPStatus.UNAUTHORIZED:
             raise Obstacle(
-                "not_winrm", f"{self._survey.endpoint} answers HTTP {response.status_code}, and asks for no login."
+                "not_winrm", f"{self._stages.endpoint} answers HTTP {response.status_code}, and asks for no login."
             )
         challenges = response.headers.get("WWW-Authenticate", "").lower()
-        self._survey.methods = sorted(set(re.findall(r"(?:^|,)\s*(basic|negotiate|kerberos|credssp)\b", challenges)))
-        return self._survey.methods
+        self._stages.methods = sorted(set(re.findall(r"(?:^|,)\s*(basic|negotiate|kerberos|credssp)\b", challenges)))
+        return self._stages.methods
 
     def _explain(self, error: BaseException) -> Obstacle:
         cause = _first_cause(error)
         if isinstance(error, requests.exceptions.ProxyError):
             return Obstacle("proxy_failed", f"The HTTP proxy reached no endpoint: {quotable(cause)}")
         hung_up = isinstance(cause, (ConnectionResetError, BrokenPipeError, HTTPException))
-        self._survey.port_open = hung_up or isinstance(error, (requests.exceptions.SSLError, requests.ReadTimeout))
-        if not self._survey.port_open:
+        self._stages.port_open = hung_up or isinstance(error, (requests.exceptions.SSLError, requests.ReadTimeout))
+        if not self._stages.port_open:
             return dial_obstacle(cause, host=self._host, port=self._port)
         if isinstance(cause, (ssl.SSLCertVerificationError, CertificateError)):
-            self._survey.certificate = "untrusted"
+            self._stages.certificate = "untrusted"
             reason = quotable(getattr(cause, "verify_message", cause))
             return Obstacle(
-                "winrm_certificate_untrusted", f"The certificate of {self._survey.endpoint} does not verify: {reason}"
+                "winrm_certificate_untrusted", f"The certificate of {self._stages.endpoint} does not verify: {reason}"
             )
         other = "http" if self._scheme == "https" else "https"
         with contextlib.suppress(OSError):
             if self._knock(other, server_cert_validation="ignore").status_code == HTTPStatus.UNAUTHORIZED:
                 self._variables = {"ansible_connection": "winrm", "ansible_winrm_scheme": other}
                 return Obstacle("not_winrm", f"Port {self._port} speaks {other.upper()}, not {self._scheme.upper()}.")
-        return Obstacle("not_winrm", f"{self._survey.endpoint} gives no HTTP answer: {quotable(cause)}")
+        return Obstacle("not_winrm", f"{self._stages.endpoint} gives no HTTP answer: {quotable(cause)}")
 
     def _choose_transport(self, methods: list[str]) -> str:
         """The stock plugin tries every transport in turn, which offers a wrong password several times."""
@@ -167,13 +167,13 @@ class WinrmCheck:
             self._connection.close()
         except (AnsibleError, WinRMError, OSError) as error:
             if re.search("credentials were rejected|Kerberos auth failure for", str(error)):
-                self._survey.login = "refused"
+                self._stages.login = "refused"
                 user = self._connection.get_option("remote_user")
                 raise Obstacle(
                     "winrm_login_refused", f"The endpoint refused the {transport} login of {user}."
                 ) from error
             raise Obstacle("winrm_shell_failed", f"No remote shell could be opened: {quotable(error)}") from error
-        self._survey.login = transport
+        self._stages.login = transport
         self._variables = self._variables_for(transport)
 
 

@@ -19,7 +19,7 @@ from .clusters import are_apart
 from .evidence import KubeletNode
 from .plan import agent_arguments, cluster_arguments, plan_repair
 from .request_rules import latest
-from .verdicts import Judged, judge_node
+from .verdicts import JudgedRequest, judge_node
 from .vouching import has_prefix, inventory_claims
 
 _RECORD_STATES = {"pending": "requested", "issued": "signed"}
@@ -117,13 +117,13 @@ class Kubelet:
         return self._read[id(answer)][1]
 
 
-def _shown(node: KubeletNode, judged: Sequence[Judged]) -> Judged | None:
+def _shown(node: KubeletNode, judged: Sequence[JudgedRequest]) -> JudgedRequest | None:
     """The one request that stands for the node's record: one that is not issued, if there is any."""
     current = [each for kind in node.kinds if (each := latest(judged, kind))]
     return min(current, key=lambda each: each.verdict == "issued", default=None)
 
 
-def _record(node: KubeletNode, judged: Sequence[Judged]) -> dict[str, Any] | None:
+def _record(node: KubeletNode, judged: Sequence[JudgedRequest]) -> dict[str, Any] | None:
     if not node.records:
         return None
     shown = _shown(node, judged)
@@ -139,7 +139,7 @@ def _record(node: KubeletNode, judged: Sequence[Judged]) -> dict[str, Any] | Non
     }
 
 
-def _identity(node: KubeletNode, judged: Sequence[Judged]) -> dict[str, Any]:
+def _identity(node: KubeletNode, judged: Sequence[JudgedRequest]) -> dict[str, Any]:
     client = node.pair("client") if "client" in node.kinds else None
     ends = [
         *(("certificate", node.pair(kind).cert) for kind in node.kinds),
@@ -161,7 +161,7 @@ def _identity(node: KubeletNode, judged: Sequence[Judged]) -> dict[str, Any]:
     }
 
 
-def _details(node: KubeletNode, judged: Sequence[Judged], raw: Mapping[str, Any]) -> dict[str, Any]:
+def _details(node: KubeletNode, judged: Sequence[JudgedRequest], raw: Mapping[str, Any]) -> dict[str, Any]:
     shown = _shown(node, judged)
     issued = shown and shown.request.certificate
     kind = next(iter(node.kinds), "client")

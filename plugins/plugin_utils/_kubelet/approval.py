@@ -15,7 +15,7 @@ from ...module_utils._kubernetes.options import MACHINE_NAMESPACE
 from .._model.steps import Run
 from .cluster import Cluster
 from .evidence import KINDS
-from .verdicts import Judged, judge_node
+from .verdicts import JudgedRequest, judge_node
 from .vouching import Known
 
 _OF_ANSIBLE = ("changed", "failed", "warnings", "deprecations")
@@ -39,21 +39,21 @@ class Scope:
     kinds: Collection[str] = KINDS
     machine_namespace: str = MACHINE_NAMESPACE
     # What holds for a node that `known` does not have.
-    stranger: Known = field(default_factory=Known)
+    unlisted: Known = field(default_factory=Known)
 
     @property
     def needs_all_nodes(self) -> bool:
-        return any(each.needs_all_nodes for each in (*self.known.values(), self.stranger))
+        return any(each.needs_all_nodes for each in (*self.known.values(), self.unlisted))
 
 
 @dataclass
 class Approvals:
     # Those approved, or under check mode those that would be, as they were judged before.
-    approved: dict[str, Judged] = field(default_factory=dict)
+    approved: dict[str, JudgedRequest] = field(default_factory=dict)
     # By request, why it could not be approved.
     errors: dict[str, str] = field(default_factory=dict)
 
-    def among(self, requests: Iterable[Judged]) -> Approvals:
+    def among(self, requests: Iterable[JudgedRequest]) -> Approvals:
         names = [each.request.name for each in requests]
         approved = {name: self.approved[name] for name in names if name in self.approved}
         return Approvals(approved, {name: self.errors[name] for name in names if name in self.errors})
@@ -67,10 +67,10 @@ class Approver:
         self._run, self._access, self._scope = run, access, scope
         self.answer: dict[str, Any] = dict(earlier or {})
         # By node, as of the last reading and the approvals since.
-        self.judged: dict[str | None, list[Judged]] = {}
+        self.judged: dict[str | None, list[JudgedRequest]] = {}
 
     @property
-    def requests(self) -> list[Judged]:
+    def requests(self) -> list[JudgedRequest]:
         return [each for listed in self.judged.values() for each in listed]
 
     def read(self) -> None:
@@ -152,7 +152,7 @@ class Approver:
         cluster, scope = Cluster(self.answer, controller_time=self.answer["answered"]), self._scope
         self._cluster = cluster
         nodes = [node for node in cluster.requests if scope.nodes is None or node in scope.nodes]
-        self.judged = {node: judge_node(cluster, node, scope.known.get(node or "", scope.stranger)) for node in nodes}
+        self.judged = {node: judge_node(cluster, node, scope.known.get(node or "", scope.unlisted)) for node in nodes}
 
     def _call(self, module: str, **options: Any) -> dict[str, Any]:
         result, problem = self._run(module, {**self._access, **options})

@@ -17,8 +17,8 @@ _WAY = ("remote_delegate", "kubeconfig", "kube_context")
 
 
 @dataclass
-class Errand:
-    """One cluster's part of the run. Hosts of a cluster that differ in their settings go on separate errands."""
+class ClusterPart:
+    """One cluster's part of the run. Hosts of a cluster that differ in their settings are in separate parts."""
 
     delegate: str
     access: Mapping[str, Any]
@@ -28,8 +28,8 @@ class Errand:
     # By node name: the hosts that the inventory gives that name, and the addresses that it vouches for.
     hosts: dict[str, list[str]] = field(default_factory=dict)
     addresses: dict[str, list[str]] = field(default_factory=dict)
-    # Whether it judges the nodes that are no host, and the nodes that it leaves to the cluster's other errands.
-    takes_strangers: bool = True
+    # Whether it judges the nodes that are no host, and the nodes that it leaves to the cluster's other parts.
+    takes_unlisted: bool = True
     leaves: list[str] = field(default_factory=list)
     # From nodecert_new_nodes and nodecert_reenrol_revoked.
     new_nodes: list[str] = field(default_factory=list)
@@ -42,7 +42,7 @@ class Errand:
         return known.overruling_denials() if node in self.overruled else known
 
 
-def errands(policies: Sequence[Policy], default: Policy, bystanders: Sequence[Policy] = ()) -> list[Errand]:
+def cluster_parts(policies: Sequence[Policy], default: Policy, bystanders: Sequence[Policy] = ()) -> list[ClusterPart]:
     """`default` has the run's own variables, which serve when there is no inventory.
 
     `bystanders` are the inventory's hosts beyond a limit. They count only where they share a name.
@@ -53,7 +53,7 @@ def errands(policies: Sequence[Policy], default: Policy, bystanders: Sequence[Po
     return [
         part
         for group in by_cluster.values()
-        for part in _split(_errand(group, bystanders, is_inventory=bool(policies)), group, default)
+        for part in _split(_whole_cluster(group, bystanders, is_inventory=bool(policies)), group, default)
     ]
 
 
@@ -85,7 +85,7 @@ def _settings(policy: Policy) -> tuple[bool, str, str | None]:
     return policy.kube_allow_unverified_tls, policy.machine_namespace, policy.kubelet_serving_bundle
 
 
-def _split(whole: Errand, policies: Sequence[Policy], default: Policy) -> Iterator[Errand]:
+def _split(whole: ClusterPart, policies: Sequence[Policy], default: Policy) -> Iterator[ClusterPart]:
     """Each node is judged once. Those that are no host go by the run's own settings, or else by verified TLS."""
     of_host = {each.host: _settings(each) for each in policies}
     parts = {_settings(each): each for each in policies}
@@ -98,32 +98,30 @@ def _split(whole: Errand, policies: Sequence[Policy], default: Policy) -> Iterat
                 access=cluster_arguments(policy),
                 machine_namespace=policy.machine_namespace,
                 hosts=own,
-                takes_strangers=settings == main,
+                takes_unlisted=settings == main,
                 leaves=[name for name in whole.hosts if name not in own],
             )
 
 
-def _errand(policies: Sequence[Policy], bystanders: Sequence[Policy], *, is_inventory: bool) -> Errand:
+def _whole_cluster(policies: Sequence[Policy], bystanders: Sequence[Policy], *, is_inventory: bool) -> ClusterPart:
     first = policies[0]
-    errand = Errand(first.delegate, cluster_arguments(first), first.machine_namespace)
-    errand.machine_wait = max(each.machine_wait for each in policies)
-    errand.issue_timeout = max(each.issue_timeout for each in policies)
-    errand.new_nodes = sorted({name for each in policies for name in each.new_nodes})
-    errand.overruled = sorted({name for each in policies for name in each.reenrol_revoked})
+    part = ClusterPart(first.delegate, cluster_arguments(first), first.machine_namespace)
+    part.machine_wait = max(each.machine_wait for each in policies)
+    part.issue_timeout = max(each.issue_timeout for each in policies)
+    part.new_nodes = sorted({name for each in policies for name in each.new_nodes})
+    part.overruled = sorted({name for each in policies for name in each.reenrol_revoked})
     for policy in policies:
         # A mapping vouches for its nodes whether they are hosts or not.
         for node, listed in policy.addresses.items() if isinstance(policy.addresses, Mapping) else ():
-            errand.addresses.setdefault(node, [node, *listed])
+            part.addresses.setdefault(node, [node, *listed])
     for policy in policies if is_inventory else ():
         for name in policy.vouched_names:
-            errand.hosts.setdefault(name, []).append(policy.host)
-            errand.addresses[name] = sorted(
-                {*errand.addresses.get(name, ()), *(inventory_addresses(policy, name) or ())}
-            )
+            part.hosts.setdefault(name, []).append(policy.host)
+            part.addresses[name] = sorted({*part.addresses.get(name, ()), *(inventory_addresses(policy, name) or ())})
     # Which of two hosts the node is cannot be told, so neither speaks for it.
     elsewhere = {name for each in bystanders if not are_apart(each, first) for name in each.vouched_names}
-    for name in (name for name, hosts in errand.hosts.items() if len(hosts) > 1 or name in elsewhere):
-        del errand.addresses[name]
-    if any(map(has_prefix, errand.addresses.values())):
-        errand.others = inventory_claims([*policies, *bystanders])
-    return errand
+    for name in (name for name, hosts in part.hosts.items() if len(hosts) > 1 or name in elsewhere):
+        del part.addresses[name]
+    if any(map(has_prefix, part.addresses.values())):
+        part.others = inventory_claims([*policies, *bystanders])
+    return part

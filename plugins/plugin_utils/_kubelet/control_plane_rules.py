@@ -48,21 +48,27 @@ def explain_own_server(node: KubeletNode, findings: Sequence[Finding]) -> list[F
 def _without_a_cluster(node: KubeletNode) -> str:
     if not node.config["control_plane"]:
         return "Bring a control plane node back first. Then repair this one with a nodecert_kubeconfig that reaches it."
-    kubeconfig, link = node.kubeconfig["path"], node.stores["client"].link
-    pki = next((posixpath.dirname(file.path) for file in node.control_plane if "/etcd/" not in file.path), None)
-    host = node.handshake.host if node.handshake else ""
-    endpoint = f"[{host}]" if ":" in host else host
-    phase = ["kubeadm", "init", "phase", "kubeconfig", "kubelet", f"--node-name={node.name}"]
-    phase += [f"--control-plane-endpoint={endpoint}:{node.handshake and node.handshake.port}"]
-    phase += [f"--cert-dir={pki or '/etc/kubernetes/pki'}", f"--kubeconfig-dir={posixpath.dirname(kubeconfig)}"]
-    # With a version, kubeadm does not look one up on the internet. The kubeconfig is the same for any.
-    phase_text = shlex.join(phase) + ' --kubernetes-version="$(kubeadm version -o short)"'
-    commands = [
-        *(f"mv -f {shlex.quote(path)} {shlex.quote(path + '.expired')}" for path in (kubeconfig, link)),
-        phase_text,
-        "systemctl restart kubelet",
-    ]
     return (
         "Where another control plane node answers, repair with a nodecert_kubeconfig that reaches it. If none does, "
-        f"run this on the node, as root: `{'; '.join(commands)}`. Then run the repair playbook."
+        f"run this on the node, as root: `{' && '.join(_commands(node))}`."
     )
+
+
+def _commands(node: KubeletNode) -> list[str]:
+    """`kubeadm certs renew` leaves the kubelet out, and kubeadm's phase for its kubeconfig would change the server."""
+    folders = [posixpath.dirname(file.path) for file in node.control_plane if posixpath.basename(file.path) == "ca.crt"]
+    pki = shlex.quote(min(folders, key=len, default="/etc/kubernetes/pki"))
+    signer = f"-CA {pki}/ca.crt -CAkey {pki}/ca.key"
+    link, subject = node.stores["client"].link, shlex.quote(f"/O=system:nodes/CN={node.user}")
+    commands = [
+        f"cd {shlex.quote(posixpath.dirname(link))}",
+        "umask 077",
+        "pair=kubelet-client-$(date +%F-%H-%M-%S).pem",
+        f"request=$(openssl req -new -newkey rsa:2048 -nodes -keyout $pair -subj {subject})",
+        f'echo "$request" | openssl x509 -req {signer} -set_serial $(date +%s%N) -days 365 >>$pair',
+        f"ln -sfb $pair {posixpath.basename(link)}",
+    ]
+    if node.own_client:
+        script = rf"s#(client-(certificate|key))(-data)?: .*#\1: {link}#"
+        commands.append(shlex.join(["sed", "-i.old", "-E", script, node.kubeconfig["path"]]))
+    return [*commands, "systemctl restart kubelet"]

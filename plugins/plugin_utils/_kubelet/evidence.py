@@ -146,9 +146,9 @@ class KubeletNode:
         """Whether nothing listens because the way to the API server is a static pod of this kubelet, which is down."""
         is_refused = self.handshake is not None and self.handshake.stage == "connect" and not self.handshake.proxy
         is_own = self.config["has_static_pods"] and (self.is_server_local or self.config["control_plane"])
-        return (
-            is_refused and is_own and self.is_down and "client" in self.kinds and not self.is_good(self.pair("client"))
-        )
+        if not (is_refused and is_own and self.is_down and "client" in self.kinds):
+            return False
+        return not all(map(self.is_good, filter(None, (self.pair("client"), self.own_client))))
 
     @property
     def lacks_client_ca(self) -> bool:

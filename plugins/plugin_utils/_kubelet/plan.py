@@ -17,7 +17,7 @@ from .._model.steps import BUNDLE_FAULTS, Plan, Step, non_empty
 from . import holds as kubelet_holds
 from .evidence import KINDS, KubeletNode
 from .request_rules import latest
-from .verdicts import Judged, last_denial
+from .verdicts import JudgedRequest, last_denial
 from .vouching import Sources, lies_in_prefix
 
 # With a signer whose certificates are shorter than nodecert_renew_within, every run would otherwise renew.
@@ -56,7 +56,7 @@ def agent_arguments(policy: Policy) -> dict[str, Any]:
 
 
 def plan_repair(
-    node: KubeletNode, findings: Sequence[Finding], judged: Sequence[Judged], policy: Policy, problem: str | None
+    node: KubeletNode, findings: Sequence[Finding], judged: Sequence[JudgedRequest], policy: Policy, problem: str | None
 ) -> Plan:
     """`problem` is why the delegate could not read the cluster."""
     holds = list(kubelet_holds.authority(node, policy, problem))
@@ -69,9 +69,13 @@ def plan_repair(
         return nothing
     if changes.restart and node.lacks_client_ca and not _replaces_client_ca(node, changes):
         return nothing  # The kubelet would not come back.
-    holds += kubelet_holds.permissions(node, [*changes.approve, *["submit", "client"] * changes.new_key])
-    holds += kubelet_holds.unfit_bundle(node) if changes.bundle else ()
-    holds += kubelet_holds.denied(node) if changes.new_key else ()
+    needs = list(changes.approve)
+    if changes.new_key:
+        needs += ["submit", "client"]
+        holds += kubelet_holds.denied(node)
+    if changes.bundle:
+        holds += kubelet_holds.unfit_bundle(node)
+    holds += kubelet_holds.permissions(node, needs)
     had_identity = node.pair("client").exists or node.stores["client"].form != "missing"
     drastic = (changes.new_key and had_identity) or changes.discard_serving
     changes_key = changes.new_key or bool(node.quarantine["unfinished"])
@@ -118,7 +122,9 @@ def _would_serve_again(node: KubeletNode) -> bool:
     return not is_denied and not Sources(node.cluster, node.name, node.known).unvouched(addresses)
 
 
-def _changes(node: KubeletNode, findings: Sequence[Finding], judged: Sequence[Judged], policy: Policy) -> _Changes:
+def _changes(
+    node: KubeletNode, findings: Sequence[Finding], judged: Sequence[JudgedRequest], policy: Policy
+) -> _Changes:
     codes = {(each.code, each.evidence.get("kind")) for each in findings}
     changes = _Changes(bundle=not node.route or any(code in BUNDLE_FAULTS for code, dummy in codes))
     for kind in node.kinds:
@@ -181,9 +187,12 @@ class _Steps:
 
     def _quarantine(self) -> Step:
         changes, certificates = self._changes, {kind: self._node.stores[kind].current.cert for kind in KINDS}
+        message = "Check that the repair can finish"
+        if changes.new_key:
+            message += ", and make a new key"
         return self._on_node(
             "quarantine",
-            "Check that the repair can finish" + ", and make a new key" * changes.new_key,
+            message,
             gives=("request",),
             expected={kind: each and each.fingerprint for kind, each in certificates.items()},
             new_key=changes.new_key,

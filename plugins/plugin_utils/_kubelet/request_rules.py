@@ -8,14 +8,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from .._model.findings import Finding, found
 from .._model.pki import Certificate
-from .verdicts import Judged
+from .verdicts import JudgedRequest
 
 _MOST_REFUSED = 3
 _APPROVE = "Run the approve_csrs or the repair playbook, which approves that request if it passes."
 _UNTIED = "Run the repair playbook, which logs in to the node and approves a request that it saw being made there."
 
 
-def latest(judged: Sequence[Judged], kind: str) -> Judged | None:
+def latest(judged: Sequence[JudgedRequest], kind: str) -> JudgedRequest | None:
     """The request of this kind that the kubelet may be waiting for. Only a client's can come by another's login."""
     live = [each for each in judged if each.request.kind == kind and each.request.has_kubelet_signer]
     live = [each for each in live if not each.is_outdated]
@@ -24,11 +24,13 @@ def latest(judged: Sequence[Judged], kind: str) -> Judged | None:
     return next(reversed(own or others), None)
 
 
-def is_refused(judged: Judged) -> bool:
+def is_refused(judged: JudgedRequest) -> bool:
     return judged.verdict == "csr_refused"
 
 
-def findings(judged: Sequence[Judged], kinds: Sequence[str], held: Mapping[str, Certificate]) -> Iterator[Finding]:
+def findings(
+    judged: Sequence[JudgedRequest], kinds: Sequence[str], held: Mapping[str, Certificate]
+) -> Iterator[Finding]:
     """`held` has the good certificates that are known to be on the node."""
     refused = [each for each in judged if is_refused(each) and not (each.is_outdated and each.request.made_by_node)]
     yield from (found("csr_refused", each.reason, **each.describe()) for each in refused[-_MOST_REFUSED:])
@@ -38,7 +40,7 @@ def findings(judged: Sequence[Judged], kinds: Sequence[str], held: Mapping[str, 
             yield from _waiting(current, held.get(kind))
 
 
-def _waiting(judged: Judged, held: Certificate | None) -> Iterator[Finding]:
+def _waiting(judged: JudgedRequest, held: Certificate | None) -> Iterator[Finding]:
     request, facts = judged.request, judged.describe()
     suffices = held is not None and all(map(held.serves, request.addresses))
     severity = "warning" if suffices else "error"

@@ -16,7 +16,7 @@ from .._model.pki import DAY, iso
 from . import control_plane_rules, liveness_rules
 from . import request_rules as requests
 from .evidence import KubeletNode, Pair
-from .verdicts import Judged
+from .verdicts import JudgedRequest
 
 Findings = Iterator[Finding]
 
@@ -41,7 +41,7 @@ def configuration(config: Mapping[str, Any]) -> Finding:
     return found("files_unreadable", message, advice=advice)
 
 
-def diagnose(node: KubeletNode, judged: Sequence[Judged], offset: Offset) -> list[Finding]:
+def diagnose(node: KubeletNode, judged: Sequence[JudgedRequest], offset: Offset) -> list[Finding]:
     closed = list(certificates.unreadable(*node.files))
     if closed:
         return closed
@@ -224,7 +224,7 @@ def _bootstrap_problem(node: KubeletNode) -> str | None:
     return None
 
 
-def _of_requests(node: KubeletNode, judged: Sequence[Judged]) -> Findings:
+def _of_requests(node: KubeletNode, judged: Sequence[JudgedRequest]) -> Findings:
     held = node.good_certificates
     yield from requests.findings(judged, node.kinds, held)
     # Without a client certificate the kubelet cannot ask for the other, so only the first that is lacking counts.

@@ -18,7 +18,7 @@ from .vouching import BACKDATING, MOST_LISTED, Known, Sources
 
 
 @dataclass(frozen=True)
-class Judged:
+class JudgedRequest:
     request: Request
     # approvable, issued, superseded, untied, undetermined, or the code of a finding.
     verdict: str
@@ -40,11 +40,11 @@ class Judged:
         }
 
 
-def judge_node(records: Records, node: str | None, known: Known) -> list[Judged]:
+def judge_node(records: Records, node: str | None, known: Known) -> list[JudgedRequest]:
     """Every request that names this node, oldest first."""
     requests = records.requests.get(node, [])
     sources = Sources(records, node or "", known)
-    # A stranger's request must not be able to push the node's own aside.
+    # Somebody else's request must not be able to push the node's own aside.
     decisive = {each.signer: each for each in requests if each.made_by_node or _enrolled_it(each)}
     anonymous = {each.signer: each for each in requests if each.kind == "client" and not breaches(each)}
     judged = []
@@ -58,7 +58,7 @@ def judge_node(records: Records, node: str | None, known: Known) -> list[Judged]
         verdict, reason, evidence = _decided(request) or _undecided(request, newer, sources)
         if verdict == "approvable" and (denied := standing_denial(records, request, known)):
             verdict, reason = "csr_denied", f"{_title(request)} waits, as {denial_of(denied)}"
-        judged.append(Judged(request, verdict, reason, bool(newer), evidence))
+        judged.append(JudgedRequest(request, verdict, reason, bool(newer), evidence))
     return judged
 
 
@@ -73,7 +73,7 @@ def last_denial(records: Records, node: str | None, kind: str, known: Known) -> 
 
 
 def standing_denial(records: Records, request: Request, known: Known) -> Request | None:
-    """A denial of this same wish. That a stranger was denied says nothing against the node's own request."""
+    """A denial of this same wish. That somebody else was denied says nothing against the node's own request."""
     for denied in reversed(last_denial(records, request.node, request.kind, known)):
         is_same = set(denied.addresses) <= set(request.addresses) and not breaches(denied)
         if is_same and (denied.made_by_node or not request.made_by_node):
@@ -118,13 +118,13 @@ def _undecided(request: Request, newer: str | None, sources: Sources) -> _Verdic
     if newer:
         return "superseded", f"{title} is older than {newer}, so the kubelet no longer has its key.", {}
     if not request.made_by_node:
-        return _of_a_stranger(request, sources)
+        return _of_a_shared_login(request, sources)
     if request.kind == "client":
         return "approvable", f"{title} is the node's own renewal.", {}
     return _by_its_addresses(request, sources)
 
 
-def _of_a_stranger(request: Request, sources: Sources) -> _Verdict:
+def _of_a_shared_login(request: Request, sources: Sources) -> _Verdict:
     objection = objection_to_joining(request, sources.records, sources.known)
     if objection is None:
         return "approvable", f"{_title(request)} is the first of a node that nodecert_new_nodes admits.", {}

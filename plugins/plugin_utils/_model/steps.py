@@ -117,7 +117,7 @@ class AgentDiagnosis:
     findings: Sequence[Finding]
     # The report's entry: agent, name, authority, key, certificate, record, expiries.
     identity: Mapping[str, Any] | None = None
-    # What the modules that show one aspect return: handshakes, record, files.
+    # What the public info modules return: handshakes, record, files.
     details: Mapping[str, Any] = field(default_factory=dict)
 
     # The offset from the authority, the authority's time, and what the node's clock must accept.

@@ -295,7 +295,8 @@ class PuppetNode:
         current = crl_of(chain[0], theirs) if chain else None
         crls = [current or (crl_of(chain[0], self.crls) if chain else None)]
         # A record from a CA that has since been replaced is revoked on the present one's list.
-        crls += theirs[:1] if not current and certificate == self.held_cert else ()
+        if not current and certificate == self.held_cert:
+            crls += theirs[:1]
         return any(crl and certificate.serial in crl.revoked for crl in crls)
 
     def is_good(self, certificate: Certificate | None) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 
 from .._kubelet import request_rules as requests
 from .._kubelet.evidence import KINDS
-from .._kubelet.verdicts import Judged
+from .._kubelet.verdicts import JudgedRequest
 from .._model import holds
 from .._model.findings import Finding, causes_first, found, some, status_of
 from .._model.steps import Hold
@@ -19,9 +19,9 @@ from .document import bare_entry
 
 
 def node_entry(
-    judged: Sequence[Judged],
+    judged: Sequence[JudgedRequest],
     hosts: Sequence[str],
-    approved: Mapping[str, Judged],
+    approved: Mapping[str, JudgedRequest],
     errors: Mapping[str, str],
     *,
     dry_run: bool,
@@ -50,13 +50,13 @@ def failure_entry(problem: str) -> dict[str, Any]:
     return _entry([found("ca_answer_unusable", problem, advice=advice)], [])
 
 
-def is_untied(judged: Sequence[Judged]) -> bool:
+def is_untied(judged: Sequence[JudgedRequest]) -> bool:
     asked = requests.latest(judged, "client")
     return asked is not None and asked.verdict == "untied"
 
 
 def fleet_findings(
-    nameless: Sequence[Judged], untied: Mapping[str, Sequence[str]], repair: Sequence[str]
+    nameless: Sequence[JudgedRequest], untied: Mapping[str, Sequence[str]], repair: Sequence[str]
 ) -> list[dict[str, Any]]:
     """`untied` has, by node, the hosts that it is. `repair` is the command that runs that playbook."""
     counted = [(each, 0) for each in requests.findings(nameless, (), {})]
@@ -69,9 +69,14 @@ def fleet_findings(
 def _repair_advice(untied: Mapping[str, Sequence[str]], repair: Sequence[str]) -> str:
     """Whoever makes a request chooses its node's name, which as a pattern could match any host."""
     limit = ",".join(dict.fromkeys(hosts[0] for hosts in untied.values() if hosts))
-    strangers = some(node for node, hosts in untied.items() if not hosts)
-    advice = [f"Add those of {strangers} that are yours to the inventory, and repair them."] if strangers else []
-    advice += [f"For the inventory's hosts, run: {shlex.join([*repair, '--limit', limit])}"] if limit else []
+    unlisted = some(node for node, hosts in untied.items() if not hosts)
+    advice = []
+    if unlisted:
+        advice.append(
+            f"Add those of {unlisted} that are yours to nodecert_new_nodes, or to the inventory for a repair."
+        )
+    if limit:
+        advice.append(f"For the inventory's hosts, run: {shlex.join([*repair, '--limit', limit])}")
     return " ".join(advice)
 
 

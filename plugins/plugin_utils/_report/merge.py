@@ -130,7 +130,7 @@ def _without(held: Iterable[Entry], code: str) -> list[Entry]:
 def _still_foreign(
     agent: str, code: str, authority: str | None, listings: Sequence[Mapping[str, Any]], known: Set[str]
 ) -> Iterator[Finding]:
-    """To one slice, the hosts of every other are strangers."""
+    """To one slice, the hosts of every other are unlisted."""
     names = {name for each in listings for name in each.get("names", ())} - known
     is_whole = all(each.get("count") == len(each.get("names", ())) for each in listings)
     return unlisted_names(agent, code, names, authority=authority, is_whole=is_whole)

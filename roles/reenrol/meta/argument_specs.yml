@@ -10,7 +10,8 @@ argument_specs:
       nodecert_hosts:
         type: raw
         description: >-
-          The host pattern of the playbooks. Default: C(all).
+          The host pattern of the playbooks. Give it on the command line: in the inventory it stops the run.
+          Default: C(all).
       nodecert_agents:
         type: raw
         description: >-
@@ -27,7 +28,8 @@ argument_specs:
       nodecert_addresses:
         type: raw
         description: >-
-          Further DNS names and IP addresses that the inventory vouches for: a host's list, or a mapping by node name.
+          Further DNS names and IP addresses that the inventory vouches for, as a host's list or a mapping by node name.
+          For kubelets it also takes prefixes, such as C(10.0.8.0/24).
       nodecert_delegate:
         type: str
         description: >-
@@ -139,11 +141,12 @@ argument_specs:
       nodecert_reenrol_revoked:
         type: raw
         description: >-
-          Names that may be re-enrolled although they are revoked.
+          Names that may be re-enrolled although somebody revoked their certificate or denied their request.
       nodecert_renew_within:
         type: raw
         description: >-
-          Days: re-enrol Puppet nodes whose certificate ends sooner. One that was signed within the last day is kept.
+          A repair renews the certificates that end within this many days, unless the agent renews them itself. One that
+          was signed within the last day is kept.
           Default: off.
       nodecert_force_reenrol:
         type: raw
@@ -166,7 +169,8 @@ argument_specs:
       nodecert_max_reenrol:
         type: raw
         description: >-
-          If more hosts than this would have an identity replaced or a clock stepped, none has. Default: C(10).
+          The most hosts that one run may re-enrol, retire or set the clock of. If more are at fault, the run holds them
+          all, since they probably share a cause. Renewals beyond it wait for the next run. Default: C(10).
       nodecert_batch:
         type: raw
         description: >-
@@ -186,7 +190,7 @@ argument_specs:
       nodecert_report_dir:
         type: str
         description: >-
-          The folder for C(report.json) and C(report.html), from the working directory. Default: C(nodecert-report).
+          The folder for the report's files, from the working directory. Default: C(nodecert-report).
       nodecert_report_host:
         type: str
         description: >-
@@ -202,7 +206,8 @@ argument_specs:
       nodecert_fail_on:
         type: raw
         description: >-
-          The statuses that make the run exit non-zero after the report is written, or C(never). It may differ by host.
+          The statuses and codes of findings that fail a host, after the report is written. C(planned) fails a host that
+          has a repair planned, and C(never) fails none. It may differ by host.
           Except with C(never), a run that judged no host fails too. Default: C(broken, unknown, unreachable).
       nodecert_warn_within:
         type: raw

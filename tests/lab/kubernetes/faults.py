@@ -145,7 +145,10 @@ def key_has_leaked(node: Node) -> None:
 def drop_ins_mend_the_configuration(node: Node) -> None:
     """The later one lies in a subfolder, and the last sets another part of the same key."""
     head = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nauthentication:\n"
-    node.configure(authentication={"x509": {"clientCAFile": "/etc/kubernetes/none.crt"}})
+    # The kubelet's merge would turn the lab's empty list into the default.
+    node.configure(
+        authentication={"x509": {"clientCAFile": "/etc/kubernetes/none.crt"}}, enforceNodeAllocatable=["none"]
+    )
     node.write("/etc/kubernetes/conf.d/10.conf", head + "  x509: {clientCAFile: /etc/kubernetes/wrong.crt}\n")
     node.write("/etc/kubernetes/conf.d/20/ca.conf", head + f"  x509: {{clientCAFile: {CA_FILE}}}\n")
     node.write("/etc/kubernetes/conf.d/30.conf", head + "  anonymous: {enabled: false}\n")

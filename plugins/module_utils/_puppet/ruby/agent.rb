@@ -45,7 +45,7 @@ module NodeCert
 
     # Agents before 6.14 have no client that leaves the disk alone, so their OpenSSL is asked under their rules.
     def modern?
-      defined?(Puppet::HTTP::Client) && defined?(Puppet::HTTP::Service::Compiler)
+      Puppet.version.to_i >= 6 && defined?(Puppet::HTTP::Client) && defined?(Puppet::HTTP::Service::Compiler)
     end
 
     def outcome(loaded, unusable, connect)

@@ -10,21 +10,22 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from lab.kubernetes import faults, pki
-from lab.kubernetes.cluster import BIN, REQUESTS, encoded
+from lab.kubernetes.cluster import REQUESTS, embedded, encoded
 from lab.kubernetes.front import in_front_of
 from lab.kubernetes.nodes import CLIENT_LINK, SERVING_LINK
 from lab.processes import free_port, wait_until
 from lab.puppet.proxy import Relay
 
 
+def way_through(node, port):
+    trust = encoded(node.cluster.authority.certificate_pem)
+    return {"server": f"https://127.0.0.1:{port}", "certificate-authority-data": trust}
+
+
 def rebooted(fleet, name, pod):
     """Its way to the API server is a port on which its own static pod would listen."""
     node, port = fleet.add(name), free_port()
-    way = {
-        "server": f"https://127.0.0.1:{port}",
-        "certificate-authority-data": encoded(node.cluster.authority.certificate_pem),
-    }
-    node.write_kubeconfig(faults.FOLLOWS_LINK, way)
+    node.write_kubeconfig(faults.FOLLOWS_LINK, way_through(node, port))
     node.write(f"/etc/kubernetes/manifests/{pod}.yaml", "")
     faults.expired(node)
     node.systemctl("start")
@@ -41,7 +42,7 @@ def test_node_behind_its_own_static_pod_is_repaired_through_the_delegate_or_told
     worker, worker_port = rebooted(fleet, "worker", "nginx-proxy")
     master, master_port = rebooted(fleet, "master", "kube-apiserver")
     master.write("/etc/kubernetes/pki/ca.key", pki.key_pem(fleet.cluster.authority.key), mode=0o600)
-    master.path("/bin/kubeadm").symlink_to(BIN / "kubeadm")
+    master.write_kubeconfig(embedded(master.client_pair(days=faults.EXPIRED)), way_through(master, master_port))
     master.variables["nodecert_kubeconfig"] = fleet.folder / "none"
     with ThreadPoolExecutor() as pool:
         pod = pool.submit(start_pod_with_the_kubelet, worker, worker_port)
@@ -53,10 +54,9 @@ def test_node_behind_its_own_static_pod_is_repaired_through_the_delegate_or_told
     [advice] = [
         each["advice"] for each in outcome.report["hosts"]["master"]["findings"] if each["code"] == "ca_unreachable"
     ]
-    *commands, restart = re.search("`(.*)`", advice)[1].split("; ")
-    master.run_shell("; ".join(commands))
+    *commands, restart = re.search("`(.*)`", advice)[1].split(" && ")
     # The lab's kubelet is not root.
-    master.run_shell(f"chown nobody {master.layout.kubeconfig}; {restart}")
+    master.run_shell(" && ".join([*commands, "chown nobody $pair", restart]))
     with Relay(fleet.cluster.port, port=master_port):
         master.await_registered()
 

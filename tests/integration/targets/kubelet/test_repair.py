@@ -111,6 +111,7 @@ def test_troubled_repairs_end_in_the_truth_and_the_next_run_finishes_them(fleet)
 
 def test_host_with_both_agents_has_both_repaired(fleet, tmp_path):
     node = expired(fleet, "both", nodecert_agents=[], nodecert_name=["both.example.test", "both"])
+    node.run_shell("umount /usr/lib/ruby")
     with StandInCa(tmp_path / "ca") as ca:
         agent = PuppetNode(tmp_path, "both.example.test", ca)
         agent.enrol()
@@ -146,6 +147,7 @@ def test_layouts_are_found_without_a_unit_and_k3s_is_told_to_restart(fleet):
         for stem, pair in (("client", node.client_pair(**old)), ("serving", node.serving_pair())):
             node.write(f"{folder}/{stem}-kubelet.crt", pair.certificate_pem)
             node.write(f"{folder}/{stem}-kubelet.key", pki.key_pem(pair.key))
+        node.write(f"{folder}/client-ca.crt", cluster.authority.certificate_pem)
         user = {"client-certificate": "client-kubelet.crt", "client-key": "client-kubelet.key"}
         node.write(f"{folder}/kubelet.kubeconfig", cluster.kubeconfig_text(user))
 

@@ -39,9 +39,9 @@ def named_by_facter(node):
 
 def with_ruby(node, script):
     node.enrol()
-    (node.bin / "ruby").unlink()
-    (node.bin / "ruby").write_text(f"#!/bin/sh\n{script}\n")
-    (node.bin / "ruby").chmod(0o755)
+    (node.bin / "other-ruby").write_text(f"#!/bin/sh\n{script}\n")
+    (node.bin / "other-ruby").chmod(0o755)
+    node.mount({"/usr/bin/ruby": node.bin / "other-ruby"})
     node.extra_variables["nodecert_timeout"] = 1
 
 

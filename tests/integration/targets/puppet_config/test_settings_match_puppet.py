@@ -18,9 +18,9 @@ from lab.processes import require_sandbox
 
 AS_PRINTED = """
     certname confdir ssldir hostcert hostprivkey hostpubkey localcacert hostcrl passfile csr_attributes key_type
-    named_curve environment user group agent_catalog_run_lockfile agent_disabled_lockfile ssl_lockfile
+    named_curve environment agent_catalog_run_lockfile agent_disabled_lockfile ssl_lockfile
 """.split()  # noqa: SIM905
-CONVERTED = ["requestdir", "dns_alt_names", "certificate_revocation", "keylength", "use_srv_records"]
+CONVERTED = ["requestdir", "dns_alt_names", "certificate_revocation", "keylength"]
 ROUTING = ["server", "serverport", "server_list", "ca_server", "ca_port"]
 DESTINATIONS = [("localhost", 8140), ("ca.example.test", 8140), ("ca.example.test", 8141), ("myexample.test", 8140)]
 PROXY = b"http_proxy_host = proxy.test\nhttp_proxy_user = me\nhttp_proxy_password = s3cret\n"
@@ -69,7 +69,6 @@ REFUSED = {
     "port_out_of_range": (Case(b"masterport = 70000\n"), 1),
     "unknown_key_type": (Case(b"key_type = dsa\n"), 1),
     "unknown_revocation": (Case(b"certificate_revocation = off\n"), 1),
-    "yes_is_no_boolean": (Case(b"use_srv_records = yes\n"), 1),
     "named_owner": (Case(b"ssldir = /ssl {owner = puppet}\n"), 1),
     "modulepath": (Case(b"[master]\nmodulepath = /m\n"), 2),
 }
@@ -136,7 +135,6 @@ def test_settings_are_those_that_puppet_prints(printed, read, name):
     assert ours["dns_alt_names"] == theirs["dns_alt_names"].replace(",", " ").split()
     assert ours["certificate_revocation"] == theirs["certificate_revocation"].replace("true", "chain")
     assert ours["keylength"] == int(theirs["keylength"], 0)
-    assert ours["use_srv_records"] == (theirs["use_srv_records"] == "true")
 
 
 @pytest.mark.parametrize("name", ACCEPTED)

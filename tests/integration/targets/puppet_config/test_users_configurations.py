@@ -160,6 +160,8 @@ def diagnosis(lab, configured):
     (nodes["wrong-passfile"].ssldir / "private/password").write_text("another")
     behind_a_proxy(nodes["wrong-proxy-password"], lab, password=f"not-{PASSWORD}")
     nodes["srv"].configure(use_srv_records="true", srv_domain="example.invalid")
+    (lab.scratch / "resolv.conf").write_text("nameserver 127.0.0.1\n")
+    nodes["srv"].mount({"/etc/resolv.conf": lab.scratch / "resolv.conf"})
     return run_playbook("diagnose", inventory(*configured.values(), *nodes.values()), "-vvv", scratch=lab.scratch)
 
 
@@ -174,7 +176,8 @@ def repair(lab, configured, diagnosis):
 
 @pytest.mark.parametrize("name", [*SETUPS, *KEY_FORMS, "annotated"])
 def test_working_node_is_healthy(diagnosis, name):
-    assert diagnosis.codes(name) == []
+    # Its settings ask for another type of key than it has.
+    assert diagnosis.codes(name) == (["identity_drift"] if name == "with-ec-keys" else [])
     assert diagnosis.report["hosts"][name]["status"] == "healthy"
 
 
@@ -198,11 +201,8 @@ def test_fault_is_named(diagnosis, name, code, words):
     assert words in messages[code]
 
 
-def test_srv_records_lead_to_a_question_and_no_guess(lab, diagnosis):
-    entry = diagnosis.report["hosts"]["srv"]
-    assert entry["status"] == "unknown"
-    assert any("ca_server" in finding["advice"] for finding in entry["findings"])
-    assert not [call for call in lab.ca.calls if call.path.endswith("/srv")]
+def test_agent_without_srv_records_falls_back_on_its_server(diagnosis):
+    assert diagnosis.report["hosts"]["srv"]["status"] == "healthy", diagnosis.report["hosts"]["srv"]["findings"]
 
 
 @pytest.mark.parametrize("name", SETUPS)

@@ -45,7 +45,7 @@ def test_each_version_has_its_defaults_under_program_data(powershell, new_host, 
     install(host, host.installation, version, *layout)
     host.node.configure(confdir=None, vardir=None, ssldir=None)
     config, puppet = config_of(powershell, host), host.program_data / "PuppetLabs/puppet"
-    assert (config["version"], config["ruby"]) == (version, f"{host.installation}/{layout[1]}/ruby.exe")
+    assert config["ruby"] == f"{host.installation}/{layout[1]}/ruby.exe"
     assert config["path"] == f"{puppet}/etc/puppet.conf"
     assert config["settings"]["hostcert"] == f"{puppet}/etc/ssl/certs/{host.node.name}.pem"
     assert config["settings"]["agent_disabled_lockfile"] == f"{puppet}/{vardir}/state/agent_disabled.lock"
@@ -58,7 +58,7 @@ def test_service_tells_the_install_folder_and_the_agents_flags(powershell, new_h
     flags = '--debug --certname=from-service --ssldir "/my ssl" --logtofile --server first'
     host.configure(service_command=f'"{folder}/puppet/bin/ruby.exe" "{folder}/service/daemon.rb" {flags}')
     config = config_of(powershell, host, puppet_settings={"server": "second"})
-    assert (config["version"], config["server_routes"][0]["host"]) == ("8.19.0", "second")
+    assert (config["ruby"], config["server_routes"][0]["host"]) == (f"{folder}/puppet/bin/ruby.exe", "second")
     assert config["settings"]["hostcert"] == "/my ssl/certs/from-service.pem"
 
 

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import json
+import os
 import socket
 import ssl
 import subprocess
@@ -66,6 +67,8 @@ def comparable(evidence, host):
     # Windows has no folder of Debian's, and knows the node's own under a second name.
     strays = evidence["config"]["stray_ssldirs"]
     evidence["config"]["stray_ssldirs"] = [path for path in strays if path.startswith(str(host.node.folder))]
+    elsewhere = evidence.get("keys_elsewhere", {})
+    elsewhere.update({key: os.path.realpath(path) for key, path in elsewhere.items()})
     return evidence
 
 

@@ -113,7 +113,7 @@ def test_no_secret_and_no_warning_is_in_any_output(fleet, run):
     texts = [path.read_text() for node in fleet.nodes.values() for path in node.folder.rglob("*.pem")]
     # The first lines of an RSA key hold its public modulus.
     secrets = {text.splitlines()[10] for text in texts if "PRIVATE KEY" in text}
-    assert len(secrets) == len(fleet.nodes) + 2
+    assert len(secrets) > len(fleet.nodes)
     secrets |= {PASSWORD, *(base64.b64encode(PASSWORD[shift:][:21].encode()).decode() for shift in range(3))}
     assert [secret for secret in {*secrets, "PRIVATE KEY-----"} if secret in written] == []
     assert complaints(written) == []

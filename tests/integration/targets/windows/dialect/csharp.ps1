@@ -11,7 +11,11 @@ $named = [regex]::Matches($sources -join "`n", '//AssemblyReference -Name (\S+) 
 $references = 'mscorlib.dll', 'System.dll', 'System.Core.dll' + $named | Where-Object { $_ } |
     ForEach-Object { [MetadataReference]::CreateFromFile("$($complex_args.framework)/$_") }
 # Mono has no reference assembly for PowerShell itself.
-$powershell = 'namespace System.Management.Automation { public class PSObject { public object BaseObject; } public class PSCustomObject { } }'
+$powershell = 'namespace System.Management.Automation {
+    public class PSObject { public object BaseObject; public System.Collections.Generic.IEnumerable<PSPropertyInfo> Properties; }
+    public class PSPropertyInfo { public string Name; public object Value; }
+    public class PSCustomObject { }
+}'
 
 $language = [CSharpParseOptions]::Default.WithLanguageVersion('CSharp5')
 $trees = @(

@@ -4,7 +4,7 @@
 
 from __future__ import annotations
 
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.clusters import errands, left_out
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.clusters import cluster_parts, left_out
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import Policy
 
 RUN = Policy("localhost")
@@ -15,29 +15,29 @@ def host(alias, ansible_host=None, **variables):
 
 
 def test_host_vouches_with_its_names_its_address_and_its_list():
-    [errand] = errands([host("Web", "10.0.0.1", domains="example.test", addresses="10.0.0.2")], RUN)
+    [errand] = cluster_parts([host("Web", "10.0.0.1", domains="example.test", addresses="10.0.0.2")], RUN)
     assert errand.addresses["web.example.test"] == ["10.0.0.1", "10.0.0.2", "web", "web.example.test"]
     assert errand.hosts["web.example.test"] == ["Web"]
 
 
 def test_without_an_inventory_only_a_mapping_vouches():
-    [by_mapping] = errands([], host("localhost", addresses='{"Web": "10.0.0.2"}'))
-    [by_list] = errands([], host("localhost", addresses="10.0.0.2"))
+    [by_mapping] = cluster_parts([], host("localhost", addresses='{"Web": "10.0.0.2"}'))
+    [by_list] = cluster_parts([], host("localhost", addresses="10.0.0.2"))
     assert (by_mapping.addresses, by_list.addresses, by_list.hosts) == ({"web": ["web", "10.0.0.2"]}, {}, {})
 
 
 def test_name_that_two_hosts_share_is_vouched_for_only_in_different_clusters():
     twins = [host("a", name="web", addresses="10.0.0.1"), host("b", name="web", addresses="10.0.0.2")]
-    assert errands(twins, RUN)[0].addresses == {}
+    assert cluster_parts(twins, RUN)[0].addresses == {}
     apart = [host(each, name="web", kube_context=each, addresses=each) for each in "ab"]
-    assert [each.addresses for each in errands(apart, RUN)] == [{"web": ["a", "web"]}, {"web": ["b", "web"]}]
+    assert [each.addresses for each in cluster_parts(apart, RUN)] == [{"web": ["a", "web"]}, {"web": ["b", "web"]}]
 
 
 def test_default_cluster_is_visited_beside_named_ones_only_on_request():
     named = host("web", kube_context="prod")
-    assert len(errands([named, host("db")], RUN)) == 1
-    assert len(errands([named, host("db", agents="kubelet")], RUN)) == 2
-    assert errands([host("db", agents="puppet")], RUN) == []
+    assert len(cluster_parts([named, host("db")], RUN)) == 1
+    assert len(cluster_parts([named, host("db", agents="kubelet")], RUN)) == 2
+    assert cluster_parts([host("db", agents="puppet")], RUN) == []
 
 
 def test_hosts_whose_cluster_cannot_be_told_are_named():
@@ -47,7 +47,7 @@ def test_hosts_whose_cluster_cannot_be_told_are_named():
 
 def test_delegate_names_a_cluster_unless_all_hosts_share_it():
     def visited(*hosts):
-        return [name for errand in errands(hosts, RUN) for name in errand.hosts]
+        return [name for errand in cluster_parts(hosts, RUN) for name in errand.hosts]
 
     behind = host("web", delegate="bastion")
     assert visited(behind, host("db", kube_context="prod")) == ["web", "db"]
@@ -57,7 +57,7 @@ def test_delegate_names_a_cluster_unless_all_hosts_share_it():
 
 def test_hosts_of_one_cluster_with_different_settings_divide_its_nodes():
     hosts = [host("a", kube_allow_unverified_tls=True), host("b"), host("c", machine_namespace="tenant")]
-    assert [(list(each.hosts), each.takes_strangers, each.leaves) for each in errands(hosts, RUN)] == [
+    assert [(list(each.hosts), each.takes_unlisted, each.leaves) for each in cluster_parts(hosts, RUN)] == [
         (["a"], False, ["b", "c"]),
         (["b"], True, ["a", "c"]),
         (["c"], False, ["a", "b"]),
@@ -66,4 +66,4 @@ def test_hosts_of_one_cluster_with_different_settings_divide_its_nodes():
 
 def test_different_settings_do_not_hide_a_shared_name():
     twins = [host("a", name="web"), host("b", name="web", machine_namespace="tenant")]
-    assert [(each.hosts, each.addresses) for each in errands(twins, RUN)] == [({"web": ["a", "b"]}, {})]
+    assert [(each.hosts, each.addresses) for each in cluster_parts(twins, RUN)] == [({"web": ["a", "b"]}, {})]

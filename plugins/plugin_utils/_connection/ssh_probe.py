@@ -36,7 +36,7 @@ logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
 
 @dataclass
-class Survey:
+class Stages:
     """None marks a stage that was not reached."""
 
     host: str | None = None
@@ -53,19 +53,19 @@ class Survey:
     file_transfer: str | None = None
 
 
-class Surveyor:
+class SshProbe:
     def __init__(self, route: Route, credentials: Credentials) -> None:
         self.has_posix_shell_on_windows = False
         # What the shell prints by itself.
         self.greeting = ""
-        self.survey = Survey(host=route.host, port=route.port, user=route.user, proxied=route.proxied)
+        self.stages = Stages(host=route.host, port=route.port, user=route.user, proxied=route.proxied)
         self._route = route
         self._known_hosts = KnownHosts(route)
         self._credentials = credentials
         self._accepted_key: HostKey | None = None
 
     def walk(self) -> None:
-        """Fill in the survey, up to the first Obstacle. Each stage that a server may drop has a login of its own."""
+        """Fill in the stages, up to the first Obstacle. Each stage that a server may drop has a login of its own."""
         with self._login() as transport:
             answer = self._run(transport, f"{QUESTION} sh=$OS")
             if answer is None:
@@ -74,13 +74,13 @@ class Surveyor:
             # csh rejects the question, and nologin both commands.
             if b"cmd=" not in answer and b"still-there" not in (echo or b""):
                 raise Obstacle("shell_unusable", f"The login's shell runs no command. It said: {quotable(answer)}")
-            self.survey.shell = shell_that_answered(answer)
-            self.survey.second_session = echo is not None
-            self.has_posix_shell_on_windows = b"sh=Windows_NT" in answer and self.survey.shell == POSIX
+            self.stages.shell = shell_that_answered(answer)
+            self.stages.second_session = echo is not None
+            self.has_posix_shell_on_windows = b"sh=Windows_NT" in answer and self.stages.shell == POSIX
             self.greeting = quotable((echo or answer.partition(b"cmd=")[0]).replace(b"still-there", b""), limit=100)
-        self.survey.file_transfer = self._file_transfer()
+        self.stages.file_transfer = self._file_transfer()
         with self._login(compress=True) as transport:
-            self.survey.compression = self._run(transport, ECHO) is not None
+            self.stages.compression = self._run(transport, ECHO) is not None
 
     def _file_transfer(self) -> str:
         """Start each protocol, and write nothing."""
@@ -122,11 +122,11 @@ class Surveyor:
             self._exchange_keys(transport)
             self._verify(transport.get_remote_server_key())
             try:
-                self.survey.login = self._credentials.log_in(transport)
+                self.stages.login = self._credentials.log_in(transport)
             except Obstacle as obstacle:
                 # A server that chokes on compression can hang up before its word of acceptance is read.
                 if not compress or transport.is_active():
-                    self.survey.login = "refused" if obstacle.code == "login_refused" else None
+                    self.stages.login = "refused" if obstacle.code == "login_refused" else None
                     raise
             yield transport
 
@@ -145,14 +145,14 @@ class Surveyor:
             raise Obstacle("key_exchange_failed", f"The key exchange failed: {quotable(error)}") from error
         finally:
             if transport.remote_version:
-                self.survey.port_open, self.survey.banner = True, quotable(transport.remote_version)
+                self.stages.port_open, self.stages.banner = True, quotable(transport.remote_version)
 
     def _verify(self, key: paramiko.PKey) -> None:
         offered = HostKey(key.get_name(), key.get_base64(), key.fingerprint)
         if offered == self._accepted_key:
             return
         status = self._known_hosts.status(offered)
-        self.survey.host_key = {"type": offered.algorithm, "fingerprint": offered.fingerprint, "status": status}
+        self.stages.host_key = {"type": offered.algorithm, "fingerprint": offered.fingerprint, "status": status}
         if obstacle := self._known_hosts.obstacle(offered, status, has_password=bool(self._credentials.password)):
             raise obstacle
         self._accepted_key = offered
@@ -162,10 +162,10 @@ class Surveyor:
         # Behind a proxy, only a banner shows that the port is open.
         direct = not self._route.proxied
         if direct:
-            self.survey.port_open = False
+            self.stages.port_open = False
         with self._route.dial() as line:
             if direct:
-                self.survey.port_open = True
+                self.stages.port_open = True
             yield line
 
 
