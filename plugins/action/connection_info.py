@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shlex
 import tempfile
@@ -62,20 +63,24 @@ class ActionModule(ActionBase):
         connection, codes = self._connection, [obstacle.code for obstacle in check.obstacles]
         if any(code in _FINAL for code in codes):
             return check
-        if check.has_spent_password:
-            # A wrong password costs one attempt. ssh may still log in with a key that paramiko cannot use.
-            connection.set_option("password", None)
-            self._play_context.password = None
-        with tempfile.NamedTemporaryFile() as new_keys:
-            # ssh adds a key to the first file.
-            files = " ".join(f'"{path}"' for path in (new_keys.name, *check.known_hosts_files))
+        with tempfile.TemporaryDirectory() as scratch:
+            # ssh adds a new host key to the first of these files.
+            files = " ".join(f'"{path}"' for path in (f"{scratch}/known_hosts", *check.known_hosts_files))
             options = [f"UserKnownHostsFile={files}", "UpdateHostKeys=no", "NumberOfPasswordPrompts=1"]
+            if check.has_spent_password:
+                # A wrong password costs one attempt. ssh may still log in with a key that paramiko cannot use.
+                options += ["PasswordAuthentication=no", "KbdInteractiveAuthentication=no"]
             own = shlex.join(word for option in options for word in ("-o", option))
             connection.set_option("ssh_args", f"{own} {connection.get_option('ssh_args') or ''}")
             connection.set_option("reconnection_retries", 0)
+            # An earlier login, with other settings, must not stand in for this one.
+            connection.set_option("control_path_dir", scratch)
             if connection.has_option("windows_multiplexing"):
                 connection.detect()
-            return judged(check, self._try(variables))
+            failure = self._try(variables)
+            with contextlib.suppress(AnsibleError):
+                ssh.Connection.reset(connection)
+        return judged(check, failure)
 
     def _try(self, variables: Mapping[str, Any]) -> Failure | None:
         """Through Ansible itself, with the host's own connection."""

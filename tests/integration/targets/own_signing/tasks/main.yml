@@ -15,7 +15,7 @@
       nodecert.enrolment.puppet_ca_certificate:
         name: "{{ item.name }}"
         state: signed
-        fingerprint: "{{ item.request.key_sha256 }}"
+        key_sha256: "{{ item.request.key_sha256 }}"
       loop: "{{ requests.results * 2 }}"
       loop_control:
         label: "{{ item.name }}"
