@@ -76,8 +76,9 @@ def await_comeback(
 ) -> None:
     """`restart` has the uptimes at which the restart command began and ended. Raises RepairError."""
     began, ended = restart or (0, 0)
-    deadline = uptime() + (_COMEBACK_SECONDS if restart else _STARTUP_SECONDS)
+    longest = uptime() + (_COMEBACK_SECONDS if restart else _STARTUP_SECONDS)
     while True:
+        deadline = longest
         setup = find_setup()
         started = _started(setup)
         if started is None and not _has_unit(setup):

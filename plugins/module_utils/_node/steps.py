@@ -29,10 +29,13 @@ def take_steps(
     agent: str, steps: Sequence[Mapping[str, Any]], repair_of: Callable[[Mapping[str, Any]], Repair]
 ) -> dict[str, Any]:
     """The results of the steps that are `done`, and the `problem` of the next one. A `hold` has changed nothing."""
-    done, problem, hold = [], None, None
+    done: list[dict[str, Any]] = []
+    problem, hold = None, None
     try:
         for step in steps:
-            done.append({**_take(agent, step["step"], step["arguments"], repair_of), "id": step["id"]})
+            # The controller could not yet pass on what a step of this same run gives.
+            given = {name: each[name] for each in done for name in step.get("takes", ()) if name in each}
+            done.append({**_take(agent, step["step"], {**step["arguments"], **given}, repair_of), "id": step["id"]})
     except RepairError as error:
         problem, hold = str(error), error.hold
     except ClockError as error:

@@ -54,7 +54,7 @@ class StepRunner:
     def order(self, step: Step) -> dict[str, Any]:
         on_offer = {**self.progress.carried[step.agent], "expected_time": time.time() + self.progress.clock_offset}
         passed_on = {name: on_offer.get(name) for name in step.takes}
-        return {"id": step.id, "step": step.step, "arguments": {**step.arguments, **passed_on}}
+        return {"id": step.id, "step": step.step, "arguments": {**step.arguments, **passed_on}, "takes": step.takes}
 
     def end(self, steps: Sequence[Step], outcome: Outcome) -> None:
         if outcome.is_unknown or not _accounts_for(outcome, steps):

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from ...module_utils._kubernetes.items import NODE_PREFIX
+from .._model.certificate_rules import ends_soon
 from .._model.evidence import CertificateFile, File, Handshake, KeyFile, Offset, Window, delegates_time
 from .._model.pki import Certificate, is_ip_address
 from .._model.settings import Policy
@@ -170,6 +171,19 @@ class KubeletNode:
             return bool(self.own_serving)
         is_there = "missing" not in (self.own_serving.cert_file.state, self.own_serving.key.state)
         return is_there and self.stores["serving"].form in ("missing", "dangling")
+
+    @property
+    def is_content_with_own_file(self) -> bool:
+        """While tlsCertFile serves, a waiting request takes nothing from the node. Approving it would end that."""
+        cert = self.own_serving.cert if self.own_serving and self.serves_own_file else None
+        if not cert or not self.is_good(self.pair("serving")):
+            return False
+        return not ends_soon(cert.not_before, cert.not_after, self.now, self.policy.warn_within)
+
+    @property
+    def awaited_kinds(self) -> list[str]:
+        """The kinds of request whose fate matters to the node."""
+        return [kind for kind in self.kinds if kind == "client" or not self.is_content_with_own_file]
 
     @cached_property
     def known(self) -> Known:

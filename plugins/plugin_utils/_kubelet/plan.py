@@ -146,7 +146,9 @@ def _changes(
         # A kubelet replaces an expired certificate by itself, but stumbles over or keeps any other bad one.
         faults = {code for code, kind in codes if kind == "serving" and code.startswith(("cert_", "key_"))}
         changes.discard_serving = node.pair("serving").exists and bool(faults - {"cert_expired"})
-    asked = {kind: each.verdict for kind in node.kinds if (each := latest(judged, kind)) and each.verdict != "issued"}
+    asked = {
+        kind: each.verdict for kind in node.awaited_kinds if (each := latest(judged, kind)) and each.verdict != "issued"
+    }
     # A request's key is only in the memory of the kubelet that made it.
     wants_serving = lacks_serving or (("cert_lacks_address", "serving") in codes and _would_serve_again(node))
     must_ask = wants_serving and ("serving" not in asked or (node.is_down and asked["serving"] == "approvable"))

@@ -226,7 +226,7 @@ def _bootstrap_problem(node: KubeletNode) -> str | None:
 
 def _of_requests(node: KubeletNode, judged: Sequence[JudgedRequest]) -> Findings:
     held = node.good_certificates
-    yield from requests.findings(judged, node.kinds, held)
+    yield from requests.findings(judged, node.awaited_kinds, held)
     # Without a client certificate the kubelet cannot ask for the other, so only the first that is lacking counts.
     kind = next((kind for kind in node.kinds if kind not in held), None)
     if kind and not node.pair(kind).exists and node.stores[kind].form == "missing":
