@@ -60,7 +60,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help="checks and integration targets; all by default")
     parser.add_argument("--quick", action="store_true", help="only the linters and the unit tests")
-    parser.add_argument("--lanes", type=int, default=2)
+    # A lane often waits for a server or a timeout, so there is one more than a small machine has cores.
+    parser.add_argument("--lanes", type=int, default=3)
     options = parser.parse_args()
     jobs = quick_jobs() if options.quick else all_jobs()
     names = options.names or list(jobs)

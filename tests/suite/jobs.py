@@ -100,7 +100,11 @@ def integration(target: str, scratch: Path) -> Command:
     (collection / ".venv").symlink_to(ROOT / ".venv")
     command: list[str | Path] = [BIN / "ansible-test", "integration", "--local", *PYTHON, target]
     # A runme.sh enters the sandbox itself.
-    return Command(command if (TARGETS / target / "runme.sh").exists() else [SANDBOX, *command], collection)
+    if not (TARGETS / target / "runme.sh").exists():
+        command.insert(0, SANDBOX)
+    # In a shared home, two lanes would race to make ansible-test's SSH key.
+    (scratch / "home").mkdir()
+    return Command(command, collection, {"HOME": str(scratch / "home")})
 
 
 def integration_jobs() -> dict[str, Job]:

@@ -103,6 +103,7 @@ def test_blank_answer_leaves_the_inventorys_cap_in_force(api, launcher, site):
     assert holds(job, node.name) == ["too_many_reenrolments"]
 
 
+@pytest.mark.thorough
 def test_survey_strings_lift_holds_in_the_plain_repair(api, launcher, site):
     repaired = [site.broken("forgiven", RECIPES["revoked_unawares"]), site.broken("late", RECIPES["two_days_slow"])]
     other = site.broken("not-asked-for", RECIPES["rebuilt"])

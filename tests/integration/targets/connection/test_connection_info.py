@@ -80,7 +80,9 @@ def add_host_key_hosts(site):
     other = public_half(make_key(site.scratch / "other_key"))
 
     def add(name, entry, *config):
-        access = site.add(name, WindowsSsh, CMD, password=PASSWORD, ansible_shell_type="cmd").access
+        # Only the stand-in tells which passwords it got, and a module run costs ten times as much there.
+        kind = Sshd if name in ("key_new_accepted", "key_unchecked", "key_hashed") else WindowsSsh
+        access = site.add(name, kind, password=PASSWORD).access
         own = access.known_hosts.read_text()
         access.known_hosts.write_text(entry.format(own=own, other=f"{own.split()[0]} {other}\n"))
         site.configure(name, *config)

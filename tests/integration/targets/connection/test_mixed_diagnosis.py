@@ -13,7 +13,7 @@ from lab.windows.node import WindowsNode
 from lab.windows.ssh import DROPS_COMPRESSION
 
 
-@pytest.mark.parametrize("other_core", ["2.16", "latest"])
+@pytest.mark.parametrize("other_core", ["2.16", pytest.param("latest", marks=pytest.mark.thorough)])
 def test_posix_and_windows_hosts_get_the_same_diagnosis(new_site, other_core):
     site = new_site()
     with StandInCa(site.scratch / "ca") as ca, Site(site.scratch, ca) as place:

@@ -28,6 +28,7 @@ def state(fleet):
     return requests, {name: (node.files(), node.starts) for name, node in fleet.nodes.items()}
 
 
+@pytest.mark.thorough
 def test_morning_after_every_kubelet_has_expired(fleet):
     nodes = [fleet.add(name) for name in ("master-1", "master-2", "worker-1", "worker-2")]
     for node in nodes:

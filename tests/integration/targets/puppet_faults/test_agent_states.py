@@ -7,9 +7,12 @@ from __future__ import annotations
 import re
 
 import pytest
-from lab.puppet.faults import SAMPLE as RECIPES
+from lab.breadth import sample
+from lab.puppet.faults import RECIPES as ALL_RECIPES
 from lab.puppet.faults.recipe import WORKS
 from lab.puppet.faults.state import run_agents
+
+RECIPES = sample(ALL_RECIPES, lambda each: each.says)
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@ import json
 import re
 
 import pytest
+from lab.breadth import THOROUGH
 from lab.playbooks import run_playbook
 from lab.processes import free_port
 from lab.puppet import listeners, pki
@@ -116,7 +117,7 @@ def test_unreadable_file_is_named_and_costs_no_certificate(damaged, before, outc
     assert State.of(node) == before[node.name]
 
 
-@pytest.mark.parametrize("option", BAD_OPTIONS)
+@pytest.mark.parametrize("option", BAD_OPTIONS if THOROUGH else ["nodecert_max_reenrol"])
 def test_unknown_option_value_is_named_and_nothing_changes(site, option):
     node = site.broken(option, RECIPES["rebuilt"])
     state = State.of(node)

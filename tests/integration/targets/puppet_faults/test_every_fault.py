@@ -12,6 +12,7 @@ import re
 from dataclasses import dataclass
 
 import pytest
+from lab.breadth import sample
 from lab.playbooks import Outcome, complaints, run_playbook
 from lab.puppet import pki
 from lab.puppet.faults import SAMPLE as RECIPES
@@ -21,6 +22,8 @@ from lab.puppet.faults.site import PASSWORD
 from lab.puppet.faults.state import State, run_agents
 
 WHOLE_FLEET = {"nodecert_max_reenrol": len(RECIPES), "nodecert_batch": len(RECIPES)}
+# Check mode and a second repair cost as much as the first, so `make test` gives them one recipe for each kind of end.
+TWICE = sample(RECIPES, lambda each: (each.end, each.hold is None, each.expected_status))
 RUNS = ["diagnosed", "checked", "repaired", "released", "repeated"]
 
 
@@ -30,6 +33,14 @@ def recipes(condition=lambda recipe: True):
 
 def ending(*ends):
     return recipes(lambda recipe: recipe.end in ends)
+
+
+def is_run_twice(recipe):
+    return recipe.name in TWICE
+
+
+def of_twice(nodes):
+    return [node for name, node in nodes.items() if name in TWICE] or list(nodes.values())
 
 
 healed = recipes(lambda recipe: recipe.end != End.UNTOUCHED)
@@ -77,7 +88,7 @@ def diagnosed(site, nodes):
 
 @pytest.fixture(scope="module")
 def checked(site, nodes, diagnosed):
-    return play(site, nodes.values(), "repair", "--check", "--diff", "-vvvv")
+    return play(site, of_twice(nodes), "repair", "--check", "--diff", "-vvvv")
 
 
 @pytest.fixture(scope="module")
@@ -99,7 +110,7 @@ def repeated(site, nodes, released):
         # To force is an order, not a state, so every run with it makes a new key.
         if node.extra_variables.get("nodecert_force_reenrol") and released.outcome.report["hosts"].get(node.name):
             del node.extra_variables["nodecert_force_reenrol"]
-    return play(site, nodes.values(), "repair")
+    return play(site, of_twice(nodes), "repair")
 
 
 @pytest.fixture(scope="module")
@@ -113,8 +124,11 @@ def cure(recipe, repaired, released):
     return released if recipe.lift else repaired
 
 
-@recipes()
-@pytest.mark.parametrize("run", ["diagnosed", "checked"])
+@pytest.mark.parametrize(
+    ("run", "recipe"),
+    [*(("diagnosed", each) for each in RECIPES.values()), *(("checked", each) for each in TWICE.values())],
+    ids=lambda value: getattr(value, "name", value),
+)
 def test_fault_gets_its_findings_and_no_look_alike(request, run, recipe, node):
     run = request.getfixturevalue(run)
     # No node of the lab has a time service; that finding has a test of its own.
@@ -164,18 +178,26 @@ def test_other_holder_of_an_identity_is_told_too_and_left_alone(site, diagnosed,
 
 
 @recipes()
-def test_diagnose_and_check_mode_change_nothing(diagnosed, checked, recipe, node):
+def test_diagnosis_changes_nothing(diagnosed, recipe, node):
     assert diagnosed.left_alone(node)
+
+
+@recipes(is_run_twice)
+def test_check_mode_changes_nothing(checked, recipe, node):
     assert checked.left_alone(node)
     assert checked.outcome.steps(node.name) == []
 
 
 @recipes(lambda recipe: recipe.hold != ANY)
+def test_repair_is_held_for_the_right_reason(repaired, recipe, node):
+    assert set(repaired.outcome.holds(node.name)) == {recipe.hold} - {None}, repaired.entry(node)["held"]
+
+
+@recipes(lambda recipe: recipe.hold != ANY and is_run_twice(recipe))
 def test_check_mode_shows_the_true_holds_and_plan(checked, repaired, recipe, node):
     expected = {recipe.hold} - {None}
     # Whether a running agent ends in time shows only by waiting for it.
     assert set(checked.outcome.holds(node.name)) == expected - {"agent_busy"}, checked.entry(node)["held"]
-    assert set(repaired.outcome.holds(node.name)) == expected, repaired.entry(node)["held"]
     if not recipe.hold:
         assert checked.outcome.steps(node.name, "plan") == repaired.outcome.steps(node.name)
 
@@ -269,7 +291,7 @@ def test_no_private_key_is_open_to_other_users(cure, recipe, node):
     assert [path for path in keys if path.stat().st_mode & 0o007] == []
 
 
-@recipes()
+@recipes(is_run_twice)
 def test_second_repair_changes_nothing(repeated, recipe, node):
     assert repeated.before[node.name] == repeated.after[node.name]
     assert repeated.outcome.steps(node.name) == []

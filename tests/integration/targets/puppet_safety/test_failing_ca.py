@@ -36,7 +36,7 @@ def working_nodes(site, prefix, days):
     return nodes
 
 
-@pytest.mark.parametrize(("days", "may_be_down"), [(10, 0), (400, 1)])
+@pytest.mark.parametrize(("days", "may_be_down"), [pytest.param(10, 0, marks=pytest.mark.thorough), (400, 1)])
 def test_renewal_that_the_ca_cannot_serve_fails_and_takes_down_no_more_than_the_design_allows(
     site, ca, days, may_be_down
 ):

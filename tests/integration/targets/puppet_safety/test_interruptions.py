@@ -18,8 +18,9 @@ from lab.puppet.proxy import Relay
 
 PROXY_PASSWORD = "pr0xy-s3cret"
 # Each is a node's name: what it needs, what dies, and before which step.
-CUTS = ["renewal-run-request", "renewal-run-swap", "leak-run-delete", "renewal-ca-sign", "rebuilt-ca-sign"]
+CUTS = ["renewal-run-swap", "leak-run-delete", "renewal-ca-sign"]
 if THOROUGH:
+    CUTS += ["renewal-run-request", "rebuilt-ca-sign"]
     CUTS += [f"renewal-run-{step}" for step in ("quarantine", "delete", "sign", "fetch", "prove")]
     CUTS += [f"leak-run-{step}" for step in ("revoke", "request", "sign", "fetch", "prove", "swap")]
     CUTS += ["rename-run-swap", "rename-run-revoke", "drift-run-sign", "rebuilt-ca-delete", "rebuilt-run-fetch"]

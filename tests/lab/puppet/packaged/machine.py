@@ -111,3 +111,6 @@ def _set_up(root: Path) -> None:
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_text(text)
     (root / "tmp").chmod(0o1777)
+    # Two agents that start at once would race to make these.
+    for shared in ("run/puppet", "var/log/puppet"):
+        (root / shared).mkdir(parents=True, exist_ok=True)
