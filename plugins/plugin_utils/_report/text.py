@@ -150,4 +150,4 @@ def _examples(remarks: Remarks) -> Iterator[str]:
 
 
 def _hosts(count: int) -> str:
-    return f"{count} host" + "s" * (count != 1)
+    return "1 host" if count == 1 else f"{count} hosts"
