@@ -22,7 +22,7 @@ class Kubeconfig:
     def __init__(self, path: str, document: dict[str, Any]) -> None:
         """Raises FileProblem."""
         self.path, self._document = path, document
-        if document.get("kind", "Config") != "Config":
+        if (document.get("kind") or "Config") != "Config":
             raise FileProblem("invalid", f"{path} is not a kubeconfig: its kind is not Config")
         context = self._entry("context", document.get("current-context"))
         if not context:
@@ -43,7 +43,7 @@ class Kubeconfig:
         """An empty file counts as missing: the kubelet writes either anew from its bootstrap file."""
         document = documents.read_document(path)
         is_empty = not any(document.get(part) for part in ("clusters", "contexts", "users", "current-context"))
-        if is_empty and document.get("kind", "Config") == "Config":
+        if is_empty and (document.get("kind") or "Config") == "Config":
             raise FileProblem("missing", f"{path} is empty")
         return cls(path, document)
 

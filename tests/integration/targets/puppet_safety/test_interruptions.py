@@ -52,8 +52,13 @@ def repair_until(site, node):
     with Relay(site.ca.port) as relay:
         hosts = site.inventory(node)
         hosts[node.name]["nodecert_puppet_ca_url"] = f"https://localhost:{relay.port}"
+
         # The real server takes half a minute to start, so a relay dies in its place.
-        die = (lambda: run.kill()) if victim == "run" else (lambda: setattr(relay, "down", True))
+        def die():
+            if victim == "run":
+                run.kill()
+            relay.down = True
+
         with Pauses({(name, step): die}) as pauses:
             run = prepare("repair", hosts, scratch=site.scratch, env=pauses.environment)
             return run.run()

@@ -31,7 +31,11 @@ def story(site, tmp_path_factory):
     halfway, mended = site.broken("halfway", RECIPES["key_replaced"]), site.broken("mended-then", RECIPES["crl_empty"])
     (halfway.confdir / "csr_attributes.yaml").unlink()
     finished = released("repair", mended).run()
-    with Pauses({("halfway", "request"): lambda: cut.kill()}) as pauses:
+
+    def kill():
+        cut.kill()
+
+    with Pauses({("halfway", "request"): kill}) as pauses:
         cut = released("repair", halfway, env=pauses.environment)
         cut.run()
 

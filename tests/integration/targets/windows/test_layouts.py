@@ -91,7 +91,8 @@ def test_named_files_and_the_clock_need_no_puppet(powershell, new_host):
     shutil.rmtree(host.installation)
     host.node.config_file.unlink()
     files = powershell.probe(host, files={"key": host.node.key_file, "csr": host.node.request_file})
-    assert files["key"]["sha256"] == files["request"]["request"]["key_sha256"] is not None
+    assert files["request"]["request"]["key_sha256"] is not None
+    assert files["key"]["sha256"] == files["request"]["request"]["key_sha256"]
     assert powershell.probe(host)["clock"]["service"]["name"] == "w32time"
 
 
