@@ -21,6 +21,9 @@ from .processes import kill_tree, require_sandbox
 ROOT = Path(__file__).resolve().parents[2]
 # Most of the lab's time would go into compiling the same code again. The benchmarks turn this off.
 CACHES = Path(__file__).with_name("caches")
+# In the sandbox's own /run, which ends with it.
+PAYLOADS = Path("/run/lab-payloads")
+
 Hosts = Mapping[str, Mapping[str, Any]]
 
 
@@ -114,6 +117,9 @@ def prepare(
     environment["XDG_STATE_HOME"] = str(scratch / "state")
     if not os.environ.get("NODECERT_LAB_UNCACHED"):
         environment["PYTHONPATH"] = str(CACHES)
+        if bin_dir == Path(sys.executable).parent and checkout == ROOT:
+            PAYLOADS.mkdir(exist_ok=True)
+            environment["NODECERT_LAB_PAYLOADS"] = str(PAYLOADS)
     if isinstance(playbook, str):
         path = checkout / "playbooks" / f"{playbook}.yml"
     else:

@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Keep the bytecode of Ansible's module payloads, which a node otherwise compiles twice in every task."""
+"""Keep Ansible's module payloads, which each run builds anew, and their bytecode, which each task compiles twice."""
 
 from __future__ import annotations
 
@@ -32,5 +32,15 @@ def compile_once(path: str, source: bytes) -> Any:
 
 
 zipimport._compile_source = compile_once  # type: ignore[attr-defined]
+
+
+def share_payloads(event: str, arguments: tuple[Any, ...]) -> None:
+    """Ansible keeps the payloads in a folder that it makes in the run's temporary one."""
+    if event == "os.mkdir" and str(arguments[0]).endswith("/ansiballz_cache"):
+        os.symlink(os.environ["NODECERT_LAB_PAYLOADS"], arguments[0])
+
+
+if os.environ.get("NODECERT_LAB_PAYLOADS") and "ansible-playbook" in " ".join(getattr(sys, "orig_argv", ())):
+    sys.addaudithook(share_payloads)
 # These processes are short-lived, and would spend a tenth of their time looking for garbage.
 gc.set_threshold(100_000)
