@@ -19,7 +19,7 @@ TEST_PACKAGES := $(LAB_PACKAGES) $(CHRONY_LIBRARIES) chromium fonts-dejavu-core 
 THOROUGH_TARGETS = $(sort $(notdir $(patsubst %/,%,$(dir $(shell grep --files-with-matches --extended-regexp \
 	--ignore-case 'thorough|\<sample\>' tests/integration/targets/*/*.py)))))
 
-.PHONY: help demo check test-setup test thorough openvox benchmark fuzz docs clean
+.PHONY: help demo check test-setup test thorough openvox recordings benchmark fuzz docs clean
 .PHONY: lab-packages lab-tools test-packages test-tools
 .SILENT:
 .DELETE_ON_ERROR:
@@ -31,6 +31,7 @@ help:
 	echo "make test-setup               only install what the tests need"
 	echo "make thorough [ONLY=...]      also the variants of each fault that make test leaves out"
 	echo "make openvox                  the target puppet_versions with the OpenVox agent of Debian's testing suite"
+	echo "make recordings               record the evidence of the Puppet recipes anew, for the unit tests"
 	echo "make benchmark [ONLY=...]     speed, as ratios"
 	echo "make fuzz [ARGS=...]          fuzz the parsers"
 	echo "make docs                     write the generated pages"
@@ -61,6 +62,9 @@ thorough: test-setup
 openvox: test-setup
 	$(MAKE) --no-print-directory .tools/openvox.stamp
 	cd tests/integration/targets/puppet_versions && NODECERT_OPENVOX=1 NODECERT_THOROUGH=1 ./runme.sh
+
+recordings: test-setup
+	$(SANDBOX) $(BIN)/python -m lab.puppet.recordings $(ONLY)
 
 benchmark:
 	tests/lab/packages.sh $(LAB_PACKAGES) openssh-server sudo

@@ -151,8 +151,12 @@ class Planner:
             return False
         is_shared = node.key.fits(node.cert) and not node.own_cert
         is_shared = is_shared or any(key == node.key.sha256 for dummy, key in node.other_pairs)
-        was_revoked = node.cert is not None and node.key.fits(node.cert) and node.is_revoked(node.cert)
-        return is_shared or was_revoked
+        # Where somebody at the CA has signed a revoked key again, that stands unless the operator says otherwise.
+        return is_shared or (self._was_key_revoked() and node.name in self._policy.reenrol_revoked)
+
+    def _was_key_revoked(self) -> bool:
+        node = self._node
+        return node.cert is not None and node.key.fits(node.cert) and node.is_revoked(node.cert)
 
     def _own_request(self) -> Mapping[str, Any] | None:
         node, request = self._node, self._node.pending
@@ -168,7 +172,7 @@ class Planner:
         if request["key_sha256"] in self._staged_keys:
             return True
         # The revoked certificate may be gone from the node, and then only the operator knows of it.
-        may_be_revoked = node.name in self._policy.reenrol_revoked
+        may_be_revoked = self._was_key_revoked() or node.name in self._policy.reenrol_revoked
         return not (may_be_revoked or self._key_is_spent() or self._is_reissue())
 
     def _enrol(self) -> list[Step]:

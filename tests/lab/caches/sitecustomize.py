@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import hashlib
 import marshal
@@ -34,13 +35,17 @@ def compile_once(path: str, source: bytes) -> Any:
 zipimport._compile_source = compile_once  # type: ignore[attr-defined]
 
 
-def share_payloads(event: str, arguments: tuple[Any, ...]) -> None:
+make_folders = os.makedirs
+
+
+def make_or_share(name: Any, *arguments: Any, **options: Any) -> None:
     """Ansible keeps the payloads in a folder that it makes in the run's temporary one."""
-    if event == "os.mkdir" and str(arguments[0]).endswith("/ansiballz_cache"):
-        os.symlink(os.environ["NODECERT_LAB_PAYLOADS"], arguments[0])
+    if str(name).endswith("/ansiballz_cache") and "NODECERT_LAB_PAYLOADS" in os.environ:
+        with contextlib.suppress(FileExistsError):
+            os.symlink(os.environ["NODECERT_LAB_PAYLOADS"], name)
+    make_folders(name, *arguments, **options)
 
 
-if os.environ.get("NODECERT_LAB_PAYLOADS") and "ansible-playbook" in " ".join(getattr(sys, "orig_argv", ())):
-    sys.addaudithook(share_payloads)
+os.makedirs = make_or_share
 # These processes are short-lived, and would spend a tenth of their time looking for garbage.
 gc.set_threshold(100_000)

@@ -22,7 +22,7 @@ module NodeCert
     READ_IN_A_RUN = %w[
       runinterval runtimeout splaylimit waitforcert maxwaitforcert waitforlock maxwaitforlock crl_refresh_interval
       ca_refresh_interval hostcert_renewal_interval http_connect_timeout http_read_timeout http_keepalive_timeout
-      filetimeout statettl environment_timeout certificate_revocation key_type keylength
+      filetimeout statettl environment_timeout certificate_revocation
     ].freeze
 
     attr_reader :log
@@ -68,8 +68,8 @@ module NodeCert
         'dns_alt_names' => self['dns_alt_names'].to_s.split(',').map(&:strip).reject(&:empty?),
         'certificate_revocation' => revocation,
         'ca_fingerprint' => self['ca_fingerprint'].to_s,
-        'key_type' => (self['key_type'] || 'rsa').to_s,
-        'keylength' => self['keylength'].to_i,
+        'key_type' => (for_a_new_key('key_type') || 'rsa').to_s,
+        'keylength' => (for_a_new_key('keylength') || 4096).to_i,
         'named_curve' => self['named_curve'] || 'prime256v1',
         'runinterval' => self['runinterval'].to_i,
         'hostcert_renewal_interval' => self['hostcert_renewal_interval'].to_i,
@@ -105,6 +105,13 @@ module NodeCert
     end
 
     private
+
+    # An agent that has a key never reads these, and so works whatever they say.
+    def for_a_new_key(name)
+      self[name]
+    rescue InvalidConfig
+      raise unless File.exist?(self['hostprivkey'])
+    end
 
     def collect_log
       log = @log

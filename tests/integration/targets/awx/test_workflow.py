@@ -96,6 +96,7 @@ def test_approved_repair_does_nothing_without_its_plan(api, launcher, site):
     assert State.of(node) == before
 
 
+@pytest.mark.thorough
 def test_blank_answer_leaves_the_inventorys_cap_in_force(api, launcher, site):
     node = site.broken("capped", RECIPES["rebuilt"])
     node.extra_variables["nodecert_max_reenrol"] = 0

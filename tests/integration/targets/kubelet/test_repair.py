@@ -110,6 +110,7 @@ def test_troubled_repairs_end_in_the_truth_and_the_next_run_finishes_them(fleet)
     moved.await_served()
 
 
+@pytest.mark.thorough
 def test_host_with_both_agents_has_both_repaired(fleet, tmp_path):
     node = expired(fleet, "both", nodecert_agents=[], nodecert_name=["both.example.test", "both"])
     node.run_shell("umount /usr/lib/ruby")

@@ -12,7 +12,7 @@ from lab.puppet.faults import RECIPES as ALL_RECIPES
 from lab.puppet.faults.recipe import WORKS
 from lab.puppet.faults.state import run_agents
 
-RECIPES = sample(ALL_RECIPES, lambda each: each.says)
+RECIPES = sample(ALL_RECIPES, lambda each: (each.says == WORKS, each.end))
 
 
 @pytest.fixture(scope="module")

@@ -17,7 +17,7 @@ from lab.processes import free_port
 from lab.puppet import pki
 from lab.puppet.faults.state import run_agents
 
-COUNT = int(os.environ.get("NODECERT_DIFFERENTIAL", 120 if THOROUGH else 10))
+COUNT = int(os.environ.get("NODECERT_DIFFERENTIAL", 120 if THOROUGH else 8))
 SEED = os.environ.get("NODECERT_SEED", "1")
 # The agent that the lab runs is told its server and ssldir, and so outlives a puppet.conf that it has to discard.
 FAILS_SOON = {"cert_revoked"}

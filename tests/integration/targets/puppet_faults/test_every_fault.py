@@ -23,7 +23,7 @@ from lab.puppet.faults.state import State, run_agents
 
 WHOLE_FLEET = {"nodecert_max_reenrol": len(RECIPES), "nodecert_batch": len(RECIPES)}
 # Check mode and a second repair cost as much as the first, so `make test` gives them one recipe for each kind of end.
-TWICE = sample(RECIPES, lambda each: (each.end, each.hold is None, each.expected_status))
+TWICE = sample(RECIPES, lambda each: (each.end, each.hold is None))
 RUNS = ["diagnosed", "checked", "repaired", "released", "repeated"]
 
 

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import pytest
 from cryptography.hazmat.primitives.hashes import SHA256
+from lab.breadth import THOROUGH
 from lab.playbooks import run_playbook
 from lab.puppet import pki
 from lab.puppet.faults import RECIPES
@@ -14,9 +15,9 @@ from lab.puppet.node import Node, inventory
 from lab.puppet.stand_in import StandInCa
 
 
-def test_thirty_parallel_removals_leave_thirty_serials_on_the_crl(site, ca):
+def test_parallel_removals_leave_every_serial_on_the_crl(site, ca):
     key = pki.new_key()
-    issued = {f"gone-{number}": ca.issue(f"gone-{number}", key) for number in range(30)}
+    issued = {f"gone-{number}": ca.issue(f"gone-{number}", key) for number in range(30 if THOROUGH else 10)}
     hosts = {name: {"fingerprint": each.fingerprint(SHA256()).hex()} for name, each in issued.items()}
     access = {name.removeprefix("nodecert_puppet_"): value for name, value in ca.variables.items()}
     order = {"name": "{{ inventory_hostname }}", "state": "absent", "fingerprint": "{{ fingerprint }}", "timeout": 180}

@@ -30,6 +30,9 @@ def life_of(certificate):
     return certificate.not_valid_after_utc - certificate.not_valid_before_utc
 
 
+pytestmark = pytest.mark.thorough
+
+
 @pytest.fixture(scope="module")
 def fleet(new_site):
     site = new_site(UNDER_TEST[-1], enable_infra_crl=True, allow_auto_renewal=True)

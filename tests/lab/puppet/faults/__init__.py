@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from ...breadth import sample
 from . import authorities, clocks, holds, hosts, identity, trust
-from .recipe import Recipe
+from .recipe import End, Recipe
 
 RECIPES = {
     value.name: value
@@ -14,8 +14,15 @@ RECIPES = {
     for value in vars(module).values()
     if isinstance(value, Recipe)
 }
+# The unit tests replay the evidence of every recipe, so `make test` runs one for each outcome on the real server.
 SAMPLE = sample(
     RECIPES,
-    lambda each: (frozenset((*each.findings, *each.notes, *each.fleet)), each.hold),
-    also=("key_has_leaked", "certificate_indented", "service_runs_with_another_ssldir"),
+    lambda each: (each.end, each.hold, each.expected_status, each.part if each.end == End.MENDED else None),
+    also=(
+        "rebuilt",
+        "key_has_leaked",
+        "service_runs_with_another_ssldir",
+        "server_hangs_up",
+        "server_certificate_revoked",
+    ),
 )
