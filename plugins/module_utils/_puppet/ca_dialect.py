@@ -17,6 +17,8 @@ class Dialect(NamedTuple):
     proof_type: str
     # What makes a client certificate an admin credential.
     admin_needs: str
+    # How the node's record begins. It may hold facts in any encoding, so it is not parsed.
+    proof_pattern: str = r'\A\s*\{[\s\S]*"name"\s*:'
     # The query that every call to the CA must carry.
     query: str = ""
     # Whether the status `revoked` also stands for any other certificate that does not verify, such as an expired one.

@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, Callable, Mapping, TypeVar
 from urllib.parse import quote
 
@@ -139,9 +140,13 @@ class _Servers:
         name, environment = (quote(self._settings[each], safe="") for each in ("node_name", "environment"))
         path = dialect.proof_path.format(name=name, environment=environment)
         try:
-            return session.request("GET", path, {"Accept": dialect.proof_type}, limit=CRL_LIMIT).status
+            reply = session.request("GET", path, {"Accept": dialect.proof_type}, limit=CRL_LIMIT)
         except ConnectionProblem:
             return None
+        # A portal or a maintenance page answers 200 to everything.
+        if reply.status == 200 and not re.match(dialect.proof_pattern.encode(), reply.body):
+            return None
+        return reply.status
 
 
 def _greet(session: Session) -> int:

@@ -134,6 +134,9 @@ module NodeCert
         break unless status == 404
       end
       raise Refusal, "Error #{status} on SERVER: #{body.to_s[0, 300]}" unless status == 200
+      return if NodeCert.node_record?(dialect, body)
+
+      raise Refusal, "The server answered with something other than the node's record, such as a web page"
     end
 
     def read_attributes
@@ -161,6 +164,11 @@ module NodeCert
 
       "#{@settings['csr_attributes']} must hold only the mappings custom_attributes and extension_requests, of plain values"
     end
+  end
+
+  # A portal or a maintenance page answers 200 to everything.
+  def self.node_record?(dialect, body)
+    !Regexp.new(dialect['proof_pattern']).match(body.to_s.dup.force_encoding('BINARY')).nil?
   end
 
   def self.proof_path(dialect, name, environment)

@@ -127,7 +127,8 @@ module NodeCert
     def prove(handshake, dialect)
       session = session_to({ 'host' => handshake['host'], 'port' => handshake['port'] }, credential)
       path = NodeCert.proof_path(dialect, @paths['node_name'], @paths['environment'])
-      session.request('GET', path, { 'Accept' => dialect['proof_type'] }, '', Files::CRL_LIMIT).status
+      reply = session.request('GET', path, { 'Accept' => dialect['proof_type'] }, '', Files::CRL_LIMIT)
+      reply.status == 200 && !NodeCert.node_record?(dialect, reply.body) ? nil : reply.status
     rescue ConnectionProblem
       nil
     end

@@ -142,6 +142,8 @@ module NodeCert
     def command_line
       known = @launch['command_line'].select { |name, _value| Puppet.settings.include?(name.to_sym) }
       known.map do |name, value|
+        # Puppet would take the first line of such a value, and drop the rest in silence.
+        raise InvalidConfig.new("#{name} holds a line break", nil) if value =~ /[\r\n]/
         next "--#{name}=#{value}" unless Puppet.settings.boolean?(name.to_sym)
 
         value == 'false' ? "--no-#{name}" : "--#{name}"

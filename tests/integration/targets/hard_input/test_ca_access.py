@@ -18,4 +18,5 @@ def test_ca_hosts_own_credential_goes_only_to_its_own_url_or_its_own_ca(tmp_path
         own = {name.removeprefix("nodecert_puppet_"): str(value) for name, value in ca.variables.items()}
     monkeypatch.setattr(ca_access, "_own_access", lambda: own)
     params = {name: own[name] if name in given else None for name in own}
-    assert ca_access.open_access({**params, "timeout": 1}).has_credential == has_credential
+    access = ca_access.open_access({**params, "timeout": 1})
+    assert (access.admin_name is not None) == has_credential

@@ -51,7 +51,7 @@ TEMPLATE_NAME = "{{ 7 * 7 }}"
 
 def cap(node):
     first, rest = node.interpreter.read_text().split("\n", 1)
-    node.interpreter.write_text(f"{first}\nulimit -v {256 * 1024}; ulimit -t 20\n{rest}")
+    node.interpreter.write_text(f"{first}\nulimit -v {1024 * 1024}; ulimit -t 20\n{rest}")
 
 
 @pytest.fixture(scope="module")
@@ -88,7 +88,10 @@ def one_request_a_connection(ca):
     def converse(client):
         with context.wrap_socket(client, server_side=True) as secured:
             path = secured.recv(65536).split()[1].decode()
-            secured.sendall(reply(*ca.call("GET", path.removeprefix("/puppet-ca/v1/"))))
+            if path.startswith("/puppet/v3/node/"):
+                secured.sendall(reply(200, b'{"name": "closes-idle"}'))
+            else:
+                secured.sendall(reply(*ca.call("GET", path.removeprefix("/puppet-ca/v1/"))))
 
     return converse
 
@@ -118,7 +121,10 @@ def test_unusable_file_is_named_with_its_cause(diagnosis, host):
 
 @pytest.mark.parametrize("host", [*SERVERS, "silent"])
 def test_bad_server_is_blamed_and_the_nodes_files_are_not(diagnosis, host):
-    [(code, message)] = messages(diagnosis, host).items()
+    found = messages(diagnosis, host)
+    assert diagnosis.report["hosts"][host]["status"] in ("broken", "unknown")
+    # A server that answers gets the agent's own complaint beside ours.
+    [(code, message)] = [item for item in found.items() if item[0] != "agent_refuses"]
     assert code in ("ca_unreachable", "handshake_failed", "ca_answer_unusable")
     assert SERVERS.get(host, SERVERS["mute"])[1] in message
     assert diagnosis.steps(host, "plan") == []

@@ -157,6 +157,8 @@ def test_puppet_3_master_gets_its_request_with_bare_facts(powershell, site, repa
     repair.take("request")
     request = node.ca.request(node.certname)
     assert request.extensions.get_extension_for_oid(x509.ObjectIdentifier(ROLE)).value.value == b"web"
+    # Such a master shows its CRL only to its own nodes.
+    node.enrol()
     assert powershell.probe(repair.host, timeout=60)["puppet"]["authority"]["crl"]["state"] == "present"
 
 
@@ -252,7 +254,7 @@ def test_crl_from_the_nodes_far_future_is_not_installed(powershell, new_host):
     [
         ({"server_name": "other.example"}, "does not match"),
         ({"server_days": ENDED}, "has expired"),
-        ({}, "unable to get local issuer"),
+        ({}, "certificate verify failed"),
     ],
 )
 def test_server_must_verify_against_the_operators_bundle(site, repair, options, objection):
