@@ -20,6 +20,16 @@ from lab.puppet.old_master import OldMaster, only_tls_1_0
 from lab.puppet.stand_in import StandInCa
 
 ROLE = x509.ObjectIdentifier(pki.TRUSTED_FACTS["pp_role"])
+OLD_OPENSSL = """\
+openssl_conf = init
+[init]
+ssl_conf = ssl
+[ssl]
+system_default = defaults
+[defaults]
+MinProtocol = TLSv1
+CipherString = DEFAULT:@SECLEVEL=0
+"""
 FINDINGS = {
     "healthy3": [],
     "new3": ["not_enrolled"],
@@ -40,13 +50,16 @@ def version_file(node, version):
 
 
 def puppet3_node(scratch, name, master):
-    """Found in Puppet 3's own layout."""
+    """Found in Puppet 3's own layout. The library that stands in for it has another ssldir, and a stricter OpenSSL."""
     node = Node(scratch, name, master)
     node.configure(ssldir=node.confdir / "ssl")
     node.config_file.write_text(
         f"[main]\ncertname = {name}\nserver = localhost\nmasterport = {master.port}\nkeylength = 2048\n"
+        "ssldir = $confdir/ssl\n"
     )
-    node.mount({**version_file(node, "3.8.7"), "/etc/puppet": node.confdir, "/var/lib/puppet": node.vardir})
+    (node.folder / "openssl.cnf").write_text(OLD_OPENSSL)
+    folders = {"/etc/puppet": node.confdir, "/var/lib/puppet": node.vardir}
+    node.mount({**version_file(node, "3.8.7"), **folders, "/etc/ssl/openssl.cnf": node.folder / "openssl.cnf"})
     node.extra_variables.update(master.variables, nodecert_puppet_config="")
     return node
 
@@ -96,13 +109,23 @@ def fleet(tmp_path_factory):
         yield SimpleNamespace(master=master, nodes=nodes, old_serial=old_serial, diagnosis=diagnosis, repair=repair)
 
 
+def faults(outcome, name):
+    """This master signs every certificate with SHA-1."""
+    return [code for code in outcome.codes(name) if code != "cert_too_weak"]
+
+
 @pytest.mark.parametrize("name", FINDINGS)
 def test_old_node_gets_its_true_finding(fleet, name):
-    assert fleet.diagnosis.codes(name) == FINDINGS[name]
+    assert faults(fleet.diagnosis, name) == FINDINGS[name]
 
 
-def test_every_old_node_ends_healthy(fleet):
-    assert [name for name in FINDINGS if fleet.repair.codes(name)] == [], fleet.repair.output
+def test_certificate_signed_with_sha1_is_only_a_warning_while_the_agent_works(fleet):
+    assert fleet.diagnosis.codes("healthy3") == ["cert_too_weak"]
+    assert fleet.diagnosis.report["hosts"]["healthy3"]["status"] == "warning"
+
+
+def test_every_old_node_ends_without_a_fault(fleet):
+    assert [name for name in FINDINGS if faults(fleet.repair, name)] == [], fleet.repair.output
 
 
 def test_agent_that_reads_one_crl_is_told_the_setting_for_a_two_tier_ca_and_left_alone(fleet):

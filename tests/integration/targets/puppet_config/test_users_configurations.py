@@ -177,8 +177,8 @@ def repair(lab, configured, diagnosis):
 @pytest.mark.parametrize("name", [*SETUPS, *KEY_FORMS, "annotated"])
 def test_working_node_is_healthy(diagnosis, name):
     # Its settings ask for another type of key than it has.
-    assert diagnosis.codes(name) == (["identity_drift"] if name == "with-ec-keys" else [])
-    assert diagnosis.report["hosts"][name]["status"] == "healthy"
+    expected = (["identity_drift"], "warning") if name == "with-ec-keys" else ([], "healthy")
+    assert (diagnosis.codes(name), diagnosis.report["hosts"][name]["status"]) == expected
 
 
 def test_probe_goes_through_the_agents_proxy(lab, diagnosis):

@@ -127,7 +127,7 @@ def test_strangers_keep_their_agents_words_and_their_authority():
     for name, ca in zip("ab", cas, strict=True):
         answer = {"bundle": bundle, "crl": {"crls": x509.crl_summaries(pki.pem(ca.crl()), [])}, "for_hosts": False}
         found += AGENTS["puppet"].authority_findings(
-            {**answer, "certificates": [{"name": name, "state": "requested"}]}, set()
+            {**answer, "certificates": [{"name": name, "state": "requested", "is_infrastructure": False}]}, set()
         )
     fleet = [{**each.describe(), "hosts": 0} for each in found]
     assert len(fleet) == 3
