@@ -112,6 +112,8 @@ def prepare(
     (folder / "inventory.json").write_text(json.dumps({"all": {"hosts": hosts, "vars": variables or {}}}, default=str))
     # ansible-test sets ANSIBLE_* variables that a user does not have.
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "PYTHONPATH"))}
+    # Container images often set this, and Python then reads a pipelined module byte by byte.
+    environment.pop("PYTHONUNBUFFERED", None)
     environment.update(ANSIBLE_PIPELINING="1", ANSIBLE_FORKS="10", ANSIBLE_HOME=str(folder), LC_ALL="C.UTF-8")
     # The delegate's notes stay with the test.
     environment["XDG_STATE_HOME"] = str(scratch / "state")

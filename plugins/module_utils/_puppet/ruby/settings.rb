@@ -31,7 +31,7 @@ module NodeCert
     def initialize(launch)
       @launch = launch
       @log = []
-      require 'puppet'
+      load_library
       collect_log
       load_settings
     end
@@ -111,6 +111,14 @@ module NodeCert
       self[name]
     rescue InvalidConfig
       raise unless File.exist?(self['hostprivkey'])
+    end
+
+    # Nearly all that the library allocates stays in use, so looking for garbage would waste a fifth of the time.
+    def load_library
+      GC.disable
+      require 'puppet'
+    ensure
+      GC.enable
     end
 
     def collect_log
