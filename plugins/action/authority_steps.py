@@ -16,11 +16,16 @@ class ActionModule(Action):
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         runners = {host: StepRunner(self.state, host) for host in arguments["hosts"]}
-        due = {host: runner.next_steps(at_authority=True, dry_run=self.dry_run) for host, runner in runners.items()}
+        due = {}
+        for host, runner in runners.items():
+            steps = runner.next_steps(at_authority=True, dry_run=self.dry_run)
+            if steps:
+                due[host] = steps
         for name, agent in AGENTS.items():
-            orders = {
-                host: runners[host].begin(steps) for host, steps in due.items() if steps and steps[0].agent == name
-            }
+            orders = {}
+            for host, steps in due.items():
+                if steps[0].agent == name:
+                    orders[host] = runners[host].begin(steps)
             for host, outcome in agent.take_authority_steps(self.try_module, orders):
                 runners[host].end(due[host], outcome)
         return task_result(list(runners.values()), diff=self._task.diff)

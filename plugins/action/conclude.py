@@ -21,9 +21,11 @@ class ActionModule(Action):
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         conclusion = self.state.notes.get("conclusion")
         events, problems = conclusion["events"], conclusion["problems"]
-        if copy := conclusion["copy"]:
+        copy = conclusion["copy"]
+        if copy:
             results = self.task_vars["_nodecert_copied"]["results"]
-            if faults := [each.get("msg") for each in results if each.get("failed") or each.get("unreachable")]:
+            faults = [each.get("msg") for each in results if each.get("failed") or each.get("unreachable")]
+            if faults:
                 problems.insert(0, f"Cannot copy the report to {copy}: {quotable(faults[0])}")
             else:
                 events.append(f"Copy: {copy}")
@@ -32,8 +34,13 @@ class ActionModule(Action):
         if self.playbook not in (None, "decommission"):
             # The playbook's next play can fail any host that the run may touch.
             batch = core_internals.hosts_matching(self._task, "localhost,all", within_limit=True)
-        failures = {host: reasons for host, reasons in conclusion["failures"].items() if reasons}
-        absent = [f"{name} ({failures.pop(name)[0]})" for name in list(failures) if name not in batch]
+        failures = {}
+        absent = []
+        for name, reasons in conclusion["failures"].items():
+            if reasons and name in batch:
+                failures[name] = reasons
+            elif reasons:
+                absent.append(f"{name} ({reasons[0]})")
         if absent:
             problems.append(f"These names need attention: {some(absent)}")
         if problems:

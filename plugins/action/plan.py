@@ -42,7 +42,8 @@ class ActionModule(Action):
         return {"questions": [{"id": each.id, "agent": each.agent, "delegate": each.delegate} for each in asked]}
 
     def _take_up_hosts(self) -> None:
-        if invalid := self.state.notes.get("invalid"):
+        invalid = self.state.notes.get("invalid")
+        if invalid:
             self.state.notes.drop("invalid")
             raise PolicyError(invalid)
         strategy = str(self._task.get_play().strategy)
@@ -52,10 +53,11 @@ class ActionModule(Action):
         for host in hosts:
             if host not in self.state.probes:
                 self._take_up_failure(host)
-        selections = {
-            raw["variables"].get("hosts") and Probe(**raw).policy.hosts for dummy, raw in self.state.probes.items()
-        }
-        require_selected(self._task, filter(None, selections), [host for host in hosts if host in self.state.probes])
+        selections = set()
+        for probe in self.state.all_probes():
+            if probe.variables.get("hosts") and probe.policy.hosts:
+                selections.add(probe.policy.hosts)
+        require_selected(self._task, selections, [host for host in hosts if host in self.state.probes])
         # A play may call the role again, to retry the host that failed.
         if (self.state.notes.get("failed") or {}).get("host") in hosts:
             self.state.notes.drop("failed")
@@ -86,17 +88,28 @@ class ActionModule(Action):
                 raise PolicyError(f"{some(hosts)} have the name {name} at different CAs. Leave one in the inventory.")
             if hosts and "ansible_limit" in self.task_vars and hosts[0] not in self.task_vars["ansible_play_hosts_all"]:
                 raise PolicyError(f"nodecert_decommission names {name}, but --limit leaves out its host {hosts[0]}.")
-            own = {**inventory_variables(self.task_vars, hosts[0]), **of_play} if hosts else dict(variables)
+            if hosts:
+                own = {**inventory_variables(self.task_vars, hosts[0]), **of_play}
+            else:
+                own = dict(variables)
             own.pop("decommission", None)
             put_probe(self.state.probes, Probe(name, None, own, after=time.time(), retires=True))
 
     def _batches(self) -> dict[str, Any]:
         fleet = self.fleet(repairs=True)
-        if mistakes := list(fleet.mistakes(set(map(str, self.task_vars["ansible_play_hosts_all"])))):
+        play_hosts = set(map(str, self.task_vars["ansible_play_hosts_all"]))
+        mistakes = list(fleet.mistakes(play_hosts))
+        if mistakes:
             raise PolicyError(f"{' '.join(mistakes[:10])} Nothing was changed.")
         first, last = fleet.batches()
         holder = new_holder()
-        numbers = {host: number for number, batch in enumerate([*first, *last]) for host in batch}
+        numbers = {}
+        hosts = {}
+        for number, batch in enumerate([*first, *last]):
+            phase = "first" if number < len(first) else "last"
+            for host in batch:
+                numbers[host] = number
+                hosts[host] = {phase: [number]}
         for host, diagnosis in fleet.hosts.items():
             if diagnosis.steps or diagnosis.is_deferred:
                 progress = Progress.of(diagnosis)
@@ -106,7 +119,6 @@ class ActionModule(Action):
                     progress.carried[each.agent] = {"holder": holder, "supersedes": dead}
                 self.state.progress.put(host, progress.dump())
 
-        hosts = {host: {"first" if number < len(first) else "last": [number]} for host, number in numbers.items()}
         rounds = [_rounds(fleet, batch) for batch in (*first, *last)]
         return {"hosts": hosts, "rounds": rounds, "pattern": pattern_of(hosts)}
 
@@ -121,4 +133,7 @@ def _rounds(fleet: Fleet, batch: list[str]) -> list[list[dict[str, Any]]]:
                 rounds.append(defaultdict(list))
             if is_at_authority:
                 rounds[number][diagnosis.policy.delegate].append(host)
-    return [[{"delegate": delegate, "hosts": hosts} for delegate, hosts in each.items()] for each in rounds]
+    described = []
+    for hosts_by_delegate in rounds:
+        described.append([{"delegate": delegate, "hosts": hosts} for delegate, hosts in hosts_by_delegate.items()])
+    return described

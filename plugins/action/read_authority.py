@@ -24,8 +24,10 @@ class ActionModule(Action):
         agent = AGENTS[question.agent]
         # Only this very task, in a later batch of the play, goes by what was read here. Any other use looks afresh.
         note = f"{identity_of(self._task)} {question.id}"
-        earlier = self.state.notes.get(note)
-        lasting = earlier["lasting"] if earlier and self.host not in earlier["first_hosts"] else {}
+        earlier = self.state.notes.get(note) or {"lasting": {}, "first_hosts": []}
+        lasting = earlier["lasting"]
+        if self.host in earlier["first_hosts"]:
+            lasting = {}  # A loop has brought the same batch back to this task.
         answer = {"asked": time.time(), "answered": time.time(), **lasting}
 
         problem = None
@@ -33,15 +35,17 @@ class ActionModule(Action):
         if options is not None:
             asked = time.time()
             result, problem = self.try_module(agent.asking_module, options)
-            answer.update(
-                {"problem": problem} if problem else {key: result[key] for key in result.keys() - _OF_ANSIBLE}
-            )
+            if problem:
+                answer["problem"] = problem
+            else:
+                answer.update({key: result[key] for key in result.keys() - _OF_ANSIBLE})
             answer.update(asked=asked, answered=time.time())
         if not problem and any(part.get("needs_inventory") for part in question.parts):
             answer["inventory"] = answer.get("inventory") or agent.from_inventory(other_policies(self.task_vars, ()))
         answer.update(agent=question.agent, for_hosts=bool(question.parts))
         self.state.answers.put(question.id, answer)
-        if not problem and len(self.task_vars["ansible_play_batch"]) < len(self.task_vars["ansible_play_hosts_all"]):
-            first_hosts = [*(earlier["first_hosts"] if earlier else ()), self.host]
+        has_other_batches = len(self.task_vars["ansible_play_batch"]) < len(self.task_vars["ansible_play_hosts_all"])
+        if has_other_batches and not problem:
+            first_hosts = [*earlier["first_hosts"], self.host]
             self.state.notes.put(note, {"lasting": agent.lasting(answer), "first_hosts": first_hosts})
         return {"msg": problem} if problem else {}

@@ -57,9 +57,8 @@ class Element:
     def fields(self, *tags: int) -> list[Element]:
         """All children, which must begin with these tags. Zero stands for any tag."""
         children = list(islice(self, _MAX_FIELDS + 1))
-        if not len(tags) <= len(children) <= _MAX_FIELDS or any(
-            tag not in (0, child.tag) for tag, child in zip(tags, children)
-        ):
+        tags_fit = all(tag in (0, child.tag) for tag, child in zip(tags, children))
+        if not tags_fit or not len(tags) <= len(children) <= _MAX_FIELDS:
             raise DerError("it has an unexpected structure")
         return children
 

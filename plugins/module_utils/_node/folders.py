@@ -91,8 +91,11 @@ class Folder:
 
 
 def _walk(path: str, create: Mapping[str, int] | None) -> int:
-    fd, here, links = os.open("/", os.O_RDONLY), "/", 0
-    remaining = [part for part in path.split("/") if part]
+    """Open a folder part by part, and follow only the links that root or this login made."""
+    fd = os.open("/", os.O_RDONLY)
+    here = "/"
+    links = 0
+    remaining = _parts_of(path)
     try:
         while remaining:
             name = remaining.pop(0)
@@ -109,7 +112,9 @@ def _walk(path: str, create: Mapping[str, int] | None) -> int:
                     if status.st_uid not in (0, os.geteuid()) or links > _MAX_LINKS:
                         raise RepairError(f"{step} is a link that another user made, or a loop. It is not followed.")
                     target = os.readlink(name, dir_fd=fd)
-                    remaining[:0] = ["/"] * target.startswith("/") + [part for part in target.split("/") if part]
+                    remaining = _parts_of(target) + remaining
+                    if target.startswith("/"):
+                        remaining.insert(0, "/")
                     continue
                 child = _open_folder(fd, name, last=not remaining)
             os.close(fd)
@@ -119,6 +124,10 @@ def _walk(path: str, create: Mapping[str, int] | None) -> int:
         raise RepairError(f"Cannot open or make {path}: {error.strerror}.") from None
     finally:
         os.close(fd)
+
+
+def _parts_of(path: str) -> list[str]:
+    return [part for part in path.split("/") if part]
 
 
 def _open_folder(parent: int, name: str, *, last: bool) -> int:

@@ -74,11 +74,15 @@ class Session:
         proxy: Proxy | None = None,
         server_name: str | None = None,
     ) -> None:
-        self.host, self.port, self.proxy, self.timeout = host, port, proxy, timeout
+        self.host = host
+        self.port = port
+        self.proxy = proxy
+        self.timeout = timeout
         self.address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
         self.protocol: str | None = None
         self.chain: list[str] = []
-        self._context, self._server_name = context, server_name or host
+        self._context = context
+        self._server_name = server_name or host
         self._socket: ssl.SSLSocket | None = None
 
     def open(self) -> ssl.SSLSocket:
@@ -122,7 +126,10 @@ class Session:
                 sent = time.time()
                 response = _send(channel, message, self.timeout, limit)
                 received = time.time()
-                if (response.length or 0) > limit or len(body := response.read(limit + 1)) > limit:
+                if (response.length or 0) > limit:
+                    raise _too_large(limit)
+                body = response.read(limit + 1)
+                if len(body) > limit:
                     raise _too_large(limit)
                 if response.length:
                     raise http.client.IncompleteRead(b"")
@@ -204,8 +211,10 @@ def _dated(header: str | None, sent: float, received: float) -> dict[str, float]
 def _peer_chain(channel: ssl.SSLSocket) -> list[str]:
     # The whole chain is private before Python 3.13, and absent before 3.10.
     sent: Any = getattr(getattr(channel, "_sslobj", None), "get_unverified_chain", list)()
-    chain = [ssl.PEM_cert_to_DER_cert(each.public_bytes()) for each in sent or ()]
-    return [to_base64(each) for each in chain[:8] or [channel.getpeercert(binary_form=True) or b""] if each]
+    if sent:
+        return [to_base64(ssl.PEM_cert_to_DER_cert(each.public_bytes())) for each in sent[:8]]
+    leaf = channel.getpeercert(binary_form=True)
+    return [to_base64(leaf)] if leaf else []
 
 
 @contextmanager
@@ -237,4 +246,6 @@ def _tls_failure(name: str) -> tuple[str, str]:
         return "not_tls", "the peer does not speak TLS"
     if "EOF" in name:
         return "closed", "the peer closed the connection"
-    return ("local_limit" if any(mark in name for mark in _LOCAL_LIMITS) else "alert"), words
+    if any(mark in name for mark in _LOCAL_LIMITS):
+        return "local_limit", words
+    return "alert", words

@@ -41,20 +41,26 @@ def public_half(block: bytes) -> bytes | None:
     kind, *parameters = algorithm.fields(der.OID)
     if kind.raw == _RSA_OID:
         return _rsa(der.parse(inner.value))
-    return _ec(der.parse(inner.value), parameters[0]) if kind.raw == _EC_OID and parameters else None
+    if kind.raw == _EC_OID and parameters:
+        return _ec(der.parse(inner.value), parameters[0])
+    return None
 
 
 def _rsa(key: Element) -> bytes:
     modulus, exponent, dummy, first, second, *rest = key.fields(*[INTEGER] * 9)[1:]
-    if len(rest) == 3 and (len(key.value) > 16384 or first.integer() * second.integer() != modulus.integer()):
+    has_two_primes = len(rest) == 3
+    # The limit keeps a huge file from costing a huge multiplication.
+    if has_two_primes and (len(key.value) > 16384 or first.integer() * second.integer() != modulus.integer()):
         raise DerError("its numbers do not belong together")
     numbers = der.encode(SEQUENCE, modulus.raw, exponent.raw)
-    return der.encode(SEQUENCE, der.encode(SEQUENCE, _RSA_OID, b"\x05\x00"), der.encode(BIT_STRING, b"\x00", numbers))
+    algorithm = der.encode(SEQUENCE, _RSA_OID, b"\x05\x00")
+    return der.encode(SEQUENCE, algorithm, der.encode(BIT_STRING, b"\x00", numbers))
 
 
 def _ec(key: Element, curve: Element | None) -> bytes | None:
     optional = {field.tag: field.fields(0)[0] for field in key.fields(INTEGER, OCTET_STRING)[2:]}
-    curve, point = curve or optional.get(der.CONTEXT_0), optional.get(der.CONTEXT_1)
+    curve = curve or optional.get(der.CONTEXT_0)
+    point = optional.get(der.CONTEXT_1)
     if curve is None or point is None:
         return None
     return der.encode(SEQUENCE, der.encode(SEQUENCE, _EC_OID, curve.raw), point.raw)

@@ -39,11 +39,12 @@ def crl_file(path: str, serials: Iterable[str]) -> dict[str, Any]:
 def summaries(*holders: dict[str, Any]) -> list[dict[str, Any]]:
     """The summaries of the readable certificates in these pieces of evidence."""
     found = []
-    for encoded in (each for holder in holders for each in holder.get("certificates") or ()):
-        try:
-            found.append(x509.certificate_summary(encoded))
-        except DerError:
-            continue  # The controller reports it.
+    for holder in holders:
+        for encoded in holder.get("certificates") or ():
+            try:
+                found.append(x509.certificate_summary(encoded))
+            except DerError:
+                continue  # The controller reports it.
     return found
 
 

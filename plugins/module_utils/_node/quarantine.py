@@ -27,8 +27,10 @@ class Quarantine:
     """Use `leased` to get one. A run is known by `holder`, which ends in a token that is safe in a file name."""
 
     def __init__(self, root: Folder, *, holder: str, agent: str, name: str, stack: ExitStack) -> None:
-        self._root, self._holder, self._stack = root, holder, stack
-        suffix = f"-{agent}-{''.join(filter(str.isalnum, holder.rsplit(':', 1)[-1]))}"
+        self._root = root
+        self._stack = stack
+        token = "".join(filter(str.isalnum, holder.rpartition(":")[2]))
+        suffix = f"-{agent}-{token}"
         earlier = [each for each in journal.folders(root.path) if each.endswith(suffix)]
         dated = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime()) + suffix
         self.path = os.path.join(root.path, earlier[0] if earlier else dated)
@@ -111,8 +113,9 @@ class Quarantine:
         files = self._manifest["files"]
         if old is None and any(entry["path"] == path for entry in files):
             return
-        stored = f"{len(files) + 1}-{os.path.basename(path)}"[-200:] if old else None
-        if old and stored:
+        stored = None
+        if old:
+            stored = f"{len(files) + 1}-{os.path.basename(path)}"[-200:]
             self._folder().write(stored, old)
         files.append({"path": path, "stored": stored})
 
@@ -159,7 +162,8 @@ def leased(
         other = lease.get("holder")
         if other != holder and not begin:
             raise RepairError("Another repair has taken over this node.")
-        if other not in (None, holder, supersedes) and abs(time.time() - lease.get("renewed", 0)) < LEASE_SECONDS:
+        is_taken = other not in (None, holder, supersedes)
+        if is_taken and abs(time.time() - lease.get("renewed", 0)) < LEASE_SECONDS:
             message = (
                 f"Another repair ({other}) holds this node. Its lease lapses {LEASE_SECONDS} s after its last step."
             )
@@ -182,9 +186,12 @@ def restore(path: str, *, holder: str, check_mode: bool) -> dict[str, Any]:
             raise RepairError(f"{path} has no {journal.MANIFEST} of format {journal.FORMAT}.")
         originals: dict[str, Content | None] = {}
         for entry in reversed(manifest["files"]):
-            originals[entry["path"]] = content = folder.read(entry["stored"]) if entry["stored"] else None
-            if entry["stored"] and content is None:
-                raise RepairError(f"{path}/{entry['stored']} is missing, so nothing was restored.")
+            content = None
+            if entry["stored"]:
+                content = folder.read(entry["stored"])
+                if content is None:
+                    raise RepairError(f"{path}/{entry['stored']} is missing, so nothing was restored.")
+            originals[entry["path"]] = content
     differing = {target: content for target, content in originals.items() if _current(target) != content}
     if check_mode or not differing:
         return {"restored": sorted(differing), "quarantine": None}

@@ -33,9 +33,8 @@ def take_steps(
     problem, hold = None, None
     try:
         for step in steps:
-            # The controller could not yet pass on what a step of this same run gives.
-            given = {name: each[name] for each in done for name in step.get("takes", ()) if name in each}
-            done.append({**_take(agent, step["step"], {**step["arguments"], **given}, repair_of), "id": step["id"]})
+            result = _take(agent, step["step"], _arguments_of(step, done), repair_of)
+            done.append({**result, "id": step["id"]})
     except RepairError as error:
         problem, hold = str(error), error.hold
     except ClockError as error:
@@ -47,13 +46,24 @@ def take_steps(
     return {"changed": any(result["changed"] for result in done), "done": done, "problem": problem, "hold": hold}
 
 
+def _arguments_of(step: Mapping[str, Any], done: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """The controller could not yet pass on what an earlier step of this same module run gives."""
+    arguments = dict(step["arguments"])
+    for result in done:
+        for name in step.get("takes", ()):
+            if name in result:
+                arguments[name] = result[name]
+    return arguments
+
+
 def _take(
     agent: str, step: str, arguments: Mapping[str, Any], repair_of: Callable[[Mapping[str, Any]], Repair]
 ) -> dict[str, Any]:
     if step == "set_clock":
         return set_clock(arguments["offset"], arguments["expected_time"])
     repair = repair_of(arguments)
-    if step != "release" and (step.startswith("_") or not callable(getattr(repair, step, None))):
+    is_known = not step.startswith("_") and callable(getattr(repair, step, None))
+    if step != "release" and not is_known:
         raise RepairError(f"The {agent} agent has no step {step} on the node.")
     begins = step == "quarantine"
     if begins:

@@ -69,9 +69,10 @@ def _rtc_in_local_time() -> bool | None:
 
 def _chrony() -> dict[str, Any]:
     output = programs.run("chronyc", "-n", "-c", "tracking")
-    tracking = next((row for row in _rows(output.text) if len(row) >= 14), None)
-    if not tracking:
+    rows = [row for row in _rows(output.text) if len(row) >= 14]
+    if not rows:
         return _service(None, detail=output.summary)
+    tracking = rows[0]
     if tracking[13] != "Not synchronised" and tracking[0] not in _NO_REFERENCE:
         # chrony gives the correction that is still due, so a slow clock is positive.
         offset = _number(tracking[4], -1)

@@ -7,18 +7,26 @@ from __future__ import annotations
 import binascii
 import hashlib
 import socket
-from typing import Any, Iterable
+from itertools import chain
+from typing import Any, Iterable, NamedTuple
 
 from . import der, pem
 from .der import BIT_STRING, INTEGER, OID, SEQUENCE, DerError, Element
 
 _COMMON_NAME, _ALT_NAMES = "2.5.4.3", "2.5.29.17"
 _EXTENSION_REQUESTS = ("1.2.840.113549.1.9.14", "1.3.6.1.4.1.311.2.1.14")
-_RSA, _ECDSA = "1.2.840.113549.1.1.", "1.2.840.10045.4."
+# By the OID of a signature algorithm: RSA's, and then ECDSA's.
 _DIGESTS = {
-    **{_RSA + arc: name for arc, name in (("5", "sha1"), ("11", "sha256"), ("12", "sha384"), ("13", "sha512"))},
-    **{_ECDSA + arc: name for arc, name in (("1", "sha1"), ("3.2", "sha256"), ("3.3", "sha384"), ("3.4", "sha512"))},
+    "1.2.840.113549.1.1.5": "sha1",
+    "1.2.840.113549.1.1.11": "sha256",
+    "1.2.840.113549.1.1.12": "sha384",
+    "1.2.840.113549.1.1.13": "sha512",
+    "1.2.840.10045.4.1": "sha1",
+    "1.2.840.10045.4.3.2": "sha256",
+    "1.2.840.10045.4.3.3": "sha384",
+    "1.2.840.10045.4.3.4": "sha512",
 }
+_TIMES = (der.UTC_TIME, der.GENERALIZED_TIME)
 
 
 def sha256(data: bytes) -> str:
@@ -59,8 +67,11 @@ def request_summary(data: bytes) -> dict[str, Any]:
     """What a request asks for. Its other attributes, the challenge password among them, stay behind."""
     block = der.parse(pem.blocks(data, pem.REQUEST)[0])
     fields = block.fields(SEQUENCE, SEQUENCE, BIT_STRING)[0].fields(INTEGER, SEQUENCE, SEQUENCE)
-    attributes = [attribute.fields(OID, 0) for holder in fields[3:] for attribute in holder]
-    extensions = [each for name, values, *dummy in attributes if name.oid() in _EXTENSION_REQUESTS for each in values]
+    extensions: list[Element] = []
+    for attribute in chain.from_iterable(fields[3:]):
+        name, values = attribute.fields(OID, 0)[:2]
+        if name.oid() in _EXTENSION_REQUESTS:
+            extensions += values
     return _identity(block.raw, fields[1], fields[2], extensions)
 
 
@@ -73,13 +84,13 @@ def crl_summaries(data: bytes, serials: Iterable[str]) -> list[dict[str, Any]]:
 def revocation_dates(data: bytes, serials: Iterable[str]) -> dict[str, int]:
     """When each of these serials was revoked, as far as the first CRL lists it."""
     wanted = set(serials)
-    signed = der.parse(pem.blocks(data, pem.CRL)[0]).fields(SEQUENCE)[0].fields()
-    first_date = next(at for at, field in enumerate(signed) if field.tag in (der.UTC_TIME, der.GENERALIZED_TIME))
+    signed = der.parse(pem.blocks(data, pem.CRL)[0]).fields(SEQUENCE)[0]
     dates = {}
-    for entry in (each for field in signed[first_date:] if field.tag == SEQUENCE for each in field):
-        serial, date = entry.fields(INTEGER, 0)[:2]
-        if format(serial.integer(), "x") in wanted:
-            dates[format(serial.integer(), "x")] = date.time()
+    for entry in _crl_fields(signed).entries or ():
+        number, date = entry.fields(INTEGER, 0)[:2]
+        serial = format(number.integer(), "x")
+        if serial in wanted:
+            dates[serial] = date.time()
     return dates
 
 
@@ -90,12 +101,16 @@ def _certificate_fields(block: bytes) -> list[Element]:
 
 
 def _identity(block: bytes, subject: Element, key: Element, extension_lists: list[Element]) -> dict[str, Any]:
-    pairs = [pair.fields(OID, 0) for part in subject for pair in part]
-    names = [pair[1].text() for pair in pairs if pair[0].oid() == _COMMON_NAME]
+    names = []
+    for attribute in chain.from_iterable(subject):
+        kind, text = attribute.fields(OID, 0)[:2]
+        if kind.oid() == _COMMON_NAME:
+            names.append(text.text())
     alt_names: list[str] = []
     extensions = {}
-    for extension in (each.fields(OID, 0) for listed in extension_lists for each in listed):
-        oid, value = extension[0].oid(), extension[-1].value
+    for extension in chain.from_iterable(extension_lists):
+        fields = extension.fields(OID, 0)
+        oid, value = fields[0].oid(), fields[-1].value
         if oid == _ALT_NAMES:
             alt_names += map(_alt_name, der.parse(value))
         elif oid in extensions:
@@ -130,17 +145,35 @@ def _extension_text(value: bytes) -> str:
     return value.decode("utf-8", "replace")
 
 
+class _CrlFields(NamedTuple):
+    issuer: Element
+    this_update: Element
+    next_update: Element | None
+    entries: Element | None
+
+
+def _crl_fields(signed: Element) -> _CrlFields:
+    version = [INTEGER] if signed.value[:1] == bytes([INTEGER]) else []
+    issuer, this_update, *optional = signed.fields(*version, SEQUENCE, SEQUENCE, 0)[len(version) + 1 :]
+    next_update = None
+    entries = None
+    for field in optional:
+        if field.tag in _TIMES:
+            next_update = field
+        elif field.tag == SEQUENCE:
+            entries = field
+    return _CrlFields(issuer, this_update, next_update, entries)
+
+
 def _crl_summary(block: bytes, wanted: set[int]) -> dict[str, Any]:
     signed, algorithm, signature = der.parse(block).fields(SEQUENCE, SEQUENCE, BIT_STRING)[:3]
-    version = [INTEGER] if signed.value[:1] == bytes([INTEGER]) else []
-    issuer, this_update, *rest = signed.fields(*version, SEQUENCE, SEQUENCE, 0)[len(version) + 1 :]
-    next_update = [field.time() for field in rest if field.tag in (der.UTC_TIME, der.GENERALIZED_TIME)]
+    issuer, this_update, next_update, entries = _crl_fields(signed)
     digest = _DIGESTS.get(algorithm.fields(OID)[0].oid())
     return {
         "issuer": to_base64(issuer.raw),
         "this_update": this_update.time(),
-        "next_update": next_update[0] if next_update else None,
-        "revoked": sorted(serial for field in rest if field.tag == SEQUENCE for serial in _listed(field, wanted)),
+        "next_update": next_update.time() if next_update else None,
+        "revoked": sorted(_listed(entries, wanted)) if entries else [],
         "digest_algorithm": digest,
         "digest": hashlib.new(digest, signed.raw).hexdigest() if digest else None,
         "signature": to_base64(signature.value[1:]),

@@ -43,13 +43,8 @@ class Access(NamedTuple):
 
 
 def open_access(params: Mapping[str, Any]) -> Access:
-    given = {name: params[name] or os.environ.get(f"NODECERT_PUPPET_{name.upper()}") for name in _SETTINGS}
     own = _own_access()
-    if not all(given.values()):
-        # The host's own credential goes to another URL only if that verifies against the host's own CA.
-        if not (given["ca_cert"] or given["ca_key"] or (given["ca_url"] and given["ca_bundle"])):
-            given.update(ca_cert=own.get("ca_cert"), ca_key=own.get("ca_key"))
-        given.update({name: given[name] or own.get(name) for name in ("ca_url", "ca_bundle")})
+    given = _completed(params, own)
     url, bundle_path, cert, key = (given[name] for name in _SETTINGS)
     if not url or not bundle_path:
         missing = " or ".join(name for name in ("ca_url", "ca_bundle") if not given[name])
@@ -72,9 +67,26 @@ def open_access(params: Mapping[str, Any]) -> Access:
             raise CaError(f"The CA credential is unusable: {problem}.") from None
         except OSError:
             raise CaError(f"{cert} and {key} are not a certificate and its unencrypted key.") from None
-        admin_name = next((each["name"] for each in material.summaries(material.certificate_file(cert))), None)
+        certificates = material.summaries(material.certificate_file(cert))
+        if certificates:
+            admin_name = certificates[0]["name"]
     session = Session(*_address(url), context, timeout=params["timeout"])
     return Access(session, bundle, admin_name, secret, own.get("fact_caches", []))
+
+
+def _completed(params: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    """What the options leave out comes from the environment, and then from a CA on this host."""
+    given = {}
+    for name in _SETTINGS:
+        given[name] = params[name] or os.environ.get(f"NODECERT_PUPPET_{name.upper()}")
+    has_credential = given["ca_cert"] or given["ca_key"]
+    # The host's own credential goes to another URL only if that verifies against the host's own CA.
+    names_another_ca = given["ca_url"] and given["ca_bundle"]
+    if not has_credential and not names_another_ca:
+        given.update(ca_cert=own.get("ca_cert"), ca_key=own.get("ca_key"))
+    for name in ("ca_url", "ca_bundle"):
+        given[name] = given[name] or own.get(name)
+    return given
 
 
 def trusted_certificates(path: str) -> list[str]:
@@ -102,12 +114,15 @@ def _own_access() -> dict[str, Any]:
     if not settings or not os.path.exists(os.path.join(settings["cadir"], "ca_crt.pem")):
         return {}
     port = config["ca_routes"][0]["port"] if config["ca_routes"] else 8140
+    fact_caches = []
+    for vardir in _server_vardirs(settings):
+        fact_caches += [f"{vardir}/{folder}/facts" for folder in _CACHES]
     return {
         "ca_url": f"https://{settings['certname']}:{port}",
         "ca_bundle": os.path.join(settings["cadir"], "ca_crt.pem"),
         "ca_cert": settings["hostcert"],
         "ca_key": settings["hostprivkey"],
-        "fact_caches": [f"{vardir}/{folder}/facts" for vardir in _server_vardirs(settings) for folder in _CACHES],
+        "fact_caches": fact_caches,
     }
 
 

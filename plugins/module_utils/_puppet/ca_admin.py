@@ -107,8 +107,7 @@ class CaAdmin:
         if reply.status == 200:
             return
         # The CA may refuse and keep the request all the same.
-        held = [self.reader.request(name)["request"], *material.summaries(self.reader.certificate(name))]
-        if x509.request_summary(request)["key_sha256"] not in (each["key_sha256"] for each in held if each):
+        if x509.request_summary(request)["key_sha256"] not in self._keys_held_for(name):
             # The body of any other answer may quote the request.
             taken = " It holds another for this name." if b"already has" in reply.body else ""
             raise CaError(f"The CA refused the request with HTTP {reply.status}.{taken}")
@@ -122,6 +121,13 @@ class CaAdmin:
 
     def delete(self, name: str) -> None:
         self._expect(f"delete {name}", "DELETE", "certificate_status", name, also=(404,))
+
+    def _keys_held_for(self, name: str) -> list[str]:
+        pending = self.reader.request(name)["request"]
+        held = material.summaries(self.reader.certificate(name))
+        if pending:
+            held.append(pending)
+        return [each["key_sha256"] for each in held]
 
     def _is_on_crl(self, name: str) -> bool:
         held = material.summaries(self.read(lambda: self.reader.certificate(name)))
@@ -159,8 +165,11 @@ class CaAdmin:
             raise CaError(f"The CA at {self._session.address} failed at {problem.stage}: {problem}.{hint}") from None
 
     def _listed(self, entry: Mapping[str, Any]) -> dict[str, Any]:
-        name, serial, end = str(entry["name"]), entry.get("serial_number"), entry.get("not_after")
-        extensions = {oid_of(key): str(value) for key, value in (entry.get("authorization_extensions") or {}).items()}
+        name = str(entry["name"])
+        serial = entry.get("serial_number")
+        end = entry.get("not_after")
+        authorizations = entry.get("authorization_extensions") or {}
+        extensions = {oid_of(key): str(value) for key, value in authorizations.items()}
         sign = sign_of_infrastructure(name, extensions, entry.get("dns_alt_names") or (), self.server_names)
         return {
             "name": name,
@@ -186,7 +195,9 @@ def patiently(ask: Callable[[], Reply]) -> Reply:
 
 
 def require_name(name: str) -> None:
-    problem = "'ca' is the CA's own certificate" if name == "ca" else name_problem(name)
+    if name == "ca":
+        raise CaError("'ca' is the CA's own certificate.")
+    problem = name_problem(name)
     if problem:
         raise CaError(f"{problem}.")
 

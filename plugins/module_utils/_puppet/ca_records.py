@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import os
 import time
+from contextlib import suppress
 from typing import Any, Mapping, Sequence
 
 from .._node import material
@@ -39,15 +40,18 @@ def read_listing(ca: CaAdmin) -> dict[str, Any]:
 
 def add_history(ca: CaAdmin, records: Mapping[str, dict[str, Any]], tickets: Mapping[str, Any]) -> None:
     """Add to each record what only the delegate can know. `tickets` has those that each name's node holds."""
-    serials = [str(ticket.get("serial")) for listed in tickets.values() for ticket in listed]
+    serials = []
+    for of_one_node in tickets.values():
+        serials += [str(ticket.get("serial")) for ticket in of_one_node]
     dates = ca.revocation_dates(serials) if serials else {}
     now = ca.reader.time["date"] if ca.reader.time else time.time()
     for name, record in records.items():
         held = material.summaries(record["certificate"])
-        may_change = bool(held and ca.access.secret)
+        record.update(status=None, ticket=None)
+        if held and ca.access.secret:
+            record["status"] = ca.status(name)
+            record["ticket"] = ca.receipts.ticket(name, held[0]["serial"], now)
         record.update(
-            status=ca.status(name) if may_change else None,
-            ticket=ca.receipts.ticket(name, held[0]["serial"], now) if may_change else None,
             own_revocations=ca.receipts.own_revocations(name, tickets.get(name, ()), dates),
             was_retired=ca.receipts.has(retirement_of(name)),
             last_heard=_last_heard(ca.access.fact_caches, name),
@@ -56,6 +60,11 @@ def add_history(ca: CaAdmin, records: Mapping[str, dict[str, Any]], tickets: Map
 
 def _last_heard(fact_caches: Sequence[str], name: str) -> int | None:
     """Seconds since the server on this host last got facts from that name."""
-    paths = [os.path.join(folder, f"{name}.{kind}") for folder in fact_caches for kind in ("json", "yaml")]
-    times = [os.stat(path).st_mtime for path in paths if os.path.exists(path)]
-    return round(time.time() - max(times)) if times else None
+    times = []
+    for folder in fact_caches:
+        for suffix in ("json", "yaml"):
+            with suppress(OSError):
+                times.append(os.stat(os.path.join(folder, f"{name}.{suffix}")).st_mtime)
+    if not times:
+        return None
+    return round(time.time() - max(times))

@@ -21,18 +21,21 @@ Step = Mapping[str, Any]
 
 def carry_out(orders: Sequence[Sequence[Step]], connect: Callable[[], CaAdmin]) -> Iterator[dict[str, Any]]:
     """Each order is one host's steps. They are taken one host at a time, so that a cut catches at most one."""
-    ca, stranded = None, None
+    ca = None
+    # The name that has lost its record and got no new one.
+    stranded = None
     for number, steps in enumerate(orders):
         # A CA that deletes and cannot issue would otherwise cost the whole batch its records.
-        if stranded and any(step["step"] in ("revoke", "delete") for step in steps):
+        if stranded and _removes_a_record(steps):
             problem = f"It was not begun, since {stranded} has lost its record at the CA and got no new one."
             yield {"done": [], "problem": problem, "hold": "earlier_batch_failed"}
             continue
         try:
             ca = ca or connect()
         except CaError as error:
-            # A CA that is gone is not waited for once a name.
-            yield from ({"done": [], "problem": str(error), "hold": None} for dummy in orders[number:])
+            # The remaining hosts fail at once, so that each does not wait for a CA that is gone.
+            for dummy in orders[number:]:
+                yield {"done": [], "problem": str(error), "hold": None}
             return
         done: list[dict[str, Any]] = []
         problem = None
@@ -41,10 +44,15 @@ def carry_out(orders: Sequence[Sequence[Step]], connect: Callable[[], CaAdmin]) 
             for step in steps:
                 done.append({**repair.take(step), "id": step["id"]})
         except CaError as error:
-            ca, problem = None, str(error)[:_MESSAGE_LIMIT]
-            if any(step["step"] in ("revoke", "delete") for step in steps[: len(done)]):
+            ca = None
+            problem = str(error)[:_MESSAGE_LIMIT]
+            if _removes_a_record(steps[: len(done)]):
                 stranded = steps[0]["arguments"]["name"]
         yield {"done": done, "problem": problem, "hold": None}
+
+
+def _removes_a_record(steps: Sequence[Step]) -> bool:
+    return any(step["step"] in ("revoke", "delete") for step in steps)
 
 
 class _Repair:
@@ -117,6 +125,8 @@ def _check_request(arguments: Mapping[str, Any]) -> None:
         asked = x509.request_summary(str(arguments["request"]).encode(errors="replace"))
     except DerError as error:
         raise CaError(f"The node's request is unusable: {error}. Nothing was changed at the CA.") from None
-    objection = expected.objection(asked) if asked["name"] == arguments["name"] else "is for another name"
+    objection = expected.objection(asked)
+    if asked["name"] != arguments["name"]:
+        objection = "is for another name"
     if objection:
         raise CaError(f"The node's request {objection}. Nothing was changed at the CA.")

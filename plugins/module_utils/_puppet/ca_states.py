@@ -49,7 +49,9 @@ class Record:
 
     def __init__(self, ca: CaAdmin, name: str, *, check_mode: bool) -> None:
         require_name(name)
-        self._ca, self._name, self._check_mode = ca, name, check_mode
+        self._ca = ca
+        self._name = name
+        self._check_mode = check_mode
         self._read_certificate()
         self.request = ca.read(lambda: ca.reader.request(name))["request"]
         self.state = "requested" if self.request else "absent"
@@ -71,9 +73,8 @@ class Record:
         if not self.certificate:
             raise CaError(f"The CA signed {self._name}, but serves no certificate for it.")
         # The CA signs by name, so the request may have been swapped since it was read.
-        objection = expected._replace(key_sha256=self.request["key_sha256"], fingerprint=None).objection(
-            self.certificate
-        )
+        as_requested = expected._replace(key_sha256=self.request["key_sha256"], fingerprint=None)
+        objection = as_requested.objection(self.certificate)
         if objection:
             self._revoke()
             raise CaError(f"The certificate issued for {self._name} {objection}. It has been revoked.")
@@ -124,14 +125,17 @@ class Record:
 
     def _read_certificate(self) -> None:
         held = self._ca.read(lambda: self._ca.reader.certificate(self._name))
-        self.certificate: Any = next(iter(material.summaries(held)), None)
+        summaries = material.summaries(held)
+        self.certificate: Any = summaries[0] if summaries else None
         if held["certificates"] and not self.certificate:
             raise CaError(f"The CA's certificate for {self._name} cannot be read.")
         self.pem = x509.to_pem(held["certificates"]) if self.certificate else None
 
     def _is_revoked(self) -> bool:
-        # Under enable-infra-crl, the CRL that the CA serves never lists an agent.
-        return self._is_on_crl() or (bool(self._ca.access.secret) and self._ca.status(self._name) == "revoked")
+        if self._is_on_crl():
+            return True
+        # Under enable-infra-crl, the CRL that the CA serves never lists an agent. Only a credential gets the status.
+        return bool(self._ca.access.secret) and self._ca.status(self._name) == "revoked"
 
     def _is_on_crl(self) -> bool:
         crls = self._ca.read(lambda: self._ca.reader.crl([self.certificate["serial"]]))["crls"] or ()

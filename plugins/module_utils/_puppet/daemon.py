@@ -21,10 +21,11 @@ def flags(config_path: str | None) -> dict[str, str] | None:
     """Those of the running agent that uses this puppet.conf, or of any if none is given. None if no such agent runs."""
     for words in _running():
         found = parse_flags(words)
-        named = found.get("config") or ("confdir" in found and os.path.join(found["confdir"], "puppet.conf"))
-        if config_path is None or _is_same(config_path, named):
+        if config_path is None or _uses(found, config_path):
             return found
-    return None if config_path else _of_stopped_service()
+    if config_path:
+        return None
+    return _of_stopped_service()
 
 
 def parse_flags(words: Sequence[str]) -> dict[str, str]:
@@ -42,8 +43,12 @@ def parse_flags(words: Sequence[str]) -> dict[str, str]:
     return found
 
 
-def _is_same(config_path: str, named: object) -> bool:
-    if isinstance(named, str):
+def _uses(agent_flags: dict[str, str], config_path: str) -> bool:
+    """Whether an agent with these flags reads this puppet.conf."""
+    named = agent_flags.get("config")
+    if not named and "confdir" in agent_flags:
+        named = os.path.join(agent_flags["confdir"], "puppet.conf")
+    if named:
         return os.path.realpath(named) == os.path.realpath(config_path)
     return re.fullmatch(r"(/usr/local)?/etc/(puppetlabs/)?puppet/puppet\.conf", config_path) is not None
 

@@ -88,7 +88,8 @@ def _other_pairs(settings: Mapping[str, Any], password: bytes | None) -> list[di
     names = [name for name in list_folder(key_folder) if name.endswith(".pem") and name != own]
     pairs = []
     for name in names[:_MAX_OTHER_PAIRS]:
-        found = material.certificate_file(os.path.join(os.path.dirname(settings["hostcert"]), name))["certificates"]
+        path = os.path.join(os.path.dirname(settings["hostcert"]), name)
+        found = material.certificate_file(path)["certificates"]
         if found:
             key = material.key_file(os.path.join(key_folder, name), password=password)
             pairs.append({"certificate": found[0], "key_sha256": key["sha256"]})
@@ -100,6 +101,7 @@ def _infrastructure_files(settings: Mapping[str, Any]) -> list[str]:
     ca_keys = {os.path.join(folder, "ca_key.pem") for folder in (settings["cadir"], settings["ssldir"] + "/ca")}
     found = sorted(filter(os.path.exists, ca_keys))
     for path in _PUPPETDB_CERTIFICATES:
-        if any(each["name"] == settings["certname"] for each in material.summaries(material.certificate_file(path))):
+        certificates = material.summaries(material.certificate_file(path))
+        if any(each["name"] == settings["certname"] for each in certificates):
             found.append(path)
     return found

@@ -138,16 +138,25 @@ def for_user(layout: Layout, home: str) -> Layout:
 
 def ruby_of(layout: Layout) -> str | None:
     """The package's own Ruby, or else that of a Puppet which was installed as a gem."""
-    return next((path for path in layout.rubies if os.access(path, os.X_OK)), None) or programs.find("ruby")
+    for path in layout.rubies:
+        if os.access(path, os.X_OK):
+            return path
+    return programs.find("ruby")
 
 
 def stray_ssldirs(ssldir: str, *likely: str) -> list[str]:
     """Other folders in which some Puppet run has left a key, such as a run without sudo."""
     candidates = set(likely)
-    candidates.update(layout.ssldir.replace("$confdir", layout.confdir) for layout in LAYOUTS)
-    candidates.update(os.path.join(home, layout.user_confdir, "ssl") for home in _homes() for layout in LAYOUTS)
-    with_keys = [path for path in sorted(candidates) if list_folder(f"{path}/private_keys")]
-    return [path for path in with_keys if os.path.realpath(path) != os.path.realpath(ssldir)]
+    homes = _homes()
+    for layout in LAYOUTS:
+        candidates.add(layout.ssldir.replace("$confdir", layout.confdir))
+        for home in homes:
+            candidates.add(os.path.join(home, layout.user_confdir, "ssl"))
+    strays = []
+    for path in sorted(candidates):
+        if list_folder(f"{path}/private_keys") and os.path.realpath(path) != os.path.realpath(ssldir):
+            strays.append(path)
+    return strays
 
 
 def _homes() -> set[str]:

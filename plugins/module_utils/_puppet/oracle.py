@@ -25,7 +25,8 @@ class _AgentsOwnConfig(AgentConfig):
         )
         corrected = {"settings": {**settings, "cadir": cadir}, "stray_ssldirs": strays, "problem": None, "line": None}
         super().__init__({**ours.evidence, **answer["config"], **corrected})
-        self.summary_files, self.inputs = [settings["lastrunfile"], *ours.summary_files], ours.inputs
+        self.summary_files = [settings["lastrunfile"], *ours.summary_files]
+        self.inputs = ours.inputs
         self._proxies = answer["proxies"]
 
     def proxy(self, host: str, port: int) -> Proxy | None:
@@ -44,18 +45,20 @@ def ask(
 ) -> dict[str, Any]:
     """`evidence` is our own reading. `gather` makes another, if the agent has other settings than we took it to."""
     ours = evidence["config"]
-    # A FIFO or a closed folder in place of puppet.conf would hang the library, or send it to another file.
-    if ours["state"] != "ok" and ours["line"] is None and not (ours["state"] == "invalid" and ours["ruby"]):
+    if not _may_ask_library(ours):
         return evidence
-    handshakes = [each for each in (evidence.get("ca_handshake"), evidence.get("server_handshake")) if each]
+    handshakes = [evidence[name] for name in ("ca_handshake", "server_handshake") if evidence.get(name)]
+    # Before 3.10, Python sees only the first certificate that a server sends, so Ruby fetches the rest.
+    incomplete_chains = []
+    if sys.version_info < (3, 10):
+        incomplete_chains = [each for each in handshakes if each["certificates"]]
     order = {
         "command": "ask",
         "launch": config.launch,
         "authority": authority,
         "timeout": timeout,
         "is_stalled": bool(handshakes) and handshakes[-1]["reason"] in ("timeout", "too_large", "not_http"),
-        # Before 3.10, Python sees only the first certificate that a server sends.
-        "links_from": [each for each in handshakes if each["certificates"] and sys.version_info < (3, 10)],
+        "links_from": incomplete_chains,
     }
     try:
         answer = run_script(ours["ruby"], script, order, seconds=_SECONDS_TO_START + 4 * timeout)
@@ -63,7 +66,9 @@ def ask(
         return {**evidence, "agent": {"state": "no_answer", "message": str(error)}}
     if answer["config"]["state"] != "ok":
         # Where both reject the file, our reading gives the better reason.
-        rejected = ours if ours["state"] != "ok" else {**ours, **answer["config"]}
+        rejected = ours
+        if ours["state"] == "ok":
+            rejected = {**ours, **answer["config"]}
         return {"config": rejected, "agent": {"state": "fails", "message": rejected["problem"]}}
 
     corrected = _AgentsOwnConfig(config, answer)
@@ -72,7 +77,17 @@ def ask(
     if evidence["config"]["state"] != "ok":
         return evidence
     evidence["config"] = corrected.evidence
-    return {**evidence, **{name: answer[name] for name in ("agent", "extension_requests", "digests", "links")}}
+    for name in ("agent", "extension_requests", "digests", "links"):
+        evidence[name] = answer[name]
+    return evidence
+
+
+def _may_ask_library(config: Mapping[str, Any]) -> bool:
+    """A FIFO or a closed folder in place of puppet.conf would hang the library, or send it to another file."""
+    if config["state"] == "ok" or config["line"] is not None:
+        return True
+    # Only a file that was read has the Ruby beside it.
+    return config["state"] == "invalid" and bool(config["ruby"])
 
 
 def _differs(ours: AgentConfig, theirs: AgentConfig) -> bool:
@@ -83,6 +98,8 @@ def _differs(ours: AgentConfig, theirs: AgentConfig) -> bool:
         return True
     for role in ("ca_routes", "server_routes"):
         routes = theirs.evidence[role]
-        if ours.evidence[role] != routes or any(ours.proxy(**each) != theirs.proxy(**each) for each in routes):
+        if ours.evidence[role] != routes:
+            return True
+        if any(ours.proxy(**route) != theirs.proxy(**route) for route in routes):
             return True
     return False

@@ -21,14 +21,20 @@ T = TypeVar("T")
 def examine(params: Mapping[str, Any]) -> dict[str, Any]:
     """Our own reading, if the agent's last run bears it out. Otherwise the agent's library is asked."""
     config = read_config(params["puppet_config"], params["puppet_settings"])
-    reach = {"authority": "authority" in params["gather"], "timeout": params["timeout"]}
-    evidence = gather(config, **reach)
-    if params["ask_agent"] == "never" or (params["ask_agent"] == "in_doubt" and _is_borne_out(evidence)):
+    authority = "authority" in params["gather"]
+    timeout = params["timeout"]
+    evidence = gather(config, authority=authority, timeout=timeout)
+    if params["ask_agent"] == "never":
+        return evidence
+    if params["ask_agent"] == "in_doubt" and _last_run_agrees(evidence):
         return evidence
     # Imported here, since a module is compiled anew in each run and a healthy node does not need it.
     from . import oracle
 
-    return oracle.ask(config, evidence, params["script"], lambda corrected: gather(corrected, **reach), **reach)
+    def gather_again(corrected: AgentConfig) -> dict[str, Any]:
+        return gather(corrected, authority=authority, timeout=timeout)
+
+    return oracle.ask(config, evidence, params["script"], gather_again, authority=authority, timeout=timeout)
 
 
 def gather(config: AgentConfig, *, authority: bool, timeout: float) -> dict[str, Any]:
@@ -48,17 +54,23 @@ def gather(config: AgentConfig, *, authority: bool, timeout: float) -> dict[str,
         "request": material.request_file(settings["hostcsr"]),
         "bundle": material.certificate_file(settings["localcacert"]),
         **history.gather(config, password),
-        **dict.fromkeys(("ca_handshake", "server_handshake", "authority", "proof")),
+        "ca_handshake": None,
+        "server_handshake": None,
+        "authority": None,
+        "proof": None,
     }
     serials = _serials(cert, evidence["bundle"])
     if authority:
-        credential = (cert["path"], key["path"], password) if cert["state"] == key["state"] == "present" else None
+        credential = None
+        if cert["state"] == "present" and key["state"] == "present":
+            credential = (cert["path"], key["path"], password)
         evidence.update(_Servers(config, credential, timeout).ask(cert, serials))
     evidence["crl"] = material.crl_file(settings["hostcrl"], serials)
     return evidence
 
 
-def _is_borne_out(evidence: Mapping[str, Any]) -> bool:
+def _last_run_agrees(evidence: Mapping[str, Any]) -> bool:
+    """Whether the agent has worked with these very files, and the server still accepts them."""
     last_run = evidence.get("last_run")
     if not last_run or not last_run["is_good"] or not last_run["is_current"]:
         return False
@@ -73,7 +85,9 @@ class _Servers:
     """The agent's CA and its server, which are often one. None is dialled twice."""
 
     def __init__(self, config: AgentConfig, credential: tuple[str, str, bytes | None] | None, timeout: float) -> None:
-        self._config, self._credential, self._timeout = config, credential, timeout
+        self._config = config
+        self._credential = credential
+        self._timeout = timeout
         self._settings = config.evidence["settings"]
         self._handshakes: dict[tuple[str, int], dict[str, Any]] = {}
         self._sessions: dict[tuple[str, int], Session] = {}
@@ -82,48 +96,57 @@ class _Servers:
         """Adds to `serials` those of the servers and of the CA's record."""
         ca, reader = self._first_that_answers(self._config.evidence["ca_routes"], CaReader)
         server, dummy = self._first_that_answers(self._config.evidence["server_routes"], _greet)
-        serials += _serials(*filter(None, (ca, server)))
-        evidence = {
-            "ca_handshake": ca,
-            "server_handshake": None if server is ca else server,
-            "authority": reader and self._record(reader, cert, serials),
-            "proof": None,
-        }
+        for outcome in (ca, server):
+            if outcome:
+                serials += _serials(outcome)
+        evidence = {"ca_handshake": ca, "server_handshake": None, "authority": None, "proof": None}
+        if server is not ca:
+            evidence["server_handshake"] = server
+        dialect = ca_dialect.CURRENT
+        if reader:
+            evidence["authority"] = self._record(reader, cert, serials)
+            dialect = reader.dialect
         if server and server["client_certificate"] == "accepted":
-            session = self._sessions[server["host"], server["port"]]
-            evidence["proof"] = self._prove(session, reader.dialect if reader else ca_dialect.CURRENT)
+            evidence["proof"] = self._prove(self._sessions[server["host"], server["port"]], dialect)
         for session in self._sessions.values():
             session.close()
         return evidence
 
     def _first_that_answers(self, routes: list[dict[str, Any]], ask: Callable[[Session], T]) -> tuple[Any, T | None]:
+        """The handshake with the first server that answers, and what `ask` gave. Else the first failed handshake."""
+
         def if_available(session: Session) -> T:
             self._sessions[session.host, session.port] = session
             # With a server_list, the agent passes over a server that is starting or stopping.
-            if len(routes) > 1 and (status := _greet(session)) >= 500:
-                raise ConnectionProblem("http", "unavailable", f"its status is HTTP {status}")
+            if len(routes) > 1:
+                status = _greet(session)
+                if status >= 500:
+                    raise ConnectionProblem("http", "unavailable", f"its status is HTTP {status}")
             return ask(session)
 
-        outcomes = []
+        first_failure = None
         for route in routes:
-            address, answer = (route["host"], route["port"]), None
+            address = (route["host"], route["port"])
+            answer = None
             if address not in self._handshakes:
                 outcome, answer = handshake.attempt(self._dialler(*address), if_available, self._credential)
                 self._handshakes[address] = outcome
             if not self._handshakes[address]["reason"]:
                 return self._handshakes[address], answer
-            outcomes.append(self._handshakes[address])
-        return (outcomes[0] if outcomes else None), None
+            first_failure = first_failure or self._handshakes[address]
+        return first_failure, None
 
     def _dialler(self, host: str, port: int) -> Callable[[Any], Session]:
-        return lambda context: Session(host, port, context, timeout=self._timeout, proxy=self._config.proxy(host, port))
+        proxy = self._config.proxy(host, port)
+        return lambda context: Session(host, port, context, timeout=self._timeout, proxy=proxy)
 
     def _record(self, reader: CaReader, cert: Mapping[str, Any], serials: list[str]) -> dict[str, Any]:
         name = self._settings["certname"]
         held = reader.certificate(name)
         request = {"state": "missing", "problem": None, "request": None}
         # A CA that holds this very certificate has no request that matters, and a healthy node saves a call.
-        if not held["certificates"] or held["certificates"] != (cert["certificates"] or [])[:1]:
+        own = cert["certificates"] or []
+        if not held["certificates"] or held["certificates"] != own[:1]:
             request = reader.request(name)
             serials += _serials(held)
         return {
@@ -137,7 +160,8 @@ class _Servers:
 
     def _prove(self, session: Session, dialect: ca_dialect.Dialect) -> int | None:
         """Ask for the node's own record, which auth.conf gives to this name alone. No catalog is compiled."""
-        name, environment = (quote(self._settings[each], safe="") for each in ("node_name", "environment"))
+        name = quote(self._settings["node_name"], safe="")
+        environment = quote(self._settings["environment"], safe="")
         path = dialect.proof_path.format(name=name, environment=environment)
         try:
             reply = session.request("GET", path, {"Accept": dialect.proof_type}, limit=CRL_LIMIT)

@@ -9,13 +9,13 @@ from __future__ import annotations
 
 import json
 import os
+import time
 from typing import Any, Mapping
 
-from .._node import journal, x509
-from .._node.files import CRL_LIMIT, FileProblem, read_file
+from .._node import journal, programs, x509
+from .._node.files import CONFIG_LIMIT, CRL_LIMIT, FileProblem, read_file
 from .._node.folders import Content, RepairError
 from .._node.quarantine import Quarantine, read_private
-from . import locks
 from .ruby_script import ScriptError, run_script
 from .settings import read_config
 
@@ -39,7 +39,7 @@ class Repair:
     def require_unchanged(self) -> None:
         """Wait for a running agent, then make sure that the plan is still about these files."""
         timeout = self._arguments["lock_timeout"]
-        lock = locks.await_agent(self._settings, timeout)
+        lock = _await_agent(self._settings, timeout)
         if lock:
             raise RepairError(f"An agent run still holds {lock} after {timeout} s.", hold="agent_busy")
         for path, digest in self._arguments["digests"].items():
@@ -79,16 +79,18 @@ class Repair:
         staged = self._arguments["staged"]
         if "localcacert" in staged:
             store.keep(_STAGED["localcacert"], self._arguments["bundle"].encode())
-        files = {
-            name: store.path_of(kept) if name in staged else self._settings[name] for name, kept in _STAGED.items()
-        }
+        files = {name: self._settings[name] for name in _STAGED}
+        for name in staged:
+            files[name] = store.path_of(_STAGED[name])
         crl_file = files["hostcrl"] if "hostcrl" in staged else None
         self._ruby("prove", self._arguments["max_lag"], files=files, crl_file=crl_file)
         return {"changed": False}
 
     def swap(self, store: Quarantine) -> dict[str, Any]:
         # The request and the public key that the agent may have saved are those of the old key.
-        outdated = ["hostcsr", "hostpubkey"] if "hostprivkey" in self._arguments["staged"] else ["hostcsr"]
+        outdated = ["hostcsr"]
+        if "hostprivkey" in self._arguments["staged"]:
+            outdated.append("hostpubkey")
         return self._install(store, {self._settings[name]: None for name in outdated})
 
     def install_trust(self, store: Quarantine) -> dict[str, Any]:
@@ -111,6 +113,33 @@ class Repair:
             return run_script(config.evidence["ruby"], self._script, order, seconds=seconds)
         except ScriptError as error:
             raise RepairError(str(error)) from None
+
+
+def _await_agent(settings: Mapping[str, Any], timeout: float) -> str | None:
+    """Wait for a running agent to end. Returns the lock file that it still holds, if any."""
+    deadline = time.monotonic() + timeout
+    locks = (settings["agent_catalog_run_lockfile"], settings["ssl_lockfile"])
+    while True:
+        held = [path for path in locks if _is_held(path)]
+        if not held:
+            return None
+        if time.monotonic() >= deadline:
+            return held[0]
+        time.sleep(0.5)
+
+
+def _is_held(lock: str) -> bool:
+    """As for the agent, a lock is stale unless its process is alive and is Puppet."""
+    try:
+        pid = int(read_file(lock, CONFIG_LIMIT))
+    except (FileProblem, ValueError):
+        return False
+    if not os.path.isdir("/proc/self"):
+        return "puppet" in programs.run("ps", "-p", str(pid), "-o", "args=").text
+    try:
+        return b"puppet" in read_file(f"/proc/{pid}/cmdline", CONFIG_LIMIT)
+    except FileProblem:
+        return False
 
 
 def _digest_of(path: str) -> str | None:

@@ -93,13 +93,15 @@ def _as_argument(value: object) -> str:
 def _read_named(path: str, command_line: Mapping[str, Entry], *, required: bool) -> AgentConfig:
     confdir = os.path.dirname(path)
     installed = layouts.installations() or _UNRECOGNISED
-    installation = next((found for found in installed if found.layout.confdir == confdir), installed[0])
+    matching = [found for found in installed if found.layout.confdir == confdir]
+    installation = (matching or installed)[0]
     layout = installation.layout
     if confdir.endswith("/" + layout.user_confdir):
         layout = layouts.for_user(layout, confdir[: -len(layout.user_confdir)])
     elif confdir != layout.confdir and _is_own(path):
         layout = layouts.for_user(layout, os.path.expanduser("~"))
-    config = _read(path, installation._replace(layout=layout._replace(confdir=confdir)), command_line, [path], required)
+    relocated = installation._replace(layout=layout._replace(confdir=confdir))
+    config = _read(path, relocated, command_line, [path], required)
     config.launch["command_line"]["config"] = path
     config.launch["defaults"]["confdir"] = confdir
     if layout != installation.layout:
@@ -116,9 +118,10 @@ def _discover(command_line: Mapping[str, Entry]) -> AgentConfig:
         personal = [found._replace(layout=layouts.for_user(found.layout, home)) for found in candidates]
     searched = list(dict.fromkeys(_conf_path(found.layout) for found in candidates + personal))
 
-    system = next((found for found in installed or candidates if _may_exist(_conf_path(found.layout))), None)
-    system = system or next(iter(installed), None)
-    config = _read(_conf_path(system.layout), system, command_line, searched, False) if system else None
+    system = _system_installation(installed)
+    config = None
+    if system:
+        config = _read(_conf_path(system.layout), system, command_line, searched, False)
     # A login's own identity counts only where the system's agent has none: else it is left from a run without sudo.
     if config is None or _never_ran(config):
         for found in personal:
@@ -129,6 +132,14 @@ def _discover(command_line: Mapping[str, Entry]) -> AgentConfig:
         config.launch["command_line"]["config"] = _conf_path(system.layout)
         config.launch["defaults"] = {name: getattr(system.layout, name) for name in ("confdir", "vardir", "ssldir")}
     return config or AgentConfig(_evidence("not_found", None, searched))
+
+
+def _system_installation(installed: Sequence[Installation]) -> Installation | None:
+    """The first that has a puppet.conf. An installed agent also works without one."""
+    for installation in installed or _UNRECOGNISED:
+        if _may_exist(_conf_path(installation.layout)):
+            return installation
+    return installed[0] if installed else None
 
 
 def _conf_path(layout: Layout) -> str:
@@ -215,6 +226,10 @@ def _settings(values: Values, version: str | None) -> dict[str, Any]:
     if not re.fullmatch(r"[ -.0-~]+", certname):
         raise values.error("certname", "must be printable ASCII without a slash, and not empty")
     revocation = values.choice("certificate_revocation", "chain", "true", "leaf", "false")
+    # Agents renew their own certificates from Puppet 8.2 on.
+    renewal_interval = 0
+    if release_of(version) >= (8, 2):
+        renewal_interval = values.seconds("hostcert_renewal_interval")
     return {
         "certname": certname,
         **{name: values.text(name) for name in _AS_WRITTEN},
@@ -226,9 +241,7 @@ def _settings(values: Values, version: str | None) -> dict[str, Any]:
         "keylength": values.number("keylength"),
         "node_name": values.text("node_name_value"),
         "runinterval": values.seconds("runinterval"),
-        "hostcert_renewal_interval": values.seconds("hostcert_renewal_interval")
-        if release_of(version) >= (8, 2)
-        else 0,
+        "hostcert_renewal_interval": renewal_interval,
         "explicit": [name for name in ("certname", "key_type", "keylength", "named_curve") if values.entry(name)],
     }
 

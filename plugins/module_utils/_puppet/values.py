@@ -81,7 +81,10 @@ class Values:
         self._underway: set[str] = set()
 
     def entry(self, name: str) -> Entry | None:
-        return next((source[name] for source in self._sources if name in source), None)
+        for source in self._sources:
+            if name in source:
+                return source[name]
+        return None
 
     def error(self, name: str, problem: str) -> ConfigError:
         entry = self.entry(name)

@@ -47,16 +47,18 @@ class Action(ActionBase):
         super().run(tmp, task_vars)
         if not HAS_CRYPTOGRAPHY:
             raise AnsibleActionFail(missing_required_lib("cryptography"))
-        given = without_blank_answers(self._task, task_vars or {})
-        self.task_vars = {name: given[name] for name in without_facts(given)} if set_by_facts(given) else given
+        self.task_vars = without_blank_answers(self._task, task_vars or {})
+        if set_by_facts(self.task_vars):
+            self.task_vars = {name: self.task_vars[name] for name in without_facts(self.task_vars)}
         self.host = str(self.task_vars["inventory_hostname"])
         self.dry_run = bool(self._task.check_mode)
         # The plays of one of the collection's own playbooks share their state.
         self.playbook: str | None = plain(self.variable("_nodecert_playbook"))
         self.state = State(self.playbook or core_internals.identity_of(self._task.get_play()))
         self._facts: dict[str, Any] = {}
+        dummy, arguments = self.validate_argument_spec(self.argument_spec)
         try:
-            result = {"changed": False, **self.act(plain(self.validate_argument_spec(self.argument_spec)[1]))}
+            result = {"changed": False, **self.act(plain(arguments))}
         except PolicyError as error:
             raise AnsibleActionFail(printable(str(error))) from None
         if self._facts:
@@ -73,10 +75,13 @@ class Action(ActionBase):
 
     def variables(self) -> dict[str, Any]:
         variables = read_variables(self.task_vars, self.variable)
-        for name in (each for each in self.task_vars if each.startswith(PREFIX)):
-            if name not in self.state.doubted and (doubt := doubt_about(name.removeprefix(PREFIX))):
-                self.state.doubted.put(name, True)
-                Display().warning(doubt)
+        for name in self.task_vars:
+            if not name.startswith(PREFIX) or name in self.state.warned_variables:
+                continue
+            warning = doubt_about(name.removeprefix(PREFIX))
+            if warning:
+                self.state.warned_variables.put(name, True)
+                Display().warning(warning)
         return variables
 
     def variable(self, name: str) -> Any:
@@ -84,9 +89,10 @@ class Action(ActionBase):
 
     def fleet(self, *, repairs: bool) -> Fleet:
         """A diagnosis makes a plan to be approved, and so does not go by one that an earlier job has left."""
-        approval = (
-            {"approved_plan": plain(self.variable("nodecert_approved_plan"))} if repairs else {"require_plan": False}
-        )
+        if repairs:
+            approval = {"approved_plan": plain(self.variable("nodecert_approved_plan"))}
+        else:
+            approval = {"require_plan": False}
         return Fleet(
             (replace(each, variables={**each.variables, **approval}) for each in self.state.all_probes()),
             dict(self.state.answers.items()),
@@ -101,7 +107,8 @@ class Action(ActionBase):
         connection = self._connection
         given = {key: value for key, value in arguments.items() if value is not None}
         if core_internals.is_windows(connection) and name in _WITH_POWERSHELL_TWIN:
-            name, given = f"win_{name}", {key: given[key] for key in given if not key.startswith("kubelet_")}
+            name = f"win_{name}"
+            given = {key: value for key, value in given.items() if not key.startswith("kubelet_")}
             core_internals.drop_posix_become(connection)
         elif self._task.delegate_to == "localhost":
             # --become is meant for the nodes, not for the controller.
@@ -112,7 +119,8 @@ class Action(ActionBase):
         result.pop("invocation", None)
         # Of a node's facts only this one is taken: any other could set a variable that vouches for it.
         facts = result.pop("ansible_facts", None) or {}
-        self._facts.update({key: facts[key] for key in facts if key == "discovered_interpreter_python"})
+        if "discovered_interpreter_python" in facts:
+            self._facts["discovered_interpreter_python"] = facts["discovered_interpreter_python"]
         return result
 
     def try_module(self, name: str, arguments: Mapping[str, Any]) -> tuple[dict[str, Any], str | None]:
@@ -127,7 +135,8 @@ class Action(ActionBase):
     def examine(self, variables: Mapping[str, Any], *, is_proved: bool = False, **options: Any) -> Probe:
         """Probe the task's host. A failure is part of the result. The options beat those that the variables give."""
         address = address_of(self.variable("ansible_host"))
-        if forged := set_by_facts(self.task_vars):
+        forged = set_by_facts(self.task_vars)
+        if forged:
             return Probe(self.host, address, variables, after=time.time(), forged=forged)
         policy = Policy.parse(self.host, variables, address)
         arguments = {"agents": list(policy.agents) or None, "timeout": policy.timeout}
@@ -137,8 +146,18 @@ class Action(ActionBase):
         def probe(ask_agent: str) -> Probe:
             before = time.time()
             result, error = self.try_module("examine", {**arguments, "ask_agent": ask_agent, **options})
-            seen = (before, time.time(), result.get("evidence"), error, core_internals.name_of(self._connection))
-            return validated(Probe(self.host, address, variables, *seen, is_proved=is_proved))
+            unchecked = Probe(
+                self.host,
+                address,
+                variables,
+                before=before,
+                after=time.time(),
+                evidence=result.get("evidence"),
+                error=error,
+                connection=core_internals.name_of(self._connection),
+                is_proved=is_proved,
+            )
+            return validated(unchecked)
 
         first = probe("never" if is_proved else "in_doubt")
         if "ask_agent" not in options and diagnose_host(first, {}).needs_agent:

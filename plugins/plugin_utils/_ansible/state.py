@@ -43,7 +43,8 @@ class Shelf:
 
     def put(self, key: str, value: Any) -> None:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        partial, nonce = self.folder / f"{os.getpid()}.partial", os.urandom(_NONCE_BYTES)
+        partial = self.folder / f"{os.getpid()}.partial"
+        nonce = os.urandom(_NONCE_BYTES)
         partial.write_bytes(nonce + self._cipher.encrypt(nonce, json.dumps([key, value]).encode(), None))
         partial.replace(self._path(key))
 
@@ -77,7 +78,7 @@ class State:
         run = Path(constants.DEFAULT_LOCAL_TMP, "nodecert")
         self._play, self._use = run / scope, run / scope / "use"
         # Of the whole run: the variables that have been warned of, and why each host is about to be failed.
-        self.doubted = Shelf(run / "doubted")
+        self.warned_variables = Shelf(run / "warned")
         self.failures = Shelf(run / "failures")
 
         # Of the play, across its batches: probes and bad variables that no use has taken up yet.

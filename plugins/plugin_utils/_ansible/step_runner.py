@@ -33,14 +33,16 @@ class StepRunner:
 
     def next_steps(self, *, at_authority: bool, dry_run: bool) -> list[Step]:
         """Those to take now. In a dry run they are only shown, and there are none."""
-        while dry_run and (steps := self.progress.due(at_authority=at_authority)):
+        steps = self.progress.due(at_authority=at_authority)
+        while dry_run and steps:
             self.taken += steps
             self.changed = True
             self.progress.rehearsed += len(steps)
             self.save()
-        steps = self.progress.due(at_authority=at_authority)
+            steps = self.progress.due(at_authority=at_authority)
         failed = self._state.notes.get("failed")
-        if steps and failed and failed["batch"] != self.progress.batch and not self.progress.has_begun:
+        another_batch_failed = failed and failed["batch"] != self.progress.batch
+        if steps and another_batch_failed and not self.progress.has_begun:
             self._hold("earlier_batch_failed", f"The repair of {failed['host']} failed, so this host's was not begun.")
             return []
         return steps
@@ -101,8 +103,12 @@ def _accounts_for(outcome: Outcome, steps: Sequence[Step]) -> bool:
 
 
 def task_result(runners: Sequence[StepRunner], *, diff: bool) -> dict[str, Any]:
-    taken = [printable(f"{runner.host}: {step.message}") for runner in runners for step in runner.taken]
-    failures = [f"{runner.host}: {runner.failure}" for runner in runners if runner.failure]
+    taken = []
+    failures = []
+    for runner in runners:
+        taken += [printable(f"{runner.host}: {step.message}") for step in runner.taken]
+        if runner.failure:
+            failures.append(f"{runner.host}: {runner.failure}")
     if not taken and not failures:
         return {"skipped": True, "msg": "No step is due."}
     result = {"changed": any(runner.changed for runner in runners), "failed": bool(failures), "msg": failures or taken}

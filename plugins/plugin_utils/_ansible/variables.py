@@ -31,7 +31,10 @@ def plain(value: Any) -> Any:
 def read_variables(names: Any, resolve: Callable[[str], Any]) -> dict[str, Any]:
     """Those of `names` that are this collection's, without their prefix."""
     variables = {}
-    for name in (each.removeprefix(PREFIX) for each in names if each.startswith(PREFIX)):
+    for full_name in names:
+        if not full_name.startswith(PREFIX):
+            continue
+        name = full_name.removeprefix(PREFIX)
         if name not in VARIABLES:
             refuse_misspelling(name)
             continue
@@ -67,8 +70,11 @@ def without_blank_answers(task: Task, task_vars: dict[str, Any]) -> dict[str, An
 def require_selected(task: Task, selections: Iterable[str], hosts: Sequence[str]) -> None:
     """A play chooses its hosts before it has their variables, and so would miss nodecert_hosts in the inventory."""
     for pattern in selections:
+        if pattern == "all":
+            continue
         selected = core_internals.hosts_matching(task, pattern)
-        if others := [host for host in hosts if host not in selected and pattern != "all"]:
+        others = [host for host in hosts if host not in selected]
+        if others:
             raise PolicyError(
                 f"nodecert_hosts is {pattern}, but the play also has {some(others)}. The variable selects hosts only "
                 "on the command line. Give it with -e, or use --limit. Nothing was changed."
@@ -79,8 +85,11 @@ def pattern_of(hosts: Iterable[str]) -> str:
     """A host pattern for exactly these hosts, whatever characters their names have."""
     patterns = []
     for host in hosts:
-        spelt_out = "~" + "".join(f"\\U{ord(letter):08x}" for letter in host) + "$"
-        patterns.append(host if re.fullmatch(r"\w[\w.-]*", host) else spelt_out)
+        if re.fullmatch(r"\w[\w.-]*", host):
+            patterns.append(host)
+        else:
+            escaped = "".join(f"\\U{ord(letter):08x}" for letter in host)
+            patterns.append(f"~{escaped}$")
     return ",".join(patterns) or "!all"
 
 
