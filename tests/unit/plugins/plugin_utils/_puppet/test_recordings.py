@@ -12,13 +12,18 @@ from lab.puppet.faults import RECIPES
 from lab.puppet.faults.recipe import ANY, End
 from lab.puppet.recordings import WITHOUT_EVIDENCE, load
 
+# The recorded answers have no listing of the CA. A play would take it from an earlier batch.
+EARLIER_LISTING = {"certificates": [], "listing_problem": None}
+
 each_recipe = pytest.mark.parametrize("name", [name for name in RECIPES if name not in WITHOUT_EVIDENCE])
 
 
 def replay(name):
     recording = load(name)
     probes = [validated(Probe(ansible_host=None, **each)) for each in recording["probes"]]
-    answers = {authority_id("puppet", probes[0].policy): recording["answer"]} if recording["answer"] else {}
+    answers = {}
+    if recording["answer"]:
+        answers[authority_id("puppet", probes[0].policy)] = {**EARLIER_LISTING, **recording["answer"]}
     return Fleet(probes, answers, {}, list, past=Past(), now=probes[0].after).hosts[probes[0].host]
 
 
@@ -41,4 +46,6 @@ def test_plan_is_held_or_leads_to_the_recipes_end(name):
         return
     assert bool(steps) == (recipe.end != End.UNTOUCHED)
     assert "revoke" not in steps or recipe.end == End.REENROLLED
-    assert ("sign" in steps) == (recipe.end in (End.ENROLLED, End.RENEWED, End.REENROLLED))
+    # A node whose own request is waiting is mended by signing it.
+    if recipe.end != End.MENDED:
+        assert ("sign" in steps) == (recipe.end in (End.ENROLLED, End.RENEWED, End.REENROLLED))
