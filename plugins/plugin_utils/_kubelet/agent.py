@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The kubelet, as the fleet's judgement sees it."""
+"""The kubelet's side of the Agent protocol, which _fleet/registry.py defines."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from typing import Any
 
 from .._model.evidence import KeyFile
 from .._model.findings import Finding, found
-from .._model.pki import iso
+from .._model.pki import Certificate, iso
 from .._model.settings import Policy
 from .._model.steps import AgentDiagnosis, AgentEvidence
 from .._model.unlisted import unlisted_names
-from . import authority_steps, rules
+from . import cluster_steps, rules
 from .cluster import Cluster
 from .clusters import are_apart
 from .evidence import KubeletNode
@@ -27,10 +27,11 @@ _RECORD_STATES = {"pending": "requested", "issued": "signed"}
 
 class Kubelet:
     asking_module = "kubernetes_cluster_info"
-    take_authority_steps = staticmethod(authority_steps.take)
+    take_authority_steps = staticmethod(cluster_steps.take_steps)
 
     def __init__(self) -> None:
-        self._read: dict[int, tuple[Mapping[str, Any], Cluster]] = {}
+        # The key is the id of an answer. The answer is kept too, so that its id is not reused.
+        self._clusters: dict[int, tuple[Mapping[str, Any], Cluster]] = {}
 
     def probe_arguments(self, policy: Policy) -> dict[str, Any]:
         return agent_arguments(policy)
@@ -38,20 +39,25 @@ class Kubelet:
     def step_arguments(self) -> dict[str, Any]:
         return {}
 
-    def load(self, case: AgentEvidence) -> KubeletNode | None:
-        raw = case.evidence
+    def load(self, given: AgentEvidence) -> KubeletNode | None:
+        raw = given.evidence
         if raw["config"]["state"] != "ok":
+            # This raises if the configuration does not have the agreed shape.
             rules.configuration(raw["config"])
             return None
-        return KubeletNode(raw, case.policy, self._cluster(case.answer), controller_time=case.controller_time)
+        cluster = self._cluster(given.answer)
+        return KubeletNode(raw, given.policy, cluster, controller_time=given.controller_time)
 
-    def diagnose(self, case: AgentEvidence) -> AgentDiagnosis:
-        node, raw, policy = self.load(case), case.evidence, case.policy
+    def diagnose(self, given: AgentEvidence) -> AgentDiagnosis:
+        raw, policy = given.evidence, given.policy
+        node = self.load(given)
         if not node:
             return AgentDiagnosis("kubelet", [rules.configuration(raw["config"])])
-        judged = judge_node(node.records, node.name, node.known) if node.records else []
-        findings = rules.diagnose(node, judged, node.offset or case.controller_offset)
-        plan = plan_repair(node, findings, judged, policy, (case.answer or {}).get("problem"))
+        judged = []
+        if node.records:
+            judged = judge_node(node.records, node.name, node.known)
+        findings = rules.diagnose(node, judged, node.offset or given.controller_offset)
+        cluster_problem = (given.answer or {}).get("problem")
         return AgentDiagnosis(
             "kubelet",
             findings,
@@ -60,7 +66,7 @@ class Kubelet:
             offset=node.offset,
             now=node.now,
             windows=node.windows,
-            plan=plan,
+            plan=plan_repair(node, findings, judged, policy, cluster_problem),
             works=node.works,
             lease_holder=node.quarantine["holder"],
             question={"needs_inventory": has_prefix(policy.addresses_of(node.name))},
@@ -84,15 +90,22 @@ class Kubelet:
         self,
         access: Mapping[str, Any],
         parts: Sequence[Mapping[str, Any]],
-        lasting: Mapping[str, Any],
+        earlier: Mapping[str, Any],
         *,
         repairs: bool,
     ) -> dict[str, Any] | None:
-        """A large cluster's list takes seconds, so it is read once. A later batch with work to do gets the changes."""
-        list_nodes = any(part["needs_inventory"] for part in parts) and "node_addresses" not in lasting
-        if lasting and not repairs and not list_nodes:
+        """A large cluster takes seconds to list, so a later batch asks only for the changes."""
+        needs_nodes = any(part["needs_inventory"] for part in parts)
+        list_nodes = needs_nodes and "node_addresses" not in earlier
+        has_reason_to_ask = not earlier or repairs or list_nodes
+        if not has_reason_to_ask:
             return None
-        return {**access, "check_permissions": not lasting, "list_nodes": list_nodes, "since": lasting.get("version")}
+        return {
+            **access,
+            "check_permissions": not earlier,
+            "list_nodes": list_nodes,
+            "since": earlier.get("version"),
+        }
 
     def from_inventory(self, policies: Iterable[Policy]) -> Mapping[str, Any]:
         return inventory_claims(policies)
@@ -103,72 +116,114 @@ class Kubelet:
             message = f"The cluster's requests were not listed. {answer['problem']}"
             yield found("ca_answer_unusable", message, severity="info")
             return
-        waiting = (node for node, listed in cluster.requests.items() if any(each.state == "pending" for each in listed))
-        names = (node for node in waiting if node and node not in known_names)
+        unlisted = []
+        for node, requests in cluster.requests.items():
+            if not node or node in known_names:
+                continue
+            if any(request.state == "pending" for request in requests):
+                unlisted.append(node)
         authority = cluster.bundle[0].key_sha256[:16] if cluster.bundle else cluster.server
-        yield from unlisted_names("kubelet", "foreign_requests", names, authority=authority)
+        yield from unlisted_names("kubelet", "foreign_requests", unlisted, authority=authority)
 
     def _cluster(self, answer: Mapping[str, Any] | None) -> Cluster | None:
-        """Thousands of hosts share one answer, which is read once. Keeping it keeps its id its own."""
+        """Thousands of hosts share one answer, so it is parsed only once."""
         if not answer or "problem" in answer:
             return None
-        if id(answer) not in self._read:
-            self._read[id(answer)] = answer, Cluster(answer, controller_time=answer["answered"])
-        return self._read[id(answer)][1]
+        if id(answer) not in self._clusters:
+            self._clusters[id(answer)] = answer, Cluster(answer, controller_time=answer["answered"])
+        return self._clusters[id(answer)][1]
 
 
-def _shown(node: KubeletNode, judged: Sequence[JudgedRequest]) -> JudgedRequest | None:
-    """The one request that stands for the node's record: one that is not issued, if there is any."""
-    current = [each for kind in node.kinds if (each := latest(judged, kind))]
-    return min(current, key=lambda each: each.verdict == "issued", default=None)
+def _request_to_show(node: KubeletNode, judged: Sequence[JudgedRequest]) -> JudgedRequest | None:
+    """The report has room for one request. One that is not issued yet says the most."""
+    first_issued = None
+    for kind in node.kinds:
+        current = latest(judged, kind)
+        if current and current.verdict != "issued":
+            return current
+        first_issued = first_issued or current
+    return first_issued
 
 
 def _record(node: KubeletNode, judged: Sequence[JudgedRequest]) -> dict[str, Any] | None:
     if not node.records:
         return None
-    shown = _shown(node, judged)
-    if not shown:
-        return {"state": "absent", "verified": node.records.verified, "certificate": None, "request": None}
-    request = shown.request
-    summary = {"name": request.name, "kind": request.kind, "key_sha256": request.content.key_sha256}
-    return {
-        "state": _RECORD_STATES.get(request.state, request.state),
+    record: dict[str, Any] = {
+        "state": "absent",
         "verified": node.records.verified,
-        "certificate": request.certificate and request.certificate.describe(),
-        "request": None if request.certificate else summary,
+        "certificate": None,
+        "request": None,
     }
+    shown = _request_to_show(node, judged)
+    if not shown:
+        return record
+    request = shown.request
+    record["state"] = _RECORD_STATES.get(request.state, request.state)
+    if request.certificate:
+        record["certificate"] = request.certificate.describe()
+    else:
+        record["request"] = {
+            "name": request.name,
+            "kind": request.kind,
+            "key_sha256": request.content.key_sha256,
+        }
+    return record
 
 
 def _identity(node: KubeletNode, judged: Sequence[JudgedRequest]) -> dict[str, Any]:
-    client = node.pair("client") if "client" in node.kinds else None
-    ends = [
-        *(("certificate", node.pair(kind).cert) for kind in node.kinds),
-        ("server", node.leaf),
-        *(("ca", issuer) for issuer in node.issuers),
-        *(("control_plane", file.first) for file in node.control_plane if file.first not in node.issuers),
-    ]
+    key = KeyFile(node.kubeconfig["path"], "unused", None, None)
+    certificate = None
+    if "client" in node.kinds:
+        client = node.pair("client")
+        key, certificate = client.key, client.cert
     return {
         "agent": "kubelet",
         "name": node.name,
-        # By key, since nearly every cluster's CA is called kubernetes.
-        "authority": node.issuers[0].key_sha256[:16] if node.issuers else node.handshake and node.handshake.address,
-        "key": (client.key if client else KeyFile(node.kubeconfig["path"], "unused", None, None)).describe(),
-        "certificate": client and client.cert and client.cert.describe(),
+        "authority": _authority_name(node),
+        "key": key.describe(),
+        "certificate": certificate.describe() if certificate else None,
         "record": _record(node, judged),
-        "expiries": [
-            {"kind": kind, "subject": each.subject, "not_after": iso(each.not_after)} for kind, each in ends if each
-        ],
+        "expiries": _expiries(node),
     }
 
 
+def _authority_name(node: KubeletNode) -> str | None:
+    """A CA goes by its key, since nearly every cluster's CA is called kubernetes."""
+    if node.issuers:
+        return node.issuers[0].key_sha256[:16]
+    if node.handshake:
+        return node.handshake.address
+    return None
+
+
+def _expiries(node: KubeletNode) -> list[dict[str, Any]]:
+    certificates: list[tuple[str, Certificate | None]] = []
+    for kind in node.kinds:
+        certificates.append(("certificate", node.pair(kind).cert))
+    certificates.append(("server", node.leaf))
+    for issuer in node.issuers:
+        certificates.append(("ca", issuer))
+    for file in node.control_plane:
+        if file.first not in node.issuers:
+            certificates.append(("control_plane", file.first))
+
+    expiries = []
+    for kind, cert in certificates:
+        if cert:
+            expiries.append({"kind": kind, "subject": cert.subject, "not_after": iso(cert.not_after)})
+    return expiries
+
+
 def _details(node: KubeletNode, judged: Sequence[JudgedRequest], raw: Mapping[str, Any]) -> dict[str, Any]:
-    shown = _shown(node, judged)
-    issued = shown and shown.request.certificate
-    kind = next(iter(node.kinds), "client")
+    # Until a request is issued, its key is only in the kubelet's memory.
+    key_matches = None
+    shown = _request_to_show(node, judged)
+    if shown and shown.request.certificate:
+        key_matches = node.pair(shown.request.kind).key.fits(shown.request.certificate)
+    kind = node.kinds[0] if node.kinds else "client"
     return {
         "handshakes": [node.handshake] if node.handshake else [],
         "files": raw[kind]["current"] if node.uses_store(kind) else raw["own_client"],
         "requests": judged,
-        # Until a request is issued, its key is only in the kubelet's memory.
-        "key_matches": node.pair(shown.request.kind).key.fits(issued) if shown and issued else None,
+        "key_matches": key_matches,
     }

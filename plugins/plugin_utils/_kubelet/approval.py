@@ -18,11 +18,11 @@ from .evidence import KINDS
 from .verdicts import JudgedRequest, judge_node
 from .vouching import Known
 
-_OF_ANSIBLE = ("changed", "failed", "warnings", "deprecations")
+_ANSIBLE_FIELDS = ("changed", "failed", "warnings", "deprecations")
 _POLL_SECONDS = 2
 _RETRIES_ON_CONFLICT = 3
-# For more nodes than this, sieving the list on the delegate costs more than it saves.
-_MOST_NODES_TO_SIEVE = 100
+# For more nodes than this, filtering the list on the delegate costs more than it saves.
+_MOST_NODES_TO_FILTER = 100
 
 
 class ClusterProblem(Exception):
@@ -34,11 +34,11 @@ class Scope:
     """Whose requests are judged, and what vouches for them."""
 
     known: Mapping[str, Known]
-    # None is every node.
+    # None stands for every node.
     nodes: Collection[str] | None = None
     kinds: Collection[str] = KINDS
     machine_namespace: str = MACHINE_NAMESPACE
-    # What holds for a node that `known` does not have.
+    # This applies to every node that `known` does not have.
     unlisted: Known = field(default_factory=Known)
 
     @property
@@ -48,42 +48,58 @@ class Scope:
 
 @dataclass
 class Approvals:
-    # Those approved, or under check mode those that would be, as they were judged before.
+    """What became of the requests that passed, by the request's name."""
+
+    # Each has its verdict from before the approval. In check mode, these would be approved.
     approved: dict[str, JudgedRequest] = field(default_factory=dict)
-    # By request, why it could not be approved.
+    # Each says why the request could not be approved.
     errors: dict[str, str] = field(default_factory=dict)
 
     def among(self, requests: Iterable[JudgedRequest]) -> Approvals:
-        names = [each.request.name for each in requests]
-        approved = {name: self.approved[name] for name in names if name in self.approved}
-        return Approvals(approved, {name: self.errors[name] for name in names if name in self.errors})
+        subset = Approvals()
+        for judged in requests:
+            name = judged.request.name
+            if name in self.approved:
+                subset.approved[name] = self.approved[name]
+            if name in self.errors:
+                subset.errors[name] = self.errors[name]
+        return subset
 
 
 class Approver:
     def __init__(
-        self, run: Run, access: Mapping[str, Any], scope: Scope, earlier: Mapping[str, Any] | None = None
+        self,
+        run: Run,
+        access: Mapping[str, Any],
+        scope: Scope,
+        earlier: Mapping[str, Any] | None = None,
     ) -> None:
         """With an `earlier` answer about the scope's nodes, only the changes since are read."""
-        self._run, self._access, self._scope = run, access, scope
+        self._run = run
+        self._access = access
+        self._scope = scope
         self.answer: dict[str, Any] = dict(earlier or {})
-        # By node, as of the last reading and the approvals since.
+        # These are each node's requests, as of the last reading and the approvals since.
         self.judged: dict[str | None, list[JudgedRequest]] = {}
 
     @property
     def requests(self) -> list[JudgedRequest]:
-        return [each for listed in self.judged.values() for each in listed]
+        requests = []
+        for of_node in self.judged.values():
+            requests += of_node
+        return requests
 
     def read(self) -> None:
-        nodes, asked = self._scope.nodes, time.time()
-        few = list(nodes) if nodes and all(nodes) and len(nodes) <= _MOST_NODES_TO_SIEVE else None
+        asked = time.time()
         result = self._call(
             "kubernetes_cluster_info",
             machine_namespace=self._scope.machine_namespace,
-            nodes=None if self._scope.needs_all_nodes else few,
+            nodes=self._node_filter(),
             list_nodes=self._scope.needs_all_nodes,
             since=self.answer.get("version"),
         )
-        self.answer.update({name: result[name] for name in result.keys() - _OF_ANSIBLE})
+        for name in result.keys() - _ANSIBLE_FIELDS:
+            self.answer[name] = result[name]
         self.answer.update(asked=asked, answered=time.time())
         self._judge()
 
@@ -92,67 +108,100 @@ class Approver:
         self._judge()
 
     def answer_on(self, node: str) -> dict[str, Any]:
-        """The last reading, without the other nodes."""
+        """Return the last reading, without the other nodes."""
         return self._cluster.answer_on(node)
 
     def approve(self, *, machine_wait: float, issue_timeout: int, dry_run: bool = False) -> Approvals:
-        """Start from the last reading. Nothing is approved without having been judged in that very version."""
-        approvals, deadline, conflicts = Approvals(), time.monotonic() + machine_wait, Counter[str]()
+        """Start from the last reading. A request is approved only in the version that was judged."""
+        approvals = Approvals()
+        deadline = time.monotonic() + machine_wait
+        conflicts = Counter[str]()
         while True:
-            stale = self._approve_once(approvals, issue_timeout, dry_run)
-            waiting = any(each.verdict == "csr_unknown_address" for each in self.requests)
-            conflicts.update(stale.keys())
-            given_up = {name: why for name, why in stale.items() if conflicts[name] > _RETRIES_ON_CONFLICT}
-            approvals.errors.update(given_up)
-            if stale == given_up:
-                if not waiting or time.monotonic() >= deadline:
+            must_retry = False
+            for name, message in self._approve_once(approvals, issue_timeout, dry_run).items():
+                conflicts[name] += 1
+                if conflicts[name] > _RETRIES_ON_CONFLICT:
+                    approvals.errors[name] = message
+                else:
+                    must_retry = True
+            if not must_retry:
+                awaits_machine = any(each.verdict == "csr_unknown_address" for each in self.requests)
+                seconds_left = deadline - time.monotonic()
+                if not awaits_machine or seconds_left <= 0:
                     return approvals
-                time.sleep(max(min(_POLL_SECONDS, deadline - time.monotonic()), 0))
+                time.sleep(min(_POLL_SECONDS, seconds_left))
             # What was approved must reach the report, even if the cluster is gone by now.
             with suppress(ClusterProblem):
                 self.read()
 
     def problems(self, approvals: Approvals, *, awaited: bool = True) -> list[str]:
-        """Why requests that passed have no certificate. Without `awaited`, the signer was given no time."""
-        ours = [each for each in self.requests if each.request.name in approvals.approved]
-        unissued = [each.reason for each in ours if awaited and each.verdict == "csr_not_issued"]
-        return list(dict.fromkeys([*approvals.errors.values(), *unissued]))
+        """Say why requests that passed have no certificate. `awaited` is whether the signer had time."""
+        problems = list(approvals.errors.values())
+        if awaited:
+            for judged in self.requests:
+                if judged.request.name in approvals.approved and judged.verdict == "csr_not_issued":
+                    problems.append(judged.reason)
+        return list(dict.fromkeys(problems))
 
     def submit(self, requests: Sequence[str], *, issue_timeout: int) -> list[dict[str, Any]]:
-        """Submit and approve client requests that the caller has tied to their nodes. Gives an outcome for each."""
-        return self._call("kubernetes_csr_step", submit=requests, issue_timeout=issue_timeout)["outcomes"]
+        """Submit and approve client requests that the caller has tied to their nodes."""
+        result = self._call("kubernetes_csr_step", submit=requests, issue_timeout=issue_timeout)
+        return result["outcomes"]
+
+    def _node_filter(self) -> list[str] | None:
+        """Return the nodes to which the delegate may cut its answer down, or None for all."""
+        nodes = self._scope.nodes
+        if not nodes or self._scope.needs_all_nodes:
+            return None
+        # Requests that name no node cannot be asked for by name.
+        if not all(nodes) or len(nodes) > _MOST_NODES_TO_FILTER:
+            return None
+        return list(nodes)
+
+    def _due(self, approvals: Approvals) -> dict[str, JudgedRequest]:
+        tried = approvals.approved.keys() | approvals.errors.keys()
+        due = {}
+        for judged in self.requests:
+            passes = judged.verdict == "approvable" and judged.request.kind in self._scope.kinds
+            if passes and judged.request.name not in tried:
+                due[judged.request.name] = judged
+        return due
 
     def _approve_once(self, approvals: Approvals, issue_timeout: int, dry_run: bool) -> dict[str, str]:
-        """Gives the requests that changed between their judgement and their approval."""
-        tried = approvals.approved.keys() | approvals.errors.keys()
-        due = {
-            each.request.name: each
-            for each in self.requests
-            if each.verdict == "approvable"
-            and each.request.kind in self._scope.kinds
-            and each.request.name not in tried
-        }
+        """Return the server's message for each request that has changed since it was judged."""
+        due = self._due(approvals)
         if not due:
             return {}
-        items = [each.request.item for each in due.values()]
+        items = [judged.request.item for judged in due.values()]
         try:
-            outcomes = self._call("kubernetes_csr_step", approve=items, issue_timeout=issue_timeout)["outcomes"]
+            result = self._call("kubernetes_csr_step", approve=items, issue_timeout=issue_timeout)
         except ClusterProblem as problem:
             approvals.errors.update(dict.fromkeys(due, str(problem)))
             return {}
-        approved = {each["name"]: each["item"] for each in outcomes if each["outcome"] == "approved"}
-        approvals.approved.update({name: due[name] for name in approved})
-        approvals.errors.update({each["name"]: each["message"] for each in outcomes if each["outcome"] == "error"})
+        approved_items = {}
+        stale = {}
+        for entry in result["outcomes"]:
+            name = entry["name"]
+            if entry["outcome"] == "approved":
+                approvals.approved[name] = due[name]
+                approved_items[name] = entry["item"]
+            elif entry["outcome"] == "error":
+                approvals.errors[name] = entry["message"]
+            elif entry["outcome"] == "stale":
+                stale[name] = entry["message"]
         if not dry_run:
-            self.answer["changes"] = {**self.answer["changes"], **approved}
+            self.answer["changes"] = {**self.answer["changes"], **approved_items}
             self._judge()
-        return {each["name"]: each["message"] for each in outcomes if each["outcome"] == "stale"}
+        return stale
 
     def _judge(self) -> None:
-        cluster, scope = Cluster(self.answer, controller_time=self.answer["answered"]), self._scope
-        self._cluster = cluster
-        nodes = [node for node in cluster.requests if scope.nodes is None or node in scope.nodes]
-        self.judged = {node: judge_node(cluster, node, scope.known.get(node or "", scope.unlisted)) for node in nodes}
+        scope = self._scope
+        self._cluster = Cluster(self.answer, controller_time=self.answer["answered"])
+        self.judged = {}
+        for node in self._cluster.requests:
+            if scope.nodes is None or node in scope.nodes:
+                known = scope.known.get(node or "", scope.unlisted)
+                self.judged[node] = judge_node(self._cluster, node, known)
 
     def _call(self, module: str, **options: Any) -> dict[str, Any]:
         result, problem = self._run(module, {**self._access, **options})

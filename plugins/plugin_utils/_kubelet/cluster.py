@@ -16,21 +16,29 @@ from .requests import Request
 
 
 def chain_of(
-    leaf: Certificate | None, trusted: Sequence[Certificate], links: Sequence[Certificate] = ()
+    leaf: Certificate | None,
+    trusted: Sequence[Certificate],
+    links: Sequence[Certificate] = (),
 ) -> tuple[Certificate, ...]:
-    """Empty unless the leaf verifies as in Go, which trusts every certificate of a bundle, root or not."""
-    return (leaf and issuers_of(leaf, trusted, links, needs_root=False)) or ()
+    """The chain is empty unless the leaf verifies. As in Go, a trusted CA need not be a root."""
+    if not leaf:
+        return ()
+    return issuers_of(leaf, trusted, links, needs_root=False) or ()
 
 
-def current_requests(answer: Mapping[str, Any]) -> list[Mapping[str, Any]]:
-    """Those that were listed, with the changes since."""
+def _current_requests(answer: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """Apply the changes to the requests that were listed. A deleted request's change is None."""
     changes = answer["changes"]
-    unchanged = [item for item in answer["requests"] if item.get("metadata", {}).get("name") not in changes]
-    return [*unchanged, *filter(None, changes.values())]
+    items = []
+    for item in answer["requests"]:
+        if item.get("metadata", {}).get("name") not in changes:
+            items.append(item)
+    items.extend(item for item in changes.values() if item)
+    return items
 
 
 def _by_node(items: Iterable[Mapping[str, Any]]) -> dict[str | None, list[Request]]:
-    """Oldest first. Those that name no node are under None."""
+    """Each node's requests come oldest first. Those that name no node are under None."""
     by_node: dict[str | None, list[Request]] = {}
     for request in sorted(map(Request.of, items), key=lambda each: each.age_order):
         if request.concerns_kubelet:
@@ -41,9 +49,9 @@ def _by_node(items: Iterable[Mapping[str, Any]]) -> dict[str | None, list[Reques
 class Records:
     """The requests, as a node can read them. `now` is the API server's time."""
 
-    # None where Machines could not be asked for at all.
+    # This is None on a node, which cannot ask for Machines at all.
     machines: Mapping[str, Any] | None = None
-    # The addresses of each Node. None where they were not listed.
+    # These are the addresses of each Node, or None if the Nodes were not listed.
     nodes: Mapping[str, Sequence[str]] | None = None
     serving_bundle: Sequence[Certificate] = ()
     verified = True
@@ -52,7 +60,7 @@ class Records:
         self.trusted, self.now = trusted, now
         self._machines: dict[str, list[Mapping[str, Any]]] = defaultdict(list)
         self.requests = _by_node(items)
-        # Those that the delegate remembers.
+        # The cluster forgets a denied request after an hour. The delegate remembers these.
         self.denials: dict[str | None, list[Request]] = {}
 
     def machines_of(self, node: str) -> list[Mapping[str, Any]]:
@@ -60,29 +68,43 @@ class Records:
 
     @cached_property
     def claims(self) -> dict[str, set[str]]:
-        """By address, the nodes that have it or ask for it. A node's own word is enough to keep it from another."""
-        claims = defaultdict(set)
-        listed = [
-            (node or "a new Machine", each["addresses"]) for node in self._machines for each in self._machines[node]
-        ]
-        listed += (self.nodes or {}).items()
-        for node, requests in self.requests.items():
-            listed += [(str(node), each.addresses) for each in requests if each.made_by_node and each.state != "denied"]
-        for node, addresses in listed:
+        """Map each address to the nodes that have it or ask for it.
+
+        A node's own claim cannot get it an address, but it does keep another node from getting it.
+        """
+        claims: dict[str, set[str]] = defaultdict(set)
+
+        def claim(holder: str, addresses: Iterable[str]) -> None:
             for address in addresses:
-                claims[address_key(address)].add(node)
+                claims[address_key(address)].add(holder)
+
+        for name, machines in self._machines.items():
+            for machine in machines:
+                claim(name or "a new Machine", machine["addresses"])
+        for name, addresses in (self.nodes or {}).items():
+            claim(name, addresses)
+        for node, requests in self.requests.items():
+            for request in requests:
+                if request.made_by_node and request.state != "denied":
+                    claim(str(node), request.addresses)
         return claims
 
     @cached_property
     def signs_serving_certificates(self) -> bool:
-        """Whether the newest serving certificate that the cluster has issued is under the cluster's own CA."""
-        serving = [each for listed in self.requests.values() for each in listed if each.signer == SERVING_SIGNER]
-        newest = max((each for each in serving if each.issued), key=lambda each: each.age_order, default=None)
-        return bool(newest and chain_of(newest.certificate, self.trusted))
+        """Whether the cluster's own CA signed the newest serving certificate that it lists."""
+        issued = []
+        for requests in self.requests.values():
+            for request in requests:
+                if request.signer == SERVING_SIGNER and request.issued:
+                    issued.append(request)
+        if not issued:
+            return False
+        newest = max(issued, key=lambda request: request.age_order)
+        return bool(chain_of(newest.certificate, self.trusted))
 
 
 class Cluster(Records):
-    """The answer of kubernetes_cluster_info: what the delegate read with the operator's credential."""
+    """What kubernetes_cluster_info has read on the delegate, with the operator's credential."""
 
     def __init__(self, answer: Mapping[str, Any], *, controller_time: float) -> None:
         self.answer = answer
@@ -93,9 +115,9 @@ class Cluster(Records):
         self.serving_bundle = load_certificates(answer["serving_bundle"])
         self.nodes = answer.get("node_addresses")
         trusted = self.bundle + load_certificates(answer["published_bundle"])
-        # The header is rounded down.
+        # The Date header is rounded down to the second.
         now = answer["time"]["date"] + 1 if answer["time"] else controller_time
-        super().__init__(current_requests(answer), trusted=trusted, now=now)
+        super().__init__(_current_requests(answer), trusted=trusted, now=now)
         self.denials = _by_node(answer["denials"])
         self.reading = {name: answer.get(name) for name in ("time", "answered")}
         self.machines = answer["machines"]
@@ -109,7 +131,7 @@ class Cluster(Records):
         return claims
 
     def answer_on(self, node: str) -> dict[str, Any]:
-        """The answer, without the other nodes."""
+        """Return the answer without the other nodes."""
         return {
             **self.answer,
             "requests": [each.item for each in self.requests.get(node, [])],

@@ -1,82 +1,130 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The delegate's two steps in the kubelet repairs of a batch. Their arguments come from plan.py."""
+"""The steps `sign` and `approve`, which the delegate takes for all of a batch's kubelets at once."""
 
 from __future__ import annotations
 
+import json
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._kubernetes.items import NODE_PREFIX
 from ...module_utils._node.x509 import to_pem
 from .._model.pki import load_certificate
-from .._model.steps import Run
+from .._model.steps import Outcome, Run
 from .approval import Approvals, Approver, ClusterProblem, Scope
 from .request_form import content_breaches
 from .request_rules import latest
 from .requests import Request, read_content
 from .vouching import Known
 
-# A node's result, or why its step failed. A step raises only what fails them all.
-Outcome = dict[str, Any] | ClusterProblem
+# This is one node's result, or why its step failed. A step raises only what fails every node.
+Result = dict[str, Any] | ClusterProblem
 
-# How long a restarted kubelet may take to ask: if it has no serving certificate, and if it may not need to.
-_MUST_ASK_SECONDS, _MAY_ASK_SECONDS = 120, 20
+# Hosts take a step together if they agree in these arguments.
+_SHARED_ARGUMENTS = {"step", "access", "issue_timeout", "kinds", "machine_namespace", "machine_wait"}
+# A restarted kubelet without a serving certificate has this long to ask for one.
+_MUST_ASK_SECONDS = 120
+# One that has a certificate may never ask, so the wait for it is short.
+_MAY_ASK_SECONDS = 20
 _POLL_SECONDS = 1
 
 
 @dataclass(frozen=True)
-class Order:
-    """One node's part. `request` and `restarted_at` are the node's word, and may be anything."""
+class NodeArguments:
+    """One node's own arguments of a step, as plan.py sets them."""
 
     node: str
+    # These two come from the node, so they may hold anything.
     request: object = None
     restarted_at: Any = None
     addresses: Sequence[str] | None = None
     serving_certificate: str | None = None
-    # Whether the kubelet has no serving certificate after its restart.
+    # This is true if the kubelet has no serving certificate after its restart.
     must_ask: bool = True
-    # These are as in Known.
+    # Known explains these two.
     others: Mapping[str, Sequence[str]] = field(default_factory=dict)
     settled: Mapping[str, float] = field(default_factory=dict)
-    # What the cluster said of the node when the plan was made.
+    # This is what the cluster said of the node when the plan was made.
     answer: Mapping[str, Any] | None = None
 
     @property
     def known(self) -> Known:
-        serving = self.serving_certificate
-        return Known(
-            self.addresses, {"serving": load_certificate(serving)} if serving else {}, self.others, self.settled
-        )
+        certificates = {}
+        if self.serving_certificate:
+            certificates["serving"] = load_certificate(self.serving_certificate)
+        return Known(self.addresses, certificates, self.others, self.settled)
 
     @property
-    def patience(self) -> int:
+    def seconds_to_ask(self) -> int:
         return _MUST_ASK_SECONDS if self.must_ask else _MAY_ASK_SECONDS
 
 
-def sign(run: Run, orders: Sequence[Order], *, access: Mapping[str, Any], issue_timeout: int) -> dict[str, Outcome]:
-    outcomes: dict[str, Outcome] = {order.node: refusal for order in orders if (refusal := _refusal(order))}
-    fit = [order for order in orders if order.node not in outcomes]
-    if fit:
-        requests = [str(order.request) for order in fit]
-        answers = Approver(run, access, Scope({})).submit(requests, issue_timeout=issue_timeout)
-        outcomes.update({order.node: _signed(each, issue_timeout) for order, each in zip(fit, answers, strict=True)})
-    return outcomes
+def take_steps(run: Run, due: Mapping[str, Sequence[Mapping[str, Any]]]) -> Iterator[tuple[str, Outcome]]:
+    """A step at the cluster is always followed by one on the node, so each host has one due."""
+    groups: dict[str, dict[str, NodeArguments]] = defaultdict(dict)
+    for host, (step,) in due.items():
+        shared, own = {}, {}
+        for name, value in step["arguments"].items():
+            if name in _SHARED_ARGUMENTS:
+                shared[name] = value
+            else:
+                own[name] = value
+        groups[json.dumps(shared, sort_keys=True)][host] = NodeArguments(**own)
+
+    for key, by_host in groups.items():
+        shared = json.loads(key)
+        take_step = _STEPS[shared.pop("step")]
+        try:
+            results = take_step(run, list(by_host.values()), **shared)
+        except ClusterProblem as problem:
+            results = {arguments.node: problem for arguments in by_host.values()}
+        for host, arguments in by_host.items():
+            result = results[arguments.node]
+            if isinstance(result, ClusterProblem):
+                yield host, Outcome(problem=str(result))
+            else:
+                yield host, Outcome(done=[{**result, "id": due[host][0]["id"]}])
 
 
-def _refusal(order: Order) -> ClusterProblem | None:
+def sign(
+    run: Run,
+    batch: Sequence[NodeArguments],
+    *,
+    access: Mapping[str, Any],
+    issue_timeout: int,
+) -> dict[str, Result]:
+    results: dict[str, Result] = {}
+    for arguments in batch:
+        refusal = _refusal(arguments)
+        if refusal:
+            results[arguments.node] = ClusterProblem(f"The node's request was not submitted: {refusal}.")
+    accepted = [arguments for arguments in batch if arguments.node not in results]
+    if not accepted:
+        return results
+    requests = [str(arguments.request) for arguments in accepted]
+    answers = Approver(run, access, Scope({})).submit(requests, issue_timeout=issue_timeout)
+    for arguments, answer in zip(accepted, answers, strict=True):
+        results[arguments.node] = _sign_result(answer, issue_timeout)
+    return results
+
+
+def _refusal(arguments: NodeArguments) -> str | None:
     """The node wrote the request, so it is checked to be for that node and for nothing more."""
-    request = str(order.request)
+    request = str(arguments.request)
     content = read_content(request.encode() if request.isascii() else b"")
-    faults = [how for dummy, how in content_breaches(content, "client")]
-    if faults or content.common_names != (NODE_PREFIX + order.node,):
-        return ClusterProblem(f"The node's request was not submitted: {'; '.join(faults) or 'it is for another node'}.")
+    breaches = content_breaches(content, "client")
+    if breaches:
+        return "; ".join(how for dummy, how in breaches)
+    if content.common_names != (NODE_PREFIX + arguments.node,):
+        return "it is for another node"
     return None
 
 
-def _signed(answer: Mapping[str, Any], issue_timeout: int) -> Outcome:
+def _sign_result(answer: Mapping[str, Any], issue_timeout: int) -> Result:
     if answer["outcome"] != "approved":
         return ClusterProblem(answer["message"])
     submitted = Request.of(answer["item"])
@@ -88,70 +136,94 @@ def _signed(answer: Mapping[str, Any], issue_timeout: int) -> Outcome:
 
 def approve(
     run: Run,
-    orders: Sequence[Order],
+    batch: Sequence[NodeArguments],
     *,
     access: Mapping[str, Any],
     kinds: Sequence[str],
     machine_namespace: str,
     machine_wait: int,
     issue_timeout: int,
-) -> dict[str, Outcome]:
-    """A request that does not pass is no failure of the repair. The report names it, from `answer`."""
-    outcomes: dict[str, Outcome] = {
-        order.node: ClusterProblem("The node did not say when its kubelet was restarted.")
-        for order in orders
-        if not isinstance(order.restarted_at, int | float | None)
-    }
-    known = {order.node: order.known for order in orders}
+) -> dict[str, Result]:
+    """A request that does not pass does not fail the repair. The report names it, from `answer`."""
+    results: dict[str, Result] = {}
+    for arguments in batch:
+        if not isinstance(arguments.restarted_at, int | float | None):
+            message = "The node did not say when its kubelet was restarted."
+            results[arguments.node] = ClusterProblem(message)
+
+    known = {arguments.node: arguments.known for arguments in batch}
     scope = Scope(known, known.keys(), kinds, machine_namespace)
-    approver = Approver(run, access, scope, None if scope.needs_all_nodes else _joined(orders))
-    outcomes.update(_await_requests(approver, [order for order in orders if order.node not in outcomes]))
-    approver.narrow_to(known.keys() - outcomes.keys())
+    earlier = None if scope.needs_all_nodes else _earlier_answer(batch)
+    approver = Approver(run, access, scope, earlier)
+    remaining = [arguments for arguments in batch if arguments.node not in results]
+    results.update(_await_requests(approver, remaining))
+
+    approver.narrow_to(known.keys() - results.keys())
     approvals = approver.approve(machine_wait=machine_wait, issue_timeout=issue_timeout)
-    return {order.node: outcomes.get(order.node) or _approved(approver, approvals, order) for order in orders}
+    for arguments in batch:
+        if arguments.node not in results:
+            results[arguments.node] = _approve_result(approver, approvals, arguments)
+    return results
 
 
-def _joined(orders: Sequence[Order]) -> dict[str, Any] | None:
-    """The orders' parts of one earlier answer. It spares a large cluster a new listing for each batch."""
-    answers = [order.answer or {} for order in orders]
-    if len({answer.get("version") for answer in answers}) > 1 or not answers[0]:
+def _earlier_answer(batch: Sequence[NodeArguments]) -> dict[str, Any] | None:
+    """Join the nodes' parts of one answer, so that a large cluster is not listed for each batch."""
+    answers = [arguments.answer or {} for arguments in batch]
+    versions = {answer.get("version") for answer in answers}
+    if len(versions) > 1 or not answers[0]:
         return None
-    return {**answers[0], "requests": [item for answer in answers for item in answer["requests"]]}
+    requests = []
+    for answer in answers:
+        requests += answer["requests"]
+    return {**answers[0], "requests": requests}
 
 
-def _await_requests(approver: Approver, orders: Sequence[Order]) -> dict[str, ClusterProblem]:
-    """Gives the nodes that had to ask, and were not seen to."""
-    started, unread = time.monotonic(), None
+def _await_requests(approver: Approver, batch: Sequence[NodeArguments]) -> dict[str, ClusterProblem]:
+    """Wait for the restarted kubelets to ask. Return a problem for each that had to and did not."""
+    started = time.monotonic()
+    restarted = [arguments for arguments in batch if arguments.restarted_at]
+    read_problem = None
     approver.read()
     while True:
-        silent = [order for order in orders if order.restarted_at and not _asked(approver, order)]
-        if all(time.monotonic() >= started + order.patience for order in silent):
+        silent = [each for each in restarted if not _request_since_restart(approver, each)]
+        if all(time.monotonic() >= started + each.seconds_to_ask for each in silent):
             break
         time.sleep(_POLL_SECONDS)
         try:
             approver.read()
-            unread = None
+            read_problem = None
         except ClusterProblem as problem:
-            # The nodes that have asked must not fail for the wait of another.
-            unread = problem
-    mute = ClusterProblem(f"The kubelet asked for no serving certificate within {_MUST_ASK_SECONDS} s. Is it running?")
-    return {order.node: unread or mute for order in silent if order.must_ask}
+            # The nodes that have asked must not fail because another one is still waited for.
+            read_problem = problem
+    message = f"The kubelet asked for no serving certificate within {_MUST_ASK_SECONDS} s. Is it running?"
+    failed = [each.node for each in silent if each.must_ask]
+    return dict.fromkeys(failed, read_problem or ClusterProblem(message))
 
 
-def _asked(approver: Approver, order: Order) -> Request | None:
-    judged = latest(approver.judged.get(order.node, []), "serving")
-    return judged.request if judged and judged.request.created >= (order.restarted_at or 0) else None
+def _request_since_restart(approver: Approver, arguments: NodeArguments) -> Request | None:
+    judged = latest(approver.judged.get(arguments.node, []), "serving")
+    if judged and judged.request.created >= (arguments.restarted_at or 0):
+        return judged.request
+    return None
 
 
-def _approved(approver: Approver, approvals: Approvals, order: Order) -> Outcome:
-    own = approvals.among(approver.judged.get(order.node, []))
-    if problems := approver.problems(own):
+def _approve_result(approver: Approver, approvals: Approvals, arguments: NodeArguments) -> Result:
+    own = approvals.among(approver.judged.get(arguments.node, []))
+    problems = approver.problems(own)
+    if problems:
         return ClusterProblem(problems[0])
-    request = _asked(approver, order)
-    # After a restart, the cluster's own approver may have been quicker.
-    issued = request.certificate if request and (order.restarted_at or request.name in own.approved) else None
-    fingerprint = issued and issued.fingerprint
-    return {"changed": bool(own.approved), "serving_fingerprint": fingerprint, "answer": approver.answer_on(order.node)}
+    fingerprint = None
+    request = _request_since_restart(approver, arguments)
+    if request and request.certificate:
+        # After a restart, the cluster's own approver may have been quicker than this one.
+        is_from_this_repair = arguments.restarted_at or request.name in own.approved
+        if is_from_this_repair:
+            fingerprint = request.certificate.fingerprint
+    return {
+        "changed": bool(own.approved),
+        "serving_fingerprint": fingerprint,
+        "answer": approver.answer_on(arguments.node),
+    }
 
 
-STEPS: dict[str, Callable[..., dict[str, Outcome]]] = {"sign": sign, "approve": approve}
+_STEPS: dict[str, Callable[..., dict[str, Result]]] = {"sign": sign, "approve": approve}

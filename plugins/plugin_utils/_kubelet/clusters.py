@@ -4,37 +4,63 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._model.settings import Policy
 from .plan import cluster_arguments
 from .vouching import Known, has_prefix, inventory_addresses, inventory_claims
 
-# The settings by which a host names its cluster.
-_WAY = ("remote_delegate", "kubeconfig", "kube_context")
+
+class _ClusterKey(NamedTuple):
+    """The settings by which a host names its cluster."""
+
+    remote_delegate: str | None
+    kubeconfig: str | None = None
+    kube_context: str | None = None
+
+    @classmethod
+    def of(cls, policy: Policy) -> _ClusterKey:
+        return cls(policy.remote_delegate, policy.kubeconfig, policy.kube_context)
+
+
+class _Settings(NamedTuple):
+    """The settings in which the hosts of one cluster may differ."""
+
+    allow_unverified_tls: bool
+    machine_namespace: str
+    serving_bundle: str | None
+
+    @classmethod
+    def of(cls, policy: Policy) -> _Settings:
+        return cls(
+            policy.kube_allow_unverified_tls,
+            policy.machine_namespace,
+            policy.kubelet_serving_bundle,
+        )
 
 
 @dataclass
 class ClusterPart:
-    """One cluster's part of the run. Hosts of a cluster that differ in their settings are in separate parts."""
+    """The nodes of one cluster whose hosts have the same settings."""
 
     delegate: str
     access: Mapping[str, Any]
     machine_namespace: str
     machine_wait: int = 0
     issue_timeout: int = 0
-    # By node name: the hosts that the inventory gives that name, and the addresses that it vouches for.
+    # These map a node's name to the hosts that have it, and to the addresses that are vouched for.
     hosts: dict[str, list[str]] = field(default_factory=dict)
     addresses: dict[str, list[str]] = field(default_factory=dict)
-    # Whether it judges the nodes that are no host, and the nodes that it leaves to the cluster's other parts.
+    # One part of each cluster also judges the nodes that the inventory does not list.
     takes_unlisted: bool = True
+    # This part leaves these nodes to the cluster's other parts.
     leaves: list[str] = field(default_factory=list)
-    # From nodecert_new_nodes and nodecert_reenrol_revoked.
+    # These come from nodecert_new_nodes and nodecert_reenrol_revoked.
     new_nodes: list[str] = field(default_factory=list)
     overruled: list[str] = field(default_factory=list)
-    # As in Known.
+    # Known explains this one.
     others: dict[str, list[str]] = field(default_factory=dict)
 
     def known(self, node: str | None) -> Known:
@@ -42,86 +68,118 @@ class ClusterPart:
         return known.overruling_denials() if node in self.overruled else known
 
 
-def cluster_parts(policies: Sequence[Policy], default: Policy, bystanders: Sequence[Policy] = ()) -> list[ClusterPart]:
+def cluster_parts(
+    policies: Sequence[Policy],
+    default: Policy,
+    bystanders: Sequence[Policy] = (),
+) -> list[ClusterPart]:
     """`default` has the run's own variables, which serve when there is no inventory.
 
-    `bystanders` are the inventory's hosts beyond a limit. They count only where they share a name.
+    `bystanders` are the inventory's hosts beyond a limit. They are not judged, but their names and
+    addresses are theirs.
     """
-    by_cluster: dict[tuple[str | None, ...], list[Policy]] = {}
-    for policy in _of_clusters(policies) if policies else [default]:
-        by_cluster.setdefault(_way(policy), []).append(policy)
-    return [
-        part
-        for group in by_cluster.values()
-        for part in _split(_whole_cluster(group, bystanders, is_inventory=bool(policies)), group, default)
-    ]
+    visited = _hosts_to_visit(policies) if policies else [default]
+    by_cluster: dict[_ClusterKey, list[Policy]] = {}
+    for policy in visited:
+        by_cluster.setdefault(_ClusterKey.of(policy), []).append(policy)
+    parts: list[ClusterPart] = []
+    for group in by_cluster.values():
+        whole = _whole_cluster(group, bystanders, is_inventory=bool(policies))
+        parts += _split(whole, group, default)
+    return parts
 
 
 def are_apart(first: Policy, second: Policy) -> bool:
-    return first.contradicts(second, *_WAY)
+    return first.contradicts(second, *_ClusterKey._fields)
 
 
 def left_out(policies: Sequence[Policy]) -> list[str]:
-    """The hosts that may have a kubelet, but whose cluster cannot be told."""
-    visited = {each.host for each in _of_clusters(policies)}
+    """Return the hosts that may have a kubelet, but whose cluster cannot be told."""
+    visited = {each.host for each in _hosts_to_visit(policies)}
     return [each.host for each in policies if not each.agents and each.host not in visited]
 
 
-def _of_clusters(policies: Sequence[Policy]) -> Iterable[Policy]:
-    """Where some hosts name a cluster, the others are not sent to whichever one ~/.kube/config has today."""
+def _hosts_to_visit(policies: Sequence[Policy]) -> list[Policy]:
+    """If some hosts name a cluster, the others are not sent to whichever one ~/.kube/config has."""
     candidates = [each for each in policies if not each.agents or "kubelet" in each.agents]
-    # A delegate that all hosts share only takes the controller's place.
-    unnamed = (candidates[0].remote_delegate if len({each.delegate for each in candidates}) == 1 else None, None, None)
-    if all(_way(each) == unnamed for each in candidates):
+    default_cluster = _ClusterKey(None)
+    if len({each.delegate for each in candidates}) == 1:
+        # A delegate that all hosts share names no cluster. It only takes the controller's place.
+        default_cluster = _ClusterKey(candidates[0].remote_delegate)
+    if all(_ClusterKey.of(each) == default_cluster for each in candidates):
         return candidates
-    return [each for each in candidates if _way(each) != unnamed or each.agents]
-
-
-def _way(policy: Policy) -> tuple[str | None, ...]:
-    return tuple(getattr(policy, name) for name in _WAY)
-
-
-def _settings(policy: Policy) -> tuple[bool, str, str | None]:
-    return policy.kube_allow_unverified_tls, policy.machine_namespace, policy.kubelet_serving_bundle
+    return [each for each in candidates if each.agents or _ClusterKey.of(each) != default_cluster]
 
 
 def _split(whole: ClusterPart, policies: Sequence[Policy], default: Policy) -> Iterator[ClusterPart]:
-    """Each node is judged once. Those that are no host go by the run's own settings, or else by verified TLS."""
-    of_host = {each.host: _settings(each) for each in policies}
-    parts = {_settings(each): each for each in policies}
-    main = _settings(default) if _settings(default) in parts else min(parts, key=lambda settings: settings[0])
-    for settings, policy in parts.items():
-        own = {name: hosts for name, hosts in whole.hosts.items() if of_host[hosts[0]] == settings}
-        if own or settings == main:
+    """Divide a cluster's nodes by their hosts' settings, so that each node is judged once."""
+    settings_by_host = {policy.host: _Settings.of(policy) for policy in policies}
+    policy_by_settings = {_Settings.of(policy): policy for policy in policies}
+    # Unlisted nodes go by the run's own settings, or else by the first that verify TLS.
+    for_unlisted = _Settings.of(default)
+    if for_unlisted not in policy_by_settings:
+        for_unlisted = min(policy_by_settings, key=lambda each: each.allow_unverified_tls)
+
+    for settings, policy in policy_by_settings.items():
+        own = {}
+        for node, hosts in whole.hosts.items():
+            if settings_by_host[hosts[0]] == settings:
+                own[node] = hosts
+        if own or settings == for_unlisted:
             yield replace(
                 whole,
                 access=cluster_arguments(policy),
                 machine_namespace=policy.machine_namespace,
                 hosts=own,
-                takes_unlisted=settings == main,
-                leaves=[name for name in whole.hosts if name not in own],
+                takes_unlisted=settings == for_unlisted,
+                leaves=[node for node in whole.hosts if node not in own],
             )
 
 
-def _whole_cluster(policies: Sequence[Policy], bystanders: Sequence[Policy], *, is_inventory: bool) -> ClusterPart:
+def _whole_cluster(
+    policies: Sequence[Policy],
+    bystanders: Sequence[Policy],
+    *,
+    is_inventory: bool,
+) -> ClusterPart:
     first = policies[0]
     part = ClusterPart(first.delegate, cluster_arguments(first), first.machine_namespace)
-    part.machine_wait = max(each.machine_wait for each in policies)
-    part.issue_timeout = max(each.issue_timeout for each in policies)
-    part.new_nodes = sorted({name for each in policies for name in each.new_nodes})
-    part.overruled = sorted({name for each in policies for name in each.reenrol_revoked})
+    part.machine_wait = max(policy.machine_wait for policy in policies)
+    part.issue_timeout = max(policy.issue_timeout for policy in policies)
+    new_nodes: set[str] = set()
+    overruled: set[str] = set()
     for policy in policies:
+        new_nodes.update(policy.new_nodes)
+        overruled.update(policy.reenrol_revoked)
         # A mapping vouches for its nodes whether they are hosts or not.
-        for node, listed in policy.addresses.items() if isinstance(policy.addresses, Mapping) else ():
-            part.addresses.setdefault(node, [node, *listed])
-    for policy in policies if is_inventory else ():
-        for name in policy.vouched_names:
-            part.hosts.setdefault(name, []).append(policy.host)
-            part.addresses[name] = sorted({*part.addresses.get(name, ()), *(inventory_addresses(policy, name) or ())})
-    # Which of two hosts the node is cannot be told, so neither speaks for it.
-    elsewhere = {name for each in bystanders if not are_apart(each, first) for name in each.vouched_names}
-    for name in (name for name, hosts in part.hosts.items() if len(hosts) > 1 or name in elsewhere):
-        del part.addresses[name]
+        if isinstance(policy.addresses, Mapping):
+            for node, addresses in policy.addresses.items():
+                part.addresses.setdefault(node, [node, *addresses])
+    part.new_nodes = sorted(new_nodes)
+    part.overruled = sorted(overruled)
+    if is_inventory:
+        _add_hosts(part, policies)
+        _drop_shared_names(part, first, bystanders)
     if any(map(has_prefix, part.addresses.values())):
         part.others = inventory_claims([*policies, *bystanders])
     return part
+
+
+def _add_hosts(part: ClusterPart, policies: Sequence[Policy]) -> None:
+    for policy in policies:
+        for node in policy.vouched_names:
+            part.hosts.setdefault(node, []).append(policy.host)
+            addresses = set(part.addresses.get(node, ()))
+            addresses.update(inventory_addresses(policy, node) or ())
+            part.addresses[node] = sorted(addresses)
+
+
+def _drop_shared_names(part: ClusterPart, member: Policy, bystanders: Sequence[Policy]) -> None:
+    """If two hosts have a node's name, nothing tells which one it is, so neither vouches for it."""
+    bystander_names: set[str] = set()
+    for bystander in bystanders:
+        if not are_apart(bystander, member):
+            bystander_names.update(bystander.vouched_names)
+    for node, hosts in part.hosts.items():
+        if len(hosts) > 1 or node in bystander_names:
+            del part.addresses[node]

@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Faults of a node that runs its cluster's control plane, or its own way to it, as static pods."""
+"""Faults of a node whose static pods are the control plane, or a proxy in front of it."""
 
 from __future__ import annotations
 
@@ -15,51 +15,69 @@ from .._model.pki import iso
 from .evidence import KubeletNode
 
 _RENEW_CA = "kubeadm does not renew a CA. Follow the Kubernetes manual's page `Manual Rotation of CA Certificates`."
+_USUAL_PKI_FOLDER = "/etc/kubernetes/pki"
 
 
 def lifetimes(node: KubeletNode) -> Iterator[Finding]:
-    """kubeadm makes them all on one day, so they share a finding."""
+    """kubeadm makes all its certificates on one day, so those that end share a finding."""
     groups: dict[tuple[str, bool], dict[str, int]] = {}
     for file in node.control_plane:
-        cert = file.certificates[0] if file.certificates else None
-        if not cert or cert in node.issuers:
+        if not file.certificates:
+            continue
+        cert = file.certificates[0]
+        if cert in node.issuers:
             continue  # The cluster's own CA has findings of its own.
         if ends_soon(cert.not_before, cert.not_after, node.now, node.policy.warn_within):
             state = "expired" if node.now > cert.not_after else "expiring"
             groups.setdefault((state, cert.is_root), {})[file.path] = cert.not_after
-    for (state, is_ca), ends in groups.items():
-        when = f"{'expired' if state == 'expired' else 'ends'} on {iso(min(ends.values()))}"
-        message = f"The first of these certificates {when}: {some(ends, 15)}."
-        yield found(f"control_plane_cert_{state}", message, advice=_RENEW_CA if is_ca else None, paths=list(ends))
+    for (state, is_ca), end_by_path in groups.items():
+        verb = "expired" if state == "expired" else "ends"
+        first_end = iso(min(end_by_path.values()))
+        message = f"The first of these certificates {verb} on {first_end}: {some(end_by_path, 15)}."
+        advice = _RENEW_CA if is_ca else None
+        yield found(f"control_plane_cert_{state}", message, advice=advice, paths=list(end_by_path))
 
 
 def explain_own_server(node: KubeletNode, findings: Sequence[Finding]) -> list[Finding]:
-    """The usual advice, to look at firewalls, would mislead."""
+    """Reword ca_unreachable, whose usual advice to look at firewalls would mislead."""
     cause = "The way there is a static pod of this kubelet, which cannot start without a client certificate."
     advice = "Run the repair playbook, which gets the certificate through the delegate."
     if not node.cluster:
-        advice = _without_a_cluster(node)
-    return [
-        replace(each, message=f"{each.message} {cause}", advice=advice) if each.code == "ca_unreachable" else each
-        for each in findings
-    ]
+        advice = _advice_without_cluster(node)
+    explained = []
+    for finding in findings:
+        if finding.code == "ca_unreachable":
+            explained.append(replace(finding, message=f"{finding.message} {cause}", advice=advice))
+        else:
+            explained.append(finding)
+    return explained
 
 
-def _without_a_cluster(node: KubeletNode) -> str:
+def _advice_without_cluster(node: KubeletNode) -> str:
     if not node.config["control_plane"]:
         return "Bring a control plane node back first. Then repair this one with a nodecert_kubeconfig that reaches it."
     return (
         "Where another control plane node answers, repair with a nodecert_kubeconfig that reaches it. If none does, "
-        f"run this on the node, as root: `{' && '.join(_commands(node))}`."
+        f"run this on the node, as root: `{' && '.join(_manual_renewal(node))}`."
     )
 
 
-def _commands(node: KubeletNode) -> list[str]:
-    """`kubeadm certs renew` leaves the kubelet out, and kubeadm's phase for its kubeconfig would change the server."""
-    folders = [posixpath.dirname(file.path) for file in node.control_plane if posixpath.basename(file.path) == "ca.crt"]
-    pki = shlex.quote(min(folders, key=len, default="/etc/kubernetes/pki"))
+def _manual_renewal(node: KubeletNode) -> list[str]:
+    """Return shell commands that sign a new client certificate with the CA's key on the node.
+
+    kubeadm cannot do it: `kubeadm certs renew` leaves the kubelet out, and the phase that writes
+    the kubelet's kubeconfig would change its server.
+    """
+    ca_folders = []
+    for file in node.control_plane:
+        folder, name = posixpath.split(file.path)
+        if name == "ca.crt":
+            ca_folders.append(folder)
+    # etcd has a ca.crt too, in a subfolder.
+    pki = shlex.quote(min(ca_folders, key=len, default=_USUAL_PKI_FOLDER))
     signer = f"-CA {pki}/ca.crt -CAkey {pki}/ca.key"
-    link, subject = node.stores["client"].link, shlex.quote(f"/O=system:nodes/CN={node.user}")
+    link = node.stores["client"].link
+    subject = shlex.quote(f"/O=system:nodes/CN={node.user}")
     commands = [
         f"cd {shlex.quote(posixpath.dirname(link))}",
         "umask 077",

@@ -40,26 +40,32 @@ class Pair:
 
 @dataclass(frozen=True)
 class Store:
-    """A kubelet-*-current.pem. Its form is link, dangling, file or missing. Spares are the dated files beside it."""
+    """A kubelet-*-current.pem, and the dated files beside it."""
 
     link: str
+    # The form is link, dangling, file or missing.
     form: str
     current: Pair
     spares: tuple[Pair, ...]
 
     @classmethod
     def load(cls, raw: Mapping[str, Any]) -> Store:
-        return cls(raw["link"], raw["form"], Pair.load(raw["current"]), tuple(map(Pair.load, raw["spares"])))
+        spares = tuple(map(Pair.load, raw["spares"]))
+        return cls(raw["link"], raw["form"], Pair.load(raw["current"]), spares)
+
+    @property
+    def leads_nowhere(self) -> bool:
+        return self.form in ("dangling", "missing")
 
 
 @dataclass(frozen=True)
 class Process:
-    """Its state is running, stopped, or unseen. It `reports` if the cluster has heard from it within its Lease."""
-
+    # The state is running, stopped, or unseen for a kubelet that is no process of its own.
     state: str
+    # A kubelet reports if the cluster has heard from it within its Lease.
     reports: bool
     last_error: str | None
-    # The last error that is about the API server.
+    # This is the last error that is about the API server.
     last_refusal: str | None
 
 
@@ -75,24 +81,45 @@ class NodeObject:
 
 
 def node_name(raw: Mapping[str, Any], policy: Policy) -> str:
-    """Its --hostname-override, else nodecert_name, else its host name."""
+    """A node's name is its --hostname-override, else nodecert_name, else its host name."""
     override, hostname = raw["config"]["hostname_override"], raw["config"]["hostname"]
-    if override or not policy.name:
-        return override or hostname
-    certificates = (Pair.load(pair).cert for pair in (raw["client"]["current"], raw["own_client"]) if pair)
-    held = [(each.name or "").removeprefix(NODE_PREFIX) for each in certificates if each]
+    if override:
+        return override
+    if not policy.name:
+        return hostname
+    certified_names = []
+    for raw_pair in (raw["client"]["current"], raw["own_client"]):
+        cert = Pair.load(raw_pair).cert if raw_pair else None
+        if cert:
+            certified_names.append((cert.name or "").removeprefix(NODE_PREFIX))
     # On a host with two agents, nodecert_name may hold Puppet's name too, or only that.
-    agreed = [name for name in (*policy.name, hostname) if name in held]
-    return agreed[0] if agreed else hostname if hostname in policy.name else policy.name[0]
+    for name in (*policy.name, hostname):
+        if name in certified_names:
+            return name
+    if hostname in policy.name:
+        return hostname
+    return policy.name[0]
+
+
+def _certificates_in(file: CertificateFile | None) -> tuple[Certificate, ...]:
+    return file.certificates if file else ()
 
 
 class KubeletNode:
-    """Built from a probe whose configuration is ok. `now` is the API server's time, or else the controller's."""
+    """The evidence of a probe that found the kubelet's configuration ok."""
 
     def __init__(
-        self, raw: Mapping[str, Any], policy: Policy, operator: Cluster | None, *, controller_time: float
+        self,
+        raw: Mapping[str, Any],
+        policy: Policy,
+        delegate_cluster: Cluster | None,
+        *,
+        controller_time: float,
     ) -> None:
-        self.name, self.policy, self.operator = node_name(raw, policy), policy, operator
+        self.name = node_name(raw, policy)
+        self.policy = policy
+        # The delegate may have reached another cluster than the node's. `cluster` is checked.
+        self.delegate_cluster = delegate_cluster
         self.user = NODE_PREFIX + self.name
         self.process = Process(**raw["process"])
         self.node_object: NodeObject | None = raw["node"] and NodeObject(**raw["node"])
@@ -110,33 +137,39 @@ class KubeletNode:
         self.bootstrap_answer: Mapping[str, Any] | None = raw["bootstrap_answer"]
         self.bundle_file = raw["bundle"] and CertificateFile.load(raw["bundle"])
         self.client_ca_file = raw["client_ca"] and CertificateFile.load(raw["client_ca"])
-        self.bundle: tuple[Certificate, ...] = self.bundle_file.certificates if self.bundle_file else ()
-        self.client_ca: tuple[Certificate, ...] = self.client_ca_file.certificates if self.client_ca_file else ()
+        self.bundle = _certificates_in(self.bundle_file)
+        self.client_ca = _certificates_in(self.client_ca_file)
         self.stores = {kind: Store.load(raw[kind]) for kind in KINDS}
-        # What the kubeconfig embeds or names instead of the link, and what tlsCertFile names.
+        # The kubeconfig embeds this pair, or names it instead of the link.
         self.own_client: Pair | None = raw["own_client"] and Pair.load(raw["own_client"])
+        # tlsCertFile and tlsPrivateKeyFile name this pair.
         self.own_serving: Pair | None = raw["own_serving"] and Pair.load(raw["own_serving"])
         self.handshake: Handshake | None = raw["handshake"] and Handshake.load(raw["handshake"])
         self.leaf = self.handshake.leaf if self.handshake else None
         self.links = self.handshake.certificates[1:] if self.handshake else ()
         reading = self.answer["time"] if self.answer else None
         self.offset = Offset.from_date_header(reading)
+        self._requests_read_by_node = raw["requests"]
+        # The time is the API server's where it is known, and else the controller's.
         self.now: float = reading["date"] + 1 if reading else controller_time
-        self._listed = raw["requests"]
         if self.cluster:
             self.now = delegates_time(self.cluster.reading, controller_time) or self.now
 
     @property
     def route(self) -> Mapping[str, Any] | None:
         """The kubeconfig that says where the cluster is."""
-        return next((each for each in (self.kubeconfig, self.bootstrap) if each and each["state"] == "present"), None)
+        for kubeconfig in (self.kubeconfig, self.bootstrap):
+            if kubeconfig and kubeconfig["state"] == "present":
+                return kubeconfig
+        return None
 
     @property
     def is_down(self) -> bool:
-        """Of a kubelet that is out of sight, only its Lease tells."""
-        if self.process.state == "unseen":
-            return self.node_object is not None and self.node_object.status in (200, 404) and not self.process.reports
-        return self.process.state == "stopped"
+        if self.process.state != "unseen":
+            return self.process.state == "stopped"
+        # Only the Lease tells whether a kubelet without a visible process runs.
+        lease_was_read = self.node_object is not None and self.node_object.status in (200, 404)
+        return lease_was_read and not self.process.reports
 
     @property
     def works(self) -> bool:
@@ -144,12 +177,22 @@ class KubeletNode:
 
     @property
     def starts_own_server(self) -> bool:
-        """Whether nothing listens because the way to the API server is a static pod of this kubelet, which is down."""
-        is_refused = self.handshake is not None and self.handshake.stage == "connect" and not self.handshake.proxy
-        is_own = self.config["has_static_pods"] and (self.is_server_local or self.config["control_plane"])
-        if not (is_refused and is_own and self.is_down and "client" in self.kinds):
+        """Whether the API server is out of reach only because this kubelet cannot start.
+
+        That happens where the server, or a proxy in front of it, is one of its own static pods.
+        """
+        if not self.handshake or self.handshake.proxy:
             return False
-        return not all(map(self.is_good, filter(None, (self.pair("client"), self.own_client))))
+        if self.handshake.stage != "connect" or not self.is_down:
+            return False
+        server_is_here = self.is_server_local or self.config["control_plane"]
+        if not (server_is_here and self.config["has_static_pods"]):
+            return False
+        if "client" not in self.kinds:
+            return False
+        if self.own_client and not self.is_good(self.own_client):
+            return True
+        return not self.is_good(self.pair("client"))
 
     @property
     def lacks_client_ca(self) -> bool:
@@ -158,153 +201,228 @@ class KubeletNode:
 
     @property
     def ip_addresses(self) -> list[str]:
-        return [each for each in (self.node_object.addresses if self.node_object else ()) if is_ip_address(each)]
+        if not self.node_object:
+            return []
+        return [address for address in self.node_object.addresses if is_ip_address(address)]
 
     @property
     def has_no_address(self) -> bool:
-        return self.node_object is not None and self.node_object.status == 200 and not self.ip_addresses
+        node_exists = self.node_object is not None and self.node_object.status == 200
+        return node_exists and not self.ip_addresses
 
     @property
     def serves_own_file(self) -> bool:
-        """With serverTLSBootstrap too, the kubelet serves tlsCertFile until its store holds a pair."""
-        if not self.own_serving or "serving" not in self.kinds:
-            return bool(self.own_serving)
-        is_there = "missing" not in (self.own_serving.cert_file.state, self.own_serving.key.state)
-        return is_there and self.stores["serving"].form in ("missing", "dangling")
+        """Whether the kubelet serves with tlsCertFile."""
+        if not self.own_serving:
+            return False
+        if "serving" not in self.kinds:
+            return True
+        # With serverTLSBootstrap too, it does so only until its store holds a pair.
+        files_exist = "missing" not in (self.own_serving.cert_file.state, self.own_serving.key.state)
+        return files_exist and self.stores["serving"].leads_nowhere
 
     @property
-    def is_content_with_own_file(self) -> bool:
-        """While tlsCertFile serves, a waiting request takes nothing from the node. Approving it would end that."""
-        cert = self.own_serving.cert if self.own_serving and self.serves_own_file else None
-        if not cert or not self.is_good(self.pair("serving")):
+    def _own_file_suffices(self) -> bool:
+        if not self.serves_own_file:
             return False
-        return not ends_soon(cert.not_before, cert.not_after, self.now, self.policy.warn_within)
+        pair = self.pair("serving")
+        if not pair.cert or not self.is_good(pair):
+            return False
+        return not ends_soon(pair.cert.not_before, pair.cert.not_after, self.now, self.policy.warn_within)
 
     @property
     def awaited_kinds(self) -> list[str]:
-        """The kinds of request whose fate matters to the node."""
-        return [kind for kind in self.kinds if kind == "client" or not self.is_content_with_own_file]
+        """The kinds of request that the node needs an answer to.
+
+        A good tlsCertFile needs no successor, and approving a serving request would displace it.
+        """
+        return [kind for kind in self.kinds if kind == "client" or not self._own_file_suffices]
 
     @cached_property
     def known(self) -> Known:
         # A certificate that the cluster has issued since a denial shows that somebody overruled it.
-        pairs = {kind: self.pair(kind) for kind in self.kinds}
-        issued = {kind: pair.cert for kind, pair in pairs.items() if pair.cert and pair.cert.name == self.user}
-        settled = {kind: cert.not_before + BACKDATING for kind, cert in issued.items() if chain_of(cert, self.signers)}
-        others = (self.cluster and self.cluster.answer.get("inventory")) or {}
-        known = Known(inventory_addresses(self.policy, self.name), self.good_certificates, others, settled)
-        return known.overruling_denials() if self.name in self.policy.reenrol_revoked else known
+        settled: dict[str, float] = {}
+        for kind in self.kinds:
+            cert = self.pair(kind).cert
+            if cert and cert.name == self.user and chain_of(cert, self.signers):
+                settled[kind] = cert.not_before + BACKDATING
+        others: Mapping[str, Sequence[str]] = {}
+        if self.cluster:
+            others = self.cluster.answer.get("inventory") or {}
+        addresses = inventory_addresses(self.policy, self.name)
+        known = Known(addresses, self.good_certificates, others, settled)
+        if self.name in self.policy.reenrol_revoked:
+            return known.overruling_denials()
+        return known
 
     @property
     def signers(self) -> tuple[Certificate, ...]:
         """The CAs that the operator, and not the node, knows to be the cluster's."""
-        return (*self.cluster.trusted, *self.cluster.serving_bundle) if self.cluster else ()
+        if not self.cluster:
+            return ()
+        return (*self.cluster.trusted, *self.cluster.serving_bundle)
 
     @property
     def manages_itself(self) -> bool:
-        """These get their certificates through a protocol of their own, whenever they start."""
+        """k3s and RKE2 get their certificates through their own protocol, whenever they start."""
         return self.config["distribution"] in ("k3s", "rke2")
 
     @cached_property
     def kinds(self) -> tuple[str, ...]:
-        """The certificates that this kubelet gets from the cluster."""
-        needed = self.kubeconfig["login"] not in ("token", "exec"), self.config["requests_serving"]
-        return tuple(kind for kind, is_needed in zip(KINDS, needed, strict=True) if is_needed)
+        """The kinds of certificate that this kubelet gets from the cluster."""
+        kinds = []
+        if self.kubeconfig["login"] not in ("token", "exec"):
+            kinds.append("client")
+        if self.config["requests_serving"]:
+            kinds.append("serving")
+        return tuple(kinds)
 
     def uses_store(self, kind: str) -> bool:
-        """A kubelet that rotates prefers its store to its kubeconfig's pair, once there is anything in it."""
-        rotated = self.config["rotates_client"] and self.stores[kind].form != "missing"
-        return not self.serves_own_file if kind == "serving" else not self.own_client or rotated
+        if kind == "serving":
+            return not self.serves_own_file
+        if not self.own_client:
+            return True
+        # A kubelet that rotates prefers its store to its kubeconfig's pair, unless it is empty.
+        return self.config["rotates_client"] and self.stores[kind].form != "missing"
 
     def pair(self, kind: str) -> Pair:
+        """Return the pair that the kubelet would load, whether or not it is good."""
         own = self.own_serving if kind == "serving" else self.own_client
-        return own if own and not self.uses_store(kind) else self.stores[kind].current
+        if own and not self.uses_store(kind):
+            return own
+        return self.stores[kind].current
 
     @property
     def files(self) -> list[File]:
-        pairs = [*map(self.pair, self.kinds), self.own_client, None if "serving" in self.kinds else self.own_serving]
-        files = [file for pair in pairs if pair for file in (pair.cert_file, pair.key)]
-        return list({file.path: file for file in (*files, self.bundle_file) if file}.values())
+        pairs = [self.pair(kind) for kind in self.kinds]
+        if self.own_client:
+            pairs.append(self.own_client)
+        if self.own_serving and "serving" not in self.kinds:
+            pairs.append(self.own_serving)
+        # A certificate and its key often share a file.
+        by_path: dict[str, File] = {}
+        for pair in pairs:
+            by_path[pair.cert_file.path] = pair.cert_file
+            by_path[pair.key.path] = pair.key
+        if self.bundle_file:
+            by_path[self.bundle_file.path] = self.bundle_file
+        return list(by_path.values())
 
     @cached_property
     def cluster(self) -> Cluster | None:
-        """The delegate's reading, if it is of this node's cluster and not of another."""
-        if not self.operator:
+        """The cluster that the delegate has read, if it is this node's and not another."""
+        if not self.delegate_cluster:
             return None
-        signs = [self.leaf] if self.leaf else [self.pair("client").cert, *self.bundle, *self.client_ca]
-        return self.operator if any(chain_of(each, self.operator.trusted, self.links) for each in signs) else None
+        candidates = [self.leaf]
+        if not self.leaf:
+            candidates = [self.pair("client").cert, *self.bundle, *self.client_ca]
+        for cert in candidates:
+            if chain_of(cert, self.delegate_cluster.trusted, self.links):
+                return self.delegate_cluster
+        return None
 
     @cached_property
     def records(self) -> Records | None:
-        if self.cluster or self._listed is None:
+        if self.cluster:
             return self.cluster
-        return Records(self._listed, trusted=self.trusted, now=self.now)
+        if self._requests_read_by_node is None:
+            return None
+        return Records(self._requests_read_by_node, trusted=self.trusted, now=self.now)
 
     @cached_property
     def has_other_ca(self) -> bool:
-        return bool(self.bundle and self.leaf and not chain_of(self.leaf, self.bundle, self.links))
+        """Whether the node's bundle fails to verify the API server."""
+        if not self.bundle or not self.leaf:
+            return False
+        return not chain_of(self.leaf, self.bundle, self.links)
 
     @cached_property
     def trusted(self) -> tuple[Certificate, ...]:
-        """The best knowledge of the CAs that sign this cluster's kubelets."""
+        """The CAs that sign this cluster's kubelets, as far as they are known."""
         own = self.bundle + self.client_ca
         if not self.cluster:
             return own
-        return (*self.cluster.trusted, *(() if self.has_other_ca else own))
+        if self.has_other_ca:
+            return tuple(self.cluster.trusted)
+        return (*self.cluster.trusted, *own)
 
     @cached_property
     def issuers(self) -> tuple[Certificate, ...]:
-        """The chain above the API server, or with that out of reach, above the node."""
+        """The chain above the API server, or above the node if the server is out of reach."""
         leaf = self.leaf or self.pair("client").cert
         return chain_of(leaf, self.trusted, self.links)
 
     def has_known_issuer(self, pair: Pair) -> bool:
         if pair == self.pair("serving") or pair in self.stores["serving"].spares:
             return self._has_serving_issuer(pair)
-        # The API server's own word beats any bundle.
-        accepted = pair == self.pair("client") and self.answer and pair.cert and self.answer["user"] == pair.cert.name
-        return bool(accepted or chain_of(pair.cert, self.trusted, pair.cert_file.certificates[1:]))
+        # That the API server accepts a certificate counts for more than any bundle.
+        if self._server_accepted(pair):
+            return True
+        return bool(chain_of(pair.cert, self.trusted, pair.cert_file.certificates[1:]))
+
+    def _server_accepted(self, pair: Pair) -> bool:
+        if not self.answer or not pair.cert:
+            return False
+        return pair == self.pair("client") and self.answer["user"] == pair.cert.name
 
     def _has_serving_issuer(self, pair: Pair) -> bool:
-        """Serving certificates may have a CA of their own, so an unknown one is wrong only on evidence."""
+        """Serving certificates may have a CA of their own, so an unknown one may be right."""
         cert, links = pair.cert, pair.cert_file.certificates[1:]
         if self.cluster and self.cluster.serving_bundle:
             return bool(chain_of(cert, self.cluster.serving_bundle, links))
         if chain_of(cert, self.trusted, links):
             return True
-        is_of_replaced_ca = self.has_other_ca and chain_of(cert, self.bundle, links)
-        return not (is_of_replaced_ca or (self.cluster and self.cluster.signs_serving_certificates))
+        if self.has_other_ca and chain_of(cert, self.bundle, links):
+            return False  # It is from the CA that has been replaced.
+        return not (self.cluster and self.cluster.signs_serving_certificates)
 
     def is_good(self, pair: Pair) -> bool:
         cert = pair.cert
+        if not cert:
+            return False
+        if not pair.key.fits(cert) or not cert.is_valid_at(self.now):
+            return False
         if self.serves_own_file and pair == self.own_serving:
-            return bool(cert and pair.key.fits(cert) and cert.is_valid_at(self.now))
-        fits = cert and cert.name == self.user and pair.key.fits(cert) and cert.is_valid_at(self.now)
-        return bool(fits) and (self.has_known_issuer(pair) or not self.trusted)
+            return True  # Whoever set tlsCertFile chose its name and its CA.
+        if cert.name != self.user:
+            return False
+        return self.has_known_issuer(pair) or not self.trusted
 
     def spare(self, kind: str) -> Pair | None:
-        """A good pair to which a lost link can lead again."""
+        """Return a good pair to which a lost link can lead again."""
         store = self.stores[kind]
-        lost = self.uses_store(kind) and store.form in ("dangling", "missing")
-        return next(filter(self.is_good, store.spares), None) if lost else None
+        if self.uses_store(kind) and store.leads_nowhere:
+            for pair in store.spares:
+                if self.is_good(pair):
+                    return pair
+        return None
 
     def good_pair(self, kind: str) -> Pair | None:
-        """The pair that the kubelet runs with, or would if its link and kubeconfig led there."""
-        candidates = (self.pair(kind), self.stores[kind].current)
-        return next(filter(self.is_good, candidates), None) or self.spare(kind)
+        """Return the pair that the kubelet runs with, or would if its link and kubeconfig led there."""
+        for pair in (self.pair(kind), self.stores[kind].current):
+            if self.is_good(pair):
+                return pair
+        return self.spare(kind)
 
     @cached_property
     def good_certificates(self) -> dict[str, Certificate]:
-        return {kind: pair.cert for kind in self.kinds if (pair := self.good_pair(kind)) and pair.cert}
+        certificates = {}
+        for kind in self.kinds:
+            pair = self.good_pair(kind)
+            if pair and pair.cert:
+                certificates[kind] = pair.cert
+        return certificates
 
     @property
     def windows(self) -> list[Window]:
+        """The spans of time within which the node's clock must lie."""
         if not self.leaf:
             return []
-        own = self.pair("client").cert if "client" in self.kinds else None
-        return [
-            Window.of("the API server's certificate", self.leaf),
-            *(Window.of("the CA's certificate", issuer) for issuer in chain_of(self.leaf, self.bundle, self.links)),
-            # Whether its own has begun, a kubelet leaves to the server.
-            *([Window("its certificate", 0, own.not_after)] if own else []),
-        ]
+        windows = [Window.of("the API server's certificate", self.leaf)]
+        for issuer in chain_of(self.leaf, self.bundle, self.links):
+            windows.append(Window.of("the CA's certificate", issuer))
+        own = self.pair("client").cert
+        if own and "client" in self.kinds:
+            # A kubelet checks only the end of its own certificate, and leaves the start to the server.
+            windows.append(Window("its certificate", 0, own.not_after))
+        return windows

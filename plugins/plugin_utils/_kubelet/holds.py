@@ -10,43 +10,58 @@ from .._model.settings import Policy
 from .._model.steps import Hold
 from .cluster import chain_of
 from .evidence import KubeletNode
-from .verdicts import denial_of, last_denial
+from .verdicts import describe_denial, standing_denials
 
 Holds = Iterator[Hold]
 
 
 def authority(node: KubeletNode, policy: Policy, problem: str | None) -> Holds:
-    operator = node.operator
-    if not operator:
+    """The delegate must have reached a cluster, and it must be this node's."""
+    cluster = node.delegate_cluster
+    if not cluster:
         yield Hold("ca_access_missing", problem or "The cluster has not been asked.")
-    elif not operator.verified and not policy.kube_allow_unverified_tls:
+    elif not cluster.verified and not policy.kube_allow_unverified_tls:
         advice = "Give its CA, or add: nodecert_kube_allow_unverified_tls: true"
-        yield Hold("ca_access_missing", f"{operator.server} cannot be verified. {advice}")
-    elif not operator.trusted:
+        yield Hold("ca_access_missing", f"{cluster.server} cannot be verified. {advice}")
+    elif not cluster.trusted:
         advice = "Put it in the kubeconfig, or let the credential read the ConfigMap kube-system/kube-root-ca.crt."
-        yield Hold("ca_access_missing", f"The CA of {operator.server} is not known. {advice}")
+        yield Hold("ca_access_missing", f"The CA of {cluster.server} is not known. {advice}")
     elif not node.cluster:
-        theirs = f"Its API server, {node.handshake.address}, does" if node.handshake else "The node's certificates do"
-        message = f"{theirs} not verify against the CA of {operator.server}."
-        yield Hold("wrong_authority", f"{message} Give this host the nodecert_kubeconfig of its own cluster.")
+        subject = "The node's certificates do"
+        if node.handshake:
+            subject = f"Its API server, {node.handshake.address}, does"
+        message = f"{subject} not verify against the CA of {cluster.server}."
+        advice = "Give this host the nodecert_kubeconfig of its own cluster."
+        yield Hold("wrong_authority", f"{message} {advice}")
 
 
 def permissions(node: KubeletNode, needs: Iterable[str]) -> Holds:
-    lacking = node.cluster.missing_permissions if node.cluster else {}
-    missing = {each for need in needs for each in lacking.get(need, ())}
+    if not node.cluster:
+        return
+    missing: set[str] = set()
+    for need in needs:
+        missing.update(node.cluster.missing_permissions.get(need, ()))
     if missing:
-        yield Hold("ca_access_missing", f"The credential lacks the permission to {'; '.join(sorted(missing))}.")
+        message = f"The credential lacks the permission to {'; '.join(sorted(missing))}."
+        yield Hold("ca_access_missing", message)
 
 
 def unfit_bundle(node: KubeletNode) -> Holds:
-    """What would be installed must itself be good enough."""
-    cluster = node.cluster
-    if cluster and not (chain_of(node.leaf, cluster.bundle, node.links) if node.leaf else cluster.bundle):
+    """The bundle that a repair would install must verify the node's API server."""
+    if not node.cluster:
+        return
+    bundle = node.cluster.bundle
+    rejects_server = node.leaf and not chain_of(node.leaf, bundle, node.links)
+    if not bundle or rejects_server:
         message = "Your kubeconfig does not hold the CA of the node's API server, so there is none to install."
         yield Hold("ca_access_missing", message)
 
 
 def denied(node: KubeletNode) -> Holds:
     """Kubernetes cannot revoke. A denial is the nearest thing that an administrator can say."""
-    for request in last_denial(node.records, node.name, "client", node.known)[-1:] if node.records else ():
-        yield Hold("revoked_on_purpose", f"The node is not enrolled again, as {denial_of(request)}")
+    if not node.records:
+        return
+    denials = standing_denials(node.records, node.name, "client", node.known)
+    if denials:
+        message = f"The node is not enrolled again, as {describe_denial(denials[-1])}"
+        yield Hold("revoked_on_purpose", message)

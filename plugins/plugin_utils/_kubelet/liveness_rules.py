@@ -14,24 +14,32 @@ Findings = Iterator[Finding]
 
 def findings(node: KubeletNode, others: Sequence[Finding]) -> Findings:
     """`others` are the findings about its files and its way to the API server."""
-    about_client = [each for each in others if each.evidence.get("kind", "client") == "client"]
+    status_so_far = status_of(filter(is_about_client, others))
     if node.is_down:
         yield _down(node)
         return
     if node.lacks_client_ca:
         message = f"The kubelet would not start again: {_client_ca_problem(node)}"
         yield found("config_invalid", message, severity="warning")
-    if node.works or not node.was_asked or status_of(about_client) in ("broken", "unknown"):
+    if node.works or not node.was_asked:
         return
+    if status_so_far in ("broken", "unknown"):
+        return  # Another finding already says why the cluster does not hear from it.
     if node.node_object:
-        yield from _unheard(node, node.node_object)
+        yield from _not_reporting(node, node.node_object)
     elif node.login_problem and node.login_problem["is_kubelets"]:
         message = f"The kubelet cannot log in: {node.login_problem['text']}."
         yield found("agent_refuses", message, advice="Run that command on the node to see why.")
     else:
         why = node.login_problem["text"] if node.login_problem else "it has no login over HTTPS"
+        message = f"The kubelet's Lease cannot be read: {why}."
         advice = f"Run `kubectl get node {node.name}` to see whether it is ready."
-        yield found("evidence_incomplete", f"The kubelet's Lease cannot be read: {why}.", advice=advice)
+        yield found("evidence_incomplete", message, advice=advice)
+
+
+def is_about_client(finding: Finding) -> bool:
+    """A finding that names no kind of certificate is about the way to the API server."""
+    return finding.evidence.get("kind", "client") == "client"
 
 
 def _down(node: KubeletNode) -> Finding:
@@ -52,27 +60,29 @@ def _client_ca_problem(node: KubeletNode) -> str:
     return f"it needs its clientCAFile, and {node.client_ca_file.problem}.{nearby}"
 
 
-def _unheard(node: KubeletNode, seen: NodeObject) -> Findings:
-    if seen.status in (401, 403):
-        who = seen.user or "the kubelet's login"
+def _not_reporting(node: KubeletNode, node_object: NodeObject) -> Findings:
+    if node_object.status in (401, 403):
+        who = node_object.user or "the kubelet's login"
         advice = (
             "A node must log in as system:node:NAME, in the group system:nodes, and the API server must have the Node "
             "authorizer. For a certificate without that group, repair with nodecert_force_reenrol."
         )
-        message = f"The API server answers {seen.status} when {who} asks for the Node {node.name}."
+        message = f"The API server answers {node_object.status} when {who} asks for the Node {node.name}."
         yield found("identity_rejected", message, advice=advice)
-    elif seen.status not in (200, 404):
-        yield found("ca_answer_unusable", f"The API server answers {seen.status} for the Node {node.name}.")
+    elif node_object.status not in (200, 404):
+        message = f"The API server answers {node_object.status} for the Node {node.name}."
+        yield found("ca_answer_unusable", message)
     elif node.process.last_refusal:
-        message = f"The kubelet runs, but {_silence(seen)}. It says: {node.process.last_refusal}"
+        message = f"The kubelet runs, but {_silence(node_object)}. It says: {node.process.last_refusal}"
         advice = "Its files would work now, and it reads them only when it starts. Run `systemctl restart kubelet`."
         yield found("agent_refuses", message, advice=advice)
     else:
         advice = "Read its log with `journalctl -u kubelet`."
-        yield found("agent_silent", f"The kubelet runs, but {_silence(seen)}.", severity="warning", advice=advice)
+        message = f"The kubelet runs, but {_silence(node_object)}."
+        yield found("agent_silent", message, severity="warning", advice=advice)
 
 
-def _silence(seen: NodeObject) -> str:
-    if seen.silent is None:
+def _silence(node_object: NodeObject) -> str:
+    if node_object.silent is None:
         return "the cluster has never heard from it"
-    return f"the cluster has not heard from it for {seen.silent:.0f} s"
+    return f"the cluster has not heard from it for {node_object.silent:.0f} s"

@@ -13,14 +13,11 @@ from .requests import Content, Request
 
 NODES_GROUP = "system:nodes"
 _NODE_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
-# Not a wildcard, and not an IP address in disguise.
+# A host's name is neither a wildcard nor an IP address in disguise.
 _HOST_NAME = re.compile(r"DNS:(?![\d.]+$)[\w-]+(\.[\w-]+)*\.?", re.ASCII)
 
-Breach = tuple[str, str]  # The rule's name, and how the request breaks it.
-
-
-def is_node_name(name: str) -> bool:
-    return bool(_NODE_NAME.fullmatch(name))
+# A breach is the name of a rule, and how the request breaks it.
+Breach = tuple[str, str]
 
 
 def breaches(request: Request) -> list[Breach]:
@@ -44,42 +41,55 @@ def _listed(values: frozenset[str] | tuple[str, ...]) -> str:
 
 def _signer(request: Request) -> Iterator[Breach]:
     if not request.has_kubelet_signer:
-        yield "signer", f"its signer must be one of the kubelet's two, and is {request.signer or 'not named'}"
+        signer = request.signer or "not named"
+        yield "signer", f"its signer must be one of the kubelet's two, and is {signer}"
+
+
+def _is_node_user(name: str) -> bool:
+    return name.startswith(NODE_PREFIX) and bool(_NODE_NAME.fullmatch(name[len(NODE_PREFIX) :]))
 
 
 def _subject(content: Content) -> Iterator[Breach]:
     names = content.common_names
     if len(names) != 1:
         yield "subject", f"it must have exactly one CN, and has {_listed(names)}"
-    elif not (names[0].startswith(NODE_PREFIX) and is_node_name(names[0][len(NODE_PREFIX) :])):
+    elif not _is_node_user(names[0]):
         yield "subject", f"its CN is {names[0]}, not {NODE_PREFIX} and a node's name"
     if content.organisations != (NODES_GROUP,):
-        yield "organisation", f"its organisation must be {NODES_GROUP} alone, and is {_listed(content.organisations)}"
+        actual = _listed(content.organisations)
+        yield "organisation", f"its organisation must be {NODES_GROUP} alone, and is {actual}"
+
+
+def _names_one_host(alt_name: str) -> bool:
+    return alt_name.startswith("IP:") or bool(_HOST_NAME.fullmatch(alt_name))
 
 
 def _alt_names(content: Content, kind: str) -> Iterator[Breach]:
-    odd = tuple(name for name in content.alt_names if not (name.startswith("IP:") or _HOST_NAME.fullmatch(name)))
-    if kind == "client" and content.alt_names:
-        yield "alt_names", f"a client certificate has no SANs, and it asks for {_listed(content.alt_names)}"
-    elif kind == "serving" and not content.alt_names:
+    names = content.alt_names
+    unfit = tuple(name for name in names if not _names_one_host(name))
+    if kind == "client" and names:
+        yield "alt_names", f"a client certificate has no SANs, and it asks for {_listed(names)}"
+    elif kind == "serving" and not names:
         yield "alt_names", "it names no address to serve"
-    elif odd:
-        yield "alt_names", f"a SAN must be one host's name or IP address, unlike {_listed(odd)}"
+    elif unfit:
+        yield "alt_names", f"a SAN must be one host's name or IP address, unlike {_listed(unfit)}"
 
 
 def _requester(request: Request) -> Iterator[Breach]:
-    # A node without a certificate can only ask through a shared credential. Such a request is never approved.
+    # A node without a certificate can only ask with a shared credential. verdicts.py decides on that.
     if request.kind == "client" and not request.requester.startswith(NODE_PREFIX):
         return
     if not request.made_by_node:
-        yield "requester", f"it was made by {request.requester or 'nobody'}, not by the node that it names"
+        requester = request.requester or "nobody"
+        yield "requester", f"it was made by {requester}, not by the node that it names"
     elif not {NODES_GROUP, "system:authenticated"} <= request.groups:
         wanted = f"{NODES_GROUP} and system:authenticated"
         yield "groups", f"its requester must be in {wanted}, and is in {_listed(request.groups)}"
 
 
 def _usages(request: Request) -> Iterator[Breach]:
-    required = frozenset({"digital signature", "server auth" if request.kind == "serving" else "client auth"})
+    purpose = "server auth" if request.kind == "serving" else "client auth"
+    required = frozenset({"digital signature", purpose})
     if request.usages - {"key encipherment"} != required:
         wanted = f"{_listed(required)} and at most key encipherment"
         yield "usages", f"its usages must be {wanted}, and are {_listed(request.usages)}"

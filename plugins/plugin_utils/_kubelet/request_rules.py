@@ -16,39 +16,54 @@ _UNTIED = "Run the repair playbook, which logs in to the node and approves a req
 
 
 def latest(judged: Sequence[JudgedRequest], kind: str) -> JudgedRequest | None:
-    """The request of this kind that the kubelet may be waiting for. Only a client's can come by another's login."""
-    live = [each for each in judged if each.request.kind == kind and each.request.has_kubelet_signer]
-    live = [each for each in live if not each.is_outdated]
-    own = [each for each in live if each.request.made_by_node and each.request.state != "issued"]
-    others = [each for each in live if each.request.made_by_node or (kind == "client" and not is_refused(each))]
-    return next(reversed(own or others), None)
-
-
-def is_refused(judged: JudgedRequest) -> bool:
-    return judged.verdict == "csr_refused"
+    """Return the request of this kind that the kubelet may be waiting for."""
+    newest = None
+    newest_own_unissued = None
+    for candidate in judged:
+        request = candidate.request
+        is_of_kind = request.kind == kind and request.has_kubelet_signer
+        if not is_of_kind or candidate.is_outdated:
+            continue
+        if request.made_by_node:
+            newest = candidate
+            if request.state != "issued":
+                newest_own_unissued = candidate
+        elif kind == "client" and candidate.verdict != "csr_refused":
+            # A kubelet asks with another login, its bootstrap token, only for a client certificate.
+            newest = candidate
+    return newest_own_unissued or newest
 
 
 def findings(
-    judged: Sequence[JudgedRequest], kinds: Sequence[str], held: Mapping[str, Certificate]
+    judged: Sequence[JudgedRequest],
+    kinds: Sequence[str],
+    held: Mapping[str, Certificate],
 ) -> Iterator[Finding]:
     """`held` has the good certificates that are known to be on the node."""
-    refused = [each for each in judged if is_refused(each) and not (each.is_outdated and each.request.made_by_node)]
-    yield from (found("csr_refused", each.reason, **each.describe()) for each in refused[-_MOST_REFUSED:])
+    refused = [each for each in judged if _is_refusal_to_report(each)]
+    for each in refused[-_MOST_REFUSED:]:
+        yield found("csr_refused", each.reason, **each.describe())
     for kind in kinds:
         current = latest(judged, kind)
         if current and current.verdict not in ("issued", "csr_refused"):
             yield from _waiting(current, held.get(kind))
 
 
+def _is_refusal_to_report(judged: JudgedRequest) -> bool:
+    node_has_moved_on = judged.is_outdated and judged.request.made_by_node
+    return judged.verdict == "csr_refused" and not node_has_moved_on
+
+
 def _waiting(judged: JudgedRequest, held: Certificate | None) -> Iterator[Finding]:
     request, facts = judged.request, judged.describe()
-    suffices = held is not None and all(map(held.serves, request.addresses))
-    severity = "warning" if suffices else "error"
+    held_suffices = held is not None and all(map(held.serves, request.addresses))
+    severity = "warning" if held_suffices else "error"
     if judged.verdict in ("approvable", "undetermined"):
         yield found("csr_pending", judged.reason, severity=severity, advice=_APPROVE, **facts)
     elif held and not request.made_by_node:
         # The node has a good certificate, so it is somebody else who asks in its name.
-        yield from [found("csr_refused", judged.reason, **facts)] if judged.verdict == "untied" else ()
+        if judged.verdict == "untied":
+            yield found("csr_refused", judged.reason, **facts)
     elif judged.verdict == "untied":
         yield found("csr_pending", judged.reason, advice=_UNTIED, **facts)
     else:

@@ -34,14 +34,20 @@ class Content:
     problem: str | None = None
     common_names: tuple[str, ...] = ()
     organisations: tuple[str, ...] = ()
-    alt_names: tuple[str, ...] = ()  # DNS:name, IP:address, or another kind's name and value
+    # Each has its type in front, as in DNS:name and IP:address.
+    alt_names: tuple[str, ...] = ()
     key_sha256: str | None = None
 
 
 def read_content(pem: bytes) -> Content:
     if pem.count(b"-----BEGIN") > 1:
         return Content("it holds more than one PEM block")
-    malformed = (x509.InvalidVersion, x509.DuplicateExtension, x509.UnsupportedGeneralNameType, UnsupportedAlgorithm)
+    malformed = (
+        x509.InvalidVersion,
+        x509.DuplicateExtension,
+        x509.UnsupportedGeneralNameType,
+        UnsupportedAlgorithm,
+    )
     try:
         # Go allows a CN of over 64 characters, about which cryptography warns.
         with warnings.catch_warnings():
@@ -53,12 +59,15 @@ def read_content(pem: bytes) -> Content:
 
 def _content(request: x509.CertificateSigningRequest) -> Content:
     key = request.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
-    lists = [each.value for each in request.extensions if isinstance(each.value, x509.SubjectAlternativeName)]
+    alt_names: list[str] = []
+    for extension in request.extensions:
+        if isinstance(extension.value, x509.SubjectAlternativeName):
+            alt_names += map(_alt_name, extension.value)
     return Content(
         problem=None if request.is_signature_valid else "its signature is not that of its key",
         common_names=_attributes(request.subject, x509.NameOID.COMMON_NAME),
         organisations=_attributes(request.subject, x509.NameOID.ORGANIZATION_NAME),
-        alt_names=tuple(_alt_name(name) for names in lists for name in names),
+        alt_names=tuple(alt_names),
         key_sha256=hashlib.sha256(key).hexdigest(),
     )
 
@@ -68,18 +77,35 @@ def _attributes(subject: x509.Name, oid: x509.ObjectIdentifier) -> tuple[str, ..
 
 
 def _alt_name(name: x509.GeneralName) -> str:
-    kinds = {x509.DNSName: "DNS", x509.IPAddress: "IP", x509.RFC822Name: "email", x509.UniformResourceIdentifier: "URI"}
-    return f"{kinds[type(name)]}:{name.value}" if type(name) in kinds else f"other:{type(name).__name__}"
+    labels = {
+        x509.DNSName: "DNS",
+        x509.IPAddress: "IP",
+        x509.RFC822Name: "email",
+        x509.UniformResourceIdentifier: "URI",
+    }
+    if type(name) in labels:
+        return f"{labels[type(name)]}:{name.value}"
+    return f"other:{type(name).__name__}"
 
 
 def _decoded(text: object) -> bytes:
+    if not isinstance(text, str):
+        return b""
     try:
-        return base64.b64decode(text) if isinstance(text, str) else b""
+        return base64.b64decode(text)
     except ValueError:
         return b""
 
 
-def moment(text: object) -> float:
+def _conditions(status: Mapping[str, Any]) -> dict[str, str]:
+    conditions = {}
+    for entry in status.get("conditions") or ():
+        texts = (entry.get("reason"), entry.get("message"))
+        conditions[entry["type"]] = ": ".join(text for text in texts if text)
+    return conditions
+
+
+def parse_time(text: object) -> float:
     try:
         return datetime.fromisoformat(str(text).replace("Z", "+00:00")).timestamp()
     except ValueError:
@@ -95,27 +121,27 @@ class Request:
     requester: str
     groups: frozenset[str]
     usages: frozenset[str]
-    conditions: Mapping[str, str]  # The reason and message of each type.
+    # This maps the type of each condition to its reason and message.
+    conditions: Mapping[str, str]
     issued: bytes
     content: Content
     item: Mapping[str, Any] = field(repr=False, compare=False)
 
     @classmethod
     def of(cls, item: Mapping[str, Any]) -> Request:
-        metadata, spec, status = (item.get(part) or {} for part in ("metadata", "spec", "status"))
+        metadata = item.get("metadata") or {}
+        spec = item.get("spec") or {}
+        status = item.get("status") or {}
         version = str(metadata.get("resourceVersion", ""))
         return cls(
             name=metadata.get("name", ""),
-            created=moment(metadata.get("creationTimestamp")),
+            created=parse_time(metadata.get("creationTimestamp")),
             version=int(version) if version.isdecimal() else 0,
             signer=spec.get("signerName"),
             requester=spec.get("username", ""),
             groups=frozenset(spec.get("groups") or ()),
             usages=frozenset(spec.get("usages") or ()),
-            conditions={
-                entry["type"]: ": ".join(filter(None, (entry.get("reason"), entry.get("message"))))
-                for entry in status.get("conditions") or ()
-            },
+            conditions=_conditions(status),
             issued=_decoded(status.get("certificate")),
             content=read_content(_decoded(spec.get("request"))),
             item=item,
@@ -139,14 +165,21 @@ class Request:
 
     @property
     def state(self) -> str:
-        for condition in ("Denied", "Failed"):
-            if condition in self.conditions:
-                return condition.lower()
-        return "issued" if self.issued else "approved" if "Approved" in self.conditions else "pending"
+        if "Denied" in self.conditions:
+            return "denied"
+        if "Failed" in self.conditions:
+            return "failed"
+        if self.issued:
+            return "issued"
+        if "Approved" in self.conditions:
+            return "approved"
+        return "pending"
 
     @property
     def kind(self) -> str:
-        return _KINDS.get(self.signer or "") or ("serving" if "server auth" in self.usages else "client")
+        if self.signer in _KINDS:
+            return _KINDS[self.signer]
+        return "serving" if "server auth" in self.usages else "client"
 
     @property
     def has_kubelet_signer(self) -> bool:
@@ -154,9 +187,12 @@ class Request:
 
     @property
     def node(self) -> str | None:
-        """The node that would get the certificate, else the one that asked. Of several CNs, Go reads the last."""
-        claims = (*reversed(self.content.common_names), self.requester)
-        return next((name[len(NODE_PREFIX) :] or None for name in claims if name.startswith(NODE_PREFIX)), None)
+        """The node that would get the certificate, or else the one that asked."""
+        # Of several CNs, Go reads the last.
+        for name in (*reversed(self.content.common_names), self.requester):
+            if name.startswith(NODE_PREFIX):
+                return name.removeprefix(NODE_PREFIX) or None
+        return None
 
     @property
     def made_by_node(self) -> bool:

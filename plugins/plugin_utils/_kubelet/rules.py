@@ -21,52 +21,72 @@ from .verdicts import JudgedRequest
 Findings = Iterator[Finding]
 
 _ORDINARY_ANSWERS = (200, 201, 401, 403)
+# A kubelet that rotates asks for a new certificate from this share of the old one's life on.
 _ROTATION_POINT = 0.7
-_FILE_FAULTS = ("cert_", "key_unusable", "not_enrolled", "kubeconfig_stale", "ca_bundle_", "kubelet_down")
+# On k3s and RKE2, a restart cures the findings whose codes begin like this.
+_CURED_BY_RESTART = (
+    "cert_",
+    "key_unusable",
+    "not_enrolled",
+    "kubeconfig_stale",
+    "ca_bundle_",
+    "kubelet_down",
+)
 _INSTALL_BUNDLE = "Run the repair playbook, which installs the CA of your own kubeconfig."
-_RESTART = {
+_RESTART_ADVICE = {
     "k3s": "Run `systemctl restart k3s-agent`, or k3s on a server. k3s renews its certificates when it starts.",
     "rke2": "Run `systemctl restart rke2-agent`, or rke2-server. RKE2 renews its certificates when it starts.",
 }
 
 
 def configuration(config: Mapping[str, Any]) -> Finding:
-    """For a configuration that was found and is not ok."""
+    """Return the finding for a configuration that was found and is not ok."""
     message = f"{config['problem']}."
     if config["state"] in ("invalid", "missing"):
         return found("config_invalid", message)
     if config["state"] == "unknown":
-        return found("evidence_incomplete", message, advice="Write the file as plain YAML or JSON, if you can.")
-    advice = None if config["state"] == "unreadable" else "Put a regular file of a sane size in its place."
+        advice = "Write the file as plain YAML or JSON, if you can."
+        return found("evidence_incomplete", message, advice=advice)
+    if config["state"] == "unreadable":
+        return found("files_unreadable", message)
+    advice = "Put a regular file of a sane size in its place."
     return found("files_unreadable", message, advice=advice)
 
 
 def diagnose(node: KubeletNode, judged: Sequence[JudgedRequest], offset: Offset) -> list[Finding]:
-    closed = list(certificates.unreadable(*node.files))
-    if closed:
-        return closed
-    findings = list(authority.connection(node.handshake, offset)) if node.handshake else []
-    findings += (finding for rule in RULES for finding in rule(node))
-    findings += _of_requests(node, judged)
-    if not any(each.severity == "error" and each.evidence.get("kind", "client") == "client" for each in findings):
+    unreadable = list(certificates.unreadable(*node.files))
+    if unreadable:
+        return unreadable
+    findings: list[Finding] = []
+    if node.handshake:
+        findings += authority.connection(node.handshake, offset)
+    for rule in RULES:
+        findings += rule(node)
+    findings += requests.findings(judged, node.awaited_kinds, node.good_certificates)
+    findings += _not_enrolled(node, judged)
+    if not any(map(_is_client_error, findings)):
         findings += _unexplained_refusal(node)
     findings += liveness_rules.findings(node, findings)
     if node.starts_own_server:
         findings = control_plane_rules.explain_own_server(node, findings)
     findings += control_plane_rules.lifetimes(node)
     if node.manages_itself:
-        advice = _RESTART[node.config["distribution"]]
-        return [replace(each, advice=advice) if each.code.startswith(_FILE_FAULTS) else each for each in findings]
+        return [_advise_restart(node, finding) for finding in findings]
     return findings
 
 
 def ca_answer_unusable(node: KubeletNode) -> Findings:
-    if node.handshake and node.answer and node.answer["status"] not in _ORDINARY_ANSWERS:
-        yield found("ca_answer_unusable", f"{node.handshake.address} answers with HTTP {node.answer['status']}.")
+    if not node.handshake or not node.answer:
+        return
+    status = node.answer["status"]
+    if status not in _ORDINARY_ANSWERS:
+        yield found("ca_answer_unusable", f"{node.handshake.address} answers with HTTP {status}.")
 
 
 def server_name_mismatch(node: KubeletNode) -> Findings:
-    if node.handshake and node.route and node.route["verifies"]:
+    if not node.handshake or not node.route:
+        return
+    if node.route["verifies"]:
         yield from authority.server_name(node.handshake, node.route["server_name"])
 
 
@@ -76,42 +96,51 @@ def authority_lifetimes(node: KubeletNode) -> Findings:
 
 def ca_bundle(node: KubeletNode) -> Findings:
     file = node.bundle_file
-    if file and not file.is_present:
+    if not file:
+        return
+    if not file.is_present:
         yield found("ca_bundle_damaged", f"{file.problem}.", advice=_INSTALL_BUNDLE, path=file.path)
-    elif file and node.handshake and node.leaf and node.has_other_ca:
+    elif node.handshake and node.leaf and node.has_other_ca:
         changed = authority.ca_changed(node.handshake, node.leaf, file.path)
         yield replace(changed, advice=f"Make sure that the change is intended. {_INSTALL_BUNDLE}")
-    elif file and node.cluster:
+    elif node.cluster:
         outdated = authority.bundle_outdated(node.bundle, node.cluster.bundle, file.path, node.now)
-        yield from (replace(each, advice=_INSTALL_BUNDLE) for each in outdated)
+        for finding in outdated:
+            yield replace(finding, advice=_INSTALL_BUNDLE)
 
 
 def cert_link_broken(node: KubeletNode) -> Findings:
     for kind in filter(node.uses_store, node.kinds):
-        store, facts = node.stores[kind], {"kind": kind, "path": node.stores[kind].link}
+        store = node.stores[kind]
         spare = node.spare(kind)
-        beside = f", although {spare.cert_file.path} is good" if spare else ""
+        although = f", although {spare.cert_file.path} is good" if spare else ""
+        rotates = kind == "serving" or node.config["rotates_client"]
+        severity = None
         if store.form == "dangling":
-            message = f"{store.link} leads to {store.current.cert_file.path}, which does not exist{beside}."
-            yield found("cert_link_broken", message, **facts)
+            target = store.current.cert_file.path
+            message = f"{store.link} leads to {target}, which does not exist{although}."
         elif store.form == "missing" and spare:
-            yield found("cert_link_broken", f"{store.link} does not exist{beside}.", **facts)
-        elif store.form == "file" and (kind == "serving" or node.config["rotates_client"]):
+            message = f"{store.link} does not exist{although}."
+        elif store.form == "file" and rotates:
             message = f"{store.link} is a regular file, so the kubelet cannot store its next certificate."
-            yield found("cert_link_broken", message, severity="warning" if node.good_pair(kind) else "error", **facts)
+            severity = "warning" if node.good_pair(kind) else "error"
+        else:
+            continue
+        yield found("cert_link_broken", message, severity=severity, kind=kind, path=store.link)
 
 
 def kubeconfig_stale(node: KubeletNode) -> Findings:
-    good, path = "client" in node.kinds and node.good_pair("client"), node.kubeconfig["path"]
+    good = node.good_pair("client") if "client" in node.kinds else None
     if not good:
         return
+    path = node.kubeconfig["path"]
     if node.kubeconfig["state"] == "missing":
-        yield found(
-            "kubeconfig_stale", f"{node.kubeconfig['problem']}, although {good.cert_file.path} is good.", path=path
-        )
+        problem = node.kubeconfig["problem"]
     elif node.own_client and not node.is_good(node.own_client):
-        message = f"The certificate of {path} is of no use, although {good.cert_file.path} is good."
-        yield found("kubeconfig_stale", message, path=path)
+        problem = f"The certificate of {path} is of no use"
+    else:
+        return
+    yield found("kubeconfig_stale", f"{problem}, although {good.cert_file.path} is good.", path=path)
 
 
 def pairs(node: KubeletNode) -> Findings:
@@ -119,41 +148,47 @@ def pairs(node: KubeletNode) -> Findings:
         if kind == "serving" and node.serves_own_file:
             continue
         pair = node.good_pair(kind) or node.pair(kind)
-        faults = [*certificates.wrong_name(pair.cert_file, node.user), *_wear(node, pair, kind)]
-        if pair.cert and node.trusted and not node.has_known_issuer(pair) and _can_tell_issuer(node):
-            trust = "the cluster's CA" if node.cluster else (node.bundle_file or node.client_ca_file).path
-            if kind == "serving" and node.cluster and node.cluster.serving_bundle:
-                trust = node.policy.kubelet_serving_bundle
-            faults.append(certificates.wrong_issuer(pair.cert, pair.cert_file.path, trust))
-        yield from (replace(each, evidence={**each.evidence, "kind": kind}) for each in faults)
+        findings = list(certificates.wrong_name(pair.cert_file, node.user))
+        findings += _damage_and_dates(node, pair, kind)
+        findings += _wrong_issuer(node, pair, kind)
+        for finding in findings:
+            yield _with_kind(finding, kind)
 
 
 def provided_serving_pair(node: KubeletNode) -> Findings:
-    """Whoever gave the kubelet tlsCertFile chose its name and its CA."""
+    """Whoever gave the kubelet tlsCertFile chose its name and its CA, so neither is checked."""
     pair = node.own_serving
     if not pair or not node.serves_own_file:
         return
-    faults = _wear(node, pair, "serving") if pair.exists else [found("cert_damaged", f"{pair.cert_file.problem}.")]
+    if pair.exists:
+        findings = _damage_and_dates(node, pair, "serving")
+    else:
+        findings = [found("cert_damaged", f"{pair.cert_file.problem}.")]
     advice = "Replace the files of tlsCertFile and tlsPrivateKeyFile. The cluster did not issue this certificate."
-    yield from (replace(each, advice=advice, evidence={**each.evidence, "kind": "serving"}) for each in faults)
+    for finding in findings:
+        yield _with_kind(replace(finding, advice=advice), "serving")
 
 
 def rotation_off(node: KubeletNode) -> Findings:
+    if node.config["rotates_client"] or node.manages_itself:
+        return
     cert = node.good_certificates.get("client")
-    if not cert or node.config["rotates_client"] or node.manages_itself:
+    if not cert:
         return
     message = f"The client certificate ends on {iso(cert.not_after)}, and rotateCertificates is not true."
     misspelt = [key for key in node.config["misspelt"] if key.lower() == "rotatecertificates"]
     if misspelt:
         message += f" The configuration has {misspelt[0]}, which the kubelet ignores for its letter case."
-    # A kubelet that rotates would have begun by now.
     is_overdue = node.now > cert.not_before + _ROTATION_POINT * (cert.not_after - cert.not_before)
-    is_near = cert.not_after - node.now < max(node.policy.renew_within or 0, node.policy.warn_within or 0) * DAY
-    yield found("rotation_off", message, severity="warning" if misspelt or is_overdue or is_near else "info")
+    days_of_notice = max(node.policy.renew_within or 0, node.policy.warn_within or 0)
+    is_near = cert.not_after - node.now < days_of_notice * DAY
+    needs_attention = misspelt or is_overdue or is_near
+    yield found("rotation_off", message, severity="warning" if needs_attention else "info")
 
 
 def node_has_no_address(node: KubeletNode) -> Findings:
-    if "serving" in node.kinds and node.has_no_address and not node.good_pair("serving"):
+    needs_serving = "serving" in node.kinds and not node.good_pair("serving")
+    if needs_serving and node.has_no_address:
         message = f"The Node {node.name} lists no IP address, so its kubelet does not ask for a serving certificate."
         yield found("node_has_no_address", message, kind="serving")
 
@@ -164,46 +199,89 @@ def cert_lacks_address(node: KubeletNode) -> Findings:
         file = node.own_serving.cert_file
         advice = "Reissue the certificate in tlsCertFile with that address, and restart the kubelet."
     elif "serving" not in node.kinds:
-        # It is Kubernetes' default, and only a client that verifies kubelets minds.
+        # Kubernetes' default is a self-signed certificate. Only a client that verifies it minds.
         file, severity = node.self_signed, "info"
         advice = "The kubelet signed it itself. If a client must verify it, set serverTLSBootstrap: true."
-    elif good := node.good_pair("serving"):
-        file = good.cert_file
     else:
+        good = node.good_pair("serving")
+        if not good:
+            return
+        file = good.cert_file
+    if not file.first:
         return
-    lacking = [address for address in node.ip_addresses if file.first and not file.first.serves(address)]
+    lacking = [address for address in node.ip_addresses if not file.first.serves(address)]
     if lacking:
-        message = f"The Node has the address {some(lacking)}, which {file.path} lacks."
-        yield found("cert_lacks_address", message, severity=severity, advice=advice, kind="serving", addresses=lacking)
+        yield found(
+            "cert_lacks_address",
+            f"The Node has the address {some(lacking)}, which {file.path} lacks.",
+            severity=severity,
+            advice=advice,
+            kind="serving",
+            addresses=lacking,
+        )
 
 
 def bootstrap_missing(node: KubeletNode) -> Findings:
-    if "client" not in node.kinds or node.good_pair("client") or node.manages_itself:
+    needs_client = "client" in node.kinds and not node.good_pair("client")
+    if not needs_client or node.manages_itself:
         return
     problem = _bootstrap_problem(node)
     if problem:
-        yield found("bootstrap_missing", f"The kubelet needs a new client certificate, but {problem}.", kind="client")
+        message = f"The kubelet needs a new client certificate, but {problem}."
+        yield found("bootstrap_missing", message, kind="client")
 
 
 def repair_cut_short(node: KubeletNode) -> Findings:
     """The files may be right by now, but a kubelet reads them only when it starts."""
     folder = node.quarantine["unfinished"]
     if folder:
-        yield found("repair_failed", f"A repair of the kubelet was not finished. Its files are in {folder}.", kind=None)
+        message = f"A repair of the kubelet was not finished. Its files are in {folder}."
+        yield found("repair_failed", message, kind=None)
 
 
-def _wear(node: KubeletNode, pair: Pair, kind: str) -> list[Finding]:
-    faults = list(certificates.pair(pair.cert_file, pair.key))
-    if pair.cert_file.state == pair.key.state == "damaged" and pair.cert_file.path == pair.key.path:
-        faults = [each for each in faults if each.code == "cert_damaged"]
+def _with_kind(finding: Finding, kind: str) -> Finding:
+    return replace(finding, evidence={**finding.evidence, "kind": kind})
+
+
+def _is_client_error(finding: Finding) -> bool:
+    return finding.severity == "error" and liveness_rules.is_about_client(finding)
+
+
+def _advise_restart(node: KubeletNode, finding: Finding) -> Finding:
+    if finding.code.startswith(_CURED_BY_RESTART):
+        return replace(finding, advice=_RESTART_ADVICE[node.config["distribution"]])
+    return finding
+
+
+def _damage_and_dates(node: KubeletNode, pair: Pair, kind: str) -> list[Finding]:
+    findings = list(certificates.pair(pair.cert_file, pair.key))
+    are_both_damaged = pair.cert_file.state == pair.key.state == "damaged"
+    if are_both_damaged and pair.cert_file.path == pair.key.path:
+        # One damaged file gets one finding.
+        findings = [finding for finding in findings if finding.code == "cert_damaged"]
     if pair.cert:
         what = f"The {kind} certificate in {pair.cert_file.path}"
-        faults += certificates.dates(pair.cert, what, node.now, warn_within=node.policy.warn_within)
-    return faults
+        findings += certificates.dates(pair.cert, what, node.now, warn_within=node.policy.warn_within)
+    return findings
 
 
-def _can_tell_issuer(node: KubeletNode) -> bool:
-    return bool(node.cluster) or not node.bundle_file or node.bundle_file.is_present
+def _wrong_issuer(node: KubeletNode, pair: Pair, kind: str) -> Findings:
+    if not pair.cert or not node.trusted:
+        return
+    if node.has_known_issuer(pair):
+        return
+    trust: Any
+    if node.cluster:
+        trust = "the cluster's CA"
+        if kind == "serving" and node.cluster.serving_bundle:
+            trust = node.policy.kubelet_serving_bundle
+    elif not node.bundle_file:
+        trust = node.client_ca_file.path
+    elif node.bundle_file.is_present:
+        trust = node.bundle_file.path
+    else:
+        return  # With its bundle damaged, the node cannot tell which CA is right.
+    yield certificates.wrong_issuer(pair.cert, pair.cert_file.path, trust)
 
 
 def _bootstrap_problem(node: KubeletNode) -> str | None:
@@ -224,18 +302,27 @@ def _bootstrap_problem(node: KubeletNode) -> str | None:
     return None
 
 
-def _of_requests(node: KubeletNode, judged: Sequence[JudgedRequest]) -> Findings:
-    held = node.good_certificates
-    yield from requests.findings(judged, node.awaited_kinds, held)
-    # Without a client certificate the kubelet cannot ask for the other, so only the first that is lacking counts.
-    kind = next((kind for kind in node.kinds if kind not in held), None)
-    if kind and not node.pair(kind).exists and node.stores[kind].form == "missing":
-        asked = requests.latest(judged, kind)
-        cannot_ask = kind == "client" and _bootstrap_problem(node) and not node.manages_itself
-        cannot_ask = cannot_ask or (kind == "serving" and node.has_no_address)
-        if not cannot_ask and (not asked or asked.verdict == "issued"):
-            waits = "no request of it waits" if node.records else "the cluster's requests were not read"
-            yield found("not_enrolled", f"The kubelet has no {kind} certificate, and {waits}.", kind=kind)
+def _not_enrolled(node: KubeletNode, judged: Sequence[JudgedRequest]) -> Findings:
+    lacking = [kind for kind in node.kinds if kind not in node.good_certificates]
+    if not lacking:
+        return
+    # A kubelet needs its client certificate to ask for the other, so only the first kind counts.
+    kind = lacking[0]
+    if node.pair(kind).exists or node.stores[kind].form != "missing":
+        return
+    if _cannot_ask(node, kind):
+        return  # bootstrap_missing or node_has_no_address says so.
+    asked = requests.latest(judged, kind)
+    if asked and asked.verdict != "issued":
+        return
+    waits = "no request of it waits" if node.records else "the cluster's requests were not read"
+    yield found("not_enrolled", f"The kubelet has no {kind} certificate, and {waits}.", kind=kind)
+
+
+def _cannot_ask(node: KubeletNode, kind: str) -> bool:
+    if kind == "serving":
+        return node.has_no_address
+    return bool(_bootstrap_problem(node)) and not node.manages_itself
 
 
 def _unexplained_refusal(node: KubeletNode) -> Findings:

@@ -28,15 +28,15 @@ _END_OF_TIME = 1e12
 class Known:
     """What is known about a node from outside its cluster."""
 
-    # Names, addresses and prefixes. None for a node that the inventory does not have.
+    # The inventory vouches for these names, addresses and prefixes. An unlisted node has None.
     addresses: Sequence[str] | None = None
-    # By kind, the good certificates that a probe saw on the node.
+    # A probe saw these good certificates on the node. The key is their kind.
     certificates: Mapping[str, Certificate] = field(default_factory=dict)
-    # By IP address, the names of the hosts to which the inventory gives it.
+    # This maps an IP address to the hosts to which the inventory gives it.
     others: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    # By kind, the time up to which denials no longer count.
+    # This maps a kind to the time up to which its denials have been overruled.
     settled: Mapping[str, float] = field(default_factory=dict)
-    # The value of nodecert_new_nodes.
+    # This is the value of nodecert_new_nodes.
     new_nodes: Sequence[str] = ()
 
     @property
@@ -52,17 +52,21 @@ def has_prefix(addresses: Iterable[str]) -> bool:
 
 
 def lies_in_prefix(address: str, vouched: Iterable[str]) -> bool:
-    prefixes = (ipaddress.ip_network(each) for each in vouched if "/" in each)
-    return is_ip_address(address) and any(ipaddress.ip_address(address) in prefix for prefix in prefixes)
+    if not is_ip_address(address):
+        return False
+    prefixes = [ipaddress.ip_network(entry) for entry in vouched if "/" in entry]
+    return any(ipaddress.ip_address(address) in prefix for prefix in prefixes)
 
 
 def inventory_addresses(policy: Policy, node: str) -> list[str] | None:
     """A host vouches for a node only if it gives the node its name."""
-    return sorted({*policy.vouched_names, *policy.addresses_of(node)}) if node in policy.vouched_names else None
+    if node not in policy.vouched_names:
+        return None
+    return sorted({*policy.vouched_names, *policy.addresses_of(node)})
 
 
 def inventory_claims(policies: Iterable[Policy]) -> dict[str, list[str]]:
-    """By IP address, the names of the hosts and nodes to which the inventory gives it."""
+    """Map each IP address to the hosts and nodes to which the inventory gives it."""
     claims: dict[str, set[str]] = defaultdict(set)
     mappings: list[Mapping[str, Sequence[str]]] = []
     for policy in policies:
@@ -73,68 +77,105 @@ def inventory_claims(policies: Iterable[Policy]) -> dict[str, list[str]]:
             mappings.append(policy.addresses)
         for address in filter(is_ip_address, own):
             claims[address_key(address)] |= policy.vouched_names
-    for node, listed in (entry for mapping in mappings for entry in mapping.items()):
-        for address in filter(is_ip_address, listed):
-            claims[address_key(address)].add(node)
+    for mapping in mappings:
+        for node, addresses in mapping.items():
+            for address in filter(is_ip_address, addresses):
+                claims[address_key(address)].add(node)
     return {address: sorted(names) for address, names in claims.items()}
 
 
 class Sources:
-    """All that may vouch for one node's addresses. A node writes its own Node status, so that is not among them."""
+    """All that may vouch for one node's addresses.
+
+    A node writes its own Node status, so that is not among them.
+    """
 
     def __init__(self, records: Records, node: str, known: Known) -> None:
-        self.records, self.known, self._node = records, known, node
+        self.records = records
+        self.known = known
+        self._node = node
 
     @cached_property
-    def listed(self) -> dict[str, list[str] | None]:
-        certificate, machines = self._certificate(), self.records.machines_of(self._node)
-        return {
-            "certificate": [name.partition(":")[2] for name in certificate.alt_names] if certificate else None,
-            "machine": [address for each in machines for address in each["addresses"]] if machines else None,
-            "inventory": None if self.known.addresses is None else list(self.known.addresses),
-        }
+    def addresses(self) -> dict[str, list[str] | None]:
+        """The addresses that each source holds. A source that does not know the node has None."""
+        by_source: dict[str, list[str] | None] = dict.fromkeys(("certificate", "machine", "inventory"))
+        certificate = self._current_certificate()
+        if certificate:
+            by_source["certificate"] = [name.partition(":")[2] for name in certificate.alt_names]
+        machines = self.records.machines_of(self._node)
+        if machines:
+            of_machines = []
+            for machine in machines:
+                of_machines += machine["addresses"]
+            by_source["machine"] = of_machines
+        if self.known.addresses is not None:
+            by_source["inventory"] = list(self.known.addresses)
+        return by_source
 
     def unvouched(self, addresses: Iterable[str]) -> list[str]:
-        vouched = {address_key(address) for listed in self.listed.values() for address in listed or ()}
-        unlisted = [address for address in addresses if address_key(address) not in vouched]
-        return [address for address in unlisted if not self._is_in_prefix(address) or self._other_holders(address)]
+        vouched: set[str] = set()
+        for of_source in self.addresses.values():
+            vouched.update(map(address_key, of_source or ()))
+        unvouched = []
+        for address in addresses:
+            if address_key(address) in vouched:
+                continue
+            if not self._is_in_prefix(address) or self._other_holders(address):
+                unvouched.append(address)
+        return unvouched
 
-    def accounts(self, unvouched: Sequence[str]) -> Iterator[str]:
-        """What each source holds, in words."""
-        certificate, machine, inventory = (
-            None if listed is None else some(listed, MOST_LISTED) or "no address" for listed in self.listed.values()
-        )
-        yield f"its current certificate holds {certificate}" if certificate else "no valid certificate of it is known"
-        names = some(each["name"] for each in self.records.machines_of(self._node))
-        yield f"the Machine {names} holds {machine}" if machine else _no_machine(self.records.machines or {})
-        yield f"the inventory holds {inventory}" if inventory else "the inventory does not have the node"
+    def explain(self, unvouched: Sequence[str]) -> Iterator[str]:
+        """Say in words what each source holds."""
+        if self.addresses["certificate"] is None:
+            yield "no valid certificate of it is known"
+        else:
+            yield f"its current certificate holds {self._listed('certificate')}"
+        if self.addresses["machine"] is None:
+            yield _why_no_machine(self.records.machines or {})
+        else:
+            names = some(machine["name"] for machine in self.records.machines_of(self._node))
+            yield f"the Machine {names} holds {self._listed('machine')}"
+        if self.addresses["inventory"] is None:
+            yield "the inventory does not have the node"
+        else:
+            yield f"the inventory holds {self._listed('inventory')}"
         for address in filter(self._is_in_prefix, unvouched[:MOST_LISTED]):
-            yield f"no prefix covers {address}, since {some(self._other_holders(address))} has it too"
+            holders = some(self._other_holders(address))
+            yield f"no prefix covers {address}, since {holders} has it too"
+
+    def _listed(self, source: str) -> str:
+        return some(self.addresses[source] or (), MOST_LISTED) or "no address"
 
     def _is_in_prefix(self, address: str) -> bool:
         return lies_in_prefix(address, self.known.addresses or ())
 
     def _other_holders(self, address: str) -> list[str]:
-        in_inventory = self.known.others.get(address_key(address), ())
         holders = self.records.claims.get(address_key(address), set()) - {self._node}
-        return sorted({*holders, *(() if self._node in in_inventory else in_inventory)})
+        # If the node is among the inventory's names, the rest may be other names of its own host.
+        in_inventory = self.known.others.get(address_key(address), ())
+        if self._node not in in_inventory:
+            holders.update(in_inventory)
+        return sorted(holders)
 
-    def _certificate(self) -> Certificate | None:
-        """The newest that the node has or asked for, while it is valid. An address that it has lost stays lost."""
-        records = self.records
-        own = [each for each in records.requests.get(self._node, ()) if each.state == "issued" and each.made_by_node]
-        listed = [each.certificate for each in reversed(own) if each.kind == "serving" and each.has_kubelet_signer]
-        signers = records.serving_bundle or records.trusted
-        verified = (
-            each
-            for each in (self.known.certificates.get("serving"), *listed)
-            if each and each.name == NODE_PREFIX + self._node and chain_of(each, signers)
-        )
-        newest = max(verified, key=lambda each: each.not_before, default=None)
-        return newest if newest and newest.is_valid_at(records.now) else None
+    def _current_certificate(self) -> Certificate | None:
+        """Only the newest serving certificate counts, so that an address once lost stays lost."""
+        candidates = [self.known.certificates.get("serving")]
+        for request in reversed(self.records.requests.get(self._node, ())):
+            is_own_and_issued = request.made_by_node and request.state == "issued"
+            if is_own_and_issued and request.signer == SIGNERS["serving"]:
+                candidates.append(request.certificate)
+        signers = self.records.serving_bundle or self.records.trusted
+        verified = []
+        for cert in filter(None, candidates):
+            if cert.name == NODE_PREFIX + self._node and chain_of(cert, signers):
+                verified.append(cert)
+        newest = max(verified, key=lambda cert: cert.not_before, default=None)
+        if newest and newest.is_valid_at(self.records.now):
+            return newest
+        return None
 
 
-def _no_machine(machines: Mapping[str, Any]) -> str:
+def _why_no_machine(machines: Mapping[str, Any]) -> str:
     if machines["problems"]:
         return f"Machines were not read. {machines['problems'][0].rstrip('.')}"
     if not machines["kinds"]:

@@ -7,8 +7,12 @@ from __future__ import annotations
 import time
 
 import pytest
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet import cluster_steps as kubelet_steps
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.cluster_steps import Order, approve, sign
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet import cluster_steps
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.cluster_steps import (
+    NodeArguments,
+    approve,
+    sign,
+)
 from lab.kubernetes import objects, pki
 
 USER = "system:node:web"
@@ -41,9 +45,9 @@ class Cluster:
         status = objects.decided("Approved", pair=pki.issue(objects.AUTHORITY, user))
         return {"name": name, "outcome": "approved", "message": "", "item": {**item, "status": status}}
 
-    def approve(self, *orders):
+    def approve(self, *batch):
         options = {"kinds": ["serving"], "machine_namespace": "machines", "machine_wait": 0, "issue_timeout": 1}
-        return approve(self.run, orders, access={}, **options)
+        return approve(self.run, batch, access={}, **options)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +65,7 @@ class Cluster:
 )
 def test_request_for_more_than_the_node_never_reaches_the_cluster(sent, cause):
     cluster, honest = Cluster(), pki.request_pem("system:node:db")
-    outcomes = sign(cluster.run, [Order("web", sent), Order("db", honest)], access={}, issue_timeout=1)
+    outcomes = sign(cluster.run, [NodeArguments("web", sent), NodeArguments("db", honest)], access={}, issue_timeout=1)
     assert cause in str(outcomes["web"])
     assert "BEGIN CERTIFICATE" in outcomes["db"]["certificate"]
     assert [arguments["submit"] for dummy, arguments in cluster.calls] == [[honest]]
@@ -70,7 +74,7 @@ def test_request_for_more_than_the_node_never_reaches_the_cluster(sent, cause):
 def test_batch_is_listed_once_and_each_node_gets_its_own_outcome():
     requests = {node: objects.request(node, node) for node in ("web", "db", "forbidden", "bystander")}
     cluster = Cluster(*requests.values())
-    outcomes = cluster.approve(Order("web"), Order("db"), Order("forbidden"))
+    outcomes = cluster.approve(NodeArguments("web"), NodeArguments("db"), NodeArguments("forbidden"))
 
     assert [module for module, dummy in cluster.calls] == ["kubernetes_cluster_info", "kubernetes_csr_step"]
     assert requests["bystander"] not in cluster.calls[1][1]["approve"]
@@ -86,25 +90,27 @@ def test_batch_is_listed_once_and_each_node_gets_its_own_outcome():
     ("restarted_at", "cause"), [(time.time() - 60, "asked for no serving certificate"), ("soon", "did not say when")]
 )
 def test_request_from_before_a_restart_is_left_while_the_others_go_on(monkeypatch, restarted_at, cause):
-    monkeypatch.setattr(kubelet_steps, "_MUST_ASK_SECONDS", 0)
+    monkeypatch.setattr(cluster_steps, "_MUST_ASK_SECONDS", 0)
     stale, fresh = objects.request("web", "web", age=7200), objects.request("db", "db")
     cluster = Cluster(stale, fresh)
-    outcomes = cluster.approve(Order("web", restarted_at=restarted_at), Order("db", restarted_at=time.time() - 60))
+    outcomes = cluster.approve(
+        NodeArguments("web", restarted_at=restarted_at), NodeArguments("db", restarted_at=time.time() - 60)
+    )
     assert cause in str(outcomes["web"])
     assert outcomes["db"]["changed"]
     assert cluster.calls[-1][1]["approve"] == [fresh]
 
 
 def test_failed_reading_during_the_wait_for_one_node_fails_no_other(monkeypatch):
-    monkeypatch.setattr(kubelet_steps, "_MUST_ASK_SECONDS", 0.5)
-    monkeypatch.setattr(kubelet_steps, "_POLL_SECONDS", 0.1)
+    monkeypatch.setattr(cluster_steps, "_MUST_ASK_SECONDS", 0.5)
+    monkeypatch.setattr(cluster_steps, "_POLL_SECONDS", 0.1)
     cluster, restart = Cluster(objects.request("db", "db"), readings=1), time.time() - 60
-    outcomes = cluster.approve(Order("web", restarted_at=restart), Order("db", restarted_at=restart))
+    outcomes = cluster.approve(NodeArguments("web", restarted_at=restart), NodeArguments("db", restarted_at=restart))
     assert str(outcomes["web"]) == "It answered 503."
     assert outcomes["db"]["changed"]
 
 
 @pytest.mark.parametrize(("conflicts", "failure"), [(3, None), (4, "Conflict.")])
 def test_request_that_changes_is_judged_again_three_times(conflicts, failure):
-    outcome = Cluster(objects.request("db", "db"), conflicts=conflicts).approve(Order("db"))["db"]
+    outcome = Cluster(objects.request("db", "db"), conflicts=conflicts).approve(NodeArguments("db"))["db"]
     assert (None if isinstance(outcome, dict) else str(outcome)) == failure

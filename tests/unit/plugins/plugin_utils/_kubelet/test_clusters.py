@@ -15,9 +15,9 @@ def host(alias, ansible_host=None, **variables):
 
 
 def test_host_vouches_with_its_names_its_address_and_its_list():
-    [errand] = cluster_parts([host("Web", "10.0.0.1", domains="example.test", addresses="10.0.0.2")], RUN)
-    assert errand.addresses["web.example.test"] == ["10.0.0.1", "10.0.0.2", "web", "web.example.test"]
-    assert errand.hosts["web.example.test"] == ["Web"]
+    [part] = cluster_parts([host("Web", "10.0.0.1", domains="example.test", addresses="10.0.0.2")], RUN)
+    assert part.addresses["web.example.test"] == ["10.0.0.1", "10.0.0.2", "web", "web.example.test"]
+    assert part.hosts["web.example.test"] == ["Web"]
 
 
 def test_without_an_inventory_only_a_mapping_vouches():
@@ -47,7 +47,7 @@ def test_hosts_whose_cluster_cannot_be_told_are_named():
 
 def test_delegate_names_a_cluster_unless_all_hosts_share_it():
     def visited(*hosts):
-        return [name for errand in cluster_parts(hosts, RUN) for name in errand.hosts]
+        return [name for part in cluster_parts(hosts, RUN) for name in part.hosts]
 
     behind = host("web", delegate="bastion")
     assert visited(behind, host("db", kube_context="prod")) == ["web", "db"]
