@@ -1,6 +1,10 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Find the clusters that approve_csrs must visit, or approve what passes in one of them, from its delegate."""
+"""The action behind approve_csrs.
+
+With `hosts`, it finds the clusters to visit. With `cluster`, it approves what passes in one of them,
+from that cluster's delegate.
+"""
 
 from __future__ import annotations
 
@@ -14,14 +18,16 @@ from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.variables import other_policies, play_policy, require_selected
 from ..plugin_utils._kubelet.approval import Approvals, Approver, ClusterProblem, Scope
 from ..plugin_utils._kubelet.clusters import ClusterPart, cluster_parts, left_out
-from ..plugin_utils._kubelet.evidence import KINDS
 from ..plugin_utils._model.findings import some
 from ..plugin_utils._model.settings import Policy, PolicyError
 from ..plugin_utils._report import kubelet_approvals as report
 
 
 class ActionModule(Action):
-    argument_spec = {"hosts": {"type": "list", "elements": "str"}, "cluster": {"type": "str"}}
+    argument_spec = {
+        "hosts": {"type": "list", "elements": "str"},
+        "cluster": {"type": "str"},
+    }
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         if arguments["cluster"]:
@@ -39,15 +45,18 @@ class ActionModule(Action):
             raise PolicyError("No host of the inventory matches nodecert_hosts and --limit, so nothing is approved.")
         policies = [self._policy_of(host) for host in hosts]
         require_selected(self._task, {policy.hosts for policy in policies}, hosts)
-        if unplaced := left_out(policies):
+        unplaced = left_out(policies)
+        if unplaced:
             Display().warning(
                 f"Other hosts name a cluster or a delegate, so these are left out: {some(unplaced)}. "
                 "Set nodecert_agents to say whether they have a kubelet."
             )
-        clusters, bystanders = [], list(other_policies(self.task_vars, set(hosts), self._policy_of))
+        bystanders = list(other_policies(self.task_vars, set(hosts), self._policy_of))
+        clusters = []
         for number, part in enumerate(cluster_parts(policies, default, bystanders)):
-            self.state.notes.put(f"cluster {number}", {"part": asdict(part), "is_narrowed": is_narrowed})
-            clusters.append({"id": f"cluster {number}", "delegate": part.delegate})
+            cluster_id = f"cluster {number}"
+            self.state.notes.put(cluster_id, {"part": asdict(part), "is_narrowed": is_narrowed})
+            clusters.append({"id": cluster_id, "delegate": part.delegate})
         if not clusters:
             raise PolicyError("nodecert_agents gives none of these hosts a kubelet, so no cluster is visited.")
         return {"clusters": clusters}
@@ -58,53 +67,79 @@ class ActionModule(Action):
         except PolicyError as error:
             raise PolicyError(f"{host}: {error}") from None
 
-    def _approve(self, cluster: str) -> dict[str, Any]:
-        note = self.state.notes.get(cluster)
-        part, dry_run = ClusterPart(**note["part"]), bool(self._task.check_mode)
-        known = {node: part.known(node) for node in (*part.addresses, *part.overruled)}
-        nodes = None if part.takes_unlisted and not note["is_narrowed"] else part.hosts.keys()
+    def _approve(self, cluster_id: str) -> dict[str, Any]:
+        note = self.state.notes.get(cluster_id)
+        part = ClusterPart(**note["part"])
         try:
-            approver = self._read(part, Scope(known, nodes, KINDS, part.machine_namespace, part.known(None)))
+            approver = self._read(part, is_narrowed=note["is_narrowed"])
         except ClusterProblem as problem:
-            for host in {host for hosts in part.hosts.values() for host in hosts} or [part.delegate]:
-                self.state.entries.put(host, report.failure_entry(str(problem)))
+            self._keep_failure(part, str(problem))
             return {"msg": str(problem)}
-        waits = {"machine_wait": part.machine_wait, "issue_timeout": part.issue_timeout}
-        approvals = approver.approve(**waits, dry_run=dry_run)
-
+        approvals = approver.approve(
+            machine_wait=part.machine_wait,
+            issue_timeout=part.issue_timeout,
+            dry_run=bool(self._task.check_mode),
+        )
         untied = self._keep_entries(approver, approvals, part)
-        findings = report.fleet_findings(approver.judged.get(None, []), untied, self._repair_command())
-        self.state.fleet_findings.put(cluster, findings)
+        nameless = approver.judged.get(None, [])
+        findings = report.fleet_findings(nameless, untied, self._repair_command())
+        self.state.fleet_findings.put(cluster_id, findings)
         return {"changed": bool(approvals.approved), "approved": len(approvals.approved)}
 
-    def _read(self, part: ClusterPart, scope: Scope) -> Approver:
+    def _read(self, part: ClusterPart, *, is_narrowed: bool) -> Approver:
+        takes_unlisted = part.takes_unlisted and not is_narrowed
+        scope = Scope(
+            known={node: part.known(node) for node in (*part.addresses, *part.overruled)},
+            nodes=None if takes_unlisted else part.hosts.keys(),
+            machine_namespace=part.machine_namespace,
+            unlisted=part.known(None),
+        )
         approver = Approver(self.try_module, part.access, scope)
         approver.read()
-        if scope.nodes is None and part.leaves:
-            # Only a reading tells which other nodes there are. None stands for the requests that name no node.
+        if takes_unlisted and part.leaves:
+            # Only the cluster knows the unlisted nodes. None stands for requests that name no node.
             nodes: set[Any] = approver.judged.keys() - part.leaves
             approver.narrow_to(nodes | part.hosts.keys())
         return approver
 
+    def _keep_failure(self, part: ClusterPart, problem: str) -> None:
+        hosts = set()
+        for of_node in part.hosts.values():
+            hosts.update(of_node)
+        for host in hosts or [part.delegate]:
+            self.state.entries.put(host, report.failure_entry(problem))
+
     def _keep_entries(self, approver: Approver, approvals: Approvals, part: ClusterPart) -> dict[str, list[str]]:
-        """Gives the nodes whose client request only a repair can answer, each with the hosts that it is."""
-        manner, untied = {"dry_run": bool(self._task.check_mode), "awaited": part.issue_timeout > 0}, {}
+        """Return the nodes whose client request only a repair can answer, each with its hosts."""
         inventory = set(map(str, self.task_vars["groups"]["all"]))
-        for node, judged in ((node, judged) for node, judged in approver.judged.items() if node):
+        untied = {}
+        for node, judged in approver.judged.items():
+            if not node:
+                continue
             hosts = part.hosts.get(node, [])
-            name = hosts[0] if hosts else node
             if report.is_untied(judged):
                 untied[node] = hosts
-            # Another cluster may have a node of this name, and the inventory a host that is not this node.
-            is_taken = name in self.state.entries or (not hosts and name in inventory)
-            key = f"{node} at {approver.answer['server']}" if is_taken else name
-            self.state.entries.put(
-                key, report.node_entry(judged, hosts, approvals.approved, approvals.errors, **manner)
+            name = hosts[0] if hosts else node
+            # Another cluster may have a node of this name, or the inventory an unrelated host.
+            names_other_host = not hosts and name in inventory
+            if name in self.state.entries or names_other_host:
+                name = f"{node} at {approver.answer['server']}"
+            entry = report.node_entry(
+                judged,
+                hosts,
+                approvals.approved,
+                approvals.errors,
+                dry_run=bool(self._task.check_mode),
+                awaited=part.issue_timeout > 0,
             )
+            self.state.entries.put(name, entry)
         return untied
 
     def _repair_command(self) -> list[str]:
-        sources = [word for source in self.task_vars.get("ansible_inventory_sources") or () for word in ("-i", source)]
+        command = ["ansible-playbook"]
+        for source in self.task_vars.get("ansible_inventory_sources") or ():
+            command += ["-i", str(source)]
         playbook = Path(self.task_vars["playbook_dir"], "repair.yml")
-        playbook = playbook.relative_to(Path.cwd()) if playbook.is_relative_to(Path.cwd()) else playbook
-        return ["ansible-playbook", *map(str, sources), str(playbook)]
+        if playbook.is_relative_to(Path.cwd()):
+            playbook = playbook.relative_to(Path.cwd())
+        return [*command, str(playbook)]

@@ -20,11 +20,17 @@ class ActionModule(ClusterAction):
     }
 
     def use(self, approver: Approver, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        waits = {name: arguments[name] for name in ("machine_wait", "issue_timeout")}
-        approvals = approver.approve(**waits, dry_run=bool(self._task.check_mode))
+        approvals = approver.approve(
+            machine_wait=arguments["machine_wait"],
+            issue_timeout=arguments["issue_timeout"],
+            dry_run=bool(self._task.check_mode),
+        )
         approved = approvals.approved
         result: dict[str, Any] = {"changed": bool(approved), "approved": list(approved)}
         if self._task.diff:
-            result["diff"] = {"prepared": "\n".join(f"+ Approved. {each.reason}" for each in approved.values())}
-        problems = approver.problems(approvals, awaited=waits["issue_timeout"] > 0)
-        return {**result, "failed": True, "msg": some(problems, 3)} if problems else result
+            lines = [f"+ Approved. {judged.reason}" for judged in approved.values()]
+            result["diff"] = {"prepared": "\n".join(lines)}
+        problems = approver.problems(approvals, awaited=arguments["issue_timeout"] > 0)
+        if problems:
+            result.update(failed=True, msg=some(problems, 3))
+        return result

@@ -24,29 +24,41 @@ CLUSTER_OPTIONS: dict[str, Any] = {
 
 
 class ClusterAction(Action):
-    """A subclass gives `use`."""
+    """Reads a cluster, and returns its requests with their verdicts."""
 
     argument_spec: Mapping[str, Any] = CLUSTER_OPTIONS
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        try:
-            addresses = VARIABLES["addresses"](arguments["addresses"])
-        except PolicyError as error:
-            raise PolicyError(f"Each entry of addresses {error}, or a list of them.") from None
-        others = {address_key(address): [node] for node, listed in addresses.items() for address in listed}
-        known = {node: Known([node, *listed], others=others) for node, listed in addresses.items()}
-        for node in map(str.lower, arguments["overrule_denials"]):
-            known[node] = known.get(node, Known()).overruling_denials()
-        nodes = None if arguments["nodes"] is None else {node.lower() for node in arguments["nodes"]}
-        scope = Scope(known, nodes, machine_namespace=arguments["machine_namespace"])
-        approver = Approver(self.try_module, {name: arguments[name] for name in access_options()}, scope)
+        access = {name: arguments[name] for name in access_options()}
+        approver = Approver(self.try_module, access, _scope(arguments))
         try:
             approver.read()
             result = self.use(approver, arguments)
         except ClusterProblem as problem:
             return {"failed": True, "msg": str(problem)}
-        requests = [each.describe() for each in approver.requests]
+        requests = [judged.describe() for judged in approver.requests]
         return {**result, "requests": requests, "verified": approver.answer["verified"]}
 
     def use(self, approver: Approver, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Act on the cluster once it is read, and return further fields of the result."""
         raise NotImplementedError
+
+
+def _scope(arguments: Mapping[str, Any]) -> Scope:
+    try:
+        addresses_by_node = VARIABLES["addresses"](arguments["addresses"])
+    except PolicyError as error:
+        raise PolicyError(f"Each entry of addresses {error}, or a list of them.") from None
+    holders = {}
+    for node, addresses in addresses_by_node.items():
+        for address in addresses:
+            holders[address_key(address)] = [node]
+    known = {}
+    for node, addresses in addresses_by_node.items():
+        known[node] = Known([node, *addresses], others=holders)
+    for node in map(str.lower, arguments["overrule_denials"]):
+        known[node] = known.get(node, Known()).overruling_denials()
+    nodes = None
+    if arguments["nodes"] is not None:
+        nodes = {node.lower() for node in arguments["nodes"]}
+    return Scope(known, nodes, machine_namespace=arguments["machine_namespace"])
