@@ -22,9 +22,9 @@ from .exec_plugin import run_plugin
 from .kubeconfig import Kubeconfig
 from .memory_files import in_memory
 
-# All that a damaged file or a failing server can make a login raise.
+# A damaged file or a failing server can make a login raise any of these.
 UNUSABLE = (ConnectionProblem, FileProblem, OSError, ValueError)
-# The review is answered and not stored.
+# The server answers these reviews without storing them, so they change nothing.
 _REVIEW = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 _ACCESS_REVIEW = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
@@ -38,23 +38,29 @@ def session_to(kubeconfig: Kubeconfig, context: ssl.SSLContext, timeout: float) 
     server, via = kubeconfig.server, kubeconfig.proxy
     if via and via.scheme != "http":
         raise ConnectionProblem("tls_hello", "local_limit", f"its {via.scheme} proxy is not a plain HTTP one")
-    proxy = via and (via.hostname or "", via.port or 80, unquote(via.username or ""), unquote(via.password or ""))
+    proxy = None
+    if via:
+        user, password = unquote(via.username or ""), unquote(via.password or "")
+        proxy = (via.hostname or "", via.port or 80, user, password)
     return Session(
         server.hostname or "",
         server.port or 443,
         context,
         timeout=timeout,
-        proxy=proxy or None,
+        proxy=proxy,
         server_name=kubeconfig.server_name,
     )
 
 
 class Login:
-    """Each question opens a connection of its own."""
+    """A login at the API server. Each public method opens a connection of its own."""
 
     def __init__(self, kubeconfig: Kubeconfig, session: Session, token: str = "") -> None:
-        self._session, self._prefix = session, kubeconfig.server.path.rstrip("/")
-        self._headers = {"Content-Type": "application/json", **({"Authorization": f"Bearer {token}"} if token else {})}
+        self._session = session
+        self._prefix = kubeconfig.server.path.rstrip("/")
+        self._headers = {"Content-Type": "application/json"}
+        if token:
+            self._headers["Authorization"] = f"Bearer {token}"
 
     @classmethod
     def verified(cls, kubeconfig: Kubeconfig, credential: bytes | None, timeout: float) -> Login:
@@ -72,57 +78,59 @@ class Login:
         if credential:
             with in_memory(credential) as file:
                 context.load_cert_chain(file.path, password=b"")
-        return cls(kubeconfig, session_to(kubeconfig, context, timeout), token if context.check_hostname else "")
+        if not context.check_hostname:
+            token = ""
+        return cls(kubeconfig, session_to(kubeconfig, context, timeout), token)
 
     def identity(self) -> dict[str, Any]:
-        """The server's `status` and `time`, and the `user` that it takes the client for."""
+        """Return the server's `status` and `time`, and the `user` that it takes the client for."""
         with closing(self._session):
             reply = self._send("POST", _REVIEW, b"{}")
             if reply.status == 404:
-                # 1.27 permits the review and does not serve it. To list reviews is forbidden in every version.
+                # Kubernetes 1.27 permits the review but does not serve it. Listing reviews is
+                # forbidden in every version, and the refusal names the user.
                 reply = self._send("GET", _REVIEW)
-        answer = _mapping(reply)
-        try:
-            # Before 1.28 the review is forbidden, in words that name the user.
-            forbidden = re.search(r'User "([^"]+)" cannot', answer.get("message", ""))
-            user = forbidden.group(1) if forbidden else answer["status"]["userInfo"]["username"]
-        except (LookupError, TypeError):
-            user = None
-        return {"status": reply.status, "user": user if isinstance(user, str) else None, "time": reply.time}
+        return {"status": reply.status, "user": _user_in(_json_object(reply)), "time": reply.time}
 
     def node_status(self, name: str) -> dict[str, Any]:
-        """What the cluster knows of a node: its `addresses`, and for how long its kubelet has been `silent`."""
+        """Return a Node's `addresses`, and for how many seconds its kubelet has been `silent`."""
         with closing(self._session):
             node = self._send("GET", f"/api/v1/nodes/{quote(name, safe='')}")
             lease = self._send("GET", f"{_LEASES}/{quote(name, safe='')}")
-        status, spec = section(_mapping(node), "status"), section(_mapping(lease), "spec")
-        ready = [each for each in _entries(status, "conditions") if each.get("type") == "Ready"]
+        status = section(_json_object(node), "status")
+        lease_spec = section(_json_object(lease), "spec")
+        heartbeats = [lease_spec.get("renewTime")]
         # A kubelet that has just registered makes its Lease only ten seconds later.
-        signs = [spec.get("renewTime"), *(each.get("lastHeartbeatTime") for each in ready)]
-        # The kubelet wrote them by its own clock, which may have been set since.
-        clocks = [time.time(), *([lease.time["date"] + 0.5] if lease.time else [])]
-        silences = [abs(now - moment) for now in clocks for moment in map(_moment, signs) if moment]
-        duration = spec.get("leaseDurationSeconds")
+        for condition in _entries(status, "conditions"):
+            if condition.get("type") == "Ready":
+                heartbeats.append(condition.get("lastHeartbeatTime"))
+        duration = lease_spec.get("leaseDurationSeconds")
         return {
             "status": node.status,
-            "addresses": [str(each.get("address")) for each in _entries(status, "addresses")],
-            "silent": min(silences, default=None),
+            "addresses": [str(entry.get("address")) for entry in _entries(status, "addresses")],
+            "silent": _seconds_since(heartbeats, lease),
             "lease_seconds": duration if isinstance(duration, int) else _USUAL_LEASE_SECONDS,
         }
 
     def may_create_requests(self) -> bool:
-        wanted = {"group": "certificates.k8s.io", "resource": "certificatesigningrequests", "verb": "create"}
+        attributes = {
+            "group": "certificates.k8s.io",
+            "resource": "certificatesigningrequests",
+            "verb": "create",
+        }
+        review = json.dumps({"spec": {"resourceAttributes": attributes}})
         with closing(self._session):
-            reply = self._send("POST", _ACCESS_REVIEW, json.dumps({"spec": {"resourceAttributes": wanted}}).encode())
-        return section(_mapping(reply), "status").get("allowed") is not False
+            reply = self._send("POST", _ACCESS_REVIEW, review.encode())
+        return section(_json_object(reply), "status").get("allowed") is not False
 
     def requests(self) -> list[dict[str, Any]]:
         with closing(self._session):
             return [slim(item) for item in all_pages(self._page) if isinstance(item, dict)]
 
     def _page(self, token: str | None) -> dict[str, Any]:
-        reply = self._send("GET", f"{REQUESTS}?{urlencode({'limit': PAGE_SIZE, 'continue': token or ''})}")
-        page = _mapping(reply)
+        query = urlencode({"limit": PAGE_SIZE, "continue": token or ""})
+        reply = self._send("GET", f"{REQUESTS}?{query}")
+        page = _json_object(reply)
         if reply.status != 200 or "items" not in page:
             raise ConnectionProblem("http", "refused", f"the list of requests was answered with {reply.status}")
         return page
@@ -131,7 +139,7 @@ class Login:
         return self._session.request(method, self._prefix + path, self._headers, body, limit=_PAGE_LIMIT)
 
 
-def _mapping(reply: Reply) -> dict[str, Any]:
+def _json_object(reply: Reply) -> dict[str, Any]:
     try:
         answer = json.loads(reply.body)
     except (ValueError, RecursionError):
@@ -139,11 +147,41 @@ def _mapping(reply: Reply) -> dict[str, Any]:
     return answer if isinstance(answer, dict) else {}
 
 
+def _user_in(answer: dict[str, Any]) -> str | None:
+    try:
+        # Before Kubernetes 1.28 the review is forbidden, in words that name the user.
+        forbidden = re.search(r'User "([^"]+)" cannot', answer.get("message", ""))
+        if forbidden:
+            return forbidden.group(1)
+        user = answer["status"]["userInfo"]["username"]
+    except (LookupError, TypeError):
+        return None
+    return user if isinstance(user, str) else None
+
+
 def _entries(mapping: dict[str, Any], key: str) -> list[dict[str, Any]]:
-    listed = mapping.get(key)
-    return [section(each) for each in listed] if isinstance(listed, list) else []
+    entries = mapping.get(key)
+    if not isinstance(entries, list):
+        return []
+    return [section(entry) for entry in entries]
 
 
-def _moment(text: object) -> float | None:
+def _seconds_since(heartbeats: list[Any], reply: Reply) -> float | None:
+    # The kubelet wrote the times by its own clock, which may have been set since. So the server's
+    # clock counts too.
+    clocks = [time.time()]
+    if reply.time:
+        clocks.append(reply.time["date"] + 0.5)
+    ages = []
+    for heartbeat in map(_parse_time, heartbeats):
+        if heartbeat:
+            ages += [abs(now - heartbeat) for now in clocks]
+    return min(ages, default=None)
+
+
+def _parse_time(text: object) -> float | None:
     match = re.fullmatch(r"(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)(\.\d+)?Z", str(text))
-    return calendar.timegm(tuple(map(int, match.groups()[:6]))) + float(match[7] or 0) if match else None
+    if not match:
+        return None
+    *fields, fraction = match.groups()
+    return calendar.timegm(tuple(map(int, fields))) + float(fraction or 0)

@@ -16,10 +16,13 @@ _SWITCHES = ("rotateCertificates", "serverTLSBootstrap")
 def read_configuration(path: str | None, drop_in_folder: str | None) -> dict[str, Any]:
     """Raises FileProblem."""
     config: dict[str, Any] = {}
-    for each in filter(None, (path, *_drop_ins(drop_in_folder))):
-        document = read_document(each)
+    paths = _drop_ins(drop_in_folder)
+    if path:
+        paths.insert(0, path)
+    for file in paths:
+        document = read_document(file)
         if document.get("kind") != "KubeletConfiguration":
-            raise FileProblem("invalid", f"{each} is not of the kind KubeletConfiguration")
+            raise FileProblem("invalid", f"{file} is not of the kind KubeletConfiguration")
         config = _merged(config, document)
     return config
 
@@ -30,17 +33,19 @@ def misspelt_switches(config: Mapping[str, Any]) -> list[str]:
 
 
 def _drop_ins(folder: str | None) -> list[str]:
-    """In the order of Go's WalkDir, which enters a subfolder where its name falls among the files."""
+    """The order is that of Go's WalkDir, which sorts subfolders in among the files."""
     if not folder:
         return []
     if not os.path.lexists(folder):
         raise FileProblem("invalid", f"--config-dir names {folder}, which does not exist")
-    paths = [os.path.join(parent, name) for parent, dummy, names in os.walk(folder) for name in names]
-    return sorted((path for path in paths if path.endswith(".conf")), key=lambda path: path.split(os.sep))
+    paths = []
+    for parent, dummy, names in os.walk(folder):
+        paths += [os.path.join(parent, name) for name in names if name.endswith(".conf")]
+    return sorted(paths, key=lambda path: path.split(os.sep))
 
 
 def _merged(base: Mapping[str, Any], patch: Mapping[str, Any]) -> dict[str, Any]:
-    """A JSON merge patch: mappings merge, null deletes, and anything else replaces."""
+    """Apply a JSON merge patch: mappings merge, null deletes, and anything else replaces."""
     merged = dict(base)
     for key, value in patch.items():
         if value is None:

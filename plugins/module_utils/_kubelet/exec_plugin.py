@@ -14,25 +14,34 @@ from .kubeconfig import Kubeconfig
 
 
 class PluginError(FileProblem):
-    """It never quotes the plugin, whose output may hold a token."""
+    """The plugin failed. The message never quotes its output, which may hold a token."""
 
 
 def run_plugin(kubeconfig: Kubeconfig, timeout: float) -> tuple[str, bytes | None]:
-    """A token, or a certificate and its key as PEM."""
+    """Return a token, or a certificate and its key as PEM."""
     plugin = section(kubeconfig.user, "exec")
     command = text(plugin, "command")
     if not command:
         raise FileProblem("unknown", f"{kubeconfig.path} logs in through an auth-provider, which only Go has")
     if os.sep in command:
         command = os.path.join(os.path.dirname(kubeconfig.path), command)
-    request = {"apiVersion": plugin.get("apiVersion"), "kind": "ExecCredential", "spec": {"interactive": False}}
+    request = {
+        "apiVersion": plugin.get("apiVersion"),
+        "kind": "ExecCredential",
+        "spec": {"interactive": False},
+    }
     environment = {"PATH": os.environ.get("PATH", os.defpath), **kubeconfig.environment}
-    environment.update({text(section(each), "name"): text(section(each), "value") for each in plugin.get("env") or ()})
+    for variable in map(section, plugin.get("env") or ()):
+        environment[text(variable, "name")] = text(variable, "value")
     environment["KUBERNETES_EXEC_INFO"] = json.dumps(request)
     arguments = [command, *map(str, plugin.get("args") or ())]
     try:
         output = subprocess.check_output(
-            arguments, env=environment, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=3 * timeout
+            arguments,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            timeout=3 * timeout,
         )
         status = section(json.loads(output), "status")
     except (OSError, ValueError, subprocess.SubprocessError) as error:

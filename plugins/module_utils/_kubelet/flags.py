@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The kubelet's flags and environment: those of the running process, or of its systemd unit while it is down."""
+"""Read the kubelet's flags and environment from its process, or from its unit while it is down."""
 
 from __future__ import annotations
 
@@ -13,7 +13,12 @@ from typing import Iterable, Iterator, NamedTuple, Sequence
 
 from .._node.files import CONFIG_LIMIT, FileProblem, read_file
 
-UNIT_FOLDERS = ("/etc/systemd/system", "/run/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system")
+UNIT_FOLDERS = (
+    "/etc/systemd/system",
+    "/run/systemd/system",
+    "/usr/lib/systemd/system",
+    "/lib/systemd/system",
+)
 # No other flag is read, so that none can carry a secret off the node.
 _VALUES = (
     "kubeconfig",
@@ -31,9 +36,10 @@ _SWITCHES = ("rotate-certificates", "rotate-server-certificates")
 
 class Flags(NamedTuple):
     values: dict[str, str]
-    source: str | None  # process, or the unit's path
+    # The source is "process" or the unit's path. It is None if no kubelet was found.
+    source: str | None
     environment: dict[str, str]
-    # The running kubelet's folder in /proc.
+    # This is the running kubelet's folder in /proc.
     process: str | None = None
 
 
@@ -46,8 +52,11 @@ def read_flags(kubeconfig: str | None) -> Flags:
 
 
 def flags_in_container(kubeconfig: str) -> Flags:
-    """Of a kubelet that knows this file by another path. Its other paths mean nothing here, so they are left out."""
-    for folder, values in _kubelets():
+    """Find the kubelet that knows this file by another path.
+
+    Its other paths mean nothing outside its container, so they are left out.
+    """
+    for folder, values in _running_kubelets():
         if _is_same_file(f"{folder}/root{values['kubeconfig']}", kubeconfig):
             kept = {name: values[name] for name in ("hostname-override", *_SWITCHES) if name in values}
             return Flags(kept, "process", _environment_of(folder), folder)
@@ -55,16 +64,22 @@ def flags_in_container(kubeconfig: str) -> Flags:
 
 
 def parse_flags(words: Sequence[str]) -> dict[str, str]:
-    found = {}
+    values = {}
     for word, following in zip(words, [*words[1:], ""]):
         name, equals, value = word[2:].partition("=")
         name = name.replace("_", "-")
-        if word.startswith("--") and name in _VALUES + _SWITCHES:
-            found[name] = value if equals else "true" if name in _SWITCHES else following
-    return found
+        if not word.startswith("--") or name not in _VALUES + _SWITCHES:
+            continue
+        if equals:
+            values[name] = value
+        elif name in _SWITCHES:
+            values[name] = "true"
+        else:
+            values[name] = following
+    return values
 
 
-def _kubelets() -> Iterator[tuple[str, dict[str, str]]]:
+def _running_kubelets() -> Iterator[tuple[str, dict[str, str]]]:
     for folder in glob.glob("/proc/[0-9]*"):
         with suppress(OSError):
             with open(f"{folder}/comm", "rb") as comm:
@@ -78,7 +93,7 @@ def _kubelets() -> Iterator[tuple[str, dict[str, str]]]:
 
 def _of_processes() -> Iterator[Flags]:
     """A kubelet in a container, as kind and minikube run them, is not this host's."""
-    for folder, values in _kubelets():
+    for folder, values in _running_kubelets():
         path = values.get("config") or values["kubeconfig"]
         if _is_same_file(f"{folder}/root{path}", path):
             yield Flags(values, "process", _environment_of(folder), folder)
@@ -93,8 +108,12 @@ def _environment_of(folder: str) -> dict[str, str]:
 
 
 def _variables(assignments: Iterable[str]) -> dict[str, str]:
-    parts = (assignment.partition("=") for assignment in assignments)
-    return {name: value for name, equals, value in parts if name and equals}
+    variables = {}
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
+        if name and equals:
+            variables[name] = value
+    return variables
 
 
 def _is_same_file(theirs: str, ours: str) -> bool:
@@ -119,47 +138,62 @@ def _words(text: str) -> list[str]:
         return text.split()
 
 
-def _assignments(text: str) -> list[tuple[str, str]]:
+def _assignments(text: str) -> Iterator[tuple[str, str]]:
     lines = [line.strip() for line in text.splitlines()]
-    joined = "\n".join(line for line in lines if not line.startswith(("#", ";"))).replace("\\\n", " ")
-    return [
-        (name.strip(), value.strip())
-        for name, equals, value in (line.partition("=") for line in joined.split("\n"))
-        if equals
-    ]
+    without_comments = "\n".join(line for line in lines if not line.startswith(("#", ";")))
+    for line in without_comments.replace("\\\n", " ").split("\n"):
+        name, equals, value = line.partition("=")
+        if equals:
+            yield name.strip(), value.strip()
 
 
 def unit_path() -> str | None:
-    return next(filter(os.path.isfile, (f"{folder}/kubelet.service" for folder in UNIT_FOLDERS)), None)
+    for folder in UNIT_FOLDERS:
+        path = f"{folder}/kubelet.service"
+        if os.path.isfile(path):
+            return path
+    return None
 
 
 def _of_unit() -> Flags:
     unit = unit_path()
     if not unit:
         return Flags({}, None, {})
-    drop_ins = {
-        os.path.basename(path): path
-        for folder in reversed(UNIT_FOLDERS)
-        for path in glob.glob(f"{folder}/kubelet.service.d/*.conf")
-    }
-    texts = [_text(path) for path in (unit, *(drop_ins[name] for name in sorted(drop_ins)))]
+    # Of drop-ins with the same name, the one in the earliest folder counts.
+    drop_ins: dict[str, str] = {}
+    for folder in UNIT_FOLDERS:
+        for path in glob.glob(f"{folder}/kubelet.service.d/*.conf"):
+            drop_ins.setdefault(os.path.basename(path), path)
+    texts = [_text(unit)]
+    for name in sorted(drop_ins):
+        texts.append(_text(drop_ins[name]))
     command, environment = read_unit("\n".join(texts))
     return Flags(parse_flags(command), unit, environment)
 
 
 def read_unit(text: str) -> tuple[list[str], dict[str, str]]:
-    """The words of ExecStart, with variables expanded as systemd does, and the variables."""
+    """Return the words of ExecStart, expanded as systemd does it, and the unit's variables."""
     settings: dict[str, list[str]] = {"ExecStart": [], "Environment": [], "EnvironmentFile": []}
     for name, value in _assignments(text):
-        if name in settings:
-            settings[name] = [*settings[name], value] if value else []
-    variables = _variables(word for line in settings["Environment"] for word in _words(line))
+        if name not in settings:
+            continue
+        if value:
+            settings[name].append(value)
+        else:
+            settings[name].clear()  # To systemd, an empty value resets the list.
+
+    variables = {}
+    for line in settings["Environment"]:
+        variables.update(_variables(_words(line)))
     for path in settings["EnvironmentFile"]:
-        variables.update((name, " ".join(_words(value))) for name, value in _assignments(_text(path.lstrip("-"))))
+        for name, value in _assignments(_text(path.lstrip("-"))):
+            variables[name] = " ".join(_words(value))
+
     command: list[str] = []
     for word in _words(" ".join(settings["ExecStart"])):
+        # $NAME is split into words, and ${NAME} is not.
         if re.fullmatch(r"\$\w+", word):
             command += _words(variables.get(word[1:], ""))
         else:
-            command.append(re.sub(r"\$\{(\w+)\}", lambda match: variables.get(match.group(1), ""), word))
+            command.append(re.sub(r"\$\{(\w+)\}", lambda match: variables.get(match[1], ""), word))
     return command, variables

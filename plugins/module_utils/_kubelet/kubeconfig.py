@@ -1,11 +1,15 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""A kubeconfig on a node. It may embed keys and tokens, so only named fields ever leave this module's objects."""
+"""A kubeconfig on a node, and the proxy through which the kubelet reaches its server.
+
+A kubeconfig may embed keys and tokens, so no message quotes its content.
+"""
 
 from __future__ import annotations
 
 import base64
 import binascii
+import ipaddress
 import os
 from typing import Any, Mapping
 from urllib.parse import SplitResult, urlsplit
@@ -13,7 +17,6 @@ from urllib.parse import SplitResult, urlsplit
 from .._node.files import PEM_LIMIT, FileProblem, read_file
 from . import documents
 from .documents import section, text
-from .proxies import proxy_for
 
 _CREDENTIALS = ("client-certificate", "client-key")
 
@@ -42,28 +45,33 @@ class Kubeconfig:
     def read(cls, path: str) -> Kubeconfig:
         """An empty file counts as missing: the kubelet writes either anew from its bootstrap file."""
         document = documents.read_document(path)
-        is_empty = not any(document.get(part) for part in ("clusters", "contexts", "users", "current-context"))
+        parts = ("clusters", "contexts", "users", "current-context")
+        is_empty = not any(document.get(part) for part in parts)
         if is_empty and (document.get("kind") or "Config") == "Config":
             raise FileProblem("missing", f"{path} is empty")
         return cls(path, document)
 
     @classmethod
     def new(cls, path: str, server: str) -> Kubeconfig:
+        context = {"cluster": "default-cluster", "user": "default-auth"}
         document = {
             "apiVersion": "v1",
             "kind": "Config",
             "clusters": [{"name": "default-cluster", "cluster": {"server": server}}],
-            "contexts": [
-                {"name": "default-context", "context": {"cluster": "default-cluster", "user": "default-auth"}}
-            ],
+            "contexts": [{"name": "default-context", "context": context}],
             "current-context": "default-context",
         }
         return cls(path, document)
 
-    def _entry(self, kind: str, name: object) -> dict[str, Any]:
+    def _entries(self, kind: str) -> list[Any]:
         entries = self._document.get(f"{kind}s")
-        named = (entry for entry in entries if section(entry).get("name") == name) if isinstance(entries, list) else ()
-        return section(next(iter(named), None), kind)
+        return entries if isinstance(entries, list) else []
+
+    def _entry(self, kind: str, name: object) -> dict[str, Any]:
+        for entry in self._entries(kind):
+            if section(entry).get("name") == name:
+                return section(entry, kind)
+        return {}
 
     def route_through(self, environment: Mapping[str, str]) -> None:
         """Take the proxy that a kubelet with these variables would."""
@@ -71,14 +79,10 @@ class Kubeconfig:
         self.proxy = self.proxy or proxy_for(self.server, environment)
 
     def _url(self, field: str) -> SplitResult:
-        given = text(self.cluster, field)
-        try:
-            url = urlsplit(given if "://" in given else f"https://{given}")
-            if url.hostname and url.port != 0:
-                return url
-        except ValueError:
-            pass
-        raise FileProblem("invalid", f"{self.path} has no usable {field} in its current cluster")
+        url = _parse_url(text(self.cluster, field), "https")
+        if not url:
+            raise FileProblem("invalid", f"{self.path} has no usable {field} in its current cluster")
+        return url
 
     @property
     def login(self) -> str:
@@ -87,27 +91,30 @@ class Kubeconfig:
             return "certificate"
         if self.user.get("exec") or self.user.get("auth-provider"):
             return "exec"
-        return "token" if self.user.get("token") or self.user.get("tokenFile") else "none"
+        if self.user.get("token") or self.user.get("tokenFile"):
+            return "token"
+        return "none"
 
-    def _holder(self, field: str) -> dict[str, Any]:
+    def _section_with(self, field: str) -> dict[str, Any]:
         return self.user if field in _CREDENTIALS else self.cluster
 
     def has(self, field: str) -> bool:
-        return any(text(self._holder(field), name) for name in (field, f"{field}-data"))
+        entry = self._section_with(field)
+        return bool(text(entry, field) or text(entry, f"{field}-data"))
 
     def file_of(self, field: str) -> str | None:
-        """The file that a field names, unless the data is embedded."""
-        holder = self._holder(field)
-        if text(holder, f"{field}-data") or not text(holder, field):
+        """Return the file that a field names, unless the data is embedded."""
+        entry = self._section_with(field)
+        if text(entry, f"{field}-data") or not text(entry, field):
             return None
-        return os.path.normpath(os.path.join(os.path.dirname(self.path), holder[field]))
+        return os.path.normpath(os.path.join(os.path.dirname(self.path), entry[field]))
 
     def content_of(self, field: str) -> bytes:
         """Raises FileProblem."""
         path = self.file_of(field)
         if path:
             return read_file(path, PEM_LIMIT)
-        embedded = text(self._holder(field), f"{field}-data")
+        embedded = text(self._section_with(field), f"{field}-data")
         if not embedded:
             raise FileProblem("missing", f"{self.path} has no {field}")
         try:
@@ -116,7 +123,7 @@ class Kubeconfig:
             raise FileProblem("damaged", f"the {field}-data in {self.path} is not base64") from None
 
     def credential(self) -> bytes | None:
-        """The user's certificate and key as PEM, if both can be read."""
+        """Return the user's certificate and key as PEM, if both can be read."""
         try:
             return b"\n".join(map(self.content_of, _CREDENTIALS))
         except FileProblem:
@@ -130,16 +137,17 @@ class Kubeconfig:
         return read_file(path, PEM_LIMIT).decode(errors="replace").strip()
 
     def without_users(self) -> Kubeconfig:
-        """A bootstrap file's way to the cluster, without its token, fit to be written to another folder."""
-        named = self.file_of("certificate-authority")
-        self.cluster.update({"certificate-authority": named} if named else {})
+        """Turn a bootstrap file into a kubeconfig without its token."""
+        ca_file = self.file_of("certificate-authority")
+        if ca_file:
+            # The result may be written to another folder, where a relative path would not hold.
+            self.cluster["certificate-authority"] = ca_file
         return Kubeconfig(self.path, {**self._document, "users": []})
 
     def point_at(self, pair: str) -> None:
         self.user = dict.fromkeys(_CREDENTIALS, pair)
         name = self._context.setdefault("user", "default-auth")
-        users = self._document.get("users")
-        others = [entry for entry in users if section(entry).get("name") != name] if isinstance(users, list) else []
+        others = [entry for entry in self._entries("user") if section(entry).get("name") != name]
         self._document["users"] = [*others, {"name": name, "user": self.user}]
 
     def trust(self, bundle: bytes) -> None:
@@ -148,3 +156,53 @@ class Kubeconfig:
 
     def dump(self) -> bytes:
         return documents.dump(self._document)
+
+
+def proxy_for(server: SplitResult, environment: Mapping[str, str]) -> SplitResult | None:
+    """Return the proxy that these variables give. The rules are Go's, which differ from urllib's."""
+    given = environment.get("HTTPS_PROXY") or environment.get("https_proxy")
+    host = (server.hostname or "").lower()
+    is_loopback = host == "localhost" or _lies_in(host, "127.0.0.0/8") or _lies_in(host, "::1")
+    if not given or is_loopback:
+        return None
+    exceptions = environment.get("NO_PROXY") or environment.get("no_proxy") or ""
+    for entry in map(str.strip, exceptions.lower().split(",")):
+        if entry and _is_excepted(host, str(server.port or 443), entry):
+            return None
+    return _parse_url(given, "http")  # Go ignores a proxy that it cannot parse.
+
+
+def _parse_url(given: str, default_scheme: str) -> SplitResult | None:
+    if "://" not in given:
+        given = f"{default_scheme}://{given}"
+    try:
+        url = urlsplit(given)
+        # Reading the port raises if it is no number.
+        if url.hostname and url.port != 0:
+            return url
+    except ValueError:
+        pass
+    return None
+
+
+def _lies_in(host: str, network: str) -> bool:
+    try:
+        return ipaddress.ip_address(host) in ipaddress.ip_network(network, strict=False)
+    except ValueError:
+        return False
+
+
+def _is_excepted(host: str, port: str, entry: str) -> bool:
+    """Whether one entry of NO_PROXY covers the server."""
+    if entry == "*" or _lies_in(host, entry):
+        return True
+    name, colon, own_port = entry.rpartition(":")
+    if not colon:
+        name, own_port = entry, ""
+    if own_port not in ("", port):
+        return False
+    if name.startswith(("*.", ".")):
+        return host.endswith(name.lstrip("*"))
+    if host == name or host.endswith(f".{name}"):
+        return True
+    return _lies_in(host, name.strip("[]"))

@@ -1,12 +1,12 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Where a kubelet keeps its files: by the operator's word, its flags and configuration, or its distribution."""
+"""Find a kubelet's files: from the module's options, its flags, or its distribution's layout."""
 
 from __future__ import annotations
 
 import glob
 import os
-from typing import Any, Callable, Mapping, NamedTuple
+from typing import Any, Mapping, NamedTuple
 
 from .._node.files import FileProblem
 from .configuration import misspelt_switches, read_configuration
@@ -31,7 +31,8 @@ def _rancher(name: str) -> dict[str, str]:
     }
 
 
-# The flags that each distribution gives its kubelet. kubeadm comes last: its kubeconfig is OpenShift's configuration.
+# Each distribution gives its kubelet these flags. kubeadm comes last, because OpenShift has its
+# configuration at the path of kubeadm's kubeconfig.
 _LAYOUTS = (
     ("k3s", _rancher("k3s")),
     ("rke2", _rancher("rke2")),
@@ -43,7 +44,13 @@ _LAYOUTS = (
             "config-dir": "/etc/kubernetes/kubelet/config.json.d",
         },
     ),
-    ("eks", {"kubeconfig": "/var/lib/kubelet/kubeconfig", "config": "/etc/kubernetes/kubelet/kubelet-config.json"}),
+    (
+        "eks",
+        {
+            "kubeconfig": "/var/lib/kubelet/kubeconfig",
+            "config": "/etc/kubernetes/kubelet/kubelet-config.json",
+        },
+    ),
     (
         "openshift",
         {
@@ -61,12 +68,14 @@ _LAYOUTS = (
         },
     ),
 )
-SEARCHED = [f"{UNIT_FOLDERS[0]}/kubelet.service", *sorted({flags["kubeconfig"] for dummy, flags in _LAYOUTS})]
+_USUAL_KUBECONFIGS = {flags["kubeconfig"] for dummy, flags in _LAYOUTS}
+SEARCHED = [f"{UNIT_FOLDERS[0]}/kubelet.service", *sorted(_USUAL_KUBECONFIGS)]
 
 
 class Setup(NamedTuple):
     distribution: str | None
-    source: str  # process, the path of a unit whose kubelet is down, layout, or options
+    # The source is process, layout, options, or the path of a unit whose kubelet is down.
+    source: str
     kubeconfig: str
     bootstrap: str | None
     cert_dir: str
@@ -77,63 +86,69 @@ class Setup(NamedTuple):
     serving_files: tuple[str, str] | None
     control_plane: bool
     has_static_pods: bool
-    # Keys of the configuration that the kubelet ignores for their letter case.
+    # The kubelet ignores these keys of its configuration for their letter case.
     misspelt: list[str]
-    # The running kubelet's folder in /proc, and its environment or that of its unit.
+    # This is the running kubelet's folder in /proc.
     process: str | None
+    # This is the environment of that process, or else of the unit.
     environment: dict[str, str]
     problem: FileProblem | None
 
     def link(self, kind: str) -> str:
-        """The link to the current pair of a kind, client or serving."""
+        """Return the link to the current pair of a kind, client or serving."""
         return self.prefix(kind) + "current.pem"
 
     def prefix(self, kind: str) -> str:
-        """How the paths of a kind's pairs begin. A date and .pem follow."""
-        return os.path.join(self.cert_dir, "kubelet-server-" if kind == "serving" else "kubelet-client-")
+        """Return how the paths of a kind's pairs begin. A date and .pem follow."""
+        name = "kubelet-server-" if kind == "serving" else "kubelet-client-"
+        return os.path.join(self.cert_dir, name)
 
     def locate(self, path: str) -> str:
-        """Where this host has a file of the certificate folder that the kubelet knows as `path`.
+        """Return where this host has the certificate file that the kubelet knows as `path`.
 
-        A kubelet in a container has other names for its folders. Its flags are then out of sight too.
+        A kubelet in a container has other names for its folders. Only the options can lead to one.
         """
+        if self.source != "options" or os.path.isdir(os.path.dirname(path)):
+            return path
         here = os.path.join(self.cert_dir, os.path.basename(path))
-        elsewhere = self.source == "options" and not os.path.isdir(os.path.dirname(path))
-        return here if elsewhere and (os.path.lexists(here) or here == self.link("client")) else path
+        if os.path.lexists(here) or here == self.link("client"):
+            return here
+        return path
 
 
 def find_setup(params: Mapping[str, Any]) -> Setup | None:
     """`params` has the options of `arguments.ARGUMENT_SPEC`."""
-    given = {
-        flag: params[option] and os.path.abspath(os.path.expanduser(params[option]))
-        for flag, option in _OPTIONS.items()
-    }
-    kubeconfig = given["kubeconfig"]
+    given = {}
+    for flag, option in _OPTIONS.items():
+        if params[option]:
+            given[flag] = os.path.abspath(os.path.expanduser(params[option]))
+    # An empty option is passed on as it is, and matches no kubelet.
+    kubeconfig = given.get("kubeconfig", params["kubelet_kubeconfig"])
     found = read_flags(kubeconfig)
-    flags, source = found.values, found.source
-    if "kubeconfig" in flags:
-        wanted = flags["kubeconfig"]
-        distribution = _layout(lambda layout: layout["kubeconfig"] == wanted)[0]
-    else:
-        distribution, flags = _layout(lambda layout: kubeconfig in (None, layout["kubeconfig"]))
-        source = "layout" if flags else "options"
-    flags = {**flags, **{flag: path for flag, path in given.items() if path}}
+    if "kubeconfig" in found.values:
+        distribution, dummy = _layout(found.values["kubeconfig"])
+        return _setup(distribution, found._replace(values={**found.values, **given}))
+
+    distribution, layout = _layout(kubeconfig)
+    flags = {**layout, **given}
     if "kubeconfig" not in flags:
         return None
-    if source == "options":
-        # With nothing but the operator's paths to go by, the configuration may be where kubeadm has it: beside pki.
-        beside = os.path.join(os.path.dirname(flags.get("cert-dir", DEFAULT_CERT_DIR)), "config.yaml")
+    if not layout:
+        # Only the options are known. The configuration may be beside pki, where kubeadm has it.
+        home = os.path.dirname(flags.get("cert-dir", DEFAULT_CERT_DIR))
         found = flags_in_container(flags["kubeconfig"])
-        flags = {"config": beside, **found.values, **flags}
-    for guess in ("config", "config-dir") if source in ("layout", "options") else ():
-        if not _may_exist(flags.get(guess, "")):
-            flags.pop(guess, None)
+        flags = {"config": os.path.join(home, "config.yaml"), **found.values, **flags}
+    for guessed in ("config", "config-dir"):
+        if not _may_exist(flags.get(guessed, "")):
+            flags.pop(guessed, None)
+    source = "layout" if layout else "options"
     return _setup(distribution, found._replace(values=flags, source=source))
 
 
-def _layout(fits: Callable[[Mapping[str, str]], bool]) -> tuple[str | None, dict[str, str]]:
+def _layout(kubeconfig: str | None) -> tuple[str | None, dict[str, str]]:
+    """Return the first distribution that is installed, and that has this kubeconfig if one is given."""
     for name, layout in _LAYOUTS:
-        if fits(layout) and _is_present(name, layout):
+        if kubeconfig in (None, layout["kubeconfig"]) and _is_present(name, layout):
             return name, layout
     return None, {}
 
@@ -146,11 +161,13 @@ def _is_present(name: str, layout: Mapping[str, str]) -> bool:
             return _may_exist(layout["kubeconfig"]) and os.path.exists(layout["config"])
     if name == "eks":
         return os.path.exists(layout["config"])
-    return any(_may_exist(layout[flag]) for flag in ("kubeconfig", "bootstrap-kubeconfig") if flag in layout)
+    if _may_exist(layout["kubeconfig"]):
+        return True
+    return "bootstrap-kubeconfig" in layout and _may_exist(layout["bootstrap-kubeconfig"])
 
 
 def _may_exist(path: str) -> bool:
-    """A folder that this login may not enter hides an agent; it does not show that there is none."""
+    """A folder that this login may not enter can hide a kubelet, so its files may exist."""
     try:
         os.lstat(path)
     except OSError as error:
@@ -166,21 +183,26 @@ def _setup(distribution: str | None, found: Flags) -> Setup:
         config = read_configuration(flags.get("config"), flags.get("config-dir"))
     except FileProblem as error:
         problem = error
+    cert_dir = os.path.normpath(flags.get("cert-dir") or DEFAULT_CERT_DIR)
 
-    def path_of(flag: str, holder: dict[str, Any], key: str) -> str | None:
-        configured = text(holder, key) and os.path.join(os.path.dirname(flags.get("config", "/")), holder[key])
-        return flags.get(flag) or configured or None
+    def path_of(flag: str, settings: dict[str, Any], key: str) -> str | None:
+        if flags.get(flag):
+            return flags[flag]
+        if text(settings, key):
+            return os.path.join(os.path.dirname(flags.get("config", "/")), settings[key])
+        return None
 
-    def switch(flag: str, key: str, link: str) -> bool:
+    def is_on(flag: str, key: str, link: str) -> bool:
         if flag in flags:
             return flags[flag].lower() in ("1", "t", "true")
-        return config.get(key) is True if config else os.path.lexists(os.path.join(cert_dir, link))
+        if config:
+            return config.get(key) is True
+        # Without a configuration, the link that the setting would leave is the only sign of it.
+        return os.path.lexists(os.path.join(cert_dir, link))
 
-    cert_dir = os.path.normpath(flags.get("cert-dir") or DEFAULT_CERT_DIR)
-    serving = (
-        path_of("tls-cert-file", config, "tlsCertFile"),
-        path_of("tls-private-key-file", config, "tlsPrivateKeyFile"),
-    )
+    serving_cert = path_of("tls-cert-file", config, "tlsCertFile")
+    serving_key = path_of("tls-private-key-file", config, "tlsPrivateKeyFile")
+    x509_settings = section(config, "authentication", "x509")
     manifests = glob.escape(text(config, "staticPodPath") or "/etc/kubernetes/manifests")
     return Setup(
         distribution=distribution,
@@ -189,10 +211,10 @@ def _setup(distribution: str | None, found: Flags) -> Setup:
         bootstrap=flags.get("bootstrap-kubeconfig") or None,
         cert_dir=cert_dir,
         hostname_override=flags.get("hostname-override", "").strip().lower() or None,
-        client_ca=path_of("client-ca-file", section(config, "authentication", "x509"), "clientCAFile"),
-        rotates_client=switch("rotate-certificates", "rotateCertificates", "kubelet-client-current.pem"),
-        requests_serving=switch("rotate-server-certificates", "serverTLSBootstrap", "kubelet-server-current.pem"),
-        serving_files=(serving[0], serving[1]) if serving[0] and serving[1] else None,
+        client_ca=path_of("client-ca-file", x509_settings, "clientCAFile"),
+        rotates_client=is_on("rotate-certificates", "rotateCertificates", "kubelet-client-current.pem"),
+        requests_serving=is_on("rotate-server-certificates", "serverTLSBootstrap", "kubelet-server-current.pem"),
+        serving_files=(serving_cert, serving_key) if serving_cert and serving_key else None,
         control_plane=bool(glob.glob(os.path.join(manifests, "kube-apiserver*"))),
         has_static_pods=bool(glob.glob(os.path.join(manifests, "*"))),
         misspelt=misspelt_switches(config),

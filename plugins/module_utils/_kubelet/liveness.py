@@ -18,15 +18,18 @@ from .layouts import Setup
 
 # A kubelet that cannot run often registers first, and exits a moment later.
 _STEADY_SECONDS = 5
-# By then, one that works has reported.
+# A kubelet that works has reported within this time of its start.
 _STARTUP_SECONDS = 30
-# How long a restart may take to show a process, and that process to report. Its own pod may have to start first.
-_RESTART_SECONDS, _COMEBACK_SECONDS = 15, 180
+# After a restart, a new process must show within this time.
+_RESTART_SECONDS = 15
+# That process must report within this time. It may first have to start the API server's pod.
+_COMEBACK_SECONDS = 180
 _POLL_SECONDS = 0.5
-_LOG_FILE, _LOG_BYTES = "/var/log/kubelet.log", 200_000
+_LOG_FILE = "/var/log/kubelet.log"
+_LOG_BYTES = 200_000
 _ERROR = re.compile(r"^(?:[EF]\d{4} [^\]]*\] |Error: |panic: )(.*)", re.MULTILINE)
 _ABOUT_THE_SERVER = re.compile(r"Unauthorized|[Ff]orbidden|x509:|tls:|proxyconnect|dial tcp|getting credentials")
-# A bootstrap token, the login in a URL, and anything as long as a key.
+# This matches a bootstrap token, the login in a URL, and anything as long as a key.
 _SECRET = re.compile(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|(?<=://)[^/@\s]+(?=@)|[A-Za-z0-9+=_]{48,}")
 
 
@@ -36,8 +39,10 @@ def uptime() -> float:
 
 
 def _started(setup: Setup) -> float | None:
-    """The machine's uptime at the start of the kubelet's process, while there is one."""
-    with suppress(OSError), open(f"{setup.process or '/proc/none'}/stat", "rb") as stream:
+    """Return the machine's uptime at the start of the kubelet's process, while there is one."""
+    if not setup.process:
+        return None
+    with suppress(OSError), open(f"{setup.process}/stat", "rb") as stream:
         state, *fields = stream.read().rpartition(b")")[2].split()
         if state != b"Z":
             return int(fields[18]) / os.sysconf("SC_CLK_TCK")
@@ -45,57 +50,74 @@ def _started(setup: Setup) -> float | None:
 
 
 def examine(setup: Setup, status: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """The `state` is running, stopped, or unseen for a kubelet that is no process of its own, as in k3s."""
+    """`status` is the Node's, if it could be read."""
     started = _started(setup)
-    state = "running" if started is not None else "stopped" if setup.process or _has_unit(setup) else "unseen"
+    if started is not None:
+        state = "running"
+    elif setup.process or _has_unit(setup):
+        state = "stopped"
+    else:
+        state = "unseen"  # The kubelet may be part of another process, as in k3s.
     reports = status is not None and _reports(status, started)
-    errors = [] if reports and state != "stopped" else _errors()
-    about_server = [error for error in errors if _ABOUT_THE_SERVER.search(error)]
+    last_error = last_refusal = None
+    if state == "stopped" or not reports:
+        for error in _errors():
+            last_error = error
+            if _ABOUT_THE_SERVER.search(error):
+                last_refusal = error
     return {
         "state": state,
         "reports": reports,
-        "last_error": errors[-1] if errors else None,
-        "last_refusal": about_server[-1] if about_server else None,
+        "last_error": last_error,
+        "last_refusal": last_refusal,
     }
 
 
 def settled_status(setup: Setup, node_status: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-    """The Node's status, once a kubelet that has only just started has either reported or failed."""
+    """Return the Node's status, once a kubelet that has just started has reported or failed."""
     while True:
-        status, started = node_status(), _started(setup)
+        status = node_status()
+        started = _started(setup)
         if started is None or status["status"] not in (200, 404):
             return status
         age = uptime() - started
-        if age > _STARTUP_SECONDS or (age >= _STEADY_SECONDS and _reports(status, started)):
+        is_steady = age >= _STEADY_SECONDS and _reports(status, started)
+        if is_steady or age > _STARTUP_SECONDS:
             return status
         time.sleep(_POLL_SECONDS)
 
 
 def await_comeback(
-    find_setup: Callable[[], Setup], node_status: Callable[[], dict[str, Any]], restart: Sequence[float] | None
+    find_setup: Callable[[], Setup],
+    node_status: Callable[[], dict[str, Any]],
+    restart: Sequence[float] | None,
 ) -> None:
     """`restart` has the uptimes at which the restart command began and ended. Raises RepairError."""
     began, ended = restart or (0, 0)
-    longest = uptime() + (_COMEBACK_SECONDS if restart else _STARTUP_SECONDS)
+    report_deadline = uptime() + (_COMEBACK_SECONDS if restart else _STARTUP_SECONDS)
+    process_deadline = min(report_deadline, ended + _RESTART_SECONDS)
     while True:
-        deadline = longest
         setup = find_setup()
         started = _started(setup)
         if started is None and not _has_unit(setup):
-            started = ended  # Out of sight, so only the cluster can tell.
-        if started is None or started < began - 1:
-            problem = "does not run" if started is None else "was not restarted: its old process still runs"
-            deadline = min(deadline, ended + _RESTART_SECONDS)
+            started = ended  # No process is to be expected, so only the cluster can tell.
+        if started is None:
+            problem, deadline = "does not run", process_deadline
+        elif started < began - 1:
+            problem, deadline = "was not restarted: its old process still runs", process_deadline
         else:
-            problem = "has not reported to the API server"
+            problem, deadline = "has not reported to the API server", report_deadline
             try:
                 if _reports(node_status(), started) and uptime() - started >= _STEADY_SECONDS:
                     return
             except ConnectionProblem as error:
                 problem = f"cannot reach its API server ({error})"
         if uptime() > deadline:
-            said = "".join(f" Its last error: {error}" for error in _errors()[-1:])
-            raise RepairError(f"The kubelet {problem}.{said}")
+            message = f"The kubelet {problem}."
+            errors = _errors()
+            if errors:
+                message += f" Its last error: {errors[-1]}"
+            raise RepairError(message)
         time.sleep(_POLL_SECONDS)
 
 

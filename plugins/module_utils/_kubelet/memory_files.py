@@ -14,14 +14,16 @@ class MemoryFile(NamedTuple):
     path: str
 
 
+def _nameless_file() -> int:
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create("nodecert")
+    # A Python that was built against an old C library lacks memfd_create.
+    return os.open("/dev/shm", os.O_TMPFILE | os.O_RDWR, 0o600)
+
+
 @contextmanager
 def in_memory(data: bytes) -> Iterator[MemoryFile]:
-    # Pythons built against an old C library lack memfd_create. A nameless file in /dev/shm is the same thing.
-    fd = (
-        os.memfd_create("nodecert")
-        if hasattr(os, "memfd_create")
-        else os.open("/dev/shm", os.O_TMPFILE | os.O_RDWR, 0o600)
-    )
+    fd = _nameless_file()
     with open(fd, "wb") as stream:
         stream.write(data)
         stream.flush()

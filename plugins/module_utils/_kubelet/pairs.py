@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Evidence about the kubelet's certificates and keys. They share their files, so only the public half is taken."""
+"""Evidence about the kubelet's certificates and keys. Of a key, only a hash of its public half is taken."""
 
 from __future__ import annotations
 
@@ -30,14 +30,18 @@ def link_target(setup: Setup, kind: str) -> str | None:
 
 
 def store(setup: Setup, kind: str) -> dict[str, Any]:
-    """What lies behind one of the kubelet's links, and the newest dated files beside it."""
-    link, target = setup.link(kind), link_target(setup, kind)
+    """Describe what lies behind one of the kubelet's links, and the newest dated files beside it."""
+    link = setup.link(kind)
+    target = link_target(setup, kind)
     current = pair_files(target or link, target or link)
-    absent = current["cert"]["state"] == "missing"
+    if current["cert"]["state"] == "missing":
+        form = "dangling" if target else "missing"
+    else:
+        form = "link" if target else "file"
     dated = sorted(glob.glob(glob.escape(setup.prefix(kind)) + "[0-9]*.pem"), reverse=True)
     return {
         "link": link,
-        "form": ("dangling" if absent else "link") if target else ("missing" if absent else "file"),
+        "form": form,
         "current": current,
         "spares": [pair_files(path, path) for path in dated[:_SPARES] if path != target],
     }
@@ -45,17 +49,17 @@ def store(setup: Setup, kind: str) -> dict[str, Any]:
 
 def uses_link(kubeconfig: Kubeconfig, setup: Setup) -> bool:
     """Whether the kubeconfig follows the client link, by whichever path it reaches the folder."""
-    link = setup.link("client")
-    paths = [setup.locate(kubeconfig.file_of(field) or "/") for field in ("client-certificate", "client-key")]
-    return all(
-        os.path.basename(path) == os.path.basename(link)
-        and os.path.realpath(os.path.dirname(path)) == os.path.realpath(setup.cert_dir)
-        for path in paths
-    )
+    for field in ("client-certificate", "client-key"):
+        folder, name = os.path.split(setup.locate(kubeconfig.file_of(field) or "/"))
+        if name != os.path.basename(setup.link("client")):
+            return False
+        if os.path.realpath(folder) != os.path.realpath(setup.cert_dir):
+            return False
+    return True
 
 
 def own_pair(kubeconfig: Kubeconfig) -> dict[str, Any]:
-    """The pair that a kubeconfig embeds, or names by files of its own."""
+    """Describe the pair that a kubeconfig embeds, or names by files of its own."""
     return {
         "cert": _field(kubeconfig, "client-certificate", "certificates", x509.certificates),
         "key": _field(kubeconfig, "client-key", "sha256", keys.key_sha256),
@@ -63,27 +67,36 @@ def own_pair(kubeconfig: Kubeconfig) -> dict[str, Any]:
 
 
 def client_credential(setup: Setup, kubeconfig: Kubeconfig | None) -> bytes | None:
-    """The certificate and key with which the kubelet logs in, as PEM."""
+    """Return the certificate and key with which the kubelet logs in, as PEM."""
     if kubeconfig and kubeconfig.login != "certificate":
         return None
-    if setup.rotates_client or not kubeconfig or uses_link(kubeconfig, setup):
+    prefers_store = setup.rotates_client or not kubeconfig or uses_link(kubeconfig, setup)
+    if prefers_store:
         with suppress(FileProblem):
             return read_file(link_target(setup, "client") or setup.link("client"), PEM_LIMIT)
     return kubeconfig.credential() if kubeconfig else None
 
 
 def bundle(kubeconfig: Kubeconfig) -> dict[str, Any] | None:
-    """None if the kubelet trusts the system's CAs, or any server."""
+    """Return None if the kubelet trusts the system's CAs, or any server."""
     if not kubeconfig.has("certificate-authority"):
         return None
     return _field(kubeconfig, "certificate-authority", "certificates", x509.certificates)
 
 
-def _field(kubeconfig: Kubeconfig, field: str, name: str, read: Callable[[bytes], Any]) -> dict[str, Any]:
+def _field(
+    kubeconfig: Kubeconfig,
+    field: str,
+    name: str,
+    read: Callable[[bytes], Any],
+) -> dict[str, Any]:
+    """Describe a kubeconfig's field like a file, with what `read` makes of it under `name`."""
     path = kubeconfig.file_of(field) or kubeconfig.path
+    file: dict[str, Any] = {"path": path, "state": "present", "problem": None, name: None}
     try:
-        return {"path": path, "state": "present", "problem": None, name: read(kubeconfig.content_of(field))}
+        file[name] = read(kubeconfig.content_of(field))
     except FileProblem as problem:
-        return {"path": path, "state": problem.state, "problem": str(problem), name: None}
+        file.update(state=problem.state, problem=str(problem))
     except DerError as error:
-        return {"path": path, "state": "damaged", "problem": f"the {field} of {path} is unusable: {error}", name: None}
+        file.update(state="damaged", problem=f"the {field} of {path} is unusable: {error}")
+    return file

@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Gather the evidence about a kubelet: its configuration, its pairs, and what the API server makes of them."""
+"""Gather the evidence about a kubelet: its files, and what the API server makes of them."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ import ipaddress
 import os
 import socket
 from contextlib import ExitStack, suppress
-from typing import Any, Iterator, Mapping
+from typing import Any, Mapping
 
 from .._kubernetes.items import NODE_PREFIX, mentions
 from .._node import handshake, journal, material
 from .._node.files import FileProblem
 from .._node.https import ConnectionProblem
-from . import control_plane, liveness, pairs
+from . import liveness, pairs
 from .api_server import UNUSABLE, Login, session_to
 from .arguments import JOURNAL_NAME
 from .exec_plugin import PluginError
@@ -23,15 +23,73 @@ from .kubeconfig import Kubeconfig
 from .layouts import SEARCHED, Setup, find_setup
 from .memory_files import in_memory
 
+# kubeadm keeps a control plane's certificates in pki, which kubespray calls ssl.
+_CONTROL_PLANE_CERTIFICATES = ("pki/*.crt", "pki/etcd/*.crt", "ssl/*.crt", "ssl/etcd/*.crt")
+_CONTROL_PLANE_KUBECONFIGS = (
+    "admin.conf",
+    "super-admin.conf",
+    "controller-manager.conf",
+    "scheduler.conf",
+)
+# These parts of the evidence stay None unless the API server is asked.
+_FROM_THE_SERVER = ("handshake", "answer", "bootstrap_answer", "requests", "node", "login_problem")
+
 
 def gather(params: Mapping[str, Any], *, authority: bool, timeout: float) -> dict[str, Any]:
     setup = find_setup(params)
     if setup is None:
         return {"config": {"state": "not_found", "searched": SEARCHED}}
-    kubeconfig, kubeconfig_file = _read(setup.kubeconfig, setup)
-    bootstrap, bootstrap_file = _read(setup.bootstrap, setup) if setup.bootstrap else (None, None)
+    kubeconfig, kubeconfig_file = _read_kubeconfig(setup.kubeconfig, setup)
+    bootstrap, bootstrap_file = None, None
+    if setup.bootstrap:
+        bootstrap, bootstrap_file = _read_kubeconfig(setup.bootstrap, setup)
     problem = setup.problem or _kubeconfig_problem(kubeconfig_file) or _folder_problem(setup.cert_dir)
-    config = {
+    config = _config(setup, problem)
+    if problem:
+        return {"config": config}
+
+    route = kubeconfig or bootstrap
+    evidence: dict[str, Any] = {
+        "config": config,
+        "kubeconfig": kubeconfig_file,
+        "bootstrap": bootstrap_file,
+        **_files(setup, kubeconfig, route),
+        "process": liveness.examine(setup),
+        "is_server_local": bool(route and _is_own_address(route.server.hostname or "")),
+        "was_asked": authority,
+        **dict.fromkeys(_FROM_THE_SERVER),
+    }
+    if not authority or not route:
+        return evidence
+    if route.server.scheme != "https":
+        return evidence
+
+    credential = pairs.client_credential(setup, kubeconfig)
+    try:
+        evidence["handshake"], evidence["answer"] = _handshake(route, credential, timeout)
+    except ConnectionProblem as error:
+        evidence["login_problem"] = {"is_kubelets": False, "text": str(error)}
+    if not evidence["answer"]:
+        return evidence
+    is_accepted = evidence["handshake"]["client_certificate"] == "accepted"
+    if kubeconfig and (is_accepted or kubeconfig.login in ("token", "exec")):
+        name = setup.hostname_override or config["hostname"]
+        evidence.update(_read_node(setup, kubeconfig, credential, name, timeout))
+    elif bootstrap:
+        evidence["bootstrap_answer"] = _try_bootstrap(bootstrap, timeout)
+    if params["kubelet_list_requests"]:
+        names = [params["kubelet_name"], setup.hostname_override, config["hostname"]]
+        logins = []
+        if kubeconfig:
+            logins.append((kubeconfig, credential))
+        if bootstrap:
+            logins.append((bootstrap, bootstrap.credential()))
+        evidence["requests"] = _list_requests(logins, [name for name in names if name], timeout)
+    return evidence
+
+
+def _config(setup: Setup, problem: FileProblem | None) -> dict[str, Any]:
+    return {
         "state": problem.state if problem else "ok",
         "problem": str(problem) if problem else None,
         "distribution": setup.distribution,
@@ -45,58 +103,59 @@ def gather(params: Mapping[str, Any], *, authority: bool, timeout: float) -> dic
         "misspelt": setup.misspelt,
         "cert_dir": setup.cert_dir,
     }
-    if problem:
-        return {"config": config}
-    route = kubeconfig or bootstrap
-    has_own = kubeconfig and kubeconfig.login in ("certificate", "none") and not pairs.uses_link(kubeconfig, setup)
-    evidence: dict[str, Any] = {
-        "config": config,
-        "kubeconfig": kubeconfig_file,
-        "bootstrap": bootstrap_file,
+
+
+def _files(setup: Setup, kubeconfig: Kubeconfig | None, route: Kubeconfig | None) -> dict[str, Any]:
+    """`route` is the kubeconfig that says where the cluster is: the kubelet's, or its bootstrap file."""
+    files: dict[str, Any] = {
         "bundle": pairs.bundle(route) if route else None,
-        "client_ca": material.certificate_file(setup.client_ca) if setup.client_ca else None,
-        "own_client": pairs.own_pair(kubeconfig) if kubeconfig and has_own else None,
+        "client_ca": None,
+        "client_ca_nearby": [],
+        "own_client": None,
         "client": pairs.store(setup, "client"),
-        "own_serving": pairs.pair_files(*setup.serving_files) if setup.serving_files else None,
+        "own_serving": None,
         "serving": pairs.store(setup, "serving"),
         "quarantine": journal.examine(journal.root_beside(setup.cert_dir), JOURNAL_NAME),
-        "client_ca_nearby": _same_name_nearby(setup.client_ca) if setup.client_ca else [],
         "self_signed": material.certificate_file(os.path.join(setup.cert_dir, "kubelet.crt")),
-        "control_plane": control_plane.certificates(setup),
-        "process": liveness.examine(setup),
-        "is_server_local": bool(route and _is_own_address(route.server.hostname or "")),
-        "was_asked": authority,
-        **dict.fromkeys(("handshake", "answer", "bootstrap_answer", "requests", "node", "login_problem")),
+        "control_plane": _control_plane_certificates(setup),
     }
-    if not (authority and route and route.server.scheme == "https"):
-        return evidence
-    credential = pairs.client_credential(setup, kubeconfig)
-    try:
-        evidence["handshake"], evidence["answer"] = _greet(route, credential, timeout)
-    except ConnectionProblem as problem:
-        evidence["login_problem"] = {"is_kubelets": False, "text": str(problem)}
-    if not evidence["answer"]:
-        return evidence
-    is_accepted = evidence["handshake"]["client_certificate"] == "accepted"
-    if kubeconfig and (is_accepted or kubeconfig.login in ("token", "exec")):
-        name = setup.hostname_override or config["hostname"]
-        evidence.update(_as_the_cluster_sees_it(setup, kubeconfig, credential, str(name), timeout))
-    elif bootstrap:
-        with suppress(*UNUSABLE):
-            login = Login.verified(bootstrap, bootstrap.credential(), timeout)
-            evidence["bootstrap_answer"] = {**login.identity(), "may_ask": login.may_create_requests()}
-    if params["kubelet_list_requests"]:
-        names = [str(name) for name in (params["kubelet_name"], setup.hostname_override, config["hostname"]) if name]
-        logins = [(kubeconfig, credential), (bootstrap, bootstrap.credential() if bootstrap else None)]
-        listed = next(_listings(logins, timeout), None)
-        evidence["requests"] = listed and [item for item in listed if mentions(item, names)]
-    return evidence
+    if setup.client_ca:
+        files["client_ca"] = material.certificate_file(setup.client_ca)
+        files["client_ca_nearby"] = _same_name_nearby(setup.client_ca)
+    if kubeconfig and _has_own_pair(kubeconfig, setup):
+        files["own_client"] = pairs.own_pair(kubeconfig)
+    if setup.serving_files:
+        files["own_serving"] = pairs.pair_files(*setup.serving_files)
+    return files
 
 
-def _as_the_cluster_sees_it(
-    setup: Setup, kubeconfig: Kubeconfig, credential: bytes | None, name: str, timeout: float
+def _has_own_pair(kubeconfig: Kubeconfig, setup: Setup) -> bool:
+    return kubeconfig.login in ("certificate", "none") and not pairs.uses_link(kubeconfig, setup)
+
+
+def _control_plane_certificates(setup: Setup) -> list[dict[str, Any]]:
+    home = os.path.dirname(setup.kubeconfig)
+    paths: set[str] = set()
+    for pattern in _CONTROL_PLANE_CERTIFICATES:
+        paths.update(map(os.path.realpath, glob.glob(os.path.join(glob.escape(home), pattern))))
+    # A worker has the folder too, with nothing but the CA in it.
+    if not setup.control_plane and all(os.path.basename(path) == "ca.crt" for path in paths):
+        return []
+    files = [material.certificate_file(path) for path in sorted(paths)]
+    for name in _CONTROL_PLANE_KUBECONFIGS:
+        with suppress(FileProblem):
+            files.append(pairs.own_pair(Kubeconfig.read(os.path.join(home, name)))["cert"])
+    return [file for file in files if file["certificates"]]
+
+
+def _read_node(
+    setup: Setup,
+    kubeconfig: Kubeconfig,
+    credential: bytes | None,
+    name: str,
+    timeout: float,
 ) -> dict[str, Any]:
-    """Log in as the kubelet does, and read its Node and Lease. One that has just started is given time to show."""
+    """Log in as the kubelet does, and read its Node and Lease."""
     try:
         login = Login.verified(kubeconfig, credential, timeout)
         user = login.identity()["user"] or ""
@@ -104,9 +163,20 @@ def _as_the_cluster_sees_it(
             name = user[len(NODE_PREFIX) :]
         status = liveness.settled_status(setup, lambda: login.node_status(name))
     except UNUSABLE as problem:
-        text = str(problem) if isinstance(problem, (ConnectionProblem, FileProblem)) else "its login cannot be loaded"
+        # Only the collection's own messages are sure to quote no secret.
+        text = "its login cannot be loaded"
+        if isinstance(problem, (ConnectionProblem, FileProblem)):
+            text = str(problem)
         return {"login_problem": {"is_kubelets": isinstance(problem, PluginError), "text": text}}
     return {"node": {**status, "user": user}, "process": liveness.examine(setup, status)}
+
+
+def _try_bootstrap(bootstrap: Kubeconfig, timeout: float) -> dict[str, Any] | None:
+    try:
+        login = Login.verified(bootstrap, bootstrap.credential(), timeout)
+        return {**login.identity(), "may_ask": login.may_create_requests()}
+    except UNUSABLE:
+        return None
 
 
 def _same_name_nearby(path: str) -> list[str]:
@@ -121,25 +191,35 @@ def _is_own_address(host: str) -> bool:
     """Only an address of this machine can be bound. A name is not resolved, which could take long."""
     try:
         address = ipaddress.ip_address(host)
-        with socket.socket(socket.AF_INET6 if address.version == 6 else socket.AF_INET) as bound:
+        family = socket.AF_INET6 if address.version == 6 else socket.AF_INET
+        with socket.socket(family) as bound:
             bound.bind((host, 0))
     except (OSError, ValueError):
         return host in ("localhost", socket.gethostname())
     return True
 
 
-def _read(path: str, setup: Setup) -> tuple[Kubeconfig | None, dict[str, Any]]:
+def _read_kubeconfig(path: str, setup: Setup) -> tuple[Kubeconfig | None, dict[str, Any]]:
+    """Return the kubeconfig if it is usable, and the evidence about its file."""
     try:
         kubeconfig = Kubeconfig.read(path)
     except FileProblem as problem:
         return None, {"path": path, "state": problem.state, "problem": str(problem), "login": None}
     kubeconfig.route_through(setup.environment)
-    facts = {"login": kubeconfig.login, "server_name": kubeconfig.server_name, "verifies": kubeconfig.verifies}
-    return kubeconfig, {"path": path, "state": "present", "problem": None, **facts}
+    return kubeconfig, {
+        "path": path,
+        "state": "present",
+        "problem": None,
+        "login": kubeconfig.login,
+        "server_name": kubeconfig.server_name,
+        "verifies": kubeconfig.verifies,
+    }
 
 
 def _kubeconfig_problem(file: dict[str, Any]) -> FileProblem | None:
-    return None if file["state"] in ("present", "missing") else FileProblem(file["state"], file["problem"])
+    if file["state"] in ("present", "missing"):
+        return None
+    return FileProblem(file["state"], file["problem"])
 
 
 def _folder_problem(folder: str) -> FileProblem | None:
@@ -152,23 +232,39 @@ def _folder_problem(folder: str) -> FileProblem | None:
     return None
 
 
-def _greet(route: Kubeconfig, pem: bytes | None, timeout: float) -> tuple[dict[str, Any], dict[str, Any] | None]:
-    """The server is not verified here, so that its chain and time are learnt in any case. It gets no token."""
+def _handshake(
+    route: Kubeconfig,
+    credential: bytes | None,
+    timeout: float,
+) -> tuple[dict[str, Any], dict[str, Any] | None]:
+    """Learn the server's chain and time without verifying it. It is therefore sent no token."""
     with ExitStack() as stack:
-        path = stack.enter_context(in_memory(pem)).path if pem else None
+        client_files = None
+        if credential:
+            path = stack.enter_context(in_memory(credential)).path
+            client_files = (path, path, None)
         evidence, answer = handshake.attempt(
             lambda context: session_to(route, context, timeout),
             lambda session: Login(route, session).identity(),
-            (path, path, None) if path else None,
+            client_files,
         )
     # An API server completes the handshake with any certificate, and refuses it only in its answer.
-    if answer and answer["status"] == 401 and evidence["client_certificate"] == "accepted":
+    is_unauthorised = answer and answer["status"] == 401
+    if is_unauthorised and evidence["client_certificate"] == "accepted":
         evidence["client_certificate"] = "refused"
     return evidence, answer
 
 
-def _listings(logins: list[tuple[Kubeconfig | None, bytes | None]], timeout: float) -> Iterator[list[dict[str, Any]]]:
+def _list_requests(
+    logins: list[tuple[Kubeconfig, bytes | None]],
+    names: list[str],
+    timeout: float,
+) -> list[dict[str, Any]] | None:
+    """Return the requests that mention these nodes, as read with the first login that works."""
     for kubeconfig, credential in logins:
-        if kubeconfig:
-            with suppress(*UNUSABLE):
-                yield Login.verified(kubeconfig, credential, timeout).requests()
+        try:
+            items = Login.verified(kubeconfig, credential, timeout).requests()
+        except UNUSABLE:
+            continue
+        return [item for item in items if mentions(item, names)]
+    return None

@@ -1,31 +1,37 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The node's part in a kubelet's repair. The controller has decided what to do; each method is one step."""
+"""The node's steps in a kubelet's repair. The controller has decided which to take."""
 
 from __future__ import annotations
 
 import os
+import subprocess
+import tempfile
 import time
 from typing import Any, Mapping
 
 from .._kubernetes.items import NODE_PREFIX
-from .._node import journal, keys, material, x509
+from .._node import journal, keys, material, programs, x509
 from .._node.files import PEM_LIMIT, FileProblem, read_file
 from .._node.folders import Content, RepairError
 from .._node.quarantine import Quarantine
-from . import liveness, pairs, service
+from . import liveness, pairs
 from .api_server import Login
 from .arguments import JOURNAL_NAME
+from .flags import unit_path
 from .kubeconfig import Kubeconfig
 from .layouts import Setup, find_setup
 from .new_request import make_key_and_request
 
+_RESTART_TIMEOUT = 120
+# The kubelet has this long to store a serving certificate once it is issued.
 _STORE_SECONDS = 60
 
 
-def current_fingerprint(setup: Setup, kind: str) -> str | None:
-    found = material.summaries(material.certificate_file(pairs.link_target(setup, kind) or setup.link(kind)))
-    return found[0]["fingerprint"] if found else None
+def _current_fingerprint(setup: Setup, kind: str) -> str | None:
+    path = pairs.link_target(setup, kind) or setup.link(kind)
+    summaries = material.summaries(material.certificate_file(path))
+    return summaries[0]["fingerprint"] if summaries else None
 
 
 class Repair:
@@ -39,17 +45,21 @@ class Repair:
         self.root = journal.root_beside(setup.cert_dir)
 
     def require_unchanged(self) -> None:
-        if any(current_fingerprint(self._setup, kind) != seen for kind, seen in self._params["expected"].items()):
-            raise RepairError("The kubelet's certificate changed after it was examined.", hold="plan_changed")
+        for kind, fingerprint in self._params["expected"].items():
+            if _current_fingerprint(self._setup, kind) != fingerprint:
+                message = "The kubelet's certificate changed after it was examined."
+                raise RepairError(message, hold="plan_changed")
 
     def quarantine(self, store: Quarantine) -> dict[str, Any]:
-        """Do all that can fail on the node while the cluster and the kubelet's files are still untouched."""
+        """Do all that can fail on the node before the cluster or the kubelet's files are changed."""
         if self._params["will_restart"]:
-            service.restart_command(self._params["restart_command"])
+            _restart_command(self._params["restart_command"])
         if not self._params["starts_own_server"]:
             self._login(self._wanted_kubeconfig(), None).identity()
-        rewritten = [self._setup.kubeconfig] if self._params["point_kubeconfig"] or self._params["bundle"] else []
-        store.require_room([self._setup.link("client"), *rewritten], {})
+        paths = [self._setup.link("client")]
+        if self._rewrites_kubeconfig:
+            paths.append(self._setup.kubeconfig)
+        store.require_room(paths, {})
         if not self._params["new_key"]:
             return {"changed": False}
         key, request = make_key_and_request(self._params["name"])
@@ -57,60 +67,77 @@ class Repair:
         return {"changed": True, "request": request.decode(), "quarantine": store.path}
 
     def install(self, store: Quarantine) -> dict[str, Any]:
+        setup, params = self._setup, self._params
         changes: dict[str, Content | None] = {}
-        if self._params["certificate"]:
-            pair = _pair(self._params["certificate"].encode(), store.kept(journal.NEW_KEY))
-            if not self._params["starts_own_server"]:
+        if params["certificate"]:
+            pair = _pair(params["certificate"].encode(), store.kept(journal.NEW_KEY))
+            if not params["starts_own_server"]:
                 self._require_accepted(self._login(self._wanted_kubeconfig(), pair))
             changes.update(self._stored("client", pair))
-        for kind, path in self._params["relink"].items():
-            link = self._setup.link(kind)
-            changes.update(self._stored(kind, read_file(link, PEM_LIMIT)) if path == link else {link: _link_to(path)})
-        if self._params["discard_serving"]:
-            changes[self._setup.link("serving")] = None
-        if self._params["point_kubeconfig"] or self._params["bundle"]:
-            changes[os.path.realpath(self._setup.kubeconfig)] = Content(self._wanted_kubeconfig().dump(), 0o600)
-        if self._params["replace_client_ca"] and self._setup.client_ca:
-            changes[os.path.realpath(self._setup.client_ca)] = Content(self._params["bundle"].encode())
+        for kind, path in params["relink"].items():
+            link = setup.link(kind)
+            if path == link:
+                # The good pair is a regular file in the link's place.
+                changes.update(self._stored(kind, read_file(link, PEM_LIMIT)))
+            else:
+                changes[link] = _link_to(path)
+        if params["discard_serving"]:
+            changes[setup.link("serving")] = None
+        if self._rewrites_kubeconfig:
+            kubeconfig = self._wanted_kubeconfig().dump()
+            changes[os.path.realpath(setup.kubeconfig)] = Content(kubeconfig, 0o600)
+        if params["replace_client_ca"] and setup.client_ca:
+            changes[os.path.realpath(setup.client_ca)] = Content(params["bundle"].encode())
         files = store.replace(changes)
         return {"changed": bool(files), "files": files, "quarantine": store.path if files else None}
 
     def restart(self, store: Quarantine) -> dict[str, Any]:
-        """Also tells the API server's time just before: a request made earlier is for a key that is now lost."""
-        before = None
+        """Also return the API server's time, since the key of any earlier request is now lost."""
+        server_time = None
         if not self._params["starts_own_server"]:
-            before = self._login(self._wanted_kubeconfig(), None).identity()["time"]
-        restarted_at, began = before["date"] if before else int(time.time()), liveness.uptime()
-        service.restart(service.restart_command(self._params["restart_command"]))
-        return {"changed": True, "restarted_at": restarted_at, "restart_uptimes": [began, liveness.uptime()]}
+            server_time = self._login(self._wanted_kubeconfig(), None).identity()["time"]
+        restarted_at = server_time["date"] if server_time else int(time.time())
+        began = liveness.uptime()
+        _run_restart(_restart_command(self._params["restart_command"]))
+        ended = liveness.uptime()
+        return {"changed": True, "restarted_at": restarted_at, "restart_uptimes": [began, ended]}
 
     def prove(self, store: Quarantine) -> dict[str, Any]:
-        """Log in with the kubelet's own files, checking the server as it does, and see the kubelet itself report."""
+        """Log in as the kubelet does, with its own files, and wait for the kubelet itself to report."""
         kubeconfig = Kubeconfig.read(self._setup.kubeconfig)
         kubeconfig.route_through(self._setup.environment)
         login = self._login(kubeconfig, pairs.client_credential(self._setup, kubeconfig))
+
+        def current_setup() -> Setup:
+            return find_setup(self._params) or self._setup
 
         def node_status() -> dict[str, Any]:
             if kubeconfig.login == "certificate":
                 self._require_accepted(login)
             return login.node_status(self._params["name"])
 
-        liveness.await_comeback(
-            lambda: find_setup(self._params) or self._setup, node_status, self._params["restart_uptimes"]
-        )
+        liveness.await_comeback(current_setup, node_status, self._params["restart_uptimes"])
         if self._params["serving_fingerprint"]:
             self._await_serving(self._params["serving_fingerprint"])
         return {"changed": False}
 
+    @property
+    def _rewrites_kubeconfig(self) -> bool:
+        return bool(self._params["point_kubeconfig"] or self._params["bundle"])
+
     def _require_accepted(self, login: Login) -> None:
-        answer, user = login.identity(), NODE_PREFIX + self._params["name"]
-        if answer["user"] != user:
-            seen = f"takes it for {answer['user']}" if answer["user"] else f"answers HTTP {answer['status']}"
-            raise RepairError(f"The API server does not accept the node as {user}: it {seen}.")
+        answer = login.identity()
+        user = NODE_PREFIX + self._params["name"]
+        if answer["user"] == user:
+            return
+        refusal = f"The API server does not accept the node as {user}"
+        if answer["user"]:
+            raise RepairError(f"{refusal}: it takes it for {answer['user']}.")
+        raise RepairError(f"{refusal}: it answers HTTP {answer['status']}.")
 
     def _await_serving(self, fingerprint: str) -> None:
         deadline = time.monotonic() + _STORE_SECONDS
-        while current_fingerprint(self._setup, "serving") != fingerprint:
+        while _current_fingerprint(self._setup, "serving") != fingerprint:
             if time.monotonic() > deadline:
                 raise RepairError(
                     f"The kubelet did not collect its serving certificate within {_STORE_SECONDS} s. Is it running?"
@@ -118,12 +145,15 @@ class Repair:
             time.sleep(0.2)
 
     def _stored(self, kind: str, pair: bytes) -> dict[str, Content]:
-        """A dated file and the link to it, as the kubelet's own rotation leaves them."""
+        """Return a dated file and the link to it, as the kubelet's own rotation leaves them."""
         dated = self._setup.prefix(kind) + time.strftime("%Y-%m-%d-%H-%M-%S.pem")
         return {dated: Content(pair, 0o600), self._setup.link(kind): _link_to(dated)}
 
     def _wanted_kubeconfig(self) -> Kubeconfig:
-        """The kubeconfig as the repair leaves it. A lost one is made from the bootstrap file, or from nothing."""
+        """Return the kubeconfig as the repair leaves it.
+
+        A lost one is made from the bootstrap file, or else from the delegate's address of the server.
+        """
         setup = self._setup
         try:
             kubeconfig = Kubeconfig.read(setup.kubeconfig)
@@ -146,11 +176,43 @@ class Repair:
 
 
 def _pair(certificate: bytes, key: bytes) -> bytes:
-    if x509.certificate_summary(x509.certificates(certificate)[0])["key_sha256"] != keys.key_sha256(key):
+    summary = x509.certificate_summary(x509.certificates(certificate)[0])
+    if summary["key_sha256"] != keys.key_sha256(key):
         raise RepairError("The issued certificate is not for the key that this node made.")
     return certificate.rstrip() + b"\n" + key
 
 
 def _link_to(path: str) -> Content:
-    # Relative, so that it also holds for a kubelet that sees the folder under another name.
+    # A relative link also holds for a kubelet that sees the folder under another name.
     return Content(os.fsencode(os.path.basename(path)), link=True)
+
+
+def _restart_command(given: str | None) -> list[str]:
+    """Raises RepairError if there is no way to restart the kubelet."""
+    if given:
+        return ["/bin/sh", "-c", given]
+    systemctl = programs.find("systemctl")
+    if not (systemctl and unit_path()):
+        raise RepairError("This node has no systemd unit kubelet.service. Set nodecert_kubelet_restart_command.")
+    return [systemctl, "restart", "kubelet"]
+
+
+def _run_restart(command: list[str]) -> None:
+    # A pipe would stay open for as long as a kubelet that the command leaves in the background.
+    with tempfile.TemporaryFile() as output:
+        try:
+            status = subprocess.call(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                timeout=_RESTART_TIMEOUT,
+                start_new_session=True,
+            )
+        except subprocess.TimeoutExpired:
+            raise RepairError(f"The kubelet's restart did not end within {_RESTART_TIMEOUT} s.") from None
+        if status:
+            output.seek(0)
+            text = output.read(4096).decode(errors="replace")
+            said = programs.Output(False, text).summary or "it said nothing"
+            raise RepairError(f"The kubelet's restart ended with status {status}: {said}.")

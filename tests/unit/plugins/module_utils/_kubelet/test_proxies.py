@@ -7,7 +7,7 @@ from __future__ import annotations
 from urllib.parse import urlsplit
 
 import pytest
-from ansible_collections.nodecert.enrolment.plugins.module_utils._kubelet.proxies import proxy_for
+from ansible_collections.nodecert.enrolment.plugins.module_utils._kubelet.kubeconfig import proxy_for
 
 
 @pytest.mark.parametrize(
