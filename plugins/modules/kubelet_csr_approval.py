@@ -11,7 +11,8 @@ description:
   - Approves each request that M(nodecert.enrolment.kubelet_csr_info) calls C(approvable), and waits until it is issued.
   - A request is approved by its uid and resourceVersion. One that changed meanwhile is judged again.
   - Nothing is ever denied, since a kubelet answers a denial with a new request.
-  - A request that does not pass is a result. The task fails if one that passes cannot be approved, or is not issued.
+  - A request that does not pass is only reported in RV(requests). The task fails if one that passes cannot be approved,
+    or is not issued.
 author: nodecert.enrolment maintainers (@nodecert)
 extends_documentation_fragment:
   - nodecert.enrolment.attributes
@@ -25,11 +26,15 @@ attributes:
     support: full
 options:
   machine_wait:
-    description: Seconds to keep judging while a request names an address that its Machine does not list yet.
+    description:
+      - How many seconds to wait for a Machine to list an address that a request names and that nothing vouches for yet.
+      - With V(0), such a request is left pending at once.
     type: int
     default: 0
   issue_timeout:
-    description: Seconds to wait for the signer to issue another certificate. With V(0), it is not waited for.
+    description:
+      - How many seconds to wait for the signer. The time starts anew whenever it has issued more of the certificates.
+      - With V(0), the task approves the requests and does not wait for their certificates.
     type: int
     default: 60
 seealso:

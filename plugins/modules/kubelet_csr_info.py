@@ -52,7 +52,7 @@ requests:
       description: Its C(signerName).
       type: str
     requester:
-      description: The user who made it, by the API server's word.
+      description: The user who made the request, as the API server recorded it.
       type: str
     created:
       description: When it was made.
@@ -70,9 +70,10 @@ requests:
       type: str
     verdict:
       description:
-        - For a pending request V(approvable), V(csr_unknown_address), V(csr_refused), V(superseded), or V(untied) for a
-          client request that was made with a shared credential.
-        - For a decided one V(issued), V(csr_denied) or V(csr_not_issued).
+        - A pending request is V(approvable), V(csr_unknown_address), V(csr_refused) or V(superseded). It is V(untied)
+          if it is a client request that was made with a shared credential, and V(csr_denied) if an earlier request for
+          the same thing was denied.
+        - A request that has been decided is V(issued), V(csr_denied) or V(csr_not_issued).
       type: str
       sample: csr_unknown_address
     reason:
@@ -85,15 +86,28 @@ requests:
       elements: str
       sample: [requester]
     unknown_addresses:
-      description: Those that nothing vouches for.
+      description: The addresses that the request asks for and that nothing vouches for.
       returned: for V(csr_unknown_address)
       type: list
       elements: str
       sample: [10.0.128.107]
     sources:
-      description: The addresses of the C(certificate), the C(machine) and the C(inventory). Null where there is none.
+      description: The addresses that each source vouches for. A source that does not know the node has null.
       returned: when addresses were compared
       type: dict
+      contains:
+        certificate:
+          description: The addresses in the node's current serving certificate.
+          type: list
+          elements: str
+        machine:
+          description: The addresses of the node's Machine.
+          type: list
+          elements: str
+        inventory:
+          description: The node's name and its entry in O(addresses).
+          type: list
+          elements: str
 verified:
   description: Whether the API server's certificate verifies.
   returned: success

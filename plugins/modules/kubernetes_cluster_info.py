@@ -19,7 +19,7 @@ options:
     type: str
     default: openshift-machine-api
   nodes:
-    description: Leave out the requests and Machines that surely are not these nodes'.
+    description: Return only the requests and Machines that may belong to these nodes. Without it, all are returned.
     type: list
     elements: str
   since:
@@ -46,15 +46,15 @@ server:
   returned: success
   type: str
 verified:
-  description: Whether its certificate verifies.
+  description: Whether the API server's certificate verifies.
   returned: success
   type: bool
 time:
-  description: Its time as C(date), in seconds since 1970, or null.
+  description: The API server's time as C(date), in seconds since 1970, or null.
   returned: success
   type: dict
 bundle:
-  description: The CAs with which the operator verifies it, as base64 DER.
+  description: The CAs with which the operator verifies the API server, as base64 DER.
   returned: success
   type: list
   elements: str
@@ -69,8 +69,8 @@ serving_bundle:
   type: list
   elements: str
 requests:
-  description: The API's own objects.
-  returned: unless only the changes are
+  description: The CertificateSigningRequest objects, as the API lists them.
+  returned: unless the cluster could tell the changes since O(since)
   type: list
   elements: dict
 version:
@@ -126,7 +126,8 @@ def main() -> None:
         answer = records.read_requests(api, since=params["since"])
         machines = records.list_machines(api, params["machine_namespace"])
         denials = Denials(api)
-        denials.learn([*answer.get("requests", ()), *filter(None, answer["changes"].values())])
+        changed = [item for item in answer["changes"].values() if item]
+        denials.learn([*answer.get("requests", ()), *changed])
         if nodes and "requests" in answer:
             answer["requests"] = [item for item in answer["requests"] if mentions(item, nodes)]
         if nodes:
@@ -144,7 +145,7 @@ def main() -> None:
             bundle=records.operator_bundle(api),
             published_bundle=records.published_bundle(api),
             serving_bundle=records.serving_bundle(params["serving_bundle"]),
-            time=api.time and {"date": api.time},
+            time={"date": api.time} if api.time else None,
             **answer,
         )
 

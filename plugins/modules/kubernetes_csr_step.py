@@ -35,10 +35,23 @@ EXAMPLES = r"""
 
 RETURN = r"""
 outcomes:
-  description: For each request its C(name), C(outcome) (approved, stale or error), C(message) and latest C(item).
+  description: What became of each request, in the order in which they were given.
   returned: success
   type: list
   elements: dict
+  contains:
+    name:
+      description: The request's name, or null if it could not be submitted.
+      type: str
+    outcome:
+      description: V(approved), V(error), or V(stale) if the request has changed since it was listed.
+      type: str
+    message:
+      description: Why the request was not approved. It is empty if it was.
+      type: str
+    item:
+      description: The request's object, or null if it could not be submitted.
+      type: dict
 """
 
 from ansible.module_utils.basic import AnsibleModule
@@ -69,10 +82,11 @@ def main() -> None:
             outcomes = approval.submit_and_approve_all(api, params["submit"])
         else:
             outcomes = approval.approve_all(api, params["approve"], dry_run=module.check_mode)
+        approved = [entry for entry in outcomes if entry["outcome"] == "approved"]
         if not module.check_mode:
             approval.await_signer(api, outcomes, timeout=params["issue_timeout"])
-            Denials(api).learn([entry["item"] for entry in outcomes if entry["outcome"] == "approved"])
-    module.exit_json(changed=any(entry["outcome"] == "approved" for entry in outcomes), outcomes=outcomes)
+            Denials(api).learn([entry["item"] for entry in approved])
+    module.exit_json(changed=bool(approved), outcomes=outcomes)
 
 
 if __name__ == "__main__":

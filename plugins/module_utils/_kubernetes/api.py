@@ -2,7 +2,8 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 """JSON requests over the official client's connections and credentials.
 
-Its generated methods and models are left aside: they change between releases, and are slow to load and to fill.
+The client's generated methods and models are not used. They change between releases, and are slow
+to load and to fill.
 """
 
 from __future__ import annotations
@@ -26,7 +27,7 @@ except ImportError:
     pass  # Reported through access.CLIENT_IMPORT_ERROR.
 
 CONNECTIONS = 4
-_ATTEMPTS = 8
+_RETRIES_WHEN_THROTTLED = 8
 _LONGEST_PAUSE = 10
 
 
@@ -39,7 +40,7 @@ class Api:
         self.ca_file: str | None = configuration.ssl_ca_cert
         self.verified = self.server.startswith("https://")
         self.time: float | None = None
-        # AWX turns verification off whenever no CA was pasted, so it is tried whatever the settings say.
+        # AWX turns verification off whenever no CA was pasted. So verifying is always tried first.
         self._may_read_unverified = not configuration.verify_ssl
         self._pool = self._open_pool()
 
@@ -59,9 +60,11 @@ class Api:
 
     def _verifying_context(self) -> ssl.SSLContext:
         context = ssl.create_default_context(cafile=self.ca_file)
-        # Python 3.13 turns this on, and rejects the CAs of MicroK8s and older EKS clusters, which kubectl accepts.
+        # Python 3.13 turns this on. It would reject the CAs of MicroK8s and of older EKS clusters,
+        # which kubectl accepts.
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        # urllib3 then checks the name itself. Before version 2 it cannot leave an IP address to the context.
+        # urllib3 then checks the name itself. Before version 2, it cannot have the context check
+        # an IP address.
         context.check_hostname = False
         return context
 
@@ -76,12 +79,16 @@ class Api:
             self._pool = self._open_pool()
 
     def _headers(self) -> dict[str, str]:
-        headers = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "nodecert.enrolment"}
-        headers["Accept-Encoding"] = "gzip"
+        headers = {
+            "Accept": "application/json",
+            "Content-Type": "application/json",
+            "User-Agent": "nodecert.enrolment",
+            "Accept-Encoding": "gzip",
+        }
         try:
             credentials: Mapping[str, Any] = self._configuration.auth_settings()
         except Exception as error:
-            # It renews the token through any plugin, whose error may quote the token.
+            # The client may renew the token through a plugin, whose error may quote the token.
             raise ClusterError(f"The token for {self.server} cannot be renewed ({type(error).__name__}).") from None
         for credential in credentials.values():
             value = (credential["value"] or "").strip()  # A token file usually ends in a newline.
@@ -108,25 +115,35 @@ class Api:
 
     def _transport_error(self, error: BaseException) -> ClusterError:
         causes: list[BaseException] = [error]
+        # urllib3 wraps the real error, so the list grows while it is searched.
         for cause in causes:
-            causes += [inner for inner in (*cause.args, cause.__cause__) if isinstance(inner, BaseException)]
+            for inner in (*cause.args, cause.__cause__):
+                if isinstance(inner, BaseException):
+                    causes.append(inner)
             if isinstance(cause, (ssl.SSLCertVerificationError, urllib3.connection.CertificateError)):
                 reason = getattr(cause, "verify_message", "it is for another name")
                 return UnverifiedError(f"The certificate of {self.server} does not verify: {reason}.")
             if isinstance(cause, ssl.SSLError):
-                return ClusterError(
-                    f"TLS with {self.server} failed ({cause.reason or 'unreadable client certificate or key'})."
-                )
+                reason = cause.reason or "unreadable client certificate or key"
+                return ClusterError(f"TLS with {self.server} failed ({reason}).")
             if isinstance(cause, OSError) and cause.strerror:
                 return ClusterError(f"{self.server} cannot be reached: {cause.strerror}.")
         return ClusterError(f"{self.server} cannot be reached: {type(error).__name__}.")
 
-    def call(self, method: str, path: str, body: object = None, *, needs: str, **query: object) -> dict[str, Any]:
-        """One request. `needs` is the permission to name if the server forbids it."""
+    def call(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        needs: str,
+        **query: object,
+    ) -> dict[str, Any]:
+        """Make one request. `needs` is the permission to name if the server forbids it."""
         parameters = urlencode({name: value for name, value in query.items() if value})
         target = f"{path}?{parameters}" if parameters else path
         response = self._send(method, target, body)
-        for dummy in range(_ATTEMPTS):
+        for dummy in range(_RETRIES_WHEN_THROTTLED):
             if response.status != 429:
                 break
             pause = response.headers.get("Retry-After", "")
@@ -139,7 +156,8 @@ class Api:
             answer = None
         if response.status >= 300:
             detail = answer.get("message", "") if isinstance(answer, dict) else ""
-            raise StatusError(self._explain(response.status, f"{method} {path}", detail, needs), status=response.status)
+            message = self._explain(response.status, f"{method} {path}", detail, needs)
+            raise StatusError(message, status=response.status)
         if not isinstance(answer, dict):
             raise ClusterError(f"{self.server} is not a Kubernetes API server: its answer to {path} is not JSON.")
         return answer
@@ -159,20 +177,22 @@ class Api:
             missing = f"approve on signers {signer.group(1)}" if signer else needs
             return f"The credential lacks the permission {missing} (403: {detail})."
         if status == 429:
-            return f"{self.server} still throttled {request} after {_ATTEMPTS} retries (429)."
-        return f"{self.server} answered {request} with {status}{': ' if detail else ''}{detail}."
+            return f"{self.server} still throttled {request} after {_RETRIES_WHEN_THROTTLED} retries (429)."
+        if detail:
+            return f"{self.server} answered {request} with {status}: {detail}."
+        return f"{self.server} answered {request} with {status}."
 
     def items(self, path: str, *, needs: str, **query: object) -> list[dict[str, Any]]:
         return self.listing(path, needs=needs, **query)[0]
 
     def listing(self, path: str, *, needs: str, **query: object) -> tuple[list[dict[str, Any]], str | None]:
-        """Every item as of one moment, and that moment's resourceVersion."""
+        """Return every item as of one moment, and that moment's resourceVersion."""
         try:
             return self._pages(path, needs, {**query, "limit": PAGE_SIZE})
         except StatusError as error:
             if error.status != 410:
                 raise
-        # The list was compacted away between two pages. One answer, however long, cannot be.
+        # The server compacted its history between two pages. That cannot happen to a single answer.
         return self._pages(path, needs, query)
 
     def _pages(self, path: str, needs: str, query: Mapping[str, object]) -> tuple[list[dict[str, Any]], str | None]:
@@ -186,13 +206,18 @@ class Api:
         return all_pages(fetch), versions[0]
 
     def events(self, path: str, *, since: str) -> list[dict[str, Any]] | None:
-        """What has changed since a listing. None if that is too long ago, or the credential may not watch."""
+        """Return what has changed since a listing.
+
+        The result is None if the listing is too old, or if the credential may not watch.
+        """
         query = urlencode({"watch": "true", "resourceVersion": since, "timeoutSeconds": 1})
         response = self._send("GET", f"{path}?{query}", None)
         try:
             events = [json.loads(line) for line in response.data.splitlines()]
         except ValueError:
             return None
-        if response.status != 200 or any(event.get("type") not in ("ADDED", "MODIFIED", "DELETED") for event in events):
+        if response.status != 200:
+            return None
+        if any(event.get("type") not in ("ADDED", "MODIFIED", "DELETED") for event in events):
             return None
         return events

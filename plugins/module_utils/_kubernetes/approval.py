@@ -13,17 +13,22 @@ from urllib.parse import quote
 
 from .api import CONNECTIONS, Api
 from .errors import ClusterError, StatusError
-from .items import CLIENT_SIGNER, REQUESTS, slim
+from .items import CLIENT_SIGNER, REQUESTS, conditions_of, slim
 from .records import list_requests
 
-_CONDITION = {"type": "Approved", "status": "True", "reason": "NodecertApproved"}
+_APPROVED = {
+    "type": "Approved",
+    "status": "True",
+    "reason": "NodecertApproved",
+    "message": "Approved by nodecert.enrolment, which tied this request to its node.",
+}
 _POLL_SECONDS = 0.2
 _PAUSES_AFTER_FAULT = (0.5, 1, 2)
 _MOST_TO_READ_BY_NAME = 20
 
 
 def submit_and_approve_all(api: Api, requests: Sequence[str]) -> list[dict[str, Any]]:
-    """Client requests, as PEM. One that fails does not stop the others."""
+    """`requests` are client requests as PEM. One that fails does not stop the others."""
     with ThreadPoolExecutor(CONNECTIONS) as pool:
         return list(pool.map(lambda pem: _submit_and_approve(api, pem), requests))
 
@@ -39,88 +44,111 @@ def _submit_and_approve(api: Api, pem: str) -> dict[str, Any]:
     try:
         item = slim(api.call("POST", REQUESTS, body, needs="create on certificatesigningrequests"))
     except ClusterError as error:
-        return {"name": None, "outcome": "error", "message": str(error), "item": None}
+        return _outcome("error", None, str(error))
     outcome = _approve(api, item, dry_run=False)
-    return _after_conflict(api, outcome) if outcome["outcome"] == "stale" else outcome
+    if outcome["outcome"] == "stale":
+        return _after_conflict(api, item)
+    return outcome
 
 
-def _after_conflict(api: Api, outcome: dict[str, Any]) -> dict[str, Any]:
-    """The cluster's own approver is often quicker. Only the uid shows that the request is still the one submitted."""
+def _outcome(outcome: str, item: dict[str, Any] | None, message: str = "") -> dict[str, Any]:
+    name = item["metadata"]["name"] if item else None
+    return {"name": name, "outcome": outcome, "message": message, "item": item}
+
+
+def _after_conflict(api: Api, submitted: dict[str, Any]) -> dict[str, Any]:
+    """Read a submitted request again. Often the cluster's own approver was quicker."""
+    name = submitted["metadata"]["name"]
     try:
-        listed = _read(api, [outcome["name"]])
+        # Only the uid shows that a request of this name is still the one that was submitted.
+        current = _read_by_uid(api, [name]).get(submitted["metadata"]["uid"])
     except ClusterError as error:
-        return {**outcome, "outcome": "error", "message": str(error)}
-    same = [item for item in listed if item["metadata"]["uid"] == outcome["item"]["metadata"]["uid"]]
-    if not same:
-        return {**outcome, "outcome": "error", "message": f"Somebody deleted the request {outcome['name']}."}
-    decisions = {entry["type"] for entry in (same[0].get("status") or {}).get("conditions") or []}
-    if "Denied" in decisions:
-        return {**outcome, "outcome": "error", "message": f"Somebody denied the request {outcome['name']}."}
-    if "Approved" in decisions:
-        return {**outcome, "outcome": "approved", "message": "", "item": same[0]}
-    return _approve(api, same[0], dry_run=False)
+        return _outcome("error", submitted, str(error))
+    if not current:
+        return _outcome("error", submitted, f"Somebody deleted the request {name}.")
+    if "Denied" in conditions_of(current):
+        return _outcome("error", submitted, f"Somebody denied the request {name}.")
+    if "Approved" in conditions_of(current):
+        return _outcome("approved", current)
+    return _approve(api, current, dry_run=False)
 
 
 def approve_all(api: Api, items: Sequence[dict[str, Any]], *, dry_run: bool) -> list[dict[str, Any]]:
     """Approve exactly these versions of these objects. One that fails does not stop the others."""
     for item in items:
-        # Without both, the server would approve whatever now goes by that name.
-        if not all(item.get("metadata", {}).get(field) for field in ("name", "uid", "resourceVersion")):
+        # Without the uid and the version, the server would approve whatever now has that name.
+        metadata = item.get("metadata", {})
+        if not all(metadata.get(field) for field in ("name", "uid", "resourceVersion")):
             raise ClusterError("A request is approved only by its name, uid and resourceVersion, and one lacks them.")
     with ThreadPoolExecutor(CONNECTIONS) as pool:
         return list(pool.map(lambda item: _approve(api, item, dry_run), items))
 
 
 def _approve(api: Api, item: dict[str, Any], dry_run: bool) -> dict[str, Any]:
-    name = item["metadata"]["name"]
-    status = item.get("status") or {}
-    condition = {**_CONDITION, "message": "Approved by nodecert.enrolment, which tied this request to its node."}
-    body = {**item, "status": {**status, "conditions": [*(status.get("conditions") or []), condition]}}
+    status = dict(item.get("status") or {})
+    earlier_conditions = status.get("conditions") or []
+    status["conditions"] = [*earlier_conditions, _APPROVED]
     try:
         approved = api.call(
             "PUT",
-            f"{REQUESTS}/{quote(name, safe='')}/approval",
-            body,
+            f"{REQUESTS}/{quote(item['metadata']['name'], safe='')}/approval",
+            {**item, "status": status},
             needs="update on certificatesigningrequests/approval",
-            dryRun=dry_run and "All",
+            dryRun="All" if dry_run else None,
         )
     except ClusterError as error:
         changed_meanwhile = isinstance(error, StatusError) and error.status in (404, 409)
-        return {"name": name, "outcome": "stale" if changed_meanwhile else "error", "message": str(error), "item": item}
-    return {"name": name, "outcome": "approved", "message": "", "item": slim(approved)}
+        return _outcome("stale" if changed_meanwhile else "error", item, str(error))
+    return _outcome("approved", slim(approved))
 
 
-def _settled(item: dict[str, Any]) -> bool:
+def _signer_is_done(item: dict[str, Any]) -> bool:
     status = item.get("status") or {}
-    return bool(status.get("certificate")) or any(entry["type"] == "Failed" for entry in status.get("conditions") or [])
+    return bool(status.get("certificate")) or "Failed" in conditions_of(item)
 
 
 def await_signer(api: Api, outcomes: Sequence[dict[str, Any]], *, timeout: float) -> None:
-    """Refresh each approved outcome's item, until all are issued or failed, or none has been for `timeout` seconds."""
+    """Refresh the item of each approved outcome, until all are issued or have failed.
+
+    The wait also ends when the signer has finished none for `timeout` seconds.
+    """
     # What was approved stays approved, so a list that fails now must not hide it from the report.
     with suppress(ClusterError):
         _await_signer(api, outcomes, timeout)
 
 
 def _await_signer(api: Api, outcomes: Sequence[dict[str, Any]], timeout: float) -> None:
-    waiting = {entry["item"]["metadata"]["uid"]: entry for entry in outcomes if entry["outcome"] == "approved"}
+    waiting = {}
+    for outcome in outcomes:
+        if outcome["outcome"] == "approved":
+            waiting[outcome["item"]["metadata"]["uid"]] = outcome
     while waiting and timeout > 0:
+        names = [outcome["name"] for outcome in waiting.values()]
         # The signer works in order, so the others are worth reading only once the last one is done.
-        last = list(waiting.values())[-1]["name"]
-        deadline = time.monotonic() + timeout
-        while not all(map(_settled, _read(api, [last]))) and time.monotonic() < deadline:
-            time.sleep(_POLL_SECONDS)
-        listed = {item["metadata"]["uid"]: item for item in _read(api, [each["name"] for each in waiting.values()])}
-        done = [uid for uid in waiting if uid not in listed or _settled(listed[uid])]
-        if not done:
+        _await_one(api, names[-1], timeout)
+        current = _read_by_uid(api, names)
+        waiting_before = len(waiting)
+        for uid in list(waiting):
+            if uid not in current:
+                del waiting[uid]
+            elif _signer_is_done(current[uid]):
+                waiting.pop(uid)["item"] = current[uid]
+        if len(waiting) == waiting_before:
             return
-        for uid in done:
-            entry = waiting.pop(uid)
-            entry["item"] = listed.get(uid, entry["item"])
+
+
+def _await_one(api: Api, name: str, timeout: float) -> None:
+    deadline = time.monotonic() + timeout
+    while not all(map(_signer_is_done, _read(api, [name]))) and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
+
+
+def _read_by_uid(api: Api, names: Sequence[str]) -> dict[str, dict[str, Any]]:
+    return {item["metadata"]["uid"]: item for item in _read(api, names)}
 
 
 def _read(api: Api, names: Sequence[str]) -> list[dict[str, Any]]:
-    """At least these requests. One passing fault must not cost a whole batch its certificates."""
+    """Read at least these requests. It retries, since one fault would cost a batch its certificates."""
     for pause in _PAUSES_AFTER_FAULT:
         with suppress(ClusterError):
             return _read_once(api, names)
@@ -129,7 +157,10 @@ def _read(api: Api, names: Sequence[str]) -> list[dict[str, Any]]:
 
 
 def _read_once(api: Api, names: Sequence[str]) -> list[dict[str, Any]]:
-    # A large cluster's whole list takes seconds.
     if len(names) > _MOST_TO_READ_BY_NAME:
         return list_requests(api)
-    return [item for name in names for item in list_requests(api, name=name)]
+    # A large cluster's whole list takes seconds, so a few are quicker to read by name.
+    items = []
+    for name in names:
+        items += list_requests(api, name=name)
+    return items

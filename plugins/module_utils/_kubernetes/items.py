@@ -30,16 +30,33 @@ def all_pages(fetch: Callable[[str | None], Mapping[str, Any]]) -> list[dict[str
 
 
 def slim(item: dict[str, Any]) -> dict[str, Any]:
-    """Drop the third of an object that is bookkeeping. The server keeps it when an update leaves it out."""
+    """Drop managedFields, a third of an object's size. An update without them leaves them in place."""
     item.get("metadata", {}).pop("managedFields", None)
     return item
 
 
-def mentions(item: Mapping[str, Any], nodes: Iterable[str]) -> bool:
-    """A coarse sieve, so that a few nodes' reading need not carry the whole cluster's. The rules look closer."""
-    spec, users = item.get("spec") or {}, [NODE_PREFIX + node for node in nodes]
+def conditions_of(item: Mapping[str, Any]) -> set[str]:
+    """Return the types of a request's conditions: Approved, Denied or Failed."""
+    status = item.get("status") or {}
+    return {condition["type"] for condition in status.get("conditions") or []}
+
+
+def request_der(item: Mapping[str, Any]) -> bytes:
+    """Return the PKCS#10 request itself, or nothing if it cannot be read."""
+    spec = item.get("spec") or {}
     try:
-        request = pem.blocks(binascii.a2b_base64(spec.get("request", "")), pem.REQUEST)[0]
+        return pem.blocks(binascii.a2b_base64(spec.get("request", "")), pem.REQUEST)[0]
     except ValueError:
-        request = b""
-    return spec.get("username") in users or any(user.encode() in request for user in users)
+        return b""
+
+
+def mentions(item: Mapping[str, Any], nodes: Iterable[str]) -> bool:
+    """Whether a request may be about one of these nodes.
+
+    This coarse filter keeps a large cluster's answer small. The controller's rules look closer.
+    """
+    users = [NODE_PREFIX + node for node in nodes]
+    if (item.get("spec") or {}).get("username") in users:
+        return True
+    request = request_der(item)
+    return any(user.encode() in request for user in users)

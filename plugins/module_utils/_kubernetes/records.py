@@ -15,31 +15,34 @@ from .errors import ClusterError, StatusError
 from .items import REQUESTS, SIGNERS, slim
 
 _MACHINE_GROUPS = ("machine.openshift.io", "cluster.x-k8s.io")
-# The ConfigMaps of kube-system, and their keys, in which a cluster names the CAs of its server and of its clients.
+_MAY_LIST = "list on certificatesigningrequests"
+# A cluster names the CAs of its server and of its clients in these ConfigMaps of kube-system.
 _PUBLISHED = {"kube-root-ca.crt": "ca.crt", "extension-apiserver-authentication": "client-ca-file"}
 
 
 def list_requests(api: Api, *, name: str | None = None) -> list[dict[str, Any]]:
-    selector = name and f"metadata.name={name}"
-    return [
-        slim(item) for item in api.items(REQUESTS, needs="list on certificatesigningrequests", fieldSelector=selector)
-    ]
+    selector = f"metadata.name={name}" if name else None
+    return [slim(item) for item in api.items(REQUESTS, needs=_MAY_LIST, fieldSelector=selector)]
 
 
 def read_requests(api: Api, *, since: str | None) -> dict[str, Any]:
-    """The `requests` and their `version`, or only the `changes` since an earlier version: by name, an item or None."""
+    """Return the `requests` and their `version`, or only the `changes` since an earlier version.
+
+    The changes map a request's name to its item, or to None if it was deleted.
+    """
     events = api.events(REQUESTS, since=since) if since else None
     if events is None:
-        items, version = api.listing(REQUESTS, needs="list on certificatesigningrequests")
+        items, version = api.listing(REQUESTS, needs=_MAY_LIST)
         return {"requests": [slim(item) for item in items], "version": version, "changes": {}}
     changes = {}
     for event in events:
-        changes[event["object"]["metadata"]["name"]] = None if event["type"] == "DELETED" else slim(event["object"])
+        item = event["object"]
+        changes[item["metadata"]["name"]] = None if event["type"] == "DELETED" else slim(item)
     return {"changes": changes}
 
 
 def list_nodes(api: Api) -> dict[str, list[str]] | None:
-    """Each Node's addresses. None if the credential may not list them."""
+    """Return each Node's addresses, or None if the credential may not list them."""
     try:
         items = api.items("/api/v1/nodes", needs="list on nodes")
     except StatusError as error:
@@ -50,11 +53,14 @@ def list_nodes(api: Api) -> dict[str, list[str]] | None:
 
 
 def list_machines(api: Api, namespace: str) -> dict[str, Any]:
-    """The namespace's Machines. `kinds` is empty in a cluster that has none, and `problems` says what was not read."""
+    """Return the namespace's Machines as `items`.
+
+    `kinds` is empty in a cluster without Machines, and `problems` says what could not be read.
+    """
     found: dict[str, Any] = {"namespace": namespace, "kinds": [], "items": [], "problems": []}
     for group in _MACHINE_GROUPS:
         try:
-            # Asked directly, an absent kind answers 403 to a limited user, as a forbidden one does.
+            # The group is looked up first. A limited user gets 403 for a kind that does not exist.
             versions = api.call("GET", f"/apis/{group}", needs=f"get on /apis/{group}")
             found["items"] += map(_machine, _machines_of(api, group, versions, namespace))
             found["kinds"].append(group)
@@ -88,7 +94,8 @@ def _machine(item: dict[str, Any]) -> dict[str, Any]:
 
 
 def _addresses(item: dict[str, Any]) -> list[str]:
-    return [entry["address"] for entry in (item.get("status") or {}).get("addresses") or [] if entry.get("address")]
+    entries = (item.get("status") or {}).get("addresses") or []
+    return [entry["address"] for entry in entries if entry.get("address")]
 
 
 def serving_bundle(path: str | None) -> list[str]:
@@ -101,17 +108,20 @@ def serving_bundle(path: str | None) -> list[str]:
 
 
 def operator_bundle(api: Api) -> list[str]:
-    """The CAs with which the operator verifies the API server, as base64 DER."""
-    return material.certificate_file(api.ca_file)["certificates"] or [] if api.ca_file else []
+    """Return the CAs with which the operator verifies the API server, as base64 DER."""
+    if not api.ca_file:
+        return []
+    return material.certificate_file(api.ca_file)["certificates"] or []
 
 
 def published_bundle(api: Api) -> list[str]:
-    """The CAs that the cluster names itself. On OpenShift, only these include the kubelets' signer."""
+    """Return the CAs that the cluster names. On OpenShift, only these include the kubelets' signer."""
     found = []
     for name, key in _PUBLISHED.items():
+        path = f"/api/v1/namespaces/kube-system/configmaps/{name}"
         try:
-            config_map = api.call("GET", f"/api/v1/namespaces/kube-system/configmaps/{name}", needs="get on configmaps")
-            found += x509.certificates((config_map.get("data") or {}).get(key, "").encode())
+            data = api.call("GET", path, needs="get on configmaps").get("data") or {}
+            found += x509.certificates(data.get(key, "").encode())
         except StatusError as error:
             if error.status not in (403, 404):
                 raise
@@ -121,20 +131,24 @@ def published_bundle(api: Api) -> list[str]:
 
 
 def missing_permissions(api: Api) -> dict[str, list[str]]:
-    """What the credential lacks in order to `submit` a request, and to approve a `client` or a `serving` one."""
+    """Say what the credential lacks to `submit` a request, and to approve one of each kind."""
     resource = "certificatesigningrequests"
-    may_create = _may(api, {"verb": "create", "resource": resource})
-    may_update = _may(api, {"verb": "update", "resource": resource, "subresource": "approval"})
-    missing = {"submit": [] if may_create else [f"create on {resource}"]}
+    missing: dict[str, list[str]] = {"submit": []}
+    if not _may(api, verb="create", resource=resource):
+        missing["submit"].append(f"create on {resource}")
+    may_update = _may(api, verb="update", resource=resource, subresource="approval")
     for kind, signer in SIGNERS.items():
-        missing[kind] = [] if may_update else [f"update on {resource}/approval"]
+        missing[kind] = []
+        if not may_update:
+            missing[kind].append(f"update on {resource}/approval")
         names = (signer, "kubernetes.io/*")
-        if not any(_may(api, {"verb": "approve", "resource": "signers", "name": name}) for name in names):
+        if not any(_may(api, verb="approve", resource="signers", name=name) for name in names):
             missing[kind].append(f"approve on signers {signer}")
     return missing
 
 
-def _may(api: Api, attributes: dict[str, str]) -> bool:
+def _may(api: Api, **attributes: str) -> bool:
     review = {"spec": {"resourceAttributes": {"group": "certificates.k8s.io", **attributes}}}
     path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
-    return bool(api.call("POST", path, review, needs="create on selfsubjectaccessreviews")["status"].get("allowed"))
+    answer = api.call("POST", path, review, needs="create on selfsubjectaccessreviews")
+    return bool(answer["status"].get("allowed"))

@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The edge between a module and a cluster: open the connection, and turn its errors into the module's failure."""
+"""Connect a module to its cluster, and turn the cluster's errors into the module's failure."""
 
 from __future__ import annotations
 
@@ -20,11 +20,15 @@ def cluster_of(module: AnsibleModule, *, to_change: bool = False) -> Iterator[Ap
         module.fail_json(msg=missing_required_lib("kubernetes"), exception=CLIENT_IMPORT_ERROR)
     options = module.params
     try:
-        api = Api(
-            load_configuration(kubeconfig=options["kubeconfig"], context=options["context"], scratch=module.tmpdir)
+        configuration = load_configuration(
+            kubeconfig=options["kubeconfig"],
+            context=options["context"],
+            scratch=module.tmpdir,
         )
+        api = Api(configuration)
         api.connect(allow_unverified=options["allow_unverified_tls"])
-        if to_change and not (api.verified or options["allow_unverified_tls"]):
+        may_change = api.verified or options["allow_unverified_tls"]
+        if to_change and not may_change:
             raise ClusterError(
                 f"{api.server} cannot be verified, so nothing is changed. Give its CA, or accept the risk with "
                 "nodecert_kube_allow_unverified_tls (the option allow_unverified_tls)."
