@@ -109,7 +109,12 @@ class ActionModule(Action):
         for host in hosts or [part.delegate]:
             self.state.entries.put(host, report.failure_entry(problem))
 
-    def _keep_entries(self, approver: Approver, approvals: Approvals, part: ClusterPart) -> dict[str, list[str]]:
+    def _keep_entries(
+        self,
+        approver: Approver,
+        approvals: Approvals,
+        part: ClusterPart,
+    ) -> dict[str, list[str]]:
         """Return the nodes whose client request only a repair can answer, each with its hosts."""
         inventory = set(map(str, self.task_vars["groups"]["all"]))
         untied = {}

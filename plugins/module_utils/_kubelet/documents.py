@@ -19,7 +19,7 @@ _KEYWORDS = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
 
 
 def read_document(path: str) -> dict[str, Any]:
-    """Raises FileProblem. Its state may also be `invalid`, or `unknown` for YAML that may be valid."""
+    """Raises FileProblem, also as `invalid`, or as `unknown` for YAML that may be valid."""
     data = read_file(path, CONFIG_LIMIT)
     # A power cut can leave a file that is all zeros.
     if not data.strip(b"\0"):
@@ -50,7 +50,7 @@ def text(mapping: dict[str, Any], key: str) -> str:
 
 
 def dump(document: dict[str, Any]) -> bytes:
-    """Write block style, as kubeadm does, since scripts on nodes search these files line by line."""
+    """Write block style, as kubeadm does, since scripts search these files line by line."""
     return "".join(f"{line}\n" for line in _lines(document)).encode()
 
 

@@ -43,7 +43,7 @@ class Kubeconfig:
 
     @classmethod
     def read(cls, path: str) -> Kubeconfig:
-        """An empty file counts as missing: the kubelet writes either anew from its bootstrap file."""
+        """An empty file counts as missing, since the kubelet writes both anew."""
         document = documents.read_document(path)
         parts = ("clusters", "contexts", "users", "current-context")
         is_empty = not any(document.get(part) for part in parts)
@@ -159,7 +159,7 @@ class Kubeconfig:
 
 
 def proxy_for(server: SplitResult, environment: Mapping[str, str]) -> SplitResult | None:
-    """Return the proxy that these variables give. The rules are Go's, which differ from urllib's."""
+    """Return the proxy that these variables give, by Go's rules. They differ from urllib's."""
     given = environment.get("HTTPS_PROXY") or environment.get("https_proxy")
     host = (server.hostname or "").lower()
     is_loopback = host == "localhost" or _lies_in(host, "127.0.0.0/8") or _lies_in(host, "::1")

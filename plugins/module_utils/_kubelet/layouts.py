@@ -146,7 +146,7 @@ def find_setup(params: Mapping[str, Any]) -> Setup | None:
 
 
 def _layout(kubeconfig: str | None) -> tuple[str | None, dict[str, str]]:
-    """Return the first distribution that is installed, and that has this kubeconfig if one is given."""
+    """Return the first installed distribution. With `kubeconfig`, it must have that path."""
     for name, layout in _LAYOUTS:
         if kubeconfig in (None, layout["kubeconfig"]) and _is_present(name, layout):
             return name, layout
@@ -192,13 +192,13 @@ def _setup(distribution: str | None, found: Flags) -> Setup:
             return os.path.join(os.path.dirname(flags.get("config", "/")), settings[key])
         return None
 
-    def is_on(flag: str, key: str, link: str) -> bool:
+    def is_on(flag: str, key: str, role: str) -> bool:
         if flag in flags:
             return flags[flag].lower() in ("1", "t", "true")
         if config:
             return config.get(key) is True
         # Without a configuration, the link that the setting would leave is the only sign of it.
-        return os.path.lexists(os.path.join(cert_dir, link))
+        return os.path.lexists(os.path.join(cert_dir, f"kubelet-{role}-current.pem"))
 
     serving_cert = path_of("tls-cert-file", config, "tlsCertFile")
     serving_key = path_of("tls-private-key-file", config, "tlsPrivateKeyFile")
@@ -212,8 +212,8 @@ def _setup(distribution: str | None, found: Flags) -> Setup:
         cert_dir=cert_dir,
         hostname_override=flags.get("hostname-override", "").strip().lower() or None,
         client_ca=path_of("client-ca-file", x509_settings, "clientCAFile"),
-        rotates_client=is_on("rotate-certificates", "rotateCertificates", "kubelet-client-current.pem"),
-        requests_serving=is_on("rotate-server-certificates", "serverTLSBootstrap", "kubelet-server-current.pem"),
+        rotates_client=is_on("rotate-certificates", "rotateCertificates", "client"),
+        requests_serving=is_on("rotate-server-certificates", "serverTLSBootstrap", "server"),
         serving_files=(serving_cert, serving_key) if serving_cert and serving_key else None,
         control_plane=bool(glob.glob(os.path.join(manifests, "kube-apiserver*"))),
         has_static_pods=bool(glob.glob(os.path.join(manifests, "*"))),

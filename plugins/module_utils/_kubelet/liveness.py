@@ -92,7 +92,7 @@ def await_comeback(
     node_status: Callable[[], dict[str, Any]],
     restart: Sequence[float] | None,
 ) -> None:
-    """`restart` has the uptimes at which the restart command began and ended. Raises RepairError."""
+    """`restart` has the uptimes before and after the restart command. Raises RepairError."""
     began, ended = restart or (0, 0)
     report_deadline = uptime() + (_COMEBACK_SECONDS if restart else _STARTUP_SECONDS)
     process_deadline = min(report_deadline, ended + _RESTART_SECONDS)
@@ -132,7 +132,13 @@ def _reports(status: Mapping[str, Any], started: float | None) -> bool:
 
 
 def _errors() -> list[str]:
-    journal = programs.run("journalctl", "--unit=kubelet", "--lines=500", "--output=cat", "--no-pager")
+    journal = programs.run(
+        "journalctl",
+        "--unit=kubelet",
+        "--lines=500",
+        "--output=cat",
+        "--no-pager",
+    )
     errors = _ERROR.findall(journal.text)
     if not errors and os.path.isfile(_LOG_FILE):
         with suppress(OSError), open(_LOG_FILE, "rb") as log:

@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Evidence about the kubelet's certificates and keys. Of a key, only a hash of its public half is taken."""
+"""Evidence about the kubelet's certificates, and about the public halves of their keys."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def link_target(setup: Setup, kind: str) -> str | None:
 
 
 def store(setup: Setup, kind: str) -> dict[str, Any]:
-    """Describe what lies behind one of the kubelet's links, and the newest dated files beside it."""
+    """Describe the pair behind one of the kubelet's links, and the newest pairs beside it."""
     link = setup.link(kind)
     target = link_target(setup, kind)
     current = pair_files(target or link, target or link)

@@ -106,7 +106,7 @@ def _config(setup: Setup, problem: FileProblem | None) -> dict[str, Any]:
 
 
 def _files(setup: Setup, kubeconfig: Kubeconfig | None, route: Kubeconfig | None) -> dict[str, Any]:
-    """`route` is the kubeconfig that says where the cluster is: the kubelet's, or its bootstrap file."""
+    """`route` says where the cluster is. It is the kubeconfig, or else the bootstrap file."""
     files: dict[str, Any] = {
         "bundle": pairs.bundle(route) if route else None,
         "client_ca": None,
@@ -188,7 +188,7 @@ def _same_name_nearby(path: str) -> list[str]:
 
 
 def _is_own_address(host: str) -> bool:
-    """Only an address of this machine can be bound. A name is not resolved, which could take long."""
+    """Only this machine's addresses can be bound. Resolving a name could take too long."""
     try:
         address = ipaddress.ip_address(host)
         family = socket.AF_INET6 if address.version == 6 else socket.AF_INET

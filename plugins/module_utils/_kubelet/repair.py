@@ -51,7 +51,7 @@ class Repair:
                 raise RepairError(message, hold="plan_changed")
 
     def quarantine(self, store: Quarantine) -> dict[str, Any]:
-        """Do all that can fail on the node before the cluster or the kubelet's files are changed."""
+        """Do all that can fail on the node, before the cluster or the kubelet is changed."""
         if self._params["will_restart"]:
             _restart_command(self._params["restart_command"])
         if not self._params["starts_own_server"]:
@@ -103,7 +103,7 @@ class Repair:
         return {"changed": True, "restarted_at": restarted_at, "restart_uptimes": [began, ended]}
 
     def prove(self, store: Quarantine) -> dict[str, Any]:
-        """Log in as the kubelet does, with its own files, and wait for the kubelet itself to report."""
+        """Log in with the kubelet's own files, and wait for the kubelet itself to report."""
         kubeconfig = Kubeconfig.read(self._setup.kubeconfig)
         kubeconfig.route_through(self._setup.environment)
         login = self._login(kubeconfig, pairs.client_credential(self._setup, kubeconfig))
@@ -152,7 +152,7 @@ class Repair:
     def _wanted_kubeconfig(self) -> Kubeconfig:
         """Return the kubeconfig as the repair leaves it.
 
-        A lost one is made from the bootstrap file, or else from the delegate's address of the server.
+        A lost one is made from the bootstrap file, or else from the delegate's server URL.
         """
         setup = self._setup
         try:
@@ -210,7 +210,8 @@ def _run_restart(command: list[str]) -> None:
                 start_new_session=True,
             )
         except subprocess.TimeoutExpired:
-            raise RepairError(f"The kubelet's restart did not end within {_RESTART_TIMEOUT} s.") from None
+            message = f"The kubelet's restart did not end within {_RESTART_TIMEOUT} s."
+            raise RepairError(message) from None
         if status:
             output.seek(0)
             text = output.read(4096).decode(errors="replace")

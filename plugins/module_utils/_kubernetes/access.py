@@ -32,7 +32,12 @@ _FILE_VARIABLES = {
 _IMPERSONATION = ("as", "as-groups", "as-uid")
 
 
-def load_configuration(*, kubeconfig: str | None, context: str | None, scratch: str) -> Configuration:
+def load_configuration(
+    *,
+    kubeconfig: str | None,
+    context: str | None,
+    scratch: str,
+) -> Configuration:
     """Return the client's settings. Keys that a kubeconfig embeds are unpacked into `scratch`."""
     configuration = Configuration()
     context = context or os.environ.get("K8S_AUTH_CONTEXT")
@@ -102,7 +107,8 @@ def _apply_variables(configuration: Configuration) -> None:
         try:
             configuration.verify_ssl = boolean(verify)
         except TypeError:
-            raise ClusterError(f"K8S_AUTH_VERIFY_SSL must be true or false, not {verify!r}.") from None
+            message = f"K8S_AUTH_VERIFY_SSL must be true or false, not {verify!r}."
+            raise ClusterError(message) from None
 
 
 class _ErrorLog(logging.Handler):
@@ -114,7 +120,12 @@ class _ErrorLog(logging.Handler):
         self.has_errors = self.has_errors or record.levelno >= logging.ERROR
 
 
-def _load_kubeconfig(configuration: Configuration, paths: str, context: str | None, scratch: str) -> None:
+def _load_kubeconfig(
+    configuration: Configuration,
+    paths: str,
+    context: str | None,
+    scratch: str,
+) -> None:
     if not _any_exists(paths):
         raise ClusterError(
             f"There is no kubeconfig at {paths}. Set nodecert_kubeconfig, KUBECONFIG, or K8S_AUTH_HOST and its token."
@@ -135,7 +146,8 @@ def _load_kubeconfig(configuration: Configuration, paths: str, context: str | No
         )
         loader.load_and_set(configuration)
     except OSError as error:
-        raise ClusterError(f"{error.filename}, of the kubeconfig {paths}, cannot be read: {error.strerror}.") from None
+        message = f"{error.filename}, of the kubeconfig {paths}, cannot be read: {error.strerror}."
+        raise ClusterError(message) from None
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f" at line {mark.line + 1}" if mark else ""
@@ -149,7 +161,8 @@ def _load_kubeconfig(configuration: Configuration, paths: str, context: str | No
         raise
     except Exception as error:
         # The client's login providers raise errors of many libraries, and some quote the token.
-        raise ClusterError(f"The login of the kubeconfig {paths} failed ({type(error).__name__}).") from None
+        message = f"The login of the kubeconfig {paths} failed ({type(error).__name__})."
+        raise ClusterError(message) from None
     if error_log.has_errors and "exec" in user:
         command = user["exec"].get("command")
         raise ClusterError(

@@ -53,9 +53,11 @@ class Api:
             if self.verified:
                 pool.connection_pool_kw["ssl_context"] = self._verifying_context()
         except ssl.SSLError:
-            raise ClusterError(f"The CA that is given for {self.server} is not a PEM certificate.") from None
+            message = f"The CA that is given for {self.server} is not a PEM certificate."
+            raise ClusterError(message) from None
         except (OSError, ValueError):
-            raise ClusterError(f"The proxy or CA file that is given for {self.server} cannot be used.") from None
+            message = f"The proxy or CA file that is given for {self.server} cannot be used."
+            raise ClusterError(message) from None
         return pool
 
     def _verifying_context(self) -> ssl.SSLContext:
@@ -89,7 +91,8 @@ class Api:
             credentials: Mapping[str, Any] = self._configuration.auth_settings()
         except Exception as error:
             # The client may renew the token through a plugin, whose error may quote the token.
-            raise ClusterError(f"The token for {self.server} cannot be renewed ({type(error).__name__}).") from None
+            message = f"The token for {self.server} cannot be renewed ({type(error).__name__})."
+            raise ClusterError(message) from None
         for credential in credentials.values():
             value = (credential["value"] or "").strip()  # A token file usually ends in a newline.
             if not re.fullmatch(r"[ -~]*", value):
@@ -185,7 +188,13 @@ class Api:
     def items(self, path: str, *, needs: str, **query: object) -> list[dict[str, Any]]:
         return self.listing(path, needs=needs, **query)[0]
 
-    def listing(self, path: str, *, needs: str, **query: object) -> tuple[list[dict[str, Any]], str | None]:
+    def listing(
+        self,
+        path: str,
+        *,
+        needs: str,
+        **query: object,
+    ) -> tuple[list[dict[str, Any]], str | None]:
         """Return every item as of one moment, and that moment's resourceVersion."""
         try:
             return self._pages(path, needs, {**query, "limit": PAGE_SIZE})
@@ -195,7 +204,12 @@ class Api:
         # The server compacted its history between two pages. That cannot happen to a single answer.
         return self._pages(path, needs, query)
 
-    def _pages(self, path: str, needs: str, query: Mapping[str, object]) -> tuple[list[dict[str, Any]], str | None]:
+    def _pages(
+        self,
+        path: str,
+        needs: str,
+        query: Mapping[str, object],
+    ) -> tuple[list[dict[str, Any]], str | None]:
         versions = []
 
         def fetch(token: str | None) -> dict[str, Any]:

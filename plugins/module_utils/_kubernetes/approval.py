@@ -73,7 +73,12 @@ def _after_conflict(api: Api, submitted: dict[str, Any]) -> dict[str, Any]:
     return _approve(api, current, dry_run=False)
 
 
-def approve_all(api: Api, items: Sequence[dict[str, Any]], *, dry_run: bool) -> list[dict[str, Any]]:
+def approve_all(
+    api: Api,
+    items: Sequence[dict[str, Any]],
+    *,
+    dry_run: bool,
+) -> list[dict[str, Any]]:
     """Approve exactly these versions of these objects. One that fails does not stop the others."""
     for item in items:
         # Without the uid and the version, the server would approve whatever now has that name.
@@ -148,7 +153,7 @@ def _read_by_uid(api: Api, names: Sequence[str]) -> dict[str, dict[str, Any]]:
 
 
 def _read(api: Api, names: Sequence[str]) -> list[dict[str, Any]]:
-    """Read at least these requests. It retries, since one fault would cost a batch its certificates."""
+    """Read at least these requests. Without retries, one fault would fail a whole batch."""
     for pause in _PAUSES_AFTER_FAULT:
         with suppress(ClusterError):
             return _read_once(api, names)

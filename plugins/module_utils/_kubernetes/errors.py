@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""What can go wrong with a cluster. No message quotes the client library, whose errors can hold a token."""
+"""A cluster's errors. No message quotes the client library, whose errors can hold a token."""
 
 from __future__ import annotations
 

@@ -30,7 +30,7 @@ def all_pages(fetch: Callable[[str | None], Mapping[str, Any]]) -> list[dict[str
 
 
 def slim(item: dict[str, Any]) -> dict[str, Any]:
-    """Drop managedFields, a third of an object's size. An update without them leaves them in place."""
+    """Drop managedFields, a third of an object's size. An update does not need them."""
     item.get("metadata", {}).pop("managedFields", None)
     return item
 

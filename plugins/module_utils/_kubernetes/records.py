@@ -71,7 +71,12 @@ def list_machines(api: Api, namespace: str) -> dict[str, Any]:
     return found
 
 
-def _machines_of(api: Api, group: str, discovery: dict[str, Any], namespace: str) -> list[dict[str, Any]]:
+def _machines_of(
+    api: Api,
+    group: str,
+    discovery: dict[str, Any],
+    namespace: str,
+) -> list[dict[str, Any]]:
     # OpenShift prefers v1 for the group, and serves Machines only as v1beta1.
     for version in discovery.get("versions") or []:
         path = f"/apis/{version['groupVersion']}/namespaces/{quote(namespace, safe='')}/machines"
@@ -115,7 +120,7 @@ def operator_bundle(api: Api) -> list[str]:
 
 
 def published_bundle(api: Api) -> list[str]:
-    """Return the CAs that the cluster names. On OpenShift, only these include the kubelets' signer."""
+    """Return the CAs that the cluster names. On OpenShift, only these sign kubelets."""
     found = []
     for name, key in _PUBLISHED.items():
         path = f"/api/v1/namespaces/kube-system/configmaps/{name}"

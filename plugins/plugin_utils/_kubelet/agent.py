@@ -110,7 +110,11 @@ class Kubelet:
     def from_inventory(self, policies: Iterable[Policy]) -> Mapping[str, Any]:
         return inventory_claims(policies)
 
-    def authority_findings(self, answer: Mapping[str, Any], known_names: Set[str]) -> Iterator[Finding]:
+    def authority_findings(
+        self,
+        answer: Mapping[str, Any],
+        known_names: Set[str],
+    ) -> Iterator[Finding]:
         cluster = self._cluster(answer)
         if not cluster:
             message = f"The cluster's requests were not listed. {answer['problem']}"
@@ -214,7 +218,11 @@ def _expiries(node: KubeletNode) -> list[dict[str, Any]]:
     return expiries
 
 
-def _details(node: KubeletNode, judged: Sequence[JudgedRequest], raw: Mapping[str, Any]) -> dict[str, Any]:
+def _details(
+    node: KubeletNode,
+    judged: Sequence[JudgedRequest],
+    raw: Mapping[str, Any],
+) -> dict[str, Any]:
     # Until a request is issued, its key is only in the kubelet's memory.
     key_matches = None
     shown = _request_to_show(node, judged)

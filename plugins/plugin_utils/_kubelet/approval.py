@@ -111,8 +111,14 @@ class Approver:
         """Return the last reading, without the other nodes."""
         return self._cluster.answer_on(node)
 
-    def approve(self, *, machine_wait: float, issue_timeout: int, dry_run: bool = False) -> Approvals:
-        """Start from the last reading. A request is approved only in the version that was judged."""
+    def approve(
+        self,
+        *,
+        machine_wait: float,
+        issue_timeout: int,
+        dry_run: bool = False,
+    ) -> Approvals:
+        """Approve what passed at the last reading. A request that changed is judged again."""
         approvals = Approvals()
         deadline = time.monotonic() + machine_wait
         conflicts = Counter[str]()
@@ -135,7 +141,7 @@ class Approver:
                 self.read()
 
     def problems(self, approvals: Approvals, *, awaited: bool = True) -> list[str]:
-        """Say why requests that passed have no certificate. `awaited` is whether the signer had time."""
+        """Say why passing requests have no certificate. Unless `awaited`, none is due yet."""
         problems = list(approvals.errors.values())
         if awaited:
             for judged in self.requests:
@@ -167,7 +173,12 @@ class Approver:
                 due[judged.request.name] = judged
         return due
 
-    def _approve_once(self, approvals: Approvals, issue_timeout: int, dry_run: bool) -> dict[str, str]:
+    def _approve_once(
+        self,
+        approvals: Approvals,
+        issue_timeout: int,
+        dry_run: bool,
+    ) -> dict[str, str]:
         """Return the server's message for each request that has changed since it was judged."""
         due = self._due(approvals)
         if not due:

@@ -56,7 +56,13 @@ class Records:
     serving_bundle: Sequence[Certificate] = ()
     verified = True
 
-    def __init__(self, items: Iterable[Mapping[str, Any]], *, trusted: Sequence[Certificate], now: float) -> None:
+    def __init__(
+        self,
+        items: Iterable[Mapping[str, Any]],
+        *,
+        trusted: Sequence[Certificate],
+        now: float,
+    ) -> None:
         self.trusted, self.now = trusted, now
         self._machines: dict[str, list[Mapping[str, Any]]] = defaultdict(list)
         self.requests = _by_node(items)

@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The steps `sign` and `approve`, which the delegate takes for all of a batch's kubelets at once."""
+"""The steps `sign` and `approve`, which the delegate takes for a whole batch at once."""
 
 from __future__ import annotations
 
@@ -25,7 +25,14 @@ from .vouching import Known
 Result = dict[str, Any] | ClusterProblem
 
 # Hosts take a step together if they agree in these arguments.
-_SHARED_ARGUMENTS = {"step", "access", "issue_timeout", "kinds", "machine_namespace", "machine_wait"}
+_SHARED_ARGUMENTS = {
+    "step",
+    "access",
+    "issue_timeout",
+    "kinds",
+    "machine_namespace",
+    "machine_wait",
+}
 # A restarted kubelet without a serving certificate has this long to ask for one.
 _MUST_ASK_SECONDS = 120
 # One that has a certificate may never ask, so the wait for it is short.
@@ -63,7 +70,10 @@ class NodeArguments:
         return _MUST_ASK_SECONDS if self.must_ask else _MAY_ASK_SECONDS
 
 
-def take_steps(run: Run, due: Mapping[str, Sequence[Mapping[str, Any]]]) -> Iterator[tuple[str, Outcome]]:
+def take_steps(
+    run: Run,
+    due: Mapping[str, Sequence[Mapping[str, Any]]],
+) -> Iterator[tuple[str, Outcome]]:
     """A step at the cluster is always followed by one on the node, so each host has one due."""
     groups: dict[str, dict[str, NodeArguments]] = defaultdict(dict)
     for host, (step,) in due.items():
@@ -178,7 +188,10 @@ def _earlier_answer(batch: Sequence[NodeArguments]) -> dict[str, Any] | None:
     return {**answers[0], "requests": requests}
 
 
-def _await_requests(approver: Approver, batch: Sequence[NodeArguments]) -> dict[str, ClusterProblem]:
+def _await_requests(
+    approver: Approver,
+    batch: Sequence[NodeArguments],
+) -> dict[str, ClusterProblem]:
     """Wait for the restarted kubelets to ask. Return a problem for each that had to and did not."""
     started = time.monotonic()
     restarted = [arguments for arguments in batch if arguments.restarted_at]

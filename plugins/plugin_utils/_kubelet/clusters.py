@@ -111,7 +111,11 @@ def _hosts_to_visit(policies: Sequence[Policy]) -> list[Policy]:
     return [each for each in candidates if each.agents or _ClusterKey.of(each) != default_cluster]
 
 
-def _split(whole: ClusterPart, policies: Sequence[Policy], default: Policy) -> Iterator[ClusterPart]:
+def _split(
+    whole: ClusterPart,
+    policies: Sequence[Policy],
+    default: Policy,
+) -> Iterator[ClusterPart]:
     """Divide a cluster's nodes by their hosts' settings, so that each node is judged once."""
     settings_by_host = {policy.host: _Settings.of(policy) for policy in policies}
     policy_by_settings = {_Settings.of(policy): policy for policy in policies}

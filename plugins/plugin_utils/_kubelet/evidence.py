@@ -398,7 +398,7 @@ class KubeletNode:
         return None
 
     def good_pair(self, kind: str) -> Pair | None:
-        """Return the pair that the kubelet runs with, or would if its link and kubeconfig led there."""
+        """Return the kubelet's pair, or the one that a mended link or kubeconfig would give."""
         for pair in (self.pair(kind), self.stores[kind].current):
             if self.is_good(pair):
                 return pair
@@ -423,6 +423,6 @@ class KubeletNode:
             windows.append(Window.of("the CA's certificate", issuer))
         own = self.pair("client").cert
         if own and "client" in self.kinds:
-            # A kubelet checks only the end of its own certificate, and leaves the start to the server.
+            # A kubelet checks when its own certificate ends. Only the server checks its start.
             windows.append(Window("its certificate", 0, own.not_after))
         return windows

@@ -371,7 +371,15 @@ class _Steps:
         }
         takes = ("holder", "supersedes", *takes)
         is_cleanup = step == "release"
-        return Step(step, "kubelet", message, arguments, gives=gives, takes=takes, cleanup=is_cleanup)
+        return Step(
+            step,
+            "kubelet",
+            message,
+            arguments,
+            gives=gives,
+            takes=takes,
+            cleanup=is_cleanup,
+        )
 
     def _at_cluster(
         self,
@@ -390,4 +398,12 @@ class _Steps:
             "issue_timeout": self._policy.issue_timeout or 60,
             **own_arguments,
         }
-        return Step(step, "kubelet", message, arguments, at_authority=True, gives=gives, takes=takes)
+        return Step(
+            step,
+            "kubelet",
+            message,
+            arguments,
+            at_authority=True,
+            gives=gives,
+            takes=takes,
+        )

@@ -76,7 +76,7 @@ def _alt_names(content: Content, kind: str) -> Iterator[Breach]:
 
 
 def _requester(request: Request) -> Iterator[Breach]:
-    # A node without a certificate can only ask with a shared credential. verdicts.py decides on that.
+    # A node without a certificate must ask with a shared login, which verdicts.py judges.
     if request.kind == "client" and not request.requester.startswith(NODE_PREFIX):
         return
     if not request.made_by_node:

@@ -80,7 +80,7 @@ class _Successors:
 
     def __init__(self, requests: Sequence[Request], known: Known) -> None:
         self._known = known
-        # Both are by signer. They are apart so that nobody else can push the node's own request aside.
+        # The key is the signer. Nobody else's request may push the node's own aside.
         self._newest_own: dict[str | None, Request] = {}
         self._newest_by_anybody: dict[str | None, Request] = {}
         for request in requests:
