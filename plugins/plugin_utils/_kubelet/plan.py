@@ -178,6 +178,8 @@ def _changes(
         changes.new_key = _needs_new_key(node, faults, policy)
         changes.point_kubeconfig = ("kubeconfig_stale", None) in faults
     if changes.new_key:
+        # The link must lead to the new pair, and not back to the old one.
+        changes.relink.pop("client", None)
         bypasses_link = node.own_client is not None or node.kubeconfig["state"] == "missing"
         if bypasses_link:
             changes.point_kubeconfig = True

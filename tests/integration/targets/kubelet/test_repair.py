@@ -110,6 +110,19 @@ def test_troubled_repairs_end_in_the_truth_and_the_next_run_finishes_them(fleet)
     moved.await_served()
 
 
+def test_forced_reenrolment_replaces_the_key_behind_a_broken_link(fleet):
+    old_keys = {}
+    for name, fault in (("dangles", faults.link_dangles_beside_good_pair), ("file", faults.link_became_a_file)):
+        node = fleet.add(name, serving_requests=False)
+        old_keys[name] = node.read(CLIENT_LINK).partition("PRIVATE KEY")[2]
+        fault(node)
+        node.variables["nodecert_force_reenrol"] = True
+    outcome = fleet.run("repair")
+    assert outcome.returncode == 0, outcome.output
+    for name, node in fleet.nodes.items():
+        assert node.read(CLIENT_LINK).partition("PRIVATE KEY")[2] != old_keys[name]
+
+
 @pytest.mark.thorough
 def test_host_with_both_agents_has_both_repaired(fleet, tmp_path):
     node = expired(fleet, "both", nodecert_agents=[], nodecert_name=["both.example.test", "both"])
