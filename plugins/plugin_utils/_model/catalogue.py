@@ -16,9 +16,10 @@ class Kind:
     advice: str
     # The status that it gives a host, where the severity does not tell.
     status: str | None = None
-    # The authority's own fault: reported once for the fleet, and on a host only while it breaks that host.
+    # Whether the fault is the authority's own. Such a fault is reported once for the fleet,
+    # and on a host only while it breaks that host.
     of_authority: bool = False
-    # The agent will get its certificate by itself, but does not have it yet.
+    # Whether the agent will get its certificate by itself, but does not have it yet.
     awaits_certificate: bool = False
 
 
@@ -26,75 +27,104 @@ _NO_HELP = "Re-enrolling would not help."
 _REENROL = "Run the repair playbook, which re-enrols the node."
 _BUNDLE = "Run the repair playbook, which installs the bundle at nodecert_puppet_ca_bundle."
 _EXTEND_CA = (
-    "Extend the CA with its key: the plan extend_ca_cert of the module puppetlabs-ca_extend, or the distribution's CA "
-    "rotation for Kubernetes. Then run the repair playbook to hand out the new bundle."
+    "Extend the CA with its key: the plan extend_ca_cert of the module puppetlabs-ca_extend, "
+    "or the distribution's CA rotation for Kubernetes. "
+    "Then run the repair playbook to hand out the new bundle."
 )
 _RENEW_SERVER = (
-    "Renew it on the server: `puppetserver ca generate --certname NAME --ca-client` with the old files moved aside, "
-    f"or `kubeadm certs renew apiserver`. {_NO_HELP}"
+    "Renew it on the server: `puppetserver ca generate --certname NAME --ca-client` "
+    f"with the old files moved aside, or `kubeadm certs renew apiserver`. {_NO_HELP}"
 )
 _RENEW_CRL = (
-    "Sign it anew on the CA host. The task crl_truncate of the module puppetlabs-ca_extend makes a new one, but "
-    f"forgets every revocation. {_NO_HELP}"
+    "Sign it anew on the CA host. The task crl_truncate of the module puppetlabs-ca_extend "
+    f"makes a new one, but forgets every revocation. {_NO_HELP}"
 )
 
 # fmt: off
 _FINDINGS = (
     Kind("host_unreachable", "error", "Ansible cannot reach the host",
-         "Ansible cannot connect to the host or run a module on it, so nothing is known about its agent.",
-         "Run the check_connection playbook to find out why.", status="unreachable"),
+         "Ansible cannot connect to the host or run a module "
+         "on it, so nothing is known about its agent.",
+         "Run the check_connection playbook to find out why.",
+         status="unreachable"),
     Kind("python_unusable", "warning", "The host's Python cannot run the probe",
          "Ansible reaches the host, but its Python is missing or older than 3.8.",
-         "Install Python 3.8 or later, and set ansible_python_interpreter to it.", status="unknown"),
+         "Install Python 3.8 or later, and set ansible_python_interpreter to it.",
+         status="unknown"),
     Kind("agent_not_found", "info", "No agent was found",
          "None of the usual places holds a Puppet agent's or a kubelet's configuration.",
-         "If there is one, set nodecert_puppet_config or nodecert_kubelet_kubeconfig.", status="no_agent"),
+         "If there is one, set nodecert_puppet_config or nodecert_kubelet_kubeconfig.",
+         status="no_agent"),
     Kind("files_unreadable", "warning", "The agent's files cannot be read",
-         "The login may not read them, or something other than a regular file of a sane size is in their place.",
-         "Run with --become. On Windows, log in as an administrator.", status="unknown"),
+         "The login may not read them, or something other than "
+         "a regular file of a sane size is in their place.",
+         "Run with --become. On Windows, log in as an administrator.",
+         status="unknown"),
     Kind("evidence_incomplete", "warning", "Part of the state cannot be established",
-         "The probe could not learn something that a verdict needs. The agent itself may be fine.",
-         "The message says what is lacking.", status="unknown"),
+         "The probe could not learn something that a verdict needs. "
+         "The agent itself may be fine.",
+         "The message says what is lacking.",
+         status="unknown"),
     Kind("config_invalid", "error", "The agent rejects its configuration",
-         "The agent would refuse to start, or discard the whole file and use its defaults. No server was contacted.",
+         "The agent would refuse to start, or discard the whole file and use its defaults. "
+         "No server was contacted.",
          f"Correct the file. {_NO_HELP}"),
     Kind("clock_skew", "warning", "The clock is wrong",
-         "The node's clock differs from its authority's. It is an error once a certificate or CRL seems out of date.",
+         "The node's clock differs from its authority's. "
+         "It is an error once a certificate or CRL seems out of date.",
          f"Fix the clock, or run the repair playbook with nodecert_fix_clock=true. {_NO_HELP}"),
     Kind("clock_not_synced", "info", "Nothing keeps the clock right",
-         "There is no time service, or it has no source. It is a warning once the clock has drifted.",
+         "There is no time service, or it has no source. "
+         "It is a warning once the clock has drifted.",
          "Give the node a time server."),
     Kind("ca_unreachable", "error", "The authority is out of reach",
-         "Its name does not resolve, or the connection is refused or times out. The files are still judged.",
-         f"Check the agent's server setting, DNS and firewalls, and that the server runs. {_NO_HELP}"),
+         "Its name does not resolve, or the connection is refused or times out. "
+         "The files are still judged.",
+         "Check the agent's server setting, DNS and firewalls, and that the server runs. "
+         f"{_NO_HELP}"),
     Kind("handshake_failed", "error", "The TLS handshake fails",
          "TCP connects, but the peer closes, resets, stays silent or speaks no TLS.",
-         f"Look at what listens on that port, and at load balancers and firewalls on the way. {_NO_HELP}"),
+         "Look at what listens on that port, and at load balancers and firewalls on the way. "
+         f"{_NO_HELP}"),
     Kind("ca_answer_unusable", "warning", "The authority's answer is unusable",
-         "TLS works, but the answer is an error, a redirect, not the expected format, too large or too slow.",
-         "Look at the server's log. If it denies anonymous reads, give the CA credential.", status="unknown"),
+         "TLS works, but the answer is an error, a redirect, "
+         "not the expected format, too large or too slow.",
+         "Look at the server's log. If it denies anonymous reads, give the CA credential.",
+         status="unknown"),
     Kind("server_name_mismatch", "error", "The server's certificate lacks the configured name",
          "The agent calls its server by a name that the server's certificate does not list.",
-         f"Use a listed name in the agent's configuration, or reissue the server's certificate. {_NO_HELP}"),
-    Kind("ca_expired", "error", "The CA has expired", "No certificate under it verifies any more.",
-         _EXTEND_CA, of_authority=True),
-    Kind("server_cert_expired", "error", "The server's certificate has expired", "Every agent refuses the server.",
-         _RENEW_SERVER, of_authority=True),
+         "Use a listed name in the agent's configuration, or reissue the server's certificate. "
+         f"{_NO_HELP}"),
+    Kind("ca_expired", "error", "The CA has expired",
+         "No certificate under it verifies any more.",
+         _EXTEND_CA,
+         of_authority=True),
+    Kind("server_cert_expired", "error", "The server's certificate has expired",
+         "Every agent refuses the server.",
+         _RENEW_SERVER,
+         of_authority=True),
     Kind("server_cert_revoked", "error", "The server's certificate is revoked",
          "Its serial is on the CRL, so every agent with that CRL refuses the server.",
-         _RENEW_SERVER, of_authority=True),
-    Kind("ca_crl_expired", "error", "The CA's CRL has expired", "The server then refuses every client certificate.",
-         _RENEW_CRL, of_authority=True),
+         _RENEW_SERVER,
+         of_authority=True),
+    Kind("ca_crl_expired", "error", "The CA's CRL has expired",
+         "The server then refuses every client certificate.",
+         _RENEW_CRL,
+         of_authority=True),
     Kind("ca_pin_mismatch", "error", "The CA is not the one that ca_fingerprint pins",
          "The agent refuses a CA bundle whose digest differs from its ca_fingerprint setting.",
-         f"Correct ca_fingerprint or the agent's server. A repair never overrides a pin. {_NO_HELP}"),
+         "Correct ca_fingerprint or the agent's server. A repair never overrides a pin. "
+         f"{_NO_HELP}"),
     Kind("ca_bundle_damaged", "error", "The node's CA bundle is damaged",
-         "The file is empty, cut or gone, or lacks a link of the chain.", _BUNDLE),
+         "The file is empty, cut or gone, or lacks a link of the chain.",
+         _BUNDLE),
     Kind("ca_changed", "error", "The authority is not the one that the node trusts",
-         "The server's chain has other keys than the node's bundle: the CA was replaced, or this is another server.",
+         "The server's chain has other keys than the node's "
+         "bundle: the CA was replaced, or this is another server.",
          f"Make sure that the change is intended. {_BUNDLE}"),
     Kind("ca_bundle_outdated", "warning", "The node has the CA's old certificate",
-         "The CA was extended with the same key, and the node's copy ends sooner. It is an error once it has ended.",
+         "The CA was extended with the same key, and the node's copy ends sooner. "
+         "It is an error once it has ended.",
          f"{_BUNDLE} Nothing is revoked."),
     Kind("crl_unusable", "error", "The node's CRL is unusable",
          "It is damaged or out of date, or lacks an issuer that certificate_revocation needs.",
@@ -107,130 +137,180 @@ _FINDINGS = (
          "Run the repair playbook, which points the kubeconfig there."),
     Kind("cert_wrong_name", "error", "The certificate is another name's",
          "The node was cloned or renamed, or the file was copied.",
-         "Run the repair playbook, which enrols the node under its own name and leaves the other alone."),
-    Kind("key_unusable", "error", "The private key is missing or damaged", "Without it the certificate is of no use.",
+         "Run the repair playbook, which enrols the node "
+         "under its own name and leaves the other alone."),
+    Kind("key_unusable", "error", "The private key is missing or damaged",
+         "Without it the certificate is of no use.",
          f"Restore the key from a backup, if you have one. Otherwise: {_REENROL}"),
-    Kind("cert_damaged", "error", "The certificate file is damaged", "It is empty or cut.",
+    Kind("cert_damaged", "error", "The certificate file is damaged",
+         "It is empty or cut.",
          "Run the repair playbook, which fetches it again if the authority's copy fits the key."),
     Kind("ca_holds_other_key", "error", "The CA holds a certificate for another key",
-         "The node was rebuilt under its old name, or its key was replaced. A clone of it would look the same.",
+         "The node was rebuilt under its old name, or its key was replaced. "
+         "A clone of it would look the same.",
          "Run the repair playbook, which revokes the old certificate and enrols the node."),
     Kind("cert_key_mismatch", "error", "The certificate is not for the node's key",
          "The key was replaced, or an old agent cached the certificate of a previous key.",
-         "Run the repair playbook, which fetches the authority's copy if that fits the key, and else re-enrols."),
+         "Run the repair playbook, which fetches the authority's "
+         "copy if that fits the key, and else re-enrols."),
     Kind("cert_wrong_issuer", "error", "The certificate is from another CA",
-         "It does not verify against the node's own CA bundle, although `puppet ssl verify` passes it.", _REENROL),
+         "It does not verify against the node's own CA "
+         "bundle, although `puppet ssl verify` passes it.",
+         _REENROL),
     Kind("cert_revoked", "error", "The certificate is revoked",
-         "Its serial is on the CRL. `puppet ssl verify` passes it while the node's own CRL is older.",
-         "If the node should come back, run the repair playbook with its name in nodecert_reenrol_revoked."),
+         "Its serial is on the CRL. "
+         "`puppet ssl verify` passes it while the node's own CRL is older.",
+         "If the node should come back, run the repair "
+         "playbook with its name in nodecert_reenrol_revoked."),
     Kind("cert_expired", "error", "The certificate has expired",
-         "By the authority's clock, so the node's clock is not at fault.", _REENROL),
+         "By the authority's clock, so the node's clock is not at fault.",
+         _REENROL),
     Kind("cert_not_yet_valid", "error", "The certificate is not valid yet",
-         "By the authority's clock, so the node's clock is not at fault.", _REENROL),
+         "By the authority's clock, so the node's clock is not at fault.",
+         _REENROL),
     Kind("cert_too_weak", "error", "The key or certificate is too weak",
-         "The agent's OpenSSL refuses it. It is a warning where it still passes.", _REENROL),
+         "The agent's OpenSSL refuses it. It is a warning where it still passes.",
+         _REENROL),
     Kind("identity_rejected", "error", "The server does not accept the node's identity",
          "TLS works, but the server answers 401 or 403 when the node asks for its own record.",
          "Look at the server's auth.conf, and at any load balancer that ends TLS."),
     Kind("node_has_no_address", "error", "The Node lists no address",
          "A kubelet whose Node has no IP address never asks for a serving certificate.",
-         "Make the cloud controller manager initialise the Node, or set --node-ip. A restart would not help."),
+         "Make the cloud controller manager initialise the Node, or set --node-ip. "
+         "A restart would not help."),
     Kind("bootstrap_missing", "error", "The kubelet cannot ask for a certificate",
-         "It needs a new one, and has no bootstrap credential with which a request could ever come.", _REENROL),
+         "It needs a new one, and has no bootstrap "
+         "credential with which a request could ever come.",
+         _REENROL),
     Kind("csr_key_mismatch", "error", "The pending request is for another key",
          "The agent says that you might still need to sign it, but signing makes things worse.",
-         "Do not sign it. Run the repair playbook, which deletes that request and enrols the node."),
-    Kind("csr_pending", "error", "The node's request is waiting", "It carries the key that is on the node.",
+         "Do not sign it. "
+         "Run the repair playbook, which deletes that request and enrols the node."),
+    Kind("csr_pending", "error", "The node's request is waiting",
+         "It carries the key that is on the node.",
          "Run the repair playbook, which signs or approves exactly that request."),
     Kind("csr_unknown_address", "error", "A request names an address that nothing vouches for",
-         "Neither the node's current certificate, nor its Machine, nor the inventory lists the address.",
-         "If it is the node's, wait for the Machine or add it to nodecert_addresses. If the node has lost it, restart "
-         "the kubelet. Then run approve_csrs."),
+         "Neither the node's current certificate, nor its "
+         "Machine, nor the inventory lists the address.",
+         "If it is the node's, wait for the Machine or add it to nodecert_addresses. "
+         "If the node has lost it, restart the kubelet. Then run approve_csrs."),
     Kind("csr_refused", "warning", "A request breaks a rule",
          "Its requester, subject, usages, signer or kind of alt name is not a kubelet's.",
          "Leave it pending, and find out who made it."),
-    Kind("csr_denied", "error", "The node's request was denied", "A kubelet asks again within seconds of a denial.",
-         "Find out who denied it, and why. To overrule that, put the node's name in nodecert_reenrol_revoked."),
-    Kind("csr_not_issued", "error", "An approved request was not issued", "The signer failed it, or never ran.",
+    Kind("csr_denied", "error", "The node's request was denied",
+         "A kubelet asks again within seconds of a denial.",
+         "Find out who denied it, and why. "
+         "To overrule that, put the node's name in nodecert_reenrol_revoked."),
+    Kind("csr_not_issued", "error", "An approved request was not issued",
+         "The signer failed it, or never ran.",
          "Look at the log of kube-controller-manager."),
     Kind("identity_renamed", "warning", "The node was enrolled under another name",
          "The agent's folder holds a good pair under another name, and none under its own.",
-         "Set nodecert_previous_name to the old name, and run the repair playbook. Or set the old certname again."),
-    Kind("not_enrolled", "error", "The node is not enrolled", "It has no certificate, and the CA has no record of it.",
+         "Set nodecert_previous_name to the old name, and run the repair playbook. "
+         "Or set the old certname again."),
+    Kind("not_enrolled", "error", "The node is not enrolled",
+         "It has no certificate, and the CA has no record of it.",
          "Run the repair playbook, which enrols it."),
     Kind("control_plane_cert_expired", "error", "A control plane certificate has expired",
          "It lies under kubeadm's pki folder, or in one of its kubeconfigs.",
          "Run `kubeadm certs renew all` on that node, and restart its control plane pods."),
     Kind("kubelet_down", "error", "The kubelet does not run",
          "It should run, and is stopped or keeps exiting.",
-         "Read its log with `journalctl -u kubelet`. A repair helps only if a certificate is the cause."),
+         "Read its log with `journalctl -u kubelet`. "
+         "A repair helps only if a certificate is the cause."),
     Kind("agent_refuses", "error", "The agent fails for another reason",
-         "The Puppet agent's own library or the kubelet fails, and no rule knows why. The message quotes it.",
+         "The Puppet agent's own library or the kubelet fails, and no rule knows why. "
+         "The message quotes it.",
          "Run `puppet agent --test --noop --debug` on the node to see more."),
     Kind("cert_not_fetched", "warning", "The node has not fetched its certificate",
-         "The CA holds a good certificate for the node's key.", "Run the agent or the repair playbook.",
+         "The CA holds a good certificate for the node's key.",
+         "Run the agent or the repair playbook.",
          awaits_certificate=True),
     Kind("cert_unknown_to_ca", "warning", "The CA has no record of the certificate",
          "It was deleted without being revoked, so it works and cannot be revoked by name.",
          "Copy it back into the CA's signed folder, so that it can be revoked one day."),
-    Kind("cert_expiring", "warning", "The certificate ends soon", "Less than nodecert_warn_within is left.",
-         "Run the repair playbook with nodecert_renew_within. A kubelet that rotates should have renewed it by now."),
+    Kind("cert_expiring", "warning", "The certificate ends soon",
+         "Less than nodecert_warn_within is left.",
+         "Run the repair playbook with nodecert_renew_within. "
+         "A kubelet that rotates should have renewed it by now."),
     Kind("crl_expiring", "warning", "The node's CRL ends soon",
          "The agent stops when its own copy ends, whatever the CA's CRL says.",
          "Run the repair playbook, which installs a fresh CRL. Nothing is revoked."),
     Kind("rotation_off", "warning", "Nothing renews the kubelet's certificate",
          "Its client certificate will end, and rotation is off.",
-         "Set rotateCertificates: true and restart the kubelet, or repair with nodecert_renew_within."),
+         "Set rotateCertificates: true and restart the "
+         "kubelet, or repair with nodecert_renew_within."),
     Kind("cert_lacks_address", "warning", "The serving certificate lacks the Node's address",
          "Clients that verify the kubelet by that address refuse it.",
-         "Run the repair playbook, which has the kubelet ask anew where the cluster signs its serving certificate."),
+         "Run the repair playbook, which has the kubelet ask "
+         "anew where the cluster signs its serving certificate."),
     Kind("control_plane_cert_expiring", "warning", "A control plane certificate ends soon",
          "It lies under kubeadm's pki folder, or in one of its kubeconfigs.",
          "Run `kubeadm certs renew all` on that node, and restart its control plane pods."),
     Kind("identity_drift", "warning", "The certificate differs from what is configured",
-         "Its trusted facts differ from nodecert_puppet_extensions, or its alt names or key from puppet.conf.",
+         "Its trusted facts differ from nodecert_puppet_extensions, "
+         "or its alt names or key from puppet.conf.",
          "Run the repair playbook with nodecert_fix_drift=true, which reissues the certificate."),
     Kind("repair_unfinished", "warning", "An earlier repair was cut short",
-         "What it had prepared is in the quarantine.", "Run the repair playbook, which finishes it."),
+         "What it had prepared is in the quarantine.",
+         "Run the repair playbook, which finishes it."),
     Kind("not_retired", "warning", "The name is still at the CA",
          "It is in nodecert_decommission, and the CA has a certificate or request for it.",
          "Run the decommission playbook without --check, once nothing holds it."),
-    Kind("duplicate_name", "warning", "Two hosts claim one name", "Re-enrolling one would lock the other out.",
+    Kind("duplicate_name", "warning", "Two hosts claim one name",
+         "Re-enrolling one would lock the other out.",
          "Give one of them another name."),
-    Kind("shared_key", "warning", "Two hosts hold one key", "One was cloned from the other, or from a shared image.",
+    Kind("shared_key", "warning", "Two hosts hold one key",
+         "One was cloned from the other, or from a shared image.",
          "Give each its own name and key, and take the key out of the image."),
     Kind("repair_failed", "error", "The repair did not finish",
          "A step failed, or its result was lost. No file was deleted.",
          "Remove the cause and run the repair playbook again, which resumes."),
-    Kind("ca_expiring", "warning", "The CA ends soon", "Every node under it will then fail.",
-         _EXTEND_CA, of_authority=True),
-    Kind("server_cert_expiring", "warning", "The server's certificate ends soon", "Every agent will then refuse it.",
-         _RENEW_SERVER, of_authority=True),
-    Kind("ca_crl_expiring", "warning", "The CA's CRL ends soon", "The server will then refuse every client.",
-         _RENEW_CRL, of_authority=True),
+    Kind("ca_expiring", "warning", "The CA ends soon",
+         "Every node under it will then fail.",
+         _EXTEND_CA,
+         of_authority=True),
+    Kind("server_cert_expiring", "warning", "The server's certificate ends soon",
+         "Every agent will then refuse it.",
+         _RENEW_SERVER,
+         of_authority=True),
+    Kind("ca_crl_expiring", "warning", "The CA's CRL ends soon",
+         "The server will then refuse every client.",
+         _RENEW_CRL,
+         of_authority=True),
     Kind("reference_clock_suspect", "warning", "Nearly every node has the same offset",
-         "Then it is more likely the reference that is wrong.", "Check its clock before you change any node's."),
+         "Then it is more likely the reference that is wrong.",
+         "Check its clock before you change any node's."),
     Kind("renewals_remaining", "info", "Renewals wait for a later run",
-         "More certificates are due than nodecert_max_reenrol allows, so a run renews those that end soonest.",
+         "More certificates are due than nodecert_max_reenrol "
+         "allows, so a run renews those that end soonest.",
          "Run the repair playbook again, or raise nodecert_max_reenrol."),
     Kind("stray_ssldir", "info", "There is a second SSL folder",
-         "A run without root leaves a second key, and prints a key mismatch although the real identity is fine.",
+         "A run without root leaves a second key, and prints "
+         "a key mismatch although the real identity is fine.",
          "Run the agent as root, and do not clean the certificate because of that error."),
     Kind("agent_silent", "info", "The agent has not been heard from",
-         "Its last good run, or its Lease, is several intervals old. It is a warning if the agent is running.",
+         "Its last good run, or its Lease, is several intervals old. "
+         "It is a warning if the agent is running.",
          "Read the agent's log, and check that its service or timer is enabled."),
     Kind("agent_disabled", "info", "The agent is disabled",
          "Somebody ran `puppet agent --disable`, or paused its Windows service.",
          "A repair leaves it disabled."),
     Kind("old_key_still_valid", "info", "Kubernetes cannot revoke the old certificate",
-         "The kubelet has a new key, but whoever holds the old one can act as the node until its certificate ends.",
-         "To shut the old key out sooner, give the node another name, or rotate the cluster's CA."),
-    Kind("revocation_check_off", "info", "The agent checks no CRL", "It would accept a revoked server.",
+         "The kubelet has a new key, but whoever holds the old "
+         "one can act as the node until its certificate ends.",
+         "To shut the old key out sooner, give the node "
+         "another name, or rotate the cluster's CA."),
+    Kind("revocation_check_off", "info", "The agent checks no CRL",
+         "It would accept a revoked server.",
          "Remove the setting certificate_revocation, unless it is intended."),
-    Kind("foreign_requests", "info", "Requests of no host in the inventory", "They wait at the CA.",
+    Kind("foreign_requests", "info", "Requests of no host in the inventory",
+         "They wait at the CA.",
          "Sign or delete them only once you know who made them."),
-    Kind("foreign_certificates", "info", "Certificates of no host in the inventory", "They are still valid.",
-         "Retire those of hosts that are gone: run the decommission playbook with them in nodecert_decommission."),
+    Kind("foreign_certificates", "info", "Certificates of no host in the inventory",
+         "They are still valid.",
+         "Retire those of hosts that are gone: run the decommission "
+         "playbook with them in nodecert_decommission."),
 )
 # fmt: on
 

@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""What can be wrong with any agent's certificate and key. `now` is the authority's time."""
+"""The rules about any agent's certificate and key. `now` is the authority's time."""
 
 from __future__ import annotations
 
@@ -15,34 +15,41 @@ _LONGEST_NOTICE = 180 * DAY
 
 
 def ends_soon(start: float, end: float, now: float, warn_within: float | None = None) -> bool:
-    """By default by share of lifetime, so that 60-day certificates are not always flagged."""
+    """The default notice is a share of the lifetime, or a 60-day certificate would always warn."""
     if warn_within is not None:
         return end - now < warn_within * DAY
     return end - now < min((end - start) / 10, _LONGEST_NOTICE)
 
 
 def unreadable(*files: File) -> Iterator[Finding]:
-    closed = [file for file in files if file.is_out_of_reach]
-    if closed:
-        needs_login = any(file.state == "unreadable" for file in closed)
-        yield found(
-            "files_unreadable",
-            "; ".join(str(file.problem) for file in closed) + ".",
-            advice=None if needs_login else "Move it out of the way, or put a regular file in its place.",
-            paths=[file.path for file in closed],
-        )
+    unread = [file for file in files if file.is_out_of_reach]
+    if not unread:
+        return
+    advice = None
+    # The catalogue's advice is for a login that may not read the file.
+    if not any(file.state == "unreadable" for file in unread):
+        advice = "Move it out of the way, or put a regular file in its place."
+    problems = "; ".join(str(file.problem) for file in unread)
+    paths = [file.path for file in unread]
+    yield found("files_unreadable", f"{problems}.", advice=advice, paths=paths)
 
 
 def pair(cert_file: CertificateFile, key: KeyFile) -> Iterator[Finding]:
     cert = cert_file.first
-    if key.state == "damaged" or (key.state == "missing" and cert_file.state in ("present", "damaged")):
+    has_lost_key = key.state == "missing" and cert_file.state in ("present", "damaged")
+    if key.state == "damaged" or has_lost_key:
         yield found("key_unusable", f"{key.problem}.", path=key.path)
     if cert_file.state == "damaged":
         yield found("cert_damaged", f"{cert_file.problem}.", path=cert_file.path)
-    if key.is_present and key.sha256 is None:
-        advice = "Install the openssl command on the node, which can read every kind of key."
-        yield found("evidence_incomplete", f"The public half of {key.path} cannot be read.", advice=advice)
-    elif cert and key.is_present and not key.fits(cert):
+    if not key.is_present:
+        return
+    if key.sha256 is None:
+        yield found(
+            "evidence_incomplete",
+            f"The public half of {key.path} cannot be read.",
+            advice="Install the openssl command on the node, which can read every kind of key.",
+        )
+    elif cert and not key.fits(cert):
         yield found(
             "cert_key_mismatch",
             f"{cert_file.path} is for the key {cert.key_sha256[:16]}, but {key.path} holds {str(key.sha256)[:16]}.",
@@ -64,15 +71,22 @@ def wrong_issuer(cert: Certificate, path: str, bundle_path: str) -> Finding:
 
 
 def dates(
-    cert: Certificate, what: str, now: float, *, within_days: float | None = None, warn_within: float | None = None
+    cert: Certificate,
+    what: str,
+    now: float,
+    *,
+    within_days: float | None = None,
+    warn_within: float | None = None,
 ) -> Iterator[Finding]:
+    """`within_days` is nodecert_renew_within: a certificate that is due for renewal warns too."""
     facts: dict[str, Any] = {"certificate": cert.describe(), "now": iso(now)}
+    seconds_left = cert.not_after - now
+    is_due = seconds_left < (within_days or 0) * DAY
     if now > cert.not_after:
         yield found("cert_expired", f"{what} expired on {iso(cert.not_after)}.", **facts)
     elif now < cert.not_before:
-        yield found("cert_not_yet_valid", f"{what} is valid only from {iso(cert.not_before)}.", **facts)
-    elif (
-        ends_soon(cert.not_before, cert.not_after, now, warn_within) or cert.not_after - now < (within_days or 0) * DAY
-    ):
-        days = (cert.not_after - now) / DAY
-        yield found("cert_expiring", f"{what} ends on {iso(cert.not_after)}, in {days:.0f} days.", **facts)
+        message = f"{what} is valid only from {iso(cert.not_before)}."
+        yield found("cert_not_yet_valid", message, **facts)
+    elif is_due or ends_soon(cert.not_before, cert.not_after, now, warn_within):
+        message = f"{what} ends on {iso(cert.not_after)}, in {seconds_left / DAY:.0f} days."
+        yield found("cert_expiring", message, **facts)

@@ -23,7 +23,7 @@ class File:
 
     @property
     def is_out_of_reach(self) -> bool:
-        """Nothing is known about its content."""
+        """Whether the probe could learn nothing about the file's content."""
         return self.state not in ("present", "missing", "damaged")
 
 
@@ -33,10 +33,12 @@ class CertificateFile(File):
 
     @classmethod
     def load(cls, raw: Mapping[str, Any]) -> CertificateFile:
+        path = raw["path"]
         try:
-            return cls(raw["path"], raw["state"], raw["problem"], load_certificates(raw["certificates"]))
+            certificates = load_certificates(raw["certificates"])
         except ValueError:
-            return cls(raw["path"], "damaged", f"{raw['path']} is unusable: it is not a valid certificate", ())
+            return cls(path, "damaged", f"{path} is unusable: it is not a valid certificate", ())
+        return cls(path, raw["state"], raw["problem"], certificates)
 
     @property
     def first(self) -> Certificate | None:
@@ -45,7 +47,7 @@ class CertificateFile(File):
 
 @dataclass(frozen=True)
 class KeyFile(File):
-    # None for a present key means that the node has no way to tell.
+    # The digest of the public key. It is None if the key is absent, or the node cannot read it.
     sha256: str | None
 
     @classmethod
@@ -84,8 +86,10 @@ class Handshake:
         return self.certificates[0] if self.certificates else None
 
     def describe(self) -> dict[str, Any]:
-        fields = {name: value for name, value in vars(self).items() if name != "certificates"}
-        return {**fields, "server_certificate": self.leaf and self.leaf.describe()}
+        described = dict(vars(self))
+        del described["certificates"]
+        described["server_certificate"] = self.leaf.describe() if self.leaf else None
+        return described
 
 
 @dataclass(frozen=True)
@@ -98,10 +102,12 @@ class Offset:
 
     @classmethod
     def from_date_header(cls, reading: Mapping[str, float] | None) -> Offset | None:
-        """The header has whole seconds, and was written at some moment between the two readings."""
+        """The header has whole seconds, and was written between the request and the reply."""
         if reading is None:
             return None
-        return cls(reading["sent"] - reading["date"] - 1, reading["received"] - reading["date"], "authority")
+        low = reading["sent"] - reading["date"] - 1
+        high = reading["received"] - reading["date"]
+        return cls(low, high, "authority")
 
     @property
     def seconds(self) -> float:
@@ -121,7 +127,7 @@ class Offset:
 
 
 def delegates_time(answer: Mapping[str, Any] | None, controller_time: float) -> float | None:
-    """The authority's time as the delegate read it, moved on if the probe came later."""
+    """Return the authority's time as the delegate read it, plus any time until the probe ran."""
     if not answer or not answer.get("time"):
         return None
     return answer["time"]["date"] + 1 + max(controller_time - answer["answered"], 0)

@@ -25,7 +25,7 @@ class Finding:
     advice: str
     evidence: Mapping[str, Any]
 
-    # The operator's reason to accept it, while that holds.
+    # The entry of nodecert_ignore that accepts the finding, until that entry runs out.
     ignored: Ignore | None = None
 
     def describe(self) -> dict[str, Any]:
@@ -35,40 +35,88 @@ class Finding:
         return described
 
 
-def found(code: str, message: str, *, severity: str | None = None, advice: str | None = None, **facts: Any) -> Finding:
-    """The catalogue gives severity and advice unless the rule knows better. The agent is filled in later."""
+def found(
+    code: str,
+    message: str,
+    *,
+    severity: str | None = None,
+    advice: str | None = None,
+    **facts: Any,
+) -> Finding:
+    """Make a finding. Severity and advice default to the catalogue's. The fleet sets the agent."""
     kind = FINDINGS[code]
-    return Finding(code, severity or kind.severity, None, printable(message), printable(advice or kind.advice), facts)
+    return Finding(
+        code=code,
+        severity=severity or kind.severity,
+        agent=None,
+        message=printable(message),
+        advice=printable(advice or kind.advice),
+        evidence=facts,
+    )
 
 
 def printable(text: str) -> str:
     """A node's text must not move the cursor or forge a line."""
     if text.isprintable():
         return text
-    return "".join(letter if letter.isprintable() else " " if letter.isspace() else "?" for letter in text)
+    letters = []
+    for letter in text:
+        if letter.isprintable():
+            letters.append(letter)
+        elif letter.isspace():
+            letters.append(" ")
+        else:
+            letters.append("?")
+    return "".join(letters)
 
 
 def with_ignores(findings: Iterable[Finding], ignores: Iterable[Ignore], today: str) -> list[Finding]:
-    in_force = {ignore.code: ignore for ignore in ignores if ignore.until is None or today <= ignore.until}
-    return [replace(each, ignored=in_force[each.code]) if each.code in in_force else each for each in findings]
+    """Mark the findings that nodecert_ignore accepts today."""
+    in_force = {}
+    for ignore in ignores:
+        if ignore.until is None or today <= ignore.until:
+            in_force[ignore.code] = ignore
+    marked = []
+    for finding in findings:
+        if finding.code in in_force:
+            marked.append(replace(finding, ignored=in_force[finding.code]))
+        else:
+            marked.append(finding)
+    return marked
 
 
 def causes_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: _ORDER[finding.code])
 
 
+def has_error(findings: Iterable[Finding]) -> bool:
+    return any(finding.severity == "error" for finding in findings)
+
+
 def status_of(findings: Iterable[Finding]) -> str:
     statuses = set()
     for finding in findings:
-        kind = FINDINGS[finding.code]
-        status = kind.status if finding.severity == kind.severity else None
-        status = status or _STATUS_OF_SEVERITY[finding.severity]
-        # To accept an error spares the run, but does not make the agent work.
+        status = _status_of_one(finding)
+        # An ignored error spares the run, but still counts here, because the agent still fails.
         if not (finding.ignored and status == "warning"):
             statuses.add(status)
-    return next((status for status in _WORST_FIRST if status in statuses), "healthy")
+    for status in _WORST_FIRST:
+        if status in statuses:
+            return status
+    return "healthy"
+
+
+def _status_of_one(finding: Finding) -> str:
+    kind = FINDINGS[finding.code]
+    if kind.status and finding.severity == kind.severity:
+        return kind.status
+    return _STATUS_OF_SEVERITY[finding.severity]
 
 
 def some(names: Iterable[str], most: int = 5) -> str:
+    """List the first few names, and count the rest."""
     listed = list(names)
-    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")
+    text = ", ".join(listed[:most])
+    if len(listed) > most:
+        text += f" and {len(listed) - most} more"
+    return text

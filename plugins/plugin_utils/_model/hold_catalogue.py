@@ -24,23 +24,26 @@ _HOLDS = (
              "Its certificate, name or folders are a CA's, compiler's or PuppetDB's.",
              "Nothing lifts it. Follow the vendor's procedure."),
     HoldKind("duplicate_name", "The name also belongs to another host",
-             "Another host claims it, or the inventory, beyond any --limit, gives it to another.", "Rename one."),
+             "Another host claims it, or the inventory, beyond any --limit, gives it to another.",
+             "Rename one."),
     HoldKind("revoked_on_purpose", "Somebody revoked the certificate",
-             "Somebody revoked the node's certificate or the name's latest, or denied the kubelet's request.",
+             "Somebody revoked the node's certificate or the "
+             "name's latest, or denied the kubelet's request.",
              "List the name in nodecert_reenrol_revoked."),
     HoldKind("too_many_reenrolments", "Too many hosts at once",
-             "More hosts need a new identity or a clock step than the cap allows. They probably share a cause, so "
-             "the run holds them all. Renewals are not held: they go in waves.",
+             "More hosts need a new identity or a clock step than the cap allows. They probably "
+             "share a cause, so the run holds them all. Renewals are not held: they go in waves.",
              "Look for a common cause, then raise nodecert_max_reenrol."),
     HoldKind("identity_would_change", "The identity would change",
-             "The new certificate would gain, alter or lose a trusted fact or alt name, or have one that the CA may "
-             "refuse.",
+             "The new certificate would gain, alter or lose a trusted "
+             "fact or alt name, or have one that the CA may refuse.",
              "Set nodecert_puppet_extensions, nodecert_addresses or nodecert_puppet_ca_allows."),
     HoldKind("fix_clock_first", "The clock must be fixed first",
              "The node would refuse what the repair hands it, such as a fresh CRL.",
              "Fix the clock, or set nodecert_fix_clock."),
     HoldKind("ca_access_missing", "The authority cannot be used",
-             "It cannot be verified, or the credential may not do every step.", "Give the credential and bundle."),
+             "It cannot be verified, or the credential may not do every step.",
+             "Give the credential and bundle."),
     HoldKind("wrong_authority", "The node talks to another authority",
              "The server that it reaches does not verify against the operator's bundle.",
              "Give that host the variables of its own CA."),
@@ -51,20 +54,30 @@ _HOLDS = (
              "The CA's rules would refuse the name or the request, or the server the new key.",
              "Change the name, the request or the key's settings. The message says which."),
     HoldKind("name_in_use", "Another machine seems to use the name",
-             "The CA's certificate is newer than the node's own, or has been used since the node booted.",
-             "Rename one of the machines. If this one should have the name, list it in nodecert_force_reenrol."),
+             "The CA's certificate is newer than the node's "
+             "own, or has been used since the node booted.",
+             "Rename one of the machines. "
+             "If this one should have the name, list it in nodecert_force_reenrol."),
     HoldKind("identity_found_elsewhere", "The node has the key in another folder",
-             "The key of the CA's certificate lies on this node, but not where the examined configuration says.",
-             "Point nodecert_puppet_config or nodecert_puppet_settings at the configuration that the agent uses."),
+             "The key of the CA's certificate lies on this node, "
+             "but not where the examined configuration says.",
+             "Point nodecert_puppet_config or nodecert_puppet_settings "
+             "at the configuration that the agent uses."),
     HoldKind("previous_name_unsettled", "The node's old name is not settled",
-             "The node was enrolled under another name, and the inventory does not say what is to become of it.",
-             "Set nodecert_previous_name to that name to retire it, or to none to leave it alone."),
+             "The node was enrolled under another name, and the "
+             "inventory does not say what is to become of it.",
+             "Set nodecert_previous_name to that name to "
+             "retire it, or to none to leave it alone."),
     HoldKind("agent_busy", "The node is busy",
-             "An agent run holds the lock past nodecert_lock_timeout, or another repair holds the node.", "Run again."),
+             "An agent run holds the lock past nodecert_lock_timeout, "
+             "or another repair holds the node.",
+             "Run again."),
     HoldKind("plan_changed", "The plan has changed",
-             "The state is no longer the one that was approved or examined.", "Diagnose and approve again."),
+             "The state is no longer the one that was approved or examined.",
+             "Diagnose and approve again."),
     HoldKind("earlier_batch_failed", "An earlier batch failed",
-             "One failure may have a cause that would break every node, so later batches are not begun.",
+             "One failure may have a cause that would break "
+             "every node, so later batches are not begun.",
              "Remove the cause, and run again."),
 )
 # fmt: on

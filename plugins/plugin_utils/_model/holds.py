@@ -10,26 +10,35 @@ from .findings import Finding, some, status_of
 from .settings import Policy
 from .steps import AgentDiagnosis, Hold
 
-_ON_THE_WAY = ("ca_unreachable", "handshake_failed", "server_name_mismatch")
-_AT_THE_AUTHORITY = ("ca_expired", "server_cert_expired", "server_cert_revoked", "ca_crl_expired")
+_CONNECTION_FAULTS = ("ca_unreachable", "handshake_failed", "server_name_mismatch")
+_AUTHORITY_FAULTS = ("ca_expired", "server_cert_expired", "server_cert_revoked", "ca_crl_expired")
 
 
 def is_blocked(findings: Iterable[Finding]) -> bool:
-    """While one of these findings stands, no repair of the node could be proved, so none is planned."""
-    return any(each.code in (*_ON_THE_WAY, *_AT_THE_AUTHORITY) or status_of([each]) == "unknown" for each in findings)
+    """Whether a finding would keep any repair from being proved, so that none is planned."""
+    for finding in findings:
+        if finding.code in _CONNECTION_FAULTS or finding.code in _AUTHORITY_FAULTS:
+            return True
+        if status_of([finding]) == "unknown":
+            return True
+    return False
 
 
 def name_not_vouched(diagnosis: AgentDiagnosis, policy: Policy) -> Iterator[Hold]:
-    name = diagnosis.identity and diagnosis.identity["name"]
+    if not diagnosis.identity:
+        return
+    name = diagnosis.identity["name"]
     if not name or name.lower() in policy.vouched_names:
         return
-    short, dummy, domain = name.partition(".")
-    line = f"nodecert_domains: [{domain}]" if short in policy.vouched_names else f"nodecert_name: {name}"
+    short_name, dummy, domain = name.partition(".")
+    line = f"nodecert_name: {name}"
+    if short_name in policy.vouched_names:
+        line = f"nodecert_domains: [{domain}]"
     vouched = " or ".join(sorted(policy.vouched_names))
-    message = (
-        f"The node calls itself {name}, but the inventory knows it as {vouched}. If the node is right, add: {line}"
+    yield Hold(
+        "name_not_vouched",
+        f"The node calls itself {name}, but the inventory knows it as {vouched}. If the node is right, add: {line}",
     )
-    yield Hold("name_not_vouched", message)
 
 
 def duplicate_name(name: str, others: Iterable[str]) -> Iterator[Hold]:
@@ -41,8 +50,8 @@ def duplicate_name(name: str, others: Iterable[str]) -> Iterator[Hold]:
 def name_in_use(name: str, sign: str) -> Hold:
     return Hold(
         "name_in_use",
-        f"Another machine seems to use the name {name}: {sign}. Rename one of them. To take the name from the "
-        f"other machine, add: nodecert_force_reenrol: [{name}]",
+        f"Another machine seems to use the name {name}: {sign}. Rename one of them. "
+        f"To take the name from the other machine, add: nodecert_force_reenrol: [{name}]",
     )
 
 
@@ -50,8 +59,9 @@ def too_many(count: int, policy: Policy) -> Iterator[Hold]:
     if count > policy.max_reenrol:
         yield Hold(
             "too_many_reenrolments",
-            f"{count} hosts would have an identity replaced or a clock stepped, and the cap is {policy.max_reenrol}. "
-            f"Look for a common cause. If they all should, add: nodecert_max_reenrol: {count}",
+            f"{count} hosts would have an identity replaced or a clock stepped, "
+            f"and the cap is {policy.max_reenrol}. Look for a common cause. "
+            f"If they all should, add: nodecert_max_reenrol: {count}",
         )
 
 
@@ -61,9 +71,14 @@ def plan_changed(digests: Collection[str], policy: Policy) -> Iterator[Hold]:
         return
     approved = (policy.approved_plan or {}).get("hosts")
     if not isinstance(approved, dict):
-        yield Hold("plan_changed", "The approved plan did not reach this job. Run the whole workflow again.")
+        message = "The approved plan did not reach this job. Run the whole workflow again."
     elif policy.host not in approved:
-        yield Hold("plan_changed", "The approved plan has nothing for this host. Diagnose and approve again.")
+        message = "The approved plan has nothing for this host. Diagnose and approve again."
     elif approved[policy.host] not in digests:
-        message = "Its keys, records, steps or the identity to be signed differ from the approved plan."
-        yield Hold("plan_changed", f"{message} Diagnose and approve again.")
+        message = (
+            "Its keys, records, steps or the identity to be signed differ from the approved plan. "
+            "Diagnose and approve again."
+        )
+    else:
+        return
+    yield Hold("plan_changed", message)

@@ -28,9 +28,12 @@ else:
 
 DAY = 86400
 SHORTEST_RSA_KEY = 2048
+# These are MD5 with RSA, SHA-1 with RSA, and SHA-1 with ECDSA.
 _WEAK_SIGNATURES = ("1.2.840.113549.1.1.4", "1.2.840.113549.1.1.5", "1.2.840.10045.4.1")
+_BASIC_CONSTRAINTS = "2.5.29.19"
+_DER_TRUE = "\x01\x01"
 _MAX_DEPTH = 8
-# A fleet's nodes share their CA's certificates and CRLs, and the rules ask many times about one node's own.
+# Caching pays because nodes share their CA's certificates, and many rules ask the same question.
 _CACHED = 256
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
@@ -40,14 +43,16 @@ def iso(moment: float) -> str:
 
 
 def shown_facts(extensions: Mapping[str, str]) -> dict[str, str]:
-    """The trusted facts by their short names, without the value of the one that is a secret."""
+    """Return the trusted facts by their short names, with the pre-shared key hidden."""
     facts = {name_of(oid): value for oid, value in trusted_facts(extensions).items()}
-    return {name: "(hidden)" if name == "pp_preshared_key" else value for name, value in facts.items()}
+    if "pp_preshared_key" in facts:
+        facts["pp_preshared_key"] = "(hidden)"
+    return facts
 
 
 @dataclass(frozen=True)
 class Certificate:
-    """Two are equal when their bytes are."""
+    """Two certificates are equal when their bytes are."""
 
     fingerprint: str
     encoded: str = field(compare=False, repr=False)
@@ -68,7 +73,7 @@ class Certificate:
 
     @property
     def key_type(self) -> str:
-        """Such as `rsa-4096` or `ec-secp256r1`."""
+        """The kind and size of the key, such as `rsa-4096` or `ec-secp256r1`."""
         try:
             key = self.parsed.public_key()
         except (UnsupportedAlgorithm, ValueError):
@@ -81,7 +86,7 @@ class Certificate:
 
     @property
     def weakness(self) -> str | None:
-        """What OpenSSL refuses in it at security level 2, which is the default of today's distributions."""
+        """Why OpenSSL refuses it at security level 2, the default of today's distributions."""
         kind, dummy, size = self.key_type.partition("-")
         if kind == "rsa" and int(size) < SHORTEST_RSA_KEY:
             return f"its RSA key has only {size} bits"
@@ -95,13 +100,19 @@ class Certificate:
     @property
     def host_names(self) -> list[str]:
         """The names that it may serve. The common name counts only without a DNS alt name."""
-        names = [each.partition(":")[2] for each in self.alt_names if each.startswith(("DNS:", "IP:"))]
-        has_dns = any(each.startswith("DNS:") for each in self.alt_names)
-        return names if has_dns or not self.name else [self.name, *names]
+        names = []
+        has_dns_name = any(alt_name.startswith("DNS:") for alt_name in self.alt_names)
+        if self.name and not has_dns_name:
+            names.append(self.name)
+        for alt_name in self.alt_names:
+            if alt_name.startswith(("DNS:", "IP:")):
+                names.append(alt_name.partition(":")[2])
+        return names
 
     def serves(self, host: str) -> bool:
-        wanted = address_key(host)
-        return any(address_key(name) in (wanted, "*." + wanted.partition(".")[2]) for name in self.host_names)
+        exact = address_key(host)
+        wildcard = "*." + exact.partition(".")[2]
+        return any(address_key(name) in (exact, wildcard) for name in self.host_names)
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -120,7 +131,7 @@ class Certificate:
 
 @dataclass(frozen=True)
 class Crl:
-    """A probe's summary. `revoked` holds only the serials that the probe asked about."""
+    """A probe's summary of a CRL. `revoked` holds only the serials that the probe asked about."""
 
     issuer: str
     this_update: int
@@ -146,17 +157,18 @@ class Crl:
 
 @lru_cache(_CACHED)
 def load_certificate(encoded: str) -> Certificate:
-    """From base64 DER. Raises ValueError."""
-    summary = certificate_summary(encoded)
+    """Load a certificate from base64 DER, or raise ValueError."""
+    summary = dict(certificate_summary(encoded))
     # Puppet signs names of over 64 characters, about which cryptography warns.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
             parsed = x509.load_der_x509_certificate(base64.b64decode(encoded))
-            names = {"subject": parsed.subject.rfc4514_string(), "issuer": parsed.issuer.rfc4514_string()}
+            summary["subject"] = parsed.subject.rfc4514_string()
+            summary["issuer"] = parsed.issuer.rfc4514_string()
         except (x509.InvalidVersion, TypeError, KeyError) as error:
             raise ValueError("it is not a valid certificate") from error
-    return Certificate(encoded=encoded, parsed=parsed, **{**summary, **names})
+    return Certificate(encoded=encoded, parsed=parsed, **summary)
 
 
 def load_certificates(encoded: Iterable[str] | None) -> tuple[Certificate, ...]:
@@ -164,35 +176,60 @@ def load_certificates(encoded: Iterable[str] | None) -> tuple[Certificate, ...]:
 
 
 def issuers_of(
-    leaf: Certificate, trusted: Sequence[Certificate], links: Sequence[Certificate] = (), *, needs_root: bool = True
+    leaf: Certificate,
+    trusted: Sequence[Certificate],
+    links: Sequence[Certificate] = (),
+    *,
+    needs_root: bool = True,
 ) -> tuple[Certificate, ...] | None:
-    """The chain above the leaf, up to a root in `trusted`. `links` may complete it. Dates are not looked at.
+    """Return the chain above the leaf, up to a root in `trusted`, or None if there is none.
 
-    OpenSSL needs a root. Go ends a chain at any certificate that it trusts.
+    `links` are untrusted intermediates that may complete the chain. Dates are not checked.
+    OpenSSL needs a root, whereas Go ends a chain at any certificate that it trusts.
     """
     return _issuers_of(leaf, tuple(trusted), tuple(links), needs_root)
 
 
 @lru_cache(_CACHED)
 def _issuers_of(
-    leaf: Certificate, trusted: tuple[Certificate, ...], links: tuple[Certificate, ...], needs_root: bool
+    leaf: Certificate,
+    trusted: tuple[Certificate, ...],
+    links: tuple[Certificate, ...],
+    needs_root: bool,
 ) -> tuple[Certificate, ...] | None:
     # Of two certificates for one key, OpenSSL too takes the one that is still valid.
-    pool = sorted(trusted, key=lambda each: -each.not_after) + [each for each in links if not each.is_root]
+    candidates = sorted(trusted, key=lambda each: -each.not_after)
+    candidates += [link for link in links if not link.is_root]
     chain: list[Certificate] = []
+    child = leaf
     while len(chain) < _MAX_DEPTH:
-        child = chain[-1] if chain else leaf
-        parent = next((each for each in pool if each not in chain and _has_signed(each, child)), None)
+        parent = _parent_of(child, candidates, chain)
         if parent is None:
             return None
         chain.append(parent)
-        if parent.is_root or (not needs_root and parent in trusted):
+        if parent.is_root:
             return tuple(chain)
+        if not needs_root and parent in trusted:
+            return tuple(chain)
+        child = parent
+    return None
+
+
+def _parent_of(
+    child: Certificate,
+    candidates: Sequence[Certificate],
+    used: Sequence[Certificate],
+) -> Certificate | None:
+    for candidate in candidates:
+        if candidate not in used and _has_signed(candidate, child):
+            return candidate
     return None
 
 
 def crl_of(issuer: Certificate, crls: Iterable[Crl]) -> Crl | None:
-    return max((crl for crl in crls if crl.is_from(issuer)), key=lambda crl: crl.this_update, default=None)
+    """Return the newest of the CRLs that this issuer has signed."""
+    signed = [crl for crl in crls if crl.is_from(issuer)]
+    return max(signed, key=lambda crl: crl.this_update, default=None)
 
 
 def is_ip_address(name: str) -> bool:
@@ -213,16 +250,24 @@ def address_key(name: str) -> str:
 
 @lru_cache(_CACHED)
 def _has_signed(issuer: Certificate, child: Certificate) -> bool:
-    if issuer.subject != child.issuer or not (issuer == child or _may_sign(issuer)):
+    if issuer.subject != child.issuer:
         return False
-    # Not verify_directly_issued_by, which refuses the SHA-1 of old CAs.
+    if issuer != child and not _may_sign(issuer):
+        return False
+    # cryptography's verify_directly_issued_by would refuse the SHA-1 of old CAs.
     try:
         key: Any = issuer.parsed.public_key()
         signed = child.parsed
-        scheme = [signed.signature_algorithm_parameters] if isinstance(key, ec.EllipticCurvePublicKey) else []
+        signature, data = signed.signature, signed.tbs_certificate_bytes
         if isinstance(key, rsa.RSAPublicKey):
-            scheme = [signed.signature_algorithm_parameters or padding.PKCS1v15(), signed.signature_hash_algorithm]  # type: ignore[list-item]
-        key.verify(signed.signature, signed.tbs_certificate_bytes, *scheme)
+            scheme: Any = signed.signature_algorithm_parameters or padding.PKCS1v15()
+            algorithm: Any = signed.signature_hash_algorithm
+            key.verify(signature, data, scheme, algorithm)
+        elif isinstance(key, ec.EllipticCurvePublicKey):
+            scheme = signed.signature_algorithm_parameters
+            key.verify(signature, data, scheme)
+        else:
+            key.verify(signature, data)
     except (InvalidSignature, UnsupportedAlgorithm, ValueError, TypeError):
         return False
     return True
@@ -235,8 +280,8 @@ def _may_sign(issuer: Certificate) -> bool:
     except x509.ExtensionNotFound:
         return issuer.subject == issuer.issuer
     except (ValueError, x509.DuplicateExtension, x509.UnsupportedGeneralNameType):
-        # cryptography is stricter than OpenSSL about the other extensions of old CAs. DER's TRUE is in the value.
-        return "\x01\x01" in issuer.extensions.get("2.5.29.19", "")
+        # cryptography refuses other extensions of old CAs that OpenSSL accepts, so read the bytes.
+        return _DER_TRUE in issuer.extensions.get(_BASIC_CONSTRAINTS, "")
 
 
 @lru_cache(_CACHED)

@@ -1,6 +1,9 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The nodecert_* variables of one host, checked and typed. Every one accepts the strings that a survey sends."""
+"""The nodecert_* variables of one host, checked and typed.
+
+Every variable also accepts a string, because that is all that an AWX survey sends.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +22,18 @@ from .catalogue import FINDINGS
 
 PREFIX = "nodecert_"
 STATUSES = ("healthy", "warning", "broken", "unknown", "unreachable", "no_agent")
-_TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+_TRUTH = {
+    "true": True,
+    "yes": True,
+    "on": True,
+    "1": True,
+    "false": False,
+    "no": False,
+    "off": False,
+    "0": False,
+}
+# An error never quotes these variables, since they may hold a password or a pre-shared key.
+_MAY_HOLD_SECRETS = ("puppet_settings", "puppet_extensions")
 
 
 class PolicyError(ValueError):
@@ -32,10 +46,14 @@ def _text(value: Any) -> str:
     return str(value).strip()
 
 
+def _keyword(value: Any) -> str:
+    return str(value).strip().lower()
+
+
 def _flag(value: Any) -> bool:
-    if str(value).strip().lower() not in _TRUTH:
+    if _keyword(value) not in _TRUTH:
         raise PolicyError("must be true or false")
-    return _TRUTH[str(value).strip().lower()]
+    return _TRUTH[_keyword(value)]
 
 
 def _number(value: Any) -> float:
@@ -56,14 +74,19 @@ def _count(value: Any, least: int = 0) -> int:
 
 
 def _days_or_off(value: Any) -> float | None:
-    return None if str(value).strip().lower() in ("off", "false", "no") else _number(value) or None
+    if _keyword(value) in ("off", "false", "no"):
+        return None
+    return _number(value) or None
 
 
 def _words(value: Any) -> tuple[str, ...]:
     if isinstance(value, str):
-        # "a, b", one a line, or a list as JSON or YAML would write it.
-        return tuple(word for word in re.split(r"""[\s,\[\]"']+""", value) if word not in ("", "-"))
-    return tuple(map(_text, value if isinstance(value, (list, tuple)) else [value]))
+        # A text may be "a, b", have one word a line, or be a list as JSON or YAML would write it.
+        words = re.split(r"""[\s,\[\]"']+""", value)
+        return tuple(word for word in words if word not in ("", "-"))
+    if isinstance(value, (list, tuple)):
+        return tuple(map(_text, value))
+    return (_text(value),)
 
 
 def _names(value: Any) -> tuple[str, ...]:
@@ -72,8 +95,11 @@ def _names(value: Any) -> tuple[str, ...]:
 
 def _paths(value: Any) -> tuple[str, ...]:
     """Unlike a name, a path may hold a space."""
-    listed = re.split("[,\n]", value) if isinstance(value, str) else value if isinstance(value, list) else [value]
-    return tuple(filter(None, map(_text, listed)))
+    if isinstance(value, str):
+        value = re.split("[,\n]", value)
+    elif not isinstance(value, list):
+        value = [value]
+    return tuple(path for path in map(_text, value) if path)
 
 
 def _choices(*allowed: str) -> Callable[[Any], tuple[str, ...]]:
@@ -86,31 +112,42 @@ def _choices(*allowed: str) -> Callable[[Any], tuple[str, ...]]:
 
 
 def _mapping(value: Any) -> dict[str, Any]:
-    try:
-        value = json.loads(value) if isinstance(value, str) else value
-    except ValueError:
-        raise PolicyError("must be a mapping, or one written as JSON") from None
+    if isinstance(value, str):
+        try:
+            value = json.loads(value)
+        except ValueError:
+            raise PolicyError("must be a mapping, or one written as JSON") from None
     if not isinstance(value, Mapping):
         raise PolicyError("must be a mapping")
     return dict(value)
 
 
 def _addresses(value: Any) -> tuple[str, ...] | dict[str, tuple[str, ...]]:
-    if isinstance(value, Mapping) or str(value).lstrip().startswith("{"):
-        return {name.lower(): _addresses_or_prefixes(listed or ()) for name, listed in _mapping(value).items()}
-    return _addresses_or_prefixes(value)
+    is_by_name = isinstance(value, Mapping) or str(value).lstrip().startswith("{")
+    if not is_by_name:
+        return _addresses_or_prefixes(value)
+    addresses = {}
+    for name, listed in _mapping(value).items():
+        addresses[name.lower()] = _addresses_or_prefixes(listed or ())
+    return addresses
 
 
 def _addresses_or_prefixes(value: Any) -> tuple[str, ...]:
     try:
-        return tuple(str(ipaddress.ip_network(word)) if "/" in word else word for word in _words(value))
+        return tuple(map(_address_or_prefix, _words(value)))
     except ValueError:
         raise PolicyError("must give a prefix by its first address, such as 10.0.8.0/24") from None
 
 
+def _address_or_prefix(word: str) -> str:
+    return str(ipaddress.ip_network(word)) if "/" in word else word
+
+
 def _patterns(value: Any) -> str:
     """An empty list selects nothing, and must not be taken for the default."""
-    patterns = ",".join(map(_text, value)) if isinstance(value, (list, tuple)) else _text(value)
+    if not isinstance(value, (list, tuple)):
+        value = [value]
+    patterns = ",".join(map(_text, value))
     if not patterns.strip("[] "):
         raise PolicyError("must select at least one host")
     return patterns
@@ -131,7 +168,8 @@ def _extensions(value: Any) -> str | dict[str, str | None]:
 
 
 def _names_or_flag(value: Any) -> bool | tuple[str, ...]:
-    if not isinstance(value, (list, tuple)) and str(value).strip().lower() in _TRUTH:
+    if not isinstance(value, (list, tuple)) and _keyword(value) in _TRUTH:
+        # False means the same as an empty list of names.
         return _flag(value) or ()
     return _names(value)
 
@@ -146,17 +184,22 @@ class Ignore:
 
 
 def _ignore(entry: Any) -> Ignore:
-    given = entry if isinstance(entry, Mapping) else {"code": entry}
-    if "code" not in given or set(given) - {"code", "until", "reason"}:
+    if not isinstance(entry, Mapping):
+        entry = {"code": entry}
+    if "code" not in entry or set(entry) - {"code", "until", "reason"}:
         raise PolicyError("must hold codes, or mappings with code and optionally until and reason")
-    code = _text(given["code"]).lower()
+    code = _text(entry["code"]).lower()
     if code not in FINDINGS:
         raise PolicyError(f"names {code}, which is not the code of a finding")
-    try:
-        until = date.fromisoformat(str(given["until"])[:10]).isoformat() if given.get("until") else None
-    except ValueError:
-        raise PolicyError("must give until as a date such as 2027-03-31") from None
-    return Ignore(code, until, _text(given["reason"]) if given.get("reason") else None)
+    until = reason = None
+    if entry.get("until"):
+        try:
+            until = date.fromisoformat(str(entry["until"])[:10]).isoformat()
+        except ValueError:
+            raise PolicyError("must give until as a date such as 2027-03-31") from None
+    if entry.get("reason"):
+        reason = _text(entry["reason"])
+    return Ignore(code, until, reason)
 
 
 def _ignores(value: Any) -> tuple[Ignore, ...]:
@@ -167,7 +210,9 @@ def _ignores(value: Any) -> tuple[Ignore, ...]:
             raise PolicyError("must be a list, or one written as JSON") from None
     if isinstance(value, Mapping):
         value = [value]
-    return tuple(map(_ignore, value if isinstance(value, (list, tuple)) else _words(value)))
+    elif not isinstance(value, (list, tuple)):
+        value = _words(value)
+    return tuple(map(_ignore, value))
 
 
 def _statuses_or_codes(value: Any) -> tuple[str, ...]:
@@ -177,6 +222,7 @@ def _statuses_or_codes(value: Any) -> tuple[str, ...]:
 
 
 def _variable(parse: Callable[[Any], Any], default: Any = None) -> Any:
+    """Declare a field of Policy as a variable, with its parser and default."""
     return field(default_factory=lambda: default, metadata={"parse": parse})  # pylint: disable=invalid-field-call
 
 
@@ -243,20 +289,29 @@ class Policy:
         """The variables are named without their prefix. An empty one means its default."""
         values = {}
         for name, value in variables.items():
-            if value is None or (isinstance(value, str) and not value.strip()):
+            is_blank = isinstance(value, str) and not value.strip()
+            if value is None or is_blank:
                 continue
             try:
                 values[name] = VARIABLES[name](value)
             except PolicyError as error:
-                # These may hold a password or a pre-shared key.
-                shown = "" if name in ("puppet_settings", "puppet_extensions") else f", not {value!r:.80}"
-                raise PolicyError(f"{PREFIX}{name} {error}{shown}.") from None
+                message = f"{PREFIX}{name} {error}"
+                if name not in _MAY_HOLD_SECRETS:
+                    message += f", not {value!r:.80}"
+                raise PolicyError(f"{message}.") from None
         return cls(host, ansible_host, **values)
 
     @property
     def vouched_names(self) -> frozenset[str]:
-        names = set(self.name) or {each.lower() for each in (self.host, self.ansible_host) if each}
-        return frozenset(names | {f"{name}.{d.strip('.')}" for name in names if "." not in name for d in self.domains})
+        """The names that the inventory gives this host, each also with nodecert_domains."""
+        given = set(self.name)
+        if not given:
+            given = {name.lower() for name in (self.host, self.ansible_host) if name}
+        names = set(given)
+        for name in given:
+            if "." not in name:
+                names.update(f"{name}.{domain.strip('.')}" for domain in self.domains)
+        return frozenset(names)
 
     @property
     def remote_delegate(self) -> str | None:
@@ -273,15 +328,21 @@ class Policy:
         return name.lower() in self.force_reenrol or self.host.lower() in self.force_reenrol
 
     def contradicts(self, other: Policy, *settings: str) -> bool:
-        """Whether both give one of these settings, and differently."""
-        pairs = ((getattr(self, name), getattr(other, name)) for name in settings)
-        return any(own and theirs and own != theirs for own, theirs in pairs)
+        """Whether both policies give one of these settings, and with different values."""
+        for name in settings:
+            own, theirs = getattr(self, name), getattr(other, name)
+            are_both_given = own and theirs
+            if are_both_given and own != theirs:
+                return True
+        return False
 
     def addresses_of(self, name: str) -> tuple[str, ...]:
-        return self.addresses.get(name.lower(), ()) if isinstance(self.addresses, Mapping) else self.addresses
+        if isinstance(self.addresses, Mapping):
+            return self.addresses.get(name.lower(), ())
+        return self.addresses
 
 
-# What the roles and playbooks set themselves.
+# The roles and playbooks themselves set the variables that begin with these.
 _RESULTS = ("result", "retired", "summary", "report_copy_")
 VARIABLES: dict[str, Callable[[Any], Any]] = {
     each.name: each.metadata["parse"] for each in fields(Policy) if each.metadata
@@ -289,15 +350,17 @@ VARIABLES: dict[str, Callable[[Any], Any]] = {
 
 
 def doubt_about(name: str, *, likeness: float = 0.6) -> str | None:
-    """For a name under the prefix that is no variable, but resembles one. Any other is the user's own."""
+    """Return a warning if the name is no variable but resembles one. Others are the user's own."""
     if name in VARIABLES or name.startswith(_RESULTS):
         return None
     close = difflib.get_close_matches(name, VARIABLES, n=1, cutoff=likeness)
-    return f"{PREFIX}{name} is not a variable of this collection. Did you mean {PREFIX}{close[0]}?" if close else None
+    if not close:
+        return None
+    return f"{PREFIX}{name} is not a variable of this collection. Did you mean {PREFIX}{close[0]}?"
 
 
 def refuse_misspelling(name: str) -> None:
-    """A misspelt limit would silently not apply."""
+    """Raise PolicyError for a near miss, because a misspelt limit would silently not apply."""
     doubt = doubt_about(name, likeness=0.86)
-    if doubt and not name.startswith(tuple(f"{each}_" for each in VARIABLES)):
+    if doubt and not any(name.startswith(f"{variable}_") for variable in VARIABLES):
         raise PolicyError(doubt)

@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""What an agent hands to the fleet's judgement."""
+"""The types that pass between an agent and the fleet: evidence, diagnosis, plan, step and hold."""
 
 from __future__ import annotations
 
@@ -25,14 +25,15 @@ class Step:
     message: str
     arguments: Mapping[str, Any]
     at_authority: bool = False
-    # Result fields that later steps get as arguments. `holder`, `supersedes` and `expected_time` are always on offer.
+    # A step gives fields of its result to later steps, which take them as arguments.
+    # Any step may take `holder`, `supersedes` and `expected_time`.
     gives: Sequence[str] = ()
     takes: Sequence[str] = ()
-    # A finding that must be gone when the host is examined again, right after the step.
+    # This finding must be gone when the host is examined again, right after the step.
     cures: str | None = None
-    # Taken only after an earlier step has failed, and not shown in the plan.
+    # A cleanup step is taken only after an earlier step has failed, and the plan does not show it.
     cleanup: bool = False
-    # Its place in the host's plan. Two steps may have one name.
+    # The id is the step's position in the host's plan, since two steps may have one name.
     id: int = 0
 
     def describe(self) -> dict[str, Any]:
@@ -44,44 +45,45 @@ class Plan:
     """What one agent needs, and what stands in the way."""
 
     steps: list[Step] = field(default_factory=list)
-    # They apply once anything is planned, be it only setting the clock.
+    # The holds apply once the host has any step, even if that only sets the clock.
     holds: list[Hold] = field(default_factory=list)
-    # Whether it counts towards nodecert_max_reenrol.
+    # Whether the plan counts towards nodecert_max_reenrol.
     replaces_identity: bool = False
     changes_key: bool = False
-    # Whether a failure could leave a node down that works now. Such nodes go last, and one at a time.
+    # Whether a failure could take down a working node. Such nodes go last, and one at a time.
     risks_outage: bool = False
-    # For the renewal of a working certificate, its end. The cap lets the soonest go, and defers the rest.
+    # The end of the working certificate that the plan renews.
+    # The cap admits the renewals that end soonest, and defers the rest.
     renews_before: float | None = None
     # The lag, in seconds, beyond which the node would refuse what the steps hand it.
     max_lag: float | None = None
     # What an approval must cover besides the keys, the records and the names of the steps.
     pins: list[Any] = field(default_factory=list)
-    # The names of the steps by which an approval knows this work.
+    # The step names that an approval covers, where they differ from those of `steps`.
     approved_as: list[str] | None = None
-    # Other names than the node's own whose records the steps change.
+    # The steps also change the records of these names, besides the node's own.
     other_names: list[str] = field(default_factory=list)
     # What the operator must know once the steps are done.
     afterwards: list[Finding] = field(default_factory=list)
-    # Whether the operator asks for a new certificate, be it that none can be planned.
+    # Whether the operator asks for a new certificate, even if none can be planned.
     is_wanted: bool = False
-    # Why a variable that names this host's work cannot be meant. The run then stops before any change.
+    # Why a name in the host's variables must be a mistake. The run then stops before any change.
     mistake: str | None = None
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What became of steps that were taken together: the results of those done, and the problem of the next."""
+    """The results of the steps that one module run finished, and the problem that stopped it."""
 
     done: Sequence[Mapping[str, Any]] = ()
     problem: str | None = None
     # The code of the hold that stopped the first step before it changed anything.
     hold: str | None = None
-    # The module did not say how far it came.
+    # Whether the module failed without saying how far it came.
     is_unknown: bool = False
 
 
-# Runs a module on the task's host. Gives its result, and why it failed.
+# A Run runs a module on the task's host. It returns the result, and the problem if it failed.
 Run = Callable[[str, Mapping[str, Any]], tuple[dict[str, Any], str | None]]
 
 
@@ -103,7 +105,8 @@ class AgentEvidence:
     policy: Policy
     # The probe's evidence about this agent.
     evidence: Mapping[str, Any]
-    # What the delegate's module returned for this host's authority, or {"problem": text}. None if it was not asked.
+    # What the delegate's module returned for this host's authority, or {"problem": text}.
+    # It is None if the authority was not asked.
     answer: Mapping[str, Any] | None
     controller_time: float
     controller_offset: Offset
@@ -120,19 +123,23 @@ class AgentDiagnosis:
     # What the public info modules return: handshakes, record, files.
     details: Mapping[str, Any] = field(default_factory=dict)
 
-    # The offset from the authority, the authority's time, and what the node's clock must accept.
+    # The node's clock minus the authority's, and the authority's time.
     offset: Offset | None = None
     now: float | None = None
+    # The node's clock must lie within all of these for the agent to work.
     windows: Sequence[Window] = ()
 
     plan: Plan = field(default_factory=Plan)
     # Whether the server has just accepted the node under this name.
     works: bool = False
-    # Whether the agent itself has not been asked and could be, and whether this diagnosis stands only once it is.
+    # Whether the probe could ask the agent itself, and has not done so yet.
     can_ask_agent: bool = False
+    # Whether this diagnosis stands only once the agent has been asked.
     needs_agent: bool = False
+    # The repair, if any, that holds the lease on the node.
     lease_holder: str | None = None
 
-    # This host's part of the question to the authority. It is asked if anything is planned, or with `needs_answer`.
+    # This host's part of the question to the authority.
+    # The delegate asks it if anything is planned, or if `needs_answer` is set.
     question: Mapping[str, Any] | None = None
     needs_answer: bool = False

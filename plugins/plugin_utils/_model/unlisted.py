@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The findings about an authority's names that belong to no host, for a diagnosis and for a merge."""
+"""The findings about names that an authority has and the inventory does not."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from dataclasses import replace
 from .findings import Finding, found, some
 
 _MOST_NAMES = 1000
-# By agent and code: what the authority has, and advice where the catalogue's does not fit.
+# For each agent and code: how the message begins, and advice where the catalogue's does not fit.
 WORDING: dict[tuple[str, str], tuple[str, str | None]] = {
     ("puppet", "foreign_requests"): ("The CA has requests", None),
     ("puppet", "foreign_certificates"): ("The CA has certificates", None),
@@ -22,12 +22,21 @@ WORDING: dict[tuple[str, str], tuple[str, str | None]] = {
 
 
 def unlisted_names(
-    agent: str, code: str, names: Iterable[str], *, authority: str | None, is_whole: bool = True
+    agent: str,
+    code: str,
+    names: Iterable[str],
+    *,
+    authority: str | None,
+    is_whole: bool = True,
 ) -> Iterator[Finding]:
-    """`is_whole` is whether `names` are all that there are."""
-    if listed := sorted(names):
-        opening, advice = WORDING[agent, code]
-        amount = f"{'' if is_whole else 'at least '}{len(listed)} name{'s' * (len(listed) != 1)}"
-        message = f"{opening} for {amount} that the inventory does not have: {some(listed)}."
-        facts = {"count": len(listed), "names": listed[:_MOST_NAMES], "authority": authority}
-        yield replace(found(code, message, advice=advice), agent=agent, evidence=facts)
+    """`is_whole` is false if the authority may have more names than these."""
+    listed = sorted(names)
+    if not listed:
+        return
+    amount = "1 name" if len(listed) == 1 else f"{len(listed)} names"
+    if not is_whole:
+        amount = f"at least {amount}"
+    opening, advice = WORDING[agent, code]
+    message = f"{opening} for {amount} that the inventory does not have: {some(listed)}."
+    facts = {"count": len(listed), "names": listed[:_MOST_NAMES], "authority": authority}
+    yield replace(found(code, message, advice=advice), agent=agent, evidence=facts)
