@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""When a clock is set, and when it stands in a repair's way."""
+"""The step that sets a node's clock, and the holds that a wrong clock causes."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from .._model.evidence import Offset
 from .._model.findings import Finding
 from .._model.steps import AgentDiagnosis, Hold, Step
 
-_TOLERANCE = 5
+_TOLERANCE_SECONDS = 5
 
 
 def set_clock(agent: str, offset: Offset, service: Mapping[str, Any] | None) -> Step:
@@ -22,30 +22,36 @@ def set_clock(agent: str, offset: Offset, service: Mapping[str, Any] | None) -> 
     return Step("set_clock", agent, message, arguments, takes=("expected_time",), cures="clock_skew")
 
 
-def unverified_time(offset: Offset, from_controller: Offset, answer: Mapping[str, Any] | None) -> Iterator[Hold]:
-    """The node read the time without verifying the server, so the delegate's verified reading must agree."""
+def unverified_time(
+    offset: Offset,
+    from_controller: Offset,
+    answer: Mapping[str, Any] | None,
+) -> Iterator[Hold]:
+    """The node read the time without verifying the server, so the delegate's reading must agree."""
     if not answer or "problem" in answer:
-        return  # The agent's own hold says so.
+        return  # The agent's plan already has a hold for this.
     if not answer.get("time"):
         yield Hold("ca_access_missing", "The authority does not tell the delegate its time.")
         return
     date = answer["time"]["date"]
     low = from_controller.low + answer["asked"] - date - 1
     high = from_controller.high + answer["answered"] - date
-    if offset.high < low - _TOLERANCE or offset.low > high + _TOLERANCE:
-        yield Hold(
-            "wrong_authority", "The time that the node got from its server is not the authority's verified time."
-        )
+    if offset.high < low - _TOLERANCE_SECONDS or offset.low > high + _TOLERANCE_SECONDS:
+        message = "The time that the node got from its server is not the authority's verified time."
+        yield Hold("wrong_authority", message)
 
 
 def fix_clock_first(diagnosis: AgentDiagnosis, skew: Finding | None) -> Iterator[Hold]:
     offset, max_lag = diagnosis.offset, diagnosis.plan.max_lag
-    lags = offset is not None and max_lag is not None and offset.high < -max_lag
+    if offset is None:
+        return
+    lags_too_far = max_lag is not None and offset.high < -max_lag
+    breaks_agent = skew is not None and skew.severity == "error"
     # A small lag that only a fresh CRL shows is over by the time of the proof, or is waited out.
-    fails = skew is not None and skew.severity == "error" and offset is not None and offset.at_least > (max_lag or 60)
-    if offset and (lags or fails):
+    is_large = offset.at_least > (max_lag or 60)
+    if lags_too_far or (breaks_agent and is_large):
         yield Hold(
             "fix_clock_first",
-            f"The clock is {offset.seconds:+.0f} s from the authority's, so the agent would refuse what the repair "
-            "hands it. Fix the clock, or add: nodecert_fix_clock: true",
+            f"The clock is {offset.seconds:+.0f} s from the authority's, so the agent would refuse "
+            "what the repair hands it. Fix the clock, or add: nodecert_fix_clock: true",
         )

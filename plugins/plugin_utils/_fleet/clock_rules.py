@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""What matters is the node's clock against its authority's, not against UTC."""
+"""The rules about a node's clock, which is compared with its authority's and not with UTC."""
 
 from __future__ import annotations
 
@@ -14,19 +14,24 @@ _HOUR = 3600
 
 
 def skew(offset: Offset, windows: Iterable[Window], now: float, *, limit: float) -> Iterator[Finding]:
-    """`now` is the reference's time. Only what holds for the whole interval of the offset is called skew."""
-    surely = now + (offset.at_least if offset.seconds > 0 else -offset.at_least)
-    refused = next((each for each in windows if each.holds(now) and not each.holds(surely)), None)
+    """`now` is the reference's time. An offset is an interval, and only its smallest size counts."""
+    if offset.seconds > 0:
+        node_time, direction, seems = now + offset.at_least, "ahead of", "expired"
+    else:
+        node_time, direction, seems = now - offset.at_least, "behind", "not yet valid"
+    refused = _first_refused(windows, now, node_time)
     if offset.at_least <= limit and not refused:
         return
-    direction = "ahead of" if offset.seconds > 0 else "behind"
-    message = f"The clock is {span(abs(offset.seconds))} {direction} the {offset.reference}'s"
+    size = abs(offset.seconds)
+    message = f"The clock is {span(size)} {direction} the {offset.reference}'s"
+    severity = "warning"
     if refused:
-        message += f", so the agent finds {refused.what} {'expired' if offset.seconds > 0 else 'not yet valid'}"
-    hours = round(abs(offset.seconds) / _HOUR)
-    if 1 <= hours <= 14 and abs(abs(offset.seconds) - hours * _HOUR) < 60:
+        message += f", so the agent finds {refused.what} {seems}"
+        severity = "error"
+    hours = round(size / _HOUR)
+    if 1 <= hours <= 14 and abs(size - hours * _HOUR) < 60:
         message += ". Whole hours point to a wrong time zone, or a hardware clock in local time"
-    yield found("clock_skew", message + ".", severity="error" if refused else "warning", **offset.describe())
+    yield found("clock_skew", message + ".", severity=severity, **offset.describe())
 
 
 def not_synced(service: Mapping[str, Any] | None, *, drifted: bool) -> Iterator[Finding]:
@@ -34,13 +39,14 @@ def not_synced(service: Mapping[str, Any] | None, *, drifted: bool) -> Iterator[
         return
     if service["name"] is None:
         message = "No time service was found."
+    elif service["detail"]:
+        message = f"{service['name']} {_state_of(service)}: {service['detail']}"
     else:
-        state = "is not synchronised" if service["has_source"] else "has no time source"
-        state = "does not tell its state" if service["synced"] is None else state
-        message = f"{service['name']} {state}" + (f": {service['detail']}" if service["detail"] else ".")
+        message = f"{service['name']} {_state_of(service)}."
     if service["rtc_in_local_time"]:
         message += " The hardware clock runs in local time."
-    yield found("clock_not_synced", message, severity="warning" if drifted else "info", service=dict(service))
+    severity = "warning" if drifted else "info"
+    yield found("clock_not_synced", message, severity=severity, service=dict(service))
 
 
 def span(seconds: float) -> str:
@@ -48,3 +54,18 @@ def span(seconds: float) -> str:
         if seconds >= 2 * size - 5:
             return f"{seconds / size:.0f} {unit} ({seconds:.0f} s)"
     return f"{seconds:.0f} s"
+
+
+def _first_refused(windows: Iterable[Window], now: float, node_time: float) -> Window | None:
+    """Return a certificate or CRL that is valid, but not by the node's clock."""
+    for window in windows:
+        if window.holds(now) and not window.holds(node_time):
+            return window
+    return None
+
+
+def _state_of(service: Mapping[str, Any]) -> str:
+    has_source = service["has_source"]
+    if service["synced"] is None:
+        return "does not tell its state"
+    return "is not synchronised" if has_source else "has no time source"

@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Judge all hosts together: shared names and keys, the authority's own faults, the cap, and the batches."""
+"""Judge all hosts together: shared names and keys, the authority's faults, the cap and batches."""
 
 from __future__ import annotations
 
@@ -47,27 +47,34 @@ class Past:
 
 
 def questions(probes: Iterable[Probe]) -> list[Question]:
-    asked: dict[str, Question] = {}
+    """Return one question for each authority that the delegates have to read."""
+    by_id: dict[str, Question] = {}
     for probe in probes:
         diagnosis = diagnose_host(probe, {})
         policy = diagnosis.policy
-        for each in diagnosis.agents:
-            agent = AGENTS[each.agent]
-            is_needed = each.question is not None and bool(diagnosis.steps or each.needs_answer)
-            if not is_needed and not agent.is_worth_listing(policy):
+        for agent_diagnosis in diagnosis.agents:
+            name = agent_diagnosis.agent
+            agent = AGENTS[name]
+            part = None
+            if diagnosis.steps or agent_diagnosis.needs_answer:
+                part = agent_diagnosis.question
+            if part is None and not agent.is_worth_listing(policy):
                 continue
-            key = authority_id(each.agent, policy)
-            question = asked.setdefault(key, Question(key, each.agent, policy.delegate, agent.access(policy)))
-            if is_needed and each.question is not None:
-                question.parts.append(each.question)
-                question.repairs |= bool(diagnosis.steps)
-    return list(asked.values())
+            key = authority_id(name, policy)
+            if key not in by_id:
+                by_id[key] = Question(key, name, policy.delegate, agent.access(policy))
+            if part is not None:
+                by_id[key].parts.append(part)
+                if diagnosis.steps:
+                    by_id[key].repairs = True
+    return list(by_id.values())
 
 
 class Fleet:
-    """`bystanders` gives the inventory's other hosts. It is called only when they matter, as that is slow.
+    """The diagnoses of all hosts of a run.
 
-    A host with `progress` keeps the plan and the holds that it was given. For the others they are worked out here.
+    `bystanders` returns the inventory's other hosts. That is slow, so it is called only if needed.
+    A host with `progress` keeps the plan and the holds that it was given before its repair.
     """
 
     def __init__(
@@ -80,56 +87,87 @@ class Fleet:
         past: Past,
         now: float,
     ) -> None:
-        self._answers, self._bystanders, self._past, self._today = answers, bystanders, past, iso(now)[:10]
         self.progress = progress
+        self._answers = answers
+        self._bystanders = bystanders
+        self._past = past
+        self._today = iso(now)[:10]
         self._retiring: set[str] = set()
         self.hosts = {probe.host: self._diagnose(probe) for probe in probes}
-        identities = {host: each.identities for host, each in self.hosts.items() if host not in self._retiring}
-        for host, finding in rules.duplicates(identities):
-            self._add_findings(self.hosts[host], [finding])
-        self._faults = self._collect_authority_faults()
+        self._add_duplicates()
+        self._authority_faults = self._collect_authority_faults()
         self._hold_what_must_wait()
+        self._apply_cap()
 
     def findings(self) -> list[tuple[Finding, int]]:
-        """Those that belong to no single host, each with the number of hosts that it concerns."""
-        return [*self._faults, *self._suspect_references(), *((each, 0) for each in self._authority_findings())]
+        """Return the findings of no single host, each with the number of hosts that it concerns."""
+        findings = list(self._authority_faults)
+        findings += self._suspect_references()
+        for finding in self._findings_from_answers():
+            findings.append((finding, 0))
+        return findings
 
     def batches(self) -> tuple[list[list[str]], list[list[str]]]:
-        """The hosts to repair now. Those that a failure could take down come second, each in a batch of its own."""
+        """Return the batches to repair first, and those to repair last.
+
+        A working host that a failure could take down goes last, in a batch of its own.
+        """
         ready = self._ready()
-        risky = [host for host, each in ready.items() if any(part.plan.risks_outage for part in each.agents)]
-        others = [host for host in ready if host not in risky]
-        size = len(others) if self._retiring else min((each.policy.batch for each in ready.values()), default=1)
-        return [others[at : at + size] for at in range(0, len(others), size or 1)], [[host] for host in risky]
+        safe, last = [], []
+        for host, diagnosis in ready.items():
+            if any(agent.plan.risks_outage for agent in diagnosis.agents):
+                last.append([host])
+            else:
+                safe.append(host)
+        if not safe:
+            return [], last
+        if self._retiring:
+            return [safe], last
+        size = min(diagnosis.policy.batch for diagnosis in ready.values())
+        first = [safe[start : start + size] for start in range(0, len(safe), size)]
+        return first, last
 
     def mistakes(self, play_hosts: Collection[str]) -> Iterator[str]:
-        """Names in the variables that match nothing."""
+        """Describe the names in the variables that match nothing."""
         for host, diagnosis in self.hosts.items():
             prefix = "" if host in self._retiring else f"{host}: "
-            yield from (prefix + each.plan.mistake for each in diagnosis.agents if each.plan.mistake)
-        listed = {name for each in self.hosts.values() for name in each.policy.forced_names}
-        if listed and not self._retiring:
-            known = {name for name, owners in self._owners.items() if any(host in play_hosts for host in owners)}
-            if unknown := sorted(listed - known - {host.lower() for host in play_hosts}):
-                yield f"nodecert_force_reenrol names {some(unknown)}, which no host of this run has as its name."
+            for agent in diagnosis.agents:
+                if agent.plan.mistake:
+                    yield prefix + agent.plan.mistake
+        unknown = self._unknown_forced_names(play_hosts)
+        if unknown:
+            yield f"nodecert_force_reenrol names {some(unknown)}, which no host of this run has as its name."
+
+    def _unknown_forced_names(self, play_hosts: Collection[str]) -> list[str]:
+        forced: set[str] = set()
+        for diagnosis in self.hosts.values():
+            forced.update(diagnosis.policy.forced_names)
+        if not forced or self._retiring:
+            return []
+        known = {host.lower() for host in play_hosts}
+        for name, owners in self._owners.items():
+            if any(host in play_hosts for host in owners):
+                known.add(name)
+        return sorted(forced - known)
 
     def _diagnose(self, probe: Probe) -> HostDiagnosis:
         progress = self.progress.get(probe.host)
+        answers = self._answers
         if probe.retires:
             self._retiring.add(probe.host)
-        if progress and progress.has_begun and not probe.retires:
-            diagnosis = diagnose_host(probe, self._answers_after(progress, probe.policy))
-        else:
-            diagnosis = diagnose_host(probe, self._answers)
+        elif progress and progress.has_begun:
+            answers = self._answers_after(progress, probe.policy)
+        diagnosis = diagnose_host(probe, answers)
         if progress:
-            self._follow(diagnosis, progress)
+            self._apply_progress(diagnosis, progress)
         # Ten thousand hosts' certificates need not stay in memory.
-        diagnosis.agents = [replace(each, details={}, windows=()) for each in diagnosis.agents]
+        diagnosis.agents = [replace(agent, details={}, windows=()) for agent in diagnosis.agents]
         return diagnosis
 
-    def _follow(self, diagnosis: HostDiagnosis, progress: Progress) -> None:
+    def _apply_progress(self, diagnosis: HostDiagnosis, progress: Progress) -> None:
         diagnosis.steps = progress.remaining if progress.has_begun else progress.steps
-        diagnosis.holds, diagnosis.is_deferred = progress.holds, progress.is_deferred
+        diagnosis.holds = progress.holds
+        diagnosis.is_deferred = progress.is_deferred
         diagnosis.is_drastic = progress.is_drastic
         if progress.problem:
             self._add_findings(diagnosis, [found("repair_failed", progress.problem)])
@@ -137,130 +175,196 @@ class Fleet:
             diagnosis.findings = [each for each in diagnosis.findings if each.code != "not_retired"]
             self._add_findings(diagnosis, progress.afterwards)
 
+    def _answers_after(self, progress: Progress, policy: Policy) -> Answers:
+        """A repair makes the delegate's answer out of date, but a step may bring a newer one."""
+        answers = dict(self._answers)
+        for agent in {step.agent for step in progress.steps}:
+            key = authority_id(agent, policy)
+            answers.pop(key, None)
+            newer = progress.carried[agent].get("answer")
+            if newer:
+                answers[key] = newer
+        return answers
+
     def _add_findings(self, diagnosis: HostDiagnosis, findings: Iterable[Finding]) -> None:
         added = with_ignores(findings, diagnosis.policy.ignore, self._today)
         diagnosis.findings = causes_first([*diagnosis.findings, *added])
 
-    def _answers_after(self, progress: Progress, policy: Policy) -> Answers:
-        """The delegate's answer is out of date for an agent that was repaired, but a step may have brought another."""
-        answers = dict(self._answers)
-        for agent in {step.agent for step in progress.steps}:
-            answers.pop(authority_id(agent, policy), None)
-            if newer := progress.carried[agent].get("answer"):
-                answers[authority_id(agent, policy)] = newer
-        return answers
+    def _add_duplicates(self) -> None:
+        identities = {}
+        for host, diagnosis in self.hosts.items():
+            if host not in self._retiring:
+                identities[host] = diagnosis.identities
+        for host, finding in rules.duplicates(identities):
+            self._add_findings(self.hosts[host], [finding])
 
     def _ready(self) -> dict[str, HostDiagnosis]:
-        waiting = {host: each for host, each in sorted(self.hosts.items()) if host not in self.progress}
-        return {host: each for host, each in waiting.items() if each.steps and not each.holds}
+        """Return the hosts whose repair is planned, not held and not yet begun, sorted by name."""
+        ready = {}
+        for host, diagnosis in sorted(self.hosts.items()):
+            if self._is_newly_planned(host) and not diagnosis.holds:
+                ready[host] = diagnosis
+        return ready
+
+    def _is_newly_planned(self, host: str) -> bool:
+        return bool(self.hosts[host].steps) and host not in self.progress
 
     def _hold_what_must_wait(self) -> None:
         for host, diagnosis in self.hosts.items():
-            if not diagnosis.steps or host in self.progress:
+            if not self._is_newly_planned(host):
                 continue
             if host not in self._retiring:
                 self._hold_shared_names(diagnosis)
-            objections = list(holds.plan_changed([diagnosis.digest], diagnosis.policy))
             approved = (diagnosis.policy.approved_plan or {}).get("hosts")
-            if diagnosis.renews_before is not None and isinstance(approved, dict) and host not in approved:
-                self._defer(diagnosis)  # It was not in the wave that was approved.
+            is_left_out = isinstance(approved, dict) and host not in approved
+            if is_left_out and diagnosis.renews_before is not None:
+                # An approval covers one wave of renewals, and this one belongs to a later wave.
+                _defer(diagnosis)
             else:
-                diagnosis.holds += objections
+                diagnosis.holds += holds.plan_changed([diagnosis.digest], diagnosis.policy)
 
-        drastic = {host: each for host, each in self._ready().items() if each.is_drastic}
-        spent = {*self._past.drastic, *(host for host, each in self.progress.items() if each.is_drastic and each.done)}
-        faults = {host: each for host, each in drastic.items() if each.renews_before is None}
-        for diagnosis in faults.values():
-            diagnosis.holds += holds.too_many(len(spent | faults.keys()), diagnosis.policy)
-        spent |= {host for host, each in faults.items() if not each.holds}
-        renewals = [(each.renews_before, host) for host, each in drastic.items() if each.renews_before is not None]
+    def _apply_cap(self) -> None:
+        """Over nodecert_max_reenrol, all faulty hosts are held. Renewals get what room is left."""
+        counted = set(self._past.drastic)
+        for host, progress in self.progress.items():
+            if progress.is_drastic and progress.done:
+                counted.add(host)
+
+        faulty, renewals = [], []
+        for host, diagnosis in self._ready().items():
+            if not diagnosis.is_drastic:
+                continue
+            if diagnosis.renews_before is None:
+                faulty.append(host)
+            else:
+                renewals.append((diagnosis.renews_before, host))
+
+        total = len(counted.union(faulty))
+        for host in faulty:
+            diagnosis = self.hosts[host]
+            diagnosis.holds += holds.too_many(total, diagnosis.policy)
+            if not diagnosis.holds:
+                counted.add(host)
         for dummy, host in sorted(renewals):
-            if len(spent | {host}) <= drastic[host].policy.max_reenrol:
-                spent.add(host)
+            diagnosis = self.hosts[host]
+            if len(counted | {host}) <= diagnosis.policy.max_reenrol:
+                counted.add(host)
             else:
-                self._defer(drastic[host])
-
-    def _defer(self, diagnosis: HostDiagnosis) -> None:
-        diagnosis.steps, diagnosis.holds, diagnosis.is_deferred = [], [], True
+                _defer(diagnosis)
 
     def _hold_shared_names(self, diagnosis: HostDiagnosis) -> None:
-        host = diagnosis.policy.host
-        for each in diagnosis.agents:
-            if not each.identity:
+        policy = diagnosis.policy
+        for agent in diagnosis.agents:
+            identity = agent.identity
+            if not identity:
                 continue
-            for name in (each.identity["name"], *each.plan.other_names):
-                diagnosis.holds += holds.duplicate_name(name, self._rivals(diagnosis, name, each.identity))
-                twins = [
-                    other for other in self._seen_working[each.agent, each.identity["authority"], name] if other != host
-                ]
-                if twins and each.plan.replaces_identity and not diagnosis.policy.forces(name):
-                    diagnosis.holds.append(holds.name_in_use(name, f"{some(twins)} has just worked under it"))
+            for name in (identity["name"], *agent.plan.other_names):
+                diagnosis.holds += holds.duplicate_name(name, self._rivals(policy, name, identity))
+                if not agent.plan.replaces_identity:
+                    continue
+                users = self._seen_working[agent.agent, identity["authority"], name]
+                if users and not policy.forces(name):
+                    sign = f"{some(users)} has just worked under it"
+                    diagnosis.holds.append(holds.name_in_use(name, sign))
 
     @cached_property
     def _seen_working(self) -> dict[tuple[str, ...], list[str]]:
+        """By agent, authority and name, the other hosts that worked under it earlier in the play."""
         seen = defaultdict(list)
         for host, identities in self._past.working.items():
-            for identity in identities if host not in self.hosts else ():
+            if host in self.hosts:
+                continue
+            for identity in identities:
                 seen[tuple(identity)].append(host)
         return seen
 
-    def _rivals(self, diagnosis: HostDiagnosis, name: str, identity: Mapping[str, Any]) -> Iterator[str]:
-        """The other hosts that claim this name, or are given it, at the same authority."""
-        agent = identity["agent"]
+    def _rivals(self, policy: Policy, name: str, identity: Mapping[str, Any]) -> Iterator[str]:
+        """Yield the other hosts that claim this name, or are given it, at the same authority."""
         for other in self._owners.get((name or "").lower(), {}).values():
-            examined = self.hosts.get(other.host)
-            theirs = [each["authority"] for each in examined.identities if each["agent"] == agent] if examined else []
-            if theirs:
-                is_same_authority = identity["authority"] in theirs
-            else:
-                is_same_authority = not AGENTS[agent].are_apart(other, diagnosis.policy)
-            if is_same_authority and other.host != diagnosis.policy.host:
+            if other.host != policy.host and self._has_same_authority(other, policy, identity):
                 yield other.host
+
+    def _has_same_authority(self, other: Policy, policy: Policy, identity: Mapping[str, Any]) -> bool:
+        """The other host's evidence decides where there is some, and otherwise the inventory."""
+        agent = identity["agent"]
+        authorities = []
+        if other.host in self.hosts:
+            identities = self.hosts[other.host].identities
+            authorities = [each["authority"] for each in identities if each["agent"] == agent]
+        if authorities:
+            return identity["authority"] in authorities
+        return not AGENTS[agent].are_apart(other, policy)
 
     @cached_property
     def _owners(self) -> dict[str, dict[str, Policy]]:
+        """By name, the hosts that claim it or that the inventory gives it to."""
+        policies = [diagnosis.policy for diagnosis in self.hosts.values()]
+        policies += self._bystanders()
         owners: dict[str, dict[str, Policy]] = defaultdict(dict)
-        for policy in (*(each.policy for each in self.hosts.values()), *self._bystanders()):
+        for policy in policies:
             for name in policy.vouched_names:
                 owners[name][policy.host] = policy
         for diagnosis in self.hosts.values():
             for identity in diagnosis.identities:
-                owners[(identity["name"] or "").lower()][diagnosis.policy.host] = diagnosis.policy
+                name = (identity["name"] or "").lower()
+                owners[name][diagnosis.policy.host] = diagnosis.policy
         return owners
 
     def _collect_authority_faults(self) -> list[tuple[Finding, int]]:
+        """Move an authority's own faults from its hosts to the fleet. A host keeps the errors."""
         faults: dict[tuple[Any, ...], Finding] = {}
         hosts: dict[tuple[Any, ...], list[str]] = defaultdict(list)
         for host, diagnosis in sorted(self.hosts.items()):
             authorities = {each["agent"]: each["authority"] for each in diagnosis.identities}
-            own = []
+            kept = []
             for finding in diagnosis.findings:
-                if FINDINGS[finding.code].of_authority:
+                is_of_authority = FINDINGS[finding.code].of_authority
+                if is_of_authority:
                     key = (authorities.get(finding.agent), finding.code, finding.message)
                     faults[key] = finding
                     hosts[key].append(host)
-                if finding.severity == "error" or not FINDINGS[finding.code].of_authority:
-                    own.append(finding)
-            diagnosis.findings = own
-        return [
-            (replace(each, evidence={**each.evidence, "hosts": hosts[key][:_EXAMPLES]}), len(hosts[key]))
-            for key, each in faults.items()
-        ]
+                if finding.severity == "error" or not is_of_authority:
+                    kept.append(finding)
+            diagnosis.findings = kept
+        counted = []
+        for key, finding in faults.items():
+            evidence = {**finding.evidence, "hosts": hosts[key][:_EXAMPLES]}
+            counted.append((replace(finding, evidence=evidence), len(hosts[key])))
+        return counted
 
     def _suspect_references(self) -> Iterator[tuple[Finding, int]]:
         groups: dict[tuple[str, Any], list[HostDiagnosis]] = defaultdict(list)
         for diagnosis in self.hosts.values():
             if diagnosis.offset and diagnosis.identities:
-                groups[diagnosis.offset.reference, diagnosis.identities[0]["authority"]].append(diagnosis)
+                authority = diagnosis.identities[0]["authority"]
+                groups[diagnosis.offset.reference, authority].append(diagnosis)
         for (reference, dummy), group in groups.items():
             offsets = [each.offset.seconds for each in group if each.offset]
-            for finding in rules.suspect_reference(offsets, reference=reference, limit=group[0].policy.max_clock_skew):
+            limit = group[0].policy.max_clock_skew
+            for finding in rules.suspect_reference(offsets, reference=reference, limit=limit):
                 yield finding, len(group)
 
-    def _authority_findings(self) -> Iterator[Finding]:
-        for answer in self._answers.values() if not self._retiring else ():
-            retired = {name for each in self.hosts.values() for part in each.agents for name in part.plan.other_names}
-            previous = {each.policy.previous_name for each in self.hosts.values() if each.policy.previous_name}
-            known = self._owners.keys() | retired | previous
-            for finding in AGENTS[answer["agent"]].authority_findings(answer, known):
-                yield replace(finding, agent=answer["agent"])
+    def _findings_from_answers(self) -> Iterator[Finding]:
+        if self._retiring or not self._answers:
+            return
+        known_names = self._known_names()
+        for answer in self._answers.values():
+            agent = answer["agent"]
+            for finding in AGENTS[agent].authority_findings(answer, known_names):
+                yield replace(finding, agent=agent)
+
+    def _known_names(self) -> set[str]:
+        """Return the names that hosts have now, and those that they had before a rename."""
+        names = set(self._owners)
+        for diagnosis in self.hosts.values():
+            if diagnosis.policy.previous_name:
+                names.add(diagnosis.policy.previous_name)
+            for agent in diagnosis.agents:
+                names.update(agent.plan.other_names)
+        return names
+
+
+def _defer(diagnosis: HostDiagnosis) -> None:
+    diagnosis.steps = []
+    diagnosis.holds = []
+    diagnosis.is_deferred = True

@@ -6,14 +6,14 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from .._model import holds as host_holds
 from .._model.evidence import Offset
-from .._model.findings import Finding, causes_first, with_ignores
+from .._model.findings import Finding, causes_first, has_error, with_ignores
+from .._model.holds import name_not_vouched
 from .._model.pki import iso
 from .._model.settings import Policy
 from .._model.steps import AgentDiagnosis, AgentEvidence, Hold, Step
@@ -23,7 +23,7 @@ from .registry import AGENTS, RETIRING_AGENT
 Answers = Mapping[str, Mapping[str, Any]]
 
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
-# What format 1 of the approved plan pins of a certificate.
+# Format 1 of the approved plan pins these fields of a certificate.
 _PINNED = ("subject", "issuer", "serial", "not_before", "not_after", "key_sha256", "fingerprint")
 
 
@@ -63,73 +63,76 @@ class HostDiagnosis:
     offset: Offset | None = None
     controller_offset: Offset | None = None
     time_service: Mapping[str, Any] | None = None
-    # Whether it counts towards nodecert_max_reenrol.
+    # Whether the host counts towards nodecert_max_reenrol.
     is_drastic: bool = False
-    # Whether it is a renewal that the cap has left to a later run.
+    # Whether the cap has left the host's renewal to a later run.
     is_deferred: bool = False
 
     @property
     def identities(self) -> list[Mapping[str, Any]]:
-        return [each.identity for each in self.agents if each.identity]
+        return [agent.identity for agent in self.agents if agent.identity]
 
     @property
     def needs_agent(self) -> bool:
         """The agent itself is asked before a host is called broken, and before any change."""
-        is_in_doubt = bool(self.steps) or any(each.severity == "error" for each in self.findings)
-        return any(each.needs_agent or (is_in_doubt and each.can_ask_agent) for each in self.agents)
+        if any(agent.needs_agent for agent in self.agents):
+            return True
+        is_in_doubt = bool(self.steps) or has_error(self.findings)
+        return is_in_doubt and any(agent.can_ask_agent for agent in self.agents)
 
     @property
     def renews_before(self) -> float | None:
-        """For a host whose only drastic work is to renew a working certificate, the end of that certificate."""
-        ends = [each.plan.renews_before for each in self.agents if each.plan.steps and each.plan.replaces_identity]
-        if not ends or None in ends or any(step.step == "set_clock" for step in self.steps):
+        """The end of the certificate to be renewed, if only renewals count towards the cap."""
+        if any(step.step == "set_clock" for step in self.steps):
             return None
-        return min(end for end in ends if end is not None)
+        ends = []
+        for agent in self.agents:
+            plan = agent.plan
+            if plan.steps and plan.replaces_identity:
+                if plan.renews_before is None:
+                    return None
+                ends.append(plan.renews_before)
+        return min(ends, default=None)
 
     @property
     def cannot_be_planned(self) -> bool:
         """Whether the operator asks for a new certificate, and a finding stands in the way."""
-        is_forced = self.policy.forces(self.policy.host) or any(each.plan.is_wanted for each in self.agents)
-        return is_forced and not self.steps and not self.is_deferred
+        if self.steps or self.is_deferred:
+            return False
+        is_forced = self.policy.forces(self.policy.host)
+        return is_forced or any(agent.plan.is_wanted for agent in self.agents)
 
     @property
     def digest(self) -> str:
-        """Changes when the keys, the records, the steps or the identity to be signed do."""
+        """What an approval pins: the steps, the keys, the records and the identity to be signed."""
+        plans = []
+        if self.steps:
+            plans = [agent.plan for agent in self.agents if agent.plan.steps]
         parts: list[Any] = [step.step for step in self.steps if step.step == "set_clock"]
-        planned = [each.plan for each in self.agents if each.plan.steps and self.steps]
-        for plan in planned:
+        for plan in plans:
             parts += plan.approved_as or [step.step for step in plan.steps]
         for identity in self.identities:
-            record = {name: value for name, value in (identity["record"] or {}).items() if name != "verified"}
-            if record:
-                record["certificate"] = _pinned(record["certificate"])
-            parts += [
-                identity["name"],
-                identity["authority"],
-                identity["key"],
-                _pinned(identity["certificate"]),
-                record,
-            ]
-        parts += [pin for plan in planned for pin in plan.pins]
-        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+            parts += _pinned_identity(identity)
+        for plan in plans:
+            parts += plan.pins
+        return _short_digest(parts)
 
 
 def authority_id(agent: str, policy: Policy) -> str:
-    """Names the way to an authority, and so the answer that a host gets."""
-    way = json.dumps([agent, policy.delegate, AGENTS[agent].access(policy)], sort_keys=True)
-    return hashlib.sha256(way.encode()).hexdigest()[:16]
+    """Hosts that reach an authority in the same way have the same id, and share one answer."""
+    return _short_digest([agent, policy.delegate, AGENTS[agent].access(policy)])
 
 
 def validated(probe: Probe) -> Probe:
-    """Evidence is read once, on arrival. After that, an error is one in our own rules."""
+    """Check the evidence once, on arrival, so that a later exception is a bug in the rules."""
     if probe.error is not None or probe.forged:
         return probe
     try:
         json.dumps(probe.evidence, allow_nan=False)
         _controller_offset(probe).describe()
         list(clock_rules.not_synced(probe.evidence["clock"]["service"], drifted=False))
-        for name, case in _cases(probe, {}).items():
-            AGENTS[name].load(case)
+        for name, given in _evidence_by_agent(probe, {}).items():
+            AGENTS[name].load(given)
     except _MALFORMED as error:
         # The error's text could quote the evidence.
         return replace(probe, evidence=None, malformed=type(error).__name__)
@@ -138,69 +141,112 @@ def validated(probe: Probe) -> Probe:
 
 def diagnose_host(probe: Probe, answers: Answers) -> HostDiagnosis:
     policy = probe.policy
-    if probe.error is not None:
-        diagnosis = HostDiagnosis(policy, [probe_failures.failed_probe(probe.error, probe.connection)])
-    elif probe.forged:
-        diagnosis = HostDiagnosis(policy, [probe_failures.forged_variables(list(probe.forged))])
-    elif probe.malformed:
-        diagnosis = HostDiagnosis(policy, [probe_failures.unreadable_evidence(probe.malformed)])
+    failure = _probe_failure(probe)
+    if failure:
+        diagnosis = HostDiagnosis(policy, [failure])
     elif probe.retires:
         diagnosis = _diagnose_name(probe, answers)
     else:
         diagnosis = _diagnose_agents(probe, answers)
-    diagnosis.findings = with_ignores(diagnosis.findings, policy.ignore, today=iso(probe.after)[:10])
+    today = iso(probe.after)[:10]
+    diagnosis.findings = with_ignores(diagnosis.findings, policy.ignore, today)
     diagnosis.steps = [replace(step, id=number) for number, step in enumerate(diagnosis.steps, 1)]
     return diagnosis
 
 
+def _probe_failure(probe: Probe) -> Finding | None:
+    if probe.error is not None:
+        return probe_failures.failed_probe(probe.error, probe.connection)
+    if probe.forged:
+        return probe_failures.forged_variables(list(probe.forged))
+    if probe.malformed:
+        return probe_failures.unreadable_evidence(probe.malformed)
+    return None
+
+
 def _diagnose_name(probe: Probe, answers: Answers) -> HostDiagnosis:
-    policy = probe.policy
-    own = RETIRING_AGENT.diagnose_name(probe.host, policy, answers.get(authority_id("puppet", policy)))
-    findings = [replace(finding, agent=own.agent) for finding in own.findings]
-    holds = list(own.plan.holds) if own.plan.steps else []
-    return HostDiagnosis(policy, findings, [own], list(own.plan.steps), holds, is_drastic=own.plan.replaces_identity)
+    answer = answers.get(authority_id("puppet", probe.policy))
+    agent = RETIRING_AGENT.diagnose_name(probe.host, probe.policy, answer)
+    plan = agent.plan
+    return HostDiagnosis(
+        probe.policy,
+        _findings_of(agent),
+        [agent],
+        steps=list(plan.steps),
+        holds=list(plan.holds) if plan.steps else [],
+        is_drastic=plan.replaces_identity,
+    )
 
 
 def _diagnose_agents(probe: Probe, answers: Answers) -> HostDiagnosis:
     policy, service = probe.policy, probe.evidence["clock"]["service"]
-    from_controller, cases = _controller_offset(probe), _cases(probe, answers)
-    if not cases:
-        paths = [
-            path for name in AGENTS if name in probe.evidence for path in probe.evidence[name]["config"]["searched"]
-        ]
-        return HostDiagnosis(policy, [probe_failures.no_agent(paths)], offset=from_controller, time_service=service)
+    from_controller = _controller_offset(probe)
+    evidence = _evidence_by_agent(probe, answers)
+    if not evidence:
+        finding = probe_failures.no_agent(_searched_paths(probe))
+        return HostDiagnosis(policy, [finding], offset=from_controller, time_service=service)
 
-    agents = [AGENTS[name].diagnose(case) for name, case in cases.items()]
-    findings = [replace(finding, agent=each.agent) for each in agents for finding in each.findings]
+    agents = [AGENTS[name].diagnose(given) for name, given in evidence.items()]
     skewed, skew = _worst_skew(agents, from_controller, probe)
-    if skew and skew.severity == "error":
-        findings = [finding for finding in findings if finding.code != "agent_refuses"]
-    if skew:
-        findings.append(skew)
-    findings += clock_rules.not_synced(service, drifted=skew is not None)
+    from_authorities = [agent.offset for agent in agents if agent.offset]
     diagnosis = HostDiagnosis(
         policy,
-        causes_first(_once_each(findings)),
+        _host_findings(agents, skew, service),
         agents,
-        offset=next((each.offset for each in agents if each.offset), from_controller),
+        offset=from_authorities[0] if from_authorities else from_controller,
         controller_offset=from_controller,
         time_service=service,
     )
 
-    involved = [each for each in agents if each.plan.steps]
-    if skewed and skewed.offset and policy.fix_clock:
+    involved = [agent for agent in agents if agent.plan.steps]
+    if policy.fix_clock and skewed and skewed.offset:
+        answer = evidence[skewed.agent].answer
         diagnosis.steps.append(clock_plan.set_clock(skewed.agent, skewed.offset, service))
-        diagnosis.holds += clock_plan.unverified_time(skewed.offset, from_controller, cases[skewed.agent].answer)
+        diagnosis.holds += clock_plan.unverified_time(skewed.offset, from_controller, answer)
         diagnosis.is_drastic = True
+        # The agent's holds also apply to a clock that is set to its authority's time.
         if not skewed.plan.steps:
             involved.append(skewed)
-    for each in involved:
-        diagnosis.steps += each.plan.steps
-        diagnosis.holds += [*host_holds.name_not_vouched(each, policy), *each.plan.holds]
+    for agent in involved:
+        diagnosis.steps += agent.plan.steps
+        diagnosis.holds += name_not_vouched(agent, policy)
+        diagnosis.holds += agent.plan.holds
         if not policy.fix_clock:
-            diagnosis.holds += clock_plan.fix_clock_first(each, skew)
-        diagnosis.is_drastic |= each.plan.replaces_identity
+            diagnosis.holds += clock_plan.fix_clock_first(agent, skew)
+        if agent.plan.replaces_identity:
+            diagnosis.is_drastic = True
     return diagnosis
+
+
+def _findings_of(agent: AgentDiagnosis) -> list[Finding]:
+    return [replace(finding, agent=agent.agent) for finding in agent.findings]
+
+
+def _host_findings(
+    agents: Sequence[AgentDiagnosis],
+    skew: Finding | None,
+    service: Mapping[str, Any] | None,
+) -> list[Finding]:
+    findings = []
+    for agent in agents:
+        findings += _findings_of(agent)
+    if skew:
+        if skew.severity == "error":
+            # The clock explains the failure for which the agent's rules found no cause.
+            findings = [finding for finding in findings if finding.code != "agent_refuses"]
+        findings.append(skew)
+    findings += clock_rules.not_synced(service, drifted=skew is not None)
+    # A CA and a compiler can show the same fault.
+    distinct = {(finding.code, finding.agent, finding.message): finding for finding in findings}
+    return causes_first(distinct.values())
+
+
+def _searched_paths(probe: Probe) -> list[str]:
+    paths = []
+    for name in AGENTS:
+        if name in probe.evidence:
+            paths += probe.evidence[name]["config"]["searched"]
+    return paths
 
 
 def _controller_offset(probe: Probe) -> Offset:
@@ -208,34 +254,58 @@ def _controller_offset(probe: Probe) -> Offset:
     return Offset(times["ended"] - probe.after, times["started"] - probe.before, "controller")
 
 
-def _cases(probe: Probe, answers: Answers) -> dict[str, AgentEvidence]:
-    """The evidence about each agent that the host has."""
-    cases = {}
+def _evidence_by_agent(probe: Probe, answers: Answers) -> dict[str, AgentEvidence]:
+    """Leave out the agents that the host does not have."""
+    by_agent = {}
     for name in AGENTS:
         evidence = probe.evidence.get(name)
-        if evidence is not None and evidence["config"]["state"] != "not_found":
-            answer = answers.get(authority_id(name, probe.policy))
-            offset = _controller_offset(probe)
-            cases[name] = AgentEvidence(probe.policy, evidence, answer, probe.after, offset, probe.is_proved)
-    return cases
+        if evidence is None or evidence["config"]["state"] == "not_found":
+            continue
+        by_agent[name] = AgentEvidence(
+            policy=probe.policy,
+            evidence=evidence,
+            answer=answers.get(authority_id(name, probe.policy)),
+            controller_time=probe.after,
+            controller_offset=_controller_offset(probe),
+            is_proved=probe.is_proved,
+        )
+    return by_agent
 
 
 def _worst_skew(
     agents: Sequence[AgentDiagnosis], from_controller: Offset, probe: Probe
 ) -> tuple[AgentDiagnosis | None, Finding | None]:
-    """One that was measured against an authority comes first, and of those an error."""
+    """Prefer a skew that was measured against an authority, and among those an error."""
+
+    def rank(pair: tuple[AgentDiagnosis, Finding]) -> tuple[bool, bool]:
+        return pair[0].offset is None, pair[1].severity != "error"
+
+    limit = probe.policy.max_clock_skew
     skews = []
-    for each in agents:
-        offset, now = each.offset or from_controller, each.now or probe.after
-        for finding in clock_rules.skew(offset, each.windows, now, limit=probe.policy.max_clock_skew):
-            skews.append((each, replace(finding, agent=each.agent)))
-    return min(skews, key=lambda pair: (pair[0].offset is None, pair[1].severity != "error"), default=(None, None))
+    for agent in agents:
+        offset = agent.offset or from_controller
+        now = agent.now or probe.after
+        for finding in clock_rules.skew(offset, agent.windows, now, limit=limit):
+            skews.append((agent, replace(finding, agent=agent.agent)))
+    if not skews:
+        return None, None
+    return min(skews, key=rank)
 
 
-def _once_each(findings: Sequence[Finding]) -> Iterator[Finding]:
-    """A CA and a compiler can show the same fault."""
-    yield from {(each.code, each.agent, each.message): each for each in findings}.values()
+def _pinned_identity(identity: Mapping[str, Any]) -> list[Any]:
+    record = dict(identity["record"] or {})
+    record.pop("verified", None)
+    if record:
+        record["certificate"] = _pinned_certificate(record["certificate"])
+    certificate = _pinned_certificate(identity["certificate"])
+    return [identity["name"], identity["authority"], identity["key"], certificate, record]
 
 
-def _pinned(certificate: Mapping[str, Any] | None) -> dict[str, Any] | None:
-    return {name: certificate[name] for name in _PINNED} if certificate else None
+def _pinned_certificate(certificate: Mapping[str, Any] | None) -> dict[str, Any] | None:
+    if not certificate:
+        return None
+    return {name: certificate[name] for name in _PINNED}
+
+
+def _short_digest(parts: Sequence[Any]) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]

@@ -19,13 +19,14 @@ class Progress:
     holds: list[Hold]
     is_drastic: bool
     is_deferred: bool
-    # What the report keeps of the host as it was found, and what it must say once the steps are done.
+    # What the report keeps of the host as it was found.
     before: dict[str, Any]
+    # What the report must say once the steps are done.
     afterwards: list[Finding]
     changes_key: bool
     # The node's clock minus the controller's.
     clock_offset: float
-    # The same for the hosts that are repaired together.
+    # The hosts that are repaired together have the same value here.
     batch: str = ""
     # For each agent, the values that its steps pass on.
     carried: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -39,27 +40,38 @@ class Progress:
 
     @classmethod
     def of(cls, diagnosis: HostDiagnosis) -> Progress:
-        plans = [each.plan for each in diagnosis.agents]
-        findings = [finding.describe() for finding in diagnosis.findings]
+        afterwards = []
+        for agent in diagnosis.agents:
+            afterwards += agent.plan.afterwards
+        before = {
+            "status_before": status_of(diagnosis.findings),
+            "findings_before": [finding.describe() for finding in diagnosis.findings],
+        }
+        offset = diagnosis.controller_offset
         return cls(
             steps=diagnosis.steps,
             holds=diagnosis.holds,
             is_drastic=diagnosis.is_drastic,
             is_deferred=diagnosis.is_deferred,
-            before={"status_before": status_of(diagnosis.findings), "findings_before": findings},
-            afterwards=[finding for plan in plans for finding in plan.afterwards],
-            changes_key=any(plan.changes_key for plan in plans),
-            clock_offset=diagnosis.controller_offset.seconds if diagnosis.controller_offset else 0,
+            before=before,
+            afterwards=afterwards,
+            changes_key=any(agent.plan.changes_key for agent in diagnosis.agents),
+            clock_offset=offset.seconds if offset else 0,
         )
 
     @classmethod
     def load(cls, raw: Mapping[str, Any]) -> Progress:
-        types: dict[str, Any] = {"steps": Step, "holds": Hold, "afterwards": Finding}
-        return cls(**{**raw, **{name: [kind(**each) for each in raw[name]] for name, kind in types.items()}})
+        values = dict(raw)
+        values["steps"] = [Step(**step) for step in raw["steps"]]
+        values["holds"] = [Hold(**hold) for hold in raw["holds"]]
+        values["afterwards"] = [Finding(**finding) for finding in raw["afterwards"]]
+        return cls(**values)
 
     def dump(self) -> dict[str, Any]:
-        lists = {name: [vars(each) for each in getattr(self, name)] for name in ("steps", "holds", "afterwards")}
-        return {**vars(self), **lists}
+        raw = dict(vars(self))
+        for name in ("steps", "holds", "afterwards"):
+            raw[name] = [vars(each) for each in raw[name]]
+        return raw
 
     @property
     def has_begun(self) -> bool:
@@ -73,12 +85,17 @@ class Progress:
     @property
     def problem(self) -> str | None:
         """Why the repair, now that it is over, has not done all that it set out to."""
-        if self.failure or self.begun:
-            return self.failure or self.lost_result()
-        if self.done and self.remaining and not self.holds:
-            return f"These steps were never taken: {', '.join(step.step for step in self.remaining)}."
-        has_node = any(not step.at_authority for step in self.steps)
-        if self.done and has_node and not self.is_examined_again:
+        if self.failure:
+            return self.failure
+        if self.begun:
+            return self.lost_result()
+        if not self.done:
+            return None
+        if self.remaining and not self.holds:
+            names = ", ".join(step.step for step in self.remaining)
+            return f"These steps were never taken: {names}."
+        has_node_steps = any(not step.at_authority for step in self.steps)
+        if has_node_steps and not self.is_examined_again:
             return "The node could not be examined after its repair."
         return None
 
@@ -87,14 +104,18 @@ class Progress:
         return f"The result of {names} was lost, so it is not known what was done."
 
     def due(self, *, at_authority: bool) -> list[Step]:
-        """The next steps, as far as one module run can take them."""
+        """Return the next steps, as far as one module run can take them."""
         if self.failure or self.holds:
             return []
         steps: list[Step] = []
         for step in self.remaining[self.rehearsed :]:
-            if step.at_authority != at_authority or (steps and (step.agent != steps[0].agent or steps[-1].cures)):
+            if step.at_authority != at_authority:
+                break
+            if steps and step.agent != steps[0].agent:
                 break
             steps.append(step)
+            if step.cures:
+                break  # The host is examined again before its next step.
         return steps
 
     def complete(self, step: Step, result: Mapping[str, Any]) -> None:
@@ -106,7 +127,10 @@ class Progress:
 
 
 def rounds_of(steps: list[Step]) -> list[bool]:
-    """A round has steps on the node and then at the authority. Gives for each round whether it has the latter."""
+    """Return, for each round that the steps need, whether it has steps at the authority.
+
+    In a round, the node takes its steps first, and then the authority.
+    """
     rounds = [False]
     for step in steps:
         if step.at_authority:

@@ -19,28 +19,31 @@ class Agent(Protocol):
     asking_module: str
 
     def probe_arguments(self, policy: Policy) -> dict[str, Any]:
-        """This agent's options of the module examine."""
+        """Return this agent's options of the module examine."""
 
     def step_arguments(self) -> dict[str, Any]:
-        """This agent's options of the module node_steps."""
+        """Return this agent's options of the module node_steps."""
 
-    def load(self, case: AgentEvidence) -> object:
+    def load(self, given: AgentEvidence, /) -> object:
         """Read the evidence into types. It raises if the evidence does not have the agreed shape."""
 
-    def diagnose(self, case: AgentEvidence) -> AgentDiagnosis:
-        """Evidence in; findings, steps and holds out."""
+    def diagnose(self, given: AgentEvidence, /) -> AgentDiagnosis:
+        """Turn the evidence into findings and a plan."""
 
     def access(self, policy: Policy) -> dict[str, Any]:
-        """The options that reach the authority. Hosts with the same options and delegate share one question."""
+        """Return the options with which the delegate reaches the authority.
+
+        Hosts with the same options and delegate share one question.
+        """
 
     def are_apart(self, first: Policy, second: Policy) -> bool:
-        """Whether the inventory says that two hosts have different authorities. In doubt, they have the same."""
+        """Whether the inventory gives two hosts different authorities. In doubt, it does not."""
 
     def is_worth_listing(self, policy: Policy) -> bool:
         """Whether to ask the authority even when every host is healthy."""
 
     def lasting(self, answer: Mapping[str, Any]) -> dict[str, Any]:
-        """The part of an answer that also serves the later batches of a play with `serial`."""
+        """Return the part of an answer that also serves the later batches of a play with `serial`."""
 
     def question(
         self,
@@ -50,13 +53,19 @@ class Agent(Protocol):
         *,
         repairs: bool,
     ) -> dict[str, Any] | None:
-        """The asking module's options, from each host's AgentDiagnosis.question. None if `lasting` is enough."""
+        """Return the asking module's options, or None if an earlier batch's answer is enough.
+
+        `parts` has each host's AgentDiagnosis.question, and `lasting` is from that earlier answer.
+        """
 
     def from_inventory(self, policies: Iterable[Policy]) -> Mapping[str, Any]:
-        """What a question with `needs_inventory` gets to know of all hosts, as the answer's `inventory`."""
+        """Return what the rules need to know about all hosts of the inventory.
+
+        It becomes the `inventory` of the answer to a question with `needs_inventory`.
+        """
 
     def authority_findings(self, answer: Mapping[str, Any], known_names: Set[str]) -> Iterable[Finding]:
-        """Findings about the authority that belong to no host."""
+        """Return the findings about the authority that belong to no host."""
 
     def take_authority_steps(
         self, run: Run, due: Mapping[str, Sequence[Mapping[str, Any]]]

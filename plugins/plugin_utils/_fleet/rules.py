@@ -13,30 +13,48 @@ from typing import Any
 from .._model.findings import Finding, found, some
 from .clock_rules import span
 
-_NEARLY_ALL, _FEWEST_CLOCKS, _SAME_OFFSET = 0.8, 5, 10
+_NEARLY_ALL = 0.8
+_FEWEST_CLOCKS = 5
+_SAME_OFFSET_SECONDS = 10
+_MOST_HOSTS = 20
 
 
-def duplicates(identities: Mapping[str, Iterable[Mapping[str, Any]]]) -> Iterator[tuple[str, Finding]]:
-    """From each host's `identities`, as the report has them. Names and keys are compared per authority."""
+def duplicates(
+    identities: Mapping[str, Iterable[Mapping[str, Any]]],
+) -> Iterator[tuple[str, Finding]]:
+    """Find the hosts that share a name or a key at one authority.
+
+    `identities` maps each host to its identities, as the report has them.
+    """
     holders: dict[tuple[str, str, str | None, str], list[str]] = defaultdict(list)
-    for host, own in identities.items():
-        for identity in own:
-            for code, value in (("duplicate_name", identity["name"]), ("shared_key", identity["key"]["sha256"])):
-                if value:
-                    holders[code, identity["agent"], identity["authority"], value].append(host)
-    for (code, agent, dummy, value), hosts in holders.items():
-        if len(hosts) > 1:
-            what = f"claim the name {value}" if code == "duplicate_name" else f"hold the key {value[:16]}"
-            finding = replace(found(code, f"{some(hosts)} {what}.", hosts=hosts[:20]), agent=agent)
-            yield from ((host, finding) for host in hosts)
+    for host, own_identities in identities.items():
+        for identity in own_identities:
+            agent, authority = identity["agent"], identity["authority"]
+            name, key = identity["name"], identity["key"]["sha256"]
+            if name:
+                holders["duplicate_name", agent, authority, name].append(host)
+            if key:
+                holders["shared_key", agent, authority, key].append(host)
+    for (code, agent, dummy, shared), hosts in holders.items():
+        if len(hosts) < 2:
+            continue
+        if code == "duplicate_name":
+            message = f"{some(hosts)} claim the name {shared}."
+        else:
+            message = f"{some(hosts)} hold the key {shared[:16]}."
+        finding = replace(found(code, message, hosts=hosts[:_MOST_HOSTS]), agent=agent)
+        for host in hosts:
+            yield host, finding
 
 
 def suspect_reference(offsets: Sequence[float], *, reference: str, limit: float) -> Iterator[Finding]:
+    """If nearly all nodes have the same offset, their reference is probably the wrong one."""
     if len(offsets) < _FEWEST_CLOCKS:
         return
     usual = statistics.median(offsets)
-    alike = sum(abs(offset - usual) < _SAME_OFFSET for offset in offsets)
-    if abs(usual) > limit and alike >= _NEARLY_ALL * len(offsets):
+    alike = [offset for offset in offsets if abs(offset - usual) < _SAME_OFFSET_SECONDS]
+    if abs(usual) > limit and len(alike) >= _NEARLY_ALL * len(offsets):
         direction = "ahead of" if usual > 0 else "behind"
-        message = f"{alike} of {len(offsets)} nodes are {span(abs(usual))} {direction} the {reference}'s clock."
+        share = f"{len(alike)} of {len(offsets)}"
+        message = f"{share} nodes are {span(abs(usual))} {direction} the {reference}'s clock."
         yield found("reference_clock_suspect", message, offset_seconds=round(usual, 1))
