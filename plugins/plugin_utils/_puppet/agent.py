@@ -1,20 +1,23 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The Puppet agent, as the fleet's judgement sees it."""
+"""The Puppet agent, as the fleet sees it. _fleet/registry.py describes each method."""
 
 from __future__ import annotations
 
+import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from ...module_utils._puppet.ca_reader import name_problem
 from .._model.findings import Finding, found, status_of
-from .._model.pki import Crl, crl_of, iso, issuers_of, load_certificates
+from .._model.pki import Certificate, Crl, crl_of, iso, load_certificates
 from .._model.settings import Policy
-from .._model.steps import AgentDiagnosis, AgentEvidence
+from .._model.steps import AgentDiagnosis, AgentEvidence, Outcome, Run
 from .._model.unlisted import unlisted_names
-from . import agent_rules, authority_steps, rules
-from .evidence import Operator, PuppetNode
+from . import agent_rules, rules
+from .ca_record import CaRecord, DelegateReading
+from .evidence import PuppetNode
 from .plan import Planner, previous_name
 from .retirement import plan_retirement
 from .script import ruby_script
@@ -23,7 +26,6 @@ from .steps import agent_arguments, ca_arguments
 
 class Puppet:
     asking_module = "puppet_ca_step"
-    take_authority_steps = staticmethod(authority_steps.take)
 
     def probe_arguments(self, policy: Policy) -> dict[str, Any]:
         return {**agent_arguments(policy), "script": ruby_script()}
@@ -31,68 +33,87 @@ class Puppet:
     def step_arguments(self) -> dict[str, Any]:
         return {"script": ruby_script()}
 
-    def load(self, case: AgentEvidence) -> PuppetNode | None:
-        if case.evidence["config"]["state"] != "ok":
-            rules.configuration(case.evidence["config"])
+    def load(self, given: AgentEvidence) -> PuppetNode | None:
+        config = given.evidence["config"]
+        if config["state"] != "ok":
+            rules.configuration(config)  # This raises if the evidence is malformed.
             return None
-        return PuppetNode(case.evidence, case.answer, controller_time=case.controller_time)
+        return PuppetNode(given.evidence, given.answer, controller_time=given.controller_time)
 
-    def diagnose(self, case: AgentEvidence) -> AgentDiagnosis:
-        node, policy = self.load(case), case.policy
+    def diagnose(self, given: AgentEvidence) -> AgentDiagnosis:
+        node, policy = self.load(given), given.policy
         if not node:
-            finding, word = rules.configuration(case.evidence["config"]), case.evidence.get("agent")
-            if word and word["state"] == "no_answer":
-                finding = agent_rules.no_answer(word["message"], [finding])
-            return AgentDiagnosis("puppet", [finding])
-        findings = rules.diagnose(node, policy, node.offset or case.controller_offset)
-        plan = Planner(node, findings, policy, case.answer).plan()
+            return AgentDiagnosis("puppet", [_configuration_finding(given.evidence)])
+        findings = rules.diagnose(node, policy, node.offset or given.controller_offset)
+        plan = Planner(node, findings, policy, given.answer).plan()
+
+        is_renamed = bool(previous_name(node, policy))
         # What the node asks for is in a file that only the agent's library reads.
-        follows_node = policy.puppet_extensions == "requested" and not case.is_proved
-        has_work = plan.steps or previous_name(node, policy) or follows_node
+        follows_node = policy.puppet_extensions == "requested" and not given.is_proved
+        may_change = bool(plan.steps) or is_renamed or follows_node
+        is_in_doubt = status_of(findings) in ("broken", "unknown")
+        # Without the CA's CRL, or when the CA refuses it, the node cannot tell if it is revoked.
+        may_be_revoked = not node.crls_at_ca or node.is_refused
+        files = {name: given.evidence[name] for name in ("cert", "key", "request")}
         return AgentDiagnosis(
             "puppet",
             findings,
             identity=_identity(node),
-            details=_details(node, case.evidence),
+            details={"handshakes": node.handshakes, "files": files},
             offset=node.offset,
             now=node.now,
             windows=node.windows,
             plan=plan,
             works=node.works,
             can_ask_agent=not node.agent,
-            needs_agent=not node.agent and bool(has_work or status_of(findings) in ("broken", "unknown")),
+            needs_agent=not node.agent and (may_change or is_in_doubt),
             lease_holder=node.quarantine["holder"],
             question=_question(node, policy),
-            needs_answer=not (node.record and node.record.crls) or node.is_refused or bool(previous_name(node, policy)),
+            needs_answer=may_be_revoked or is_renamed,
         )
 
-    def diagnose_name(self, name: str, policy: Policy, answer: Mapping[str, Any] | None) -> AgentDiagnosis:
-        """For a name that is to be retired, whether or not it has a host."""
-        plan, operator = plan_retirement(name, policy, answer), Operator.load(answer, name)
+    def diagnose_name(
+        self,
+        name: str,
+        policy: Policy,
+        answer: Mapping[str, Any] | None,
+    ) -> AgentDiagnosis:
+        """Diagnose a name that is to be retired, whether or not it has a host."""
+        plan = plan_retirement(name, policy, answer)
+        reading = DelegateReading.load(answer, name)
         findings, identity = [], None
-        if not answer or not operator or not operator.record:
-            findings.append(found("ca_answer_unusable", plan.holds[0].message, advice="Nothing was changed."))
+        if not answer or not reading or not reading.record:
+            message = plan.holds[0].message
+            findings.append(found("ca_answer_unusable", message, advice="Nothing was changed."))
         elif plan.steps:
-            what = "a certificate" if operator.record.certificate else "a request"
+            what = "a certificate" if reading.record.certificate else "a request"
             findings.append(found("not_retired", f"The CA holds {what} for {name}."))
-            identity = _identity_at_ca(name, operator, answer)
-        elif not operator.was_retired:
+            identity = _identity_at_ca(name, reading.record, answer, is_revoked=reading.is_revoked)
+        elif not reading.was_retired:
             plan.mistake = f"nodecert_decommission names {name}, which the CA does not know."
-        question = {"names": [name], "serials": [], "tickets": {}}
-        return AgentDiagnosis("puppet", findings, identity=identity, plan=plan, question=question, needs_answer=True)
+        return AgentDiagnosis(
+            "puppet",
+            findings,
+            identity=identity,
+            plan=plan,
+            question={"names": [name], "serials": [], "tickets": {}},
+            needs_answer=True,
+        )
 
     def access(self, policy: Policy) -> dict[str, Any]:
         return {**ca_arguments(policy), "previous_bundle": policy.puppet_previous_bundle}
 
     def are_apart(self, first: Policy, second: Policy) -> bool:
-        has_url = first.puppet_ca_url or second.puppet_ca_url
-        return first.contradicts(second, "puppet_ca_url" if has_url else "remote_delegate")
+        if first.puppet_ca_url or second.puppet_ca_url:
+            return first.contradicts(second, "puppet_ca_url")
+        return first.contradicts(second, "remote_delegate")
 
     def is_worth_listing(self, policy: Policy) -> bool:
         return bool(policy.puppet_ca_cert or policy.remote_delegate)
 
     def lasting(self, answer: Mapping[str, Any]) -> dict[str, Any]:
-        return {field: answer[field] for field in ("certificates", "listing_problem") if field in answer}
+        listing = ("certificates", "listing_problem")
+        return {field: answer[field] for field in listing if field in answer}
 
     def question(
         self,
@@ -104,11 +125,16 @@ class Puppet:
     ) -> dict[str, Any] | None:
         if lasting and not parts:
             return None
+        names, serials, tickets = set(), set(), {}
+        for part in parts:
+            names.update(part["names"])
+            serials.update(part["serials"])
+            tickets.update(part["tickets"])
         options = dict(access)
         question = {
-            "names": sorted({name for part in parts for name in part["names"]}),
-            "serials": sorted({serial for part in parts for serial in part["serials"]}),
-            "tickets": {name: tickets for part in parts for name, tickets in part["tickets"].items()},
+            "names": sorted(names),
+            "serials": sorted(serials),
+            "tickets": tickets,
             "previous_bundle": options.pop("previous_bundle"),
             "listing": not lasting,
         }
@@ -117,25 +143,61 @@ class Puppet:
     def from_inventory(self, policies: Iterable[Policy]) -> Mapping[str, Any]:
         return {}
 
-    def authority_findings(self, answer: Mapping[str, Any], known_names: Set[str]) -> Iterator[Finding]:
-        # Hosts that needed the answer show its problem as their hold.
-        problem = answer.get("listing_problem") or (None if answer["for_hosts"] else answer.get("problem"))
+    def authority_findings(
+        self,
+        answer: Mapping[str, Any],
+        known_names: Set[str],
+    ) -> Iterator[Finding]:
+        problem = answer.get("listing_problem")
+        # Hosts that needed the answer already show its problem as their hold.
+        if not problem and not answer["for_hosts"]:
+            problem = answer.get("problem")
         if problem:
             yield found("ca_answer_unusable", f"The CA was not listed. {problem}", severity="info")
-        listed = answer.get("certificates") or ()
-        unlisted = [each for each in listed if each["name"] not in known_names and not each["is_infrastructure"]]
+
+        unlisted = defaultdict(list)
+        for entry in answer.get("certificates") or ():
+            if entry["name"] not in known_names and not entry["is_infrastructure"]:
+                unlisted[entry["state"]].append(entry["name"])
+        authority = _authority_of(answer)
         for state, code in (("requested", "foreign_requests"), ("signed", "foreign_certificates")):
-            names = (each["name"] for each in unlisted if each["state"] == state)
-            yield from unlisted_names("puppet", code, names, authority=_authority_of(answer))
+            yield from unlisted_names("puppet", code, unlisted[state], authority=authority)
+
+    def take_authority_steps(
+        self, run: Run, due: Mapping[str, Sequence[Mapping[str, Any]]]
+    ) -> Iterator[tuple[str, Outcome]]:
+        """Starting a module costs more than all its requests, so one CA's hosts share a run."""
+        hosts_by_access = defaultdict(list)
+        for host, steps in due.items():
+            access = json.dumps(steps[0]["arguments"]["access"], sort_keys=True)
+            hosts_by_access[access].append(host)
+        for access, hosts in hosts_by_access.items():
+            orders = [due[host] for host in hosts]
+            result, problem = run("puppet_ca_step", {**json.loads(access), "orders": orders})
+            for number, host in enumerate(hosts):
+                if problem:
+                    yield host, Outcome(problem=problem, is_unknown=True)
+                else:
+                    yield host, Outcome(**result["outcomes"][number])
+
+
+def _configuration_finding(evidence: Mapping[str, Any]) -> Finding:
+    finding = rules.configuration(evidence["config"])
+    agent = evidence.get("agent")
+    if agent and agent["state"] == "no_answer":
+        return agent_rules.no_answer(agent["message"], [finding])
+    return finding
 
 
 def _question(node: PuppetNode, policy: Policy) -> dict[str, Any] | None:
-    names = [
-        name for name in (node.name, previous_name(node, policy)) if name and name != "ca" and not name_problem(name)
-    ]
-    if not (node.ca and node.ca.leaf and node.name in names):
+    if not node.ca_server_cert or not _is_node_name(node.name):
         return None
-    certificates = [node.cert, *(each.leaf for each in node.handshakes), *(cert for cert, dummy in node.other_pairs)]
+    names = [node.name]
+    old_name = previous_name(node, policy)
+    if old_name and _is_node_name(old_name):
+        names.append(old_name)
+    certificates = [node.cert, *node.server_certs]
+    certificates += [cert for cert, dummy in node.other_pairs]
     return {
         "names": names,
         "serials": [cert.serial for cert in certificates if cert],
@@ -143,69 +205,98 @@ def _question(node: PuppetNode, policy: Policy) -> dict[str, Any] | None:
     }
 
 
-def _identity_at_ca(name: str, operator: Operator, answer: Mapping[str, Any]) -> dict[str, Any]:
-    cert = operator.record and operator.record.certificate
-    request = operator.record and operator.record.request
-    state = "requested"
-    if cert:
-        state = "revoked" if operator.is_revoked else "signed"
+def _is_node_name(name: str) -> bool:
+    """Under the name `ca`, a CA serves its own certificate."""
+    return name != "ca" and not name_problem(name)
+
+
+def _identity_at_ca(
+    name: str,
+    record: CaRecord,
+    answer: Mapping[str, Any],
+    *,
+    is_revoked: bool,
+) -> dict[str, Any]:
+    """Return the report's entry for a name that has no node."""
     return {
         "agent": "puppet",
         "name": name,
         "authority": _authority_of(answer),
         "key": {"path": "", "state": "unused", "sha256": None},
         "certificate": None,
-        "record": _record(state, True, cert, request),
+        "record": _describe_record(record, is_revoked=is_revoked, is_verified=True),
         "expiries": [],
     }
 
 
-def _record(state: str, verified: bool, cert: Any, request: Any) -> dict[str, Any]:
-    return {
-        "state": state,
-        "verified": verified,
-        "certificate": cert and cert.describe(),
-        "request": request and {name: request[name] for name in ("key_sha256", "fingerprint")},
-    }
+def _describe_record(record: CaRecord, *, is_revoked: bool, is_verified: bool) -> dict[str, Any]:
+    state, certificate, request = "absent", None, None
+    if record.request:
+        state = "requested"
+        request = {name: record.request[name] for name in ("key_sha256", "fingerprint")}
+    if record.certificate:
+        state = "revoked" if is_revoked else "signed"
+        certificate = record.certificate.describe()
+    return {"state": state, "verified": is_verified, "certificate": certificate, "request": request}
 
 
 def _authority_of(answer: Mapping[str, Any]) -> str | None:
-    """A bundle may hold several CAs. The one that answered signs the first CRL."""
+    """A bundle may hold several CAs. The one that answered has signed the first CRL."""
     bundle = load_certificates(answer.get("bundle"))
-    crls = [Crl.load(each) for each in answer.get("crl", {}).get("crls") or ()][:1]
-    own = [each for each in bundle if crl_of(each, crls)] or bundle
-    return own[0].key_sha256[:16] if own else None
-
-
-def _record_state(node: PuppetNode) -> str:
-    if node.held_cert:
-        return "revoked" if node.is_revoked(node.held_cert) else "signed"
-    return "requested" if node.pending else "absent"
+    if not bundle:
+        return None
+    crls = answer.get("crl", {}).get("crls")
+    if crls:
+        first_crl = Crl.load(crls[0])
+        for ca in bundle:
+            if first_crl.is_from(ca):
+                return ca.key_sha256[:16]
+    return bundle[0].key_sha256[:16]
 
 
 def _identity(node: PuppetNode) -> dict[str, Any]:
-    anchor = (node.ca and node.ca.leaf) or node.cert
-    chain = (anchor and issuers_of(anchor, node.served_bundle or node.bundle, node.links)) or ()
-    crls = node.record.crls if node.record else node.crls
-    ends = [
-        *(("certificate", cert.subject, cert.not_after) for cert in [node.cert] if cert),
-        *(("server", each.leaf.subject, each.leaf.not_after) for each in node.handshakes if each.leaf),
-        *(("ca", issuer.subject, issuer.not_after) for issuer in chain),
-        *(("crl", ca.subject, crl.next_update) for ca in chain if (crl := crl_of(ca, crls)) and crl.next_update),
-    ]
-    record = node.record and _record(_record_state(node), node.record_is_verified, node.held_cert, node.pending)
+    """Return the report's entry for the node."""
+    chain: Sequence[Certificate] = ()
+    leaf = node.ca_server_cert or node.cert
+    if leaf:
+        chain = node.chain_of(leaf, node.served_bundle or node.bundle)
+
+    authority = None
+    if chain:
+        # The key names the authority, since one CA has many addresses and two can have one name.
+        authority = chain[0].key_sha256[:16]
+    elif node.ca_handshake:
+        authority = node.ca_handshake.address
+
+    record = None
+    if node.record:
+        is_revoked = node.cert_at_ca is not None and node.is_revoked(node.cert_at_ca)
+        is_verified = node.record_is_verified
+        record = _describe_record(node.record, is_revoked=is_revoked, is_verified=is_verified)
     return {
         "agent": "puppet",
         "name": node.name,
-        # By key, since one CA has many addresses and two CAs can have one name.
-        "authority": chain[0].key_sha256[:16] if chain else node.ca and node.ca.address,
+        "authority": authority,
         "key": node.key.describe(),
-        "certificate": node.cert and node.cert.describe(),
+        "certificate": node.cert.describe() if node.cert else None,
         "record": record,
-        "expiries": [{"kind": kind, "subject": subject, "not_after": iso(end)} for kind, subject, end in ends],
+        "expiries": list(_expiries(node, chain)),
     }
 
 
-def _details(node: PuppetNode, evidence: Mapping[str, Any]) -> dict[str, Any]:
-    files = {name: evidence[name] for name in ("cert", "key", "request")}
-    return {"handshakes": node.handshakes, "files": files}
+def _expiries(node: PuppetNode, chain: Sequence[Certificate]) -> Iterator[dict[str, str]]:
+    if node.cert:
+        yield _expiry("certificate", node.cert.subject, node.cert.not_after)
+    for cert in node.server_certs:
+        yield _expiry("server", cert.subject, cert.not_after)
+    for ca in chain:
+        yield _expiry("ca", ca.subject, ca.not_after)
+    crls = node.record.crls if node.record else node.crls
+    for ca in chain:
+        crl = crl_of(ca, crls)
+        if crl and crl.next_update:
+            yield _expiry("crl", ca.subject, crl.next_update)
+
+
+def _expiry(kind: str, subject: str, end: float) -> dict[str, str]:
+    return {"kind": kind, "subject": subject, "not_after": iso(end)}

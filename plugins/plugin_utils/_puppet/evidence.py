@@ -12,102 +12,60 @@ from typing import Any
 from ...module_utils._puppet.conf import release_of
 from .._model.evidence import CertificateFile, File, Handshake, KeyFile, Offset, Window, delegates_time
 from .._model.pki import Certificate, Crl, crl_of, issuers_of, load_certificate, load_certificates
+from .ca_record import CaRecord, DelegateReading, problem_with
 
-_KNOWN = ("present", "missing")
-_OF_THE_DELEGATE = ("denied", "status", "ticket", "own_revocations", "was_retired", "last_heard")
-_FILES = {"hostprivkey": "key", "hostcert": "cert", "localcacert": "bundle", "hostcrl": "crl"}
-_NOT_READ: dict[str, Any] = {"state": "missing", "problem": None, "extensions": {}, "has_custom_attributes": False}
-
-
-@dataclass(frozen=True)
-class CaRecord:
-    """What the CA holds for one name. A request is a summary: name, key_sha256, fingerprint, alt_names, extensions."""
-
-    certificate: Certificate | None
-    request: Mapping[str, Any] | None
-    crls: tuple[Crl, ...]
-
-    @classmethod
-    def load(cls, name: Mapping[str, Any], crl: Mapping[str, Any]) -> CaRecord | None:
-        if problem_with(name, crl):
-            return None
-        held = load_certificates(name["certificate"]["certificates"])
-        return cls(held[0] if held else None, name["request"]["request"], tuple(map(Crl.load, crl["crls"] or ())))
-
-
-def problem_with(name: Mapping[str, Any], crl: Mapping[str, Any]) -> str | None:
-    """A CA may keep its CRL from anonymous clients. Without the rest, its record is unknown."""
-    unread = [name[part] for part in ("certificate", "request") if name[part]["state"] not in _KNOWN]
-    return next((part["problem"] for part in unread + [crl] * (crl["state"] == "failed")), None)
-
-
-@dataclass(frozen=True)
-class Operator:
-    """What the delegate read over verified TLS, and the certificates that the operator trusts."""
-
-    bundle: tuple[Certificate, ...]
-    previous_bundle: tuple[Certificate, ...]
-    record: CaRecord | None
-    problem: str | None
-    denied: Sequence[str]
-    # The CA's own word on the record, which only a credential gets.
-    status: str | None
-    # The ticket for revoking the record, and the serials that an earlier repair of this node has revoked.
-    ticket: Mapping[str, Any] | None
-    own_revocations: Sequence[str]
-    was_retired: bool
-    # Seconds since the server last heard from the name. Only a delegate on the CA host knows.
-    last_heard: int | None
-
-    @classmethod
-    def load(cls, answer: Mapping[str, Any] | None, name: str) -> Operator | None:
-        if not answer or name not in answer.get("records", ()):
-            return None
-        own, crl = answer["records"][name], answer["crl"]
-        return cls(
-            bundle=load_certificates(answer["bundle"]),
-            previous_bundle=load_certificates(answer["previous_bundle"]),
-            record=CaRecord.load(own, crl),
-            problem=problem_with(own, crl) or crl["problem"],
-            **{field: own[field] for field in _OF_THE_DELEGATE},
-        )
-
-    @property
-    def is_revoked(self) -> bool:
-        """Of the certificate that the CA holds."""
-        held = self.record and self.record.certificate
-        if not self.record or not held:
-            return False
-        return self.status == "revoked" or any(held.serial in crl.revoked for crl in self.record.crls[:1])
+_FILE_OF_SETTING = {
+    "hostprivkey": "key",
+    "hostcert": "cert",
+    "localcacert": "bundle",
+    "hostcrl": "crl",
+}
+_NO_EXTENSION_REQUESTS: dict[str, Any] = {
+    "state": "missing",
+    "problem": None,
+    "extensions": {},
+    "has_custom_attributes": False,
+}
+# How many CAs above a certificate need a CRL, for each value of certificate_revocation.
+_CRL_DEPTH = {"chain": None, "leaf": 1, "false": 0}
+# What the delegate reads may have been signed since the authority's time was read.
+_GRACE_SECONDS = 60
 
 
 @dataclass(frozen=True)
 class LastRun:
     is_good: bool
-    # Seconds since it ended.
+    # Seconds since the run ended.
     age: float
 
 
 def _as_the_agent_loads_them(raw: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The probe is more lenient with a PEM file than the agent, whose word counts."""
+    """Mark the files that the agent cannot load as damaged. The probe is more lenient with PEM."""
     corrected = dict(raw)
-    for setting, message in (raw.get("agent") or {}).get("unusable", {}).items():
-        file = raw[_FILES[setting]]
+    agent = raw.get("agent") or {}
+    for setting, message in agent.get("unusable", {}).items():
+        name = _FILE_OF_SETTING[setting]
+        file = raw[name]
         if file["state"] == "present":
-            problem = f"{file['path']} is unusable: the agent cannot load it ({message})"
-            corrected[_FILES[setting]] = {
+            corrected[name] = {
                 **dict.fromkeys(file),
                 "path": file["path"],
                 "state": "damaged",
-                "problem": problem,
+                "problem": f"{file['path']} is unusable: the agent cannot load it ({message})",
             }
     return corrected
 
 
 class PuppetNode:
-    """Built from a probe whose configuration is ok. `now` is the authority's time, or failing that the controller's."""
+    """The evidence of a probe whose configuration is ok, with the delegate's answer."""
 
-    def __init__(self, raw: Mapping[str, Any], answer: Mapping[str, Any] | None, *, controller_time: float) -> None:
+    def __init__(
+        self,
+        raw: Mapping[str, Any],
+        answer: Mapping[str, Any] | None,
+        *,
+        controller_time: float,
+    ) -> None:
         raw = _as_the_agent_loads_them(raw)
         self.config: Mapping[str, Any] = raw["config"]
         self.settings: Mapping[str, Any] = self.config["settings"]
@@ -117,134 +75,209 @@ class PuppetNode:
         self.key = KeyFile.load(raw["key"])
         self.crl_file = File(raw["crl"]["path"], raw["crl"]["state"], raw["crl"]["problem"])
         self.crls = tuple(map(Crl.load, raw["crl"]["crls"] or ()))
-        # These come from the agent's own library, and so only if it was asked.
-        self.agent: Mapping[str, Any] | None = raw.get("agent")
-        self.extension_requests: Mapping[str, Any] = raw.get("extension_requests") or _NOT_READ
-        self.digests: Mapping[str, str | None] = raw.get("digests") or {}
-        self._agents_links = load_certificates(raw.get("links"))
-        # The HTTP status with which the server answered when the node asked for its own record.
-        self.proof: int | None = raw["proof"]
-        self.last_run = raw["last_run"] and LastRun(raw["last_run"]["is_good"], raw["last_run"]["age"])
-        self.uptime: float | None = raw["uptime"]
-        self.other_pairs = [(load_certificate(each["certificate"]), each["key_sha256"]) for each in raw["other_pairs"]]
+        self.other_pairs: list[tuple[Certificate, str | None]] = []
+        for pair in raw["other_pairs"]:
+            self.other_pairs.append((load_certificate(pair["certificate"]), pair["key_sha256"]))
         self.keys_elsewhere: Mapping[str, str] = raw["keys_elsewhere"]
-        self.disabled: str | None = raw["disabled"]
         self.infrastructure_files: Sequence[str] = raw["infrastructure"]
         self.quarantine: Mapping[str, Any] = raw["quarantine"]
-        self.ca = Handshake.load(raw["ca_handshake"]) if raw["ca_handshake"] else None
-        self.server = Handshake.load(raw["server_handshake"]) if raw["server_handshake"] else self.ca
-        self.operator = Operator.load(answer, self.name)
+        self.disabled: str | None = raw["disabled"]
+        self.uptime: float | None = raw["uptime"]
+        self.last_run: LastRun | None = None
+        if raw["last_run"]:
+            self.last_run = LastRun(raw["last_run"]["is_good"], raw["last_run"]["age"])
 
-        seen = raw["authority"]
-        self.offset = Offset.from_date_header(seen and seen["time"])
-        # The header is rounded down, and a CRL made within the same second must not seem to come from the future.
-        self.now: float = seen["time"]["date"] + 1 if self.offset else controller_time
+        # These come from the agent's own library, and so only if it was asked.
+        self.agent: Mapping[str, Any] | None = raw.get("agent")
+        self.extension_requests = raw.get("extension_requests") or _NO_EXTENSION_REQUESTS
+        self.digests: Mapping[str, str | None] = raw.get("digests") or {}
+        self._agents_links = load_certificates(raw.get("links"))
+
+        self.ca_handshake = Handshake.load(raw["ca_handshake"]) if raw["ca_handshake"] else None
+        self.server_handshake = self.ca_handshake
+        if raw["server_handshake"]:
+            self.server_handshake = Handshake.load(raw["server_handshake"])
+        # The HTTP status with which the server answered when the node asked for its own record.
+        self.proof: int | None = raw["proof"]
+        self.delegate = DelegateReading.load(answer, self.name)
+
+        # The authority's time, or failing that the controller's.
+        self.now = controller_time
+        self.offset: Offset | None = None
+        self.served_bundle: tuple[Certificate, ...] = ()
+        self.served_digest: str | None = None
+        self.has_ruby_master = False
+        self._reaches_no_ca = False
+        self._seen_problem: str | None = None
+        self._seen_record: CaRecord | None = None
+        if raw["authority"] is not None:
+            self._load_what_the_node_saw(raw["authority"])
         if self.reaches_operators_ca:
             # A wrong date on the node's way must not make a good certificate look expired.
             self.now = delegates_time(answer, controller_time) or self.now
-        self.served_bundle = load_certificates(seen and seen["bundle"]["certificates"])
-        self.served_digest: str | None = seen and seen["bundle"]["sha256"]
-        self.has_ruby_master: bool = bool(seen and seen["is_ruby_master"])
-        self._seen_problem = seen and (seen["bundle"]["problem"] or problem_with(seen, seen["crl"]))
-        self._reaches_no_ca = bool(seen) and seen["bundle"]["state"] in ("failed", "missing")
-        self._seen_record = CaRecord.load(seen, seen["crl"]) if seen and not self._seen_problem else None
+
+    def _load_what_the_node_saw(self, seen: Mapping[str, Any]) -> None:
+        self.offset = Offset.from_date_header(seen["time"])
+        if self.offset:
+            # The header is rounded down, and a CRL of the same second must not lie in the future.
+            self.now = seen["time"]["date"] + 1
+        bundle = seen["bundle"]
+        self.served_bundle = load_certificates(bundle["certificates"])
+        self.served_digest = bundle["sha256"]
+        self.has_ruby_master = bool(seen["is_ruby_master"])
+        self._reaches_no_ca = bundle["state"] in ("failed", "missing")
+        self._seen_problem = bundle["problem"] or problem_with(seen, seen["crl"])
+        if not self._seen_problem:
+            self._seen_record = CaRecord.load(seen, seen["crl"])
 
     @property
     def cert(self) -> Certificate | None:
         return self.cert_file.first
 
     @property
-    def release(self) -> tuple[int, ...]:
-        return release_of(self.config["version"])
-
-    @property
-    def works(self) -> bool:
-        """By the agent's own word where it was asked, and else by the server's."""
-        return self.agent["state"] == "works" if self.agent else self.proof == 200
-
-    @property
-    def is_refused(self) -> bool:
-        """Whether the CA's own server ends the handshake when it sees the node's certificate."""
-        return self.ca is not None and self.ca.client_certificate == "refused"
-
-    @property
-    def request_may_be_secret(self) -> bool:
-        """The challenge password is a custom attribute. A file that the probe cannot read may hold one too."""
-        file = self.extension_requests
-        return bool(file["has_custom_attributes"]) or file["state"] not in ("ok", "missing")
-
-    @property
     def own_cert(self) -> Certificate | None:
         """The node's certificate, unless it is another name's."""
-        return self.cert if self.cert and self.cert.name == self.name else None
+        if self.cert and self.cert.name == self.name:
+            return self.cert
+        return None
+
+    @property
+    def effective_cert(self) -> Certificate | None:
+        """The certificate that the agent would run with: its own, or one that it would download."""
+        if self.cert_file.state == "missing" and self.key.fits(self.cert_at_ca):
+            return self.cert_at_ca
+        return self.own_cert
 
     @property
     def bundle(self) -> tuple[Certificate, ...]:
         return self.bundle_file.certificates
 
+    @property
+    def staged_keys(self) -> Mapping[str, str]:
+        """The keys that an unfinished repair has made, by the digest of their public half."""
+        return self.quarantine["staged_keys"]
+
+    @property
+    def release(self) -> tuple[int, ...]:
+        return release_of(self.config["version"])
+
+    @property
+    def checks_revocation(self) -> bool:
+        return self.settings["certificate_revocation"] != "false"
+
+    @property
+    def works(self) -> bool:
+        """Whether the agent says that it works or, if it was not asked, the server accepts it."""
+        if self.agent:
+            return self.agent["state"] == "works"
+        return self.proof == 200
+
+    @property
+    def is_refused(self) -> bool:
+        """Whether the CA's own server ends the handshake when it sees the node's certificate."""
+        return self.ca_handshake is not None and self.ca_handshake.client_certificate == "refused"
+
+    @property
+    def request_may_be_secret(self) -> bool:
+        """Whether csr_attributes.yaml may hold a challenge password, which is a custom attribute."""
+        file = self.extension_requests
+        return bool(file["has_custom_attributes"]) or file["state"] not in ("ok", "missing")
+
     @cached_property
     def handshakes(self) -> list[Handshake]:
-        return list(dict.fromkeys(each for each in (self.ca, self.server) if each))
+        handshakes = []
+        for handshake in (self.ca_handshake, self.server_handshake):
+            if handshake and handshake not in handshakes:
+                handshakes.append(handshake)
+        return handshakes
+
+    @property
+    def ca_server_cert(self) -> Certificate | None:
+        """The certificate with which the CA's server answered the node."""
+        return self.ca_handshake.leaf if self.ca_handshake else None
+
+    @property
+    def server_certs(self) -> list[Certificate]:
+        return [handshake.leaf for handshake in self.handshakes if handshake.leaf]
 
     @cached_property
     def links(self) -> tuple[Certificate, ...]:
         """The intermediates that servers send, which the agent too would use."""
-        return (*(link for each in self.handshakes for link in each.certificates[1:]), *self._agents_links)
+        sent: tuple[Certificate, ...] = ()
+        for handshake in self.handshakes:
+            sent += handshake.certificates[1:]
+        return sent + self._agents_links
+
+    def chain_of(self, cert: Certificate, trusted: Sequence[Certificate]) -> tuple[Certificate, ...]:
+        """Return the CAs above the certificate. There are none if it does not verify."""
+        return issuers_of(cert, trusted, self.links) or ()
 
     def servers_verify_against(self, trusted: Sequence[Certificate]) -> bool:
-        return all(issuers_of(each.leaf, trusted, self.links) for each in self.handshakes if each.leaf)
+        return all(self.chain_of(cert, trusted) for cert in self.server_certs)
 
     @cached_property
     def reaches_operators_ca(self) -> bool:
-        return bool(self.operator and self.ca and self.ca.leaf and self.servers_verify_against(self.operator.bundle))
+        """Whether the node talks to the CA that the delegate has verified."""
+        if not self.delegate or not self.ca_server_cert:
+            return False
+        return self.servers_verify_against(self.delegate.bundle)
+
+    @property
+    def delegate_at_same_ca(self) -> DelegateReading | None:
+        """The delegate's reading, if it is about the CA that the node talks to."""
+        return self.delegate if self.reaches_operators_ca else None
 
     @cached_property
     def record(self) -> CaRecord | None:
-        """The delegate's reading where there is one, else the node's."""
-        return (self.operator and self.reaches_operators_ca and self.operator.record) or self._seen_record
+        """The CA's record as the delegate read it, or failing that as the node did."""
+        delegate = self.delegate_at_same_ca
+        if delegate and delegate.record:
+            return delegate.record
+        return self._seen_record
 
     @property
     def record_problem(self) -> str | None:
-        """The delegate can read for a node that may not, but it cannot mend the node's way to the CA."""
-        return None if self.record and not self._reaches_no_ca else self._seen_problem
+        """The delegate can read for a node that may not, but cannot mend its way to the CA."""
+        if self.record and not self._reaches_no_ca:
+            return None
+        return self._seen_problem
 
     @property
     def record_is_verified(self) -> bool:
         return self.reaches_operators_ca or self.servers_verify_against(self.bundle)
 
     @property
-    def held_cert(self) -> Certificate | None:
+    def cert_at_ca(self) -> Certificate | None:
         return self.record.certificate if self.record else None
 
     @property
-    def pending(self) -> Mapping[str, Any] | None:
+    def request_at_ca(self) -> Mapping[str, Any] | None:
         return self.record.request if self.record else None
 
     @property
-    def effective_cert(self) -> Certificate | None:
-        """The certificate that the agent would run with: its own, or the one that it would download."""
-        if self.cert_file.state == "missing" and self.key.fits(self.held_cert):
-            return self.held_cert
-        return self.own_cert
+    def crls_at_ca(self) -> tuple[Crl, ...]:
+        return self.record.crls if self.record else ()
 
     @property
     def authority_bundle(self) -> tuple[Certificate, ...]:
-        """The best knowledge of the CA's true certificates."""
-        if self.operator and self.reaches_operators_ca:
-            return self.operator.bundle
+        """The CA's true certificates, from the most reliable source that there is."""
+        if self.delegate_at_same_ca:
+            return self.delegate_at_same_ca.bundle
         return self.served_bundle or self.bundle
 
     @cached_property
     def bundle_problem(self) -> str | None:
-        path = self.bundle_file.path
-        if not self.bundle_file.is_present:
-            return self.bundle_file.problem if self.bundle_file.state == "damaged" else None
-        if not any(each.is_root for each in self.bundle):
-            return f"{path} lacks the root of the chain"
-        for leaf in (each.leaf for each in self.handshakes if each.leaf):
-            completed = issuers_of(leaf, self.bundle, self.served_bundle)
-            if completed and not issuers_of(leaf, self.bundle, self.links):
-                return f"{path} lacks the intermediate {completed[0].subject}"
+        file = self.bundle_file
+        if file.state == "damaged":
+            return file.problem
+        if not file.is_present:
+            return None
+        if not any(ca.is_root for ca in self.bundle):
+            return f"{file.path} lacks the root of the chain"
+        for cert in self.server_certs:
+            completed = issuers_of(cert, self.bundle, self.served_bundle)
+            if completed and not self.chain_of(cert, self.bundle):
+                return f"{file.path} lacks the intermediate {completed[0].subject}"
         return None
 
     @property
@@ -252,16 +285,19 @@ class PuppetNode:
         return self.bundle_file.is_present and not self.bundle_problem
 
     def crl_issuers(self, trusted: Sequence[Certificate]) -> list[Certificate]:
-        """The CAs whose CRL the agent needs when it trusts these certificates."""
-        depth = {"chain": None, "leaf": 1, "false": 0}[self.settings["certificate_revocation"]]
-        leaves = [leaf for leaf in (self.cert, *(each.leaf for each in self.handshakes)) if leaf]
-        chains = (issuers_of(leaf, trusted, self.links) or () for leaf in leaves)
-        return list(dict.fromkeys(issuer for chain in chains for issuer in chain[:depth]))
+        """Return the CAs whose CRL the agent needs when it trusts these certificates."""
+        depth = _CRL_DEPTH[self.settings["certificate_revocation"]]
+        issuers: list[Certificate] = []
+        for cert in (self.cert, *self.server_certs):
+            if cert:
+                issuers += self.chain_of(cert, trusted)[:depth]
+        return list(dict.fromkeys(issuers))
 
     @property
     def needs_more_crls_than_it_reads(self) -> bool:
         """Agents before Puppet 6 load only the first CRL of the file."""
-        return () < self.release < (6,) and len(self.crl_issuers(self.authority_bundle)) > 1
+        reads_one_crl = bool(self.release) and self.release < (6,)
+        return reads_one_crl and len(self.crl_issuers(self.authority_bundle)) > 1
 
     def crl_problem(self, crls: Sequence[Crl], trusted: Sequence[Certificate]) -> str | None:
         for issuer in self.crl_issuers(trusted):
@@ -270,62 +306,78 @@ class PuppetNode:
                 return f"has no CRL from {issuer.subject}"
             if crl.has_expired(self.now):
                 return f"has an expired CRL from {issuer.subject}"
-            if crl.this_update > self.now + 60:
+            if crl.this_update > self.now + _GRACE_SECONDS:
                 return f"has a CRL from {issuer.subject} that is dated in the future"
         return None
 
-    def is_revoked(self, certificate: Certificate) -> bool:
-        if self.is_on_crl(certificate):
+    def is_revoked(self, cert: Certificate) -> bool:
+        if self.is_on_crl(cert):
             return True
         # Under enable-infra-crl, no agent is ever on the CRL that the CA serves.
-        if certificate == self.held_cert:
-            return self.operator is not None and self.reaches_operators_ca and self.operator.status == "revoked"
-        is_ours = certificate == self.own_cert and issuers_of(certificate, self.authority_bundle, self.links)
-        has_crl = self.record is not None and bool(self.record.crls)
-        is_sound = certificate.is_valid_at(self.now) and not certificate.weakness and self.key.fits(certificate)
-        return bool(is_ours and is_sound and has_crl and self.is_refused and not self._has_expired_crl)
+        if cert == self.cert_at_ca:
+            delegate = self.delegate_at_same_ca
+            return delegate is not None and delegate.status == "revoked"
+        return self.is_refused and self._has_no_other_cause_for_refusal(cert)
 
-    @property
-    def _has_expired_crl(self) -> bool:
-        return self.record is not None and any(crl.has_expired(self.now) for crl in self.record.crls)
+    def _has_no_other_cause_for_refusal(self, cert: Certificate) -> bool:
+        if cert != self.own_cert or not self.key.fits(cert):
+            return False
+        if cert.weakness or not cert.is_valid_at(self.now):
+            return False
+        # A server with an expired CRL refuses every client.
+        if not self.crls_at_ca or any(crl.has_expired(self.now) for crl in self.crls_at_ca):
+            return False
+        return bool(self.chain_of(cert, self.authority_bundle))
 
-    def is_on_crl(self, certificate: Certificate) -> bool:
-        chain = issuers_of(certificate, self.authority_bundle + self.bundle, self.links)
-        theirs = self.record.crls if self.record else ()
-        current = crl_of(chain[0], theirs) if chain else None
-        crls = [current or (crl_of(chain[0], self.crls) if chain else None)]
+    def is_on_crl(self, cert: Certificate) -> bool:
+        """The CA's current CRL decides. The node's copy counts only if the CA gave none."""
+        crls = []
+        chain = self.chain_of(cert, self.authority_bundle + self.bundle)
+        if chain:
+            current = crl_of(chain[0], self.crls_at_ca)
+            if current:
+                return cert.serial in current.revoked
+            nodes_copy = crl_of(chain[0], self.crls)
+            if nodes_copy:
+                crls.append(nodes_copy)
         # A record from a CA that has since been replaced is revoked on the present one's list.
-        if not current and certificate == self.held_cert:
-            crls += theirs[:1]
-        return any(crl and certificate.serial in crl.revoked for crl in crls)
+        if cert == self.cert_at_ca:
+            crls += self.crls_at_ca[:1]
+        return any(cert.serial in crl.revoked for crl in crls)
 
-    def is_good(self, certificate: Certificate | None) -> bool:
-        """Whether the agent would work with this certificate, its present key and the CA's true bundle."""
-        return self.key.fits(certificate) and self.is_in_force(certificate)
+    def is_good(self, cert: Certificate | None) -> bool:
+        """Whether the agent would work with it, given its present key and the CA's true bundle."""
+        return self.key.fits(cert) and self.is_in_force(cert)
 
-    def is_in_force(self, certificate: Certificate | None) -> bool:
-        """Whether the holder of its key can act under the node's name."""
-        return bool(
-            certificate
-            and certificate.name == self.name
-            # What the delegate reads may have been signed since the node read the time.
-            and certificate.not_before <= self.now + 60
-            and self.now <= certificate.not_after
-            and issuers_of(certificate, self.authority_bundle, self.links)
-            and not self.is_revoked(certificate)
-        )
+    def is_in_force(self, cert: Certificate | None) -> bool:
+        """Whether the holder of the certificate's key can act under the node's name."""
+        if not cert or cert.name != self.name:
+            return False
+        if cert.not_before > self.now + _GRACE_SECONDS or cert.not_after < self.now:
+            return False
+        return bool(self.chain_of(cert, self.authority_bundle)) and not self.is_revoked(cert)
 
     @property
     def windows(self) -> list[Window]:
+        """The validity of every CRL and certificate that the agent checks against its clock."""
         trusted = self.bundle or self.served_bundle
-        servers = [(f"the certificate of {each.address}", each.leaf) for each in self.handshakes if each.leaf]
-        leaves = servers + ([("its certificate", self.effective_cert)] if self.effective_cert else [])
-        chains = [issuer for dummy, leaf in leaves for issuer in issuers_of(leaf, trusted, self.links) or ()]
-        # A node without a CRL downloads the CA's.
-        crls = self.record.crls if self.record and self.crl_file.state == "missing" else self.crls
-        used = [crl for issuer in self.crl_issuers(trusted) if (crl := crl_of(issuer, crls))]
-        return [
-            *(Window("the CRL", crl.this_update, crl.next_update) for crl in used),
-            *(Window.of(what, leaf) for what, leaf in leaves),
-            *(Window.of("the CA's certificate", issuer) for issuer in chains),
-        ]
+        crls = self.crls
+        if self.record and self.crl_file.state == "missing":
+            crls = self.record.crls  # A node without a CRL downloads the CA's.
+        windows = []
+        for issuer in self.crl_issuers(trusted):
+            crl = crl_of(issuer, crls)
+            if crl:
+                windows.append(Window("the CRL", crl.this_update, crl.next_update))
+
+        for handshake in self.handshakes:
+            if handshake.leaf:
+                windows.append(Window.of(f"the certificate of {handshake.address}", handshake.leaf))
+        leaves = self.server_certs
+        if self.effective_cert:
+            windows.append(Window.of("its certificate", self.effective_cert))
+            leaves = [*leaves, self.effective_cert]
+        for leaf in leaves:
+            for issuer in self.chain_of(leaf, trusted):
+                windows.append(Window.of("the CA's certificate", issuer))
+        return windows

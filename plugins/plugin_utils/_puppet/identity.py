@@ -2,7 +2,7 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Which trusted facts and alt names a node's new certificate gets.
 
-It keeps all that its verified old certificate had. Anything more, or less, must come from the inventory.
+The new certificate keeps all that the verified old one had. Only the inventory can add or remove.
 """
 
 from __future__ import annotations
@@ -12,9 +12,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils._puppet.extensions import PUPPET_ARC, name_of, trusted_facts
-from .._model.pki import Certificate, address_key, issuers_of, load_certificates
+from .._model.pki import Certificate, address_key, load_certificates
 from .._model.settings import Policy
 from .._model.steps import Hold
+from .ca_record import DelegateReading
 from .evidence import PuppetNode
 
 AUTHORIZATION_ARC = PUPPET_ARC + ".3."
@@ -27,14 +28,16 @@ class Identity:
 
     @classmethod
     def of(cls, name: str, extensions: Mapping[str, str], alt_names: Iterable[str]) -> Identity:
-        """The CA adds the certname itself, so that is no alt name."""
-        spelt = set()
-        for each in alt_names:
-            if each.startswith("IP:"):
-                spelt.add(f"IP:{address_key(each[3:])}")
+        """The CA adds the certname itself, so that does not count as an alt name."""
+        normalised = set()
+        for alt_name in alt_names:
+            if alt_name.startswith("IP:"):
+                normalised.add(f"IP:{address_key(alt_name[3:])}")
+            elif alt_name.startswith(("DNS:", "other:")):
+                normalised.add(alt_name)
             else:
-                spelt.add(each if each.startswith(("DNS:", "other:")) else f"DNS:{each}")
-        return cls(dict(extensions), frozenset(spelt) - {f"DNS:{name}"})
+                normalised.add(f"DNS:{alt_name}")
+        return cls(dict(extensions), frozenset(normalised) - {f"DNS:{name}"})
 
     @classmethod
     def of_certificate(cls, cert: Certificate | None) -> Identity:
@@ -47,43 +50,114 @@ class Identity:
         return cls.of(name, request["extensions"], request["alt_names"])
 
     def covers(self, other: Identity) -> bool:
-        return self.extensions.keys() >= other.extensions.keys() and self.alt_names >= other.alt_names
+        """Whether it has every trusted fact and alt name of the other, whatever their values."""
+        has_all_facts = self.extensions.keys() >= other.extensions.keys()
+        return has_all_facts and self.alt_names >= other.alt_names
 
     def as_arguments(self) -> dict[str, Any]:
         return {"extensions": dict(self.extensions), "alt_names": sorted(self.alt_names)}
 
 
+def covers(cert: Certificate | None, other: Certificate | None) -> bool:
+    return Identity.of_certificate(cert).covers(Identity.of_certificate(other))
+
+
 def is_verified(node: PuppetNode, cert: Certificate) -> bool:
     """A node's copy of a certificate counts only if a CA that the operator trusts has signed it."""
-    trusted = node.authority_bundle + (node.operator.previous_bundle if node.operator else ())
-    return issuers_of(cert, trusted, node.links) is not None
+    trusted = node.authority_bundle
+    if node.delegate:
+        trusted += node.delegate.previous_bundle
+    return bool(node.chain_of(cert, trusted))
+
+
+def earlier_identities(node: PuppetNode) -> list[Certificate]:
+    """Return the certificates with which the agent would work, had it kept another name."""
+    pairs = list(node.other_pairs)
+    # If hostcert names one file whatever the certname, a rename leaves the old pair in place.
+    if node.cert and node.name not in node.cert_file.path:
+        pairs.append((node.cert, node.key.sha256))
+    earlier = []
+    for cert, key_sha256 in pairs:
+        if cert.name in (None, node.name):
+            continue
+        if cert.key_sha256 != key_sha256 or not cert.is_valid_at(node.now):
+            continue
+        if node.chain_of(cert, node.authority_bundle + node.bundle) and not node.is_on_crl(cert):
+            earlier.append(cert)
+    return earlier
 
 
 def previous_certificate(node: PuppetNode) -> Certificate | None:
-    """The CA's word comes first, unless the agent has slipped a poorer certificate in while a repair was cut short."""
-    kept = reversed(load_certificates(node.quarantine["certificates"]))
-    staged = next((cert for cert in kept if cert.name == node.name and is_verified(node, cert)), None)
-    held = node.held_cert
-    if held and staged and held.key_sha256 not in node.quarantine["staged_keys"]:
-        is_poorer = not Identity.of_certificate(held).covers(Identity.of_certificate(staged))
-        # The node could otherwise bring back the facts of any certificate that it ever had.
-        return staged if is_poorer and node.key.fits(held) and held.not_before >= staged.not_before else held
-    own = node.own_cert if node.own_cert and is_verified(node, node.own_cert) else None
-    return held or staged or own
+    """Return the certificate, under the node's present name, whose identity carries over.
+
+    The CA's comes first, then one that an unfinished repair has kept, and then the node's own.
+    """
+    at_ca, kept = node.cert_at_ca, _kept_certificate(node)
+    if at_ca and kept:
+        return kept if _has_enrolled_by_itself(node, at_ca, kept) else at_ca
+    if at_ca or kept:
+        return at_ca or kept
+    if node.own_cert and is_verified(node, node.own_cert):
+        return node.own_cert
+    return None
 
 
-def granted_facts(node: PuppetNode, policy: Policy, request: Mapping[str, Any] | None = None) -> dict[str, str | None]:
-    """What the inventory says that the certificate must have, or with None must not have."""
+def _kept_certificate(node: PuppetNode) -> Certificate | None:
+    for cert in reversed(load_certificates(node.quarantine["certificates"])):
+        if cert.name == node.name and is_verified(node, cert):
+            return cert
+    return None
+
+
+def _has_enrolled_by_itself(node: PuppetNode, at_ca: Certificate, kept: Certificate) -> bool:
+    """Whether the agent got a certificate with fewer facts while a repair was cut short."""
+    if at_ca.key_sha256 in node.staged_keys or covers(at_ca, kept):
+        return False
+    # Without this, the node could bring back the facts of any certificate that it ever had.
+    return node.key.fits(at_ca) and at_ca.not_before >= kept.not_before
+
+
+def certificate_to_carry_over(
+    node: PuppetNode,
+    old_name: str | None,
+    old_reading: DelegateReading | None,
+) -> Certificate | None:
+    """After a rename, the old name's identity carries over until the new name has all of it."""
+    own = previous_certificate(node)
+    old_record = old_reading.record if old_reading else None
+    if old_record and old_record.certificate:
+        if own and covers(own, old_record.certificate):
+            return own
+        return old_record.certificate
+    if own:
+        return own
+    for cert in earlier_identities(node):
+        if cert.name == old_name and is_verified(node, cert):
+            return cert
+    return None
+
+
+def granted_facts(
+    node: PuppetNode,
+    policy: Policy,
+    request: Mapping[str, Any] | None = None,
+) -> dict[str, str | None]:
+    """Return the facts that the inventory gives the certificate. A value of None removes one."""
     if isinstance(policy.puppet_extensions, Mapping):
         return dict(policy.puppet_extensions)
+    # With `requested`, the node gets what it asks for, except for authorisation.
     asked = trusted_facts(asked_identity(node, request).extensions)
     return {oid: value for oid, value in asked.items() if not oid.startswith(AUTHORIZATION_ARC)}
 
 
 def asked_identity(node: PuppetNode, request: Mapping[str, Any] | None) -> Identity:
-    """The node's wishes: those of its pending request, and of its files, which may have been written since."""
-    extensions = {**(request["extensions"] if request else {}), **node.extension_requests["extensions"]}
-    alt_names = [*(request["alt_names"] if request else ()), *node.settings["dns_alt_names"]]
+    """Return what the node asks for in its pending request, and in its files, which may be newer."""
+    extensions, alt_names = {}, []
+    if request:
+        extensions.update(request["extensions"])
+        alt_names += request["alt_names"]
+    extensions.update(node.extension_requests["extensions"])
+    alt_names += node.settings["dns_alt_names"]
     return Identity.of(node.name, extensions, alt_names)
 
 
@@ -95,54 +169,86 @@ def vouched_identity(
     request: Mapping[str, Any] | None,
     unverified: Sequence[Certificate],
 ) -> tuple[Identity, list[Hold]]:
-    """`request` is the node's own pending one. `unverified` are earlier certificates that vouch for nothing."""
-    old, asked = Identity.of_certificate(previous), asked_identity(node, request)
+    """Return the identity of the new certificate, and a hold if that would be a change.
+
+    `request` is the node's own pending request.
+    `unverified` are its earlier certificates from which nothing can be carried over.
+    """
+    old = Identity.of_certificate(previous)
+    asked = asked_identity(node, request)
     granted = granted_facts(node, policy, request)
-    facts = {oid: value for oid, value in {**old.extensions, **granted}.items() if value is not None}
-    addresses = {address_key(each) for each in policy.addresses_of(node.name)}
-    alt_names = old.alt_names | {each for each in asked.alt_names if address_key(each.partition(":")[2]) in addresses}
-    if policy.fix_drift and node.settings["dns_alt_names"]:
-        alt_names &= asked.alt_names
-    wanted = Identity(facts, alt_names)
+    merged = {**old.extensions, **granted}
+    facts = {oid: value for oid, value in merged.items() if value is not None}
+    wanted = Identity(facts, _vouched_alt_names(node, policy, old, asked))
 
     objections = [*_gains(asked, old, wanted), *_needed_allowances(wanted, policy)]
     for cert in unverified:
         objections += _losses(cert, wanted, granted)
     if not request and node.extension_requests["state"] == "invalid":
-        objections.append(f"What the node would ask for is unknown: {node.extension_requests['problem']}.")
-    return wanted, [Hold("identity_would_change", " ".join(objections))] if objections else []
+        problem = node.extension_requests["problem"]
+        objections.append(f"What the node would ask for is unknown: {problem}.")
+    if not objections:
+        return wanted, []
+    return wanted, [Hold("identity_would_change", " ".join(objections))]
+
+
+def _vouched_alt_names(
+    node: PuppetNode,
+    policy: Policy,
+    old: Identity,
+    asked: Identity,
+) -> frozenset[str]:
+    addresses = {address_key(address) for address in policy.addresses_of(node.name)}
+    alt_names = set(old.alt_names)
+    for alt_name in asked.alt_names:
+        if address_key(alt_name.partition(":")[2]) in addresses:
+            alt_names.add(alt_name)
+    if policy.fix_drift and node.settings["dns_alt_names"]:
+        alt_names &= asked.alt_names
+    return frozenset(alt_names)
 
 
 def _gains(asked: Identity, old: Identity, wanted: Identity) -> Iterator[str]:
     for oid, value in sorted(trusted_facts(asked.extensions).items()):
-        if value not in (old.extensions.get(oid), wanted.extensions.get(oid)):
-            # The one trusted fact that is a secret.
-            shown = "" if name_of(oid) == "pp_preshared_key" else f" = {value!r}"
-            change = "differs from the vouched value" if oid in wanted.extensions else "nothing vouches for"
-            yield (
-                f"The node asks for {name_of(oid)}{shown}, which {change}. "
-                "If that is right, add it to nodecert_puppet_extensions."
-            )
-    gained = sorted(asked.alt_names - wanted.alt_names)
+        if value in (old.extensions.get(oid), wanted.extensions.get(oid)):
+            continue
+        fact = name_of(oid)
+        # The pre-shared key is the one trusted fact that is a secret.
+        if fact != "pp_preshared_key":
+            fact += f" = {value!r}"
+        objection = "nothing vouches for"
+        if oid in wanted.extensions:
+            objection = "differs from the vouched value"
+        yield (f"The node asks for {fact}, which {objection}. If that is right, add it to nodecert_puppet_extensions.")
+    gained = ", ".join(sorted(asked.alt_names - wanted.alt_names))
     if gained:
-        yield f"The node asks for the alt names {', '.join(gained)}. If that is right, add them to nodecert_addresses."
+        yield f"The node asks for the alt names {gained}. If that is right, add them to nodecert_addresses."
 
 
-def _losses(cert: Certificate, wanted: Identity, granted: Mapping[str, str | None]) -> Iterator[str]:
+def _losses(
+    cert: Certificate,
+    wanted: Identity,
+    granted: Mapping[str, str | None],
+) -> Iterator[str]:
     had = Identity.of_certificate(cert)
-    lost = sorted(name_of(oid) for oid in had.extensions if oid not in wanted.extensions and oid not in granted)
-    lost += sorted(had.alt_names - wanted.alt_names)
+    lost_oids = had.extensions.keys() - wanted.extensions.keys() - granted.keys()
+    lost = sorted(map(name_of, lost_oids)) + sorted(had.alt_names - wanted.alt_names)
     if lost:
         yield (
-            f"The node's old certificate for {cert.name} has {', '.join(lost)}, which the new one would lose. To carry "
-            "them over, set nodecert_puppet_previous_bundle after a change of CA, or nodecert_previous_name after a "
-            "rename. Or give each fact in nodecert_puppet_extensions, with null to drop it."
+            f"The node's old certificate for {cert.name} has {', '.join(lost)}, "
+            "which the new one would lose. To carry them over, set nodecert_puppet_previous_bundle "
+            "after a change of CA, or nodecert_previous_name after a rename. "
+            "Or give each fact in nodecert_puppet_extensions, with null to drop it."
         )
 
 
 def _needed_allowances(wanted: Identity, policy: Policy) -> Iterator[str]:
-    authorizations = sorted(name_of(oid) for oid in wanted.extensions if oid.startswith(AUTHORIZATION_ARC))
-    for allowance, items in (("alt_names", sorted(wanted.alt_names)), ("authorization_extensions", authorizations)):
+    oids = [oid for oid in wanted.extensions if oid.startswith(AUTHORIZATION_ARC)]
+    needs = {
+        "alt_names": sorted(wanted.alt_names),
+        "authorization_extensions": sorted(map(name_of, oids)),
+    }
+    for allowance, items in needs.items():
         if items and allowance not in policy.puppet_ca_allows:
             yield (
                 f"The certificate needs {', '.join(items)}, which a CA refuses by default. "

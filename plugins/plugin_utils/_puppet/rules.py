@@ -1,6 +1,9 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The faults of a Puppet agent, one function each. To add one, write its rule and list it in RULES."""
+"""The faults of a Puppet agent, one function each. To add one, write its rule and list it in RULES.
+
+The rules here are about the node's key and certificate, and the CA's record of them.
+"""
 
 from __future__ import annotations
 
@@ -10,39 +13,40 @@ from typing import Any
 from .._model import authority_rules as authority
 from .._model import certificate_rules as certificates
 from .._model.evidence import Offset
-from .._model.findings import Finding, found, some
-from .._model.pki import DAY, crl_of, iso, issuers_of
+from .._model.findings import Finding, found, has_error, some
 from .._model.settings import Policy
-from . import agent_rules, identity_rules
+from . import agent_rules, identity_rules, trust_rules
 from .evidence import PuppetNode
 
 Findings = Iterator[Finding]
 
 
-# A CRL that lives only for days never gets its warning by a share of its life.
-_CRL_NOTICE = 14 * DAY
-
-
 def configuration(config: Mapping[str, Any]) -> Finding:
-    """For a configuration that was found and is not ok."""
+    """Report a configuration that was found and is not ok."""
+    path, problem = config["path"], config["problem"]
     if config["state"] == "unreadable":
-        return found("files_unreadable", f"{config['problem']}.", paths=[config["path"]])
-    place = config["path"] + (f", line {config['line']}" if config["line"] else "")
-    return found("config_invalid", f"{place}: {config['problem']}.", path=config["path"], line=config["line"])
+        return found("files_unreadable", f"{problem}.", paths=[path])
+    place = path
+    if config["line"]:
+        place += f", line {config['line']}"
+    return found("config_invalid", place + f": {problem}.", path=path, line=config["line"])
 
 
 def diagnose(node: PuppetNode, policy: Policy, offset: Offset) -> list[Finding]:
-    closed = list(certificates.unreadable(node.key, node.cert_file, node.bundle_file, node.crl_file))
-    if closed:
-        return closed
-    findings = [finding for each in node.handshakes for finding in authority.connection(each, offset)]
+    files = (node.key, node.cert_file, node.bundle_file, node.crl_file)
+    unreadable = list(certificates.unreadable(*files))
+    if unreadable:
+        return unreadable
+    findings: list[Finding] = []
+    for handshake in node.handshakes:
+        findings += authority.connection(handshake, offset)
     for rule in RULES:
         findings += rule(node)
     for rule_with_policy in RULES_WITH_POLICY:
         findings += rule_with_policy(node, policy)
-    if not any(finding.severity == "error" for finding in findings):
+    if not has_error(findings):
         findings += _unexplained_refusal(node)
-    return agent_rules.by_the_agents_word(node, findings)
+    return agent_rules.reconcile(node, findings)
 
 
 def certificate_dates(node: PuppetNode, policy: Policy) -> Findings:
@@ -50,119 +54,17 @@ def certificate_dates(node: PuppetNode, policy: Policy) -> Findings:
     if not cert:
         return
     what = node.cert_file.path if node.cert else f"The CA's certificate for {node.name}"
-    notice = {"within_days": policy.renew_within, "warn_within": policy.warn_within}
-    for finding in certificates.dates(cert, what, node.now, **notice):
-        if finding.code != "cert_expiring" or not identity_rules.renews_itself(node, cert):
-            yield finding
-
-
-def ca_answer_unusable(node: PuppetNode) -> Findings:
-    if node.ca and node.record_problem:
-        yield found("ca_answer_unusable", f"{node.ca.address} is no use as a CA: {node.record_problem}.")
-
-
-def server_name_mismatch(node: PuppetNode) -> Findings:
-    for handshake in node.handshakes:
-        yield from authority.server_name(handshake, handshake.host)
-
-
-def authority_lifetimes(node: PuppetNode, policy: Policy) -> Findings:
-    trusted, now, notice = node.served_bundle or node.bundle, node.now, policy.warn_within
-    leaves = [each.leaf for each in node.handshakes if each.leaf]
-    for leaf in leaves:
-        yield from authority.expiries(leaf, issuers_of(leaf, trusted, node.links) or (), now, notice)
-    if not leaves and node.cert:
-        yield from authority.expiries(None, issuers_of(node.cert, trusted) or (), now, notice)
-    for issuer in node.served_bundle:
-        crl = node.record and crl_of(issuer, node.record.crls)
-        if crl and crl.next_update:
-            what = f"The CRL of {issuer.subject}"
-            yield from authority.lifetime("ca_crl", what, crl.this_update, crl.next_update, now, notice)
-
-
-def server_cert_revoked(node: PuppetNode) -> Findings:
-    if node.settings["certificate_revocation"] == "false":
-        return
-    for handshake in node.handshakes:
-        leaf = handshake.leaf
-        if leaf and node.is_on_crl(leaf):
-            message = f"The certificate of {handshake.address}, serial {leaf.serial}, is on the CRL."
-            if node.works:
-                message += " An agent with an older copy of the CRL works until it gets a new one."
-            severity = "warning" if node.works else "error"
-            yield found("server_cert_revoked", message, severity=severity, server_certificate=leaf.describe())
-
-
-def ca_pin_mismatch(node: PuppetNode) -> Findings:
-    """The agent checks the pin whenever it has to download the bundle, and so would a repair have to."""
-    pin = node.settings["ca_fingerprint"].lower()
-    has_bundle = node.has_sound_bundle and node.servers_verify_against(node.bundle)
-    if not pin or has_bundle or not node.served_bundle or pin == node.served_digest:
-        return
-    message = f"ca_fingerprint is {pin}, but the bundle that the CA serves has the SHA-256 digest {node.served_digest}."
-    if pin.replace(":", "") == node.served_digest:
-        message += " The agent takes the digits only without colons."
-    yield found("ca_pin_mismatch", message, pinned=pin, served=node.served_digest)
-
-
-def ca_bundle_damaged(node: PuppetNode) -> Findings:
-    path = node.bundle_file.path
-    if node.bundle_problem:
-        yield found("ca_bundle_damaged", f"{node.bundle_problem}.", path=path)
-    elif node.cert and node.bundle_file.state == "missing":
-        message = f"{path} does not exist, so the agent will trust whichever CA it meets first."
-        yield found("ca_bundle_damaged", message, severity="warning", path=path)
-
-
-def ca_changed(node: PuppetNode) -> Findings:
-    for handshake in node.handshakes if node.has_sound_bundle else ():
-        if handshake.leaf and not issuers_of(handshake.leaf, node.bundle, node.links):
-            yield authority.ca_changed(handshake, handshake.leaf, node.bundle_file.path)
-            return
-
-
-def ca_bundle_outdated(node: PuppetNode) -> Findings:
-    yield from authority.bundle_outdated(node.bundle, node.served_bundle, node.bundle_file.path, node.now)
-
-
-def crl_unusable(node: PuppetNode) -> Findings:
-    file, trusted = node.crl_file, node.bundle if node.has_sound_bundle else node.authority_bundle
-    if node.settings["certificate_revocation"] == "false":
-        return
-    if node.needs_more_crls_than_it_reads:
-        message = f"Puppet {node.config['version']} reads only the first CRL of {file.path}, and this CA has two tiers."
-        advice = "Set certificate_revocation to leaf (before Puppet 5.3, to false). Re-enrolling would not help."
-        yield found("crl_unusable", message, advice=advice, path=file.path)
-    elif file.state == "damaged":
-        yield found("crl_unusable", f"{file.problem}.", path=file.path)
-    elif file.is_present and (problem := node.crl_problem(node.crls, trusted)):
-        yield found("crl_unusable", f"{file.path} {problem}.", path=file.path)
-
-
-def crl_expiring(node: PuppetNode, policy: Policy) -> Findings:
-    for issuer in node.crl_issuers(node.bundle):
-        own = crl_of(issuer, node.crls)
-        if not own or not own.next_update or own.has_expired(node.now):
+    findings = certificates.dates(
+        cert,
+        what,
+        node.now,
+        within_days=policy.renew_within,
+        warn_within=policy.warn_within,
+    )
+    for finding in findings:
+        if finding.code == "cert_expiring" and identity_rules.renews_itself(node, cert):
             continue
-        is_near = certificates.ends_soon(own.this_update, own.next_update, node.now, policy.warn_within)
-        # Agents refresh their CRL daily from Puppet 8 on.
-        is_neglected = policy.warn_within is None and node.release < (8,) and own.next_update - node.now < _CRL_NOTICE
-        if is_near or is_neglected:
-            advice = None
-            if not has_fresher_crl(node):
-                advice = "The CA's own CRL ends no later. Have the CA sign it anew, and then run the repair playbook."
-            message = f"In {node.crl_file.path}, the CRL of {issuer.subject} ends on {iso(own.next_update)}."
-            yield found("crl_expiring", message, advice=advice, path=node.crl_file.path, not_after=iso(own.next_update))
-            return
-
-
-def has_fresher_crl(node: PuppetNode) -> bool:
-    """Whether the CA's CRLs would last the agent longer than its own."""
-    ends = []
-    for crls in (node.crls, node.record.crls if node.record else ()):
-        used = [crl_of(issuer, crls) for issuer in node.crl_issuers(node.bundle)]
-        ends.append(min(((crl.next_update or float("inf")) if crl else 0 for crl in used), default=0))
-    return ends[1] > ends[0]
+        yield finding
 
 
 def local_pair(node: PuppetNode) -> Findings:
@@ -171,67 +73,90 @@ def local_pair(node: PuppetNode) -> Findings:
 
 
 def cert_wrong_issuer(node: PuppetNode) -> Findings:
-    if node.cert and node.has_sound_bundle and not issuers_of(node.cert, node.bundle, node.links):
+    if not node.cert or not node.has_sound_bundle:
+        return
+    if not node.chain_of(node.cert, node.bundle):
         yield certificates.wrong_issuer(node.cert, node.cert_file.path, node.bundle_file.path)
 
 
 def cert_revoked(node: PuppetNode) -> Findings:
     cert = node.effective_cert
-    if cert and node.is_revoked(cert):
-        successor = node.is_good(node.held_cert)
-        advice = f"If the node should come back, run the repair playbook with -e nodecert_reenrol_revoked={node.name}"
-        if successor:
-            advice = "Run the repair playbook, which fetches its valid successor."
-        elif node.quarantine["tickets"]:
-            advice = "If a repair that was cut short revoked it, run the repair playbook again, which finishes the job."
+    if not cert or not node.is_revoked(cert):
+        return
+    if node.is_on_crl(cert):
         message = f"The certificate of {node.name}, serial {cert.serial}, is on the CA's CRL."
-        if not node.is_on_crl(cert):
-            message = (
-                f"The CA refuses the certificate of {node.name}, serial {cert.serial}, as revoked. The CRL that it "
-                "serves does not list it, as is usual with enable-infra-crl."
-            )
-        yield found("cert_revoked", message, advice=advice, certificate=cert.describe())
+    else:
+        message = (
+            f"The CA refuses the certificate of {node.name}, serial {cert.serial}, as revoked. "
+            "The CRL that it serves does not list it, as is usual with enable-infra-crl."
+        )
+    if node.is_good(node.cert_at_ca):
+        advice = "Run the repair playbook, which fetches its valid successor."
+    elif node.quarantine["tickets"]:
+        advice = "If a repair that was cut short revoked it, run the repair playbook again, which finishes the job."
+    else:
+        advice = f"If the node should come back, run the repair playbook with -e nodecert_reenrol_revoked={node.name}"
+    yield found("cert_revoked", message, advice=advice, certificate=cert.describe())
 
 
 def ca_holds_other_key(node: PuppetNode) -> Findings:
-    held = node.held_cert
-    if not held or node.key.fits(held) or (node.key.is_present and node.key.sha256 is None):
+    at_ca = node.cert_at_ca
+    if not at_ca or node.key.fits(at_ca):
         return
-    if held.key_sha256 in node.quarantine["staged_keys"] and node.is_in_force(held):
+    if _cannot_compare_key(node):
+        return
+    if at_ca.key_sha256 in node.staged_keys and node.is_in_force(at_ca):
         return  # An unfinished repair has its key.
-    if not node.key.is_present and held == node.cert:
+    if not node.key.is_present and at_ca == node.cert:
         return  # The key is lost, and there is no other.
-    own = f"the node's is {node.key.sha256[:16]}" if node.key.sha256 else "the node has no usable key"
-    state = "a revoked certificate" if node.is_revoked(held) else "a certificate"
-    works = node.is_good(node.cert)
+    what = "a revoked certificate" if node.is_revoked(at_ca) else "a certificate"
+    own_key = "the node has no usable key"
+    if node.key.sha256:
+        own_key = f"the node's is {node.key.sha256[:16]}"
+    severity, advice = "error", None
+    if node.is_good(node.cert):
+        severity = "warning"
+        advice = "This node still works with an older certificate. Find out who holds the other key."
     yield found(
         "ca_holds_other_key",
-        f"The CA holds {state} for {node.name} (serial {held.serial}) with the key {held.key_sha256[:16]}, but {own}.",
-        severity="warning" if works else "error",
-        advice="This node still works with an older certificate. Find out who holds the other key." if works else None,
-        certificate=held.describe(),
+        f"The CA holds {what} for {node.name} (serial {at_ca.serial}) "
+        f"with the key {at_ca.key_sha256[:16]}, but {own_key}.",
+        severity=severity,
+        advice=advice,
+        certificate=at_ca.describe(),
         verified=node.record_is_verified,
     )
 
 
 def pending_request(node: PuppetNode) -> Findings:
-    request = node.pending
-    if not request or (node.key.is_present and node.key.sha256 is None) or node.is_good(node.held_cert):
+    request = node.request_at_ca
+    if not request or node.is_good(node.cert_at_ca):
         return
-    if request["key_sha256"] in node.quarantine["staged_keys"]:
-        return  # An unfinished repair has made it.
-    severity = "warning" if node.is_good(node.cert) else "error"
-    facts = {"key_sha256": request["key_sha256"], "fingerprint": request["fingerprint"]}
-    if request["key_sha256"] == node.key.sha256:
+    if _cannot_compare_key(node):
+        return
+    key = request["key_sha256"]
+    if key in node.staged_keys:
+        return  # An unfinished repair has made the request.
+    if key == node.key.sha256:
+        code = "csr_pending"
         message = f"The request of {node.name} waits at the CA, and carries the key that is on the node."
-        yield found("csr_pending", message, severity=severity, verified=node.record_is_verified, **facts)
     else:
-        message = f"The request that waits for {node.name} has the key {request['key_sha256'][:16]}, not the node's."
-        yield found("csr_key_mismatch", message, severity=severity, verified=node.record_is_verified, **facts)
+        code = "csr_key_mismatch"
+        message = f"The request that waits for {node.name} has the key {key[:16]}, not the node's."
+    yield found(
+        code,
+        message,
+        severity="warning" if node.is_good(node.cert) else "error",
+        verified=node.record_is_verified,
+        key_sha256=key,
+        fingerprint=request["fingerprint"],
+    )
 
 
 def not_enrolled(node: PuppetNode) -> Findings:
-    if node.record and node.cert_file.state == "missing" and not node.held_cert and not node.pending:
+    if not node.record or node.cert_file.state != "missing":
+        return
+    if not node.cert_at_ca and not node.request_at_ca:
         message = f"{node.cert_file.path} does not exist, and the CA has no record of {node.name}."
         yield found("not_enrolled", message)
 
@@ -246,50 +171,68 @@ def repair_unfinished(node: PuppetNode) -> Findings:
 
 
 def cert_not_fetched(node: PuppetNode) -> Findings:
-    if node.cert_file.state == "missing" and node.is_good(node.held_cert):
-        yield found("cert_not_fetched", f"The CA has signed the key of {node.name}, but {node.cert_file.problem}.")
+    if node.cert_file.state == "missing" and node.is_good(node.cert_at_ca):
+        message = f"The CA has signed the key of {node.name}, but {node.cert_file.problem}."
+        yield found("cert_not_fetched", message)
 
 
 def cert_unknown_to_ca(node: PuppetNode) -> Findings:
-    is_being_renewed = node.quarantine["unfinished"] is not None
-    if node.cert and node.record and not node.held_cert and node.is_good(node.cert) and not is_being_renewed:
-        message = f"The certificate of {node.name}, serial {node.cert.serial}, works, but the CA has no record of it."
-        yield found("cert_unknown_to_ca", message, certificate=node.cert.describe())
+    if not node.record or node.cert_at_ca:
+        return
+    if node.quarantine["unfinished"] is not None:
+        return  # An unfinished renewal has deleted the record.
+    cert = node.cert
+    if cert and node.is_good(cert):
+        yield found(
+            "cert_unknown_to_ca",
+            f"The certificate of {node.name}, serial {cert.serial}, works, but the CA has no record of it.",
+            certificate=cert.describe(),
+        )
 
 
 def remarks(node: PuppetNode) -> Findings:
     strays = node.config["stray_ssldirs"]
     if strays:
-        yield found(
-            "stray_ssldir", f"Besides {node.settings['ssldir']}, there are keys in {some(strays)}.", paths=strays
-        )
+        message = f"Besides {node.settings['ssldir']}, there are keys in {some(strays)}."
+        yield found("stray_ssldir", message, paths=strays)
     if node.disabled is not None:
-        yield found("agent_disabled", f"The agent is disabled: {node.disabled}", reason=node.disabled)
-    if node.settings["certificate_revocation"] == "false":
+        message = f"The agent is disabled: {node.disabled}"
+        yield found("agent_disabled", message, reason=node.disabled)
+    if not node.checks_revocation:
         yield found("revocation_check_off", "certificate_revocation is false.")
+
+
+def _cannot_compare_key(node: PuppetNode) -> bool:
+    return node.key.is_present and node.key.sha256 is None
 
 
 def _unexplained_refusal(node: PuppetNode) -> Findings:
     for handshake in node.handshakes:
         if handshake.client_certificate == "not_loaded" and node.key.fits(node.cert):
-            yield found("key_unusable", f"{node.key.path} fits the certificate, but OpenSSL cannot load the pair.")
+            message = f"{node.key.path} fits the certificate, but OpenSSL cannot load the pair."
+            yield found("key_unusable", message)
             return
-        if handshake.client_certificate == "refused" and node.record and not node.record.crls:
-            message = f"{handshake.address} refuses the node's certificate, and shows its CRL only to good clients."
-            yield found("evidence_incomplete", message, advice="Give the CA credential, so that the CRL can be read.")
-        elif handshake.client_certificate == "refused":
+        if handshake.client_certificate != "refused":
+            continue
+        if node.record and not node.record.crls:
+            yield found(
+                "evidence_incomplete",
+                f"{handshake.address} refuses the node's certificate, and shows its CRL only to good clients.",
+                advice="Give the CA credential, so that the CRL can be read.",
+            )
+        else:
             yield authority.refused_client(handshake)
 
 
 RULES: tuple[Callable[[PuppetNode], Findings], ...] = (
-    ca_answer_unusable,
-    server_name_mismatch,
-    server_cert_revoked,
-    ca_pin_mismatch,
-    ca_bundle_damaged,
-    ca_changed,
-    ca_bundle_outdated,
-    crl_unusable,
+    trust_rules.ca_answer_unusable,
+    trust_rules.server_name_mismatch,
+    trust_rules.server_cert_revoked,
+    trust_rules.ca_pin_mismatch,
+    trust_rules.ca_bundle_damaged,
+    trust_rules.ca_changed,
+    trust_rules.ca_bundle_outdated,
+    trust_rules.crl_unusable,
     local_pair,
     cert_wrong_issuer,
     cert_revoked,
@@ -305,9 +248,9 @@ RULES: tuple[Callable[[PuppetNode], Findings], ...] = (
     agent_rules.agent_silent,
 )
 RULES_WITH_POLICY: tuple[Callable[[PuppetNode, Policy], Findings], ...] = (
-    authority_lifetimes,
+    trust_rules.authority_lifetimes,
     certificate_dates,
-    crl_expiring,
+    trust_rules.crl_expiring,
     identity_rules.identity_drift,
     identity_rules.identity_renamed,
 )

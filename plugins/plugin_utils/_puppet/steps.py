@@ -18,9 +18,14 @@ _TRUST = {"localcacert": "the operator's CA bundle", "hostcrl": "a fresh CRL"}
 
 
 def ca_arguments(policy: Policy) -> dict[str, Any]:
-    names = ("ca_url", "ca_bundle", "ca_cert", "ca_key")
+    access = {
+        "ca_url": policy.puppet_ca_url,
+        "ca_bundle": policy.puppet_ca_bundle,
+        "ca_cert": policy.puppet_ca_cert,
+        "ca_key": policy.puppet_ca_key,
+    }
     # A CA that signs is slower than one that is only read.
-    return {**non_empty({name: getattr(policy, f"puppet_{name}") for name in names}), "timeout": 3 * policy.timeout}
+    return {**non_empty(access), "timeout": 3 * policy.timeout}
 
 
 def agent_arguments(policy: Policy) -> dict[str, Any]:
@@ -48,8 +53,12 @@ class CaSteps:
         return self._step("delete", message, fingerprint=request["fingerprint"], renews=False)
 
     def request(self, identity: Identity) -> Step:
-        message = f"Request a certificate for {self._name}"
-        return self._step("request", message, takes=("request", "key_sha256"), **identity.as_arguments())
+        return self._step(
+            "request",
+            f"Request a certificate for {self._name}",
+            takes=("request", "key_sha256"),
+            **identity.as_arguments(),
+        )
 
     def sign(self, identity: Identity, key_sha256: str | None) -> Step:
         """Without `key_sha256`, the key is the one that the node makes in this repair."""
@@ -63,9 +72,20 @@ class CaSteps:
         )
 
     def _step(
-        self, step: str, message: str, *, gives: Sequence[str] = (), takes: Sequence[str] = (), **more: Any
+        self,
+        step: str,
+        message: str,
+        *,
+        gives: Sequence[str] = (),
+        takes: Sequence[str] = (),
+        **more: Any,
     ) -> Step:
-        arguments = {"name": self._name, "access": ca_arguments(self._policy), "retires": self._retires, **more}
+        arguments = {
+            "name": self._name,
+            "access": ca_arguments(self._policy),
+            "retires": self._retires,
+            **more,
+        }
         return Step(step, "puppet", message, arguments, at_authority=True, gives=gives, takes=takes)
 
 
@@ -76,21 +96,35 @@ class NodeSteps:
         self._node, self._policy = node, policy
 
     def quarantine(
-        self, *, identity: Identity | None, previous: Certificate | None, staged_key: str | None, revokes: bool
+        self,
+        *,
+        identity: Identity | None,
+        previous: Certificate | None,
+        staged_key: str | None,
+        revokes: bool,
     ) -> Step:
-        """With `identity` it makes a key and a request. With `staged_key` it takes up an earlier repair's key."""
+        """Describe the first step of every repair.
+
+        With `identity`, the step makes a new key and a request.
+        With `staged_key`, it takes up the key of an earlier repair.
+        """
         node = self._node
         message = "Check that the repair can finish"
+        gives: Sequence[str] = ()
         if identity:
             message += ", and make a new key beside the agent's folder"
+            gives = ("key_sha256", "request")
+        ticket = None
+        if revokes and node.delegate:
+            ticket = node.delegate.ticket
         return self._step(
             "quarantine",
             message,
-            gives=("key_sha256", "request") if identity else (),
+            gives=gives,
             digests=node.digests,
-            identity=identity and identity.as_arguments(),
-            previous_certificate=previous and to_pem([previous.encoded]),
-            ticket=node.operator.ticket if node.operator and revokes else None,
+            identity=identity.as_arguments() if identity else None,
+            previous_certificate=to_pem([previous.encoded]) if previous else None,
+            ticket=ticket,
             staged_key=staged_key,
             hand_over=not node.request_may_be_secret,
         )
@@ -99,7 +133,7 @@ class NodeSteps:
         return self._step("request", f"Request a certificate for {self._node.name}")
 
     def fetch(self, certificate: Certificate | None) -> Step:
-        """Without `certificate`, it is the one that is signed in this repair."""
+        """Without `certificate`, the step takes the one that this repair has had signed."""
         message = "Put the CA's certificate beside the agent's folder"
         if certificate:
             return self._step("fetch", message, certificate=to_pem([certificate.encoded]))
@@ -107,11 +141,13 @@ class NodeSteps:
 
     def prove(self, staged: Sequence[str]) -> Step:
         message = "Have the agent's library prove the files with an authenticated request"
-        return self._step("prove", message, staged=list(staged), max_lag=int(self._policy.max_clock_skew) + 5)
+        max_lag = int(self._policy.max_clock_skew) + 5
+        return self._step("prove", message, staged=list(staged), max_lag=max_lag)
 
     def swap(self, staged: Sequence[str]) -> Step:
         what = "key and certificate" if "hostprivkey" in staged else "certificate"
-        return self._step("swap", f"Install the new {what}, and keep the old files", staged=list(staged))
+        message = f"Install the new {what}, and keep the old files"
+        return self._step("swap", message, staged=list(staged))
 
     def install_trust(self, staged: Sequence[str]) -> Step:
         message = f"Install {' and '.join(_TRUST[name] for name in staged)}"
@@ -121,17 +157,34 @@ class NodeSteps:
         return self._step("release", "Release the node")
 
     def _step(
-        self, step: str, message: str, *, gives: Sequence[str] = (), takes: Sequence[str] = (), **more: Any
+        self,
+        step: str,
+        message: str,
+        *,
+        gives: Sequence[str] = (),
+        takes: Sequence[str] = (),
+        **more: Any,
     ) -> Step:
         node, policy = self._node, self._policy
+        keylength = max(node.settings["keylength"], SHORTEST_RSA_KEY)
+        ca, handshake = None, node.ca_handshake
+        if handshake:
+            ca = {"host": handshake.host, "port": handshake.port, "has_proxy": bool(handshake.proxy)}
         arguments = {
-            "settings": {**node.settings, "keylength": max(node.settings["keylength"], SHORTEST_RSA_KEY)},
-            "ca": node.ca and {"host": node.ca.host, "port": node.ca.port, "has_proxy": bool(node.ca.proxy)},
-            "bundle": to_pem(each.encoded for each in node.authority_bundle),
+            "settings": {**node.settings, "keylength": keylength},
+            "ca": ca,
+            "bundle": to_pem(cert.encoded for cert in node.authority_bundle),
             "timeout": 3 * policy.timeout,
             "lock_timeout": policy.lock_timeout,
             **agent_arguments(policy),
             **more,
         }
-        takes = ("holder", "supersedes", *takes)
-        return Step(step, "puppet", message, arguments, gives=gives, takes=takes, cleanup=step == "release")
+        return Step(
+            step,
+            "puppet",
+            message,
+            arguments,
+            gives=gives,
+            takes=("holder", "supersedes", *takes),
+            cleanup=step == "release",
+        )

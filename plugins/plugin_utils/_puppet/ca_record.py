@@ -1,0 +1,91 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What a Puppet CA holds for one name, as the node or the delegate has read it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .._model.pki import Certificate, Crl, load_certificates
+
+
+@dataclass(frozen=True)
+class CaRecord:
+    certificate: Certificate | None
+    # A summary with name, key_sha256, fingerprint, alt_names and extensions.
+    request: Mapping[str, Any] | None
+    crls: tuple[Crl, ...]
+
+    @classmethod
+    def load(cls, raw: Mapping[str, Any], crl: Mapping[str, Any]) -> CaRecord | None:
+        """Return None if the record could not be read."""
+        if problem_with(raw, crl):
+            return None
+        certificates = load_certificates(raw["certificate"]["certificates"])
+        return cls(
+            certificate=certificates[0] if certificates else None,
+            request=raw["request"]["request"],
+            crls=tuple(map(Crl.load, crl["crls"] or ())),
+        )
+
+
+def problem_with(raw: Mapping[str, Any], crl: Mapping[str, Any]) -> str | None:
+    """Say why a record is unknown. A denied CRL is no reason, since a CA may keep it private."""
+    for part in (raw["certificate"], raw["request"]):
+        if part["state"] not in ("present", "missing"):
+            return part["problem"]
+    if crl["state"] == "failed":
+        return crl["problem"]
+    return None
+
+
+@dataclass(frozen=True)
+class DelegateReading:
+    """What the delegate read about one name over verified TLS, and what the operator trusts."""
+
+    bundle: tuple[Certificate, ...]
+    previous_bundle: tuple[Certificate, ...]
+    record: CaRecord | None
+    problem: str | None
+    # The steps that the CA would not let the delegate take.
+    denied: Sequence[str]
+    # The state that the CA gives the record. Only a delegate with a credential learns it.
+    status: str | None
+    # The node keeps this ticket, so that a later repair can tell that the revocation was ours.
+    ticket: Mapping[str, Any] | None
+    # The serials that an earlier repair of this node has revoked.
+    own_revocations: Sequence[str]
+    was_retired: bool
+    # Seconds since the server last heard from the name. Only a delegate on the CA host knows.
+    last_heard: int | None
+
+    @classmethod
+    def load(cls, answer: Mapping[str, Any] | None, name: str) -> DelegateReading | None:
+        if not answer or name not in answer.get("records", ()):
+            return None
+        raw, crl = answer["records"][name], answer["crl"]
+        return cls(
+            bundle=load_certificates(answer["bundle"]),
+            previous_bundle=load_certificates(answer["previous_bundle"]),
+            record=CaRecord.load(raw, crl),
+            problem=problem_with(raw, crl) or crl["problem"],
+            denied=raw["denied"],
+            status=raw["status"],
+            ticket=raw["ticket"],
+            own_revocations=raw["own_revocations"],
+            was_retired=raw["was_retired"],
+            last_heard=raw["last_heard"],
+        )
+
+    @property
+    def is_revoked(self) -> bool:
+        """Whether the certificate that the CA holds is revoked."""
+        if not self.record or not self.record.certificate:
+            return False
+        if self.status == "revoked":
+            return True
+        # The first CRL is that of the CA which answered.
+        crls = self.record.crls
+        return bool(crls) and self.record.certificate.serial in crls[0].revoked
