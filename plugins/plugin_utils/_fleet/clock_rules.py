@@ -14,7 +14,7 @@ _HOUR = 3600
 
 
 def skew(offset: Offset, windows: Iterable[Window], now: float, *, limit: float) -> Iterator[Finding]:
-    """`now` is the reference's time. An offset is an interval, and only its smallest size counts."""
+    """`now` is the reference's time. Only the smallest size that the offset can have counts."""
     if offset.seconds > 0:
         node_time, direction, seems = now + offset.at_least, "ahead of", "expired"
     else:

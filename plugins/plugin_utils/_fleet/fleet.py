@@ -269,7 +269,7 @@ class Fleet:
 
     @cached_property
     def _seen_working(self) -> dict[tuple[str, ...], list[str]]:
-        """By agent, authority and name, the other hosts that worked under it earlier in the play."""
+        """The other hosts that worked earlier in the play, by agent, authority and name."""
         seen = defaultdict(list)
         for host, identities in self._past.working.items():
             if host in self.hosts:
@@ -284,7 +284,12 @@ class Fleet:
             if other.host != policy.host and self._has_same_authority(other, policy, identity):
                 yield other.host
 
-    def _has_same_authority(self, other: Policy, policy: Policy, identity: Mapping[str, Any]) -> bool:
+    def _has_same_authority(
+        self,
+        other: Policy,
+        policy: Policy,
+        identity: Mapping[str, Any],
+    ) -> bool:
         """The other host's evidence decides where there is some, and otherwise the inventory."""
         agent = identity["agent"]
         authorities = []

@@ -25,7 +25,7 @@ class Agent(Protocol):
         """Return this agent's options of the module node_steps."""
 
     def load(self, given: AgentEvidence, /) -> object:
-        """Read the evidence into types. It raises if the evidence does not have the agreed shape."""
+        """Read the evidence into types, and raise if it does not have the agreed shape."""
 
     def diagnose(self, given: AgentEvidence, /) -> AgentDiagnosis:
         """Turn the evidence into findings and a plan."""
@@ -43,7 +43,7 @@ class Agent(Protocol):
         """Whether to ask the authority even when every host is healthy."""
 
     def lasting(self, answer: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the part of an answer that also serves the later batches of a play with `serial`."""
+        """Return the part of an answer that also serves a play's later `serial` batches."""
 
     def question(
         self,

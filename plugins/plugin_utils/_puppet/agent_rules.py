@@ -128,7 +128,7 @@ def _for_a_working_agent(node: PuppetNode, findings: list[Finding]) -> Findings:
 
 
 def _without_ca_answer(findings: list[Finding]) -> list[Finding]:
-    """The server has said what it makes of the node, so the status does not need the CA's record."""
+    """The server has accepted or rejected the node, so the CA's record is not needed."""
     return [finding for finding in findings if finding.code != "ca_answer_unusable"]
 
 

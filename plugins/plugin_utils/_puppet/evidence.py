@@ -10,7 +10,15 @@ from functools import cached_property
 from typing import Any
 
 from ...module_utils._puppet.conf import release_of
-from .._model.evidence import CertificateFile, File, Handshake, KeyFile, Offset, Window, delegates_time
+from .._model.evidence import (
+    CertificateFile,
+    File,
+    Handshake,
+    KeyFile,
+    Offset,
+    Window,
+    delegates_time,
+)
 from .._model.pki import Certificate, Crl, crl_of, issuers_of, load_certificate, load_certificates
 from .ca_record import CaRecord, DelegateReading, problem_with
 
@@ -179,7 +187,7 @@ class PuppetNode:
 
     @property
     def request_may_be_secret(self) -> bool:
-        """Whether csr_attributes.yaml may hold a challenge password, which is a custom attribute."""
+        """Whether csr_attributes.yaml may have a custom attribute, such as a challenge password."""
         file = self.extension_requests
         return bool(file["has_custom_attributes"]) or file["state"] not in ("ok", "missing")
 

@@ -151,7 +151,7 @@ def granted_facts(
 
 
 def asked_identity(node: PuppetNode, request: Mapping[str, Any] | None) -> Identity:
-    """Return what the node asks for in its pending request, and in its files, which may be newer."""
+    """Return what the node asks for in its pending request and in its possibly newer files."""
     extensions, alt_names = {}, []
     if request:
         extensions.update(request["extensions"])
@@ -219,10 +219,12 @@ def _gains(asked: Identity, old: Identity, wanted: Identity) -> Iterator[str]:
         objection = "nothing vouches for"
         if oid in wanted.extensions:
             objection = "differs from the vouched value"
-        yield (f"The node asks for {fact}, which {objection}. If that is right, add it to nodecert_puppet_extensions.")
+        advice = "If that is right, add it to nodecert_puppet_extensions."
+        yield f"The node asks for {fact}, which {objection}. {advice}"
     gained = ", ".join(sorted(asked.alt_names - wanted.alt_names))
     if gained:
-        yield f"The node asks for the alt names {gained}. If that is right, add them to nodecert_addresses."
+        advice = "If that is right, add them to nodecert_addresses."
+        yield f"The node asks for the alt names {gained}. {advice}"
 
 
 def _losses(

@@ -21,7 +21,14 @@ from .._model.steps import BUNDLE_FAULTS, Plan, Step
 from . import holds
 from .ca_record import DelegateReading
 from .evidence import PuppetNode
-from .identity import Identity, asked_identity, certificate_to_carry_over, covers, earlier_identities, vouched_identity
+from .identity import (
+    Identity,
+    asked_identity,
+    certificate_to_carry_over,
+    covers,
+    earlier_identities,
+    vouched_identity,
+)
 from .identity_rules import renews_itself
 from .retirement import plan_retirement
 from .steps import CaSteps, NodeSteps
@@ -133,7 +140,7 @@ class Planner:
         return self._enrol()
 
     def _resumes_with(self, at_ca: Certificate) -> bool:
-        """Whether the CA's certificate is one that an earlier repair had signed and not installed."""
+        """Whether an earlier repair got this certificate signed, and did not install it."""
         node = self._node
         if at_ca.key_sha256 not in node.staged_keys or node.key.fits(at_ca):
             return False
@@ -148,7 +155,7 @@ class Planner:
             return False
         if cert.key_sha256 in node.staged_keys:
             return True  # The repair that was cut short has made it.
-        # An agent that enrolled by itself, between two steps or after a rename, lacks its old facts.
+        # An agent that enrolled by itself, between two steps or after a rename, has lost facts.
         if cert == node.cert_at_ca and not covers(cert, self._previous):
             return False
         return not self._is_reissue() and not self._is_due(cert)
