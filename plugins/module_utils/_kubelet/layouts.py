@@ -122,8 +122,7 @@ def find_setup(params: Mapping[str, Any]) -> Setup | None:
     for flag, option in _OPTIONS.items():
         if params[option]:
             given[flag] = os.path.abspath(os.path.expanduser(params[option]))
-    # An empty option is passed on as it is, and matches no kubelet.
-    kubeconfig = given.get("kubeconfig", params["kubelet_kubeconfig"])
+    kubeconfig = given.get("kubeconfig")
     found = read_flags(kubeconfig)
     if "kubeconfig" in found.values:
         distribution, dummy = _layout(found.values["kubeconfig"])
