@@ -303,7 +303,10 @@ class Planner:
         if not name or not node.reaches_operators_ca:
             return []
         retirement = plan_retirement(name, self._policy, self._answer)
-        if retirement.steps:
+        if self._old_reading and not self._old_reading.record:
+            # The repair could neither carry the old name's facts over nor retire it.
+            plan.holds += retirement.holds
+        elif retirement.steps:
             plan.holds += retirement.holds
             plan.replaces_identity |= retirement.replaces_identity
             plan.other_names = [name]

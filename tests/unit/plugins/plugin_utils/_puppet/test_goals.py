@@ -133,6 +133,13 @@ def test_renamed_node_loses_no_trusted_fact_unless_the_inventory_drops_it(world,
     assert holds(Run(world, **variables)) == expected
 
 
+def test_rename_is_held_while_the_old_names_record_cannot_be_read(world):
+    enrolled(world).rename("db1")
+    world.ca.intercept = lambda call: (500, "Error") if "certificate/web1" in call.path else None
+    run = Run(world, previous_name="web1").repair()
+    assert (holds(run), run.failed) == (["ca_access_missing"], {"web1"})
+
+
 def test_certificate_that_the_ca_cannot_revoke_holds_a_forced_reenrolment(world):
     enrolled(world)
     (world.ca.cadir / "signed/web1.pem").unlink()
