@@ -49,7 +49,7 @@ def ask(
         return evidence
     handshakes = [evidence[name] for name in ("ca_handshake", "server_handshake") if evidence.get(name)]
     # Before 3.10, Python sees only the first certificate that a server sends, so Ruby fetches the rest.
-    incomplete_chains = []
+    incomplete_chains: list[dict[str, Any]] = []
     if sys.version_info < (3, 10):
         incomplete_chains = [each for each in handshakes if each["certificates"]]
     order = {
