@@ -32,8 +32,17 @@ _TRUTH = {
     "off": False,
     "0": False,
 }
-# An error never quotes these variables, since they may hold a password or a pre-shared key.
-_MAY_HOLD_SECRETS = ("puppet_settings", "puppet_extensions")
+# An error never quotes these variables, since they may hold a password or a pre-shared key, or by
+# mistake a file's content in place of its path.
+_MAY_HOLD_SECRETS = (
+    "puppet_settings",
+    "puppet_extensions",
+    "puppet_ca_cert",
+    "puppet_ca_key",
+    "kubeconfig",
+    "kubelet_kubeconfig",
+    "kubelet_bootstrap_kubeconfig",
+)
 
 
 class PolicyError(ValueError):
@@ -44,6 +53,13 @@ def _text(value: Any) -> str:
     if isinstance(value, bool) or not isinstance(value, (str, int, float)):
         raise PolicyError("must be a single text")
     return str(value).strip()
+
+
+def _path(value: Any) -> str:
+    """A later error would print a key or a kubeconfig that was given in place of its path."""
+    if isinstance(value, Mapping) or re.search(r'\n|-----BEGIN|\{\s*"', _text(value)):
+        raise PolicyError("must be the path of a file, and not its content")
+    return _text(value)
 
 
 def _keyword(value: Any) -> str:
@@ -241,25 +257,25 @@ class Policy:
 
     puppet_extensions: str | Mapping[str, str | None] = _variable(_extensions, {})
     puppet_ca_allows: tuple[str, ...] = _variable(_choices("alt_names", "authorization_extensions"), ())
-    puppet_previous_bundle: str | None = _variable(_text)
+    puppet_previous_bundle: str | None = _variable(_path)
     puppet_config: str | None = _variable(_text)
     puppet_settings: Mapping[str, Any] = _variable(_mapping, {})
     puppet_ca_url: str | None = _variable(_text)
-    puppet_ca_bundle: str | None = _variable(_text)
-    puppet_ca_cert: str | None = _variable(_text)
-    puppet_ca_key: str | None = _variable(_text)
+    puppet_ca_bundle: str | None = _variable(_path)
+    puppet_ca_cert: str | None = _variable(_path)
+    puppet_ca_key: str | None = _variable(_path)
 
-    kubeconfig: str | None = _variable(_text)
+    kubeconfig: str | None = _variable(_path)
     kube_context: str | None = _variable(_text)
     machine_namespace: str = _variable(_text, "openshift-machine-api")
     machine_wait: int = _variable(_count, 0)
     issue_timeout: int = _variable(_count, 60)
     kube_allow_unverified_tls: bool = _variable(_flag, False)
-    kubelet_kubeconfig: str | None = _variable(_text)
-    kubelet_bootstrap_kubeconfig: str | None = _variable(_text)
+    kubelet_kubeconfig: str | None = _variable(_path)
+    kubelet_bootstrap_kubeconfig: str | None = _variable(_path)
     kubelet_cert_dir: str | None = _variable(_text)
     kubelet_restart_command: str | None = _variable(_text)
-    kubelet_serving_bundle: str | None = _variable(_text)
+    kubelet_serving_bundle: str | None = _variable(_path)
     new_nodes: tuple[str, ...] = _variable(_names, ())
 
     max_clock_skew: float = _variable(_number, 60)

@@ -71,7 +71,9 @@ def cert_too_weak(node: PuppetNode) -> Findings:
     agent = node.agent or {}
     fails = agent.get("state") == "fails"
     agent_says_so = fails and _TOO_WEAK.search(agent["message"])
-    server_refuses = fails and node.is_refused
+    # A server also refuses a certificate that is revoked, however strong it is.
+    is_revoked = node.cert is not None and node.is_revoked(node.cert)
+    server_refuses = fails and node.is_refused and not is_revoked
     weakness = node.own_cert.weakness if node.own_cert else None
     if not weakness:
         if agent_says_so:

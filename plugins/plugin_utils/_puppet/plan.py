@@ -306,6 +306,7 @@ class Planner:
         if self._old_reading and not self._old_reading.record:
             # The repair could neither carry the old name's facts over nor retire it.
             plan.holds += retirement.holds
+            plan.is_wanted = True
         elif retirement.steps:
             plan.holds += retirement.holds
             plan.replaces_identity |= retirement.replaces_identity

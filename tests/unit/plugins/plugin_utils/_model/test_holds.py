@@ -70,6 +70,22 @@ def test_name_that_resembles_a_variable_is_doubted_but_not_refused(name, meant):
     assert doubt_about(name).endswith(f"Did you mean nodecert_{meant}?")
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("puppet_ca_key", "-----BEGIN PRIVATE KEY-----\nsecret\n-----END PRIVATE KEY-----"),
+        ("puppet_ca_key", "-----BEGIN PRIVATE KEY----- secret -----END PRIVATE KEY-----"),
+        ("kubeconfig", "users:\n- user: {token: secret}"),
+        ("kubeconfig", '{"token": "secret"}'),
+        ("kubeconfig", {"token": "secret"}),
+    ],
+)
+def test_content_in_place_of_a_path_is_refused_and_not_quoted(name, content):
+    with pytest.raises(PolicyError) as refusal:
+        Policy.parse("web1", {name: content})
+    assert str(refusal.value) == f"nodecert_{name} must be the path of a file, and not its content."
+
+
 def test_variables_and_results_are_not_doubted():
     assert [name for name in ("batch", "owner", "result", "report_copy_17") if doubt_about(name)] == []
 

@@ -140,6 +140,14 @@ def test_rename_is_held_while_the_old_names_record_cannot_be_read(world):
     assert (holds(run), run.failed) == (["ca_access_missing"], {"web1"})
 
 
+def test_node_that_works_under_its_new_name_fails_while_the_old_one_cannot_be_retired(world):
+    node = enrolled(world)
+    world.ca.issue("old1", pki.new_key())
+    world.ca.intercept = lambda call: (500, "Error") if "certificate/old1" in call.path else None
+    assert Run(world, previous_name="old1").repair().failed == {"web1"}
+    assert node.works
+
+
 def test_certificate_that_the_ca_cannot_revoke_holds_a_forced_reenrolment(world):
     enrolled(world)
     (world.ca.cadir / "signed/web1.pem").unlink()
