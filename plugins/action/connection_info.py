@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Run a module on a host and copy a file to it. Where that fails, find out why from the controller."""
+"""Run a module on a host and copy a file to it. If that fails, find out why."""
 
 from __future__ import annotations
 
@@ -20,16 +20,17 @@ from ansible.plugins.loader import connection_loader
 
 from ..plugin_utils._ansible import core_internals
 from ..plugin_utils._ansible.module_results import problem_of
-from ..plugin_utils._connection.causes import Check, Obstacle, summary
+from ..plugin_utils._connection.check import Check, Failure, Obstacle, reconcile, summary
 from ..plugin_utils._connection.ssh_check import ARGUMENT_OPTIONS, SshSettings, check_ssh
 from ..plugin_utils._connection.ssh_probe import HAS_PARAMIKO
-from ..plugin_utils._connection.trial import Failure, judged
 from ..plugin_utils._connection.winrm_check import HAS_PYWINRM, WinrmCheck
 
-# WinRM would get the same password, which may just have been refused, or was kept from a host that did not verify.
-_WITHHOLD_PASSWORD = ("login_refused", "login_not_checked", "host_key_unknown", "host_key_changed", "host_key_revoked")
+_BAD_HOST_KEY = ("host_key_unknown", "host_key_changed", "host_key_revoked")
+# After these, WinRM is not checked. It would get the same password, which SSH has just seen
+# refused, or has kept from a host that did not verify.
+_WITHHOLD_PASSWORD = ("login_refused", "login_not_checked", *_BAD_HOST_KEY)
 # After these, Ansible's own attempt could only fail too, or stop to ask a question.
-_FINAL = ("connection_settings_invalid", "host_key_unknown", "host_key_changed", "host_key_revoked")
+_SKIP_ATTEMPT = ("connection_settings_invalid", *_BAD_HOST_KEY)
 
 
 class ActionModule(ActionBase):
@@ -46,75 +47,87 @@ class ActionModule(ActionBase):
         return {**result, "changed": False, **summary(self._checks(task_vars or {}))}
 
     def _checks(self, variables: dict[str, Any]) -> dict[str, Check]:
-        """The host's own connection comes first."""
+        """Return the checks by transport, with the host's own transport first."""
         transport = self._connection.transport
         if transport == "winrm":
             check = self._check_winrm(self._connection)
-            return {"winrm": judged(check, self._try(variables)) if check.works else check}
+            if check.works:
+                check = reconcile(check, self._attempt(variables))
+            return {"winrm": check}
         if not isinstance(self._connection, ssh.Connection):
-            return {transport: judged(Check({}, variables={"ansible_connection": transport}), self._try(variables))}
-        checks = {"ssh": self._try_ssh(self._check_ssh(variables), variables)}
-        withholds = any(obstacle.code in _WITHHOLD_PASSWORD for obstacle in checks["ssh"].obstacles)
-        if not withholds and any(name.startswith("ansible_winrm_") for name in variables):
+            check = Check({}, variables={"ansible_connection": transport})
+            return {transport: reconcile(check, self._attempt(variables))}
+
+        check = self._check_ssh(variables)
+        if not check.has_any(_SKIP_ATTEMPT):
+            check = reconcile(check, self._attempt_over_ssh(check, variables))
+        checks = {"ssh": check}
+        has_winrm_variables = any(name.startswith("ansible_winrm_") for name in variables)
+        if has_winrm_variables and not check.has_any(_WITHHOLD_PASSWORD):
             checks["winrm"] = self._check_winrm(self._winrm_beside_ssh(variables))
         return checks
 
-    def _try_ssh(self, check: Check, variables: Mapping[str, Any]) -> Check:
-        connection, codes = self._connection, [obstacle.code for obstacle in check.obstacles]
-        if any(code in _FINAL for code in codes):
-            return check
+    def _attempt_over_ssh(self, check: Check, variables: Mapping[str, Any]) -> Failure | None:
+        connection = self._connection
         with tempfile.TemporaryDirectory() as scratch:
-            # ssh adds a new host key to the first of these files.
-            files = " ".join(f'"{path}"' for path in (f"{scratch}/known_hosts", *check.known_hosts_files))
-            options = [f"UserKnownHostsFile={files}", "UpdateHostKeys=no", "NumberOfPasswordPrompts=1"]
-            if check.has_spent_password:
-                # A wrong password costs one attempt. ssh may still log in with a key that paramiko cannot use.
-                options += ["PasswordAuthentication=no", "KbdInteractiveAuthentication=no"]
-            own = shlex.join(word for option in options for word in ("-o", option))
-            connection.set_option("ssh_args", f"{own} {connection.get_option('ssh_args') or ''}")
+            configured = connection.get_option("ssh_args") or ""
+            connection.set_option("ssh_args", f"{_harmless_ssh_args(check, scratch)} {configured}")
             connection.set_option("reconnection_retries", 0)
             # An earlier login, with other settings, must not stand in for this one.
             connection.set_option("control_path_dir", scratch)
-            if connection.has_option("windows_multiplexing"):
+            if _is_auto_ssh(connection):
                 connection.detect()
-            failure = self._try(variables)
+            failure = self._attempt(variables)
             with contextlib.suppress(AnsibleError):
                 ssh.Connection.reset(connection)
-        return judged(check, failure)
+        return failure
 
-    def _try(self, variables: Mapping[str, Any]) -> Failure | None:
-        """Through Ansible itself, with the host's own connection."""
-        connection, stage = self._connection, "module"
-        module, arguments = "ansible.builtin.ping", {}
-        if core_internals.is_windows(connection):
-            module, arguments = "nodecert.enrolment.win_examine", {"agents": list[str](), "gather": []}
-            core_internals.drop_posix_become(connection)
+    def _attempt(self, variables: Mapping[str, Any]) -> Failure | None:
+        """Run a module and copy a file through Ansible itself, with the host's own connection."""
+        return self._attempt_module(variables) or self._attempt_transfer()
+
+    def _attempt_module(self, variables: Mapping[str, Any]) -> Failure | None:
+        module = "ansible.builtin.ping"
+        arguments: dict[str, Any] = {}
+        if core_internals.is_windows(self._connection):
+            module = "nodecert.enrolment.win_examine"
+            arguments = {"agents": [], "gather": []}
+            core_internals.drop_posix_become(self._connection)
         try:
-            if problem := problem_of(self._execute_module(module, arguments, task_vars=dict(variables))):
-                return Failure(stage, problem)
-            stage, folder = "transfer", self._make_tmp_path()
+            result = self._execute_module(module, arguments, task_vars=dict(variables))
+        except AnsibleConnectionFailure as error:
+            return Failure("connection", str(error))
+        except AnsibleError as error:
+            return Failure("module", str(error))
+        problem = problem_of(result)
+        return Failure("module", problem) if problem else None
+
+    def _attempt_transfer(self) -> Failure | None:
+        try:
+            folder = self._make_tmp_path()
             try:
-                self._transfer_data(connection._shell.join_path(folder, "nodecert-check"), "nodecert")
+                path = self._connection._shell.join_path(folder, "nodecert-check")
+                self._transfer_data(path, "nodecert")
             finally:
                 self._remove_tmp_path(folder)
-        except AnsibleConnectionFailure as error:
-            return Failure("connection" if stage == "module" else stage, str(error))
         except AnsibleError as error:
-            return Failure(stage, str(error))
+            return Failure("transfer", str(error))
         return None
 
     def _check_ssh(self, variables: Mapping[str, Any]) -> Check:
         if not HAS_PARAMIKO:
-            raise AnsibleActionFail(missing_required_lib("paramiko", reason="for SSH, in version 3.2 or later"))
+            reason = "for SSH, in version 3.2 or later"
+            raise AnsibleActionFail(missing_required_lib("paramiko", reason=reason))
         connection = self._connection
         program = connection.get_option("ssh_executable")
         try:
-            command = [os.fsdecode(word) for word in ssh.Connection._build_command(connection, program, "ssh")]
+            # auto_ssh's own method would already have changed what is to be checked.
+            stock_command = ssh.Connection._build_command(connection, program, "ssh")
         except (AnsibleError, ValueError) as error:
-            return Check(
-                {"login": None}, [Obstacle("connection_settings_invalid", f"Ansible rejects its settings: {error}")]
-            )
-        auto_ssh = connection.has_option("windows_multiplexing")
+            message = f"Ansible rejects its settings: {error}"
+            return Check({"login": None}, [Obstacle("connection_settings_invalid", message)])
+        command = [os.fsdecode(word) for word in stock_command]
+        auto_ssh = _is_auto_ssh(connection)
         settings = SshSettings(
             command=command[command.index(program) :],
             name=str(connection.get_option("host") or self._play_context.remote_addr),
@@ -134,7 +147,7 @@ class ActionModule(ActionBase):
         return WinrmCheck(connection, timeout=self._play_context.timeout).run()
 
     def _winrm_beside_ssh(self, variables: dict[str, Any]) -> Any:
-        """The stock plugin with the host's variables, except for ansible_port, which is the SSH server's."""
+        """Return the stock winrm plugin with the host's variables, but not with its SSH port."""
         names = [name for name in variables if name.startswith("ansible_winrm_")]
         extras = {name: self._templar.template(variables[name]) for name in names}
         shared = {
@@ -144,7 +157,27 @@ class ActionModule(ActionBase):
             "ansible_port": 5985 if extras.get("ansible_winrm_scheme") == "http" else 5986,
         }
         connection = connection_loader.get("winrm", self._play_context)
-        own = constants.config.get_plugin_vars("connection", "winrm")
-        unlisted = {name: value for name, value in extras.items() if name not in own}
-        connection.set_options(var_options={**shared, **extras, "_extras": unlisted})
+        # Like Ansible, pass the variables that the plugin does not declare on to pywinrm.
+        declared = constants.config.get_plugin_vars("connection", "winrm")
+        undeclared = {name: value for name, value in extras.items() if name not in declared}
+        connection.set_options(var_options={**shared, **extras, "_extras": undeclared})
         return connection
+
+
+def _is_auto_ssh(connection: ssh.Connection) -> bool:
+    return connection.has_option("windows_multiplexing")
+
+
+def _harmless_ssh_args(check: Check, scratch: str) -> str:
+    """With these arguments, ssh neither changes known_hosts nor repeats a wrong password."""
+    # ssh adds a new host key to the first of these files.
+    files = [f"{scratch}/known_hosts", *check.known_hosts_files]
+    quoted = " ".join(f'"{path}"' for path in files)
+    settings = [f"UserKnownHostsFile={quoted}", "UpdateHostKeys=no", "NumberOfPasswordPrompts=1"]
+    if check.was_password_refused:
+        # ssh may still log in with a key that paramiko cannot use.
+        settings.extend(["PasswordAuthentication=no", "KbdInteractiveAuthentication=no"])
+    words = []
+    for setting in settings:
+        words.extend(["-o", setting])
+    return shlex.join(words)

@@ -14,109 +14,184 @@ from typing import Any
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.report_policy import ReportPolicies
 from ..plugin_utils._ansible.variables import plain
+from ..plugin_utils._fleet.host import HostDiagnosis
 from ..plugin_utils._model.settings import Policy
 from ..plugin_utils._report import handover, outcome, text
-from ..plugin_utils._report.connection import connection_entry
-from ..plugin_utils._report.document import document, fleet_entries, host_entries
+from ..plugin_utils._report.document import connection_entry, document, fleet_entries, host_entries
 from ..plugin_utils._report.files import RENDERERS
 from ..plugin_utils._report.merge import join_batches
 
-_REPAIRING = ("repair", "decommission")
+Entries = Mapping[str, Mapping[str, Any]]
+
+_PLAYBOOKS_THAT_REPAIR = ("repair", "decommission")
 
 
 class ActionModule(Action):
+    """This action prints nothing and fails no host. It leaves a note for `conclude`, which does."""
+
     _requires_connection = False
     # With `of_role`, nothing is written or printed, and a host fails unless it is enrolled.
     argument_spec = {"of_role": {"type": "bool", "default": False}}
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        repairs = arguments["of_role"] or self.playbook in _REPAIRING
-        judged = self._judge(repairs=repairs)
-        retired = sorted(name for name, entry in judged.items() if entry["done"] and not entry["plan"])
+        repairs = arguments["of_role"] or self.playbook in _PLAYBOOKS_THAT_REPAIR
+        batch = self._judge_batch(repairs=repairs)
+        finished = [name for name, entry in batch.items() if entry["done"] and not entry["plan"]]
+        # The role reads this only after a decommission, in which a finished name is a retired one.
+        retired = sorted(finished)
         if arguments["of_role"]:
-            failures = {host: outcome.reasons_not_enrolled(each, dry_run=self.dry_run) for host, each in judged.items()}
-            self.state.notes.put("conclusion", {"events": [], "failures": failures, "problems": [], "copy": None})
+            self._require_enrolment(batch)
             return {"retired": retired}
         if self.playbook == "check_connection":
             self._collect_connections()
+        return {**self._report(batch, repairs=repairs), "retired": retired}
 
-        batches = [findings for dummy, findings in self.state.fleet_findings.items()]
-        hosts, findings = join_batches(dict(self.state.entries.items()), batches)
-        # Under `serial`, the hosts of earlier batches have been failed or passed already.
-        concerned = hosts if self.playbook else {host: hosts[host] for host in judged}
-        policies = ReportPolicies(self)
-        policy = policies.of(self.host if self.host in hosts else min(hosts, default=self.host))
-        kind = self.playbook or ("repair" if any(entry["done"] for entry in hosts.values()) else "diagnose")
-        report = document(hosts, findings, policy, playbook=kind, now=time.time(), dry_run=self.dry_run)
-        result = {"summary": report["summary"], "artifacts": handover.artifacts(report), "copies": []}
-        failures = {
-            host: outcome.reasons_to_fail(entry, policies.of(host).fail_on, repairs=repairs, dry_run=self.dry_run)
-            for host, entry in concerned.items()
-        }
-        conclusion: dict[str, Any] = {
-            "events": text.events(report, result["artifacts"]),
-            "failures": failures,
-            "problems": self._problems(report, policy, any(failures.values())),
-            "copy": None,
-        }
-        folder = Path(os.path.expanduser(policy.report_dir)).absolute()
-        try:
-            _write(folder, report)
-        except OSError as error:
-            conclusion["problems"].insert(
-                0, f"Cannot write the report to {folder}: {error.strerror}. Set nodecert_report_dir."
-            )
-        else:
-            conclusion["events"].append(f"Report: {folder / 'report.html'}")
-            if policy.report_host:
-                conclusion["copy"] = self._order_copy(folder, report, policy, result)
-        self.state.notes.put("conclusion", conclusion)
-        return {**result, "retired": retired}
-
-    def _judge(self, *, repairs: bool) -> dict[str, dict[str, Any]]:
-        """Keep the entries of this use's hosts for the play."""
+    def _judge_batch(self, *, repairs: bool) -> Entries:
+        """Return the entries of this batch's hosts, and keep them for the rest of the play."""
         fleet = self.fleet(repairs=repairs)
         entries = host_entries(fleet, self.state.entries.get)
         for host, entry in entries.items():
             self.state.entries.put(host, entry)
-            working = [each.identity for each in fleet.hosts[host].agents if each.works and each.identity]
             if not self.playbook:
-                self.state.working.put(host, [[each["agent"], each["authority"], each["name"]] for each in working])
+                self.state.working.put(host, _working_identities(fleet.hosts[host]))
         if entries:
             self.state.fleet_findings.put(f"batch of {min(entries)}", fleet_entries(fleet))
         return entries
+
+    def _require_enrolment(self, batch: Entries) -> None:
+        failures = {}
+        for host, entry in batch.items():
+            failures[host] = outcome.reasons_not_enrolled(entry, dry_run=self.dry_run)
+        conclusion: dict[str, Any] = {
+            "events": [],
+            "failures": failures,
+            "problems": [],
+            "copy": None,
+        }
+        self.state.notes.put("conclusion", conclusion)
 
     def _collect_connections(self) -> None:
         hostvars = self.task_vars["hostvars"]
         # An implicit localhost is in no group.
         for host in map(str, {*self.task_vars["groups"]["all"], self.host}):
-            if result := hostvars.raw_get(host).get("_nodecert_way_in"):
+            result = hostvars.raw_get(host).get("_nodecert_way_in")
+            if result:
                 self.state.entries.put(host, connection_entry(plain(result)))
 
-    def _problems(self, report: Mapping[str, Any], policy: Policy, has_failures: bool) -> list[str]:
-        """What fails the run and is no host's fault."""
+    def _report(self, batch: Entries, *, repairs: bool) -> dict[str, Any]:
+        """Write the report of all hosts that the play has judged so far."""
+        findings_by_batch = [findings for dummy, findings in self.state.fleet_findings.items()]
+        hosts, findings = join_batches(dict(self.state.entries.items()), findings_by_batch)
+        policies = ReportPolicies(self)
+        policy = policies.of(self._host_with_report_settings(hosts))
+        playbook = self._playbook_name(hosts)
+        report = document(
+            hosts,
+            findings,
+            policy,
+            playbook=playbook,
+            now=time.time(),
+            dry_run=self.dry_run,
+        )
+        result = {
+            "summary": report["summary"],
+            "artifacts": handover.artifacts(report),
+            "copies": [],
+        }
+
+        failures = {}
+        # Under `serial`, a role has already failed or passed the hosts of earlier batches.
+        undecided = hosts if self.playbook else batch
+        for host in undecided:
+            fail_on = policies.of(host).fail_on
+            failures[host] = outcome.reasons_to_fail(
+                hosts[host],
+                fail_on,
+                repairs=repairs,
+                dry_run=self.dry_run,
+            )
+        events = text.events(report, result["artifacts"])
+        problems = self._problems(report, policy, has_failures=any(failures.values()))
+
+        copy = None
+        folder = Path(os.path.expanduser(policy.report_dir)).absolute()
+        try:
+            _write(folder, report)
+        except OSError as error:
+            problem = f"Cannot write the report to {folder}: {error.strerror}."
+            problems.insert(0, f"{problem} Set nodecert_report_dir.")
+        else:
+            events.append(f"Report: {folder / 'report.html'}")
+            if policy.report_host:
+                copy = self._order_copy(folder, report, policy, result)
+        conclusion = {"events": events, "failures": failures, "problems": problems, "copy": copy}
+        self.state.notes.put("conclusion", conclusion)
+        return result
+
+    def _host_with_report_settings(self, hosts: Entries) -> str:
+        """A run writes one report, so one host's variables must say where it goes."""
+        if self.host in hosts:
+            return self.host
+        return min(hosts, default=self.host)
+
+    def _playbook_name(self, hosts: Entries) -> str:
+        """In the user's own play, the report is named after what the roles have done."""
+        if self.playbook:
+            return self.playbook
+        if any(entry["done"] for entry in hosts.values()):
+            return "repair"
+        return "diagnose"
+
+    def _problems(self, report: Mapping[str, Any], policy: Policy, *, has_failures: bool) -> list[str]:
+        """Return what fails the run although it is no host's fault."""
         problems = outcome.fleet_reasons(report["fleet"], policy.fail_on)
         statuses = {entry["status"] for entry in report["hosts"].values()}
-        # A cluster without requests is in order, and a later batch may still have agents.
-        may_be_empty = self.playbook == "approve_csrs" or "never" in policy.fail_on or not self.is_last_batch
-        if not statuses - {"unreachable", "no_agent"} and not has_failures and not may_be_empty:
+        judged_no_host = statuses <= {"unreachable", "no_agent"}
+        if judged_no_host and not has_failures and self._must_judge_a_host(policy):
             problems.append(
                 "No host was judged. Check the inventory, nodecert_hosts and --limit, and that the hosts have an agent."
             )
         return problems
 
-    def _order_copy(self, folder: Path, report: Mapping[str, Any], policy: Policy, result: dict[str, Any]) -> str:
-        """Add to the result what the next tasks need for the copy, and say where it will be."""
+    def _must_judge_a_host(self, policy: Policy) -> bool:
+        # A cluster without requests is in order.
+        if self.playbook == "approve_csrs" or "never" in policy.fail_on:
+            return False
+        # A later batch may still have hosts with an agent.
+        return self.is_last_batch
+
+    def _order_copy(
+        self,
+        folder: Path,
+        report: Mapping[str, Any],
+        policy: Policy,
+        result: dict[str, Any],
+    ) -> str:
+        """Add to the result what the next tasks need for the copy, and return where it will be."""
         # Slices run at the same time, and artifacts of the same name overwrite each other.
         job = str(self.variable("awx_job_id") or secrets.token_hex(4))
-        name = "-".join([report["generated"].replace(":", ""), report["playbook"], job])
-        host, target = policy.report_host, f"{policy.report_host_dir.rstrip('/')}/{name}/"
-        result["copies"] = [{"host": host, "src": str(folder / each), "dest": target} for each in RENDERERS]
-        result["artifacts"][f"nodecert_report_copy_{job}"] = {"host": host, "path": f"{target}report.json"}
+        timestamp = report["generated"].replace(":", "")
+        host = policy.report_host
+        target = f"{policy.report_host_dir.rstrip('/')}/{timestamp}-{report['playbook']}-{job}/"
+        for name in RENDERERS:
+            result["copies"].append({"host": host, "src": str(folder / name), "dest": target})
+        artifact = {"host": host, "path": f"{target}report.json"}
+        result["artifacts"][f"nodecert_report_copy_{job}"] = artifact
         return f"{host}:{target}"
 
 
+def _working_identities(diagnosis: HostDiagnosis) -> list[list[str]]:
+    """A later batch must not take a name under which this host works."""
+    identities = []
+    for agent in diagnosis.agents:
+        identity = agent.identity
+        if agent.works and identity:
+            identities.append([identity["agent"], identity["authority"], identity["name"]])
+    return identities
+
+
 def _write(folder: Path, report: dict[str, Any]) -> None:
+    """Each file is renamed into place, so that a reader never sees half of one."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, render in RENDERERS.items():
         partial = folder / f".{name}.{os.getpid()}"

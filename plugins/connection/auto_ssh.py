@@ -11,20 +11,23 @@ version_added: 0.1.0
 author: nodecert.enrolment maintainers (@nodecert)
 description:
   - A drop-in for P(ansible.builtin.ssh#connection), with all of its options and variables.
-  - Once a run, it asks each host for its default shell. A POSIX host is then treated as the stock plugin treats it.
+  - Once in a run, it probes each host's default shell with one C(echo) command. For a POSIX host it then changes
+    nothing.
   - For a Windows host it selects the C(cmd) or C(powershell) shell and PowerShell modules, and turns off multiplexing
     and compression for C(ssh), C(sftp) and C(scp), whatever the arguments or C(ssh_config) say.
 notes:
-  - A declared C(ansible_shell_type) is trusted, and saves the question. With a password and C(ssh_askpass) it is still
-    asked, so that a wrong password costs one attempt.
-  - On Windows, a request to become C(root) by any method other than C(runas) is left out.
-  - Run with C(-vvv) to see what was detected and changed.
+  - If you set C(ansible_shell_type), the plugin uses it and does not probe the host's shell. The exception is a host
+    whose password goes through C(ssh_askpass). That host is still probed, so that a wrong password costs one attempt.
+  - On Windows, the plugin skips a request to become C(root), unless the become method is C(runas).
+  - Run with C(-vvv) to see which shell the plugin detected, and what it changed.
 extends_documentation_fragment:
   - nodecert.enrolment._stock_ssh
   - ansible.builtin.connection_pipelining
 options:
   windows_multiplexing:
-    description: Leave multiplexing as it is configured for Windows hosts too. Compression stays off.
+    description:
+      - With V(true), a Windows host keeps the multiplexing that C(ssh_args) or C(ssh_config) asks for.
+      - With V(false), the plugin turns multiplexing off for Windows hosts. Compression is off for them either way.
     type: bool
     default: false
     ini:
@@ -55,12 +58,12 @@ from ..plugin_utils._connection.arguments import (
     overridden,
 )
 from ..plugin_utils._connection.quoting import quotable
-from ..plugin_utils._connection.shells import QUESTION, WINDOWS_SHELLS, ShellMemo, shell_that_answered
+from ..plugin_utils._connection.shells import SHELL_PROBE, WINDOWS_SHELLS, ShellCache, shell_that_answered
 
 display = Display()
 core_internals.reuse_stock_options(__name__, DOCUMENTATION)
 
-# The options that decide which machine and account a command reaches.
+# These options decide which machine and account a command reaches.
 ROUTE = ("port", "remote_user", "ssh_executable", "ssh_args", "ssh_common_args", "ssh_extra_args")
 SSH_FAILED = 255
 LOGGED_IN = re.compile(r"^(?:.*: )?Authenticated to ", re.MULTILINE)
@@ -70,7 +73,10 @@ DEBUG_LINE = re.compile(rb"^debug\d: .*\n", re.MULTILINE)
 
 
 class LoginDropped(AnsibleAuthenticationFailure):
-    """The server hung up after a successful login. The stock plugin does not retry this class of failure."""
+    """The server hung up after a successful login.
+
+    This is an authentication failure only so that the stock plugin does not retry it.
+    """
 
 
 class OtherMethodNeeded(AnsibleAuthenticationFailure):
@@ -78,16 +84,20 @@ class OtherMethodNeeded(AnsibleAuthenticationFailure):
 
 
 class Connection(ssh.Connection):
-    """`transport` stays "ssh", since core words its errors by it."""
+    """`transport` stays "ssh", since ansible-core chooses its error messages by it."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._overrides: tuple[Override, ...] = ()
         self._failure: AnsibleError | None = None
-        self._shell_declared = self._waits_for_host = False
+        self._shell_declared = False
+        self._waits_for_host = False
 
     def set_options(self, task_keys: Any = None, var_options: Any = None, direct: Any = None) -> None:
-        """Detect here: in __init__ the options are unknown, and by _connect the module has been chosen."""
+        """Detect the shell as soon as the options are known.
+
+        __init__ does not have them yet, and by _connect Ansible has already chosen the module.
+        """
         super().set_options(task_keys=task_keys, var_options=var_options, direct=direct)
         self.host = self.get_option("host") or self._play_context.remote_addr
         task = task_keys or {}
@@ -97,21 +107,26 @@ class Connection(ssh.Connection):
         self._shell_declared = bool(self._play_context.shell)
         if self._shell_declared:
             self._adopt(core_internals.shell_family(self), source="declared")
-        elif known := self._memo.recall():
-            self._adopt(known, source="detected earlier")
+        else:
+            cached = self._shell_cache.get()
+            if cached:
+                self._adopt(cached, source="detected earlier")
+                return
+        if self._waits_for_host or not self._must_probe:
             return
-        if self._must_ask and not self._waits_for_host and core_internals.needs_connection(task):
+        if core_internals.needs_connection(task):
             self.detect()
 
     def detect(self) -> None:
-        """Adjust to the host's shell. An action that declares no need of a connection calls this before it uses one.
+        """Probe the host's shell, and adjust to it.
 
+        An action that declares no need of a connection must call this before it uses one.
         A failure is kept for the first use of the connection, which is where Ansible expects it.
         """
-        if self._failure or not self._must_ask:
+        if self._failure or not self._must_probe:
             return
         try:
-            shell = self._memo.recall_or(self._ask_for_shell)
+            shell = self._shell_cache.get_or_probe(self._probe_shell)
             if not self._shell_declared:
                 self._adopt(shell, source="detected")
         except AnsibleError as failure:
@@ -119,9 +134,10 @@ class Connection(ssh.Connection):
 
     def reset(self) -> None:
         super().reset()
-        self._memo.forget()
-        failed, self._failure = self._failure, None
-        if failed or self._waits_for_host:
+        self._shell_cache.clear()
+        had_failed = self._failure is not None
+        self._failure = None
+        if had_failed or self._waits_for_host:
             self.detect()
 
     def _connect(self) -> Connection:
@@ -135,43 +151,50 @@ class Connection(ssh.Connection):
 
     @property
     def _repeats_password(self) -> bool:
-        """Unlike sshpass, the askpass mechanism repeats a wrong password for each method that the server offers."""
-        askpass = self.has_option("password_mechanism") and self.get_option("password_mechanism") == "ssh_askpass"
-        return askpass and self._has_password and not self.get_option("pkcs11_provider")
+        """Unlike sshpass, ssh_askpass repeats a wrong password for each method of the server."""
+        if not self.has_option("password_mechanism"):
+            return False
+        if self.get_option("password_mechanism") != "ssh_askpass":
+            return False
+        return self._has_password and not self.get_option("pkcs11_provider")
 
     @property
-    def _must_ask(self) -> bool:
-        """The question also tries the password, by one method only."""
+    def _must_probe(self) -> bool:
+        """The probe also serves to try the password, by one method only."""
         return not self._shell_declared or self._repeats_password
 
     @property
-    def _memo(self) -> ShellMemo:
-        return ShellMemo(core_internals.run_folder(), route=[self.host, *map(self.get_option, ROUTE)])
+    def _shell_cache(self) -> ShellCache:
+        route = [self.host, *map(self.get_option, ROUTE)]
+        return ShellCache(core_internals.run_folder(), route=route)
 
-    def _ask_for_shell(self) -> str:
-        """Ask as the stock plugin would, so that a POSIX host's tasks share this login."""
+    def _probe_shell(self) -> str:
+        """Log in as the stock plugin would, so that a POSIX host's tasks share this login."""
         try:
-            shell, logged_in = self._ask_as_configured()
+            shell, logged_in = self._probe_as_configured()
         except LoginDropped:
-            display.vvv("auto_ssh: the login was dropped; asking without multiplexing and compression", host=self.host)
-            return self._ask(NO_MULTIPLEXING, NO_COMPRESSION)[0]
+            message = "auto_ssh: the login was dropped; asking without multiplexing and compression"
+            display.vvv(message, host=self.host)
+            shell, dummy = self._probe(NO_MULTIPLEXING, NO_COMPRESSION)
+            return shell
         if shell in WINDOWS_SHELLS and logged_in:
-            # The question's own control master would linger unused, or pass on its compression.
+            # The probe's own control master would linger unused, or pass on its compression.
             super().reset()
         return shell
 
-    def _ask_as_configured(self) -> tuple[str, bool]:
+    def _probe_as_configured(self) -> tuple[str, bool]:
         if self._repeats_password:
             with contextlib.suppress(OtherMethodNeeded):
-                return self._ask(ONE_PASSWORD_METHOD)
-        return self._ask(REPORT_LOGIN)
+                return self._probe(ONE_PASSWORD_METHOD)
+        return self._probe(REPORT_LOGIN)
 
-    def _ask(self, *overrides: Override) -> tuple[str, bool]:
-        """Return the shell, and whether asking took a new login."""
+    def _probe(self, *overrides: Override) -> tuple[str, bool]:
+        """Return the shell, and whether the probe took a new login."""
         declared = self._overrides if self._shell_declared else ()
         self._overrides = (*declared, *overrides)
         try:
-            command = self._build_command(self.get_option("ssh_executable"), "ssh", self.host, QUESTION)
+            program = self.get_option("ssh_executable")
+            command = self._build_command(program, "ssh", self.host, SHELL_PROBE)
             dummy, stdout, stderr = self._run(command, None, sudoable=False)
         finally:
             self._overrides = declared
@@ -183,22 +206,33 @@ class Connection(ssh.Connection):
             return
         core_internals.use_windows_shell(self, shell)
         if self.get_option("windows_multiplexing"):
-            self._overrides, changes = (NO_COMPRESSION,), "compression off"
+            self._overrides = (NO_COMPRESSION,)
+            changes = "compression off"
         else:
-            self._overrides, changes = (NO_MULTIPLEXING, NO_COMPRESSION), "multiplexing and compression off"
-        # Any other account is left to fail: the task must not run as somebody else than it asked for.
-        if self.become and self.become.name != "runas" and self._play_context.become_user in (None, "root"):
+            self._overrides = (NO_MULTIPLEXING, NO_COMPRESSION)
+            changes = "multiplexing and compression off"
+        if self._becomes_posix_root:
             changes += f", {self.become.name} left out"
             self.set_become_plugin(None)
-        display.vvv(f"auto_ssh: Windows with {shell}, {source}; PowerShell modules, {changes}", host=self.host)
+        message = f"auto_ssh: Windows with {shell}, {source}; PowerShell modules, {changes}"
+        display.vvv(message, host=self.host)
+
+    @property
+    def _becomes_posix_root(self) -> bool:
+        """A task that asks for another account is left to fail, and not run as the wrong user."""
+        if not self.become or self.become.name == "runas":
+            return False
+        return self._play_context.become_user in (None, "root")
 
     def _build_command(self, binary: str, subsystem: str, *other_args: bytes | str) -> list[bytes]:
         command = super()._build_command(binary, subsystem, *other_args)
         if self._overrides:
             # sshpass may come before the program.
-            options = slice(command.index(os.fsencode(binary)) + 1, len(command) - len(other_args))
-            words = [os.fsdecode(word) for word in command[options]]
-            command[options] = map(os.fsencode, overridden(words, program=subsystem, overrides=self._overrides))
+            start = command.index(os.fsencode(binary)) + 1
+            end = len(command) - len(other_args)
+            options = [os.fsdecode(word) for word in command[start:end]]
+            options = overridden(options, program=subsystem, overrides=self._overrides)
+            command[start:end] = map(os.fsencode, options)
         return command
 
     def _bare_run(self, *args: Any, **kwargs: Any) -> tuple[int, bytes, bytes]:
@@ -214,16 +248,20 @@ class Connection(ssh.Connection):
         return returncode, stdout, stderr
 
     def _stop_pointless_retries(self, stderr: str) -> None:
-        """Retries, and the fall-back from sftp to scp, would each offer a refused password again."""
-        if refusal := REFUSED.search(stderr):
-            # The line names the user and host, which may be a jump host's.
-            said = quotable(stderr[: refusal.end()].rpartition("\n")[2])
-            if ONE_PASSWORD_METHOD in self._overrides and not PASSWORD_REFUSED.search(stderr):
-                raise OtherMethodNeeded(said)
-            if self._has_password:
-                takes_password = "password" in refusal[0] or "keyboard-interactive" in refusal[0]
-                cause = "Invalid/incorrect password" if takes_password else "The login was refused"
-                self._failure = AnsibleAuthenticationFailure(f"{cause}: {said}")
-                raise self._failure
-        elif {REPORT_LOGIN, ONE_PASSWORD_METHOD} & set(self._overrides) and LOGGED_IN.search(stderr):
-            raise LoginDropped("The server dropped the login.")
+        """Each retry, and the fall-back from sftp to scp, would offer a refused password again."""
+        refusal = REFUSED.search(stderr)
+        if not refusal:
+            logs_login = REPORT_LOGIN in self._overrides or ONE_PASSWORD_METHOD in self._overrides
+            if logs_login and LOGGED_IN.search(stderr):
+                raise LoginDropped("The server dropped the login.")
+            return
+
+        # The line names the user and host, which may be a jump host's.
+        line = quotable(stderr[: refusal.end()].rpartition("\n")[2])
+        if ONE_PASSWORD_METHOD in self._overrides and not PASSWORD_REFUSED.search(stderr):
+            raise OtherMethodNeeded(line)
+        if self._has_password:
+            takes_password = "password" in refusal[0] or "keyboard-interactive" in refusal[0]
+            cause = "Invalid/incorrect password" if takes_password else "The login was refused"
+            self._failure = AnsibleAuthenticationFailure(f"{cause}: {line}")
+            raise self._failure

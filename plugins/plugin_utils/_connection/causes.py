@@ -4,155 +4,215 @@
 
 from __future__ import annotations
 
-import socket
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
-
 from .._model.catalogue import Kind
-from .quoting import quotable
 
 
 def _cause(code: str, title: str, explanation: str, advice: str, *, status: str = "unreachable") -> Kind:
-    return Kind(code, "error" if status == "unreachable" else "warning", title, explanation, advice, status=status)
+    severity = "error" if status == "unreachable" else "warning"
+    return Kind(code, severity, title, explanation, advice, status=status)
 
 
-# In the order in which a connection meets them.
-# fmt: off
+# The causes are in the order in which a connection meets them.
 _CAUSES = (
-    _cause("connection_settings_invalid", "The connection settings are invalid",
-           "Ansible, ssh or pywinrm rejects them before it dials.",
-           "Correct the host's connection variables or ssh_config."),
-    _cause("address_unresolved", "The name does not resolve", "The controller finds no address for it.",
-           "Correct ansible_host, or add the name to DNS."),
-    _cause("port_closed", "The port is closed", "The host answers, but nothing listens there.",
-           "Start the service on the host, or correct ansible_port."),
-    _cause("port_unreachable", "The port does not answer", "The connection times out, or there is no route.",
-           "Check that the host is up, and the routes and firewalls on the way to it."),
-    _cause("proxy_failed", "The proxy fails", "The jump host or proxy gives no connection to the host.",
-           "Make sure that the jump host lets you in without a prompt, and can reach the host."),
-    _cause("not_ssh", "The port speaks no SSH", "It accepts the connection, but sends no SSH banner.",
-           "Correct ansible_port or ansible_connection. If both are right, the server is turning this address away."),
-    _cause("key_exchange_failed", "The SSH key exchange fails", "The two sides share no algorithm, or one hangs up.",
-           "Run ssh -vv to see what each side offers."),
-    _cause("host_key_unknown", "The host key is unknown", "It is not in known_hosts, so no login was tried.",
-           "Compare the fingerprint with the host's own, then add the key to known_hosts."),
-    _cause("host_key_changed", "The host key has changed", "known_hosts has another, so no login was tried.",
-           "If the host was rebuilt, compare the fingerprint with its own and replace the known_hosts entry."),
-    _cause("host_key_revoked", "The host key is revoked", "known_hosts marks it so, and no login was tried.",
-           "Give the host a new key."),
-    _cause("key_file_too_open", "ssh ignores the private key", "Others may read or write the file.",
-           "Run `chmod 600` on it. On a Windows drive under WSL that has no effect, so copy the key to ~/.ssh."),
-    _cause("login_refused", "The SSH login is refused", "The check stopped there, so as not to lock the account.",
-           "Check the user, and the key or password. Windows reads an administrator's keys only from "
-           "%ProgramData%\\ssh\\administrators_authorized_keys, which must be UTF-8 and open to SYSTEM and "
-           "Administrators alone. A server that knows only ssh-rsa signatures needs "
-           "`-o PubkeyAcceptedAlgorithms=+ssh-rsa` in ansible_ssh_extra_args."),
-    _cause("login_not_checked", "The SSH login fails, and cannot be explained",
-           "ssh is set to log in by a means that paramiko lacks, and Ansible's own login failed.",
-           "Log in with `ssh -vv` to see which methods are tried."),
-    _cause("login_dropped", "The server hangs up at the login", "It does so even without compression.",
-           "Read the SSH server's log on the host."),
-    _cause("shell_unusable", "The account runs no command", "The login works, but its shell gives no answer.",
-           "Give the account a working shell, and check that its password has not expired."),
-    _cause("default_shell_unsupported", "The default shell of Windows is a POSIX shell",
-           "With Git Bash or Cygwin there, Ansible takes the host for Linux, and its PowerShell modules cannot run.",
-           "On the host, run `Remove-ItemProperty HKLM:\\SOFTWARE\\OpenSSH DefaultShell` in PowerShell, which "
-           "brings cmd back. Or connect over WinRM."),
-    _cause("auto_ssh_bypassed", "The inventory turns auto_ssh off",
-           "ansible_connection outranks the connection that a playbook or ansible.cfg names.",
-           "Change the line `ansible_connection: ssh` to `ansible_connection: nodecert.enrolment.auto_ssh`."),
-    _cause("compression_dropped", "The server drops compressed logins",
-           "Ansible asks for compression by default, and then says: Failed to connect to new control master.",
-           "Turn off compression for this host. nodecert.enrolment.auto_ssh does so for Windows."),
-    _cause("second_session_dropped", "The server drops multiplexed sessions",
-           "Ansible runs every task over one connection by default.",
-           "Turn off multiplexing for this host. nodecert.enrolment.auto_ssh does so for Windows."),
-    _cause("shell_type_wrong", "The shell type does not fit the host",
-           "The stock plugin words its commands for ansible_shell_type, which must be the server's default shell.",
-           "Set ansible_shell_type for this host alone, or leave it unset and use nodecert.enrolment.auto_ssh."),
-    _cause("profile_prints_text", "The shell's profile prints text",
-           "The text gets into file transfers, which then fail with: Received message too long.",
-           "Remove the output from the profile (`$PROFILE` in PowerShell, ~/.bashrc elsewhere), or print it only in "
-           "an interactive session."),
-    _cause("sftp_unavailable", "The server offers no SFTP", "Ansible tries it first to send a file.",
-           "Enable the sftp subsystem in the host's sshd_config, or choose another transfer method."),
-    _cause("not_winrm", "The endpoint is not WinRM", "The port is open, but does not ask for a login at that URL.",
-           "Correct ansible_port, ansible_winrm_scheme or ansible_winrm_path."),
-    _cause("winrm_certificate_untrusted", "WinRM's certificate does not verify", "No login was tried.",
-           "Point ansible_winrm_ca_trust_path at the issuer's certificate, and connect by a name that the "
-           "certificate has."),
-    _cause("winrm_transport_not_offered", "WinRM does not offer the login method", "No login was tried.",
-           "Set ansible_winrm_transport to a method that the host offers."),
-    _cause("winrm_login_refused", "The WinRM login is refused",
-           "The check stopped there, so as not to lock the account.",
-           "Check the user and password. Basic authentication needs a local account, and HTTPS."),
-    _cause("winrm_shell_failed", "WinRM opens no shell", "The login was not refused, but no command can run.",
-           "Check that the account may use remote shells, and that the transport's library is installed."),
-    _cause("powershell_not_found", "PowerShell is not on the PATH", "Ansible starts every Windows module with it.",
-           "Add %SystemRoot%\\System32\\WindowsPowerShell\\v1.0 to the system's PATH, and restart the service sshd "
-           "or WinRM."),
-    _cause("connection_failed", "Ansible cannot connect", "No other cause explains it. The message quotes Ansible.",
-           "Run the ping or win_ping module with -vvvv to see more."),
-    _cause("module_failed", "No module runs", "Ansible logs in, but its simplest module fails.",
-           "The message quotes Ansible. Check Python or PowerShell on the host, and the become settings."),
-    _cause("file_copy_failed", "No file can be copied", "Modules run, but a file does not reach the host.",
-           "The message quotes Ansible. Check the host's SFTP subsystem, and its temporary folder."),
-    _cause("check_failed", "The check could not run", "The controller lacks a library or the connection plugin.",
-           "The message says what is lacking.", status="unknown"),
+    _cause(
+        "connection_settings_invalid",
+        "The connection settings are invalid",
+        "Ansible, ssh or pywinrm rejects them before it dials.",
+        "Correct the host's connection variables or ssh_config.",
+    ),
+    _cause(
+        "address_unresolved",
+        "The name does not resolve",
+        "The controller finds no address for it.",
+        "Correct ansible_host, or add the name to DNS.",
+    ),
+    _cause(
+        "port_closed",
+        "The port is closed",
+        "The host answers, but nothing listens there.",
+        "Start the service on the host, or correct ansible_port.",
+    ),
+    _cause(
+        "port_unreachable",
+        "The port does not answer",
+        "The connection times out, or there is no route.",
+        "Check that the host is up, and the routes and firewalls on the way to it.",
+    ),
+    _cause(
+        "proxy_failed",
+        "The proxy fails",
+        "The jump host or proxy gives no connection to the host.",
+        "Make sure that the jump host lets you in without a prompt, and can reach the host.",
+    ),
+    _cause(
+        "not_ssh",
+        "The port speaks no SSH",
+        "It accepts the connection, but sends no SSH banner.",
+        "Correct ansible_port or ansible_connection. If both are right, the server is turning this address away.",
+    ),
+    _cause(
+        "key_exchange_failed",
+        "The SSH key exchange fails",
+        "The two sides share no algorithm, or one hangs up.",
+        "Run ssh -vv to see what each side offers.",
+    ),
+    _cause(
+        "host_key_unknown",
+        "The host key is unknown",
+        "It is not in known_hosts, so no login was tried.",
+        "Compare the fingerprint with the host's own, then add the key to known_hosts.",
+    ),
+    _cause(
+        "host_key_changed",
+        "The host key has changed",
+        "known_hosts has another, so no login was tried.",
+        "If the host was rebuilt, compare the fingerprint with its own and replace the known_hosts entry.",
+    ),
+    _cause(
+        "host_key_revoked",
+        "The host key is revoked",
+        "known_hosts marks it so, and no login was tried.",
+        "Give the host a new key.",
+    ),
+    _cause(
+        "key_file_too_open",
+        "ssh ignores the private key",
+        "Others may read or write the file.",
+        "Run `chmod 600` on it. On a Windows drive under WSL that has no effect, so copy the key to ~/.ssh.",
+    ),
+    _cause(
+        "login_refused",
+        "The SSH login is refused",
+        "The check stopped there, so as not to lock the account.",
+        "Check the user, and the key or password. Windows reads an administrator's keys only "
+        "from %ProgramData%\\ssh\\administrators_authorized_keys, which must be UTF-8 and open to "
+        "SYSTEM and Administrators alone. A server that knows only ssh-rsa signatures needs `-o "
+        "PubkeyAcceptedAlgorithms=+ssh-rsa` in ansible_ssh_extra_args.",
+    ),
+    _cause(
+        "login_not_checked",
+        "The SSH login fails, and cannot be explained",
+        "ssh is set to log in by a means that paramiko lacks, and Ansible's own login failed.",
+        "Log in with `ssh -vv` to see which methods are tried.",
+    ),
+    _cause(
+        "login_dropped",
+        "The server hangs up at the login",
+        "It does so even without compression.",
+        "Read the SSH server's log on the host.",
+    ),
+    _cause(
+        "shell_unusable",
+        "The account runs no command",
+        "The login works, but its shell gives no answer.",
+        "Give the account a working shell, and check that its password has not expired.",
+    ),
+    _cause(
+        "default_shell_unsupported",
+        "The default shell of Windows is a POSIX shell",
+        "With Git Bash or Cygwin there, Ansible takes the host for Linux, and its PowerShell modules cannot run.",
+        "On the host, run `Remove-ItemProperty HKLM:\\SOFTWARE\\OpenSSH DefaultShell` in "
+        "PowerShell, which brings cmd back. Or connect over WinRM.",
+    ),
+    _cause(
+        "auto_ssh_bypassed",
+        "The inventory turns auto_ssh off",
+        "ansible_connection outranks the connection that a playbook or ansible.cfg names.",
+        "Change the line `ansible_connection: ssh` to `ansible_connection: nodecert.enrolment.auto_ssh`.",
+    ),
+    _cause(
+        "compression_dropped",
+        "The server drops compressed logins",
+        "Ansible asks for compression by default, and then says: Failed to connect to new control master.",
+        "Turn off compression for this host. nodecert.enrolment.auto_ssh does so for Windows.",
+    ),
+    _cause(
+        "second_session_dropped",
+        "The server drops multiplexed sessions",
+        "Ansible runs every task over one connection by default.",
+        "Turn off multiplexing for this host. nodecert.enrolment.auto_ssh does so for Windows.",
+    ),
+    _cause(
+        "shell_type_wrong",
+        "The shell type does not fit the host",
+        "The stock plugin words its commands for ansible_shell_type, which must be the server's default shell.",
+        "Set ansible_shell_type for this host alone, or leave it unset and use nodecert.enrolment.auto_ssh.",
+    ),
+    _cause(
+        "profile_prints_text",
+        "The shell's profile prints text",
+        "The text gets into file transfers, which then fail with: Received message too long.",
+        "Remove the output from the profile (`$PROFILE` in PowerShell, ~/.bashrc elsewhere), or "
+        "print it only in an interactive session.",
+    ),
+    _cause(
+        "sftp_unavailable",
+        "The server offers no SFTP",
+        "Ansible tries it first to send a file.",
+        "Enable the sftp subsystem in the host's sshd_config, or choose another transfer method.",
+    ),
+    _cause(
+        "not_winrm",
+        "The endpoint is not WinRM",
+        "The port is open, but does not ask for a login at that URL.",
+        "Correct ansible_port, ansible_winrm_scheme or ansible_winrm_path.",
+    ),
+    _cause(
+        "winrm_certificate_untrusted",
+        "WinRM's certificate does not verify",
+        "No login was tried.",
+        "Point ansible_winrm_ca_trust_path at the issuer's certificate, and connect by a name "
+        "that the certificate has.",
+    ),
+    _cause(
+        "winrm_transport_not_offered",
+        "WinRM does not offer the login method",
+        "No login was tried.",
+        "Set ansible_winrm_transport to a method that the host offers.",
+    ),
+    _cause(
+        "winrm_login_refused",
+        "The WinRM login is refused",
+        "The check stopped there, so as not to lock the account.",
+        "Check the user and password. Basic authentication needs a local account, and HTTPS.",
+    ),
+    _cause(
+        "winrm_shell_failed",
+        "WinRM opens no shell",
+        "The login was not refused, but no command can run.",
+        "Check that the account may use remote shells, and that the transport's library is installed.",
+    ),
+    _cause(
+        "powershell_not_found",
+        "PowerShell is not on the PATH",
+        "Ansible starts every Windows module with it.",
+        "Add %SystemRoot%\\System32\\WindowsPowerShell\\v1.0 to the system's PATH, and restart the "
+        "service sshd or WinRM.",
+    ),
+    _cause(
+        "connection_failed",
+        "Ansible cannot connect",
+        "No other cause explains it. The message quotes Ansible.",
+        "Run the ping or win_ping module with -vvvv to see more.",
+    ),
+    _cause(
+        "module_failed",
+        "No module runs",
+        "Ansible logs in, but its simplest module fails.",
+        "The message quotes Ansible. Check Python or PowerShell on the host, and the become settings.",
+    ),
+    _cause(
+        "file_copy_failed",
+        "No file can be copied",
+        "Modules run, but a file does not reach the host.",
+        "The message quotes Ansible. Check the host's SFTP subsystem, and its temporary folder.",
+    ),
+    _cause(
+        "check_failed",
+        "The check could not run",
+        "The controller lacks a library or the connection plugin.",
+        "The message says what is lacking.",
+        status="unknown",
+    ),
 )
-# fmt: on
 CAUSES = {kind.code: kind for kind in _CAUSES}
-
-
-class Obstacle(Exception):
-    """Something that stands in Ansible's way. Raised when the check itself can go no further."""
-
-    def __init__(self, code: str, message: str, *, blocks: bool = True) -> None:
-        super().__init__(message)
-        self.code = code
-        self.message = message
-        # False if the host's present connection and variables get round it.
-        self.blocks = blocks
-
-    def as_dict(self) -> dict[str, Any]:
-        return {"code": self.code, "message": self.message, "advice": CAUSES[self.code].advice, "blocks": self.blocks}
-
-
-@dataclass
-class Check:
-    """One way in: what was seen, what stands in the way, and the variables that the stock plugin needs."""
-
-    seen: dict[str, Any]
-    obstacles: list[Obstacle] = field(default_factory=list)
-    variables: dict[str, Any] = field(default_factory=dict)
-    # Whether the server has refused the host's password.
-    has_spent_password: bool = False
-    known_hosts_files: list[str] = field(default_factory=list)
-
-    @property
-    def works(self) -> bool:
-        return not any(obstacle.blocks for obstacle in self.obstacles)
-
-
-def dial_obstacle(error: BaseException, *, host: str, port: int) -> Obstacle:
-    if isinstance(error, (socket.gaierror, UnicodeError)):
-        return Obstacle("address_unresolved", f"The controller cannot resolve the name {host}.")
-    if isinstance(error, ConnectionRefusedError):
-        return Obstacle("port_closed", f"Nothing listens on port {port} of {host}.")
-    return Obstacle("port_unreachable", f"Port {port} of {host} does not answer: {quotable(error)}.")
-
-
-def summary(checks: Mapping[str, Check]) -> dict[str, Any]:
-    """The result of connection_info. The first check is of the connection that the host is set to use."""
-    (name, own), *others = checks.items()
-    problems = [obstacle.as_dict() for obstacle in sorted(own.obstacles, key=lambda obstacle: not obstacle.blocks)]
-    problems += [{**obstacle.as_dict(), "blocks": False} for way, check in others for obstacle in check.obstacles]
-    return {
-        "reachable": own.works,
-        "cause": problems[0]["code"] if problems else None,
-        "msg": problems[0]["message"] if problems else f"The {name} connection works.",
-        "problems": problems,
-        "variables": own.variables or next((check.variables for way, check in others if check.works), {}),
-        **{way: check.seen for way, check in checks.items() if way in ("ssh", "winrm")},
-    }

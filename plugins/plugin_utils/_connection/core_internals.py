@@ -1,6 +1,9 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""What auto_ssh needs of ansible-core beyond the ssh plugin's own methods. Tested on every supported core."""
+"""What auto_ssh needs of ansible-core beyond the ssh plugin's own methods.
+
+These are private parts of ansible-core, so the tests run them on every supported release.
+"""
 
 from __future__ import annotations
 
@@ -18,24 +21,26 @@ WINDOWS_TRAITS = (
     "module_implementation_preferences",
     "allow_executable",
 )
-# These never connect, but do not say so.
+# These actions never connect, but do not say so.
 OFFLINE_ACTIONS = ("meta", "pause")
 
 
 def run_folder() -> str:
-    """Private to this run, shared by its forks, and removed when it ends."""
+    """Return a folder that only this run and its forks use, and that is removed when it ends."""
     return constants.DEFAULT_LOCAL_TMP
 
 
 def reuse_stock_options(plugin: str, documentation: str) -> None:
-    """Spare each task the parsing of the stock options, which a playbook run has parsed before it forks."""
-    if stock := constants.config.get_configuration_definitions("connection", "ssh"):
+    """Spare each task the parsing of the stock options, which a playbook run has already parsed."""
+    config = constants.config
+    stock = config.get_configuration_definitions("connection", "ssh")
+    if stock:
         own = yaml.load(documentation, getattr(yaml, "CSafeLoader", yaml.SafeLoader))["options"]
-        constants.config.initialize_plugin_configuration_definitions("connection", plugin, {**stock, **own})
+        config.initialize_plugin_configuration_definitions("connection", plugin, {**stock, **own})
 
 
 def waits_for_host(task: Mapping[str, Any]) -> bool:
-    """This action resets the connection before each try, which would waste an earlier login."""
+    """wait_for_connection resets the connection before each try, which wastes an earlier login."""
     return _builtin_name(task) == "wait_for_connection"
 
 
@@ -45,10 +50,12 @@ def needs_connection(task: Mapping[str, Any]) -> bool:
         return True
     if _builtin_name(task) in OFFLINE_ACTIONS:
         return False
-    name = module_loader.find_plugin_with_context(name, collection_list=collections).action_plugin or name
-    if not action_loader.has_plugin(name, collection_list=collections):
+    module = module_loader.find_plugin_with_context(name, collection_list=collections)
+    action_name = module.action_plugin or name
+    if not action_loader.has_plugin(action_name, collection_list=collections):
         return True
-    return getattr(action_loader.get(name, class_only=True, collection_list=collections), "_requires_connection", True)
+    action = action_loader.get(action_name, class_only=True, collection_list=collections)
+    return getattr(action, "_requires_connection", True)
 
 
 def shell_family(connection: ssh.Connection) -> str:
@@ -56,11 +63,13 @@ def shell_family(connection: ssh.Connection) -> str:
 
 
 def use_windows_shell(connection: ssh.Connection, shell: str) -> None:
-    """Leave the connection as the stock constructor does when ansible_shell_type names this shell."""
+    """Set the connection up as the stock constructor does if ansible_shell_type is this shell."""
     if getattr(connection._shell, "_IS_WINDOWS", False) and shell_family(connection) == shell:
         return
-    model = vars(ssh.Connection(connection._play_context, shell=get_shell_plugin(shell_type=shell)))
-    vars(connection).update({name: model[name] for name in ("_shell", *WINDOWS_TRAITS) if name in model})
+    model = ssh.Connection(connection._play_context, shell=get_shell_plugin(shell_type=shell))
+    for name in ("_shell", *WINDOWS_TRAITS):
+        if name in vars(model):
+            vars(connection)[name] = vars(model)[name]
 
 
 def _builtin_name(task: Mapping[str, Any]) -> str:

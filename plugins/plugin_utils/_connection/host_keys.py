@@ -12,16 +12,23 @@ import tempfile
 from typing import NamedTuple
 
 from .arguments import NO_MULTIPLEXING, Override, overridden
-from .causes import Obstacle
+from .check import Obstacle
 from .ssh_route import Route
 
 ONLY_VERIFY = Override(
-    ("LogLevel=DEBUG1", "StrictHostKeyChecking=yes", "UpdateHostKeys=no", "PreferredAuthentications=none"),
+    (
+        "LogLevel=DEBUG1",
+        "StrictHostKeyChecking=yes",
+        "UpdateHostKeys=no",
+        "PreferredAuthentications=none",
+    ),
     ssh_flags="qvyE",
 )
 
 
 class Entry(NamedTuple):
+    """A line of known_hosts. The marker is empty, @revoked or @cert-authority."""
+
     marker: str
     algorithm: str
     key: str
@@ -36,27 +43,29 @@ class HostKey(NamedTuple):
 class KnownHosts:
     def __init__(self, route: Route) -> None:
         self._route = route
-        self._name = route.setting("hostkeyalias") or (
-            route.host if route.port == 22 else f"[{route.host}]:{route.port}"
-        )
-        files = f"{route.setting('userknownhostsfile')} {route.setting('globalknownhostsfile')}".split()
-        self._files = [path for path in map(route.path, files) if os.path.isfile(path)]
-        self._entries = self._look_up(self._name)
+        self._name = _name_in_known_hosts(route)
+        self._entries: list[Entry] = []
+        for setting in ("userknownhostsfile", "globalknownhostsfile"):
+            for path in map(route.path, route.setting(setting).split()):
+                if os.path.isfile(path):
+                    self._entries.extend(_look_up(self._name, path))
 
     @property
     def algorithms(self) -> set[str]:
         return {entry.algorithm for entry in self._entries if not entry.marker}
 
     def status(self, offered: HostKey) -> str:
-        """One of known, revoked, changed and unknown."""
+        """Return known, revoked, changed or unknown."""
         markers = {entry.marker for entry in self._entries if entry.key == offered.key}
         if "@revoked" in markers:
             return "revoked"
-        if "" in markers and not self._route.setting("revokedhostkeys"):
+        is_listed = "" in markers
+        if is_listed and not self._route.setting("revokedhostkeys"):
             return "known"
         if self._ssh_verifies(offered):
             return "known"
-        if "" in markers:
+        if is_listed:
+            # ssh refuses a listed key only if RevokedHostKeys has it.
             return "revoked"
         return "changed" if self.algorithms else "unknown"
 
@@ -72,19 +81,11 @@ class KnownHosts:
             return Obstacle("host_key_unknown", f"{subject} is not in known_hosts.")
         return None
 
-    def _look_up(self, name: str) -> list[Entry]:
-        """ssh-keygen knows hashed names, wildcards and negations."""
-        entries = []
-        for path in self._files:
-            found = subprocess.run(["ssh-keygen", "-F", name, "-f", path], capture_output=True, check=False)
-            for words in map(str.split, os.fsdecode(found.stdout).splitlines()):
-                marker = words.pop(0) if words and words[0].startswith("@") else ""
-                if len(words) >= 3 and not words[0].startswith("#"):
-                    entries.append(Entry(marker, words[1], words[2]))
-        return entries
-
     def _ssh_verifies(self, offered: HostKey) -> bool:
-        """Certificates, DNS records, key commands and revocation lists are left to ssh, which offers no credential."""
+        """Ask ssh, which also knows certificates, DNS records, key commands and revocation lists.
+
+        It offers no credential here.
+        """
         program, *options = self._route.command
         with tempfile.NamedTemporaryFile("r", errors="replace") as log:
             options = overridden(options, program="ssh", overrides=(ONLY_VERIFY, NO_MULTIPLEXING))
@@ -97,7 +98,33 @@ class KnownHosts:
                     timeout=3 * self._route.timeout,
                     check=False,
                 )
-            said = log.read()
-        same_key = rf"^debug1: Server host (key|certificate): \S+ {re.escape(offered.fingerprint)}\b"
+            debug_output = log.read()
+        fingerprint = re.escape(offered.fingerprint)
+        same_key = rf"^debug1: Server host (key|certificate): \S+ {fingerprint}\b"
+        if not re.search(same_key, debug_output, re.MULTILINE):
+            return False
         # ssh takes up the session's keys only once it has accepted the host's.
-        return all(re.search(line, said, re.MULTILINE) for line in (same_key, r"^debug1: SSH2_MSG_NEWKEYS sent"))
+        return bool(re.search(r"^debug1: SSH2_MSG_NEWKEYS sent", debug_output, re.MULTILINE))
+
+
+def _name_in_known_hosts(route: Route) -> str:
+    alias = route.setting("hostkeyalias")
+    if alias:
+        return alias
+    if route.port == 22:
+        return route.host
+    return f"[{route.host}]:{route.port}"
+
+
+def _look_up(name: str, path: str) -> list[Entry]:
+    """ssh-keygen does the search, since it knows hashed names, wildcards and negations."""
+    search = subprocess.run(["ssh-keygen", "-F", name, "-f", path], capture_output=True, check=False)
+    entries = []
+    for line in os.fsdecode(search.stdout).splitlines():
+        words = line.split()
+        marker = ""
+        if words and words[0].startswith("@"):
+            marker = words.pop(0)
+        if len(words) >= 3 and not words[0].startswith("#"):
+            entries.append(Entry(marker, algorithm=words[1], key=words[2]))
+    return entries

@@ -10,38 +10,42 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 # Each Windows shell expands only its own form of the variable, and a POSIX shell neither.
-QUESTION = "echo cmd=%OS% powershell=$env:OS"
+SHELL_PROBE = "echo cmd=%OS% powershell=$env:OS"
 WINDOWS_SHELLS = ("cmd", "powershell")
 POSIX = "posix"
 
 
 def shell_that_answered(output: bytes) -> str:
-    """Anything that is not Windows counts as POSIX, and so is treated as the stock plugin treats it."""
-    return next((shell for shell in WINDOWS_SHELLS if f"{shell}=Windows_NT".encode() in output), POSIX)
+    """Any shell that is not one of Windows counts as POSIX, for which auto_ssh changes nothing."""
+    for shell in WINDOWS_SHELLS:
+        if f"{shell}=Windows_NT".encode() in output:
+            return shell
+    return POSIX
 
 
-class ShellMemo:
+class ShellCache:
     """One host's shell, kept in a file because every task runs in a fork of its own."""
 
     def __init__(self, folder: str, *, route: Iterable[object]) -> None:
         digest = hashlib.sha256(repr([str(part) for part in route]).encode()).hexdigest()
         self._path = Path(folder, f"auto_ssh-{digest}")
 
-    def recall(self) -> str | None:
+    def get(self) -> str | None:
         try:
             return self._path.read_text() or None
         except FileNotFoundError:
             return None
 
-    def recall_or(self, ask: Callable[[], str]) -> str:
-        """Of many forks that are delegated to one host, one asks and the others wait."""
-        with self._path.open("a+") as memo:
-            fcntl.flock(memo, fcntl.LOCK_EX)
-            memo.seek(0)
-            if not (shell := memo.read()):
-                shell = ask()
-                memo.write(shell)
+    def get_or_probe(self, probe: Callable[[], str]) -> str:
+        """If many forks are delegated to one host, one probes it and the others wait."""
+        with self._path.open("a+") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            file.seek(0)
+            shell = file.read()
+            if not shell:
+                shell = probe()
+                file.write(shell)
             return shell
 
-    def forget(self) -> None:
+    def clear(self) -> None:
         self._path.unlink(missing_ok=True)

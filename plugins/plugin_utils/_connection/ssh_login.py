@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Log in through paramiko with the credentials that ssh would offer, and a password at most once."""
+"""Log in through paramiko as ssh would, but offer a password at most once per login."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils._node import programs
-from .causes import Obstacle
+from .check import Obstacle
 from .quoting import quotable
 from .ssh_route import Route
 
@@ -29,7 +29,8 @@ with contextlib.suppress(ImportError):
         paramiko.pkey.UnknownKeyType,
     )
 
-SERVICE_REQUEST = 5
+SSH_MSG_SERVICE_REQUEST = 5
+# Each authentication method, with the ssh_config keyword that turns it on.
 ALLOWED_BY = {
     "publickey": "pubkeyauthentication",
     "password": "passwordauthentication",
@@ -54,9 +55,11 @@ class Credentials:
         self._tried: list[str] = []
         self._unreadable: list[str] = []
         self.has_sent_password = False
-        # The keys that ssh ignores, each with its mode.
+        # ssh ignores these key files, for the mode that each has.
         self.too_open: dict[str, int] = {}
-        self._keys = list(self._find_keys()) if self._allows("publickey") else []
+        self._keys: list[paramiko.PKey] = []
+        if self._allows("publickey"):
+            self._keys = list(self._find_keys())
 
     def log_in(self, transport: paramiko.Transport) -> str:
         """Return the method that completed the login."""
@@ -67,10 +70,10 @@ class Credentials:
             self._offer_credentials(transport)
         if transport.auth_handler and transport.auth_handler.is_authenticated():
             return self._method
-        if lacking := ", ".join(dict.fromkeys(self._means_left_to_ssh())):
-            raise Obstacle(
-                "login_not_checked", f"ssh may log in by {lacking}, which this check cannot. {self._refusal()}"
-            )
+        untried = ", ".join(dict.fromkeys(self._means_that_only_ssh_has()))
+        if untried:
+            message = f"ssh may log in by {untried}, which this check cannot. {self._refusal()}"
+            raise Obstacle("login_not_checked", message)
         raise Obstacle("login_refused", self._refusal())
 
     def _offer_credentials(self, transport: paramiko.Transport) -> None:
@@ -78,79 +81,111 @@ class Credentials:
             self._offered = transport.auth_none(self._route.user)
         except paramiko.BadAuthenticationType as refusal:
             self._offered = list(refusal.allowed_types)
-        for key in self._keys if "publickey" in self._offered else ():
-            self._method = "publickey"
-            self._tried.append(f"key {key.fingerprint}")
-            with contextlib.suppress(paramiko.AuthenticationException):
-                # The answer is the methods that must follow: none, unless the server wants a second factor.
-                self._offered = transport.auth_publickey(self._route.user, key)
-                # Later logins must not add the refused keys to the server's count again.
-                self._keys = [key]
-                break
-        else:
-            self._keys = []
-        if self.password and transport.is_active() and (method := self._password_method(self._offered)):
+        accepted_key = self._offer_keys(transport)
+        # Later logins must not add the refused keys to the server's count of failures again.
+        self._keys = [] if accepted_key is None else [accepted_key]
+
+        if not self.password or not transport.is_active():
+            return
+        method = self._password_method()
+        if method:
             self._method = method
             self._tried.append("the password")
             self.has_sent_password = True
             self._send_password(transport, method, self.password)
 
+    def _offer_keys(self, transport: paramiko.Transport) -> paramiko.PKey | None:
+        """Return the first key that the server accepts."""
+        if "publickey" not in self._offered:
+            return None
+        for key in self._keys:
+            self._method = "publickey"
+            self._tried.append(f"key {key.fingerprint}")
+            with contextlib.suppress(paramiko.AuthenticationException):
+                # The server answers with the methods that must follow, if it wants a second factor.
+                self._offered = transport.auth_publickey(self._route.user, key)
+                return key
+        return None
+
     def _allows(self, method: str) -> bool:
         preferred = self._route.setting("preferredauthentications") or method
         return method in preferred.split(",") and bool(self._route.setting(ALLOWED_BY[method]))
 
-    def _password_method(self, offered: list[str]) -> str | None:
-        return next(
-            (name for name in ("password", "keyboard-interactive") if name in offered and self._allows(name)), None
-        )
+    def _password_method(self) -> str | None:
+        for method in ("password", "keyboard-interactive"):
+            if method in self._offered and self._allows(method):
+                return method
+        return None
 
     def _send_password(self, transport: paramiko.Transport, method: str, password: str) -> None:
         if method == "password":
             transport.auth_password(self._route.user, password, fallback=False)
             return
-        answers = iter([password])
-        transport.auth_interactive(
-            self._route.user,
-            lambda title, text, prompts: [next(answers, "") if not echo else "" for prompt, echo in prompts],
-        )
+        unsent = [password]
 
-    def _means_left_to_ssh(self) -> Iterator[str]:
-        """Those that the server offers and ssh would try."""
-        usable = [method for method in self._offered if method in ALLOWED_BY and self._allows(method)]
-        yield from ("GSSAPI" for method in usable if method.startswith("gssapi") and _has_kerberos_ticket())
-        yield from ("HostbasedAuthentication" for method in usable if method == "hostbased")
-        if "publickey" in usable:
-            yield from (name for name in ("CertificateFile", "PKCS11Provider") if self._route.setting(name.lower()))
-            files = self._route.settings.get("identityfile", ())
-            yield from (f"the key {name}" for name in files if not self._route.can_expand(name))
+        def answer(title: str, instructions: str, prompts: list[tuple[str, bool]]) -> list[str]:
+            """Only the first prompt for hidden input gets the password."""
+            answers = []
+            for dummy, is_echoed in prompts:
+                if unsent and not is_echoed:
+                    answers.append(unsent.pop())
+                else:
+                    answers.append("")
+            return answers
+
+        transport.auth_interactive(self._route.user, answer)
+
+    def _means_that_only_ssh_has(self) -> Iterator[str]:
+        """Yield the ways to log in that the server offers and ssh would try, but paramiko lacks."""
+        usable = [name for name in self._offered if name in ALLOWED_BY and self._allows(name)]
+        if any(method.startswith("gssapi") for method in usable) and _has_kerberos_ticket():
+            yield "GSSAPI"
+        if "hostbased" in usable:
+            yield "HostbasedAuthentication"
+        if "publickey" not in usable:
+            return
+        for keyword in ("CertificateFile", "PKCS11Provider"):
+            if self._route.setting(keyword.lower()):
+                yield keyword
+        for name in self._route.settings.get("identityfile", ()):
+            if not self._route.can_expand(name):
+                yield f"the key {name}"
 
     def _refusal(self) -> str:
-        outcome = f"refused {', '.join(self._tried)}" if self._tried else "accepts no credential that is configured"
+        outcome = "accepts no credential that is configured"
+        if self._tried:
+            outcome = f"refused {', '.join(self._tried)}"
         offered = quotable(", ".join(self._offered)) or "nothing"
         message = f"The server {outcome} for user {self._route.user}. It offers: {offered}."
         if self._unreadable:
-            message += (
-                f" Not tried, because unreadable or encrypted and not in the agent: {', '.join(self._unreadable)}."
-            )
+            paths = ", ".join(self._unreadable)
+            message += f" Not tried, because unreadable or encrypted and not in the agent: {paths}."
         return message
 
     def _find_keys(self) -> Iterator[paramiko.PKey]:
+        """Yield the keys of the identity files, and then the agent's other keys."""
         in_agent = {key.get_base64(): key for key in self._agent_keys()}
-        names = filter(self._route.can_expand, self._route.settings.get("identityfile", ()))
-        for path in (Path(self._route.path(name)) for name in names):
+        for name in self._route.settings.get("identityfile", ()):
+            if not self._route.can_expand(name):
+                continue
+            path = Path(self._route.path(name))
             try:
                 key = paramiko.PKey.from_path(path)
                 status = path.stat()
-                if status.st_uid == os.getuid() and status.st_mode & 0o077 and key.get_base64() not in in_agent:
-                    self.too_open[str(path)] = status.st_mode & 0o777
-                    continue
+            except UNREADABLE_KEY:
+                public_half = _public_half(path)
+                if public_half in in_agent:
+                    yield in_agent.pop(public_half)
+                elif not _is_absent_default(path):
+                    self._unreadable.append(str(path))
+                continue
+
+            is_too_open = status.st_uid == os.getuid() and status.st_mode & 0o077
+            if is_too_open and key.get_base64() not in in_agent:
+                self.too_open[str(path)] = status.st_mode & 0o777
+            else:
                 in_agent.pop(key.get_base64(), None)
                 yield key
-            except UNREADABLE_KEY:
-                if held := in_agent.pop(_public_half(path), None):
-                    yield held
-                elif path.exists() or path.parent != Path.home() / ".ssh":
-                    self._unreadable.append(str(path))
         if not self._route.setting("identitiesonly"):
             yield from in_agent.values()
 
@@ -168,7 +203,7 @@ class Credentials:
 
 
 def _request_service_once(transport: Any) -> None:
-    """paramiko asks for the login service anew with each credential, and some servers hang up on that.
+    """paramiko asks for the login service anew with each credential, and some servers hang up.
 
     Its own cure, ServiceRequestingTransport, waits for ever on a dropped connection.
     """
@@ -178,7 +213,7 @@ def _request_service_once(transport: Any) -> None:
     def send_unless_repeated(message: paramiko.Message) -> None:
         nonlocal requested
         packet = message.asbytes()
-        if packet[0] != SERVICE_REQUEST:
+        if packet[0] != SSH_MSG_SERVICE_REQUEST:
             send(message)
         elif requested:
             transport.auth_handler._parse_service_accept(paramiko.Message(packet[1:]))
@@ -189,7 +224,15 @@ def _request_service_once(transport: Any) -> None:
     transport._send_message = send_unless_repeated
 
 
+def _is_absent_default(identity: Path) -> bool:
+    """ssh lists all its default key files, whether or not they exist."""
+    return not identity.exists() and identity.parent == Path.home() / ".ssh"
+
+
 def _public_half(identity: Path) -> str:
-    with contextlib.suppress(OSError, ValueError, IndexError):
-        return (identity if identity.suffix == ".pub" else Path(f"{identity}.pub")).read_text().split()[1]
-    return ""
+    if identity.suffix != ".pub":
+        identity = Path(f"{identity}.pub")
+    try:
+        return identity.read_text().split()[1]
+    except (OSError, ValueError, IndexError):
+        return ""

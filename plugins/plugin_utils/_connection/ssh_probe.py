@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Walk the way to a host's SSH server, and note what works."""
+"""Try each stage of a connection to a host's SSH server, and note what works."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .causes import Obstacle
+from .check import Obstacle
 from .host_keys import HostKey, KnownHosts
 from .quoting import quotable
-from .shells import POSIX, QUESTION, shell_that_answered
+from .shells import POSIX, SHELL_PROBE, shell_that_answered
 from .ssh_login import Credentials
 from .ssh_route import Route
 
@@ -28,8 +28,8 @@ else:
 
 ECHO = "echo still-there"
 MAX_ANSWER = 65536
-# PowerShell can take much longer to start than a port takes to answer.
-SHELL_PATIENCE = 6
+# A session may last this many connection timeouts, since PowerShell can be slow to start.
+TIMEOUTS_PER_SESSION = 6
 
 # paramiko's thread would print a traceback for each dropped connection.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
@@ -56,34 +56,48 @@ class Stages:
 class SshProbe:
     def __init__(self, route: Route, credentials: Credentials) -> None:
         self.has_posix_shell_on_windows = False
-        # What the shell prints by itself.
-        self.greeting = ""
-        self.stages = Stages(host=route.host, port=route.port, user=route.user, proxied=route.proxied)
+        self.profile_output = ""
+        self.stages = Stages(
+            host=route.host,
+            port=route.port,
+            user=route.user,
+            proxied=route.proxied,
+        )
         self._route = route
         self._known_hosts = KnownHosts(route)
         self._credentials = credentials
         self._accepted_key: HostKey | None = None
 
-    def walk(self) -> None:
-        """Fill in the stages, up to the first Obstacle. Each stage that a server may drop has a login of its own."""
+    def run(self) -> None:
+        """Fill in the stages, and raise the first Obstacle.
+
+        Each stage at which a server may hang up has a login of its own.
+        """
         with self._login() as transport:
-            answer = self._run(transport, f"{QUESTION} sh=$OS")
-            if answer is None:
-                raise Obstacle("login_dropped", "The server accepted the login, then ran no command.")
-            echo = self._run(transport, ECHO)
-            # csh rejects the question, and nologin both commands.
-            if b"cmd=" not in answer and b"still-there" not in (echo or b""):
-                raise Obstacle("shell_unusable", f"The login's shell runs no command. It said: {quotable(answer)}")
-            self.stages.shell = shell_that_answered(answer)
-            self.stages.second_session = echo is not None
-            self.has_posix_shell_on_windows = b"sh=Windows_NT" in answer and self.stages.shell == POSIX
-            self.greeting = quotable((echo or answer.partition(b"cmd=")[0]).replace(b"still-there", b""), limit=100)
+            self._probe_shell(transport)
         self.stages.file_transfer = self._file_transfer()
         with self._login(compress=True) as transport:
-            self.stages.compression = self._run(transport, ECHO) is not None
+            self.stages.compression = self._execute(transport, ECHO) is not None
+
+    def _probe_shell(self, transport: paramiko.Transport) -> None:
+        answer = self._execute(transport, f"{SHELL_PROBE} sh=$OS")
+        if answer is None:
+            raise Obstacle("login_dropped", "The server accepted the login, then ran no command.")
+        echo = self._execute(transport, ECHO)
+        # csh rejects the first command, and nologin rejects both.
+        if b"cmd=" not in answer and b"still-there" not in (echo or b""):
+            message = f"The login's shell runs no command. It said: {quotable(answer)}"
+            raise Obstacle("shell_unusable", message)
+
+        self.stages.shell = shell_that_answered(answer)
+        self.stages.second_session = echo is not None
+        self.has_posix_shell_on_windows = b"sh=Windows_NT" in answer and self.stages.shell == POSIX
+        # Whatever comes besides a command's own output is from the shell's profile.
+        output = echo or answer.partition(b"cmd=")[0]
+        self.profile_output = quotable(output.replace(b"still-there", b""), limit=100)
 
     def _file_transfer(self) -> str:
-        """Start each protocol, and write nothing."""
+        """Return the first protocol that the server starts. No file is written."""
         with self._login() as transport, contextlib.suppress(*DROPPED), self._session(transport) as channel:
             channel.invoke_subsystem("sftp")
             paramiko.SFTPClient(channel).normalize(".")
@@ -94,8 +108,8 @@ class SshProbe:
                 return "scp"
         return "none"
 
-    def _run(self, transport: paramiko.Transport, command: str) -> bytes | None:
-        """The command's output, or None if the session did not last until its end."""
+    def _execute(self, transport: paramiko.Transport, command: str) -> bytes | None:
+        """Return the command's output, or None if the session did not last until its end."""
         with contextlib.suppress(*DROPPED), self._session(transport) as channel:
             channel.set_combine_stderr(True)
             channel.exec_command(command)
@@ -107,7 +121,7 @@ class SshProbe:
     @contextlib.contextmanager
     def _session(self, transport: paramiko.Transport) -> Iterator[paramiko.Channel]:
         # Several of paramiko's waits have no limit of their own, but all end with the transport.
-        watchdog = threading.Timer(SHELL_PATIENCE * self._route.timeout, transport.close)
+        watchdog = threading.Timer(TIMEOUTS_PER_SESSION * self._route.timeout, transport.close)
         watchdog.start()
         try:
             with transport.open_session() as channel:
@@ -117,23 +131,26 @@ class SshProbe:
 
     @contextlib.contextmanager
     def _login(self, *, compress: bool = False) -> Iterator[paramiko.Transport]:
-        with self._dial() as line, contextlib.closing(paramiko.Transport(line)) as transport:
+        with self._dial() as sock, contextlib.closing(paramiko.Transport(sock)) as transport:
             transport.use_compression(compress)
             self._exchange_keys(transport)
             self._verify(transport.get_remote_server_key())
             try:
                 self.stages.login = self._credentials.log_in(transport)
             except Obstacle as obstacle:
-                # A server that chokes on compression can hang up before its word of acceptance is read.
+                # A server that cannot compress may accept the login, and hang up before we read so.
                 if not compress or transport.is_active():
-                    self.stages.login = "refused" if obstacle.code == "login_refused" else None
+                    is_refused = obstacle.code == "login_refused"
+                    self.stages.login = "refused" if is_refused else None
                     raise
             yield transport
 
     def _exchange_keys(self, transport: paramiko.Transport) -> None:
         options = transport.get_security_options()
+        # As ssh does, ask first for a type of key that known_hosts has for this host.
         known = self._known_hosts.algorithms
-        options.key_types = sorted(options.key_types, key=lambda name: _key_algorithm(name) not in known)
+        key_types = sorted(options.key_types, key=lambda name: _key_algorithm(name) not in known)
+        options.key_types = key_types
         transport.banner_timeout = self._route.timeout
         try:
             transport.start_client(timeout=2 * self._route.timeout)
@@ -142,18 +159,26 @@ class SshProbe:
             if not transport.remote_version:
                 where = f"Port {self._route.port} of {self._route.host}"
                 raise Obstacle("not_ssh", f"{where} is open, but sends no SSH banner.") from error
-            raise Obstacle("key_exchange_failed", f"The key exchange failed: {quotable(error)}") from error
+            message = f"The key exchange failed: {quotable(error)}"
+            raise Obstacle("key_exchange_failed", message) from error
         finally:
             if transport.remote_version:
-                self.stages.port_open, self.stages.banner = True, quotable(transport.remote_version)
+                self.stages.port_open = True
+                self.stages.banner = quotable(transport.remote_version)
 
     def _verify(self, key: paramiko.PKey) -> None:
         offered = HostKey(key.get_name(), key.get_base64(), key.fingerprint)
         if offered == self._accepted_key:
             return
         status = self._known_hosts.status(offered)
-        self.stages.host_key = {"type": offered.algorithm, "fingerprint": offered.fingerprint, "status": status}
-        if obstacle := self._known_hosts.obstacle(offered, status, has_password=bool(self._credentials.password)):
+        self.stages.host_key = {
+            "type": offered.algorithm,
+            "fingerprint": offered.fingerprint,
+            "status": status,
+        }
+        has_password = bool(self._credentials.password)
+        obstacle = self._known_hosts.obstacle(offered, status, has_password=has_password)
+        if obstacle:
             raise obstacle
         self._accepted_key = offered
 
@@ -163,10 +188,10 @@ class SshProbe:
         direct = not self._route.proxied
         if direct:
             self.stages.port_open = False
-        with self._route.dial() as line:
+        with self._route.dial() as sock:
             if direct:
                 self.stages.port_open = True
-            yield line
+            yield sock
 
 
 def _key_algorithm(signature_algorithm: str) -> str:

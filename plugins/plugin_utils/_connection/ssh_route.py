@@ -16,7 +16,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from .arguments import split_flags
-from .causes import Obstacle, dial_obstacle
+from .check import Obstacle, dial_obstacle
 from .quoting import quotable
 
 DEFAULT_TIMEOUT = 10
@@ -24,7 +24,11 @@ DEFAULT_TIMEOUT = 10
 
 @dataclass(frozen=True)
 class Route:
-    """`command` is the ssh program with its options, `name` its destination, and `settings` what ssh makes of both."""
+    """How ssh reaches one host.
+
+    `command` is the ssh program with its options, and `name` is its destination. `settings` has
+    the values that ssh works out from both, by their keywords in lower case.
+    """
 
     command: Sequence[str]
     name: str
@@ -34,17 +38,22 @@ class Route:
     def resolve(cls, command: Sequence[str], name: str) -> Route:
         """Leave ssh_config, with its Match and Include, to ssh itself: -G connects to nothing."""
         try:
-            ended = subprocess.run(
-                [*command, "-G", "--", name], stdin=subprocess.DEVNULL, capture_output=True, check=False
+            result = subprocess.run(
+                [*command, "-G", "--", name],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                check=False,
             )
         except OSError as error:
-            raise Obstacle("connection_settings_invalid", f"{command[0]} cannot be run: {error.strerror}.") from error
+            message = f"{command[0]} cannot be run: {error.strerror}."
+            raise Obstacle("connection_settings_invalid", message) from error
         settings = defaultdict(list)
-        for line in os.fsdecode(ended.stdout).splitlines():
+        for line in os.fsdecode(result.stdout).splitlines():
             keyword, dummy, value = line.partition(" ")
             settings[keyword].append(value)
-        if ended.returncode or "hostname" not in settings:
-            raise Obstacle("connection_settings_invalid", f"ssh rejects its settings: {quotable(ended.stderr)}")
+        if result.returncode or "hostname" not in settings:
+            message = f"ssh rejects its settings: {quotable(result.stderr)}"
+            raise Obstacle("connection_settings_invalid", message)
         return cls(command, name, dict(settings))
 
     def setting(self, keyword: str) -> str:
@@ -74,7 +83,7 @@ class Route:
 
     def expand(self, text: str) -> str:
         """Replace those of ssh_config's % tokens that are known here."""
-        return re.sub(r"%(.)", lambda found: str(self._tokens.get(found[1], found[0])), text)
+        return re.sub(r"%(.)", lambda match: str(self._tokens.get(match[1], match[0])), text)
 
     def can_expand(self, text: str) -> bool:
         return set(re.findall(r"%(.)", text)) <= self._tokens.keys()
@@ -96,27 +105,27 @@ class Route:
     @contextlib.contextmanager
     def dial(self) -> Iterator[socket.socket]:
         if self.proxied:
-            with self._through_proxy() as line:
-                yield line
+            with self._through_proxy() as sock:
+                yield sock
             return
         try:
-            line = socket.create_connection((self.host, self.port), self.timeout)
+            sock = socket.create_connection((self.host, self.port), self.timeout)
         except (OSError, UnicodeError) as error:
             raise dial_obstacle(error, host=self.host, port=self.port) from error
-        with line:
-            yield line
+        with sock:
+            yield sock
 
     @contextlib.contextmanager
     def _through_proxy(self) -> Iterator[socket.socket]:
         ours, theirs = socket.socketpair()
-        with ours, tempfile.TemporaryFile() as complaints:
+        with ours, tempfile.TemporaryFile() as stderr:
             with theirs:
                 # Without a terminal, the proxy cannot stop to ask a question.
                 proxy = subprocess.Popen(
                     self._proxy_command(),
                     stdin=theirs.fileno(),
                     stdout=theirs.fileno(),
-                    stderr=complaints,
+                    stderr=stderr,
                     start_new_session=True,
                 )
             try:
@@ -124,24 +133,29 @@ class Route:
             except Obstacle as obstacle:
                 if obstacle.code != "not_ssh":
                     raise
-                complaints.seek(0)
-                said = quotable(complaints.read()[-300:]) or "it gave no reason."
-                raise Obstacle("proxy_failed", f"The proxy reached no SSH server: {said}") from obstacle
+                stderr.seek(0)
+                reason = quotable(stderr.read()[-300:]) or "it gave no reason."
+                message = f"The proxy reached no SSH server: {reason}"
+                raise Obstacle("proxy_failed", message) from obstacle
             finally:
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.killpg(proxy.pid, signal.SIGKILL)
                 proxy.wait()
 
     def _proxy_command(self) -> list[str]:
-        if command := self.setting("proxycommand"):
-            return ["/bin/sh", "-c", f"exec {self.expand(command)}"]
+        proxy_command = self.setting("proxycommand")
+        if proxy_command:
+            return ["/bin/sh", "-c", f"exec {self.expand(proxy_command)}"]
+
+        # For ProxyJump, ssh runs itself with -W, and passes on the last -F that it was given.
+        program, *options = self.command
+        command = [program]
+        configs = [value for flag, value in split_flags(options, program="ssh") if flag == "F"]
+        if configs:
+            command.extend(["-F", configs[-1]])
         earlier_hops, dummy, last_hop = self.expand(self.setting("proxyjump")).rpartition(",")
-        configs = [value for flag, value in split_flags(self.command[1:], program="ssh") if flag == "F"]
-        return [
-            self.command[0],
-            *(["-F", configs[-1]] if configs else []),
-            *(["-J", earlier_hops] if earlier_hops else []),
-            *("-o", "BatchMode=yes", "-W"),
-            f"[{self.host}]:{self.port}",
-            f"ssh://{last_hop}",
-        ]
+        if earlier_hops:
+            command.extend(["-J", earlier_hops])
+        command.extend(["-o", "BatchMode=yes", "-W", f"[{self.host}]:{self.port}"])
+        command.append(f"ssh://{last_hop}")
+        return command

@@ -4,7 +4,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
 import ssl
 from dataclasses import asdict, dataclass
@@ -15,7 +14,7 @@ from urllib.parse import urlunsplit
 
 from ansible.errors import AnsibleError
 
-from .causes import Check, Obstacle, dial_obstacle
+from .check import Check, Obstacle, dial_obstacle
 from .quoting import quotable
 
 try:
@@ -28,8 +27,9 @@ except ImportError:
 else:
     HAS_PYWINRM = True
 
-# The HTTP authentication scheme behind each of pywinrm's transports. A client certificate is never advertised.
-SCHEMES = {
+# Each of pywinrm's transports, best first, with the HTTP authentication method behind it.
+# The transport `certificate` is missing, since an endpoint never advertises it.
+AUTH_METHODS = {
     "ntlm": "negotiate",
     "kerberos": "negotiate",
     "credssp": "credssp",
@@ -39,6 +39,8 @@ SCHEMES = {
 }
 STOCK_PORTS = {5985: "http", 5986: "https"}
 TLS_OPTIONS = ("server_cert_validation", "ca_trust_path", "proxy")
+CHALLENGE = re.compile(r"(?:^|,)\s*(basic|negotiate|kerberos|credssp)\b")
+REFUSED = re.compile("credentials were rejected|Kerberos auth failure for")
 
 
 @dataclass
@@ -58,27 +60,34 @@ class WinrmCheck:
     def __init__(self, connection: Any, *, timeout: int) -> None:
         self._connection = connection
         self._timeout = timeout
-        self._host, self._port = connection.get_option("remote_addr"), connection.get_option("port")
-        self._scheme = connection.get_option("scheme") or ("http" if self._port == 5985 else "https")
-        self._extras = {
-            name.removeprefix("ansible_winrm_"): value for name, value in connection._options.get("_extras", {}).items()
-        }
+        self._host = connection.get_option("remote_addr")
+        self._port = connection.get_option("port")
+        self._scheme = connection.get_option("scheme") or STOCK_PORTS.get(self._port, "https")
+        self._extras = {}
+        for name, value in connection._options.get("_extras", {}).items():
+            self._extras[name.removeprefix("ansible_winrm_")] = value
         self._stages = Stages(self._url(self._scheme))
         self._variables: dict[str, Any] = {}
 
     def run(self) -> Check:
         try:
-            self._log_in(self._choose_transport(self._offered_methods()))
+            methods = self._offered_methods()
+            self._log_in(self._choose_transport(methods))
         except Obstacle as obstacle:
-            seen = asdict(self._stages)
+            # The stages are those of the configured port, whatever the other port shows.
+            stages = asdict(self._stages)
             if obstacle.code in ("port_closed", "port_unreachable") and self._port in STOCK_PORTS:
                 obstacle = self._try_other_port(obstacle)
-            return Check(seen, [obstacle], self._variables)
+            return Check(stages, [obstacle], self._variables)
         return Check(asdict(self._stages), [], self._variables)
 
     def _try_other_port(self, obstacle: Obstacle) -> Obstacle:
-        """Ansible's default is HTTPS, and that of Windows is HTTP. No password goes to a port that nobody has named."""
-        [(self._port, self._scheme)] = [each for each in STOCK_PORTS.items() if each[0] != self._port]
+        """Ansible's default is HTTPS, but that of Windows is HTTP.
+
+        No login is tried, since a password must not go to a port that nobody has named.
+        """
+        self._port = 5986 if self._port == 5985 else 5985
+        self._scheme = STOCK_PORTS[self._port]
         try:
             methods = self._offered_methods()
         except Obstacle as other:
@@ -89,76 +98,116 @@ class WinrmCheck:
         return Obstacle(obstacle.code, f"{obstacle.message} WinRM answers on port {self._port}.")
 
     def _variables_for(self, transport: str | None) -> dict[str, Any]:
-        way = {"ansible_connection": "winrm", "ansible_port": self._port, "ansible_winrm_scheme": self._scheme}
-        return {**way, "ansible_winrm_transport": transport} if transport else way
+        variables = {
+            "ansible_connection": "winrm",
+            "ansible_port": self._port,
+            "ansible_winrm_scheme": self._scheme,
+        }
+        if transport:
+            variables["ansible_winrm_transport"] = transport
+        return variables
 
     def _url(self, scheme: str) -> str:
         host = f"[{self._host}]" if ":" in self._host else self._host
-        return urlunsplit((scheme, f"{host}:{self._port}", self._connection.get_option("path"), "", ""))
+        path = self._connection.get_option("path")
+        return urlunsplit((scheme, f"{host}:{self._port}", path, "", ""))
 
-    def _knock(self, scheme: str, **changes: str) -> requests.Response:
-        """An anonymous request, with the trust and the proxy that the login will have."""
-        options: dict[str, Any] = {name: self._extras[name] for name in TLS_OPTIONS if name in self._extras} | changes
-        transport = Transport(self._url(scheme), username="-", password="", auth_method="basic", **options)
+    def _anonymous_request(self, scheme: str, **overrides: str) -> requests.Response:
+        """Send no credential, but use the trust and the proxy that the login will have."""
+        options = {name: self._extras[name] for name in TLS_OPTIONS if name in self._extras}
+        options.update(overrides)
+        url = self._url(scheme)
+        transport = Transport(url, username="-", password="", auth_method="basic", **options)
         with transport.build_session() as session:
-            request = requests.Request("POST", transport.endpoint, headers=transport.default_headers).prepare()
+            headers = transport.default_headers
+            request = requests.Request("POST", transport.endpoint, headers=headers).prepare()
             return session.send(request, timeout=self._timeout, allow_redirects=False, stream=True)
 
     def _offered_methods(self) -> list[str]:
         try:
-            response = self._knock(self._scheme)
+            response = self._anonymous_request(self._scheme)
         except (requests.ConnectionError, requests.Timeout) as error:
             raise self._explain(error) from error
         except (WinRMError, OSError, ValueError) as error:
-            raise Obstacle("connection_settings_invalid", f"pywinrm rejects its settings: {quotable(error)}") from error
+            message = f"pywinrm rejects its settings: {quotable(error)}"
+            raise Obstacle("connection_settings_invalid", message) from error
+
         self._stages.port_open = True
         if self._scheme == "https":
-            self._stages.certificate = (
-                "ignored" if self._extras.get("server_cert_validation") == "ignore" else "trusted"
-            )
-        if response.status_code != HTTPStatus.UNAUTHORIZED:
-            raise Obstacle(
-                "not_winrm", f"{self._stages.endpoint} answers HTTP {response.status_code}, and asks for no login."
-            )
+            is_ignored = self._extras.get("server_cert_validation") == "ignore"
+            self._stages.certificate = "ignored" if is_ignored else "trusted"
+        status = response.status_code
+        if status != HTTPStatus.UNAUTHORIZED:
+            message = f"{self._stages.endpoint} answers HTTP {status}, and asks for no login."
+            raise Obstacle("not_winrm", message)
         challenges = response.headers.get("WWW-Authenticate", "").lower()
-        self._stages.methods = sorted(set(re.findall(r"(?:^|,)\s*(basic|negotiate|kerberos|credssp)\b", challenges)))
+        self._stages.methods = sorted(set(CHALLENGE.findall(challenges)))
         return self._stages.methods
 
     def _explain(self, error: BaseException) -> Obstacle:
+        """Find out why the endpoint gave no HTTP answer."""
         cause = _first_cause(error)
         if isinstance(error, requests.exceptions.ProxyError):
-            return Obstacle("proxy_failed", f"The HTTP proxy reached no endpoint: {quotable(cause)}")
+            message = f"The HTTP proxy reached no endpoint: {quotable(cause)}"
+            return Obstacle("proxy_failed", message)
+
         hung_up = isinstance(cause, (ConnectionResetError, BrokenPipeError, HTTPException))
-        self._stages.port_open = hung_up or isinstance(error, (requests.exceptions.SSLError, requests.ReadTimeout))
+        had_connected = isinstance(error, (requests.exceptions.SSLError, requests.ReadTimeout))
+        self._stages.port_open = hung_up or had_connected
         if not self._stages.port_open:
             return dial_obstacle(cause, host=self._host, port=self._port)
+
+        endpoint = self._stages.endpoint
         if isinstance(cause, (ssl.SSLCertVerificationError, CertificateError)):
             self._stages.certificate = "untrusted"
             reason = quotable(getattr(cause, "verify_message", cause))
-            return Obstacle(
-                "winrm_certificate_untrusted", f"The certificate of {self._stages.endpoint} does not verify: {reason}"
-            )
-        other = "http" if self._scheme == "https" else "https"
-        with contextlib.suppress(OSError):
-            if self._knock(other, server_cert_validation="ignore").status_code == HTTPStatus.UNAUTHORIZED:
-                self._variables = {"ansible_connection": "winrm", "ansible_winrm_scheme": other}
-                return Obstacle("not_winrm", f"Port {self._port} speaks {other.upper()}, not {self._scheme.upper()}.")
-        return Obstacle("not_winrm", f"{self._stages.endpoint} gives no HTTP answer: {quotable(cause)}")
+            message = f"The certificate of {endpoint} does not verify: {reason}"
+            return Obstacle("winrm_certificate_untrusted", message)
+
+        other_scheme = "http" if self._scheme == "https" else "https"
+        if self._asks_for_login(other_scheme):
+            self._variables = {"ansible_connection": "winrm", "ansible_winrm_scheme": other_scheme}
+            speaks = f"{other_scheme.upper()}, not {self._scheme.upper()}"
+            return Obstacle("not_winrm", f"Port {self._port} speaks {speaks}.")
+        return Obstacle("not_winrm", f"{endpoint} gives no HTTP answer: {quotable(cause)}")
+
+    def _asks_for_login(self, scheme: str) -> bool:
+        try:
+            response = self._anonymous_request(scheme, server_cert_validation="ignore")
+        except OSError:
+            return False
+        return response.status_code == HTTPStatus.UNAUTHORIZED
 
     def _choose_transport(self, methods: list[str]) -> str:
-        """The stock plugin tries every transport in turn, which offers a wrong password several times."""
-        basic = "ssl" if self._scheme == "https" else "plaintext"
-        by_default = "kerberos" if "@" in (self._connection.get_option("remote_user") or "") else basic
-        configured = [name for name in self._connection.get_option("transport") or () if name] or [by_default]
-        for name in configured:
-            if name not in SCHEMES or "cert_pem" in self._extras or {name, SCHEMES[name]} & set(methods):
-                return name
-        if offered := _best_transport(methods):
-            self._variables = self._variables_for(offered)
-        message = (
-            f"Ansible would use {', '.join(configured)}, but the endpoint offers: {', '.join(methods) or 'nothing'}."
-        )
+        """Pick one transport. The stock plugin would offer a wrong password by each in turn."""
+        configured = self._configured_transports()
+        for transport in configured:
+            if self._may_work(transport, methods):
+                return transport
+
+        best = _best_transport(methods)
+        if best:
+            self._variables = self._variables_for(best)
+        offered = ", ".join(methods) or "nothing"
+        message = f"Ansible would use {', '.join(configured)}, but the endpoint offers: {offered}."
         raise Obstacle("winrm_transport_not_offered", message)
+
+    def _configured_transports(self) -> list[str]:
+        """Return ansible_winrm_transport, or else what the stock plugin picks without it."""
+        transports = [name for name in self._connection.get_option("transport") or () if name]
+        if transports:
+            return transports
+        if "@" in (self._connection.get_option("remote_user") or ""):
+            return ["kerberos"]
+        if self._scheme == "https":
+            return ["ssl"]
+        return ["plaintext"]
+
+    def _may_work(self, transport: str, methods: list[str]) -> bool:
+        # Only a login shows whether the endpoint takes a client certificate.
+        if transport not in AUTH_METHODS or "cert_pem" in self._extras:
+            return True
+        return transport in methods or AUTH_METHODS[transport] in methods
 
     def _log_in(self, transport: str) -> None:
         self._connection.set_option("transport", [transport])
@@ -166,23 +215,27 @@ class WinrmCheck:
             self._connection._connect()
             self._connection.close()
         except (AnsibleError, WinRMError, OSError) as error:
-            if re.search("credentials were rejected|Kerberos auth failure for", str(error)):
+            if REFUSED.search(str(error)):
                 self._stages.login = "refused"
                 user = self._connection.get_option("remote_user")
-                raise Obstacle(
-                    "winrm_login_refused", f"The endpoint refused the {transport} login of {user}."
-                ) from error
-            raise Obstacle("winrm_shell_failed", f"No remote shell could be opened: {quotable(error)}") from error
+                message = f"The endpoint refused the {transport} login of {user}."
+                raise Obstacle("winrm_login_refused", message) from error
+            message = f"No remote shell could be opened: {quotable(error)}"
+            raise Obstacle("winrm_shell_failed", message) from error
         self._stages.login = transport
         self._variables = self._variables_for(transport)
 
 
 def _best_transport(methods: list[str]) -> str | None:
-    return next((name for name, scheme in SCHEMES.items() if scheme in methods), None)
+    for transport, method in AUTH_METHODS.items():
+        if method in methods:
+            return transport
+    return None
 
 
 def _first_cause(error: BaseException) -> BaseException:
     """requests and urllib3 wrap the socket's error several times."""
-    while earlier := error.__cause__ or error.__context__:
-        error = earlier
-    return error
+    earlier = error.__cause__ or error.__context__
+    if earlier is None:
+        return error
+    return _first_cause(earlier)

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from .._connection.causes import CAUSES
+from .._connection.check import Obstacle
+from .._connection.quoting import quotable
 from .._fleet.fleet import Fleet
 from .._fleet.host import HostDiagnosis
 from .._fleet.progress import Progress
@@ -18,22 +20,22 @@ from .._model.pki import iso
 from .._model.settings import STATUSES, Policy
 
 FORMAT = 1
-_CHANGING = ("repair", "decommission", "approve_csrs")
-# Every code that a report's findings can have.
+# Every code that a report's findings can have, with causes before their consequences.
 KINDS = {**FINDINGS, **CAUSES}
+_PLAYBOOKS_THAT_CHANGE = ("repair", "decommission", "approve_csrs")
 
 
 def host_entry(diagnosis: HostDiagnosis, progress: Progress | None = None) -> dict[str, Any]:
-    entry: dict[str, Any] = {
-        "status": status_of(diagnosis.findings),
-        "findings": [each.describe() for each in diagnosis.findings],
-        "plan": [each.describe() for each in diagnosis.steps if not each.cleanup],
-        "done": progress.done if progress else [],
-        "held": [each.describe() for each in dict.fromkeys(diagnosis.holds)],
-        "clock": diagnosis.offset and diagnosis.offset.describe(),
-        "digest": diagnosis.digest,
-        "identities": diagnosis.identities,
-    }
+    entry = bare_entry(status_of(diagnosis.findings), diagnosis.findings)
+    entry["plan"] = [step.describe() for step in diagnosis.steps if not step.cleanup]
+    entry["held"] = [hold.describe() for hold in dict.fromkeys(diagnosis.holds)]
+    entry["digest"] = diagnosis.digest
+    entry["identities"] = diagnosis.identities
+    if progress:
+        entry["done"] = progress.done
+    if diagnosis.offset:
+        entry["clock"] = diagnosis.offset.describe()
+
     if diagnosis.is_drastic:
         entry["max_reenrol"] = diagnosis.policy.max_reenrol
     if diagnosis.is_deferred:
@@ -48,10 +50,10 @@ def host_entry(diagnosis: HostDiagnosis, progress: Progress | None = None) -> di
 
 
 def bare_entry(status: str, findings: Iterable[Finding]) -> dict[str, Any]:
-    """For a host whose agent was not examined."""
+    """Return an entry with only a status and findings, as for a host that was not probed."""
     return {
         "status": status,
-        "findings": [each.describe() for each in findings],
+        "findings": [finding.describe() for finding in findings],
         "plan": [],
         "done": [],
         "held": [],
@@ -61,20 +63,54 @@ def bare_entry(status: str, findings: Iterable[Finding]) -> dict[str, Any]:
     }
 
 
+def connection_entry(result: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn the result of connection_info into a host's entry."""
+    problems = result.get("problems")
+    if problems is None:
+        message = quotable(result.get("msg", "It gave no result."), limit=1000)
+        problems = [Obstacle("check_failed", message).as_dict()]
+
+    entry = bare_entry(_connection_status(problems), map(_connection_finding, problems))
+    entry["connection"] = {}
+    for name in ("variables", "ssh", "winrm"):
+        if name in result:
+            entry["connection"][name] = result[name]
+    return entry
+
+
+def _connection_status(problems: Iterable[Mapping[str, Any]]) -> str:
+    for problem in problems:
+        if problem["blocks"]:
+            return CAUSES[problem["code"]].status or "unreachable"
+    return "healthy"
+
+
+def _connection_finding(problem: Mapping[str, Any]) -> Finding:
+    severity = CAUSES[problem["code"]].severity if problem["blocks"] else "info"
+    return Finding(problem["code"], severity, None, problem["message"], problem["advice"], {})
+
+
 def host_entries(fleet: Fleet, earlier_entry: Callable[[str], Any]) -> dict[str, dict[str, Any]]:
-    """What an earlier use of a role has done to a host in this play stays in its entry."""
+    """If a role has run on a host before in this play, the steps that it took stay in the entry."""
     entries = {}
     for host, diagnosis in fleet.hosts.items():
-        entry = entries[host] = host_entry(diagnosis, fleet.progress.get(host))
+        entry = host_entry(diagnosis, fleet.progress.get(host))
         earlier = earlier_entry(host)
         if earlier and earlier["done"]:
             entry["done"] = [*earlier["done"], *entry["done"]]
-            entry.update(status_before=earlier["status_before"], findings_before=earlier["findings_before"])
+            entry["status_before"] = earlier["status_before"]
+            entry["findings_before"] = earlier["findings_before"]
+        entries[host] = entry
     return entries
 
 
 def fleet_entries(fleet: Fleet) -> list[dict[str, Any]]:
-    return [{**finding.describe(), "hosts": count} for finding, count in fleet.findings()]
+    return [fleet_entry(finding, host_count) for finding, host_count in fleet.findings()]
+
+
+def fleet_entry(finding: Finding, host_count: int) -> dict[str, Any]:
+    """Describe a finding about an authority or the fleet, with how many hosts it concerns."""
+    return {**finding.describe(), "hosts": host_count}
 
 
 def document(
@@ -86,26 +122,43 @@ def document(
     now: float,
     dry_run: bool = False,
 ) -> dict[str, Any]:
+    # A merged report may bring its own count of the renewals, so they are always counted anew.
+    findings = [finding for finding in fleet if finding["code"] != "renewals_remaining"]
+    deferred = sorted(host for host, entry in hosts.items() if entry.get("deferred"))
+    if deferred:
+        findings.append(_renewals_remaining(deferred))
+
     counts = Counter(entry["status"] for entry in hosts.values())
-    findings = [each for each in fleet if each["code"] != "renewals_remaining"]
-    if deferred := sorted(host for host, entry in hosts.items() if entry.get("deferred")):
-        amount = "1 more certificate is" if len(deferred) == 1 else f"{len(deferred)} more certificates are"
-        message = f"{amount} due, and left for a later run: {some(deferred)}."
-        findings.append(
-            {**found("renewals_remaining", message, count=len(deferred)).describe(), "hosts": len(deferred)}
-        )
+    today = iso(now)[:10]
     return {
         "format": FORMAT,
         "generated": iso(now),
         "playbook": playbook,
-        "dry_run": dry_run and playbook in _CHANGING,
+        "dry_run": dry_run and playbook in _PLAYBOOKS_THAT_CHANGE,
         "summary": {status: counts[status] for status in STATUSES},
-        "fleet": [_with_ignores(each, policy, iso(now)[:10]) for each in findings],
+        "fleet": [_mark_if_ignored(finding, policy, today) for finding in findings],
         "hosts": dict(sorted(hosts.items())),
     }
 
 
-def _with_ignores(finding: Mapping[str, Any], policy: Policy, today: str) -> dict[str, Any]:
-    bare = Finding(*(finding[name] for name in ("code", "severity", "agent", "message", "advice", "evidence")))
-    [marked] = with_ignores([bare], policy.ignore, today)
-    return {**marked.describe(), **finding} if finding.get("ignored") else {**finding, **marked.describe()}
+def _renewals_remaining(hosts: Sequence[str]) -> dict[str, Any]:
+    count = len(hosts)
+    amount = "1 more certificate is" if count == 1 else f"{count} more certificates are"
+    message = f"{amount} due, and left for a later run: {some(hosts)}."
+    return fleet_entry(found("renewals_remaining", message, count=count), count)
+
+
+def _mark_if_ignored(entry: Mapping[str, Any], policy: Policy, today: str) -> dict[str, Any]:
+    finding = Finding(
+        code=entry["code"],
+        severity=entry["severity"],
+        agent=entry["agent"],
+        message=entry["message"],
+        advice=entry["advice"],
+        evidence=entry["evidence"],
+    )
+    [marked] = with_ignores([finding], policy.ignore, today)
+    if entry.get("ignored"):
+        # The run that made the finding has accepted it, and its date and reason stand.
+        return {**marked.describe(), **entry}
+    return {**entry, **marked.describe()}

@@ -8,7 +8,7 @@ from unittest.mock import Mock
 
 import paramiko
 import pytest
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._connection.causes import Obstacle
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._connection.check import Obstacle
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._connection.ssh_login import Credentials
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._connection.ssh_route import Route
 
