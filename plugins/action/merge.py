@@ -28,7 +28,7 @@ class ActionModule(Action):
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         if not stored.HAS_JSONSCHEMA:
             raise AnsibleActionFail(missing_required_lib("jsonschema"))
-        reports = [_load(source, content) for source, content in (*self._on_controller(), *self._fetched())]
+        reports = self._reports_on_controller() + self._fetched_reports()
         if not reports:
             raise AnsibleActionFail(
                 "There is no report to merge. Set nodecert_merge_reports, or in a workflow nodecert_report_host."
@@ -37,33 +37,47 @@ class ActionModule(Action):
         if "ansible_limit" in self.task_vars:
             expected &= set(self.task_vars["ansible_play_hosts_all"])
         hosts = merge_hosts(reports, expected)
-        vouched = {name for policy in other_policies(self.task_vars, ()) for name in policy.vouched_names}
+        vouched: set[str] = set()
+        for policy in other_policies(self.task_vars, ()):
+            vouched.update(policy.vouched_names)
         for host, entry in hosts.items():
             self.state.entries.put(host, entry)
         self.state.fleet_findings.put("merged", merge_fleet(reports, hosts, vouched))
         return {"reports": len(reports)}
 
-    def _on_controller(self) -> Iterator[tuple[str, bytes]]:
-        paths = [path for each in ReportPolicies(self).of(self.host).merge_reports for path in _matches(each)]
-        for path in dict.fromkeys(paths):
-            try:
-                yield str(path), path.read_bytes()
-            except OSError as error:
-                raise AnsibleActionFail(f"Cannot read the report {path}: {error.strerror}.") from None
+    def _reports_on_controller(self) -> list[dict[str, Any]]:
+        paths: list[Path] = []
+        for pattern in ReportPolicies(self).of(self.host).merge_reports:
+            paths.extend(_report_files(pattern))
+        return [_load(str(path), _read(path)) for path in dict.fromkeys(paths)]
 
-    def _fetched(self) -> Iterator[tuple[str, bytes]]:
-        """A copy that is missing shows as hosts that no report has."""
+    def _fetched_reports(self) -> list[dict[str, Any]]:
+        """A copy that could not be fetched is skipped. Its hosts then show as `unknown`."""
+        reports = []
         for result in self.task_vars.get("_nodecert_fetched", {}).get("results", ()):
             if "content" in result:
-                yield result["source"], base64.b64decode(result["content"])
+                reports.append(_load(result["source"], base64.b64decode(result["content"])))
+        return reports
 
 
-def _matches(pattern: str) -> list[Path]:
+def _report_files(pattern: str) -> Iterator[Path]:
+    """`pattern` is a report.json, its folder, or a glob for either."""
     expanded = os.path.expanduser(pattern)
     names = [expanded] if os.path.exists(expanded) else sorted(glob.glob(expanded))
     if not names:
         raise AnsibleActionFail(f"nodecert_merge_reports names {pattern}, which matches nothing.")
-    return [(path / "report.json" if path.is_dir() else path).resolve() for path in map(Path, names)]
+    for name in names:
+        path = Path(name)
+        if path.is_dir():
+            path /= "report.json"
+        yield path.resolve()
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise AnsibleActionFail(f"Cannot read the report {path}: {error.strerror}.") from None
 
 
 def _load(source: str, content: bytes) -> dict[str, Any]:

@@ -11,15 +11,22 @@ from .._model.findings import printable
 
 
 def problem_of(result: Mapping[str, Any]) -> str | None:
+    """Return why the module failed, or None if it did not."""
     if not result.get("failed") and not result.get("unreachable"):
         return None
-    # From ansible-core 2.19 on, a module that crashes leaves no msg.
-    crash = getattr(getattr(result.get("exception"), "event", None), "msg", "The module failed.")
+    stderr = str(result.get("module_stderr", ""))[-400:]
     # With a terminal, as under become, the interpreter's complaint is on standard output.
-    said = str(result.get("module_stderr", ""))[-400:]
     if "SyntaxError" in str(result.get("module_stdout")):
-        said += " SyntaxError"
-    return one_line(f"{result.get('msg', crash)} {said}")
+        stderr += " SyntaxError"
+    return one_line(f"{_message(result)} {stderr}")
+
+
+def _message(result: Mapping[str, Any]) -> object:
+    if "msg" in result:
+        return result["msg"]
+    # From ansible-core 2.19 on, a module that crashes leaves no msg.
+    event = getattr(result.get("exception"), "event", None)
+    return getattr(event, "msg", "The module failed.")
 
 
 def one_line(text: str) -> str:

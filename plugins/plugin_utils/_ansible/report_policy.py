@@ -1,6 +1,9 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The variables about the report. Its task may run for localhost, far from the hosts and the play that set them."""
+"""Read the variables that concern the report, for any host.
+
+The report's task may run for localhost, in another play than the hosts whose variables these are.
+"""
 
 from __future__ import annotations
 
@@ -11,8 +14,13 @@ from .._model.settings import PREFIX, VARIABLES, Policy, refuse_misspelling
 from .action import Action
 from .variables import read_variables, without_facts
 
-_NAMES = tuple(
-    PREFIX + name for name in ("report_dir", "report_host", "report_host_dir", "merge_reports", "fail_on", "ignore")
+_REPORT_VARIABLES = (
+    "nodecert_report_dir",
+    "nodecert_report_host",
+    "nodecert_report_host_dir",
+    "nodecert_merge_reports",
+    "nodecert_fail_on",
+    "nodecert_ignore",
 )
 
 
@@ -20,37 +28,52 @@ class ReportPolicies:
     """A host's own values count, unless the play or role of the report's task sets others."""
 
     def __init__(self, action: Action) -> None:
-        self._action, self._hostvars = action, action.task_vars["hostvars"]
+        self._action = action
+        self._hostvars = action.task_vars["hostvars"]
         for name in action.task_vars:
             if name.startswith(PREFIX) and name.removeprefix(PREFIX) not in VARIABLES:
                 refuse_misspelling(name.removeprefix(PREFIX))
-        # hostvars has what the inventory and -e give, and nothing of a play or role.
-        inherited = self._hostvars.raw_get(action.host)
-        names = [name for name in _NAMES if name in action.task_vars and action.task_vars[name] != inherited.get(name)]
-        examined = self._as_examined(action.host) or {}
-        self._of_play = {
-            name: value for name, value in read_variables(names, action.variable).items() if value != examined.get(name)
-        }
+        self._play_values = self._read_play_values()
 
     def of(self, host: str) -> Policy:
-        """A host that is not in the inventory goes by the task's own host."""
-        return self._of(host) if host in self._hostvars else self._of_own_host
+        """A name that is not in the inventory gets the policy of the task's own host."""
+        if host in self._hostvars:
+            return self._policy(host)
+        return self._own_policy
 
     @cached_property
-    def _of_own_host(self) -> Policy:
-        return self._of(self._action.host)
+    def _own_policy(self) -> Policy:
+        return self._policy(self._action.host)
 
-    def _of(self, host: str) -> Policy:
-        own = self._as_examined(host)
-        return Policy.parse(host, {**(self._in_inventory(host) if own is None else own), **self._of_play})
+    def _policy(self, host: str) -> Policy:
+        values = self._values_at_probe(host)
+        if values is None:
+            values = self._inventory_values(host)
+        return Policy.parse(host, {**values, **self._play_values})
 
-    def _as_examined(self, host: str) -> dict[str, Any] | None:
-        """None for a host whose probe never started, or that had none."""
-        examination = self._action.state.probes.get(host)
-        if not examination or not examination["before"]:
+    def _read_play_values(self) -> dict[str, Any]:
+        """Return the values that the task sees, and that are not those of its own host."""
+        task_vars = self._action.task_vars
+        # hostvars has what the inventory and -e give, and nothing of a play or role.
+        inherited = self._hostvars.raw_get(self._action.host)
+        names = []
+        for name in _REPORT_VARIABLES:
+            if name in task_vars and task_vars[name] != inherited.get(name):
+                names.append(name)
+
+        at_probe = self._values_at_probe(self._action.host) or {}
+        values = read_variables(names, self._action.variable)
+        return {name: value for name, value in values.items() if value != at_probe.get(name)}
+
+    def _values_at_probe(self, host: str) -> dict[str, Any] | None:
+        """Return the values with which the host was probed, or None if no probe started."""
+        probe = self._action.state.probes.get(host)
+        if not probe or not probe["before"]:
             return None
-        return {name: value for name, value in examination["variables"].items() if PREFIX + name in _NAMES}
+        values = probe["variables"]
+        return {name: value for name, value in values.items() if PREFIX + name in _REPORT_VARIABLES}
 
-    def _in_inventory(self, host: str) -> dict[str, Any]:
-        own = self._hostvars[host]
-        return read_variables(set(_NAMES).intersection(without_facts(self._hostvars.raw_get(host))), own.__getitem__)
+    def _inventory_values(self, host: str) -> dict[str, Any]:
+        templated = self._hostvars[host]
+        defined = without_facts(self._hostvars.raw_get(host))
+        return read_variables(set(_REPORT_VARIABLES).intersection(defined), templated.__getitem__)

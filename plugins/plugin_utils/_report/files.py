@@ -7,69 +7,104 @@ from __future__ import annotations
 import csv
 import io
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from . import html, metrics
 
 _COLUMNS = (
-    *("host", "status", "names", "findings", "ignored", "held", "done", "planned"),
-    *("certificate_ends", "clock_offset_seconds", "message", "advice"),
+    "host",
+    "status",
+    "names",
+    "findings",
+    "ignored",
+    "held",
+    "done",
+    "planned",
+    "certificate_ends",
+    "clock_offset_seconds",
+    "message",
+    "advice",
 )
+_FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
 def spreadsheet(report: Mapping[str, Any]) -> str:
-    """One row for each host. The message and the advice are those of its first finding that matters."""
+    """Return a row for each error or warning about the fleet, and then one for each host."""
     content = io.StringIO()
     writer = csv.DictWriter(content, _COLUMNS, quoting=csv.QUOTE_NONNUMERIC, restval="")
     writer.writeheader()
     for finding in report["fleet"]:
         if finding["severity"] != "info":
-            row = {"host": "(fleet)", "status": finding["severity"], **_findings([finding])}
-            writer.writerow({name: _as_text(value) for name, value in row.items()})
+            cells = {"host": "(fleet)", "status": finding["severity"], **_finding_cells([finding])}
+            writer.writerow(_without_formulas(cells))
     for host, entry in report["hosts"].items():
-        identities = entry["identities"]
-        ends = [each["not_after"] for one in identities for each in one["expiries"] if each["kind"] == "certificate"]
-        row = {
-            "host": host,
-            "status": entry["status"],
-            "names": " ".join(each["name"] or "" for each in identities),
-            **_findings(entry["findings"]),
-            "held": " ".join(each["code"] for each in entry["held"]),
-            "done": " ".join(each["step"] for each in entry["done"]),
-            "planned": " ".join(each["step"] for each in entry["plan"]),
-            "certificate_ends": min(ends, default=""),
-        }
-        offset = entry["clock"]["offset_seconds"] if entry["clock"] else ""
-        writer.writerow({**{name: _as_text(value) for name, value in row.items()}, "clock_offset_seconds": offset})
+        row = _without_formulas(_host_cells(host, entry))
+        if entry["clock"]:
+            row["clock_offset_seconds"] = entry["clock"]["offset_seconds"]
+        writer.writerow(row)
     return content.getvalue()
 
 
-def needs_repair(report: Mapping[str, Any]) -> str:
-    """For `--limit @FILE`: the examined hosts that are broken, or have work planned or deferred."""
-    hosts = []
-    for host, entry in report["hosts"].items():
-        is_inventory_host = entry["digest"] is not None and report["playbook"] != "decommission"
-        if is_inventory_host and (entry["status"] == "broken" or entry["plan"] or entry.get("deferred")):
-            hosts.append(host)
-    # Ansible reads an empty limit as no limit at all.
-    return "".join(f"{host}\n" for host in hosts or ["!all"])
-
-
-def _findings(findings: list[Mapping[str, Any]]) -> dict[str, str]:
-    heeded = [each for each in findings if not each.get("ignored")]
-    first = next((each for each in heeded if each["severity"] != "info"), {"message": "", "advice": ""})
+def _host_cells(host: str, entry: Mapping[str, Any]) -> dict[str, str]:
+    names = []
+    certificate_ends = []
+    for identity in entry["identities"]:
+        names.append(identity["name"] or "")
+        for expiry in identity["expiries"]:
+            if expiry["kind"] == "certificate":
+                certificate_ends.append(expiry["not_after"])
     return {
-        "findings": " ".join(each["code"] for each in heeded),
-        "ignored": " ".join(each["code"] for each in findings if each.get("ignored")),
-        "message": first["message"],
-        "advice": first["advice"],
+        "host": host,
+        "status": entry["status"],
+        "names": " ".join(names),
+        "held": " ".join(hold["code"] for hold in entry["held"]),
+        "done": " ".join(step["step"] for step in entry["done"]),
+        "planned": " ".join(step["step"] for step in entry["plan"]),
+        "certificate_ends": min(certificate_ends, default=""),
+        **_finding_cells(entry["findings"]),
     }
 
 
-def _as_text(value: str) -> str:
-    """A spreadsheet takes a cell that begins with one of these for a formula."""
-    return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) or value[:1].isspace() else value
+def _finding_cells(findings: Iterable[Mapping[str, Any]]) -> dict[str, str]:
+    """The message and the advice are those of the first error or warning that is not ignored."""
+    codes = []
+    ignored_codes = []
+    cells: dict[str, str] = {}
+    for finding in findings:
+        if finding.get("ignored"):
+            ignored_codes.append(finding["code"])
+            continue
+        codes.append(finding["code"])
+        if finding["severity"] != "info" and not cells:
+            cells = {"message": finding["message"], "advice": finding["advice"]}
+    return {**cells, "findings": " ".join(codes), "ignored": " ".join(ignored_codes)}
+
+
+def _without_formulas(cells: Mapping[str, str]) -> dict[str, Any]:
+    """A node's text must not run as a formula. A leading apostrophe makes a cell plain text."""
+    row = {}
+    for column, text in cells.items():
+        if text.startswith(_FORMULA_SIGNS) or text[:1].isspace():
+            row[column] = f"'{text}"
+        else:
+            row[column] = text
+    return row
+
+
+def needs_repair(report: Mapping[str, Any]) -> str:
+    """List for `--limit @FILE` the probed hosts that are broken, or have work left to do."""
+    hosts = []
+    for host, entry in report["hosts"].items():
+        # The entries of decommission are certnames, which the inventory may not have.
+        is_inventory_host = entry["digest"] is not None and report["playbook"] != "decommission"
+        has_work = entry["status"] == "broken" or entry["plan"] or entry.get("deferred")
+        if is_inventory_host and has_work:
+            hosts.append(host)
+    if not hosts:
+        # Ansible reads an empty limit as no limit at all.
+        return "!all\n"
+    return "\n".join(hosts) + "\n"
 
 
 RENDERERS: dict[str, Callable[[dict[str, Any]], str]] = {

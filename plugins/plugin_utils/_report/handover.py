@@ -13,12 +13,17 @@ PLAN_BYTES = 600_000
 
 
 def plan_of(hosts: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    """The hosts that a repair would change, each with the digest of its keys, records and steps.
+    """Return the hosts that a repair would change, each with the digest of its plan.
 
-    A held host is left out, so that it stays held even if its hold has lifted by the time of the repair.
+    A held host is left out, so that it stays held even if its hold lifts before the repair.
     """
-    ready = {host: entry["digest"] for host, entry in hosts.items() if entry["plan"] and not entry["held"]}
-    listed, size = {}, 0
+    ready = {}
+    for host, entry in hosts.items():
+        if entry["plan"] and not entry["held"]:
+            ready[host] = entry["digest"]
+
+    listed = {}
+    size = 0
     for host, digest in ready.items():
         size += len(json.dumps({host: digest}))
         if size > PLAN_BYTES:
@@ -28,6 +33,7 @@ def plan_of(hosts: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
 
 
 def artifacts(report: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the variables that the playbook passes on with set_stats."""
     handed = {"nodecert_summary": report["summary"]}
     if report["playbook"] in ("diagnose", "merge_reports"):
         handed["nodecert_approved_plan"] = plan_of(report["hosts"])

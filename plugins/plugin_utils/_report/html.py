@@ -1,6 +1,9 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The report as one page that loads nothing. The page's scripts draw it from the report, which it holds as JSON."""
+"""The report as one page that loads nothing.
+
+The page holds the report as JSON, and its scripts draw it from that.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +11,7 @@ import base64
 import hashlib
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -16,17 +20,29 @@ from .._model.hold_catalogue import HOLDS
 from .document import KINDS
 
 ASSETS = Path(__file__).with_name("assets")
-SCRIPTS = ("model.js", "view.js", "search.js", "causes.js", "pictures.js", "detail.js", "table.js", "main.js")
+SCRIPTS = (
+    "model.js",
+    "view.js",
+    "search.js",
+    "causes.js",
+    "pictures.js",
+    "detail.js",
+    "table.js",
+    "main.js",
+)
 
 
 def render(report: dict[str, Any]) -> str:
     style = _asset("page.css")
     script = "\n".join(['"use strict";', *map(_asset, SCRIPTS)])
-    data = json.dumps({"report": report, "catalogue": _catalogue()}, separators=(",", ":"))
-    # JavaScript would round a long serial number. Inside a string, the quote would be escaped.
+    catalogue = {"findings": _catalogue_texts(KINDS), "holds": _catalogue_texts(HOLDS)}
+    data = json.dumps({"report": report, "catalogue": catalogue}, separators=(",", ":"))
+    # JavaScript would round a long serial number, so it becomes a string. The pattern cannot match
+    # inside another string, where the quotes are escaped.
     data = re.sub(r'(?<!\\)"serial":([0-9]{16,})', r'"serial":"\1"', data)
+    policy = f"default-src 'none'; img-src data:; style-src {_hash_source(style)}; script-src {_hash_source(script)}"
     return Template(_asset("page.html")).substitute(
-        policy=f"default-src 'none'; img-src data:; style-src {_source(style)}; script-src {_source(script)}",
+        policy=policy,
         style=style,
         script=script,
         # Without a "<", no text can close the element that holds the data.
@@ -38,19 +54,14 @@ def _asset(name: str) -> str:
     return (ASSETS / name).read_text(encoding="utf-8")
 
 
-def _source(content: str) -> str:
-    """How a content security policy admits this one inline style or script."""
-    return f"'sha256-{base64.b64encode(hashlib.sha256(content.encode()).digest()).decode()}'"
+def _hash_source(content: str) -> str:
+    """Return the hash by which a content security policy admits this inline style or script."""
+    digest = hashlib.sha256(content.encode()).digest()
+    return f"'sha256-{base64.b64encode(digest).decode()}'"
 
 
-def _catalogue() -> dict[str, Any]:
-    return {
-        "findings": {
-            code: {"title": entry.title, "explanation": entry.explanation, "advice": entry.advice}
-            for code, entry in KINDS.items()
-        },
-        "holds": {
-            code: {"title": entry.title, "explanation": entry.explanation, "advice": entry.advice}
-            for code, entry in HOLDS.items()
-        },
-    }
+def _catalogue_texts(catalogue: Mapping[str, Any]) -> dict[str, dict[str, str]]:
+    texts = {}
+    for code, kind in catalogue.items():
+        texts[code] = {"title": kind.title, "explanation": kind.explanation, "advice": kind.advice}
+    return texts

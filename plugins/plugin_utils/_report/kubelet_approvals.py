@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The report of approve_csrs, whose only evidence is the cluster's."""
+"""The report of approve_csrs, which reads the cluster and logs in to no node."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .._kubelet.verdicts import JudgedRequest
 from .._model import holds
 from .._model.findings import Finding, causes_first, found, some, status_of
 from .._model.steps import Hold
-from .document import bare_entry
+from .document import bare_entry, fleet_entry
 
 
 def node_entry(
@@ -27,22 +27,39 @@ def node_entry(
     dry_run: bool,
     awaited: bool,
 ) -> dict[str, Any]:
-    """`hosts` are those to which the inventory gives the node's name. `awaited` is whether the signer was."""
-    names = [each.request.name for each in judged]
-    findings = [
-        each
-        for each in requests.findings(judged, KINDS, {})
-        if awaited or not (each.evidence["name"] in approved and each.evidence["state"] == "approved")
-    ]
-    held = [Hold("ca_access_missing", errors[name]) for name in names if name in errors]
-    if len(hosts) > 1 and any(each.code == "csr_unknown_address" for each in findings):
-        held += holds.duplicate_name(str(judged[0].request.node), hosts[1:])
-    steps = [
-        {"step": "approve", "agent": "kubelet", "message": f"Approve it. {approved[name].reason}"}
-        for name in names
-        if name in approved
-    ]
-    return {**_entry(findings, held), "plan" if dry_run else "done": steps}
+    """Return the entry of one node, from its requests.
+
+    `hosts` are the inventory's hosts that have the node's name. `approved` and `errors` are by
+    request name. `awaited` says whether the run waited for the signer.
+    """
+    findings = []
+    for finding in requests.findings(judged, KINDS, {}):
+        # If the run did not wait, it is no fault that a request it approved has no certificate yet.
+        if awaited or not _was_just_approved(finding, approved):
+            findings.append(finding)
+
+    held = []
+    steps = []
+    for each in judged:
+        name = each.request.name
+        if name in errors:
+            held.append(Hold("ca_access_missing", errors[name]))
+        if name in approved:
+            message = f"Approve it. {approved[name].reason}"
+            steps.append({"step": "approve", "agent": "kubelet", "message": message})
+    if len(hosts) > 1 and any(finding.code == "csr_unknown_address" for finding in findings):
+        held.extend(holds.duplicate_name(str(judged[0].request.node), hosts[1:]))
+
+    entry = _entry(findings, held)
+    if dry_run:
+        entry["plan"] = steps
+    else:
+        entry["done"] = steps
+    return entry
+
+
+def _was_just_approved(finding: Finding, approved: Mapping[str, JudgedRequest]) -> bool:
+    return finding.evidence["name"] in approved and finding.evidence["state"] == "approved"
 
 
 def failure_entry(problem: str) -> dict[str, Any]:
@@ -51,35 +68,61 @@ def failure_entry(problem: str) -> dict[str, Any]:
 
 
 def is_untied(judged: Sequence[JudgedRequest]) -> bool:
-    asked = requests.latest(judged, "client")
-    return asked is not None and asked.verdict == "untied"
+    """Tell whether nothing in the cluster shows that the node made its latest client request."""
+    latest = requests.latest(judged, "client")
+    return latest is not None and latest.verdict == "untied"
 
 
 def fleet_findings(
     nameless: Sequence[JudgedRequest], untied: Mapping[str, Sequence[str]], repair: Sequence[str]
 ) -> list[dict[str, Any]]:
-    """`untied` has, by node, the hosts that it is. `repair` is the command that runs that playbook."""
-    counted = [(each, 0) for each in requests.findings(nameless, (), {})]
+    """Report the requests that name no node, and those that cannot be tied to their node.
+
+    `untied` maps each such node to the inventory's hosts of that name. `repair` is the command
+    line that runs the repair playbook.
+    """
+    entries = []
+    for finding in requests.findings(nameless, (), {}):
+        entries.append(fleet_entry(_of_kubelet(finding), 0))
     if untied:
         message = f"No client request was approved for {some(untied)}: from the cluster alone, none is tied to a node."
-        counted.append((found("csr_pending", message, advice=_repair_advice(untied, repair)), len(untied)))
-    return [{**replace(each, agent="kubelet").describe(), "hosts": count} for each, count in counted]
+        pending = found("csr_pending", message, advice=_repair_advice(untied, repair))
+        entries.append(fleet_entry(_of_kubelet(pending), len(untied)))
+    return entries
 
 
 def _repair_advice(untied: Mapping[str, Sequence[str]], repair: Sequence[str]) -> str:
-    """Whoever makes a request chooses its node's name, which as a pattern could match any host."""
-    limit = ",".join(dict.fromkeys(hosts[0] for hosts in untied.values() if hosts))
-    unlisted = some(node for node, hosts in untied.items() if not hosts)
+    """Only the inventory's own host names go into --limit.
+
+    Whoever makes a request chooses its node name, which as a pattern could match any host.
+    """
+    listed_hosts = []
+    unlisted_nodes = []
+    for node, hosts in untied.items():
+        if hosts:
+            listed_hosts.append(hosts[0])
+        else:
+            unlisted_nodes.append(node)
+
     advice = []
-    if unlisted:
+    if unlisted_nodes:
         advice.append(
-            f"Add those of {unlisted} that are yours to nodecert_new_nodes, or to the inventory for a repair."
+            f"Add those of {some(unlisted_nodes)} that are yours to nodecert_new_nodes, "
+            "or to the inventory for a repair."
         )
-    if limit:
-        advice.append(f"For the inventory's hosts, run: {shlex.join([*repair, '--limit', limit])}")
+    if listed_hosts:
+        limit = ",".join(dict.fromkeys(listed_hosts))
+        command = shlex.join([*repair, "--limit", limit])
+        advice.append(f"For the inventory's hosts, run: {command}")
     return " ".join(advice)
 
 
-def _entry(findings: Iterable[Finding], held: list[Hold]) -> dict[str, Any]:
-    ordered = causes_first(replace(each, agent="kubelet") for each in findings)
-    return {**bare_entry(status_of(ordered), ordered), "held": [each.describe() for each in dict.fromkeys(held)]}
+def _entry(findings: Iterable[Finding], held: Iterable[Hold]) -> dict[str, Any]:
+    ordered = causes_first(map(_of_kubelet, findings))
+    entry = bare_entry(status_of(ordered), ordered)
+    entry["held"] = [hold.describe() for hold in dict.fromkeys(held)]
+    return entry
+
+
+def _of_kubelet(finding: Finding) -> Finding:
+    return replace(finding, agent="kubelet")

@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""One report from those of several jobs, with what no single job could see."""
+"""Make one report from those of several jobs, and add what no single job could see."""
 
 from __future__ import annotations
 
@@ -13,124 +13,206 @@ from .._model import holds
 from .._model.findings import Finding, found, status_of
 from .._model.settings import Policy
 from .._model.unlisted import WORDING, unlisted_names
-from .document import KINDS, bare_entry
+from .document import KINDS, bare_entry, fleet_entry
 
 Entry = dict[str, Any]
+
+# These findings compare hosts, so a job that saw only some of the hosts may have them wrong.
 _ACROSS_HOSTS = ("duplicate_name", "shared_key")
-# A job that had the wrong credential for a host knows less about it than one that had the right one.
-_KNOWLEDGE = {"unreachable": 0, "unknown": 1, "no_agent": 1}
+# A job with the wrong credential for a host knows less about it than one with the right one.
+_RANK_OF_STATUS = {"unreachable": 0, "unknown": 1, "no_agent": 1}
+_RANK_OF_OTHER_STATUSES = 2
 _ORDER = {code: position for position, code in enumerate(KINDS)}
 
 
 def merge_hosts(reports: Iterable[Mapping[str, Any]], expected: Iterable[str]) -> dict[str, Entry]:
-    """Of a host's entries, the one that knows most counts, and of those the newest."""
+    """Keep for each host the entry that knows most about it, and among equals the newest."""
     hosts: dict[str, Entry] = {}
-    best: dict[str, tuple[int, ...]] = {}
-    for report in sorted(reports, key=lambda each: each["generated"]):
+    ranks: dict[str, tuple[int, ...]] = {}
+    for report in sorted(reports, key=lambda report: report["generated"]):
         for host, entry in report["hosts"].items():
-            if (knowledge := _knowledge(entry, report["playbook"])) >= best.get(host, ()):
-                hosts[host], best[host] = entry, knowledge
-    message, advice = "None of the merged reports has this host.", "Look for a job that failed or copied no report."
+            rank = _rank(entry, report["playbook"])
+            if host not in ranks or rank >= ranks[host]:
+                hosts[host] = entry
+                ranks[host] = rank
+
     for host in set(expected) - set(hosts):
-        hosts[host] = bare_entry("unknown", [found("evidence_incomplete", message, advice=advice)])
-    return _with_cap(_with_duplicates(dict(sorted(hosts.items()))))
+        missing = found(
+            "evidence_incomplete",
+            "None of the merged reports has this host.",
+            advice="Look for a job that failed or copied no report.",
+        )
+        hosts[host] = bare_entry("unknown", [missing])
+
+    merged = _with_duplicates(dict(sorted(hosts.items())))
+    _apply_cap(merged)
+    return merged
 
 
-def join_batches(hosts: Mapping[str, Entry], fleet: Sequence[list[Entry]]) -> tuple[Mapping[str, Entry], list[Entry]]:
-    """The entries and the fleet's findings of a whole play, from those of its `serial` batches."""
-    if len(fleet) < 2:
-        return hosts, [finding for findings in fleet for finding in findings]
-    return _with_duplicates(hosts), merge_fleet([{"fleet": findings} for findings in fleet], hosts, set())
-
-
-def merge_fleet(reports: Iterable[Mapping[str, Any]], hosts: Mapping[str, Entry], vouched: Set[str]) -> list[Entry]:
-    """`vouched` has the names that the inventory gives its hosts."""
-    merged: dict[tuple[Any, ...], Entry] = {}
-    foreign = defaultdict(list)
-    for finding in (each for report in reports for each in report["fleet"]):
-        if (finding["agent"], finding["code"]) in WORDING:
-            evidence = finding["evidence"]
-            foreign[finding["agent"], finding["code"], evidence.get("authority")].append(evidence)
-        else:
-            key = (finding["code"], finding["agent"], finding["message"])
-            count = finding["hosts"] + merged.get(key, {}).get("hosts", 0)
-            merged[key] = {**finding, "hosts": min(count, len(hosts))}
-    claimed = {identity["name"] for entry in hosts.values() for identity in entry["identities"]}
-    known = {*vouched, *claimed, *map(str.lower, hosts)}
-    return [
-        *merged.values(),
-        *(
-            {**finding.describe(), "hosts": 0}
-            for (agent, code, authority), listings in foreign.items()
-            for finding in _still_foreign(agent, code, authority, listings, known)
-        ),
-    ]
-
-
-def _knowledge(entry: Entry, playbook: str) -> tuple[int, ...]:
-    """A diagnosis sees more than approve_csrs, and that more than check_connection."""
+def _rank(entry: Entry, playbook: str) -> tuple[int, ...]:
+    """A diagnosis sees more than approve_csrs, which sees more than check_connection."""
     # In a report that was merged before, only the digest shows a diagnosis.
     is_diagnosis = playbook in ("diagnose", "repair") or entry["digest"] is not None
-    return is_diagnosis, "connection" not in entry, _KNOWLEDGE.get(entry["status"], 2)
+    is_about_agent = "connection" not in entry
+    status_rank = _RANK_OF_STATUS.get(entry["status"], _RANK_OF_OTHER_STATUSES)
+    return is_diagnosis, is_about_agent, status_rank
+
+
+def join_batches(
+    hosts: Mapping[str, Entry],
+    batches: Sequence[list[Entry]],
+) -> tuple[Mapping[str, Entry], list[Entry]]:
+    """Return the host entries and the fleet's findings of a whole play.
+
+    `batches` has the fleet's findings of each `serial` batch.
+    """
+    if not batches:
+        return hosts, []
+    if len(batches) == 1:
+        return hosts, batches[0]
+    reports = [{"fleet": findings} for findings in batches]
+    return _with_duplicates(hosts), merge_fleet(reports, hosts, set())
+
+
+def merge_fleet(
+    reports: Iterable[Mapping[str, Any]],
+    hosts: Mapping[str, Entry],
+    vouched: Set[str],
+) -> list[Entry]:
+    """Merge the findings about the fleet. `vouched` has the names that the inventory gives."""
+    merged: dict[tuple[Any, ...], Entry] = {}
+    unlisted = defaultdict(list)
+    for report in reports:
+        for finding in report["fleet"]:
+            agent, code = finding["agent"], finding["code"]
+            if (agent, code) in WORDING:
+                evidence = finding["evidence"]
+                unlisted[agent, code, evidence.get("authority")].append(evidence)
+                continue
+            key = (code, agent, finding["message"])
+            host_count = finding["hosts"]
+            if key in merged:
+                host_count += merged[key]["hosts"]
+            merged[key] = {**finding, "hosts": min(host_count, len(hosts))}
+
+    entries = list(merged.values())
+    known = _names_of(hosts) | set(vouched)
+    for (agent, code, authority), listings in unlisted.items():
+        for finding in _still_unlisted(agent, code, authority, listings, known):
+            entries.append(fleet_entry(finding, 0))
+    return entries
+
+
+def _names_of(hosts: Mapping[str, Entry]) -> set[str]:
+    names = set()
+    for host, entry in hosts.items():
+        names.add(host.lower())
+        for identity in entry["identities"]:
+            names.add(identity["name"])
+    return names
+
+
+def _still_unlisted(
+    agent: str,
+    code: str,
+    authority: str | None,
+    listings: Sequence[Mapping[str, Any]],
+    known: Set[str],
+) -> Iterator[Finding]:
+    """Each slice takes the hosts of the other slices for unlisted, so those are dropped here."""
+    names = set()
+    is_whole = True
+    for listing in listings:
+        listed = listing.get("names", ())
+        names.update(listed)
+        if listing.get("count") != len(listed):
+            is_whole = False
+    return unlisted_names(agent, code, names - set(known), authority=authority, is_whole=is_whole)
 
 
 def _with_duplicates(hosts: Mapping[str, Entry]) -> dict[str, Entry]:
-    shared = defaultdict(list)
-    for host, finding in rules.duplicates({host: entry["identities"] for host, entry in hosts.items()}):
-        shared[host].append(finding)
-    return {host: _with_findings(host, entry, shared[host]) for host, entry in hosts.items()}
+    identities = {host: entry["identities"] for host, entry in hosts.items()}
+    duplicates = defaultdict(list)
+    for host, finding in rules.duplicates(identities):
+        duplicates[host].append(finding)
+    return {host: _rejudged(host, entry, duplicates[host]) for host, entry in hosts.items()}
 
 
-def _with_findings(host: str, entry: Entry, shared: Sequence[Finding]) -> Entry:
-    """What the whole fleet shows takes the place of what the host's own job saw."""
-    own = [each for each in entry["findings"] if each["code"] not in _ACROSS_HOSTS]
-    if not shared and len(own) == len(entry["findings"]):
+def _rejudged(host: str, entry: Entry, duplicates: Sequence[Finding]) -> Entry:
+    """Replace the duplicates that the host's own job saw by those that the whole fleet shows."""
+    findings = [finding for finding in entry["findings"] if finding["code"] not in _ACROSS_HOSTS]
+    if not duplicates and len(findings) == len(entry["findings"]):
         return entry
-    findings = sorted([*own, *(each.describe() for each in shared)], key=lambda each: _ORDER[each["code"]])
+    findings.extend(finding.describe() for finding in duplicates)
+    findings.sort(key=lambda finding: _ORDER[finding["code"]])
+
     held = list(entry["held"])
-    # A hold that came with no finding rests on the inventory, and stays.
-    if any(each["code"] == "duplicate_name" and each not in findings for each in entry["findings"]):
-        held = _without(held, "duplicate_name")
-    if entry["plan"] and not any(each["code"] == "duplicate_name" for each in held):
-        names = {each["agent"]: each["name"] for each in entry["identities"]}
-        for finding in (each for each in shared if each.code == "duplicate_name"):
-            others = set(finding.evidence["hosts"]) - {host}
-            held += [hold.describe() for hold in holds.duplicate_name(names[finding.agent], others)]
-    heeded = [each for each in findings if not each.get("ignored") or each["severity"] == "error"]
-    status = status_of(found(each["code"], "", severity=each["severity"]) for each in heeded)
-    return {**entry, "status": status, "findings": findings, "held": held}
+    # A hold goes with its finding. One that came without a finding rests on the inventory.
+    for earlier in entry["findings"]:
+        if earlier["code"] == "duplicate_name" and earlier not in findings:
+            held = _without(held, "duplicate_name")
+    if entry["plan"] and not any(hold["code"] == "duplicate_name" for hold in held):
+        held.extend(_duplicate_name_holds(host, entry, duplicates))
+    return {**entry, "status": _status(findings), "findings": findings, "held": held}
 
 
-def _with_cap(hosts: Mapping[str, Entry]) -> dict[str, Entry]:
-    """Each job counted only its own hosts towards nodecert_max_reenrol, but the repair counts them all."""
-    counted = {
-        host: _without(entry["held"], "too_many_reenrolments")
-        for host, entry in hosts.items()
-        if entry["plan"] and "max_reenrol" in entry and "renews_before" not in entry
-    }
-    count, capped = sum(not held for held in counted.values()), dict(hosts)
-    for host, held in counted.items():
-        too_many = holds.too_many(count, Policy(host, max_reenrol=hosts[host]["max_reenrol"]))
-        capped[host] = {**hosts[host], "held": held or [each.describe() for each in too_many]}
-    # A slice has planned the first wave of its own renewals. Of all those, only the soonest can go.
-    renewals = [
-        host for host, entry in hosts.items() if "renews_before" in entry and entry["plan"] and not entry["held"]
-    ]
-    spent = sum(not capped[host]["held"] for host in counted)
-    for position, host in enumerate(sorted(renewals, key=lambda host: (hosts[host]["renews_before"], host)), 1):
-        if spent + position > hosts[host]["max_reenrol"]:
-            capped[host] = {**hosts[host], "plan": [], "deferred": True}
-    return capped
+def _duplicate_name_holds(host: str, entry: Entry, duplicates: Iterable[Finding]) -> list[Entry]:
+    names = {identity["agent"]: identity["name"] for identity in entry["identities"]}
+    held = []
+    for finding in duplicates:
+        if finding.code == "duplicate_name":
+            other_hosts = set(finding.evidence["hosts"]) - {host}
+            for hold in holds.duplicate_name(names[finding.agent], other_hosts):
+                held.append(hold.describe())
+    return held
+
+
+def _status(entries: Iterable[Entry]) -> str:
+    findings = []
+    for entry in entries:
+        if not entry.get("ignored") or entry["severity"] == "error":
+            findings.append(found(entry["code"], "", severity=entry["severity"]))
+    return status_of(findings)
+
+
+def _apply_cap(hosts: dict[str, Entry]) -> None:
+    """Each job counted only its own hosts towards nodecert_max_reenrol. The repair counts all."""
+    renewals = []
+    reenrolments = []
+    for host, entry in hosts.items():
+        if not entry["plan"]:
+            continue
+        if "renews_before" in entry:
+            if not entry["held"]:
+                renewals.append(host)
+        elif "max_reenrol" in entry:
+            reenrolments.append(host)
+
+    admitted = _hold_beyond_cap(hosts, reenrolments)
+    # Renewals get the room that is left, soonest first. The others wait for a later run.
+    renewals.sort(key=lambda host: (hosts[host]["renews_before"], host))
+    for position, host in enumerate(renewals, start=1):
+        if admitted + position > hosts[host]["max_reenrol"]:
+            hosts[host] = {**hosts[host], "plan": [], "deferred": True}
+
+
+def _hold_beyond_cap(hosts: dict[str, Entry], reenrolments: Iterable[str]) -> int:
+    """Hold each host whose cap the whole fleet exceeds, and return how many may go ahead."""
+    ready = []
+    for host in reenrolments:
+        other_holds = _without(hosts[host]["held"], "too_many_reenrolments")
+        hosts[host] = {**hosts[host], "held": other_holds}
+        if not other_holds:
+            ready.append(host)
+
+    admitted = 0
+    for host in ready:
+        policy = Policy(host, max_reenrol=hosts[host]["max_reenrol"])
+        hosts[host]["held"] = [hold.describe() for hold in holds.too_many(len(ready), policy)]
+        if not hosts[host]["held"]:
+            admitted += 1
+    return admitted
 
 
 def _without(held: Iterable[Entry], code: str) -> list[Entry]:
-    return [each for each in held if each["code"] != code]
-
-
-def _still_foreign(
-    agent: str, code: str, authority: str | None, listings: Sequence[Mapping[str, Any]], known: Set[str]
-) -> Iterator[Finding]:
-    """To one slice, the hosts of every other are unlisted."""
-    names = {name for each in listings for name in each.get("names", ())} - known
-    is_whole = all(each.get("count") == len(each.get("names", ())) for each in listings)
-    return unlisted_names(agent, code, names, authority=authority, is_whole=is_whole)
+    return [hold for hold in held if hold["code"] != code]

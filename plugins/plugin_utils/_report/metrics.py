@@ -4,9 +4,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime
+from operator import itemgetter
 from typing import Any
 
 _HELP = {
@@ -20,37 +20,53 @@ _HELP = {
     "clock_offset_seconds": "A host's clock minus its authority's.",
 }
 
+# The values of each gauge by their labels, since the collector drops a file with a series twice.
+Gauges = dict[str, dict[str, float]]
+
 
 def render(report: Mapping[str, Any]) -> str:
-    # By their labels, since the collector drops a file that has one series twice.
-    series: dict[str, dict[str, float]] = defaultdict(dict)
-    series["report_timestamp_seconds"][_labels(playbook=report["playbook"])] = _seconds(report["generated"])
-    for status, count in report["summary"].items():
-        series["hosts"][_labels(status=status)] = count
-    for finding in report["fleet"]:
-        labels = _labels(**_kind(finding))
-        series["fleet_finding"][labels] = series["fleet_finding"].get(labels, 0) + finding["hosts"]
+    gauges: Gauges = {name: {} for name in _HELP}
+    _add_fleet(gauges, report)
     for host, entry in report["hosts"].items():
-        series["host_status"][_labels(host=host, status=entry["status"])] = 1
-        for finding in entry["findings"]:
-            series["finding"][_labels(host=host, **_kind(finding))] = 1
-        for hold in entry["held"]:
-            series["held"][_labels(host=host, code=hold["code"])] = 1
-        if entry["clock"]:
-            series["clock_offset_seconds"][_labels(host=host)] = entry["clock"]["offset_seconds"]
-        for identity in entry["identities"]:
-            for expiry in sorted(identity["expiries"], key=lambda each: each["not_after"], reverse=True):
-                labels = _labels(host=host, agent=identity["agent"], kind=expiry["kind"])
-                series["expiry_timestamp_seconds"][labels] = _seconds(expiry["not_after"])
+        _add_host(gauges, host, entry)
 
     lines = []
     for name, meaning in _HELP.items():
-        lines += [f"# HELP nodecert_{name} {meaning}", f"# TYPE nodecert_{name} gauge"]
-        lines += (f"nodecert_{name}{labels} {value}" for labels, value in series[name].items())
+        lines.append(f"# HELP nodecert_{name} {meaning}")
+        lines.append(f"# TYPE nodecert_{name} gauge")
+        for labels, value in gauges[name].items():
+            lines.append(f"nodecert_{name}{labels} {value}")
     return "\n".join(lines) + "\n"
 
 
-def _kind(finding: Mapping[str, Any]) -> dict[str, str]:
+def _add_fleet(gauges: Gauges, report: Mapping[str, Any]) -> None:
+    labels = _labels(playbook=report["playbook"])
+    gauges["report_timestamp_seconds"][labels] = _seconds(report["generated"])
+    for status, count in report["summary"].items():
+        gauges["hosts"][_labels(status=status)] = count
+    for finding in report["fleet"]:
+        labels = _labels(**_finding_labels(finding))
+        gauges["fleet_finding"].setdefault(labels, 0)
+        gauges["fleet_finding"][labels] += finding["hosts"]
+
+
+def _add_host(gauges: Gauges, host: str, entry: Mapping[str, Any]) -> None:
+    gauges["host_status"][_labels(host=host, status=entry["status"])] = 1
+    for finding in entry["findings"]:
+        gauges["finding"][_labels(host=host, **_finding_labels(finding))] = 1
+    for hold in entry["held"]:
+        gauges["held"][_labels(host=host, code=hold["code"])] = 1
+    if entry["clock"]:
+        gauges["clock_offset_seconds"][_labels(host=host)] = entry["clock"]["offset_seconds"]
+    for identity in entry["identities"]:
+        # The soonest expiry of each kind comes last, and so overwrites the others.
+        expiries = sorted(identity["expiries"], key=itemgetter("not_after"), reverse=True)
+        for expiry in expiries:
+            labels = _labels(host=host, agent=identity["agent"], kind=expiry["kind"])
+            gauges["expiry_timestamp_seconds"][labels] = _seconds(expiry["not_after"])
+
+
+def _finding_labels(finding: Mapping[str, Any]) -> dict[str, str]:
     ignored = "true" if finding.get("ignored") else "false"
     return {"code": finding["code"], "severity": finding["severity"], "ignored": ignored}
 

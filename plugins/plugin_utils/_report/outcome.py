@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Which hosts a run fails, and why. It goes by their report entries."""
+"""Decide from the report's entries which hosts a run fails, and why."""
 
 from __future__ import annotations
 
@@ -12,61 +12,93 @@ from .document import KINDS
 
 Entry = Mapping[str, Any]
 
+_SEVERITY_OF_STATUS = {"broken": "error", "warning": "warning"}
 
-def reasons_to_fail(entry: Entry, fail_on: Collection[str], *, repairs: bool, dry_run: bool) -> list[str]:
+
+def reasons_to_fail(
+    entry: Entry,
+    fail_on: Collection[str],
+    *,
+    repairs: bool,
+    dry_run: bool,
+) -> list[str]:
+    """Return why a host fails under nodecert_fail_on. Without a reason, it passes."""
     if "never" in fail_on:
         return []
-    reasons = [each for each in _heeded(entry["findings"]) if each["code"] in fail_on]
+    reasons = _named_in(fail_on, entry["findings"])
     if entry["status"] in fail_on:
-        causes = _causes(entry)
+        causes = _causes_of_status(entry)
         if not causes:
             return [f"The host is {entry['status']}."]
-        reasons += _heeded(causes)
-    undone = undone_work(entry, dry_run=dry_run) if repairs else []
-    if "planned" in fail_on and entry["plan"] and not entry["held"]:
-        undone.append(f"A repair is planned: {', '.join(step['step'] for step in entry['plan'])}.")
-    return list(dict.fromkeys([*map(_line, reasons), *undone]))
+        reasons.extend(_reason(cause) for cause in causes if not cause.get("ignored"))
+    if repairs:
+        reasons.extend(_undone_work(entry, dry_run=dry_run))
+
+    is_ready_for_repair = entry["plan"] and not entry["held"]
+    if "planned" in fail_on and is_ready_for_repair:
+        steps = ", ".join(step["step"] for step in entry["plan"])
+        reasons.append(f"A repair is planned: {steps}.")
+    return list(dict.fromkeys(reasons))
 
 
 def reasons_not_enrolled(entry: Entry, *, dry_run: bool) -> list[str]:
-    """For the role reenrol, which promises an enrolled host whatever nodecert_fail_on says."""
-    undone = undone_work(entry, dry_run=dry_run)
-    waits = any(FINDINGS[each["code"]].awaits_certificate for each in entry["findings"])
-    is_enrolled = entry["status"] in ("healthy", "warning") and not waits
+    """The role reenrol promises an enrolled host, whatever nodecert_fail_on says."""
+    undone = _undone_work(entry, dry_run=dry_run)
     would_be_enrolled = dry_run and bool(entry["plan"])
-    if not undone and (is_enrolled or would_be_enrolled):
+    if not undone and (_is_enrolled(entry) or would_be_enrolled):
         return []
-    return list(dict.fromkeys([*map(_line, _causes(entry)), *undone]))
+    reasons = [_reason(cause) for cause in _causes_of_status(entry)]
+    return list(dict.fromkeys(reasons + undone))
 
 
-def undone_work(entry: Entry, *, dry_run: bool) -> list[str]:
-    """A green run did what was asked."""
-    reasons = [*map(_line, entry["held"])]
-    reasons += [_line(each) for each in entry["findings"] if each["code"] == "repair_failed"]
-    if entry["plan"] and not dry_run and not reasons:
+def fleet_reasons(findings: Iterable[Entry], fail_on: Collection[str]) -> list[str]:
+    """Return why the findings about the fleet, which belong to no host, fail the run."""
+    if "never" in fail_on:
+        return []
+    return _named_in(fail_on, findings)
+
+
+def _named_in(fail_on: Collection[str], findings: Iterable[Entry]) -> list[str]:
+    reasons = []
+    for finding in findings:
+        if finding["code"] in fail_on and not finding.get("ignored"):
+            reasons.append(_reason(finding))
+    return reasons
+
+
+def _is_enrolled(entry: Entry) -> bool:
+    for finding in entry["findings"]:
+        if FINDINGS[finding["code"]].awaits_certificate:
+            return False
+    return entry["status"] in ("healthy", "warning")
+
+
+def _undone_work(entry: Entry, *, dry_run: bool) -> list[str]:
+    """A run may pass only if it did what was asked, so held, failed and leftover work all count."""
+    reasons = [_reason(hold) for hold in entry["held"]]
+    for finding in entry["findings"]:
+        if finding["code"] == "repair_failed":
+            reasons.append(_reason(finding))
+    is_left_over = entry["plan"] and not dry_run
+    if is_left_over and not reasons:
         reasons.append("Its repair was planned, and not carried out.")
     if entry.get("cannot_be_planned"):
         reasons.append("A new certificate was asked for, and cannot be planned while its findings stand.")
     return reasons
 
 
-def fleet_reasons(findings: Iterable[Entry], fail_on: Collection[str]) -> list[str]:
-    if "never" in fail_on:
-        return []
-    return [_line(each) for each in _heeded(findings) if each["code"] in fail_on]
-
-
-def _causes(entry: Entry) -> list[Entry]:
-    """The findings that give the host its status, or else all that are not mere notes."""
+def _causes_of_status(entry: Entry) -> list[Entry]:
+    """Return the findings that give the host its status, or else all its errors and warnings."""
     status = entry["status"]
-    usual = {"broken": "error", "warning": "warning"}.get(status)
-    causes = [each for each in entry["findings"] if KINDS[each["code"]].status == status or each["severity"] == usual]
-    return causes or [each for each in entry["findings"] if each["severity"] != "info"]
+    severity = _SEVERITY_OF_STATUS.get(status)
+    causes = []
+    for finding in entry["findings"]:
+        if KINDS[finding["code"]].status == status or finding["severity"] == severity:
+            causes.append(finding)
+    if causes:
+        return causes
+    return [finding for finding in entry["findings"] if finding["severity"] != "info"]
 
 
-def _heeded(findings: Iterable[Entry]) -> list[Entry]:
-    return [each for each in findings if not each.get("ignored")]
-
-
-def _line(remark: Entry) -> str:
-    return f"{remark['code']}: {remark['message']}"
+def _reason(finding_or_hold: Entry) -> str:
+    return f"{finding_or_hold['code']}: {finding_or_hold['message']}"

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -26,24 +27,35 @@ class ReportError(ValueError):
 
 
 def load(content: bytes) -> dict[str, Any]:
-    """Fields that are newer than the report are filled in."""
+    """Parse and check a report. Fields that its release did not write yet get empty values."""
     try:
         report = json.loads(content, parse_constant=_refuse_constant)
     except (ValueError, RecursionError) as error:
         raise ReportError(f"it is not JSON ({error})") from None
+    _check_format(report)
+
+    _check_codes(report["fleet"])
+    for host, entry in report["hosts"].items():
+        complete = {**bare_entry("unknown", ()), **entry}
+        _check_codes(complete["findings"])
+        report["hosts"][host] = complete
+    return report
+
+
+def _check_format(report: Any) -> None:
     if not isinstance(report, dict) or "format" not in report:
         raise ReportError("report.format is missing")
     if report["format"] != FORMAT:
         raise ReportError(f"its format is {report['format']}, and this release reads format {FORMAT}")
-    problem = next(_validator().iter_errors(report), None)
-    if problem:
+    for problem in _validator().iter_errors(report):
         raise ReportError(f"{problem.json_path} does not fit the schema: {problem.message[:200]}")
 
-    report["hosts"] = {host: {**bare_entry("unknown", ()), **entry} for host, entry in report["hosts"].items()}
-    for finding in (*report["fleet"], *(each for entry in report["hosts"].values() for each in entry["findings"])):
-        if finding["code"] not in KINDS:
-            raise ReportError(f"this release knows no {finding['severity']!r} finding {finding['code']!r}")
-    return report
+
+def _check_codes(findings: Iterable[Mapping[str, Any]]) -> None:
+    for finding in findings:
+        severity, code = finding["severity"], finding["code"]
+        if code not in KINDS:
+            raise ReportError(f"this release knows no {severity!r} finding {code!r}")
 
 
 @cache

@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The summary that is printed: short, grouped by cause, with the next step for each."""
+"""The summary that a run prints: short, grouped by cause, and with the next step for each."""
 
 from __future__ import annotations
 
@@ -13,141 +13,235 @@ from typing import Any
 from .._model.findings import printable, some
 from .document import KINDS
 
-_EXAMPLES = 3
-# AWX shows only the first 1,024 characters of an event, and a line ends in two there.
+# AWX shows only the first 1,024 characters of an event, and counts two for each line end.
 _EVENT_LENGTH = 960
-_VARIABLE_SETS = 10
-_SEVERITIES = ("error", "warning", "info", "ignored")
-Remarks = Sequence[tuple[str, Mapping[str, Any]]]
+_MAX_MESSAGES = 3
+_MAX_ADVICE = 2
+_MAX_VARIABLE_SETS = 10
+_MAX_HOSTS_WITH_STEPS = 50
+_GROUP_ORDER = ("error", "warning", "info", "ignored")
+
+# The findings or holds of one code, each with its host.
+Occurrences = list[tuple[str, Mapping[str, Any]]]
 
 
 def events(report: Mapping[str, Any], artifacts: Mapping[str, Any]) -> list[str]:
-    """What a run prints at its end. AWX makes one event of each."""
+    """Return what a run prints at its end, in pieces that each fit one AWX event."""
     lines = ["", *summary(report).split("\n"), ""]
     plan = artifacts.get("nodecert_approved_plan")
-    if plan and any(each["plan"] for each in report["hosts"].values()):
+    if plan and any(entry["plan"] for entry in report["hosts"].values()):
         lines.append(approval(plan))
 
-    texts: list[list[str]] = [[]]
+    texts = []
+    current: list[str] = []
+    for line in _wrapped(lines):
+        if len("\r\n".join([*current, line])) > _EVENT_LENGTH:
+            texts.append("\n".join(current))
+            current = []
+        current.append(line)
+    texts.append("\n".join(current))
+    return texts
+
+
+def _wrapped(lines: Sequence[str]) -> Iterator[str]:
+    wrapper = textwrap.TextWrapper(_EVENT_LENGTH, subsequent_indent="    ", break_on_hyphens=False)
     for line in lines:
-        for piece in textwrap.wrap(line, _EVENT_LENGTH, subsequent_indent="    ", break_on_hyphens=False) or [""]:
-            if len("\r\n".join([*texts[-1], piece])) > _EVENT_LENGTH:
-                texts.append([])
-            texts[-1].append(piece)
-    return ["\n".join(pieces) for pieces in texts]
+        # TextWrapper would drop an empty line.
+        yield from wrapper.wrap(line) or [""]
 
 
 def summary(report: Mapping[str, Any]) -> str:
     hosts = report["hosts"]
-    counts = ", ".join(f"{count} {status}" for status, count in report["summary"].items() if count)
-    lines = [f"{_hosts(len(hosts))}: {counts or 'nothing was judged'}"]
+    lines = [_headline(report)]
     if report.get("dry_run"):
         lines.append("This was a dry run. Nothing was changed.")
-    lines += _causes(hosts)
-    for finding in report["fleet"]:
-        reach = f", {_hosts(finding['hosts'])}" if finding.get("hosts") else ""
-        severity = "ignored" if finding.get("ignored") else finding["severity"]
-        lines += ["", f"{finding['code']} ({severity}{reach}): {finding['message']}"]
-        if severity in ("error", "warning"):
-            lines.append(f"  Next: {finding['advice']}")
-    lines += [*_variables(hosts), *_found_before(hosts), *_steps(hosts, "done", "Done")]
-    lines += [*_holds(hosts, is_diagnosis=report["playbook"] in ("diagnose", "merge_reports"))]
-    lines += _steps(hosts, "plan", "Plan")
+    lines.extend(_host_findings(hosts))
+    lines.extend(_fleet_findings(report["fleet"]))
+    lines.extend(_connection_variables(hosts))
+    lines.extend(_findings_before_repair(hosts))
+    lines.extend(_steps_done(hosts))
+    lines.extend(_holds(hosts, is_diagnosis=report["playbook"] in ("diagnose", "merge_reports")))
+    lines.extend(_steps_planned(hosts))
     return "\n".join(map(printable, lines))
 
 
 def approval(plan: Mapping[str, Any]) -> str:
-    """The last words of a diagnosis, which is where an AWX approver looks."""
-    listed, left_out = len(plan["hosts"]), plan["left_out"]
-    if not left_out:
-        return f"A repair would change {_hosts(listed) if listed else 'nothing until a hold is lifted'}."
-    return (
-        f"A repair would change {_hosts(listed + left_out)}. The plan that is handed on was cut to the first {listed}, "
-        f"to fit an AWX artifact. An approved repair holds the other {left_out}: approve a second run for them."
-    )
+    """Return the last line of a diagnosis, which is where an AWX approver looks."""
+    listed = len(plan["hosts"])
+    left_out = plan["left_out"]
+    if left_out:
+        return (
+            f"A repair would change {_in_words(listed + left_out)}. "
+            f"The plan that is handed on was cut to the first {listed}, to fit an AWX artifact. "
+            f"An approved repair holds the other {left_out}: approve a second run for them."
+        )
+    if listed:
+        return f"A repair would change {_in_words(listed)}."
+    return "A repair would change nothing until a hold is lifted."
 
 
-def _causes(hosts: Mapping[str, Any]) -> Iterator[str]:
-    groups: dict[tuple[str, str], list[tuple[str, Mapping[str, Any]]]] = defaultdict(list)
+def _headline(report: Mapping[str, Any]) -> str:
+    counts = [f"{count} {status}" for status, count in report["summary"].items() if count]
+    outcome = ", ".join(counts) or "nothing was judged"
+    return f"{_in_words(len(report['hosts']))}: {outcome}"
+
+
+def _host_findings(hosts: Mapping[str, Any]) -> Iterator[str]:
+    """Each error and warning gets a paragraph. All other findings share one line."""
+    groups: dict[str, dict[str, Occurrences]] = {name: defaultdict(list) for name in _GROUP_ORDER}
     for host, entry in hosts.items():
         for finding in entry["findings"]:
-            kind = KINDS[finding["code"]]
-            severity = "warning" if kind.status == "no_agent" else finding["severity"]
-            if not kind.of_authority:
-                groups["ignored" if finding.get("ignored") else severity, kind.code].append((host, finding))
-    order, notes = list(KINDS), []
-    for severity, code in sorted(groups, key=lambda key: (_SEVERITIES.index(key[0]), order.index(key[1]))):
-        remarks = groups[severity, code]
-        reach = _hosts(len({host for host, dummy in remarks}))
-        if severity in ("info", "ignored"):
-            notes.append(f"{code} ({reach}, ignored)" if severity == "ignored" else f"{code} ({reach})")
-            continue
-        yield from ("", f"{code} ({remarks[0][1]['severity']}, {reach}): {KINDS[code].title}", *_examples(remarks))
-        yield from (
-            f"  Next: {advice}" for advice in list(dict.fromkeys(each["advice"] for dummy, each in remarks))[:2]
-        )
+            if not KINDS[finding["code"]].of_authority:
+                groups[_group_of(finding)][finding["code"]].append((host, finding))
+
+    notes = []
+    for group, by_code in groups.items():
+        for code in sorted(by_code, key=list(KINDS).index):
+            occurrences = by_code[code]
+            if group == "ignored":
+                notes.append(f"{code} ({_host_count(occurrences)}, ignored)")
+            elif group == "info":
+                notes.append(f"{code} ({_host_count(occurrences)})")
+            else:
+                yield from _paragraph(code, occurrences)
     if notes:
-        yield from ("", f"Info: {', '.join(notes)}")
+        yield ""
+        yield f"Info: {', '.join(notes)}"
 
 
-def _variables(hosts: Mapping[str, Any]) -> Iterator[str]:
-    groups = defaultdict(list)
+def _group_of(finding: Mapping[str, Any]) -> str:
+    if finding.get("ignored"):
+        return "ignored"
+    # A host without an agent gets a paragraph, since its advice says where to look for one.
+    if KINDS[finding["code"]].status == "no_agent":
+        return "warning"
+    return finding["severity"]
+
+
+def _paragraph(code: str, occurrences: Occurrences) -> Iterator[str]:
+    findings = [finding for dummy, finding in occurrences]
+    yield ""
+    yield f"{code} ({findings[0]['severity']}, {_host_count(occurrences)}): {KINDS[code].title}"
+    yield from _messages(occurrences)
+    distinct_advice = list(dict.fromkeys(finding["advice"] for finding in findings))
+    for advice in distinct_advice[:_MAX_ADVICE]:
+        yield f"  Next: {advice}"
+
+
+def _fleet_findings(findings: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    for finding in findings:
+        severity = "ignored" if finding.get("ignored") else finding["severity"]
+        label = severity
+        if finding.get("hosts"):
+            label += f", {_in_words(finding['hosts'])}"
+        yield ""
+        yield f"{finding['code']} ({label}): {finding['message']}"
+        if severity in ("error", "warning"):
+            yield f"  Next: {finding['advice']}"
+
+
+def _connection_variables(hosts: Mapping[str, Any]) -> Iterator[str]:
+    hosts_by_lines = defaultdict(list)
     for host, entry in hosts.items():
-        if entry["findings"] and (variables := (entry.get("connection") or {}).get("variables")):
-            groups[tuple(f"    {name}: {json.dumps(value)}" for name, value in variables.items())].append(host)
-    if groups:
-        yield from ("", "Variables with which the stock connection plugins work:")
-    for lines, names in list(groups.items())[:_VARIABLE_SETS]:
-        yield from (f"  {some(names)}:", *lines)
-    if len(groups) > _VARIABLE_SETS:
+        connection = entry.get("connection") or {}
+        variables = connection.get("variables")
+        if variables and entry["findings"]:
+            lines = tuple(f"    {name}: {json.dumps(value)}" for name, value in variables.items())
+            hosts_by_lines[lines].append(host)
+    if not hosts_by_lines:
+        return
+
+    yield ""
+    yield "Variables with which the stock connection plugins work:"
+    for lines, names in list(hosts_by_lines.items())[:_MAX_VARIABLE_SETS]:
+        yield f"  {some(names)}:"
+        yield from lines
+    if len(hosts_by_lines) > _MAX_VARIABLE_SETS:
         yield "  The report has those of the other hosts."
 
 
-def _found_before(hosts: Mapping[str, Any]) -> Iterator[str]:
-    groups = defaultdict(list)
+def _findings_before_repair(hosts: Mapping[str, Any]) -> Iterator[str]:
+    hosts_by_code = defaultdict(list)
     for host, entry in hosts.items():
-        for code in {each["code"] for each in entry.get("findings_before", ()) if each["severity"] != "info"}:
-            groups[code].append(host)
-    if groups:
-        yield from ("", "Before the repair:")
-        yield from (f"  {code}: {some(names)}" for code, names in sorted(groups.items()))
+        findings = entry.get("findings_before", ())
+        codes = {finding["code"] for finding in findings if finding["severity"] != "info"}
+        for code in codes:
+            hosts_by_code[code].append(host)
+    if hosts_by_code:
+        yield ""
+        yield "Before the repair:"
+    for code, names in sorted(hosts_by_code.items()):
+        yield f"  {code}: {some(names)}"
 
 
-def _steps(hosts: Mapping[str, Any], field: str, title: str) -> Iterator[str]:
-    groups = defaultdict(list)
+def _steps_done(hosts: Mapping[str, Any]) -> Iterator[str]:
+    hosts_by_steps = defaultdict(list)
     for host, entry in hosts.items():
-        if entry[field]:
-            held = " (held)" if field == "plan" and entry["held"] else ""
-            groups[", ".join(step["step"] for step in entry[field]) + held].append(host)
-    if groups:
-        yield from ("", f"{title}:")
-    for steps, names in groups.items():
-        # An approver must see every host that the plan would change.
-        is_to_be_approved = field == "plan" and not steps.endswith("(held)")
-        yield f"  {some(names, len(names) if is_to_be_approved else 50)}: {steps}"
+        if entry["done"]:
+            hosts_by_steps[_step_names(entry["done"])].append(host)
+    if hosts_by_steps:
+        yield ""
+        yield "Done:"
+    for steps, names in hosts_by_steps.items():
+        yield f"  {some(names, _MAX_HOSTS_WITH_STEPS)}: {steps}"
+
+
+def _steps_planned(hosts: Mapping[str, Any]) -> Iterator[str]:
+    hosts_by_plan = defaultdict(list)
+    for host, entry in hosts.items():
+        if entry["plan"]:
+            hosts_by_plan[_step_names(entry["plan"]), bool(entry["held"])].append(host)
+    if hosts_by_plan:
+        yield ""
+        yield "Plan:"
+    for (steps, is_held), names in hosts_by_plan.items():
+        if is_held:
+            yield f"  {some(names, _MAX_HOSTS_WITH_STEPS)}: {steps} (held)"
+        else:
+            # An approver must see every host that the plan would change.
+            yield f"  {', '.join(names)}: {steps}"
+
+
+def _step_names(steps: Sequence[Mapping[str, Any]]) -> str:
+    return ", ".join(step["step"] for step in steps)
 
 
 def _holds(hosts: Mapping[str, Any], *, is_diagnosis: bool) -> Iterator[str]:
-    groups = defaultdict(list)
+    by_code: dict[str, Occurrences] = defaultdict(list)
     for host, entry in hosts.items():
         for hold in entry["held"]:
-            groups[hold["code"]].append((host, hold))
-    # A diagnosis needs no credential, so to lack one is no news about any host.
-    if is_diagnosis and (remarks := groups.pop("ca_access_missing", None)):
-        yield from ("", f"A repair needs access to the authority. {remarks[0][1]['message']}")
-    for code, remarks in groups.items():
-        yield from ("", f"Held by {code} ({_hosts(len({host for host, dummy in remarks}))}):", *_examples(remarks))
+            by_code[hold["code"]].append((host, hold))
+
+    # A diagnosis needs no credential, so a missing one is said once, and not for each host.
+    if is_diagnosis and "ca_access_missing" in by_code:
+        dummy, first_hold = by_code.pop("ca_access_missing")[0]
+        yield ""
+        yield f"A repair needs access to the authority. {first_hold['message']}"
+    for code, occurrences in by_code.items():
+        yield ""
+        yield f"Held by {code} ({_host_count(occurrences)}):"
+        yield from _messages(occurrences)
 
 
-def _examples(remarks: Remarks) -> Iterator[str]:
-    by_message = defaultdict(list)
-    for host, remark in remarks:
-        by_message[remark["message"]].append(host)
-    groups = list(by_message.items())
-    yield from (f"  {some(names)}: {message}" for message, names in groups[:_EXAMPLES])
-    if groups[_EXAMPLES:]:
-        yield f"  Also: {some(host for dummy, names in groups[_EXAMPLES:] for host in names)}"
+def _messages(occurrences: Occurrences) -> Iterator[str]:
+    """Quote the first few distinct messages, and only name the hosts that have another."""
+    hosts_by_message = defaultdict(list)
+    for host, finding_or_hold in occurrences:
+        hosts_by_message[finding_or_hold["message"]].append(host)
+
+    other_hosts = []
+    for position, (message, names) in enumerate(hosts_by_message.items()):
+        if position < _MAX_MESSAGES:
+            yield f"  {some(names)}: {message}"
+        else:
+            other_hosts.extend(names)
+    if other_hosts:
+        yield f"  Also: {some(other_hosts)}"
 
 
-def _hosts(count: int) -> str:
-    return "1 host" if count == 1 else f"{count} hosts"
+def _host_count(occurrences: Occurrences) -> str:
+    return _in_words(len({host for host, dummy in occurrences}))
+
+
+def _in_words(host_count: int) -> str:
+    return "1 host" if host_count == 1 else f"{host_count} hosts"
