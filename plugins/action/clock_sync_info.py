@@ -15,12 +15,21 @@ class ActionModule(NodeAction):
     gather = ("authority", "time_service")
 
     def show(self, diagnosis: HostDiagnosis) -> dict[str, Any]:
-        unknown = dict.fromkeys(("offset_seconds", "uncertainty_seconds", "reference"))
-        is_skewed = any(each.code == "clock_skew" for each in diagnosis.findings)
-        is_within_limit = diagnosis.offset is not None and diagnosis.offset.at_least <= diagnosis.policy.max_clock_skew
-        return {
-            "in_sync": is_within_limit and not is_skewed,
-            **(diagnosis.offset.describe() if diagnosis.offset else unknown),
+        result: dict[str, Any] = {
+            "in_sync": _is_in_sync(diagnosis),
+            "offset_seconds": None,
+            "uncertainty_seconds": None,
+            "reference": None,
             "service": diagnosis.time_service,
             "findings": findings_among(diagnosis, ("clock_skew", "clock_not_synced")),
         }
+        if diagnosis.offset:
+            result.update(diagnosis.offset.describe())
+        return result
+
+
+def _is_in_sync(diagnosis: HostDiagnosis) -> bool:
+    if diagnosis.offset is None or diagnosis.offset.at_least > diagnosis.policy.max_clock_skew:
+        return False
+    # A smaller offset is a fault too, if it makes a certificate seem out of date.
+    return not any(finding.code == "clock_skew" for finding in diagnosis.findings)

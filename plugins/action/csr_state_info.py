@@ -4,16 +4,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from ..plugin_utils._ansible.node_action import NodeAction, findings_among
 from ..plugin_utils._fleet.host import HostDiagnosis
 from ..plugin_utils._model.catalogue import FINDINGS
 
+_REQUEST_CODES = [code for code in FINDINGS if code.startswith("csr_")]
 _CODES = (
-    *(code for code in FINDINGS if code.startswith("csr_")),
-    *("ca_unreachable", "handshake_failed", "ca_answer_unusable", "ca_holds_other_key", "cert_revoked"),
-    *("not_enrolled", "cert_not_fetched", "cert_unknown_to_ca", "bootstrap_missing", "identity_rejected"),
+    *_REQUEST_CODES,
+    "ca_unreachable",
+    "handshake_failed",
+    "ca_answer_unusable",
+    "ca_holds_other_key",
+    "cert_revoked",
+    "not_enrolled",
+    "cert_not_fetched",
+    "cert_unknown_to_ca",
+    "bootstrap_missing",
+    "identity_rejected",
 )
 
 
@@ -21,23 +31,39 @@ class ActionModule(NodeAction):
     lists_requests = True
 
     def show(self, diagnosis: HostDiagnosis) -> dict[str, Any]:
-        identity, details = next(
-            ((each.identity, each.details) for each in diagnosis.agents if each.identity), ({}, {})
-        )
+        identity, details = _first_identity(diagnosis)
         record = identity.get("record") or {}
-        held = record.get("certificate") or record.get("request")
-        key = identity.get("key", {})
-        comparable = held and (key["sha256"] or key["state"] == "missing")
-        matches = held["key_sha256"] == key["sha256"] if held and comparable else None
         findings = findings_among(diagnosis, _CODES)
+        if identity:
+            # The other agent's findings are left out. Those of the host itself have no agent.
+            findings = [each for each in findings if each["agent"] in (None, identity["agent"])]
         return {
             "agent": identity.get("agent"),
             "name": identity.get("name"),
             "state": record.get("state", "unknown"),
-            "key_matches": details.get("key_matches", matches),
+            "key_matches": details.get("key_matches", _key_matches(identity, record)),
             "verified": bool(record.get("verified")),
             "certificate": record.get("certificate"),
             "request": record.get("request"),
             "requests": [each.describe() for each in details.get("requests", ())],
-            "findings": [each for each in findings if not identity or each["agent"] in (None, identity["agent"])],
+            "findings": findings,
         }
+
+
+def _first_identity(diagnosis: HostDiagnosis) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
+    """Return the identity and the details of the first agent that has an identity."""
+    for agent in diagnosis.agents:
+        if agent.identity:
+            return agent.identity, agent.details
+    return {}, {}
+
+
+def _key_matches(identity: Mapping[str, Any], record: Mapping[str, Any]) -> bool | None:
+    at_authority = record.get("certificate") or record.get("request")
+    if not at_authority:
+        return None
+    key = identity["key"]
+    # A missing key matches nothing, but one that cannot be read may be the right one.
+    if not key["sha256"] and key["state"] != "missing":
+        return None
+    return at_authority["key_sha256"] == key["sha256"]

@@ -9,32 +9,56 @@ from typing import Any
 from ..plugin_utils._ansible.node_action import NodeAction, findings_among
 from ..plugin_utils._fleet.host import HostDiagnosis
 
-_STAGES = ("resolve", "connect", "proxy", "tls_hello", "verify", "client_certificate", "http", "complete")
-_FAILS_VERIFY = (
-    *("server_name_mismatch", "ca_expired", "server_cert_expired", "server_cert_revoked", "ca_crl_expired"),
-    "ca_pin_mismatch",
-    *("ca_bundle_damaged", "ca_changed", "ca_bundle_outdated", "crl_unusable", "clock_skew"),
+_STAGES = (
+    "resolve",
+    "connect",
+    "proxy",
+    "tls_hello",
+    "verify",
+    "client_certificate",
+    "http",
+    "complete",
 )
+# With one of these as an error, the agent does not accept the server's certificate.
+_VERIFY_CODES = (
+    "server_name_mismatch",
+    "ca_expired",
+    "server_cert_expired",
+    "server_cert_revoked",
+    "ca_crl_expired",
+    "ca_pin_mismatch",
+    "ca_bundle_damaged",
+    "ca_changed",
+    "ca_bundle_outdated",
+    "crl_unusable",
+    "clock_skew",
+)
+_CODES = ("ca_unreachable", "handshake_failed", "ca_answer_unusable", *_VERIFY_CODES)
 
 
 class ActionModule(NodeAction):
     def show(self, diagnosis: HostDiagnosis) -> dict[str, Any]:
-        handshakes = [(each.agent, one) for each in diagnosis.agents for one in each.details.get("handshakes", ())]
-        unverified = {
-            each.agent for each in diagnosis.findings if each.code in _FAILS_VERIFY and each.severity == "error"
-        }
-        # The probe goes on where the agent would stop, so the agent's stage is the earliest that fails.
-        reached = [handshake.stage for dummy, handshake in handshakes]
-        reached += ["verify" for agent, dummy in handshakes if agent in unverified]
-        reached += [
-            "client_certificate" for dummy, each in handshakes if each.client_certificate in ("refused", "not_loaded")
-        ]
-        stage = min(reached, key=_STAGES.index, default=None)
+        handshakes = []
+        stops = []
+        for agent in diagnosis.agents:
+            for handshake in agent.details.get("handshakes", ()):
+                handshakes.append({"agent": agent.agent, **handshake.describe()})
+                stops.append(handshake.stage)
+                if _rejects_server(diagnosis, agent.agent):
+                    stops.append("verify")
+                if handshake.client_certificate in ("refused", "not_loaded"):
+                    stops.append("client_certificate")
+
+        # The probe goes on where the agent would stop, so the earliest failure is the agent's.
+        stage = min(stops, key=_STAGES.index, default=None)
         return {
             "ok": None if stage is None else stage == "complete",
             "stage": stage,
-            "handshakes": [{"agent": agent, **handshake.describe()} for agent, handshake in handshakes],
-            "findings": findings_among(
-                diagnosis, ("ca_unreachable", "handshake_failed", "ca_answer_unusable", *_FAILS_VERIFY)
-            ),
+            "handshakes": handshakes,
+            "findings": findings_among(diagnosis, _CODES),
         }
+
+
+def _rejects_server(diagnosis: HostDiagnosis, agent: str) -> bool:
+    errors = [finding for finding in diagnosis.findings if finding.severity == "error"]
+    return any(error.agent == agent and error.code in _VERIFY_CODES for error in errors)

@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from ansible.errors import AnsibleActionFail
@@ -12,31 +13,59 @@ from ..plugin_utils._ansible.node_action import NODE_OPTIONS, NodeAction, findin
 from ..plugin_utils._fleet.host import HostDiagnosis
 from ..plugin_utils._model.key_match import compare, faults
 
-_PATHS = ("cert", "key", "csr", "passfile")
+_PATH_OPTIONS = {
+    "cert": {"type": "str", "no_log": False},
+    "key": {"type": "str", "no_log": False},
+    "csr": {"type": "str", "no_log": False},
+    "passfile": {"type": "str", "no_log": False},
+}
 
 
 class ActionModule(NodeAction):
-    argument_spec = {**NODE_OPTIONS, **{name: {"type": "str", "no_log": False} for name in _PATHS}}
+    argument_spec = {**NODE_OPTIONS, **_PATH_OPTIONS}
     gather = ()
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        paths = {name: path for name in _PATHS if (path := arguments.pop(name))}
+        paths = {}
+        for option in _PATH_OPTIONS:
+            path = arguments.pop(option)
+            if path:
+                paths[option] = path
         if not paths:
             return super().act(arguments)
         if len(paths.keys() - {"passfile"}) < 2:
             raise AnsibleActionFail("Give at least two of cert, key and csr, or none to compare the agent's own files.")
+
         result = self.run_module("examine", {"files": paths})
         if result.get("failed"):
             return result
-        return {**compare(result["evidence"]), "findings": [each.describe() for each in faults(result["evidence"])]}
+        files = result["evidence"]
+        return {**compare(files), "findings": [fault.describe() for fault in faults(files)]}
 
     def show(self, diagnosis: HostDiagnosis) -> dict[str, Any]:
         findings = findings_among(diagnosis, ("cert_key_mismatch", "key_unusable", "cert_damaged"))
-        files = next((each.details["files"] for each in diagnosis.agents if "files" in each.details), None)
+        files = _files_of_first_agent(diagnosis)
         if not files:
             return {**compare({}), "reason": diagnosis.findings[0].message, "findings": findings}
-        # An agent has a certificate or a request, and seldom both.
-        unused = "cert" if files["cert"]["state"] == "missing" and "request" in files else "request"
-        wanted = {part: file for part, file in files.items() if part != unused or file["state"] != "missing"}
-        findings = findings or [each.describe() for each in faults(wanted)]
-        return {**compare(wanted), "files": compare(files)["files"], "findings": findings}
+        expected = _expected_files(files)
+        if not findings:
+            findings = [fault.describe() for fault in faults(expected)]
+        return {**compare(expected), "files": compare(files)["files"], "findings": findings}
+
+
+def _files_of_first_agent(diagnosis: HostDiagnosis) -> Mapping[str, Any]:
+    for agent in diagnosis.agents:
+        if "files" in agent.details:
+            return agent.details["files"]
+    return {}
+
+
+def _expected_files(files: Mapping[str, Any]) -> dict[str, Any]:
+    """An agent seldom has both a certificate and a request, so one of the two may be missing."""
+    expected = dict(files)
+    if "request" in files:
+        if files["cert"]["state"] == "missing":
+            del expected["cert"]
+        elif files["request"]["state"] == "missing":
+            del expected["request"]
+    return expected
