@@ -6,12 +6,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import replace
 from typing import Any
 
 from .._fleet import rules
 from .._model import holds
 from .._model.findings import Finding, found, status_of
-from .._model.settings import Policy
+from .._model.settings import Ignore, Policy
 from .._model.unlisted import WORDING, unlisted_names
 from .document import KINDS, bare_entry, fleet_entry
 
@@ -170,8 +171,10 @@ def _duplicate_name_holds(host: str, entry: Entry, duplicates: Iterable[Finding]
 def _status(entries: Iterable[Entry]) -> str:
     findings = []
     for entry in entries:
-        if not entry.get("ignored") or entry["severity"] == "error":
-            findings.append(found(entry["code"], "", severity=entry["severity"]))
+        finding = found(entry["code"], "", severity=entry["severity"])
+        if entry.get("ignored"):
+            finding = replace(finding, ignored=Ignore(entry["code"]))
+        findings.append(finding)
     return status_of(findings)
 
 

@@ -131,3 +131,12 @@ def test_strangers_keep_their_agents_words_and_their_authority():
     fleet = [{**each.describe(), "hosts": 0} for each in found]
     assert len(fleet) == 3
     assert merge_fleet([report_of({}, fleet=fleet)] * 2, {}, set()) == fleet
+
+
+def test_ignored_finding_leaves_its_host_unknown_when_a_shared_key_ends():
+    incomplete = {**finding("evidence_incomplete", "No answer.", "warning"), "ignored": True}
+    unknown = {**healthy("a"), "status": "unknown", "findings": [incomplete]}
+    once = merge_hosts([report_of({"a": unknown}), report_of({"b": healthy("b", key="a")})], ())
+    later = report_of({"b": healthy("b")}, generated=in_days(1))
+    assert once["a"]["status"] == "unknown"
+    assert merge_hosts([report_of(once), later], ())["a"] == unknown
