@@ -144,7 +144,8 @@ def _rejudged(host: str, entry: Entry, duplicates: Sequence[Finding]) -> Entry:
     findings = [finding for finding in entry["findings"] if finding["code"] not in _ACROSS_HOSTS]
     if not duplicates and len(findings) == len(entry["findings"]):
         return entry
-    findings.extend(finding.describe() for finding in duplicates)
+    for finding in duplicates:
+        findings.append(_ignored_as_before(finding, entry).describe())
     findings.sort(key=lambda finding: _ORDER[finding["code"]])
 
     held = list(entry["held"])
@@ -155,6 +156,15 @@ def _rejudged(host: str, entry: Entry, duplicates: Sequence[Finding]) -> Entry:
     if entry["plan"] and not any(hold["code"] == "duplicate_name" for hold in held):
         held.extend(_duplicate_name_holds(host, entry, duplicates))
     return {**entry, "status": _status(findings), "findings": findings, "held": held}
+
+
+def _ignored_as_before(finding: Finding, entry: Entry) -> Finding:
+    """A report does not have the host's nodecert_ignore, but its findings show what that accepts."""
+    for earlier in entry["findings"]:
+        if earlier["code"] == finding.code and earlier.get("ignored"):
+            until, reason = earlier.get("ignored_until"), earlier.get("ignored_reason")
+            return replace(finding, ignored=Ignore(finding.code, until, reason))
+    return finding
 
 
 def _duplicate_name_holds(host: str, entry: Entry, duplicates: Iterable[Finding]) -> list[Entry]:

@@ -140,3 +140,11 @@ def test_ignored_finding_leaves_its_host_unknown_when_a_shared_key_ends():
     later = report_of({"b": healthy("b")}, generated=in_days(1))
     assert once["a"]["status"] == "unknown"
     assert merge_hosts([report_of(once), later], ())["a"] == unknown
+
+
+def test_ignored_shared_key_stays_ignored():
+    once = merge_hosts([report_of({"a": healthy("a")}), report_of({"b": healthy("b", key="a")})], ())
+    [shared] = once["a"]["findings"]
+    accepted = {**shared, "ignored": True, "ignored_until": "2099-01-01", "ignored_reason": "One image."}
+    hosts = {**once, "a": {**once["a"], "status": "healthy", "findings": [accepted]}}
+    assert merge_hosts([report_of(hosts)], ()) == hosts
