@@ -8,9 +8,12 @@ module: clock_sync_info
 short_description: Measure a node's clock against its authority
 version_added: 0.1.0
 description:
-  - Reads the authority's time from the node, so it needs no time server. With the authority out of reach, or without an
-    agent, the controller is the reference.
-  - Also reads the state of chrony, ntpd, ntpsec, systemd-timesyncd, macOS's time service or w32time.
+  - Compares the node's clock with that of its authority, the Puppet CA or the Kubernetes API
+    server. The node asks the authority itself, so no time server is needed.
+  - If the authority is out of reach, or the node has no agent, the module compares the clock with
+    the controller's.
+  - Also reads the state of the node's time service, which may be chrony, ntpd, ntpsec,
+    systemd-timesyncd, macOS's time service or w32time.
 author: nodecert.enrolment maintainers (@nodecert)
 extends_documentation_fragment:
   - nodecert.enrolment.attributes.read_only
@@ -20,7 +23,10 @@ extends_documentation_fragment:
   - nodecert.enrolment.node.kubelet_name
 options:
   max_clock_skew:
-    description: Seconds of offset that deserve a warning. By default C(nodecert_max_clock_skew), or else 60.
+    description:
+      - How many seconds the node's clock may be off before it gets the finding C(clock_skew), such
+        as V(300).
+      - Without it, the module uses the host's C(nodecert_max_clock_skew), or else 60.
     type: int
 seealso:
   - module: nodecert.enrolment.enrolment_info
@@ -39,47 +45,80 @@ EXAMPLES = r"""
 
 RETURN = r"""
 in_sync:
-  description: Whether the clock is within O(max_clock_skew) of its reference, and no certificate seems out of date.
+  description: >-
+    Whether the clock is within O(max_clock_skew) of its reference, and its offset makes no
+    certificate seem out of date. False if the offset could not be measured.
   returned: success
   type: bool
 offset_seconds:
-  description: The node's clock minus the reference's.
+  description: >-
+    The node's clock minus the reference's, so a negative number means that the node is behind.
   returned: success
   type: float
   sample: -600.2
 uncertainty_seconds:
-  description: How far the true offset can be from that.
+  description: By how much the true offset can differ from the measured one.
   returned: success
   type: float
   sample: 0.5
 reference:
-  description: V(authority) or V(controller).
+  description: The clock that the node was compared with, V(authority) or V(controller).
   returned: success
   type: str
   sample: authority
 service:
-  description: The node's time service.
+  description: The state of the node's time service.
   returned: success
   type: dict
   contains:
-    name: {description: "Such as V(chrony) or V(w32time). Null if there is none.", type: str}
-    synced: {description: "Whether the service calls itself synchronised.", type: bool}
-    source: {description: "The time server that it follows.", type: str}
-    has_source: {description: "Whether a source answers and is trusted.", type: bool}
-    offset_seconds: {description: "The offset as the service has measured it.", type: float}
-    rtc_in_local_time: {description: "Whether the hardware clock runs in local time.", type: bool}
-    detail: {description: "Why it is not synchronised.", type: str}
+    name:
+      description: The name of the service, or null if the node has none.
+      type: str
+      sample: chrony
+    synced:
+      description: Whether the service calls itself synchronised.
+      type: bool
+    source:
+      description: The time server that the service follows.
+      type: str
+    has_source:
+      description: Whether a time server answers, and the service trusts it.
+      type: bool
+    offset_seconds:
+      description: The offset as the service has measured it.
+      type: float
+    rtc_in_local_time:
+      description: Whether the hardware clock runs in local time.
+      type: bool
+    detail:
+      description: Why the service is not synchronised.
+      type: str
 findings:
   description: Problems of the clock and its time service, causes first.
   returned: success
   type: list
   elements: dict
   contains:
-    code: {description: "The name of the cause, such as V(csr_pending).", type: str}
-    severity: {description: "V(error), V(warning) or V(info).", type: str}
-    agent: {description: "V(puppet), V(kubelet), or null for the host itself.", type: str}
-    message: {description: "What is wrong, with the values and paths.", type: str}
-    advice: {description: What to do about it., type: str}
-    evidence: {description: The values behind the message., type: dict}
-    ignored: {description: Whether C(nodecert_ignore) accepts it., type: bool}
+    code:
+      description: The stable name of the finding.
+      type: str
+      sample: clock_skew
+    severity:
+      description: One of V(error), V(warning) and V(info).
+      type: str
+    agent:
+      description: V(puppet) or V(kubelet), or null for a finding about the host itself.
+      type: str
+    message:
+      description: What is wrong, with the values and paths.
+      type: str
+    advice:
+      description: What to do about it.
+      type: str
+    evidence:
+      description: The values behind the message. Its keys depend on the code.
+      type: dict
+    ignored:
+      description: Whether C(nodecert_ignore) accepts the finding.
+      type: bool
 """

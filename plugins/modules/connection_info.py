@@ -10,11 +10,14 @@ short_description: Find out why Ansible cannot reach a host
 version_added: 0.1.0
 author: nodecert.enrolment maintainers (@nodecert)
 description:
-  - Runs a module on the task's host and copies a file to it, with the host's own connection settings. That decides
-    RV(reachable).
-  - It also tries each stage of the connection from the controller, so the task itself needs no working connection.
-  - Names the cause of a failure, and gives the variables with which the stock connection plugins work.
-  - Checks WinRM when that is the host's connection, or when the host has any C(ansible_winrm_*) variable.
+  - Runs a module on the task's host and copies a file to it, with the host's own connection
+    settings. The host is RV(reachable) if both work.
+  - To explain a failure, the module also tries each stage of the connection from the controller.
+    The task itself needs no working connection.
+  - Names the cause of a failure, and gives the variables with which the stock connection plugins
+    work.
+  - Checks WinRM if that is the host's connection, or if the host has any C(ansible_winrm_*)
+    variable.
 notes:
   - The check stops at the first refused login.
   - No password goes to a host whose key or certificate does not verify, unless that check is turned off for the host.
@@ -61,31 +64,32 @@ reachable:
   returned: always
   type: bool
 cause:
-  description: The code of the first of RV(problems), or V(null).
+  description: The code of the first of RV(problems), or V(null) if there is none.
   returned: always
   type: str
   sample: compression_dropped
 msg:
-  description: The cause in words.
+  description: The message of the first of RV(problems), or a sentence that says that the connection works.
   returned: always
   type: str
 problems:
-  description: Everything that stands in the way, with what blocks the connection first.
+  description: Every problem that was found. Those that block the connection come first.
   returned: always
   type: list
   elements: dict
   contains:
     code:
-      description: A stable name.
+      description: The stable name of the problem.
       type: str
+      sample: host_key_changed
     message:
-      description: What was seen.
+      description: What the check saw.
       type: str
     advice:
-      description: What to do.
+      description: What to do about it.
       type: str
     blocks:
-      description: V(false) if the host's present connection gets round it.
+      description: Whether the problem stops Ansible. V(false) if the host's settings get round it.
       type: bool
 variables:
   description: Host variables with which the stock plugins work. Empty if no variable helps.
@@ -98,13 +102,13 @@ ssh:
   type: dict
   contains:
     host:
-      description: The address, after C(ssh_config).
+      description: The address that C(ssh) uses, once it has applied C(ssh_config).
       type: str
     port:
-      description: The port, after C(ssh_config).
+      description: The port that C(ssh) uses, once it has applied C(ssh_config).
       type: int
     user:
-      description: The user, after C(ssh_config).
+      description: The user that C(ssh) uses, once it has applied C(ssh_config).
       type: str
     proxied:
       description: Whether C(ProxyJump) or C(ProxyCommand) is on the way.
@@ -116,13 +120,26 @@ ssh:
       description: The server's version line.
       type: str
     host_key:
-      description: Its C(type), C(fingerprint), and a C(status) of V(known), V(unknown), V(changed) or V(revoked).
+      description: The key that the server presented.
       type: dict
+      contains:
+        type:
+          description: The key's algorithm.
+          type: str
+          sample: ssh-ed25519
+        fingerprint:
+          description: The key's SHA-256 fingerprint, as C(ssh-keygen -l) prints it.
+          type: str
+        status:
+          description: >-
+            What C(known_hosts) makes of the key, which is V(known), V(unknown), V(changed) or
+            V(revoked).
+          type: str
     login:
-      description: The method that worked, or V(refused).
+      description: The authentication method that worked, such as V(publickey), or V(refused).
       type: str
     shell:
-      description: V(posix), V(cmd) or V(powershell).
+      description: The account's default shell, which is V(posix), V(cmd) or V(powershell).
       type: str
     second_session:
       description: Whether a second session on one connection survives, as multiplexing needs.
@@ -139,19 +156,20 @@ winrm:
   type: dict
   contains:
     endpoint:
-      description: The URL.
+      description: The URL of the endpoint.
       type: str
+      sample: https://win1.example.com:5986/wsman
     port_open:
       description: Whether the port answers.
       type: bool
     certificate:
-      description: V(trusted), V(untrusted) or V(ignored), and V(null) over HTTP.
+      description: Whether the endpoint's certificate is V(trusted), V(untrusted) or V(ignored). V(null) over HTTP.
       type: str
     methods:
       description: The authentication schemes that the endpoint offers.
       type: list
       elements: str
     login:
-      description: The transport that worked, or V(refused).
+      description: The transport that worked, such as V(ntlm), or V(refused).
       type: str
 """

@@ -8,10 +8,12 @@ module: csr_state_info
 short_description: Tell what the authority holds for a node, and whose key it carries
 version_added: 0.1.0
 description:
-  - Asks the authority from the node. For Puppet that needs no credential.
-  - A kubelet's node asks with its client certificate, or else its bootstrap credential. If the API server accepts
-    neither, the state is V(unknown), and M(nodecert.enrolment.kubelet_csr_info) can tell.
-  - On a host with both agents it answers for Puppet, unless O(agents) says otherwise.
+  - The node asks its authority whether that holds a request or a certificate for the node's name.
+    A Puppet CA answers without a credential.
+  - A kubelet's node asks with its client certificate, or else with its bootstrap credential. If the
+    API server accepts neither, RV(state) is V(unknown). Use M(nodecert.enrolment.kubelet_csr_info)
+    then, which asks with your own credential.
+  - On a host with both agents, the module answers for Puppet, unless O(agents) says otherwise.
 author: nodecert.enrolment maintainers (@nodecert)
 extends_documentation_fragment:
   - nodecert.enrolment.attributes.read_only
@@ -47,15 +49,17 @@ name:
   type: str
   sample: web1.example.com
 state:
-  description:
-    - One of V(absent), V(requested), V(signed), V(revoked) and V(unknown).
-    - For a kubelet also V(approved), V(denied) and V(failed). V(absent) is usual, as a cluster forgets an issued
-      request after an hour.
+  description: >-
+    The state of the authority's record, which is V(absent), V(requested), V(signed), V(revoked) or
+    V(unknown). For a kubelet it can also be V(approved), V(denied) or V(failed). V(absent) is usual
+    for a kubelet, since a cluster forgets an issued request after an hour.
   returned: success
   type: str
   sample: requested
 key_matches:
-  description: Whether the record carries the node's key. Null without a record, or if that cannot be established.
+  description: >-
+    Whether the record carries the node's key. Null if there is no record, or if the keys cannot be
+    compared.
   returned: success
   type: bool
   sample: true
@@ -65,47 +69,136 @@ verified:
   type: bool
   sample: true
 certificate:
-  description: The authority's certificate for the node, or null.
+  description: The certificate that the authority holds for the node, or null.
   returned: success
   type: dict
   contains:
-    subject: {description: Whose it is., type: str}
-    issuer: {description: The CA that signed it., type: str}
-    serial: {description: The serial number in hexadecimal., type: str}
-    not_before: {description: When it begins., type: str}
-    not_after: {description: When it ends., type: str}
-    fingerprint: {description: The SHA-256 of the certificate., type: str}
-    key_sha256: {description: The SHA-256 of its public key., type: str}
-    key_type: {description: Such as V(rsa-4096)., type: str}
-    alt_names: {description: Each as C(DNS:x) or C(IP:x)., type: list, elements: str}
-    trusted_facts: {description: "Puppet's extensions, by their short names.", type: dict}
+    subject:
+      description: The certificate's subject.
+      type: str
+    issuer:
+      description: The CA that signed the certificate.
+      type: str
+    serial:
+      description: The serial number, in hexadecimal.
+      type: str
+      sample: 1a
+    not_before:
+      description: When the certificate becomes valid, in UTC.
+      type: str
+      sample: "2026-03-01T09:30:00Z"
+    not_after:
+      description: When the certificate expires, in UTC.
+      type: str
+      sample: "2031-03-01T09:30:00Z"
+    fingerprint:
+      description: The SHA-256 of the certificate.
+      type: str
+    key_sha256:
+      description: The SHA-256 of the certificate's public key.
+      type: str
+    key_type:
+      description: The type and size of the key.
+      type: str
+      sample: rsa-4096
+    alt_names:
+      description: The subject alternative names.
+      type: list
+      elements: str
+      sample: ["DNS:web1.example.com", "IP:10.0.8.4"]
+    trusted_facts:
+      description: Puppet's certificate extensions, by their short names.
+      type: dict
+      sample: {pp_role: web}
 request:
-  description: The pending request, or null.
+  description: The node's pending request at the authority, or null.
   returned: success
   type: dict
   contains:
-    key_sha256: {description: "The SHA-256 of its public key.", type: str}
-    fingerprint: {description: "The SHA-256 of a Puppet request.", type: str}
-    name: {description: "The name of a kubelet's request.", type: str}
-    kind: {description: "For a kubelet, V(client) or V(serving).", type: str}
+    key_sha256:
+      description: The SHA-256 of the request's public key.
+      type: str
+    fingerprint:
+      description: For Puppet, the SHA-256 of the request.
+      type: str
+    name:
+      description: For a kubelet, the name of the request object.
+      type: str
+      sample: csr-7xk2p
+    kind:
+      description: For a kubelet, V(client) or V(serving).
+      type: str
 requests:
-  description:
-    - A kubelet's requests, as M(nodecert.enrolment.kubelet_csr_info) gives them.
-    - A node cannot see its Machine, so the verdict on a request for a new address is V(undetermined).
+  description: >-
+    A kubelet's requests. M(nodecert.enrolment.kubelet_csr_info) describes these keys in full, and
+    the further keys that some verdicts bring.
   returned: success
   type: list
   elements: dict
+  contains:
+    name:
+      description: The name of the request object.
+      type: str
+      sample: csr-7xk2p
+    node:
+      description: The node that would get the certificate.
+      type: str
+    kind:
+      description: V(client) or V(serving).
+      type: str
+    signer:
+      description: The request's C(signerName).
+      type: str
+    requester:
+      description: The user who made the request.
+      type: str
+    created:
+      description: When the request was made.
+      type: str
+    state:
+      description: One of V(pending), V(approved), V(issued), V(denied) and V(failed).
+      type: str
+    addresses:
+      description: The DNS names and IP addresses that the request asks for.
+      type: list
+      elements: str
+    key_sha256:
+      description: The SHA-256 of the request's public key.
+      type: str
+    verdict:
+      description: >-
+        Whether the request can be approved. A node cannot see its Machine, so a request for a new
+        address is V(undetermined) here.
+      type: str
+    reason:
+      description: The verdict in a sentence.
+      type: str
 findings:
   description: Problems with the authority's record of the node, causes first.
   returned: success
   type: list
   elements: dict
   contains:
-    code: {description: "The name of the cause, such as V(csr_pending).", type: str}
-    severity: {description: "V(error), V(warning) or V(info).", type: str}
-    agent: {description: "V(puppet), V(kubelet), or null for the host itself.", type: str}
-    message: {description: "What is wrong, with the values and paths.", type: str}
-    advice: {description: What to do about it., type: str}
-    evidence: {description: The values behind the message., type: dict}
-    ignored: {description: Whether C(nodecert_ignore) accepts it., type: bool}
+    code:
+      description: The stable name of the finding.
+      type: str
+      sample: csr_pending
+    severity:
+      description: One of V(error), V(warning) and V(info).
+      type: str
+    agent:
+      description: V(puppet) or V(kubelet), or null for a finding about the host itself.
+      type: str
+    message:
+      description: What is wrong, with the values and paths.
+      type: str
+    advice:
+      description: What to do about it.
+      type: str
+    evidence:
+      description: The values behind the message. Its keys depend on the code.
+      type: dict
+    ignored:
+      description: Whether C(nodecert_ignore) accepts the finding.
+      type: bool
 """

@@ -21,7 +21,10 @@ extends_documentation_fragment:
 options:
   gather:
     description:
-      - What to look at besides the agent's files. V(authority) is the only part that uses the network.
+      - What to look at besides the agent's files. V(time_service) reads the state of the node's
+        time service. V(authority) connects to the authority, and is the only part that uses the
+        network.
+      - Without it, the module looks at both. With V([]), it reads only the files.
     type: list
     elements: str
     choices: [time_service, authority]
@@ -29,11 +32,15 @@ options:
   kubelet_list_requests:
     description:
       - Whether a kubelet's node lists the cluster's certificate requests, to find its own.
-      - The API cannot filter them by node. On a large cluster, use M(nodecert.enrolment.kubelet_csr_info) once instead.
+      - The API cannot filter requests by node, so each node gets them all. On a large cluster, set
+        V(false), and run M(nodecert.enrolment.kubelet_csr_info) once instead.
     type: bool
     default: true
   max_clock_skew:
-    description: Seconds of offset that deserve a warning. By default C(nodecert_max_clock_skew), or else 60.
+    description:
+      - How many seconds the node's clock may be off before it gets the finding C(clock_skew), such
+        as V(300).
+      - Without it, the module uses the host's C(nodecert_max_clock_skew), or else 60.
     type: int
 seealso:
   - module: nodecert.enrolment.clock_sync_info
@@ -56,46 +63,177 @@ EXAMPLES = r"""
 
 RETURN = r"""
 status:
-  description: One of V(healthy), V(warning), V(broken), V(unknown) and V(no_agent).
+  description: >-
+    The node's status, which is V(healthy), V(warning), V(broken), V(unknown) or V(no_agent).
   returned: success
   type: str
   sample: broken
 findings:
-  description: What is wrong, causes first.
+  description: What is wrong with the node, causes first.
   returned: success
   type: list
   elements: dict
   contains:
-    code: {description: "The name of the cause, such as V(csr_pending).", type: str}
-    severity: {description: "V(error), V(warning) or V(info).", type: str}
-    agent: {description: "V(puppet), V(kubelet), or null for the host itself.", type: str}
-    message: {description: "What is wrong, with the values and paths.", type: str}
-    advice: {description: What to do about it., type: str}
-    evidence: {description: The values behind the message., type: dict}
-    ignored: {description: Whether C(nodecert_ignore) accepts it., type: bool}
+    code:
+      description: The stable name of the finding.
+      type: str
+      sample: csr_pending
+    severity:
+      description: One of V(error), V(warning) and V(info).
+      type: str
+    agent:
+      description: V(puppet) or V(kubelet), or null for a finding about the host itself.
+      type: str
+    message:
+      description: What is wrong, with the values and paths.
+      type: str
+    advice:
+      description: What to do about it.
+      type: str
+    evidence:
+      description: The values behind the message. Its keys depend on the code.
+      type: dict
+    ignored:
+      description: Whether C(nodecert_ignore) accepts the finding.
+      type: bool
 clock:
-  description: The node's clock against its reference.
+  description: The offset of the node's clock, or null if it was not measured.
   returned: success
   type: dict
   contains:
-    offset_seconds: {description: "The node's clock minus the reference's.", type: float}
-    uncertainty_seconds: {description: "How far the true offset can be from that.", type: float}
-    reference: {description: "V(authority) or V(controller).", type: str}
+    offset_seconds:
+      description: >-
+        The node's clock minus the reference's, so a negative number means that the node is behind.
+      type: float
+      sample: -600.2
+    uncertainty_seconds:
+      description: By how much the true offset can differ from the measured one.
+      type: float
+      sample: 0.5
+    reference:
+      description: The clock that the node was compared with, V(authority) or V(controller).
+      type: str
+      sample: authority
 identities:
-  description: One for each agent on the node.
+  description: One entry for each agent on the node.
   returned: success
   type: list
   elements: dict
   contains:
-    agent: {description: "V(puppet) or V(kubelet).", type: str}
-    name: {description: "The node's name at the authority.", type: str}
-    authority: {description: "The start of the SHA-256 of the CA's key, or else its address.", type: str}
-    key: {description: "The private key's C(path) and C(state), and the C(sha256) of its public half.", type: dict}
+    agent:
+      description: V(puppet) or V(kubelet).
+      type: str
+    name:
+      description: The node's name at the authority.
+      type: str
+      sample: web1.example.com
+    authority:
+      description: >-
+        The first 16 digits of the SHA-256 of the CA's public key. If the CA's certificate is not
+        known, this is the authority's address.
+      type: str
+    key:
+      description: The agent's private key.
+      type: dict
+      contains:
+        path:
+          description: The path of the key file.
+          type: str
+        state:
+          description: Whether the file is there and can be used.
+          type: str
+          sample: present
+        sha256:
+          description: The SHA-256 of the public half, or null.
+          type: str
     certificate:
-      description: The node's certificate, as M(nodecert.enrolment.csr_state_info) gives one, or null.
+      description: The certificate on the node, or null.
       type: dict
+      contains:
+        subject:
+          description: The certificate's subject.
+          type: str
+        issuer:
+          description: The CA that signed the certificate.
+          type: str
+        serial:
+          description: The serial number, in hexadecimal.
+          type: str
+          sample: 1a
+        not_before:
+          description: When the certificate becomes valid, in UTC.
+          type: str
+          sample: "2026-03-01T09:30:00Z"
+        not_after:
+          description: When the certificate expires, in UTC.
+          type: str
+          sample: "2031-03-01T09:30:00Z"
+        fingerprint:
+          description: The SHA-256 of the certificate.
+          type: str
+        key_sha256:
+          description: The SHA-256 of the certificate's public key.
+          type: str
+        key_type:
+          description: The type and size of the key.
+          type: str
+          sample: rsa-4096
+        alt_names:
+          description: The subject alternative names.
+          type: list
+          elements: str
+          sample: ["DNS:web1.example.com", "IP:10.0.8.4"]
+        trusted_facts:
+          description: Puppet's certificate extensions, by their short names.
+          type: dict
+          sample: {pp_role: web}
     record:
-      description: The authority's C(state), C(certificate) and C(request), and whether it is C(verified).
+      description: What the authority holds for the node's name, or null.
       type: dict
-    expiries: {description: "The C(kind), C(subject) and C(not_after) of all that the agent depends on.", type: list}
+      contains:
+        state:
+          description: The state of the record, as M(nodecert.enrolment.csr_state_info) returns it.
+          type: str
+          sample: signed
+        verified:
+          description: Whether the server that answered could be verified.
+          type: bool
+        certificate:
+          description: >-
+            The authority's certificate, or null. It has the same keys as
+            RV(identities[].certificate).
+          type: dict
+        request:
+          description: The pending request, or null.
+          type: dict
+          contains:
+            key_sha256:
+              description: The SHA-256 of the request's public key.
+              type: str
+            fingerprint:
+              description: For Puppet, the SHA-256 of the request.
+              type: str
+            name:
+              description: For a kubelet, the name of the request object.
+              type: str
+              sample: csr-7xk2p
+            kind:
+              description: For a kubelet, V(client) or V(serving).
+              type: str
+    expiries:
+      description: When each certificate and CRL that the agent depends on expires.
+      type: list
+      elements: dict
+      contains:
+        kind:
+          description: >-
+            V(certificate) for the node's own, or else V(server), V(ca), V(crl) or V(control_plane).
+          type: str
+        subject:
+          description: The subject of the certificate, or of the CA that issued the CRL.
+          type: str
+        not_after:
+          description: When it expires, in UTC.
+          type: str
+          sample: "2031-03-01T09:30:00Z"
 """

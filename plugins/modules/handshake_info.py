@@ -8,7 +8,8 @@ module: handshake_info
 short_description: Try an agent's TLS connection, stage by stage
 version_added: 0.1.0
 description:
-  - Connects from the node as the agent would, with its server, proxy and certificate, and tells where the agent stops.
+  - Connects from the node as the agent would, with the agent's server, proxy and certificate.
+  - Returns the stage at which the agent's connection fails, and why.
 author: nodecert.enrolment maintainers (@nodecert)
 extends_documentation_fragment:
   - nodecert.enrolment.attributes.read_only
@@ -40,38 +41,119 @@ ok:
   sample: false
 stage:
   description: >-
-    The first that fails, of V(resolve), V(connect), V(proxy), V(tls_hello), V(verify), V(client_certificate)
-    and V(http). Otherwise V(complete).
+    The first stage that fails, or V(complete) if none does. In order, the stages are V(resolve),
+    V(connect), V(proxy), V(tls_hello), V(verify), V(client_certificate) and V(http).
   returned: success
   type: str
   sample: tls_hello
 handshakes:
-  description: One for each server that the agent talks to.
+  description: One entry for each server that the agent talks to.
   returned: success
   type: list
   elements: dict
   contains:
-    agent: {description: "V(puppet) or V(kubelet).", type: str}
-    host: {description: "The server's name, as the agent has it.", type: str}
-    port: {description: "Its port.", type: int}
-    proxy: {description: "The proxy on the way, or null.", type: str}
-    protocol: {description: "Such as V(TLSv1.3).", type: str}
-    stage: {description: "How far the probe came.", type: str}
-    reason: {description: "Why it came no further, such as V(timeout), or null.", type: str}
-    detail: {description: "The same in words.", type: str}
-    client_certificate: {description: "V(accepted), V(refused), V(not_sent) or V(not_loaded).", type: str}
-    server_certificate: {description: "As M(nodecert.enrolment.csr_state_info) gives a certificate.", type: dict}
+    agent:
+      description: V(puppet) or V(kubelet).
+      type: str
+    host:
+      description: The server's name, as the agent's configuration has it.
+      type: str
+      sample: puppet.example.com
+    port:
+      description: The server's port.
+      type: int
+      sample: 8140
+    proxy:
+      description: The proxy on the way, or null.
+      type: str
+    protocol:
+      description: The TLS version that was agreed.
+      type: str
+      sample: TLSv1.3
+    stage:
+      description: >-
+        How far the probe came. The probe goes on where the agent would stop, so this can be later
+        than RV(stage).
+      type: str
+    reason:
+      description: Why the probe came no further, or null.
+      type: str
+      sample: timeout
+    detail:
+      description: The reason in words.
+      type: str
+    client_certificate:
+      description: >-
+        What became of the agent's certificate, which is V(accepted), V(refused), V(not_sent) or
+        V(not_loaded).
+      type: str
+    server_certificate:
+      description: The certificate that the server presented, or null.
+      type: dict
+      contains:
+        subject:
+          description: The certificate's subject.
+          type: str
+        issuer:
+          description: The CA that signed the certificate.
+          type: str
+        serial:
+          description: The serial number, in hexadecimal.
+          type: str
+          sample: 1a
+        not_before:
+          description: When the certificate becomes valid, in UTC.
+          type: str
+          sample: "2026-03-01T09:30:00Z"
+        not_after:
+          description: When the certificate expires, in UTC.
+          type: str
+          sample: "2031-03-01T09:30:00Z"
+        fingerprint:
+          description: The SHA-256 of the certificate.
+          type: str
+        key_sha256:
+          description: The SHA-256 of the certificate's public key.
+          type: str
+        key_type:
+          description: The type and size of the key.
+          type: str
+          sample: rsa-4096
+        alt_names:
+          description: The subject alternative names.
+          type: list
+          elements: str
+          sample: ["DNS:web1.example.com", "IP:10.0.8.4"]
+        trusted_facts:
+          description: Puppet's certificate extensions, by their short names.
+          type: dict
+          sample: {pp_role: web}
 findings:
   description: Problems that stop the TLS connection, causes first.
   returned: success
   type: list
   elements: dict
   contains:
-    code: {description: "The name of the cause, such as V(csr_pending).", type: str}
-    severity: {description: "V(error), V(warning) or V(info).", type: str}
-    agent: {description: "V(puppet), V(kubelet), or null for the host itself.", type: str}
-    message: {description: "What is wrong, with the values and paths.", type: str}
-    advice: {description: What to do about it., type: str}
-    evidence: {description: The values behind the message., type: dict}
-    ignored: {description: Whether C(nodecert_ignore) accepts it., type: bool}
+    code:
+      description: The stable name of the finding.
+      type: str
+      sample: server_name_mismatch
+    severity:
+      description: One of V(error), V(warning) and V(info).
+      type: str
+    agent:
+      description: V(puppet) or V(kubelet), or null for a finding about the host itself.
+      type: str
+    message:
+      description: What is wrong, with the values and paths.
+      type: str
+    advice:
+      description: What to do about it.
+      type: str
+    evidence:
+      description: The values behind the message. Its keys depend on the code.
+      type: dict
+    ignored:
+      description: Whether C(nodecert_ignore) accepts the finding.
+      type: bool
 """

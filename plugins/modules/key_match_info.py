@@ -8,8 +8,10 @@ module: key_match_info
 short_description: Tell whether a certificate, a key and a request belong together
 version_added: 0.1.0
 description:
-  - Compares public keys. It reads the files at O(cert), O(key) and O(csr), or without these the agent's own.
-  - It uses no network.
+  - Compares the public keys of a certificate, a private key and a certificate request on the node.
+  - Give at least two of O(cert), O(key) and O(csr). If you give no path, the module compares the
+    agent's own files.
+  - The module uses no network.
 author: nodecert.enrolment maintainers (@nodecert)
 extends_documentation_fragment:
   - nodecert.enrolment.attributes.read_only
@@ -19,16 +21,25 @@ extends_documentation_fragment:
   - nodecert.enrolment.node.kubelet_name
 options:
   cert:
-    description: The path of a PEM certificate.
+    description:
+      - The path on the node of a PEM certificate, such as V(/etc/ssl/certs/web.pem).
+      - If you leave it out and give the other two, no certificate is compared.
     type: path
   key:
-    description: The path of a PEM private key.
+    description:
+      - The path on the node of a PEM private key, such as V(/etc/ssl/private/web.key).
+      - If you leave it out and give the other two, no private key is compared.
     type: path
   csr:
-    description: The path of a PEM certificate request.
+    description:
+      - The path on the node of a PEM certificate request, such as V(/etc/ssl/web.csr).
+      - If you leave it out and give the other two, no request is compared.
     type: path
   passfile:
-    description: The path of a file whose whole content is the password of O(key).
+    description:
+      - The path on the node of a file whose whole content is the password of O(key), such as
+        V(/etc/ssl/private/web.pass).
+      - Only an encrypted key needs it.
     type: path
 """
 
@@ -48,7 +59,9 @@ EXAMPLES = r"""
 
 RETURN = r"""
 match:
-  description: True if all carry one key, false if two differ, and null if that cannot be established.
+  description: >-
+    True if all files carry the same key, and false if two differ. Null if the keys cannot be
+    compared.
   returned: success
   type: bool
   sample: false
@@ -56,33 +69,92 @@ reason:
   description: The result in a sentence.
   returned: success
   type: str
-  sample: /etc/ssl/certs/web.pem is not for the key of /etc/ssl/private/web.key.
+  sample: /etc/ssl/certs/web.pem and /etc/ssl/private/web.key carry different keys.
 files:
-  description: What was read, under C(cert), C(key) and C(csr). Each has the keys that C(key) has.
+  description: The files that were read. One that was not asked for is left out.
   returned: success
   type: dict
   contains:
+    cert:
+      description: The certificate.
+      type: dict
+      contains:
+        path:
+          description: The path of the file.
+          type: str
+        state:
+          description: >-
+            One of V(present), V(missing), V(damaged), V(unreadable), V(not_a_file) and
+            V(too_large).
+          type: str
+        problem:
+          description: Why the file cannot be used, or null.
+          type: str
+        key_sha256:
+          description: The SHA-256 of the public key, or null.
+          type: str
     key:
       description: The private key.
       type: dict
       contains:
-        path: {description: "Where it is.", type: str}
-        state:
-          description: V(present), V(missing), V(damaged), V(unreadable), V(not_a_file) or V(too_large).
+        path:
+          description: The path of the file.
           type: str
-        problem: {description: "Why it cannot be used, or null.", type: str}
-        key_sha256: {description: "The SHA-256 of the public key, or null.", type: str}
+        state:
+          description: >-
+            One of V(present), V(missing), V(damaged), V(unreadable), V(not_a_file) and
+            V(too_large).
+          type: str
+        problem:
+          description: Why the file cannot be used, or null.
+          type: str
+        key_sha256:
+          description: The SHA-256 of the public key, or null.
+          type: str
+    csr:
+      description: The certificate request.
+      type: dict
+      contains:
+        path:
+          description: The path of the file.
+          type: str
+        state:
+          description: >-
+            One of V(present), V(missing), V(damaged), V(unreadable), V(not_a_file) and
+            V(too_large).
+          type: str
+        problem:
+          description: Why the file cannot be used, or null.
+          type: str
+        key_sha256:
+          description: The SHA-256 of the public key, or null.
+          type: str
 findings:
   description: Why the files do not match, or cannot be compared.
   returned: success
   type: list
   elements: dict
   contains:
-    code: {description: "The name of the cause, such as V(csr_pending).", type: str}
-    severity: {description: "V(error), V(warning) or V(info).", type: str}
-    agent: {description: "V(puppet), V(kubelet), or null for the host itself.", type: str}
-    message: {description: "What is wrong, with the values and paths.", type: str}
-    advice: {description: What to do about it., type: str}
-    evidence: {description: The values behind the message., type: dict}
-    ignored: {description: Whether C(nodecert_ignore) accepts it., type: bool}
+    code:
+      description: The stable name of the finding.
+      type: str
+      sample: cert_key_mismatch
+    severity:
+      description: One of V(error), V(warning) and V(info).
+      type: str
+    agent:
+      description: V(puppet) or V(kubelet), or null for a finding about the host itself.
+      type: str
+    message:
+      description: What is wrong, with the values and paths.
+      type: str
+    advice:
+      description: What to do about it.
+      type: str
+    evidence:
+      description: The values behind the message. Its keys depend on the code.
+      type: dict
+    ignored:
+      description: Whether C(nodecert_ignore) accepts the finding.
+      type: bool
 """

@@ -8,10 +8,13 @@ module: puppet_ca_certificate
 short_description: Sign, revoke or remove one name at a Puppet CA
 version_added: 0.1.0
 description:
-  - Changes a name's record only if it carries the key or fingerprint that you expect.
-  - The CA signs by name alone, so the issued certificate is checked too, and revoked if it is for another key.
-  - A revocation counts only once the serial is on the CRL. It cannot be undone.
-  - The name of the CA's server, and that of the credential, are never revoked or removed.
+  - Signs, revokes or deletes the CA's record of one certname, but only if the record carries the
+    key or fingerprint that you expect.
+  - A Puppet CA signs by name alone. So the module also checks the issued certificate, and revokes
+    it if it is for another key.
+  - The module reports a revocation only once the serial is on the CRL. A revocation cannot be
+    undone.
+  - The module never revokes or deletes the name of the CA's server, or that of the credential.
 author: nodecert.enrolment maintainers (@nodecert)
 extends_documentation_fragment:
   - nodecert.enrolment.attributes
@@ -23,31 +26,42 @@ attributes:
     support: full
 options:
   name:
-    description: The certname.
+    description:
+      - The certname whose record is to change, such as V(web1.example.com).
     type: str
     required: true
   state:
-    description: With V(absent), a certificate is revoked before its record is deleted.
+    description:
+      - V(signed) signs the name's pending request.
+      - V(revoked) revokes the name's certificate, and keeps its record.
+      - V(absent) deletes the record. If that is a certificate, it is revoked first.
     type: str
     choices: [signed, revoked, absent]
     default: signed
   key_sha256:
     description:
-      - The SHA-256 of the public key that the record must carry, as M(nodecert.enrolment.key_match_info) returns it.
-      - This or O(fingerprint) is required, unless the name has the wanted O(state) already.
+      - The SHA-256 of the public key that the record must carry.
+        M(nodecert.enrolment.key_match_info) returns it as C(files.key.key_sha256).
+      - You must give this or O(fingerprint), unless the name has the wanted O(state) already.
     type: str
   fingerprint:
     description:
-      - The SHA-256 fingerprint of the request or certificate, with or without colons.
-      - M(nodecert.enrolment.puppet_ca_info) returns it as C(records[NAME].fingerprint).
-      - Signing replaces a request by a certificate with another fingerprint, so with this option alone a name that is
-        already signed is left as it is, unchecked.
+      - The SHA-256 fingerprint that the request or certificate must have, with or without colons.
+        M(nodecert.enrolment.puppet_ca_info) returns it as C(records[NAME].fingerprint).
+      - Signing replaces the request by a certificate, which has another fingerprint. So without
+        O(key_sha256), a name that is already signed is left as it is, and is not checked.
     type: str
   extensions:
-    description: The exact trusted facts that the record must have, by short name or OID. By default, any.
+    description:
+      - The exact trusted facts that the record must have, by short name or OID, such as C(pp_role)
+        with the value V(web).
+      - Without it, the record may have any trusted facts.
     type: dict
   alt_names:
-    description: The record's exact alt names besides its own name, as C(DNS:x) or C(IP:x). By default, any.
+    description:
+      - The exact alt names that the record must have besides its own name, each like
+        V(DNS:www.example.com) or V(IP:10.0.8.4).
+      - Without it, the record may have any alt names.
     type: list
     elements: str
 seealso:
@@ -73,12 +87,12 @@ EXAMPLES = r"""
 
 RETURN = r"""
 state:
-  description: The name's state now.
+  description: The state of the name's record after the task.
   returned: success
   type: str
   sample: signed
 previous_state:
-  description: One of V(absent), V(requested), V(signed) and V(revoked).
+  description: The state before the task, which is V(absent), V(requested), V(signed) or V(revoked).
   returned: success
   type: str
   sample: requested
@@ -87,7 +101,7 @@ certificate:
   returned: success
   type: str
 serial:
-  description: Its serial number, in hexadecimal.
+  description: The serial number of RV(certificate), in hexadecimal.
   returned: success
   type: str
   sample: 1a

@@ -15,27 +15,39 @@ extends_documentation_fragment:
   - nodecert.enrolment.puppet_ca
 options:
   names:
-    description: Certnames whose records are read. That needs no credential.
+    description:
+      - The certnames whose records to read into RV(records), such as V([web1.example.com]). Reading
+        a record needs no credential.
+      - Without it, the module reads no single record, and lists the whole CA.
     type: list
     elements: str
     default: []
   listing:
     description:
-      - Whether to list the whole CA, which needs a credential. With V(if_allowed), a refusal does not fail the task.
+      - Whether to list the whole CA into RV(certificates), which needs a credential.
+      - With V(always), the task fails if the CA refuses. With V(if_allowed) it goes on, and
+        RV(listing_problem) has the refusal.
       - The default is V(always) without O(names), and V(never) with them.
     type: str
     choices: [always, if_allowed, never]
   check_access:
-    description: Find out whether the credential may sign, revoke and delete each of O(names), without doing so.
+    description:
+      - With V(true), the module finds out whether the credential may sign, revoke and delete each
+        of O(names), without doing any of it. The answer is in RV(records.denied).
     type: bool
     default: false
   serials:
-    description: Further serial numbers, in hexadecimal, to look for on the CRL.
+    description:
+      - Further serial numbers to look for on the CRL, in hexadecimal, such as V([1a, 2f]).
+      - Without it, the module looks only for the serials of the certificates of O(names).
     type: list
     elements: str
     default: []
   previous_bundle:
-    description: The path of a replaced CA's certificates, to be returned too.
+    description:
+      - The path of a replaced CA's certificates, such as V(/etc/nodecert/old-ca.pem). The module
+        returns them in RV(previous_bundle).
+      - Without it, that list is empty.
     type: path
 seealso:
   - module: nodecert.enrolment.puppet_ca_certificate
@@ -60,50 +72,131 @@ EXAMPLES = r"""
 
 RETURN = r"""
 certificates:
-  description: Every record at the CA. Null if the CA was not listed.
+  description: Every request and certificate at the CA. Null if the CA was not listed.
   returned: success
   type: list
   elements: dict
   contains:
-    name: {description: The certname., type: str}
-    state: {description: "V(requested), V(signed) or V(revoked).", type: str}
-    fingerprint: {description: The SHA-256 of the certificate or request., type: str}
-    serial: {description: "The serial number in hexadecimal, or null for a request.", type: str}
-    not_after: {description: "When the certificate ends, or null for a request.", type: str}
-    is_infrastructure: {description: Whether it is a server's or an administrator's., type: bool}
+    name:
+      description: The certname.
+      type: str
+      sample: web1.example.com
+    state:
+      description: One of V(requested), V(signed) and V(revoked).
+      type: str
+    fingerprint:
+      description: The SHA-256 of the certificate or request.
+      type: str
+    serial:
+      description: The serial number in hexadecimal, or null for a request.
+      type: str
+    not_after:
+      description: When the certificate expires, or null for a request.
+      type: str
+    is_infrastructure:
+      description: Whether the record is that of a server or an administrator.
+      type: bool
 listing_problem:
-  description: Why the CA was not listed, under O(listing=if_allowed).
+  description: With O(listing=if_allowed), why the CA was not listed.
   returned: success
   type: str
 records:
-  description:
-    - For each of O(names), what the CA holds. One bad record does not fail the task.
+  description: >-
+    What the CA holds for each of O(names). The keys of this dictionary are the certnames, and each
+    value has the keys below. A record that cannot be read does not fail the task.
   returned: success
   type: dict
   contains:
-    state: {description: "V(absent), V(requested), V(signed), V(revoked) or V(unknown).", type: str}
-    fingerprint:
-      description: That of the certificate or else the request, as M(nodecert.enrolment.puppet_ca_certificate) takes it.
+    state:
+      description: One of V(absent), V(requested), V(signed), V(revoked) and V(unknown).
       type: str
-    key_sha256: {description: The SHA-256 of the record's public key., type: str}
-    serial: {description: The certificate's serial number in hexadecimal., type: str}
+    fingerprint:
+      description: >-
+        The fingerprint of the certificate, or else of the request, as
+        M(nodecert.enrolment.puppet_ca_certificate) takes it.
+      type: str
+    key_sha256:
+      description: The SHA-256 of the record's public key.
+      type: str
+    serial:
+      description: The certificate's serial number, in hexadecimal.
+      type: str
     certificate:
-      description:
-        - Its C(state) (V(present), V(missing), V(denied) or V(failed)), C(problem), and C(certificates) as base64 DER.
+      description: The CA's answer when asked for the name's certificate.
       type: dict
-    request: {description: "Its C(state) and C(problem), and what it asks for under C(request).", type: dict}
-    denied: {description: "With O(check_access), what the credential may not do.", type: list, elements: str}
+      contains:
+        state:
+          description: One of V(present), V(missing), V(denied) and V(failed).
+          type: str
+        problem:
+          description: Why the certificate could not be read, or null.
+          type: str
+        certificates:
+          description: The certificates in the answer, as base64 DER.
+          type: list
+          elements: str
+    request:
+      description: The CA's answer when asked for the name's pending request.
+      type: dict
+      contains:
+        state:
+          description: One of V(present), V(missing), V(denied) and V(failed).
+          type: str
+        problem:
+          description: Why the request could not be read, or null.
+          type: str
+        request:
+          description: What the request asks for, or null.
+          type: dict
+          contains:
+            name:
+              description: The common name in the request.
+              type: str
+            fingerprint:
+              description: The SHA-256 of the request.
+              type: str
+            key_sha256:
+              description: The SHA-256 of the request's public key.
+              type: str
+            alt_names:
+              description: The alt names that the request asks for.
+              type: list
+              elements: str
+            extensions:
+              description: The other extensions that the request asks for, by OID.
+              type: dict
+    denied:
+      description: >-
+        With O(check_access), those of V(sign), V(revoke) and V(delete) that the credential may not
+        do.
+      type: list
+      elements: str
 crl:
-  description: The CA's revocation lists.
+  description: The CA's answer when asked for its revocation lists.
   returned: success
   type: dict
   contains:
-    state: {description: "V(present), V(missing), V(denied) or V(failed).", type: str}
-    problem: {description: Why they could not be read., type: str}
+    state:
+      description: One of V(present), V(missing), V(denied) and V(failed).
+      type: str
+    problem:
+      description: Why the lists could not be read, or null.
+      type: str
     crls:
-      description: For each, C(this_update), C(next_update), and under C(revoked) the serials asked about that it lists.
+      description: One entry for each CRL in the answer.
       type: list
       elements: dict
+      contains:
+        this_update:
+          description: When the CRL was issued, in seconds since 1970.
+          type: int
+        next_update:
+          description: When the CRL expires, in seconds since 1970, or null.
+          type: int
+        revoked:
+          description: Those of O(serials), and of the serials of O(names), that the CRL lists.
+          type: list
+          elements: str
 bundle:
   description: The certificates of O(ca_bundle), as base64 DER.
   returned: success
@@ -115,13 +208,19 @@ previous_bundle:
   type: list
   elements: str
 time:
-  description: The CA's time and this host's, in seconds since 1970.
+  description: The CA's time, and that of the host that runs the task, in seconds since 1970.
   returned: success
   type: dict
   contains:
-    date: {description: The CA's time., type: int}
-    sent: {description: This host's time when it asked., type: float}
-    received: {description: This host's time when the answer came., type: float}
+    date:
+      description: The CA's time.
+      type: int
+    sent:
+      description: The host's time when it asked.
+      type: float
+    received:
+      description: The host's time when the answer came.
+      type: float
 """
 
 from typing import Any, Mapping

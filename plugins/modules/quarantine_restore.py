@@ -8,9 +8,10 @@ module: quarantine_restore
 short_description: Put back the files that a repair replaced
 version_added: 0.1.0
 description:
-  - Restores every file of one quarantine folder, with its owner and mode, and moves aside those that the repair added.
-  - What is there now goes into a new quarantine folder, so nothing is lost.
-  - It does not touch the authority. A certificate that the repair revoked stays revoked.
+  - A repair keeps the files that it replaces in a quarantine folder. This module puts back every
+    file of one such folder, with its owner and mode, and moves aside the files that the repair added.
+  - The files that it replaces go into a new quarantine folder, so nothing is lost.
+  - The module does not touch the authority. A certificate that the repair revoked stays revoked.
 author: nodecert.enrolment maintainers (@nodecert)
 extends_documentation_fragment:
   - nodecert.enrolment.attributes
@@ -21,7 +22,10 @@ attributes:
     support: none
 options:
   path:
-    description: The dated folder under C(nodecert-quarantine). The report names it under C(done).
+    description:
+      - The dated folder under C(nodecert-quarantine) on the node, such as
+        V(/etc/puppetlabs/puppet/nodecert-quarantine/20261225T071200Z-puppet-3f9a1c2e).
+      - The report of the repair names the folder under the host's C(done).
     type: path
     required: true
 """
@@ -41,7 +45,7 @@ restored:
   elements: str
   sample: [/etc/puppetlabs/puppet/ssl/certs/ca.pem]
 quarantine:
-  description: The folder that holds the files which were there before, or null.
+  description: The new quarantine folder, with the files that this task replaced. Null if it changed nothing.
   returned: success
   type: str
 """

@@ -112,7 +112,7 @@ def _host_findings(hosts: Mapping[str, Any]) -> Iterator[str]:
 def _group_of(finding: Mapping[str, Any]) -> str:
     if finding.get("ignored"):
         return "ignored"
-    # A host without an agent gets a paragraph, since its advice says where to look for one.
+    # A host without an agent gets a paragraph, so that its advice is printed.
     if KINDS[finding["code"]].status == "no_agent":
         return "warning"
     return finding["severity"]
