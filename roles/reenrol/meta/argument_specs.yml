@@ -10,130 +10,157 @@ argument_specs:
       nodecert_hosts:
         type: raw
         description: >-
-          The host pattern of the playbooks. Give it on the command line: in the inventory it stops the run.
-          Default: C(all).
+          The host pattern that the playbooks run on, such as C(web:db). Give it with C(-e). If the
+          inventory sets it, the run stops. Default: C(all).
       nodecert_agents:
         type: raw
         description: >-
-          Any of C(puppet) and C(kubelet). Default: those found.
+          The agents to look for on a host: C(puppet), C(kubelet) or both. Default: those found.
       nodecert_name:
         type: raw
         description: >-
-          The certname or node name, or several, that the inventory vouches for. Without it, C(inventory_hostname) and
-          C(ansible_host) do, in any letter case.
+          The certname or node name that this host may have, such as C(web1.example.com), or a list
+          of them. A node is repaired only under such a name. Without it, the host may have its
+          C(inventory_hostname) or C(ansible_host), in any letter case.
       nodecert_domains:
         type: raw
         description: >-
-          Domains under which a short name vouches too: C(web1) for C(web1.example.com).
+          Domains that may follow a host's short name. With C([example.com]), the host C(web1) may
+          also be named C(web1.example.com). Without it, a short name stands only for itself.
       nodecert_addresses:
         type: raw
         description: >-
-          Further DNS names and IP addresses that the inventory vouches for, as a host's list or a mapping by node name.
-          For kubelets it also takes prefixes, such as C(10.0.8.0/24).
+          Further DNS names and IP addresses that a node's certificate may have. Give a list for a
+          host, such as C([www.example.com, 10.0.8.4]), or a mapping from node names to such lists.
+          For kubelets it also takes prefixes, such as C(10.0.8.0/24). Without it, the inventory
+          vouches only for the host's names.
       nodecert_delegate:
         type: str
         description: >-
-          The host that talks to the authority. C(become) applies to it unless it is C(localhost). Default:
-          C(localhost).
+          The host that talks to the authority, such as C(puppet.example.com). C(become) applies to
+          that host unless it is C(localhost). Default: C(localhost).
       nodecert_timeout:
         type: raw
         description: >-
-          Seconds that the probe waits for each connection and answer. Repair steps wait three times as long. Default:
-          C(10).
+          How many seconds the probe waits for each connection and each answer. Repair steps wait
+          three times as long. Default: C(10).
       nodecert_puppet_extensions:
         type: raw
         description: >-
-          Trusted facts that the inventory vouches for, or C(requested) to accept a node's own, authorisation
-          extensions aside.
+          The trusted facts that a host's new certificate gets, such as C({pp_role: web}). A fact
+          with the value C(null) is dropped. The word C(requested) accepts the facts that the node
+          asks for, except for authorisation extensions. Without it, a new certificate keeps the
+          facts of the old one, and gains none.
       nodecert_puppet_ca_allows:
         type: raw
         description: >-
-          Any of C(alt_names) and C(authorization_extensions): what the CA is set to sign, which its API does not
-          tell.
+          What your CA is set to sign, since its API does not tell: C(alt_names),
+          C(authorization_extensions) or both. Without it, a repair that needs one of them is held.
       nodecert_puppet_previous_bundle:
         type: str
         description: >-
-          The path on the delegate of a replaced CA's certificates, so that identities which it issued are carried
-          over.
+          After you have replaced the CA, the path on the delegate of the old CA's certificates,
+          such as C(/etc/nodecert/old-ca.pem). The trusted facts and alt names that the old CA
+          signed then carry over. Without it, a repair that would lose them is held.
       nodecert_puppet_config:
         type: str
         description: >-
-          The path of the agent's C(puppet.conf). Default: found.
+          The path of the agent's C(puppet.conf) on the node, such as C(/opt/puppet/puppet.conf).
+          Default: where Puppet's packages put it.
       nodecert_puppet_settings:
         type: raw
         description: >-
-          Settings that the agent gets on its command line.
+          Settings that the agent gets on its command line, such as C({server: puppet.example.com}).
+          They override C(puppet.conf). You need this for an agent that runs from cron, since only a
+          running agent's flags can be read.
       nodecert_puppet_ca_url:
         type: str
         description: >-
-          The CA, as C(https://host:8140).
+          The URL of the Puppet CA, such as C(https://puppet.example.com:8140). If the delegate is
+          the CA host, leave this and the next three out, since the server's own are found.
       nodecert_puppet_ca_bundle:
         type: str
         description: >-
-          The path on the delegate of the CA's certificates.
+          The path on the delegate of the CA's certificates, such as C(/etc/nodecert/ca.pem). The CA
+          is verified against them, and a repair installs them on a node.
       nodecert_puppet_ca_cert:
         type: str
         description: >-
-          The path on the delegate of an admin's certificate.
+          The path on the delegate of a certificate that may administer the CA, such as
+          C(/etc/nodecert/admin.pem). A diagnosis does not need one.
       nodecert_puppet_ca_key:
         type: str
         description: >-
-          The path on the delegate of its key.
+          The path on the delegate of the private key of C(nodecert_puppet_ca_cert), such as
+          C(/etc/nodecert/admin.key).
       nodecert_kubeconfig:
         type: str
         description: >-
-          The operator's kubeconfig. Otherwise C(K8S_AUTH_*), C(KUBECONFIG), C(~/.kube/config) or the pod's account is
-          used.
+          The path on the delegate of your own kubeconfig, such as C(/etc/nodecert/kubeconfig).
+          Without it, the delegate uses C(K8S_AUTH_*), C(KUBECONFIG), C(~/.kube/config) or its pod's
+          service account.
       nodecert_kube_context:
         type: str
         description: >-
-          The context in it. Default: current.
+          The context to use in your kubeconfig, such as C(production). Default: the current one.
       nodecert_machine_namespace:
         type: str
         description: >-
-          The one namespace whose Machines vouch for addresses. Default: C(openshift-machine-api).
+          The one namespace whose Machines vouch for a node's addresses. Default:
+          C(openshift-machine-api).
       nodecert_machine_wait:
         type: raw
         description: >-
-          Seconds to wait for a Machine to list a requested address. Default: C(0).
+          How many seconds to wait for a Machine to list an address that its node asks for. Default:
+          C(0).
       nodecert_issue_timeout:
         type: raw
         description: >-
-          Seconds to wait for the signer's next certificate. With C(0), C(approve_csrs) does not wait, and a repair
-          waits as by default. Default: C(60).
+          How many seconds to wait for the cluster's signer to issue the next certificate. With
+          C(0), C(approve_csrs) does not wait, and a repair waits for the default time. Default:
+          C(60).
       nodecert_kube_allow_unverified_tls:
         type: raw
         description: >-
-          Whether changes may be made in a cluster whose certificate is not verified. Default: C(false).
+          Whether a run may make changes in a cluster whose API server's certificate is not
+          verified. Default: C(false).
       nodecert_kubelet_kubeconfig:
         type: str
         description: >-
-          The kubelet's kubeconfig on the node. Default: found.
+          The path of the kubelet's kubeconfig on the node, such as C(/etc/kubernetes/kubelet.conf).
+          Default: from the kubelet's flags or its distribution.
       nodecert_kubelet_bootstrap_kubeconfig:
         type: str
         description: >-
-          Its bootstrap kubeconfig. Default: found.
+          The path of the kubelet's bootstrap kubeconfig on the node, such as
+          C(/etc/kubernetes/bootstrap-kubelet.conf). Default: from the kubelet's flags or its
+          distribution.
       nodecert_kubelet_cert_dir:
         type: str
         description: >-
-          Its certificate folder. Default: found.
+          The kubelet's certificate folder on the node, such as C(/var/lib/kubelet/pki). Default:
+          from the kubelet's flags or its distribution.
       nodecert_kubelet_restart_command:
         type: str
         description: >-
-          The command that restarts it. Default: found.
+          The shell command that restarts the kubelet, such as C(rc-service kubelet restart). A node
+          without the systemd unit C(kubelet.service) needs it. Default: a restart of that unit.
       nodecert_kubelet_serving_bundle:
         type: raw
         description: >-
-          The path on the delegate of the CA that signs kubelet serving certificates, where that is not the cluster's CA.
+          The path on the delegate of the CA that signs kubelet serving certificates, such as
+          C(/etc/nodecert/serving-ca.pem). Default: the cluster's CA.
       nodecert_new_nodes:
         type: raw
         description: >-
-          The names of joining nodes whose first client request C(approve_csrs) may approve without a login to the node,
-          or C(machines) to let a new Machine vouch. The name of an existing Node is never given away.
+          The names of joining nodes, such as C([worker-7]). C(approve_csrs) may approve the first
+          client request of each without a login to the node. With C(machines), a new Machine
+          vouches for its node. The name of an existing Node is never given away.
       nodecert_max_clock_skew:
         type: raw
         description: >-
-          Seconds of offset that deserve a warning. Default: C(60).
+          How many seconds a node's clock may be off before it gets the finding C(clock_skew).
+          Default: C(60).
       nodecert_fix_clock:
         type: raw
         description: >-
@@ -141,18 +168,20 @@ argument_specs:
       nodecert_reenrol_revoked:
         type: raw
         description: >-
-          Names that may be re-enrolled although somebody revoked their certificate or denied their request.
+          The names that a repair may re-enrol although somebody revoked their certificate or denied
+          their request, such as C([web1.example.com]). Without it, such a host is held.
       nodecert_renew_within:
         type: raw
         description: >-
-          A repair renews the certificates that end within this many days, unless the agent renews them itself. One that
-          was signed within the last day is kept.
+          A repair renews each certificate that expires within this many days, such as C(30). It
+          leaves a certificate that the agent renews itself, or that was signed within the last day.
           Default: off.
       nodecert_force_reenrol:
         type: raw
         description: >-
-          Names or hosts that get a new key and certificate although they work, or C(true) as a variable of a host or
-          role. A Puppet agent's old certificate is revoked.
+          The names or hosts that get a new key and certificate although they work, such as
+          C([web1]). As a variable of a host or role, it may also be C(true). A Puppet agent's old
+          certificate is revoked.
       nodecert_fix_drift:
         type: raw
         description: >-
@@ -160,62 +189,78 @@ argument_specs:
       nodecert_previous_name:
         type: raw
         description: >-
-          The certname that this host had before. Its trusted facts carry over, and it is retired once the new name
-          works. With C(none), the old name is left alone.
+          The certname that this host had before a rename, such as C(old1.example.com). Its trusted
+          facts carry over, and the old name is retired once the new one works. With C(none), the
+          old name is left alone. Without it, a host that seems to have been renamed is held.
       nodecert_decommission:
         type: raw
         description: >-
-          For the C(decommission) playbook: the certnames to revoke and delete. Patterns are refused.
+          The certnames that the C(decommission) playbook revokes and deletes, such as
+          C([old1.example.com]). Patterns are refused.
       nodecert_max_reenrol:
         type: raw
         description: >-
-          The most hosts that one run may re-enrol, retire or set the clock of. If more are at fault, the run holds them
-          all, since they probably share a cause. Renewals beyond it wait for the next run. Default: C(10).
+          The most hosts that one run may re-enrol, retire or set the clock of. If more need it, the
+          run holds them all, since they probably share a cause. Renewals beyond this number wait
+          for the next run. Default: C(10).
       nodecert_batch:
         type: raw
         description: >-
-          Hosts repaired at once. A repair that fails after its first step stops the later batches. Default: C(10).
+          How many hosts are repaired at once. If a host's repair fails after its first step, the
+          later batches do not start. Default: C(10).
       nodecert_lock_timeout:
         type: raw
         description: >-
-          Seconds to wait for a running agent. Default: C(60).
+          How many seconds a repair waits for a running agent to finish. Default: C(60).
       nodecert_approved_plan:
         type: raw
         description: >-
-          The plan that a diagnosis passed on with C(set_stats). A host whose state differs from it is held.
+          The plan that a diagnosis passed on with C(set_stats), as in an AWX workflow. A repair
+          holds each host that is not in the plan, or whose state has changed since. Without it, a
+          repair needs no approval, unless C(nodecert_require_plan) is set.
       nodecert_require_plan:
         type: raw
         description: >-
-          Whether to hold every host when there is no approved plan. Default: C(false).
+          Whether a repair holds every host if there is no C(nodecert_approved_plan). Default:
+          C(false).
       nodecert_report_dir:
         type: str
         description: >-
-          The folder for the report's files, from the working directory. Default: C(nodecert-report).
+          The folder on the controller for the report's files. A relative path starts at the working
+          directory. Default: C(nodecert-report).
       nodecert_report_host:
         type: str
         description: >-
-          A POSIX host that gets a copy of each report, since an AWX job's files vanish.
+          A POSIX host that gets a copy of each report, such as C(reports.example.com). Set it under
+          AWX, where a job's files vanish. Without it, no copy is made.
       nodecert_report_host_dir:
         type: str
         description: >-
-          The folder there, in which each run gets a dated one. Default: C(~/nodecert-reports).
+          The folder on C(nodecert_report_host) for the copies. Each run makes a dated folder in it.
+          Default: C(~/nodecert-reports).
       nodecert_merge_reports:
         type: raw
         description: >-
-          For the C(merge_reports) playbook: reports, their folders or globs, on the controller.
+          The reports on the controller that the C(merge_reports) playbook merges, such as C([linux,
+          slices/*]). Each is a C(report.json), its folder, or a glob for either. In an AWX
+          workflow, the playbook finds the earlier jobs' copies without it.
       nodecert_fail_on:
         type: raw
         description: >-
-          The statuses and codes of findings that fail a host, after the report is written. C(planned) fails a host that
-          has a repair planned, and C(never) fails none. It may differ by host.
-          Except with C(never), a run that judged no host fails too. Default: C(broken, unknown, unreachable).
+          The statuses and finding codes that fail a host once the report is written, such as
+          C([broken, ca_expiring]). It may differ by host. C(planned) fails a host that has a repair
+          planned, and C(never) fails no host. A run that judged no host fails too, except with
+          C(never). Default: C(broken, unknown, unreachable).
       nodecert_warn_within:
         type: raw
         description: >-
-          How many days before its end a certificate, CA or CRL gets a warning. Without it, the warning comes in the last
-          tenth of its life, and at most 180 days before its end.
+          How many days before it expires a certificate, CA or CRL gets a warning, such as C(30).
+          Without it, the warning comes in the last tenth of its life, and at most 180 days before
+          its end.
       nodecert_ignore:
         type: raw
         description: >-
-          Findings that you accept, each as a code or as a mapping with C(code), C(until) and C(reason). They stay in the
-          report, and do not count towards the host's status until the day after C(until).
+          The findings that you accept, such as C([clock_not_synced]). Each is a code, or a mapping
+          with C(code) and optionally C(until) and C(reason). They stay in the report and fail no
+          host, up to and including the day C(until). An ignored warning leaves its host C(healthy),
+          but an ignored error leaves it C(broken).
