@@ -15,9 +15,6 @@ CHRONY_LIBRARIES := libcap2 libedit2 libgnutls30 libnettle8 libseccomp2
 TEST_PACKAGES := $(LAB_PACKAGES) $(CHRONY_LIBRARIES) chromium fonts-dejavu-core mono-devel openssh-server \
 	ruby-whitequark-parser shellcheck sudo
 
-# The targets that have a thorough test, or take their recipes from a sample.
-THOROUGH_TARGETS = $(sort $(notdir $(patsubst %/,%,$(dir $(shell grep --files-with-matches --extended-regexp \
-	--ignore-case 'thorough|\<sample\>' tests/integration/targets/*/*.py)))))
 
 .PHONY: help demo check test-setup test thorough openvox recordings benchmark fuzz docs clean
 .PHONY: lab-packages lab-tools test-packages test-tools
@@ -55,9 +52,7 @@ test: test-setup
 	$(BIN)/python -m suite $(ONLY)
 
 thorough: test-setup
-	failed=; for target in $(or $(ONLY),$(THOROUGH_TARGETS)); do echo "== $$target"; \
-		(cd tests/integration/targets/$$target && NODECERT_THOROUGH=1 ./runme.sh) || failed="$$failed $$target"; done; \
-		[ -z "$$failed" ] || { echo "Failed:$$failed" >&2; exit 1; }
+	$(BIN)/python -m suite --thorough $(ONLY)
 
 openvox: test-setup
 	$(MAKE) --no-print-directory .tools/openvox.stamp

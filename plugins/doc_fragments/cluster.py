@@ -34,12 +34,13 @@ requirements:
     VOUCHING = r"""
 options:
   nodes:
-    description: Only the requests of these nodes. By default, all.
+    description: The names of the nodes whose requests are considered. Without it, those of every node are.
     type: list
     elements: str
   addresses:
     description:
-      - By node name, the DNS names and IP addresses that you vouch for. A node's name is vouched for too.
+      - Maps each node's name to the DNS names and IP addresses that its serving certificate may have. The name itself
+        is always allowed.
       - A prefix such as V(10.0.8.0/24) vouches for its addresses, except for those that another node is known to have.
     type: dict
     default: {}

@@ -9,7 +9,7 @@ class ModuleDocFragment:
     DOCUMENTATION = r"""
 options:
   agents:
-    description: The agents to look for. By default, all.
+    description: The agents to look for, such as V([puppet]). Without it, every agent that the node has is examined.
     type: list
     elements: str
     choices: [puppet, kubelet]
@@ -23,10 +23,14 @@ notes:
     PUPPET = r"""
 options:
   puppet_config:
-    description: The path of the agent's C(puppet.conf). By default it is looked for wherever Puppet's packages put it.
+    description:
+      - The path of the agent's C(puppet.conf), such as V(/etc/puppetlabs/puppet/puppet.conf).
+      - Without it, the module uses the running agent's file, or looks wherever Puppet's packages put it.
     type: path
   puppet_settings:
-    description: Settings that the agent gets on its command line. They beat C(puppet.conf).
+    description:
+      - Settings that the agent gets on its command line, such as an C(ssldir). They override C(puppet.conf).
+      - The flags of a running agent are found without this option.
     type: dict
   puppet_proxy_password:
     description: The agent's C(http_proxy_password), if it is not in C(puppet.conf).
@@ -39,13 +43,19 @@ options:
     KUBELET = r"""
 options:
   kubelet_kubeconfig:
-    description: The path of the kubelet's kubeconfig. By default its flags say, or else its distribution's layout.
+    description:
+      - The path of the kubelet's kubeconfig, such as V(/etc/kubernetes/kubelet.conf).
+      - Without it, the path comes from the kubelet's flags, or else from its distribution's usual layout.
     type: path
   kubelet_bootstrap_kubeconfig:
-    description: The path of the kubelet's bootstrap kubeconfig, found in the same way.
+    description:
+      - The path of the kubelet's bootstrap kubeconfig, such as V(/etc/kubernetes/bootstrap-kubelet.conf).
+      - Without it, the path comes from the kubelet's flags, or else from its distribution's usual layout.
     type: path
   kubelet_cert_dir:
-    description: The kubelet's certificate folder, found in the same way.
+    description:
+      - The folder of the kubelet's certificates, such as V(/var/lib/kubelet/pki).
+      - Without it, the path comes from the kubelet's flags, or else from its distribution's usual layout.
     type: path
 """
 

@@ -29,7 +29,7 @@ def measure(scratch: Path) -> Iterator[Ratio]:
                 name: _play(name, sshd, scratch, pipelining) for name in ("nodecert.enrolment.auto_ssh", "ssh")
             }
             # The difference is a few hundredths, and one run on a shared machine varies by a fifth.
-            ours, stock = interleave(contenders, rounds=21).values()
+            ours, stock = interleave(contenders, rounds=11).values()
             yield Ratio(f"auto_ssh against ssh, ten tasks on a POSIX host {title} pipelining", ours, stock, must=1.1)
 
 

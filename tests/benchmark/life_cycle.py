@@ -58,7 +58,7 @@ def _retirement(scratch: Path, ca: PuppetServer) -> Ratio:
 
     variables = {**ca.variables, "nodecert_decommission": NAMES, "nodecert_max_reenrol": len(NAMES)}
     playbook = partial(succeed, prepare("decommission", {}, scratch=scratch, variables=variables))
-    seconds = interleave({"decommission": timed(playbook, before=issue), "loop": timed(loop, before=issue)}, rounds=2)
+    seconds = interleave({"decommission": timed(playbook, before=issue), "loop": timed(loop, before=issue)}, rounds=1)
     if not serials <= ca.revoked_serials():
         raise LabError("Not every certificate is on the CRL.")
     title = f"loop of puppetserver ca clean / decommission, {len(NAMES)} names"

@@ -16,11 +16,10 @@ from pathlib import Path
 
 from lab.playbooks import ROOT
 
-from .jobs import BIN, SANDBOX, Job, all_jobs, quick_jobs
+from .jobs import BIN, SANDBOX, Job, all_jobs, quick_jobs, thorough_jobs
 from .tally import Tally, count
 
 LOGS = ROOT / ".build" / "logs"
-JOB_TIMEOUT = "30m"
 
 
 def run(name: str, job: Job, scratch: Path) -> tuple[Tally, str]:
@@ -31,7 +30,7 @@ def run(name: str, job: Job, scratch: Path) -> tuple[Tally, str]:
     log = LOGS / f"{name}.log"
     with log.open("wb") as output:
         ended = subprocess.run(
-            ["timeout", "--foreground", "--verbose", JOB_TIMEOUT, *command.argv],
+            ["timeout", "--foreground", "--verbose", command.timeout, *command.argv],
             cwd=command.cwd,
             env={**inherited, "PATH": f"{BIN}:{os.environ['PATH']}", "LC_ALL": "C.UTF-8", **command.env},
             stdin=subprocess.DEVNULL,
@@ -60,10 +59,16 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help="checks and integration targets; all by default")
     parser.add_argument("--quick", action="store_true", help="only the linters and the unit tests")
+    parser.add_argument("--thorough", action="store_true", help="the targets that have more to test, in full")
     # A lane often waits for a server or a timeout, so there is one more than a small machine has cores.
     parser.add_argument("--lanes", type=int, default=3)
     options = parser.parse_args()
-    jobs = quick_jobs() if options.quick else all_jobs()
+    if options.quick:
+        jobs = quick_jobs()
+    elif options.thorough:
+        jobs = thorough_jobs()
+    else:
+        jobs = all_jobs()
     names = options.names or list(jobs)
     if unknown := [name for name in names if name not in jobs]:
         parser.error(f"no such check: {', '.join(unknown)}. There are: {', '.join(jobs)}")

@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 import subprocess
 import sys
@@ -28,6 +29,7 @@ class Command:
     argv: Sequence[str | Path]
     cwd: Path = ROOT
     env: Mapping[str, str] = field(default_factory=dict)
+    timeout: str = "30m"
 
 
 # A job prepares its command in a scratch folder. JUnit files that the command leaves there are counted.
@@ -116,6 +118,22 @@ def integration_jobs() -> dict[str, Job]:
     }
     names = sorted(aliases, key=lambda name: "slow" not in aliases[name])
     return {name: partial(integration, name) for name in names if not {"unsupported", "hidden"} & set(aliases[name])}
+
+
+def thorough(target: str, scratch: Path) -> Command:
+    """ansible-test would not pass the variable on, so the target's script is run directly."""
+    environment = {"NODECERT_THOROUGH": "1", "JUNIT_OUTPUT_DIR": str(scratch / "junit")}
+    return Command(["./runme.sh"], TARGETS / target, environment, timeout="2h")
+
+
+def thorough_jobs() -> dict[str, Job]:
+    """The targets that have a test marked thorough, or take their recipes from a sample."""
+    jobs: dict[str, Job] = {}
+    for name in integration_jobs():
+        sources = "".join(path.read_text() for path in (TARGETS / name).glob("*.py"))
+        if re.search(r"thorough|\bsample\b", sources, re.IGNORECASE):
+            jobs[name] = partial(thorough, name)
+    return jobs
 
 
 LINTERS: dict[str, Job] = {
