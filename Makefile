@@ -15,7 +15,6 @@ CHRONY_LIBRARIES := libcap2 libedit2 libgnutls30 libnettle8 libseccomp2
 TEST_PACKAGES := $(LAB_PACKAGES) $(CHRONY_LIBRARIES) chromium fonts-dejavu-core mono-devel openssh-server \
 	ruby-whitequark-parser shellcheck sudo
 
-
 .PHONY: help demo check test-setup test thorough openvox recordings benchmark fuzz docs clean
 .PHONY: lab-packages lab-tools test-packages test-tools
 .SILENT:
