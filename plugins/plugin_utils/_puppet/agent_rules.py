@@ -101,6 +101,18 @@ def request_attributes_invalid(node: PuppetNode) -> Findings:
         yield found("config_invalid", f"{file['problem']}.", path=path, line=None)
 
 
+def values_refused(node: PuppetNode) -> Findings:
+    """Puppet checks a value only when it reads it, and `puppet agent --test` does not read these."""
+    path = node.config["path"]
+    for value in node.settings.get("refused_values", ()):
+        place = f"{path}, line {value['line']}" if value["line"] else "The agent's command line"
+        message = (
+            f"{place}: Puppet refuses the value of {value['name']}. A single run works, but the "
+            "agent's service or another Puppet command fails when it reads that setting."
+        )
+        yield found("config_invalid", message, severity="warning", path=path, line=value["line"])
+
+
 def agent_silent(node: PuppetNode) -> Findings:
     last_run = node.last_run
     if not last_run or node.disabled is not None:

@@ -88,7 +88,7 @@ class Planner:
     def _can_be_repaired(self) -> bool:
         if not self._node.record or self._node.needs_more_crls_than_it_reads:
             return False
-        return not is_blocked(self._findings) and not self._codes & _BEYOND_REPAIR
+        return not is_blocked(self._findings) and not self._errors & _BEYOND_REPAIR
 
     def _add_steps(self) -> None:
         node, plan = self._node, self._plan

@@ -245,6 +245,7 @@ RULES: tuple[Callable[[PuppetNode], Findings], ...] = (
     remarks,
     agent_rules.cert_too_weak,
     agent_rules.request_attributes_invalid,
+    agent_rules.values_refused,
     agent_rules.agent_silent,
 )
 RULES_WITH_POLICY: tuple[Callable[[PuppetNode, Policy], Findings], ...] = (

@@ -18,12 +18,19 @@ module NodeCert
       certname confdir vardir ssldir hostcert hostprivkey hostpubkey localcacert hostcrl passfile csr_attributes
       environment agent_catalog_run_lockfile agent_disabled_lockfile lastrunfile
     ].freeze
-    # Puppet checks a value only when it is read, and a run reads these.
+    # Puppet checks a value only when it is read. Every run reads these, and the paths of SECTIONS_IN_USE.
     READ_IN_A_RUN = %w[
-      runinterval runtimeout splaylimit waitforcert maxwaitforcert waitforlock maxwaitforlock crl_refresh_interval
-      ca_refresh_interval hostcert_renewal_interval http_connect_timeout http_read_timeout http_keepalive_timeout
-      filetimeout statettl environment_timeout certificate_revocation
+      always_retry_plugins ca_refresh_interval certificate_revocation crl_refresh_interval default_schedules
+      disable_i18n environment_timeout evaltrace exclude_unchanged_resources fact_name_length_soft_limit
+      fact_value_length_soft_limit graph hostcert_renewal_interval http_connect_timeout http_debug http_extra_headers
+      http_keepalive_timeout http_read_timeout ignore_plugin_errors ignoreschedules include_legacy_facts
+      manage_internal_file_permissions maximum_uid maxwaitforcert maxwaitforlock mkusers noop
+      number_of_facts_soft_limit payload_soft_limit preprocess_deferred priority profile report report_port
+      resubmit_facts rich_data runinterval runtimeout statettl strict strict_environment_mode summarize
+      top_level_facts_soft_limit use_cached_catalog use_last_environment use_srv_records waitforlock
+      write_catalog_summary
     ].freeze
+    SECTIONS_IN_USE = [:main, :agent, :ssl].freeze
 
     attr_reader :log
 
@@ -55,7 +62,7 @@ module NodeCert
     end
 
     def describe
-      READ_IN_A_RUN.each { |name| self[name] }
+      refused = refused_values
       unless self['certname'] =~ /\A[ -.0-~]+\z/
         raise InvalidConfig.new('certname must be printable ASCII without a slash, and not empty', line_of('certname'))
       end
@@ -73,6 +80,7 @@ module NodeCert
         'named_curve' => self['named_curve'] || 'prime256v1',
         'runinterval' => self['runinterval'].to_i,
         'hostcert_renewal_interval' => self['hostcert_renewal_interval'].to_i,
+        'refused_values' => refused,
         'explicit' => %w[certname key_type keylength named_curve].select { |name| set?(name) }
       )
     end
@@ -106,6 +114,21 @@ module NodeCert
 
     private
 
+    # Raises for a value that every run reads. The others stop only the service, or only some runs.
+    def refused_values
+      refused = []
+      Puppet.settings.each do |name, setting|
+        begin
+          self[name.to_s] if set?(name.to_s)
+        rescue InvalidConfig => e
+          is_path = setting.is_a?(Puppet::Settings::FileSetting) && SECTIONS_IN_USE.include?(setting.section)
+          raise if is_path || READ_IN_A_RUN.include?(name.to_s)
+          refused << { 'name' => name.to_s, 'line' => e.line }
+        end
+      end
+      refused
+    end
+
     # An agent that has a key never reads these, and so works whatever they say.
     def for_a_new_key(name)
       self[name]
@@ -131,20 +154,26 @@ module NodeCert
 
     def load_settings
       settings = Puppet.settings
-      settings.preferred_run_mode = 'agent'
       settings.initialize_global_settings(command_line)
       discarded = log.find { |message| message.start_with?('Could not parse') }
       raise discard_error(discarded) if discarded
 
-      defaults = Puppet::Settings.app_defaults_for_run_mode(Puppet::Util::RunMode[:agent])
-      @launch['defaults'].each { |name, value| defaults[name.to_sym] = value if settings.include?(name.to_sym) }
-      # Puppet would make the parent of its log folder.
-      settings.initialize_app_defaults(defaults.merge(:logdir => defaults[:confdir]))
+      # The puppet command starts in the mode of a user, so a fault under [user] stops the agent too.
+      [:user, :agent].each { |mode| enter_run_mode(mode) }
       Puppet.push_context(Puppet.base_context(settings)) if Puppet.respond_to?(:base_context)
     rescue InvalidConfig
       raise
     rescue StandardError => e
       raise InvalidConfig.new(e.message, line_of(e.message =~ /Certificate names/ ? 'certname' : e.message[/\w+_\w+/]))
+    end
+
+    def enter_run_mode(mode)
+      settings = Puppet.settings
+      settings.preferred_run_mode = mode.to_s
+      defaults = Puppet::Settings.app_defaults_for_run_mode(Puppet::Util::RunMode[mode])
+      @launch['defaults'].each { |name, value| defaults[name.to_sym] = value if settings.include?(name.to_sym) }
+      # Puppet would make the parent of its log folder.
+      settings.initialize_app_defaults(defaults.merge(:logdir => defaults[:confdir]))
     end
 
     def command_line

@@ -19,7 +19,6 @@ from lab.puppet.faults.state import run_agents
 
 COUNT = int(os.environ.get("NODECERT_DIFFERENTIAL", 120 if THOROUGH else 8))
 SEED = os.environ.get("NODECERT_SEED", "1")
-# The agent that the lab runs is told its server and ssldir, and so outlives a puppet.conf that it has to discard.
 FAILS_SOON = {"cert_revoked"}
 
 SAVED_AS = {
@@ -46,12 +45,16 @@ LINES = [
     *("node_name_value = other", "node_name_value = $certname", "ca_port = 1", "ca_server = localhost"),
     *("http_proxy_host = 127.0.0.1", "log_level = loud", "; note", "no equals sign", "noop = true # note"),
     *("ca_fingerprint = 00", "http_read_timeout = soon", "dns_alt_names = a, b", "ciphers = NONE", "[other]"),
+    *("priority = fast", "report_port = x", "strict = maybe", "graphdir = $nothing", "ca_ttl = long", "profile = 1"),
 ]
 
 
 def resave(node, site, chance):
     path = chance.choice([node.config_file, node.cert_file, node.key_file, node.bundle_file, node.crl_file])
     name, change = chance.choice(list(SAVED_AS.items()))
+    if (path, name) == (node.config_file, "cut"):
+        # The lab's agent has its ssldir on the command line too.
+        node.extra_variables["nodecert_puppet_settings"] = {"ssldir": str(node.ssldir)}
     if path.exists():
         path.write_text(change(path.read_text()), newline="")
     return path.name, name

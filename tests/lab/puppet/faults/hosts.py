@@ -51,6 +51,26 @@ def duration_in_words(node: Node, site: Site) -> None:
     node.configure(runinterval="30 min")
 
 
+@recipe("for boolean parameter: noop", "config_invalid", explains=r"line \d+: .*noop")
+def comment_after_a_boolean(node: Node, site: Site) -> None:
+    node.configure(noop="true # for now")
+
+
+@recipe("for parameter log_level", "config_invalid", explains="log_level")
+def fault_in_the_users_section(node: Node, site: Site) -> None:
+    node.config_file.write_text(node.config_file.read_text() + "[user]\nlog_level = loud\n")
+
+
+@recipe("nothing", "config_invalid", explains=r"line \d+: .*nothing")
+def unknown_variable_in_a_path(node: Node, site: Site) -> None:
+    node.configure(clientbucketdir="$nothing/bucket")
+
+
+@recipe(WORKS, "config_invalid", explains="splay")
+def value_that_only_the_service_reads(node: Node, site: Site) -> None:
+    node.configure(splay="maybe")
+
+
 @recipe("pp_rolle", "config_invalid", "not_enrolled", explains="pp_rolle")
 def trusted_fact_misspelt(node: Node, site: Site) -> None:
     forget(node)
