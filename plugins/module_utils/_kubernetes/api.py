@@ -118,8 +118,9 @@ class Api:
 
     def _transport_error(self, error: BaseException) -> ClusterError:
         causes: list[BaseException] = [error]
-        # urllib3 wraps the real error, so the list grows while it is searched.
-        for cause in causes:
+        while causes:
+            cause = causes.pop(0)
+            # urllib3 wraps the real error.
             for inner in (*cause.args, cause.__cause__):
                 if isinstance(inner, BaseException):
                     causes.append(inner)
