@@ -27,7 +27,7 @@ help:
 	echo "make test-setup               only install what the tests need"
 	echo "make thorough [ONLY=...]      also the variants of each fault that make test leaves out"
 	echo "make openvox                  the target puppet_versions with the OpenVox agent of Debian's testing suite"
-	echo "make recordings               record the evidence of the Puppet recipes anew, for the unit tests"
+	echo "make recordings               record the evidence of the lab's recipes anew, for the unit tests"
 	echo "make benchmark [ONLY=...]     speed, as ratios"
 	echo "make fuzz [ARGS=...]          fuzz the parsers"
 	echo "make docs                     write the generated pages"
@@ -58,7 +58,7 @@ openvox: test-setup
 	cd tests/integration/targets/puppet_versions && NODECERT_OPENVOX=1 NODECERT_THOROUGH=1 ./runme.sh
 
 recordings: test-setup
-	$(SANDBOX) $(BIN)/python -m lab.puppet.recordings $(ONLY)
+	$(SANDBOX) $(BIN)/python -m lab.recordings $(ONLY)
 
 benchmark:
 	tests/lab/packages.sh $(LAB_PACKAGES) openssh-server sudo

@@ -15,8 +15,8 @@ from cryptography import x509
 from ..playbooks import ROOT
 from ..processes import free_port, wait_until
 from . import pki
-from .cluster import embedded, encoded
-from .nodes import CA_FILE, CLIENT_LINK, KUBEADM, OPENSHIFT, SERVING_LINK, Layout, Node
+from .cluster import REQUESTS, embedded, encoded
+from .nodes import CA_FILE, CLIENT_LINK, KUBEADM, OPENSHIFT, SERVING_LINK, Fleet, Layout, Node
 
 WORKS = "Successfully registered node"
 NO_BOOTSTRAP = "unable to load bootstrap kubeconfig"
@@ -59,6 +59,23 @@ def recipe(says: str | None, *findings: str, **expectations: Any) -> Callable[[C
         return build
 
     return register
+
+
+def break_and_start(fleet: Fleet, name: str) -> None:
+    """Add a node with the fault of this name, and wait until its kubelet shows it."""
+    recipe = RECIPES[name]
+
+    def count_requests() -> int:
+        return len(fleet.cluster.call("GET", REQUESTS)["items"])
+
+    node = fleet.add(name, layout=recipe.layout, serving_requests=recipe.serving_requests)
+    earlier = count_requests()
+    recipe.build(node)
+    if recipe.says:
+        node.systemctl("start")
+        node.await_log(recipe.says)
+    if recipe.asks:
+        wait_until(lambda: count_requests() > earlier, what=f"a request of {name}")
 
 
 def _trusting(authority: pki.Pair) -> dict[str, str]:

@@ -12,7 +12,7 @@ from lab.breadth import sample
 from lab.kubernetes import faults
 from lab.kubernetes.cluster import REQUESTS
 from lab.kubernetes.nodes import CLIENT_LINK, SERVING_LINK, running_fleet
-from lab.processes import LabError, wait_until
+from lab.processes import LabError
 from lab.reports import validate
 
 NAMED_BELOW = ("clock-behind", "link-became-a-file", "expired", "key-has-leaked", "serves-its-file-and-may-ask")
@@ -25,17 +25,6 @@ each_recipe = pytest.mark.parametrize("name", RECIPES)
 
 def requests_of(cluster):
     return {item["metadata"]["name"]: item for item in cluster.call("GET", REQUESTS)["items"]}
-
-
-def break_and_start(fleet, name, recipe):
-    node = fleet.add(name, layout=recipe.layout, serving_requests=recipe.serving_requests)
-    earlier = len(requests_of(fleet.cluster))
-    recipe.build(node)
-    if recipe.says:
-        node.systemctl("start")
-        node.await_log(recipe.says)
-    if recipe.asks:
-        wait_until(lambda: len(requests_of(fleet.cluster)) > earlier, what=f"a request of {name}")
 
 
 def ask_kubelet(node):
@@ -51,8 +40,8 @@ def ask_kubelet(node):
 def story(control_plane, tmp_path_factory):
     control_plane.forget()
     with running_fleet(control_plane, tmp_path_factory.mktemp("fleet")) as fleet:
-        for name, recipe in RECIPES.items():
-            break_and_start(fleet, name, recipe)
+        for name in RECIPES:
+            faults.break_and_start(fleet, name)
 
         control_plane.ask_as_node("outsider", "outsider")
 

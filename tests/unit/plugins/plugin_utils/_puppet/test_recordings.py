@@ -5,31 +5,17 @@
 from __future__ import annotations
 
 import pytest
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.fleet import Fleet, Past
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.host import Probe, authority_id, validated
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.findings import status_of
 from lab.puppet.faults import RECIPES
 from lab.puppet.faults.recipe import ANY, End
-from lab.puppet.recordings import WITHOUT_EVIDENCE, load
-
-# The recorded answers have no listing of the CA. A play would take it from an earlier batch.
-EARLIER_LISTING = {"certificates": [], "listing_problem": None}
+from lab.recordings import WITHOUT_EVIDENCE, replay
 
 each_recipe = pytest.mark.parametrize("name", [name for name in RECIPES if name not in WITHOUT_EVIDENCE])
 
 
-def replay(name):
-    recording = load(name)
-    probes = [validated(Probe(ansible_host=None, **each)) for each in recording["probes"]]
-    answers = {}
-    if recording["answer"]:
-        answers[authority_id("puppet", probes[0].policy)] = {**EARLIER_LISTING, **recording["answer"]}
-    return Fleet(probes, answers, {}, list, past=Past(), now=probes[0].after).hosts[probes[0].host]
-
-
 @each_recipe
 def test_fault_gets_its_findings_and_no_look_alike(name):
-    recipe, findings = RECIPES[name], replay(name).findings
+    recipe, findings = RECIPES[name], replay("puppet", name).findings
     codes = {each.code for each in findings if each.severity != "info"}
     assert codes - {*recipe.also, "clock_not_synced"} == set(recipe.findings), findings
     assert recipe.expected_status in (ANY, status_of(findings))
@@ -37,7 +23,7 @@ def test_fault_gets_its_findings_and_no_look_alike(name):
 
 @each_recipe
 def test_plan_is_held_or_leads_to_the_recipes_end(name):
-    recipe, diagnosis = RECIPES[name], replay(name)
+    recipe, diagnosis = RECIPES[name], replay("puppet", name)
     steps, holds = {step.step for step in diagnosis.steps}, {hold.code for hold in diagnosis.holds}
     # Whether a running agent ends in time shows only by waiting for it.
     if recipe.hold != ANY:
