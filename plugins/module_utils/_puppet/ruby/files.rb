@@ -3,6 +3,11 @@
 
 # Read the agent's files without hanging on one or swallowing it whole. The evidence is that of _node/material.py.
 
+# The script lives for a second, and nearly all that it allocates stays in use. Collecting would take a fifth of that.
+GC.disable
+# Ruby would parse the system's CAs as it loads OpenSSL. The agent does not trust them for its server.
+ENV['SSL_CERT_FILE'] = File::NULL
+
 require 'json'
 require 'openssl'
 

@@ -38,7 +38,7 @@ module NodeCert
     def initialize(launch)
       @launch = launch
       @log = []
-      load_library
+      require 'puppet'
       collect_log
       load_settings
     end
@@ -136,13 +136,6 @@ module NodeCert
       raise unless File.exist?(self['hostprivkey'])
     end
 
-    # Nearly all that the library allocates stays in use, so looking for garbage would waste a fifth of the time.
-    def load_library
-      GC.disable
-      require 'puppet'
-    ensure
-      GC.enable
-    end
 
     def collect_log
       log = @log
