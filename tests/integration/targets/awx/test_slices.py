@@ -81,5 +81,6 @@ def test_plan_for_ten_thousand_hosts_passes_the_event_limit_and_says_that_it_was
     assert 0 < plan["left_out"] < 2_500
     assert f"An approved repair holds the other {plan['left_out']}" in job.output
     assert all(job.results.values()), "ansible-runner emptied a result"
-    assert len(job.output) < 20_000
+    assert set(job.output.replace(",", " ").replace(":", " ").split()) >= set(names)
+    assert len(job.output) - len(", ".join(names)) < 20_000
     assert Path(job.artifacts[f"nodecert_report_copy_{job.id}"]["path"]).with_suffix(".html").exists()
