@@ -140,8 +140,25 @@ def find_setup(params: Mapping[str, Any]) -> Setup | None:
     for guessed in ("config", "config-dir"):
         if not _may_exist(flags.get(guessed, "")):
             flags.pop(guessed, None)
-    source = "layout" if layout else "options"
-    return _setup(distribution, found._replace(values=flags, source=source))
+    if layout:
+        return _setup(distribution, found._replace(values=flags, source="layout"))
+    return _seen_from_outside(_setup(distribution, found._replace(values=flags, source="options")))
+
+
+def _seen_from_outside(setup: Setup) -> Setup:
+    """A file that the configuration names is not missing if only the container has its folder."""
+
+    def visible(path: str) -> str | None:
+        located = setup.locate(path)
+        return located if os.path.isdir(os.path.dirname(located)) else None
+
+    client_ca = visible(setup.client_ca) if setup.client_ca else None
+    serving_files = None
+    if setup.serving_files:
+        cert, key = map(visible, setup.serving_files)
+        if cert and key:
+            serving_files = (cert, key)
+    return setup._replace(client_ca=client_ca, serving_files=serving_files)
 
 
 def _layout(kubeconfig: str | None) -> tuple[str | None, dict[str, str]]:

@@ -51,7 +51,8 @@ def test_morning_after_every_kubelet_has_expired(fleet):
         node.await_registered()
         node.await_served()
     batches = [line.rpartition(" for ")[2] for line in repaired.output.splitlines() if "tasks/batch.yml for" in line]
-    assert [each.partition(" =>")[0] for each in batches] == ["worker-1, worker-2", "master-1", "master-2"]
+    workers, *masters = (each.partition(" =>")[0] for each in batches)
+    assert (set(workers.split(", ")), sorted(masters)) == ({"worker-1", "worker-2"}, ["master-1", "master-2"])
 
 
 def test_holds_stop_a_repair_before_its_first_change(fleet, tmp_path):

@@ -65,6 +65,29 @@ def test_flags_beat_drop_ins_which_beat_the_configuration(tmp_path, monkeypatch)
     assert setup.link("serving") == "/pki/kubelet-server-current.pem"
 
 
+@pytest.mark.parametrize("is_mounted", [True, False])
+def test_file_that_only_a_container_has_is_not_judged(tmp_path, monkeypatch, is_mounted):
+    config = {
+        "kind": "KubeletConfiguration",
+        "authentication": {"x509": {"clientCAFile": "/only-inside/ca.crt"}},
+        "tlsCertFile": "/only-inside/serving.crt",
+        "tlsPrivateKeyFile": "/only-inside/serving.key",
+    }
+    (tmp_path / "config.yaml").write_text(json.dumps(config))
+    folder = tmp_path / "pki"
+    folder.mkdir()
+    files = [str(folder / name) for name in ("ca.crt", "serving.crt", "serving.key")]
+    if is_mounted:
+        for file in files:
+            (folder / file).touch()
+    monkeypatch.setattr(layouts, "read_flags", lambda kubeconfig: flags.Flags({}, None, {}))
+    options = {"kubelet_kubeconfig": f"{tmp_path}/k", "kubelet_bootstrap_kubeconfig": None, "kubelet_cert_dir": folder}
+    setup = layouts.find_setup(options)
+    expected = (files[0], (files[1], files[2])) if is_mounted else (None, None)
+    assert (setup.client_ca, setup.serving_files) == expected
+
+
+
 @pytest.mark.parametrize(
     "write", [yaml.safe_dump, json.dumps, lambda value: yaml.safe_dump(value).replace("\n", "\r\n")]
 )
