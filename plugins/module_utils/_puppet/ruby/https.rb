@@ -121,6 +121,8 @@ module NodeCert
     end
 
     def read_chunks(channel, limit)
+      # Countless small chunks would leave far more garbage than the limit allows for the body.
+      GC.enable
       body = ''.force_encoding('BINARY')
       while (size = channel.gets("\n", 100).to_s.to_i(16)) > 0
         require_within(body.bytesize + size, limit)
