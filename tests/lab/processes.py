@@ -6,12 +6,16 @@ from __future__ import annotations
 
 import contextlib
 import os
+import random
 import signal
 import socket
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+
+# Below the kernel's own range, and in an order of their own in each process.
+_PORTS = iter(random.sample(range(12_000, 32_000), 20_000))
 
 
 class LabError(Exception):
@@ -24,9 +28,12 @@ def require_sandbox() -> None:
 
 
 def free_port() -> int:
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return listener.getsockname()[1]
+    """None is given out twice, or as the kernel's choice, so a port that a test leaves closed stays closed."""
+    while True:
+        port = next(_PORTS)
+        with socket.socket() as listener, contextlib.suppress(OSError):
+            listener.bind(("127.0.0.1", port))
+            return port
 
 
 def listens(port: int) -> bool:

@@ -88,6 +88,7 @@ def new_site(tmp_path_factory):
         yield lambda: Site(tmp_path_factory.mktemp("site"), stack)
 
 
-@pytest.fixture(scope="module", params=CORES)
+# Every other target runs on 2.19.
+@pytest.fixture(scope="module", params=["2.16", "latest", pytest.param("2.19", marks=pytest.mark.thorough)])
 def core(request):
     return request.param

@@ -16,8 +16,8 @@ from lab.windows.ssh import DROPS_COMPRESSION, WindowsSsh
 from lab.windows.wsman import WsMan
 
 
-@pytest.fixture(scope="module", params=["2.16", "latest", pytest.param("2.19", marks=pytest.mark.thorough)])
-def site(new_site, request):
+@pytest.fixture(scope="module")
+def site(new_site, core):
     site = new_site()
     site.hosts["no_plugin"] = {"ansible_connection": "no_such_plugin"}  # First, where tasks that run once would run.
     site.add("posix", Sshd, password=PASSWORD)
@@ -27,7 +27,7 @@ def site(new_site, request):
     site.add("wrong_password", WindowsSsh, password="mistyped")
     site.hosts["closed"] = {**site.hosts["posix"], "ansible_port": free_port(), "nodecert_fail_on": "never"}
     site.add("limited_away", Sshd)
-    return site.run("check_connection", "--become", "--limit", "!limited_away", core=request.param)
+    return site.run("check_connection", "--become", "--limit", "!limited_away", core=core)
 
 
 def test_every_host_gets_a_status_and_its_cause(site):

@@ -18,8 +18,8 @@ from lab.reports import validate
 NAMED_BELOW = ("clock-behind", "link-became-a-file", "expired", "key-has-leaked", "serves-its-file-and-may-ask")
 NAMED_BELOW += ("drop-ins-mend-the-configuration", "logs-in-by-exec-plugin", "control-plane-certificates-end")
 NAMED_BELOW += ("client-ca-is-elsewhere", "bootstrap-user-may-not-ask")
-# A repair waits for its kubelet, so `make test` tries each list of steps once, and each fault that has no repair.
-RECIPES = sample(faults.RECIPES, lambda each: (tuple(each.steps) or frozenset(each.findings), each.hold), NAMED_BELOW)
+# The unit tests replay the evidence of every recipe, so `make test` tries each list of steps and each hold once.
+RECIPES = sample(faults.RECIPES, lambda each: (tuple(each.steps) or each.status, each.hold), NAMED_BELOW)
 each_recipe = pytest.mark.parametrize("name", RECIPES)
 
 

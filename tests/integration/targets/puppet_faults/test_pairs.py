@@ -35,6 +35,11 @@ def independent(pair):
     return pair[1].part > Part.CERTIFICATE
 
 
+def looks_superseded(pair):
+    """With another certificate than the CA's and no key for either, a node is like one whose name has passed on."""
+    return pair[0].part == Part.KEY and pair[1].name == "certificate_stale"
+
+
 @pytest.fixture(scope="module")
 def nodes(site):
     return {label(pair): site.broken(f"pair-{number}", *pair) for number, pair in enumerate(PAIRS)}
@@ -55,6 +60,7 @@ def repaired(site, nodes, diagnosed):
     consent = {
         "nodecert_fix_clock": True,
         "nodecert_reenrol_revoked": [node.certname for node in nodes.values()],
+        "nodecert_force_reenrol": [nodes[label(pair)].certname for pair in PAIRS if looks_superseded(pair)],
         "nodecert_puppet_extensions": FACTS,
         "nodecert_max_reenrol": len(nodes),
         "nodecert_batch": len(nodes),

@@ -8,6 +8,7 @@ import contextlib
 import threading
 
 import pytest
+from lab.breadth import THOROUGH
 from lab.playbooks import run_playbook
 from lab.puppet import pki
 from lab.puppet.faults.site import FACTS
@@ -29,7 +30,7 @@ def storing_no_request(ca):
 
 def working_nodes(site, prefix, days):
     """All but the first have a challenge password."""
-    nodes = [site.enrolled(f"{prefix}-{number}") for number in range(3)]
+    nodes = [site.enrolled(f"{prefix}-{number}") for number in range(3 if THOROUGH else 2)]
     nodes[0].write_csr_attributes(FACTS)
     for node in nodes:
         node.enrol(days=(-900, days), facts=FACTS)

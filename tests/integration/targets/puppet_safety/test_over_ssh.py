@@ -47,6 +47,7 @@ def test_fact_cache_on_the_ca_host_shows_a_twin_beyond_the_inventory(site, ca, h
     assert not State.of(twin).record_revoked
 
 
+@pytest.mark.thorough
 def test_delegate_that_cannot_be_reached_holds_the_repair_and_the_report_is_written(site, hosts):
     nodes, inventory = hosts
     before = State.of(nodes["beyond-the-limit"])

@@ -8,6 +8,7 @@ import base64
 from types import SimpleNamespace
 
 import pytest
+from lab.breadth import THOROUGH
 from lab.playbooks import ROOT, complaints, run_playbook
 from lab.puppet import pki
 from lab.puppet.faults import RECIPES
@@ -19,9 +20,16 @@ from lab.windows.node import WindowsNode
 
 WAYS_IN = {
     "key_replaced": lambda host: host.over_ssh(ssh.DROPS_COMPRESSION),
-    "bundle_cut": lambda host: host.over_ssh(ssh.POWERSHELL),
     "certificate_expiring": lambda host: host.over_winrm(https=True),
-    "slow_with_fresh_crl": lambda host: host.over_winrm(),
+}
+if THOROUGH:
+    WAYS_IN["bundle_cut"] = lambda host: host.over_ssh(ssh.POWERSHELL)
+    WAYS_IN["slow_with_fresh_crl"] = lambda host: host.over_winrm()
+STEPS = {
+    "key_replaced": ["quarantine", "revoke", "delete", "request", "sign", "fetch", "prove", "swap", "install_trust"],
+    "certificate_expiring": ["quarantine", "delete", "request", "sign", "fetch", "prove", "swap"],
+    "bundle_cut": ["quarantine", "prove", "install_trust"],
+    "slow_with_fresh_crl": ["set_clock"],
 }
 LINUX = "certificate_stale"
 PATIENT = {"ANSIBLE_TIMEOUT": "120"}
@@ -74,23 +82,9 @@ def test_real_agent_works_after_the_repair(fleet, agents, name):
     assert agents[fleet.nodes[name].name].works, agents[fleet.nodes[name].name].output
 
 
-def test_each_repair_is_the_smallest(fleet):
-    assert {name: fleet.repaired.steps(fleet.nodes[name].name) for name in WAYS_IN} == {
-        "key_replaced": [
-            "quarantine",
-            "revoke",
-            "delete",
-            "request",
-            "sign",
-            "fetch",
-            "prove",
-            "swap",
-            "install_trust",
-        ],
-        "bundle_cut": ["quarantine", "prove", "install_trust"],
-        "certificate_expiring": ["quarantine", "delete", "request", "sign", "fetch", "prove", "swap"],
-        "slow_with_fresh_crl": ["set_clock"],
-    }
+@pytest.mark.parametrize("name", WAYS_IN)
+def test_each_repair_is_the_smallest(fleet, name):
+    assert fleet.repaired.steps(fleet.nodes[name].name) == STEPS[name]
 
 
 def test_reenrolled_node_has_a_new_key_and_its_old_trusted_facts(fleet):

@@ -14,13 +14,26 @@ RECIPES = {
     for value in vars(module).values()
     if isinstance(value, Recipe)
 }
+
+
+def _outcome(recipe: Recipe) -> tuple[object, ...]:
+    if recipe.hold:
+        return ("held", recipe.end)
+    if recipe.end == End.UNTOUCHED:
+        return (recipe.end, recipe.expected_status)
+    return (recipe.end, recipe.part if recipe.end == End.MENDED else None)
+
+
 # The unit tests replay the evidence of every recipe, so `make test` runs one for each outcome on the real server.
 SAMPLE = sample(
     RECIPES,
-    lambda each: (each.end, each.hold, each.expected_status, each.part if each.end == End.MENDED else None),
+    _outcome,
     also=(
         "rebuilt",
         "key_has_leaked",
+        "name_has_a_successor",
+        "clone_with_its_own_key",
+        "image_holds_another_identity",
         "service_runs_with_another_ssldir",
         "server_hangs_up",
         "server_certificate_revoked",

@@ -87,7 +87,6 @@ def test_file_that_only_a_container_has_is_not_judged(tmp_path, monkeypatch, is_
     assert (setup.client_ca, setup.serving_files) == expected
 
 
-
 @pytest.mark.parametrize(
     "write", [yaml.safe_dump, json.dumps, lambda value: yaml.safe_dump(value).replace("\n", "\r\n")]
 )
