@@ -105,9 +105,12 @@ module NodeCert
     def credential
       return nil unless @evidence['cert']['certificates'] && @evidence['key']['sha256']
 
-      certificate = Pem.decode_certificate(@evidence['cert']['certificates'].first)
+      # As the agent does it. Our own reading forgives more, such as an indented file.
+      certificate = OpenSSL::X509::Certificate.new(Files.read(@paths['hostcert']))
       key = Pem.key(Files.read(@paths['hostprivkey']), @password)
       certificate.check_private_key(key) ? { :certificate => certificate, :key => key } : nil
+    rescue OpenSSL::X509::CertificateError
+      nil
     end
 
     def session_to(route, credential)
