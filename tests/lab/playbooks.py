@@ -96,6 +96,16 @@ def complaints(text: str) -> list[str]:
     return [line for line in text.splitlines() if any(mark in line for mark in marks)]
 
 
+def cache_variables(*, share_payloads: bool = True) -> dict[str, str]:
+    """The environment that turns the caches on. A payload fits only the core and the checkout that built it."""
+    if os.environ.get("NODECERT_LAB_UNCACHED"):
+        return {}
+    if not share_payloads:
+        return {"PYTHONPATH": str(CACHES)}
+    PAYLOADS.mkdir(exist_ok=True)
+    return {"PYTHONPATH": str(CACHES), "NODECERT_LAB_PAYLOADS": str(PAYLOADS)}
+
+
 def prepare(
     playbook: str | Sequence[Mapping[str, Any]],
     hosts: Hosts,
@@ -117,11 +127,7 @@ def prepare(
     environment.update(ANSIBLE_PIPELINING="1", ANSIBLE_FORKS="10", ANSIBLE_HOME=str(folder), LC_ALL="C.UTF-8")
     # The delegate's notes stay with the test.
     environment["XDG_STATE_HOME"] = str(scratch / "state")
-    if not os.environ.get("NODECERT_LAB_UNCACHED"):
-        environment["PYTHONPATH"] = str(CACHES)
-        if bin_dir == Path(sys.executable).parent and checkout == ROOT:
-            PAYLOADS.mkdir(exist_ok=True)
-            environment["NODECERT_LAB_PAYLOADS"] = str(PAYLOADS)
+    environment.update(cache_variables(share_payloads=bin_dir == Path(sys.executable).parent and checkout == ROOT))
     if isinstance(playbook, str):
         path = checkout / "playbooks" / f"{playbook}.yml"
     else:

@@ -10,7 +10,5 @@ import sys
 if __name__ == "__main__":
     # pip itself installs neither setuptools nor wheel, and does not know these options.
     arguments = [argument for argument in sys.argv[1:] if argument not in ("--no-setuptools", "--no-wheel")]
-    pip = [sys.executable, "-m", "pip"]
-    subprocess.run([sys.executable, "-m", "ensurepip", "--default-pip"], check=True)
-    subprocess.run([*pip, "uninstall", "--yes", "setuptools"], check=True)
-    subprocess.run([*pip, "install", *arguments], check=True)
+    # The pip on the PATH is that of .venv. Most of what it would compile is never imported.
+    subprocess.run(["pip", "--python", sys.executable, "install", "--no-compile", *arguments], check=True)

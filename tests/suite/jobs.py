@@ -127,11 +127,11 @@ def thorough(target: str, scratch: Path) -> Command:
 
 
 def thorough_jobs() -> dict[str, Job]:
-    """The targets that have a test marked thorough, or take their recipes from a sample."""
+    """The targets that have a test marked thorough, or otherwise take only some of their cases."""
     jobs: dict[str, Job] = {}
     for name in integration_jobs():
         sources = "".join(path.read_text() for path in (TARGETS / name).glob("*.py"))
-        if re.search(r"thorough|\bsample\b", sources, re.IGNORECASE):
+        if re.search(r"thorough|lab\.breadth|\bsample\b", sources, re.IGNORECASE):
             jobs[name] = partial(thorough, name)
     return jobs
 

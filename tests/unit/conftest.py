@@ -4,7 +4,13 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
+
+
+def pytest_collection_finish():
+    """ansible-test forks for each test, and a search for garbage would then copy the whole heap."""
+    gc.freeze()

@@ -21,7 +21,7 @@ from typing import Any
 import jinja2.sandbox
 
 from ..checkout import copy_checkout
-from ..playbooks import Hosts
+from ..playbooks import Hosts, cache_variables
 from ..processes import require_sandbox
 from ..reports import validate
 from .api import AwxApi, Item
@@ -92,7 +92,7 @@ class Launcher:
             flags += ["--limit", limit]
         (control / "env" / "cmdline").write_text(shlex.join(flags))
 
-        environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+        environment = {**os.environ, **cache_variables()}
         environment.update(PATH=f"{RUNNER.parent}:{os.environ['PATH']}", ANSIBLE_HOME=str(folder), LC_ALL="C.UTF-8")
         pipeline = '"$0" transmit "$1" -p "$3" | "$0" worker --private-data-dir "$2" | "$0" process "$1" --ident job'
         subprocess.run(

@@ -20,7 +20,11 @@ from .authority import Authority
 PACKAGED = Path("/etc/puppet/puppetserver")
 UNUSED_SERVICES = "analytics-service|metrics-webservice"
 CATALOG_SERVICES = "master-service|request-handler|puppet-admin|versioned-code|jruby-metrics"
-QUICK_START = ("-Xms256m", "-Xmx768m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData")
+QUICK_START = (
+    *("-Xms768m", "-Xmx768m", "-Xmn384m", "-XX:MetaspaceSize=256m", "-XX:+UseSerialGC", "-XX:+UseTransparentHugePages"),
+    *("-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-Dclojure.spec.skip-macros=true"),
+    *("-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"),
+)
 # Only with Java's second compiler is the server as quick as a user's.
 AS_PACKAGED = ("-Xms1g", "-Xmx1g")
 LOGGING = """<configuration>

@@ -47,6 +47,7 @@ class Machine:
             "POWERSHELL_UPDATECHECK": "Off",
             "DOTNET_EnableDiagnostics": "0",
             "DOTNET_TieredPGO": "0",
+            "DOTNET_EnableWriteXorExecute": "0",
             **dict.fromkeys(("HOME", "USERPROFILE"), str(self.home)),
             **dict.fromkeys(("TEMP", "TMP", "TMPDIR"), str(temp)),
             **(env or {}),

@@ -11,9 +11,11 @@ import zipfile
 import pytest
 from lab.awx.api import AwxApi
 from lab.awx.jobs import Launcher
+from lab.breadth import THOROUGH
 from lab.playbooks import ROOT, prepare
 from lab.puppet.faults.site import Site
 from lab.puppet.server import usual_server
+from lab.puppet.stand_in import StandInCa
 from lab.sshd import Sshd
 
 
@@ -27,7 +29,8 @@ def scratch(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def ca(scratch):
-    with usual_server(scratch) as server:
+    # What is tested here is AWX's part, and the real server takes half a minute to start.
+    with usual_server(scratch) if THOROUGH else StandInCa(scratch / "ca") as server:
         yield server
 
 

@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import pytest
 from lab.kubernetes.cluster import RBAC, running_cluster
 from lab.processes import free_port
 
@@ -37,6 +38,7 @@ def test_connection_check_honours_its_survey(api, launcher, sshd):
     assert (job.succeeded, statuses) == (True, {"up": "healthy", "down": "unreachable"})
 
 
+@pytest.mark.thorough
 def test_approval_of_requests_works_with_the_clusters_credential(api, launcher, scratch):
     (scratch / "cluster").mkdir()
     with running_cluster(scratch / "cluster") as cluster:

@@ -61,6 +61,7 @@ def test_hosts_of_another_slice_are_no_strangers_at_the_ca(jobs, hosts):
     assert not strangers(jobs["merge"][0]) & set(hosts)
 
 
+@pytest.mark.thorough
 def test_hosts_of_a_lost_slice_are_unknown(api, launcher, jobs, hosts):
     kept, lost = jobs["slices"]
     gone = {"nodecert_report_copy_0": {"host": "reports", "path": "/nowhere/report.json"}}

@@ -51,6 +51,7 @@ def test_result_of_a_host_stays_under_32_kb(scratch, large):
         assert len(result) < 32_000
 
 
+@pytest.mark.thorough
 def test_repair_in_batches_lists_the_ca_once(scratch, large):
     large.ca.calls.clear()
     variables = {**large.ca.variables, "nodecert_batch": 1}

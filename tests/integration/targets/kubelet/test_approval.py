@@ -116,6 +116,7 @@ def test_limit_and_pattern_leave_other_nodes_alone_and_play_variables_apply(clus
     assert [name for name, request in requests.items() if cluster.state(request) != "Pending"] == ["two"]
 
 
+@pytest.mark.thorough
 def test_inventory_vouches_for_the_second_interface_in_a_cluster_without_machines(cluster, approve_csrs):
     request = cluster.ask_as_node(NAME, FIRST, SECOND)
     with in_front_of(cluster) as front:
@@ -128,6 +129,7 @@ def test_inventory_vouches_for_the_second_interface_in_a_cluster_without_machine
     assert (approved.returncode, cluster.state(request)) == (0, "Issued")
 
 
+@pytest.mark.thorough
 def test_request_that_no_signer_answers_fails_the_run(cluster, approve_csrs):
     cluster.ask_as_node("web", "web")
     cluster.stop_signer()
@@ -194,6 +196,7 @@ def test_pages_expiry_throttling_and_conflicts_are_survived(cluster, run_tasks):
     assert {each["node"] for each in result["requests"]} == set(requests) - {"deleted"}
 
 
+@pytest.mark.thorough
 def test_each_cluster_of_an_inventory_is_visited_and_one_that_is_down_is_named(cluster, tmp_path):
     request = cluster.ask_as_node("web", "web")
     cluster.set_machine("tenant", ["10.0.2.7"], namespace="tenant")

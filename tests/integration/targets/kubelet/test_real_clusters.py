@@ -74,6 +74,7 @@ def serving_ca(cluster):
     cluster.start_signer()
 
 
+@pytest.mark.thorough
 def test_serving_certificate_of_another_ca_is_replaced_only_where_the_bundle_shows_it_wrong(fleet, serving_ca):
     nodes = [fleet.add(name) for name in ("unchecked", "checked", "wrong")]
     for node in nodes[:2]:
@@ -122,6 +123,7 @@ def test_joining_nodes_are_admitted_by_name_or_machine_and_a_prefix_vouches_for_
     assert (cluster.state(theft), "since exists has it too" in outcome.output) == ("Pending", True)
 
 
+@pytest.mark.thorough
 def test_repair_in_batches_lists_the_requests_once(fleet):
     with in_front_of(fleet.cluster) as front:
         for name in ("one", "two"):

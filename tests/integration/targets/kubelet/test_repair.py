@@ -111,6 +111,7 @@ def test_troubled_repairs_end_in_the_truth_and_the_next_run_finishes_them(fleet)
     moved.await_served()
 
 
+@pytest.mark.thorough
 def test_forced_reenrolment_replaces_the_key_behind_a_broken_link(fleet):
     old_keys = {}
     for name, fault in (("dangles", faults.link_dangles_beside_good_pair), ("file", faults.link_became_a_file)):
@@ -142,6 +143,7 @@ def test_host_with_both_agents_has_both_repaired(fleet, tmp_path):
     node.await_registered()
 
 
+@pytest.mark.thorough
 def test_layouts_are_found_without_a_unit_and_k3s_is_told_to_restart(fleet):
     cluster, old = fleet.cluster, {"days": faults.EXPIRED}
     nodes = {name: fleet.add(name) for name in ("kubeadm", "eks", "k3s", "rke2", "none")}

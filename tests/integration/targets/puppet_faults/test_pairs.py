@@ -18,7 +18,7 @@ from lab.puppet.faults.state import State, run_agents
 
 COMBINABLE = sorted((recipe for recipe in RECIPES.values() if recipe.part), key=lambda recipe: recipe.part)
 ALL_PAIRS = [pair for pair in itertools.combinations(COMBINABLE, 2) if pair[0].part != pair[1].part]
-COUNT = int(os.environ.get("NODECERT_PAIRS", 24 if THOROUGH else 3))
+COUNT = int(os.environ.get("NODECERT_PAIRS", 24 if THOROUGH else 2))
 PAIRS = random.Random(os.environ.get("NODECERT_SEED", "1")).sample(ALL_PAIRS, COUNT)
 
 

@@ -143,6 +143,7 @@ def test_second_retirement_changes_nothing(retirement):
     assert (retirement.again.returncode, "changed=0" in retirement.again.output) == (0, True), retirement.again.output
 
 
+@pytest.mark.thorough
 def test_retired_host_comes_back_with_one_command_and_a_new_key(retirement, site):
     node = retirement.node
     outcome = run_playbook(

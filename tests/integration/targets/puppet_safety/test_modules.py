@@ -128,6 +128,7 @@ def test_puppet_ca_certificate_changes_only_the_expected_record_and_only_once(si
     assert int(results["signed"]["serial"], 16) in ca.revoked_serials()
 
 
+@pytest.mark.thorough
 def test_quarantine_restore_undoes_a_repair_and_keeps_what_it_replaces(site):
     node = site.broken("undone", RECIPES["bundle_ends_sooner"], RECIPES["certificate_missing"])
     before = State.of(node)

@@ -128,17 +128,20 @@ def authorities(site, ca):
     return SimpleNamespace(nodes=nodes, before=before, outcome=outcome)
 
 
+@pytest.mark.thorough
 def test_identity_from_a_replaced_ca_is_carried_over_when_the_operator_gives_its_bundle(authorities):
     node = authorities.nodes["carried-over"]
     assert node.run_agent().works, authorities.outcome.output
     assert pki.trusted_facts(node.certificate) == FACTS
 
 
+@pytest.mark.thorough
 def test_certificate_of_an_unknown_ca_vouches_for_no_fact(authorities):
     assert authorities.outcome.holds("not-carried-over") == ["identity_would_change"]
     assert State.of(authorities.nodes["not-carried-over"]) == authorities.before["not-carried-over"]
 
 
+@pytest.mark.thorough
 def test_extended_ca_costs_no_certificate(authorities):
     node = authorities.nodes["extended"]
     assert node.run_agent().works
@@ -146,6 +149,7 @@ def test_extended_ca_costs_no_certificate(authorities):
     assert node.ca.revoked_serials() == set()
 
 
+@pytest.mark.thorough
 def test_one_name_at_two_cas_is_no_duplicate_and_each_is_repaired_at_its_own(authorities):
     nodes = [authorities.nodes[name] for name in ("web", "web-elsewhere")]
     assert [authorities.outcome.codes(node.name) for node in nodes] == [[], []]

@@ -8,6 +8,7 @@ import json
 from types import SimpleNamespace
 
 import pytest
+from lab.breadth import variants
 from lab.playbooks import run_playbook
 from lab.puppet.faults import RECIPES
 from lab.puppet.faults.state import State
@@ -65,7 +66,7 @@ def test_second_play_knows_nothing_of_a_rescued_failure_and_a_healthy_host_goes_
 
 
 @pytest.mark.parametrize(
-    ("selection", "words"), [("chosen", "selects hosts only on the command line"), ([], "at least one")]
+    ("selection", "words"), variants([("chosen", "selects hosts only on the command line"), ([], "at least one")])
 )
 def test_selection_in_the_inventory_never_widens(site, selection, words):
     nodes = [site.broken(f"{name}{'' if selection else '-2'}", RECIPES["rebuilt"]) for name in ("chosen", "other")]

@@ -7,6 +7,7 @@ from __future__ import annotations
 import json
 
 import pytest
+from lab.breadth import variants
 from lab.playbooks import ROOT, run_playbook
 from lab.processes import free_port
 from lab.puppet.faults import RECIPES
@@ -31,7 +32,7 @@ def reported_hosts(folder):
     return list(json.loads((folder / "report.json").read_text())["hosts"])
 
 
-@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize("place", variants(PLACES, quick=2))
 def test_variables_of_a_play_or_role_beat_the_inventory(tmp_path, hosts, place):
     inventory = {"nodecert_report_dir": "inventory", "nodecert_fail_on": "broken"}
     outcome = run_playbook(PLACES[place], hosts, scratch=tmp_path, variables=inventory)
@@ -39,7 +40,7 @@ def test_variables_of_a_play_or_role_beat_the_inventory(tmp_path, hosts, place):
     assert reported_hosts(outcome.folder / "a folder/out") == ["web1"]
 
 
-@pytest.mark.parametrize("flags", [(), ("--limit", "a-first,web1")])
+@pytest.mark.parametrize("flags", variants([("--limit", "a-first,web1"), ()]))
 def test_variables_of_a_host_beat_those_for_all_even_if_its_probe_never_started(tmp_path, hosts, flags):
     own = {"a-first": {"ansible_connection": "no_such_plugin", **SETTINGS}, "web1": {**hosts["web1"], **SETTINGS}}
     for_all = {"nodecert_report_dir": "{{ undefined_here }}"}

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from lab import reports
+from lab.breadth import variants
 from lab.playbooks import run_playbook
 from lab.processes import free_port
 from lab.puppet.faults import RECIPES
@@ -73,6 +74,7 @@ def test_repair_fits_the_schema_and_shows_what_was_done_and_where_the_old_files_
     assert "held: revoked_on_purpose" in page.locator("#hosts").text_content()
 
 
+@pytest.mark.thorough
 def test_connection_check_shows_stages_and_variables_instead_of_certificates(show, tmp_path):
     with WindowsSsh(tmp_path / "windows", DROPS_COMPRESSION) as server:
         stock = {**server.variables(), "ansible_connection": "ssh"}
@@ -99,12 +101,14 @@ def test_report_of_the_first_release_still_validates_opens_and_merges(show, site
 
 @pytest.mark.parametrize(
     ("sources", "complaint"),
-    [
-        ("", "There is no report to merge"),
-        ("nothing-*", "names nothing-*, which matches nothing"),
-        ("inventory.json", "inventory.json: report.format is missing"),
-        ("/run", "Cannot read the report /run/report.json"),
-    ],
+    variants(
+        [
+            ("inventory.json", "inventory.json: report.format is missing"),
+            ("", "There is no report to merge"),
+            ("nothing-*", "names nothing-*, which matches nothing"),
+            ("/run", "Cannot read the report /run/report.json"),
+        ]
+    ),
 )
 def test_merge_names_the_source_that_it_cannot_use(tmp_path, sources, complaint):
     outcome = run_playbook("merge_reports", {}, scratch=tmp_path, variables={"nodecert_merge_reports": sources})

@@ -7,6 +7,7 @@ from __future__ import annotations
 import time
 
 import pytest
+from lab.breadth import variants
 
 SOURCE = "dc1.example.test"
 RESYNC = "w32tm /resync /rediscover"
@@ -19,7 +20,7 @@ STATES = {
 }
 
 
-@pytest.mark.parametrize("language", ["en", "de", "fr"])
+@pytest.mark.parametrize("language", variants(["de", "en", "fr"]))
 @pytest.mark.parametrize("name", STATES)
 def test_time_service_is_read_in_any_language(powershell, new_host, language, name):
     state, expected = STATES[name]
@@ -48,7 +49,7 @@ def set_clock(powershell, new_host):
     return run
 
 
-@pytest.mark.parametrize("offset", [-70, -600, 6 * 365 * 86400 + 1234])
+@pytest.mark.parametrize("offset", variants([-70, -600, 6 * 365 * 86400 + 1234]))
 def test_node_without_a_source_is_stepped(set_clock, offset):
     result, left, changes = set_clock(offset)
     assert result["changed"]
@@ -56,7 +57,7 @@ def test_node_without_a_source_is_stepped(set_clock, offset):
     assert {change.split()[0] for change in changes} == {"Set-Date"}
 
 
-@pytest.mark.parametrize("in_domain", [False, True])
+@pytest.mark.parametrize("in_domain", variants([False, True]))
 def test_node_with_a_source_is_resynced(set_clock, in_domain):
     result, left, changes = set_clock(in_domain=in_domain, time_source=SOURCE, language="fr")
     assert (result["changed"], left, changes) == (True, 0, [RESYNC])
@@ -69,12 +70,15 @@ def test_stopped_service_of_a_domain_member_is_started(set_clock):
 
 @pytest.mark.parametrize(
     ("state", "reason"),
-    [
-        ({"in_domain": True}, "no source answers"),
-        ({"in_domain": True, "time_source": SOURCE, "sync_error": 3}, "MaxPosPhaseCorrection"),
-        ({"in_domain": True, "services": {"w32time": "Disabled"}}, "cannot be started"),
-        ({"in_domain": None}, "whether the node is in a domain"),
-    ],
+    variants(
+        [
+            ({"in_domain": True}, "no source answers"),
+            ({"in_domain": True, "time_source": SOURCE, "sync_error": 3}, "MaxPosPhaseCorrection"),
+            ({"in_domain": True, "services": {"w32time": "Disabled"}}, "cannot be started"),
+            ({"in_domain": None}, "whether the node is in a domain"),
+        ],
+        quick=2,
+    ),
 )
 def test_domain_member_is_never_stepped(set_clock, state, reason):
     result, left, changes = set_clock(**state)

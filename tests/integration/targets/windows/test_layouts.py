@@ -8,6 +8,7 @@ import re
 import shutil
 
 import pytest
+from lab.breadth import variants
 from lab.windows.node import PUPPET_LIBRARY
 
 OLD, NEW = ("puppet/lib", "sys/ruby/bin"), ("puppet/lib/ruby/vendor_ruby", "puppet/bin")
@@ -32,13 +33,16 @@ def config_of(powershell, host, **arguments):
 
 @pytest.mark.parametrize(
     ("version", "layout", "vardir"),
-    [
-        ("3.8.7", OLD, "var"),
-        ("4.10.12", OLD, "cache"),
-        ("5.5.22", OLD, "cache"),
-        ("6.28.0", NEW, "cache"),
-        ("8.10.0", NEW, "cache"),
-    ],
+    variants(
+        [
+            ("3.8.7", OLD, "var"),
+            ("8.10.0", NEW, "cache"),
+            ("4.10.12", OLD, "cache"),
+            ("5.5.22", OLD, "cache"),
+            ("6.28.0", NEW, "cache"),
+        ],
+        quick=2,
+    ),
 )
 def test_each_version_has_its_defaults_under_program_data(powershell, new_host, version, layout, vardir):
     host = new_host(services={})
@@ -78,7 +82,7 @@ def test_configuration_saved_as_utf_16_is_named(powershell, new_host):
     assert "UTF-16" in config_of(powershell, host)["problem"]
 
 
-@pytest.mark.parametrize("certname", ["../up", "Upper"])
+@pytest.mark.parametrize("certname", variants(["../up", "Upper"]))
 def test_certname_that_the_agent_refuses_is_named_with_its_line(powershell, new_host, certname):
     host = new_host()
     host.node.configure(certname=certname)

@@ -15,7 +15,7 @@ from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.script 
 from cryptography.hazmat.primitives.asymmetric import ed25519
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from lab import bad_input
-from lab.breadth import THOROUGH
+from lab.breadth import THOROUGH, variants
 from lab.playbooks import ROOT
 from lab.processes import wait_until
 from lab.puppet import listeners, pki
@@ -36,16 +36,8 @@ MIB = 1024 * 1024
 NOT_COMPARED = ("no_agent", "service_runs_with_another_ssldir", "key_of_1024_bits")
 # Each brings evidence of another kind.
 SAMPLE = (
-    *(
-        "healthy",
-        "own_request_pending",
-        "key_replaced",
-        "key_cut",
-        "revoked_unawares",
-        "certname_changed",
-        "crl_expired",
-    ),
-    *("port_closed", "server_hangs_up", "config_with_bom", "identity_is_in_another_folder", "agent_disabled"),
+    *("healthy", "own_request_pending", "key_cut", "revoked_unawares", "certname_changed", "certificate_indented"),
+    *("server_hangs_up", "config_with_bom", "identity_is_in_another_folder"),
 )
 
 
@@ -176,7 +168,7 @@ def test_confdir_that_is_no_path_is_an_invalid_configuration(powershell, new_hos
     assert (config["state"], "no valid path" in config["problem"]) == ("invalid", True)
 
 
-@pytest.mark.parametrize(("password", "reason"), [("right", None), ("wrong", "refused")])
+@pytest.mark.parametrize(("password", "reason"), variants([("wrong", "refused"), ("right", None)]))
 def test_agents_proxy_is_used(powershell, new_host, password, reason):
     host = new_host()
     with Proxy("agent", "right") as proxy:
@@ -226,9 +218,7 @@ BAD_ANSWERS = {
 }
 
 
-@pytest.mark.parametrize(
-    "name", BAD_ANSWERS if THOROUGH else ["dripping_body", "endless_chunks", "other_protocol", "web_page"]
-)
+@pytest.mark.parametrize("name", BAD_ANSWERS if THOROUGH else ["dripping_body", "endless_chunks", "web_page"])
 def test_server_that_answers_badly_gets_the_same_verdict(powershell, new_host, site, name):
     host, (pieces, reason) = new_host(), BAD_ANSWERS[name]
     context = site.move_to_stand_in(host.node).tls_context()

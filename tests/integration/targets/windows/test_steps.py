@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import ec
+from lab.breadth import variants
 from lab.puppet import pki
 from lab.puppet.faults.site import PASSWORD
 from lab.puppet.old_master import OldMaster
@@ -148,6 +149,7 @@ class MasterWithModernTls(OldMaster):
     tls_context = StandInCa.tls_context
 
 
+@pytest.mark.thorough
 def test_puppet_3_master_gets_its_request_with_bare_facts(powershell, site, repair):
     node = repair.node
     node.ca = site.enter_context(MasterWithModernTls(site.scratch / "old-master"))
@@ -206,6 +208,7 @@ def test_agent_is_kept_out_by_its_own_lock_and_its_service_is_left_alone(repair)
     assert (lock.exists(), repair.host.state["changes"]) == (False, [])
 
 
+@pytest.mark.thorough
 def test_pause_that_release_0_1_0_left_is_reported_and_then_ended(powershell, repair):
     repair.take("quarantine")
     (repair.node.quarantine / "service-paused").write_text("puppet")
@@ -220,12 +223,15 @@ def test_running_agent_holds_the_repair(site, repair):
     assert repair.refusal("quarantine", lock_timeout=1, **NEW_KEY)["hold"] == "agent_busy"
 
 
-@pytest.mark.parametrize("change", [lambda node: node.replace_key(), lambda node: node.configure(certname="other")])
+@pytest.mark.parametrize(
+    "change", variants([lambda node: node.replace_key(), lambda node: node.configure(certname="other")])
+)
 def test_changed_key_or_configuration_holds_the_repair(repair, change):
     change(repair.node)
     assert repair.refusal("quarantine", **NEW_KEY)["hold"] == "plan_changed"
 
 
+@pytest.mark.thorough
 def test_two_repairs_do_not_interleave(repair):
     second = {"holder": "controller:2:second"}
     repair.take("quarantine")
@@ -251,11 +257,13 @@ def test_crl_from_the_nodes_far_future_is_not_installed(powershell, new_host):
 
 @pytest.mark.parametrize(
     ("options", "objection"),
-    [
-        ({"server_name": "other.example"}, "does not match"),
-        ({"server_days": ENDED}, "has expired"),
-        ({}, "certificate verify failed"),
-    ],
+    variants(
+        [
+            ({}, "certificate verify failed"),
+            ({"server_name": "other.example"}, "does not match"),
+            ({"server_days": ENDED}, "has expired"),
+        ]
+    ),
 )
 def test_server_must_verify_against_the_operators_bundle(site, repair, options, objection):
     ca = site.move_to_stand_in(repair.node, **options)
@@ -277,7 +285,7 @@ def test_proof_fails_for_another_names_certificate(powershell, new_host):
     assert "Error 403" in repair.refusal("prove")["problem"]
 
 
-@pytest.mark.parametrize("planted", ["private_keys", "certs/ca.pem", "../nodecert-quarantine"])
+@pytest.mark.parametrize("planted", variants(["private_keys", "certs/ca.pem", "../nodecert-quarantine"]))
 def test_link_is_not_followed(repair, tmp_path, planted):
     link = repair.node.ssldir / planted
     target = link.rename(tmp_path / "target") if link.exists() else tmp_path
@@ -287,7 +295,7 @@ def test_link_is_not_followed(repair, tmp_path, planted):
     assert sorted(tmp_path.rglob("*")) == before
 
 
-@pytest.mark.parametrize("sddl", ["O:BAG:SYD:AI", f"O:{SERVICE_ACCOUNT}G:SYD:P(A;OICI;FA;;;BA)"])
+@pytest.mark.parametrize("sddl", variants(["O:BAG:SYD:AI", f"O:{SERVICE_ACCOUNT}G:SYD:P(A;OICI;FA;;;BA)"]))
 def test_quarantine_that_a_user_may_change_is_not_used(repair, sddl):
     repair.node.quarantine.mkdir()
     acls.write(repair.node.quarantine, sddl)
@@ -318,7 +326,7 @@ def nearly_full(folder):
     subprocess.run(["umount", folder], check=True)
 
 
-@pytest.mark.parametrize("trouble", [read_only, nearly_full])
+@pytest.mark.parametrize("trouble", variants([nearly_full, read_only]))
 def test_folder_that_cannot_be_written_stops_the_repair_before_any_change(repair, trouble):
     with trouble(repair.node.cert_file.parent):
         message = repair.refusal("quarantine", **NEW_KEY)["problem"]
