@@ -37,7 +37,10 @@ def main() -> int:
         print(f"Measuring {name}", flush=True)
         with tempfile.TemporaryDirectory(prefix=f"nodecert-{name}-") as scratch:
             Path(scratch).chmod(0o755)  # The lab's servers and logins are not root.
-            ratios.extend(benchmarks[name](Path(scratch)))
+            for ratio in benchmarks[name](Path(scratch)):
+                # Shown at once, so that a later benchmark that fails does not lose it.
+                print(f"  {ratio}", flush=True)
+                ratios.append(ratio)
 
     print(f"\n{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
     print(*ratios, sep="\n")

@@ -79,7 +79,8 @@ def _judge_and_report(stored: Path, count: int) -> tuple[float, float]:
     started = time.perf_counter()
     questions(read())
     fleet = Fleet(read(), {}, {}, list, past=Past(), now=time.time())
-    hosts, findings = document.host_entries(fleet), document.fleet_entries(fleet)
+    hosts = document.host_entries(fleet, earlier_entry=lambda host: None)
+    findings = document.fleet_entries(fleet)
     report = document.document(hosts, findings, Policy("localhost"), playbook="diagnose", now=time.time())
     for render in (*RENDERERS.values(), text.summary):
         render(report)
