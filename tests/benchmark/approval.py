@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lab.kubernetes.cluster import REQUESTS, running_cluster
-from lab.playbooks import run_playbook
+from lab.playbooks import prepare
 from lab.processes import LabError, wait_until
 
+from .contenders import succeed
 from .ratios import Contender, Ratio, interleave, timed
 
 NODES = {f"worker-{number}": f"10.0.3.{number}" for number in range(1, 201)}
@@ -34,7 +35,7 @@ def measure(scratch: Path) -> Iterator[Ratio]:
         def playbook(*flags: str) -> None:
             hosts: dict[str, dict[str, str]] = {node: {} for node in NODES}
             variables = {"nodecert_kubeconfig": cluster.kubeconfig}
-            run_playbook("approve_csrs", hosts, *flags, scratch=scratch, variables=variables)
+            succeed(prepare("approve_csrs", hosts, *flags, scratch=scratch, variables=variables))
 
         def checked(contender: Contender) -> Contender:
             def run() -> float:
