@@ -104,6 +104,9 @@ def check(data: bytes) -> None:
     except NotPlainYaml as refusal:
         assert 1 <= refusal.line <= len(data.splitlines()) + 1
         return
+    # Of two merge keys PyYAML drops the first, while Ruby merges both, as we do.
+    if data.count(b"<<") > 1:
+        return
     # The tag and a second document are held against kubectl, in the kubelet target.
     if not _is_json(data) and not re.search(rb"!!str|[\n\r](---|\.\.\.)(\s|$)|&", data):
         assert ours == yaml.load(data, _TextKeys)

@@ -200,6 +200,7 @@ class _Reader:
 
     def mapping(self, column: int, depth: int) -> dict[str, object]:
         entries: dict[str, object] = {}
+        inherited: dict[str, object] = {}
         while self.next_column() == column:
             start, is_merge = self.position, self.sees(r"<<[ \t]*:[ \t\n]")
             name = self.key()
@@ -217,12 +218,13 @@ class _Reader:
             if not is_merge:
                 entries[name] = value
                 continue
-            for merged in value if isinstance(value, list) else [value]:
+            # The first mapping of a list wins, but of two merge keys the last.
+            for merged in reversed(value) if isinstance(value, list) else [value]:
                 if not isinstance(merged, dict):
                     self.position = start
                     raise self.refusal()
-                entries = {**merged, **entries}
-        return entries
+                inherited.update(merged)
+        return {**inherited, **entries}
 
     def inline(self, parent: int, depth: int) -> object:
         anchor, is_text = self.anchor(), self.take(r"!!str +")

@@ -83,3 +83,15 @@ def test_what_libyaml_refuses_is_refused(text):
 def test_key_over_two_lines_is_refused(text):
     with pytest.raises(NotPlainYaml):
         load(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (b"<<: [{a: 1}, {a: 2, b: 2}]", {"a": 1, "b": 2}),
+        (b"<<: {a: 1, b: 1}\n<<: {a: 2}", {"a": 2, "b": 1}),
+        (b"<<: {a: 1}\n<<: {a: 2}\na: 3", {"a": 3}),
+    ],
+)
+def test_merged_keys_take_the_usual_precedence(text, expected):
+    assert load(text) == expected
