@@ -78,6 +78,17 @@ def samples() -> list[bytes]:
 class _TextKeys(yaml.CSafeLoader):
     """libyaml, which Ruby uses and Go has ported. It leaves keys and all that is ambiguous as text."""
 
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        """Of two merge keys PyYAML drops the first, while Ruby merges both. So they become one, with a list."""
+        merges = [(key, value) for key, value in node.value if key.tag == "tag:yaml.org,2002:merge"]
+        if len(merges) > 1:
+            sources: list[yaml.Node] = []
+            for dummy, value in reversed(merges):
+                sources += value.value if isinstance(value, yaml.SequenceNode) else [value]
+            others = [pair for pair in node.value if pair not in merges]
+            node.value = [(merges[0][0], yaml.SequenceNode("tag:yaml.org,2002:seq", sources)), *others]
+        super().flatten_mapping(node)
+
     def construct_object(self, node: yaml.Node, deep: bool = False) -> object:
         if isinstance(node, yaml.MappingNode):
             self.flatten_mapping(node)
@@ -103,9 +114,6 @@ def check(data: bytes) -> None:
         ours = load(data)
     except NotPlainYaml as refusal:
         assert 1 <= refusal.line <= len(data.splitlines()) + 1
-        return
-    # Of two merge keys PyYAML drops the first, while Ruby merges both, as we do.
-    if data.count(b"<<") > 1:
         return
     # The tag and a second document are held against kubectl, in the kubelet target.
     if not _is_json(data) and not re.search(rb"!!str|[\n\r](---|\.\.\.)(\s|$)|&", data):
