@@ -5,10 +5,14 @@
 from __future__ import annotations
 
 import ast
+import base64
+import json
 import sys
+import zlib
 from pathlib import Path
 
 import pytest
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._ansible.launch import launcher_options
 
 PLUGINS = Path(__file__).resolve().parents[2] / "plugins"
 # Each may import from those before it.
@@ -35,7 +39,7 @@ PURE_NODE_NAMES = {
 # The first two wait for an authority between module runs, so they need a clock. The last reads the Ruby.
 IMPURE_FILES = ("approval.py", "cluster_steps.py", "script.py")
 IO_CALLS = {"open", "print", "input", "now", "utcnow", "today"}
-NODE_MODULES = ["examine", "node_steps", "quarantine_restore", "puppet_*"]
+NODE_MODULES = ["modules/launcher", "modules/quarantine_restore", "modules/puppet_*", "module_utils/_entry_points/*"]
 
 
 def files_of(layers):
@@ -75,9 +79,9 @@ def test_no_layer_imports_from_a_later_one(path):
     assert used <= set(LAYERS[: own + 1])
 
 
-def node_files():
-    """The node's modules, and all that they import."""
-    found = [path for name in NODE_MODULES for path in sorted(PLUGINS.glob(f"modules/{name}.py"))]
+def node_files(modules):
+    """These modules, and all that they import."""
+    found = [path for name in modules for path in sorted(PLUGINS.glob(f"{name}.py"))]
     for path in found:
         for module, names in imports_of(path):
             files = [
@@ -87,8 +91,15 @@ def node_files():
     return found
 
 
-@pytest.mark.parametrize("path", node_files(), ids=label)
+@pytest.mark.parametrize("path", node_files(NODE_MODULES), ids=label)
 def test_node_code_imports_no_third_party_package(path):
     for module, dummy in imports_of(path):
         own = module[:2] in (["plugins", "module_utils"], ["ansible", "module_utils"])
         assert own or module[0] in sys.stdlib_module_names
+
+
+def test_launcher_is_sent_all_that_its_entry_points_import():
+    sent = json.loads(zlib.decompress(base64.b64decode(launcher_options("examine", {})["sources"])))
+    for path in node_files(["module_utils/_entry_points/*"]):
+        assert sent[f"nodecert_module_utils.{path.parent.name}.{path.stem}"] == path.read_text()
+        assert "ansible" not in {module[0] for module, dummy in imports_of(path)}

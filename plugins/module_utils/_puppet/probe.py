@@ -28,7 +28,7 @@ def examine(params: Mapping[str, Any]) -> dict[str, Any]:
         return evidence
     if params["ask_agent"] == "in_doubt" and _last_run_agrees(evidence):
         return evidence
-    # Imported here, since a module is compiled anew in each run and a healthy node does not need it.
+    # Imported here, since the code is compiled anew in each run and a healthy node does not need it.
     from . import oracle
 
     def gather_again(corrected: AgentConfig) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from .._model.findings import printable
 from .._model.pki import HAS_CRYPTOGRAPHY
 from .._model.settings import PREFIX, Policy, PolicyError, doubt_about
 from . import core_internals
+from .launch import ENTRY_POINTS, launcher_options
 from .module_results import one_line, problem_of
 from .state import State
 from .variables import (
@@ -103,7 +104,7 @@ class Action(ActionBase):
         )
 
     def run_module(self, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """Run one of the collection's modules, or on Windows its twin."""
+        """Run one of the collection's modules or entry points, or on Windows its twin."""
         connection = self._connection
         given = {key: value for key, value in arguments.items() if value is not None}
         if core_internals.is_windows(connection) and name in _WITH_POWERSHELL_TWIN:
@@ -113,6 +114,8 @@ class Action(ActionBase):
         elif self._task.delegate_to == "localhost":
             # --become is meant for the nodes, not for the controller.
             connection.set_become_plugin(None)
+        if name in ENTRY_POINTS:
+            name, given = "launcher", launcher_options(name, given)
         # A module logs its arguments, and a certificate among them may hold a pre-shared key.
         task_vars = {**self.task_vars, "ansible_no_target_syslog": True}
         result = self._execute_module(f"nodecert.enrolment.{name}", given, task_vars=task_vars)

@@ -32,7 +32,7 @@ class StepRunner:
             self.fail(self.progress.lost_result())
 
     def next_steps(self, *, at_authority: bool, dry_run: bool) -> list[Step]:
-        """Those to take now. In a dry run they are only shown, and there are none."""
+        """Those to take now. In a dry run they are only shown, and there are none: no module checks that again."""
         steps = self.progress.due(at_authority=at_authority)
         while dry_run and steps:
             self.taken += steps

@@ -9,13 +9,13 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ansible_collections.nodecert.enrolment.plugins.module_utils._entry_points import puppet_ca_step
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node.steps import take_steps
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import probe
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ca_access import open_access
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ca_admin import CaAdmin
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ca_repair import carry_out
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.repair import Repair
-from ansible_collections.nodecert.enrolment.plugins.modules import puppet_ca_step
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._ansible.state import State
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._ansible.step_runner import StepRunner
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.fleet import Fleet, Past, questions
@@ -50,7 +50,7 @@ class Run:
         for question in questions(self._probes.values()):
             options: Any = AGENTS["puppet"].question(question.access, question.parts, {}, repairs=True)
             asked = {"agent": "puppet", "for_hosts": True, "asked": time.time()}
-            self._answers[question.id] = {**puppet_ca_step.answer(options), **asked, "answered": time.time()}
+            self._answers[question.id] = {**puppet_ca_step.main(options), **asked, "answered": time.time()}
         self.fleet = self._fleet()
 
     @property

@@ -12,6 +12,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._ansible.launch import ENTRY_POINTS
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.fleet import Fleet, Past, questions
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.host import (
     HostDiagnosis,
@@ -22,6 +23,7 @@ from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.host imp
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.registry import AGENTS
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import PREFIX, Policy
 
+from ..launcher import launch
 from ..playbooks import ROOT
 
 FOLDER = ROOT / "tests" / "unit" / "recordings"
@@ -74,10 +76,13 @@ def _ask_authority(agent: str, probes: Sequence[Probe]) -> dict[str, Any] | None
 
 
 def _run_module(python: str | Path, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    given = {key: each for key, each in arguments.items() if each is not None}
+    if name in ENTRY_POINTS:
+        return launch(name, given, python=python)
     start = (
         f"import sys, runpy; sys.path += {sys.path!r}; "
         f"runpy.run_module('ansible_collections.nodecert.enrolment.plugins.modules.{name}', run_name='__main__')"
     )
-    given = json.dumps({"ANSIBLE_MODULE_ARGS": {key: each for key, each in arguments.items() if each is not None}})
-    ended = subprocess.run([python, "-Bc", start], input=given, capture_output=True, text=True, check=False)
+    options = json.dumps({"ANSIBLE_MODULE_ARGS": given})
+    ended = subprocess.run([python, "-Bc", start], input=options, capture_output=True, text=True, check=False)
     return json.loads(ended.stdout)
