@@ -123,6 +123,7 @@ releases:
         - New variables ``nodecert_force_reenrol``, ``nodecert_fix_drift`` and ``nodecert_previous_name``,
           for a leaked key, a changed role and a renamed host.
       minor_changes:
+        - A diagnosis of a healthy POSIX host takes about as long as one ``ping``.
         - A kubelet whose way to the API server is its own static pod is repaired
           through the delegate.
         - Every run also writes ``report.csv``, ``report.prom`` and ``needs-repair.txt``.
