@@ -40,7 +40,8 @@ def _renewal(scratch: Path, ca: PuppetServer) -> Ratio:
         "repair": prepare("repair", hosts, scratch=scratch, variables={**ca.variables, "nodecert_renew_within": 30}),
         "runbook": prepare(RUNBOOK, hosts, scratch=scratch, variables={"ca_config": ca.config_file}),
     }
-    seconds = interleave({name: timed(partial(succeed, run), before=age) for name, run in runs.items()})
+    contenders = {name: timed(partial(succeed, run), before=age) for name, run in runs.items()}
+    seconds = interleave(contenders, rounds=5)
     title = f"runbook / renewal of {NODES} working nodes"
     return Ratio(title, seconds["runbook"], seconds["repair"], must=2, higher_is_better=True)
 

@@ -38,7 +38,7 @@ def measure(scratch: Path) -> Iterator[Ratio]:
         }
         contenders = {name: timed(partial(succeed, run), before=rebuild) for name, run in runs.items()}
         contenders["with a password"] = timed(partial(succeed, runs["repair"]), before=partial(rebuild, "secret"))
-        seconds = interleave(contenders)
+        seconds = interleave(contenders, rounds=5)
     title = f"runbook / repair of {NODES} rebuilt nodes"
     yield Ratio(title, seconds["runbook"], seconds["repair"], must=2.5, goal=5, higher_is_better=True)
     title = "the same, if they have a challenge password"
