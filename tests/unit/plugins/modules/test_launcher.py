@@ -10,8 +10,8 @@ from lab.launcher import launch
 CLEAN = {"PATH": "/nonexistent"}
 
 
-def missing_file(path, env=CLEAN, **how):
-    return launch("examine", {"files": {"cert": path}}, env=env, **how)["evidence"]["cert"]["path"]
+def missing_file(path, env=None, **how):
+    return launch("examine", {"files": {"cert": path}}, env=env or CLEAN, **how)["evidence"]["cert"]["path"]
 
 
 @pytest.mark.parametrize(
