@@ -40,9 +40,7 @@ class ActionModule(Action):
         put_probe(self.state.probes, self.examine(self.state.probe_of(self.host).variables, is_proved=is_proved))
         progress.is_examined_again = True
         runner.save()
-        # The node has its new key once its own steps are done, whatever became of an old name.
-        has_new_key = progress.changes_key and all(step.at_authority for step in progress.remaining)
-        return {"changed": has_new_key}
+        return {"changed": progress.has_changed_key}
 
     def _release(self, runner: StepRunner) -> None:
         begun = {each["agent"] for each in runner.progress.done if each["step"] == "quarantine"}

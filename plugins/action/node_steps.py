@@ -21,7 +21,7 @@ class ActionModule(Action):
         while steps := runner.next_steps(at_authority=False, dry_run=self.dry_run):
             agent = steps[0].agent
             options = {"agent": agent, "steps": runner.begin(steps), **AGENTS[agent].step_arguments()}
-            result, problem = self.try_module("node_steps", options)
+            result, problem = self.try_module(steps[0].module or "node_steps", options)
             if problem:
                 runner.end(steps, Outcome(problem=problem, is_unknown=True))
             else:

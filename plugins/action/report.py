@@ -23,7 +23,7 @@ from ..plugin_utils._report.merge import join_batches
 
 Entries = Mapping[str, Mapping[str, Any]]
 
-_PLAYBOOKS_THAT_REPAIR = ("repair", "decommission")
+_PLAYBOOKS_THAT_REPAIR = ("repair", "renew_authority", "decommission")
 
 
 class ActionModule(Action):

@@ -141,7 +141,8 @@ class Action(ActionBase):
         forged = set_by_facts(self.task_vars)
         if forged:
             return Probe(self.host, address, variables, after=time.time(), forged=forged)
-        policy = Policy.parse(self.host, variables, address)
+        renews_authority = self.playbook == "renew_authority"
+        policy = replace(Policy.parse(self.host, variables, address), renews_authority=renews_authority)
         arguments = {"agents": list(policy.agents) or None, "timeout": policy.timeout}
         for agent in AGENTS.values():
             arguments.update(agent.probe_arguments(policy))
@@ -159,6 +160,7 @@ class Action(ActionBase):
                 error=error,
                 connection=core_internals.name_of(self._connection),
                 is_proved=is_proved,
+                renews_authority=renews_authority,
             )
             return validated(unchecked)
 

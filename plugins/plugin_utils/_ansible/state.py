@@ -87,7 +87,7 @@ class State:
         self.entries = Shelf(self._play / "entries")
         self.fleet_findings = Shelf(self._play / "fleet")
         # The fields of Past, the first failure, and what an authority need not be asked again.
-        self.drastic = Shelf(self._play / "drastic")
+        self.capped = Shelf(self._play / "capped")
         self.working = Shelf(self._play / "working")
         self.notes = Shelf(self._play / "notes")
 
@@ -108,7 +108,7 @@ class State:
         shutil.rmtree(self._play, ignore_errors=True)
 
     def past(self) -> Past:
-        return Past(dict(self.drastic.items()).keys(), dict(self.working.items()))
+        return Past(dict(self.capped.items()).keys(), dict(self.working.items()))
 
     def probe_of(self, host: str) -> Probe:
         return Probe(**self.probes.get(host))

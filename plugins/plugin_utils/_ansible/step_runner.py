@@ -37,7 +37,7 @@ class StepRunner:
         while dry_run and steps:
             self.taken += steps
             self.changed = True
-            self.progress.rehearsed += len(steps)
+            self.progress.shown += len(steps)
             self.save()
             steps = self.progress.due(at_authority=at_authority)
         failed = self._state.notes.get("failed")
@@ -68,8 +68,8 @@ class StepRunner:
             self.progress.complete(step, result)
             self.taken.append(step)
             self.changed |= bool(result.get("changed"))
-        if self.progress.is_drastic and self.progress.done:
-            self._state.drastic.put(self.host, True)
+        if self.progress.is_capped and self.progress.done:
+            self._state.capped.put(self.host, True)
         self.save()
         # Once the node or its record has changed, a stop is a failure and no longer a hold.
         is_untouched = all(each["step"] in ("set_clock", "quarantine") for each in self.progress.done)

@@ -19,7 +19,9 @@ def set_clock(agent: str, offset: Offset, service: Mapping[str, Any] | None) -> 
     if service and service["has_source"]:
         message = f"Resync the clock through {service['name']}"
     arguments = {"offset": offset.seconds}
-    return Step("set_clock", agent, message, arguments, takes=("expected_time",), cures="clock_skew")
+    return Step(
+        "set_clock", agent, message, arguments, effects=["steps_clock"], takes=("expected_time",), cures="clock_skew"
+    )
 
 
 def unverified_time(

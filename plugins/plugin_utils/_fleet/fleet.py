@@ -15,6 +15,7 @@ from .._model.catalogue import FINDINGS
 from .._model.findings import Finding, causes_first, found, some, with_ignores
 from .._model.pki import iso
 from .._model.settings import Policy
+from .._model.steps import has_effect
 from . import rules
 from .host import Answers, HostDiagnosis, Probe, authority_id, diagnose_host
 from .progress import Progress
@@ -41,7 +42,7 @@ class Past:
     """What the play has seen and done in its earlier batches, and in earlier uses of a role."""
 
     # The hosts that count towards nodecert_max_reenrol.
-    drastic: Collection[str] = ()
+    capped: Collection[str] = ()
     # By host, the agent, authority and name under which it was seen to work.
     working: Mapping[str, list[list[str]]] = field(default_factory=dict)
 
@@ -115,7 +116,7 @@ class Fleet:
         ready = self._ready()
         safe, last = [], []
         for host, diagnosis in ready.items():
-            if any(agent.plan.risks_outage for agent in diagnosis.agents):
+            if has_effect(diagnosis.steps, "risks_outage"):
                 last.append([host])
             else:
                 safe.append(host)
@@ -168,12 +169,14 @@ class Fleet:
         diagnosis.steps = progress.remaining if progress.has_begun else progress.steps
         diagnosis.holds = progress.holds
         diagnosis.is_deferred = progress.is_deferred
-        diagnosis.is_drastic = progress.is_drastic
+        diagnosis.is_capped = progress.is_capped
+        diagnosis.goal = progress.goal
         if progress.problem:
             self._add_findings(diagnosis, [found("repair_failed", progress.problem)])
         elif progress.done and not progress.remaining:
             diagnosis.findings = [each for each in diagnosis.findings if each.code != "not_retired"]
             self._add_findings(diagnosis, progress.afterwards)
+            diagnosis.holds = progress.held_afterwards
 
     def _answers_after(self, progress: Progress, policy: Policy) -> Answers:
         """A repair makes the delegate's answer out of date, but a step may bring a newer one."""
@@ -217,27 +220,27 @@ class Fleet:
                 self._hold_shared_names(diagnosis)
             approved = (diagnosis.policy.approved_plan or {}).get("hosts")
             is_left_out = isinstance(approved, dict) and host not in approved
-            if is_left_out and diagnosis.renews_before is not None:
-                # An approval covers one wave of renewals, and this one belongs to a later wave.
+            if is_left_out and diagnosis.deadline is not None:
+                # An approval covers one wave, and this host belongs to a later wave.
                 _defer(diagnosis)
             else:
                 diagnosis.holds += holds.plan_changed([diagnosis.digest], diagnosis.policy)
 
     def _apply_cap(self) -> None:
-        """Over nodecert_max_reenrol, all faulty hosts are held. Renewals get what room is left."""
-        counted = set(self._past.drastic)
+        """Over nodecert_max_reenrol, all faulty hosts are held. Waves get what room is left."""
+        counted = set(self._past.capped)
         for host, progress in self.progress.items():
-            if progress.is_drastic and progress.done:
+            if progress.is_capped and progress.done:
                 counted.add(host)
 
-        faulty, renewals = [], []
+        faulty, in_waves = [], []
         for host, diagnosis in self._ready().items():
-            if not diagnosis.is_drastic:
+            if not diagnosis.is_capped:
                 continue
-            if diagnosis.renews_before is None:
+            if diagnosis.deadline is None:
                 faulty.append(host)
             else:
-                renewals.append((diagnosis.renews_before, host))
+                in_waves.append((diagnosis.deadline, host))
 
         total = len(counted.union(faulty))
         for host in faulty:
@@ -245,7 +248,7 @@ class Fleet:
             diagnosis.holds += holds.too_many(total, diagnosis.policy)
             if not diagnosis.holds:
                 counted.add(host)
-        for dummy, host in sorted(renewals):
+        for dummy, host in sorted(in_waves):
             diagnosis = self.hosts[host]
             if len(counted | {host}) <= diagnosis.policy.max_reenrol:
                 counted.add(host)

@@ -13,10 +13,11 @@ from typing import Any
 
 from .._model.evidence import Offset
 from .._model.findings import Finding, causes_first, has_error, with_ignores
-from .._model.holds import name_not_vouched
+from .._model.goals import Goal
+from .._model.holds import change_not_asked, name_not_vouched
 from .._model.pki import iso
 from .._model.settings import Policy
-from .._model.steps import AgentDiagnosis, AgentEvidence, Hold, Step
+from .._model.steps import AgentDiagnosis, AgentEvidence, Hold, Step, count_towards_cap
 from . import clock_plan, clock_rules, probe_failures
 from .registry import AGENTS, RETIRING_AGENT
 
@@ -47,10 +48,12 @@ class Probe:
     is_proved: bool = False
     # Whether `host` is no host, but a name that is to be retired.
     retires: bool = False
+    renews_authority: bool = False
 
     @cached_property
     def policy(self) -> Policy:
-        return Policy.parse(self.host, self.variables, self.ansible_host)
+        policy = Policy.parse(self.host, self.variables, self.ansible_host)
+        return replace(policy, renews_authority=self.renews_authority)
 
 
 @dataclass
@@ -63,9 +66,11 @@ class HostDiagnosis:
     offset: Offset | None = None
     controller_offset: Offset | None = None
     time_service: Mapping[str, Any] | None = None
+    # The name of the goal that the steps or the holds belong to.
+    goal: str | None = None
     # Whether the host counts towards nodecert_max_reenrol.
-    is_drastic: bool = False
-    # Whether the cap has left the host's renewal to a later run.
+    is_capped: bool = False
+    # Whether the cap has left the host to a later wave.
     is_deferred: bool = False
 
     @property
@@ -81,26 +86,22 @@ class HostDiagnosis:
         return is_in_doubt and any(agent.can_ask_agent for agent in self.agents)
 
     @property
-    def renews_before(self) -> float | None:
-        """The end of the certificate to be renewed, if only renewals count towards the cap."""
+    def deadline(self) -> float | None:
+        """The host's place among the waves, if all that counts towards the cap may wait for a later run."""
         if any(step.step == "set_clock" for step in self.steps):
             return None
-        ends = []
-        for agent in self.agents:
-            plan = agent.plan
-            if plan.steps and plan.replaces_identity:
-                if plan.renews_before is None:
-                    return None
-                ends.append(plan.renews_before)
-        return min(ends, default=None)
+        plans = [agent.plan for agent in self.agents if count_towards_cap(agent.plan.steps)]
+        if not plans or not all(plan.goal and plan.goal.goes_in_waves for plan in plans):
+            return None
+        return min(plan.deadline for plan in plans)
 
     @property
     def cannot_be_planned(self) -> bool:
         """Whether the operator asks for a new certificate, and a finding stands in the way."""
-        if self.steps or self.is_deferred:
+        if self.steps or self.holds or self.is_deferred:
             return False
         is_forced = self.policy.forces(self.policy.host)
-        return is_forced or any(agent.plan.is_wanted for agent in self.agents)
+        return is_forced or any(agent.plan.is_asked for agent in self.agents)
 
     @property
     def digest(self) -> str:
@@ -110,11 +111,11 @@ class HostDiagnosis:
             plans = [agent.plan for agent in self.agents if agent.plan.steps]
         parts: list[Any] = [step.step for step in self.steps if step.step == "set_clock"]
         for plan in plans:
-            parts += plan.approved_as or [step.step for step in plan.steps]
+            parts += plan.approval.step_names or [step.step for step in plan.steps]
         for identity in self.identities:
             parts += _pinned_identity(identity)
         for plan in plans:
-            parts += plan.pins
+            parts += plan.approval.details
         return _short_digest(parts)
 
 
@@ -151,7 +152,16 @@ def diagnose_host(probe: Probe, answers: Answers) -> HostDiagnosis:
     today = iso(probe.after)[:10]
     diagnosis.findings = with_ignores(diagnosis.findings, policy.ignore, today)
     diagnosis.steps = [replace(step, id=number) for number, step in enumerate(diagnosis.steps, 1)]
+    diagnosis.is_capped = count_towards_cap(diagnosis.steps)
+    goal = _leading_goal(diagnosis.agents)
+    diagnosis.goal = goal.name if goal else None
     return diagnosis
+
+
+def _leading_goal(agents: Sequence[AgentDiagnosis]) -> Goal | None:
+    """Where two agents have work, the report names the goal that was asked for."""
+    goals = [agent.plan.goal for agent in agents if agent.plan.goal]
+    return max(goals, key=lambda goal: goal.is_asked, default=None)
 
 
 def _probe_failure(probe: Probe) -> Finding | None:
@@ -174,7 +184,6 @@ def _diagnose_name(probe: Probe, answers: Answers) -> HostDiagnosis:
         [agent],
         steps=list(plan.steps),
         holds=list(plan.holds) if plan.steps else [],
-        is_drastic=plan.replaces_identity,
     )
 
 
@@ -198,23 +207,21 @@ def _diagnose_agents(probe: Probe, answers: Answers) -> HostDiagnosis:
         time_service=service,
     )
 
-    involved = [agent for agent in agents if agent.plan.steps]
+    involved = [agent for agent in agents if agent.plan.steps or agent.plan.is_asked]
     if policy.fix_clock and skewed and skewed.offset:
         answer = evidence[skewed.agent].answer
         diagnosis.steps.append(clock_plan.set_clock(skewed.agent, skewed.offset, service))
         diagnosis.holds += clock_plan.unverified_time(skewed.offset, from_controller, answer)
-        diagnosis.is_drastic = True
         # The agent's holds also apply to a clock that is set to its authority's time.
-        if not skewed.plan.steps:
+        if skewed not in involved:
             involved.append(skewed)
     for agent in involved:
         diagnosis.steps += agent.plan.steps
         diagnosis.holds += name_not_vouched(agent, policy)
+        diagnosis.holds += change_not_asked(agent, policy)
         diagnosis.holds += agent.plan.holds
         if not policy.fix_clock:
             diagnosis.holds += clock_plan.fix_clock_first(agent, skew)
-        if agent.plan.replaces_identity:
-            diagnosis.is_drastic = True
     return diagnosis
 
 

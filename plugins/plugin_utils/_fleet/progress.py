@@ -9,21 +9,22 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._model.findings import Finding, status_of
-from .._model.steps import Hold, Step
+from .._model.steps import Hold, Step, has_effect
 from .host import HostDiagnosis
 
 
 @dataclass
 class Progress:
+    goal: str | None
     steps: list[Step]
     holds: list[Hold]
-    is_drastic: bool
+    is_capped: bool
     is_deferred: bool
     # What the report keeps of the host as it was found.
     before: dict[str, Any]
     # What the report must say once the steps are done.
     afterwards: list[Finding]
-    changes_key: bool
+    held_afterwards: list[Hold]
     # The node's clock minus the controller's.
     clock_offset: float
     # The hosts that are repaired together have the same value here.
@@ -36,26 +37,25 @@ class Progress:
     failure: str | None = None
     is_examined_again: bool = False
     # In check mode, how many steps the tasks have shown.
-    rehearsed: int = 0
+    shown: int = 0
 
     @classmethod
     def of(cls, diagnosis: HostDiagnosis) -> Progress:
-        afterwards = []
-        for agent in diagnosis.agents:
-            afterwards += agent.plan.afterwards
+        plans = [agent.plan for agent in diagnosis.agents]
         before = {
             "status_before": status_of(diagnosis.findings),
             "findings_before": [finding.describe() for finding in diagnosis.findings],
         }
         offset = diagnosis.controller_offset
         return cls(
+            goal=diagnosis.goal,
             steps=diagnosis.steps,
             holds=diagnosis.holds,
-            is_drastic=diagnosis.is_drastic,
+            is_capped=diagnosis.is_capped,
             is_deferred=diagnosis.is_deferred,
             before=before,
-            afterwards=afterwards,
-            changes_key=any(agent.plan.changes_key for agent in diagnosis.agents),
+            afterwards=[finding for plan in plans for finding in plan.afterwards],
+            held_afterwards=[hold for plan in plans for hold in plan.held_afterwards],
             clock_offset=offset.seconds if offset else 0,
         )
 
@@ -63,13 +63,14 @@ class Progress:
     def load(cls, raw: Mapping[str, Any]) -> Progress:
         values = dict(raw)
         values["steps"] = [Step(**step) for step in raw["steps"]]
-        values["holds"] = [Hold(**hold) for hold in raw["holds"]]
+        for name in ("holds", "held_afterwards"):
+            values[name] = [Hold(**hold) for hold in raw[name]]
         values["afterwards"] = [Finding(**finding) for finding in raw["afterwards"]]
         return cls(**values)
 
     def dump(self) -> dict[str, Any]:
         raw = dict(vars(self))
-        for name in ("steps", "holds", "afterwards"):
+        for name in ("steps", "holds", "afterwards", "held_afterwards"):
             raw[name] = [vars(each) for each in raw[name]]
         return raw
 
@@ -81,6 +82,11 @@ class Progress:
     def remaining(self) -> list[Step]:
         done = {each["id"] for each in self.done}
         return [step for step in self.steps if not step.cleanup and step.id not in done]
+
+    @property
+    def has_changed_key(self) -> bool:
+        done = {each["id"] for each in self.done}
+        return has_effect((step for step in self.steps if step.id in done), "changes_key")
 
     @property
     def problem(self) -> str | None:
@@ -108,10 +114,10 @@ class Progress:
         if self.failure or self.holds:
             return []
         steps: list[Step] = []
-        for step in self.remaining[self.rehearsed :]:
+        for step in self.remaining[self.shown :]:
             if step.at_authority != at_authority:
                 break
-            if steps and step.agent != steps[0].agent:
+            if steps and (step.agent, step.module) != (steps[0].agent, steps[0].module):
                 break
             steps.append(step)
             if step.cures:

@@ -10,10 +10,11 @@ from typing import Any
 
 from ...module_utils._node.x509 import to_pem
 from .._model.findings import Finding, found
+from .._model.goals import ENROL, REISSUE, RENEW, TRUST
 from .._model.holds import is_blocked
 from .._model.pki import DAY, iso
 from .._model.settings import Policy
-from .._model.steps import BUNDLE_FAULTS, Plan, Step, non_empty
+from .._model.steps import BUNDLE_FAULTS, Approval, Effect, Plan, Step, non_empty
 from . import holds as kubelet_holds
 from .evidence import KINDS, KubeletNode
 from .request_rules import latest
@@ -67,34 +68,48 @@ def plan_repair(
     problem: str | None,
 ) -> Plan:
     """`problem` is why the delegate could not read the cluster."""
-    plan = Plan(
-        holds=list(kubelet_holds.authority(node, policy, problem)),
-        is_wanted=policy.forces(node.name) or _renewal_is_due(node),
-    )
+    holds = list(kubelet_holds.authority(node, policy, problem))
+    asked = None
+    if policy.forces(node.name):
+        asked = REISSUE
+    elif _renewal_is_due(node):
+        asked = RENEW
+    if policy.renews_authority:
+        return Plan()
     if node.manages_itself or _is_blocked(node, findings):
-        return plan
+        return Plan(asked, holds=holds)
     changes = _changes(node, findings, judged, policy)
     if not changes.restart and not changes.approve:
-        return plan
+        return Plan(asked, holds=holds)
     would_not_start = node.lacks_client_ca and not _replaces_client_ca(node, changes)
     if changes.restart and would_not_start:
-        return plan
+        return Plan(asked, holds=holds)
 
-    plan.holds += _holds(node, changes)
-    plan.steps = list(_Steps(node, policy, changes).all())
-    had_identity = node.pair("client").exists or node.stores["client"].form != "missing"
-    plan.replaces_identity = (changes.new_key and had_identity) or changes.discard_serving
-    plan.changes_key = changes.new_key or bool(node.quarantine["unfinished"])
-    plan.risks_outage = node.config["control_plane"] or (changes.restart and node.works)
+    only_trust = changes.bundle and not changes.new_key
+    plan = Plan(
+        asked or (TRUST if only_trust else ENROL),
+        steps=list(_Steps(node, policy, changes).all()),
+        holds=[*holds, *_holds(node, changes)],
+    )
     old = node.good_certificates.get("client")
-    if not old:
-        return plan
-    if policy.forces(node.name):
-        plan.pins.append("reissue")
-        plan.afterwards.append(_still_valid(node, old.not_after, changes))
-    elif _renewal_is_due(node) and not changes.discard_serving:
-        plan.renews_before = old.not_after
+    if old and asked is REISSUE:
+        still_valid = _still_valid(node, old.not_after, changes)
+        return replace(plan, approval=Approval(details=["reissue"]), afterwards=[still_valid])
+    if old and asked is RENEW:
+        return replace(plan, deadline=old.not_after)
     return plan
+
+
+def _effects(node: KubeletNode, changes: _Changes) -> Iterator[Effect]:
+    had_identity = node.pair("client").exists or node.stores["client"].form != "missing"
+    if changes.new_key and had_identity:
+        yield "replaces_identity"
+    if changes.discard_serving:
+        yield "replaces_serving_certificate"
+    if changes.new_key or node.quarantine["unfinished"]:
+        yield "changes_key"
+    if node.config["control_plane"] or (changes.restart and node.works):
+        yield "risks_outage"
 
 
 def _is_blocked(node: KubeletNode, findings: Sequence[Finding]) -> bool:
@@ -268,12 +283,13 @@ class _Steps:
             )
         if changes.approve:
             yield self._approve()
-        yield self._on_node(
+        prove = self._on_node(
             "prove",
             "Prove that the kubelet runs, and that the API server accepts it",
             takes=("restart_uptimes", "serving_fingerprint"),
             is_last=True,
         )
+        yield replace(prove, effects=list(_effects(self._node, changes)))
         yield self._on_node("release", "Release the node")
 
     def _quarantine(self) -> Step:

@@ -69,6 +69,9 @@ _FINDINGS = (
          "The agent would refuse to start, or discard the whole file and use its defaults. "
          "No server was contacted.",
          f"Correct the file. {_NO_HELP}"),
+    Kind("agent_cannot_write", "error", "The agent cannot write its files",
+         "A folder to which every run writes is on a read-only or full file system.",
+         f"Make the folder writable, or make room in it. {_NO_HELP}"),
     Kind("clock_skew", "warning", "The clock is wrong",
          "The node's clock differs from its authority's. "
          "It is an error once a certificate or CRL seems out of date.",
@@ -174,6 +177,9 @@ _FINDINGS = (
     Kind("identity_rejected", "error", "The server does not accept the node's identity",
          "TLS works, but the server answers 401 or 403 when the node asks for its own record.",
          "Look at the server's auth.conf, and at any load balancer that ends TLS."),
+    Kind("server_fails", "error", "The server fails by a fault of its own",
+         "It accepts the node's identity, and then fails, as when its classifier does. The message quotes it.",
+         f"Look at the server's log. {_NO_HELP}"),
     Kind("node_has_no_address", "error", "The Node lists no address",
          "A kubelet whose Node has no IP address never asks for a serving certificate.",
          "Make the cloud controller manager initialise the Node, or set --node-ip. "
@@ -214,6 +220,10 @@ _FINDINGS = (
     Kind("control_plane_cert_expired", "error", "A control plane certificate has expired",
          "It lies under kubeadm's pki folder, or in one of its kubeconfigs.",
          "Run `kubeadm certs renew all` on that node, and restart its control plane pods."),
+    Kind("serves_old_cert", "error", "A process still serves its old certificate",
+         "A kubelet or a server presents another certificate than the one in its files. "
+         "It is a warning while that one is valid.",
+         "Restart it."),
     Kind("kubelet_down", "error", "The kubelet does not run",
          "It should run, and is stopped or keeps exiting.",
          "Read its log with `journalctl -u kubelet`. "
@@ -251,6 +261,9 @@ _FINDINGS = (
          "Its trusted facts differ from nodecert_puppet_extensions, "
          "or its alt names or key from puppet.conf.",
          "Run the repair playbook with nodecert_fix_drift=true, which reissues the certificate."),
+    Kind("identity_changed", "warning", "The certificate changed since the last report",
+         "Its trusted facts or alt names differ, and no repair on record did that. It is info if only the key does.",
+         "Find out who reissued it, and why."),
     Kind("repair_unfinished", "warning", "An earlier repair was cut short",
          "What it had prepared is in the quarantine.",
          "Run the repair playbook, which finishes it."),

@@ -30,6 +30,15 @@ _HOLDS = (
              "Somebody revoked the node's certificate or the "
              "name's latest, or denied the kubelet's request.",
              "List the name in nodecert_reenrol_revoked."),
+    HoldKind("change_not_asked", "Nobody asked to replace a working identity",
+             "The plan would replace the certificate of an agent that works, and no variable asks for that.",
+             "List the host in nodecert_force_reenrol."),
+    HoldKind("previous_name_not_held", "The host does not have the previous name's key",
+             "nodecert_previous_name names a certificate whose key is not on this host, so it may be another's.",
+             "Give the facts in nodecert_puppet_extensions, and retire the old name with the decommission playbook."),
+    HoldKind("name_still_alive", "The name to retire shows life",
+             "Its agent in the inventory works, the server has heard from it lately, or it has a server's alt names.",
+             "List the name in nodecert_force_retire."),
     HoldKind("too_many_reenrolments", "Too many hosts at once",
              "More hosts need a new identity or a clock step than the cap allows. They probably "
              "share a cause, so the run holds them all. Renewals are not held: they go in waves.",
@@ -68,6 +77,15 @@ _HOLDS = (
              "inventory does not say what is to become of it.",
              "Set nodecert_previous_name to that name to "
              "retire it, or to none to leave it alone."),
+    HoldKind("rehearsal_failed", "The files cannot be replaced",
+             "A file could not be written, or could not take the place of the old one.",
+             "Remove the cause, which the message quotes."),
+    HoldKind("ca_key_missing", "The key that must sign is not on this host",
+             "The root is an outside one, or the cluster has an external CA.",
+             "Have its owner sign. The message says what to hand over."),
+    HoldKind("quorum_at_risk", "A restart would cost etcd its quorum",
+             "The cluster runs, and too few of its other members do.",
+             "Bring the other members back."),
     HoldKind("agent_busy", "The node is busy",
              "An agent run holds the lock past nodecert_lock_timeout, "
              "or another repair holds the node.",

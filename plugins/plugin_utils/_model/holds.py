@@ -24,6 +24,17 @@ def is_blocked(findings: Iterable[Finding]) -> bool:
     return False
 
 
+def change_not_asked(diagnosis: AgentDiagnosis, policy: Policy) -> Iterator[Hold]:
+    """The gate: whatever an agent's goals have planned, only the operator replaces an identity that works."""
+    plan = diagnosis.plan
+    if diagnosis.works and plan.replaces_identity and not plan.is_asked and not plan.resumes:
+        yield Hold(
+            "change_not_asked",
+            "The agent works, and the repair would replace its certificate. "
+            f"If it should, add: nodecert_force_reenrol: [{policy.host}]",
+        )
+
+
 def name_not_vouched(diagnosis: AgentDiagnosis, policy: Policy) -> Iterator[Hold]:
     if not diagnosis.identity:
         return

@@ -246,6 +246,8 @@ def _variable(parse: Callable[[Any], Any], default: Any = None) -> Any:
 class Policy:
     host: str
     ansible_host: str | None = None
+    # Whether the run is the playbook renew_authority, which asks for that goal and no other.
+    renews_authority: bool = False
 
     hosts: str = _variable(_patterns, "all")
     agents: tuple[str, ...] = _variable(_choices("puppet", "kubelet"), ())
@@ -264,6 +266,7 @@ class Policy:
     puppet_ca_bundle: str | None = _variable(_path)
     puppet_ca_cert: str | None = _variable(_path)
     puppet_ca_key: str | None = _variable(_path)
+    puppet_server_reload_command: str | None = _variable(_text)
 
     kubeconfig: str | None = _variable(_path)
     kube_context: str | None = _variable(_text)
@@ -276,16 +279,22 @@ class Policy:
     kubelet_cert_dir: str | None = _variable(_text)
     kubelet_restart_command: str | None = _variable(_text)
     kubelet_serving_bundle: str | None = _variable(_path)
+    control_plane_restart_command: str | None = _variable(_text)
     new_nodes: tuple[str, ...] = _variable(_names, ())
 
     max_clock_skew: float = _variable(_number, 60)
     fix_clock: bool = _variable(_flag, False)
+    time_servers: tuple[str, ...] = _variable(_names, ())
     reenrol_revoked: tuple[str, ...] = _variable(_names, ())
     renew_within: float | None = _variable(_days_or_off)
     force_reenrol: bool | tuple[str, ...] = _variable(_names_or_flag, ())
     fix_drift: bool = _variable(_flag, False)
     previous_name: str | None = _variable(lambda value: _text(value).lower())
     decommission: tuple[str, ...] = _variable(_names, ())
+    force_retire: tuple[str, ...] = _variable(_names, ())
+    renew_authority: tuple[str, ...] = _variable(_choices("ca", "crl", "server", "control_plane"), ())
+    authority_days: int | None = _variable(lambda value: _count(value, 1))
+    reason: str | None = _variable(_text)
     max_reenrol: int = _variable(_count, 10)
     batch: int = _variable(lambda value: _count(value, 1), 10)
     lock_timeout: int = _variable(_count, 60)

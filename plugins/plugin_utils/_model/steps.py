@@ -4,16 +4,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from .evidence import Offset, Window
 from .findings import Finding, printable
+from .goals import Goal
 from .settings import Policy
 
 # The findings that installing the operator's bundle cures.
 BUNDLE_FAULTS = frozenset(("ca_bundle_damaged", "ca_changed", "ca_bundle_outdated"))
+
+# What a step does that the fleet must know of. The gate, the cap and the batches go by these.
+Effect = Literal[
+    # It takes the place of a certificate by which the host is known, or puts one out of force.
+    "replaces_identity",
+    "replaces_serving_certificate",
+    "steps_clock",
+    # It installs a new key, of which the handlers are told.
+    "changes_key",
+    # Its failure could take down a host that works. Such hosts go last, and one at a time.
+    "risks_outage",
+]
+_CAPPED: tuple[Effect, ...] = ("replaces_identity", "replaces_serving_certificate", "steps_clock")
 
 
 @dataclass(frozen=True)
@@ -25,6 +39,9 @@ class Step:
     message: str
     arguments: Mapping[str, Any]
     at_authority: bool = False
+    # The module that takes a step on the node, if it is not the agent's usual one.
+    module: str | None = None
+    effects: Sequence[Effect] = ()
     # A step gives fields of its result to later steps, which take them as arguments.
     # Any step may take `holder`, `supersedes` and `expected_time`.
     gives: Sequence[str] = ()
@@ -40,35 +57,56 @@ class Step:
         return {"id": self.id, "step": self.step, "agent": self.agent, "message": self.message}
 
 
-@dataclass
-class Plan:
-    """What one agent needs, and what stands in the way."""
+def has_effect(steps: Iterable[Step], *effects: Effect) -> bool:
+    return any(effect in step.effects for step in steps for effect in effects)
 
-    steps: list[Step] = field(default_factory=list)
-    # The holds apply once the host has any step, even if that only sets the clock.
-    holds: list[Hold] = field(default_factory=list)
-    # Whether the plan counts towards nodecert_max_reenrol.
-    replaces_identity: bool = False
-    changes_key: bool = False
-    # Whether a failure could take down a working node. Such nodes go last, and one at a time.
-    risks_outage: bool = False
-    # The end of the working certificate that the plan renews.
-    # The cap admits the renewals that end soonest, and defers the rest.
-    renews_before: float | None = None
+
+def count_towards_cap(steps: Iterable[Step]) -> bool:
+    return has_effect(steps, *_CAPPED)
+
+
+@dataclass(frozen=True)
+class Approval:
+    """What an approval covers besides the host's keys and records."""
+
+    # The steps, where format 1 of the approved plan names them otherwise than the plan does.
+    step_names: Sequence[str] | None = None
+    details: Sequence[Any] = ()
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One agent's goal, the steps that reach it, and what stands in the way.
+
+    A goal that was asked for and has neither steps nor holds is blocked by a finding, and fails the host.
+    """
+
+    goal: Goal | None = None
+    steps: Sequence[Step] = ()
+    # The holds apply if the goal was asked for, or the host has any step, even one that only sets the clock.
+    holds: Sequence[Hold] = ()
+    # Whether the plan finishes a repair that was cut short, under that repair's goal.
+    resumes: bool = False
+    # Under a goal that goes in waves, the cap admits the earliest deadlines first.
+    deadline: float = 0
     # The lag, in seconds, beyond which the node would refuse what the steps hand it.
     max_lag: float | None = None
-    # What an approval must cover besides the keys, the records and the names of the steps.
-    pins: list[Any] = field(default_factory=list)
-    # The step names that an approval covers, where they differ from those of `steps`.
-    approved_as: list[str] | None = None
+    approval: Approval = Approval()
     # The steps also change the records of these names, besides the node's own.
-    other_names: list[str] = field(default_factory=list)
-    # What the operator must know once the steps are done.
-    afterwards: list[Finding] = field(default_factory=list)
-    # Whether the operator asks for a new certificate, even if none can be planned.
-    is_wanted: bool = False
+    other_names: Sequence[str] = ()
+    # Once the steps are done: what the operator must know, and what holds the rest of the goal.
+    afterwards: Sequence[Finding] = ()
+    held_afterwards: Sequence[Hold] = ()
     # Why a name in the host's variables must be a mistake. The run then stops before any change.
     mistake: str | None = None
+
+    @property
+    def is_asked(self) -> bool:
+        return self.goal is not None and self.goal.is_asked
+
+    @property
+    def replaces_identity(self) -> bool:
+        return has_effect(self.steps, "replaces_identity")
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import replace
 from typing import Any
 
 from ...module_utils._puppet.ca_reader import name_problem
@@ -90,7 +91,7 @@ class Puppet:
             findings.append(found("not_retired", f"The CA holds {what} for {name}."))
             identity = _identity_at_ca(name, reading.record, answer, is_revoked=reading.is_revoked)
         elif not reading.was_retired:
-            plan.mistake = f"nodecert_decommission names {name}, which the CA does not know."
+            plan = replace(plan, mistake=f"nodecert_decommission names {name}, which the CA does not know.")
         return AgentDiagnosis(
             "puppet",
             findings,

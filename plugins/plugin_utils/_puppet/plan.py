@@ -10,14 +10,15 @@ agent's folder, is proved there, and only then takes the place of the old.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._model.findings import Finding
+from .._model.goals import ENROL, REISSUE, RENAME, RENEW, TRUST
 from .._model.holds import is_blocked
 from .._model.pki import DAY, Certificate
 from .._model.settings import Policy
-from .._model.steps import BUNDLE_FAULTS, Plan, Step
+from .._model.steps import BUNDLE_FAULTS, Approval, Effect, Hold, Plan, Step
 from . import holds
 from .ca_record import DelegateReading
 from .evidence import PuppetNode
@@ -48,6 +49,22 @@ def previous_name(node: PuppetNode, policy: Policy) -> str | None:
     return policy.previous_name
 
 
+@dataclass
+class _Draft:
+    holds: list[Hold]
+    steps: list[Step] = field(default_factory=list)
+    replaces_identity: bool = False
+    changes_key: bool = False
+    risks_outage: bool = False
+    renews_before: float | None = None
+    max_lag: float | None = None
+    pins: list[Any] = field(default_factory=list)
+    approved_as: list[str] | None = None
+    other_names: list[str] = field(default_factory=list)
+    is_wanted: bool = False
+    mistake: str | None = None
+
+
 class Planner:
     def __init__(
         self,
@@ -67,7 +84,7 @@ class Planner:
         self._old_name = previous_name(node, policy)
         self._old_reading = DelegateReading.load(answer, self._old_name) if self._old_name else None
         self._previous = certificate_to_carry_over(node, self._old_name, self._old_reading)
-        self._plan = Plan(holds=list(holds.authority(node, answer)))
+        self._plan = _Draft(holds=list(holds.authority(node, answer)))
         # Planning sets this if the node is to make a new key and request.
         self._new_identity: Identity | None = None
         # Planning sets this if the node is to go on with the key of an earlier repair.
@@ -75,6 +92,8 @@ class Planner:
 
     def plan(self) -> Plan:
         node, plan = self._node, self._plan
+        if self._policy.renews_authority:
+            return Plan()
         is_due = node.cert is not None and self._is_due(node.cert)
         plan.is_wanted = self._is_reissue() or is_due
         if self._can_be_repaired():
@@ -83,7 +102,29 @@ class Planner:
         if infrastructure:
             # Nothing lifts this hold, so it would mislead to say what lifts the others.
             plan.holds = infrastructure
-        return plan
+        goal = None
+        if self._is_reissue():
+            goal = REISSUE
+        elif plan.renews_before is not None or (is_due and not plan.steps):
+            goal = RENEW
+        elif plan.other_names or (plan.is_wanted and not is_due):
+            goal = RENAME
+        elif plan.steps:
+            goal = ENROL if any(step.step == "swap" for step in plan.steps) else TRUST
+        known: tuple[Effect, ...] = ("replaces_identity", "changes_key", "risks_outage")
+        effects = [effect for effect in known if getattr(plan, effect)]
+        last = [step for step in plan.steps if step.arguments.get("is_last")]
+        return Plan(
+            goal,
+            [replace(step, effects=effects) if step in last else step for step in plan.steps],
+            plan.holds,
+            resumes=bool(node.quarantine["unfinished"]),
+            deadline=plan.renews_before or 0,
+            max_lag=plan.max_lag,
+            approval=Approval(plan.approved_as, plan.pins),
+            other_names=plan.other_names,
+            mistake=plan.mistake,
+        )
 
     def _can_be_repaired(self) -> bool:
         if not self._node.record or self._node.needs_more_crls_than_it_reads:
@@ -314,7 +355,7 @@ class Planner:
             plan.pins.append([name, retirement.steps[0].arguments["fingerprint"]])
         elif self._is_old_name_unknown():
             plan.mistake = f"nodecert_previous_name is {name}, but neither the CA nor the node knows that name."
-        return retirement.steps
+        return list(retirement.steps)
 
     def _is_old_name_unknown(self) -> bool:
         node = self._node

@@ -5,11 +5,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ...module_utils._puppet.infrastructure import sign_of_infrastructure
+from .._model.goals import RETIRE
 from .._model.settings import Policy
-from .._model.steps import Plan
+from .._model.steps import Hold, Plan, Step
 from . import holds
 from .ca_record import DelegateReading
 from .steps import CaSteps
@@ -23,19 +25,19 @@ def plan_retirement(name: str, policy: Policy, answer: Mapping[str, Any] | None)
     if not reading.record:
         return Plan(holds=[holds.no_access(reading.problem)])
 
-    plan = Plan()
+    steps: list[Step] = []
+    held: list[Hold] = []
     at_ca = CaSteps(name, policy, retires=True)
     cert, request = reading.record.certificate, reading.record.request
     if cert and not reading.is_revoked:
-        plan.steps.append(at_ca.revoke(cert))
-        plan.holds += holds.shared_serial(name, cert, answer)
-        plan.replaces_identity = True
+        steps.append(replace(at_ca.revoke(cert), effects=["replaces_identity"]))
+        held += holds.shared_serial(name, cert, answer)
     # The CA deletes a name's request with its certificate.
     if cert:
-        plan.steps.append(at_ca.delete_certificate(cert))
+        steps.append(at_ca.delete_certificate(cert))
     elif request:
-        plan.steps.append(at_ca.delete_request(request))
-    plan.holds += holds.permissions(reading, name, [step.step for step in plan.steps])
+        steps.append(at_ca.delete_request(request))
+    held += holds.permissions(reading, name, [step.step for step in steps])
 
     sign = None
     if name in answer["own_names"]:
@@ -43,5 +45,5 @@ def plan_retirement(name: str, policy: Policy, answer: Mapping[str, Any] | None)
     elif cert:
         sign = sign_of_infrastructure(name, cert.extensions, cert.alt_names, answer["server_names"])
     if sign:
-        plan.holds = [holds.infrastructure_host(name, sign)]
-    return plan
+        held = [holds.infrastructure_host(name, sign)]
+    return Plan(RETIRE if steps else None, steps, held)

@@ -22,11 +22,12 @@ from .._model.settings import STATUSES, Policy
 FORMAT = 1
 # Every code that a report's findings can have, with causes before their consequences.
 KINDS = {**FINDINGS, **CAUSES}
-_PLAYBOOKS_THAT_CHANGE = ("repair", "decommission", "approve_csrs")
+_PLAYBOOKS_THAT_CHANGE = ("repair", "renew_authority", "decommission", "approve_csrs")
 
 
 def host_entry(diagnosis: HostDiagnosis, progress: Progress | None = None) -> dict[str, Any]:
     entry = bare_entry(status_of(diagnosis.findings), diagnosis.findings)
+    entry["goal"] = diagnosis.goal
     entry["plan"] = [step.describe() for step in diagnosis.steps if not step.cleanup]
     entry["held"] = [hold.describe() for hold in dict.fromkeys(diagnosis.holds)]
     entry["digest"] = diagnosis.digest
@@ -36,14 +37,14 @@ def host_entry(diagnosis: HostDiagnosis, progress: Progress | None = None) -> di
     if diagnosis.offset:
         entry["clock"] = diagnosis.offset.describe()
 
-    if diagnosis.is_drastic:
+    if diagnosis.is_capped:
         entry["max_reenrol"] = diagnosis.policy.max_reenrol
     if diagnosis.is_deferred:
         entry["deferred"] = True
     if progress and progress.has_begun:
         entry.update(progress.before)
-    elif diagnosis.renews_before is not None:
-        entry["renews_before"] = iso(diagnosis.renews_before)
+    elif diagnosis.deadline is not None:
+        entry["renews_before"] = iso(diagnosis.deadline)
     elif diagnosis.cannot_be_planned:
         entry["cannot_be_planned"] = True
     return entry
@@ -54,6 +55,7 @@ def bare_entry(status: str, findings: Iterable[Finding]) -> dict[str, Any]:
     return {
         "status": status,
         "findings": [finding.describe() for finding in findings],
+        "goal": None,
         "plan": [],
         "done": [],
         "held": [],

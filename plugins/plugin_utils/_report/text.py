@@ -178,7 +178,7 @@ def _steps_done(hosts: Mapping[str, Any]) -> Iterator[str]:
     hosts_by_steps = defaultdict(list)
     for host, entry in hosts.items():
         if entry["done"]:
-            hosts_by_steps[_step_names(entry["done"])].append(host)
+            hosts_by_steps[_goal_and_steps(entry, "done")].append(host)
     if hosts_by_steps:
         yield ""
         yield "Done:"
@@ -190,7 +190,7 @@ def _steps_planned(hosts: Mapping[str, Any]) -> Iterator[str]:
     hosts_by_plan = defaultdict(list)
     for host, entry in hosts.items():
         if entry["plan"]:
-            hosts_by_plan[_step_names(entry["plan"]), bool(entry["held"])].append(host)
+            hosts_by_plan[_goal_and_steps(entry, "plan"), bool(entry["held"])].append(host)
     if hosts_by_plan:
         yield ""
         yield "Plan:"
@@ -202,8 +202,9 @@ def _steps_planned(hosts: Mapping[str, Any]) -> Iterator[str]:
             yield f"  {', '.join(names)}: {steps}"
 
 
-def _step_names(steps: Sequence[Mapping[str, Any]]) -> str:
-    return ", ".join(step["step"] for step in steps)
+def _goal_and_steps(entry: Mapping[str, Any], field: str) -> str:
+    steps = ", ".join(step["step"] for step in entry[field])
+    return f"{steps} (goal: {entry['goal']})" if entry.get("goal") else steps
 
 
 def _holds(hosts: Mapping[str, Any], *, is_diagnosis: bool) -> Iterator[str]:

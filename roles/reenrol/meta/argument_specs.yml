@@ -93,6 +93,12 @@ argument_specs:
         description: >-
           The path on the delegate of the private key of C(nodecert_puppet_ca_cert), such as
           C(/etc/nodecert/admin.key).
+      nodecert_puppet_server_reload_command:
+        type: str
+        description: >-
+          The shell command with which C(renew_authority) makes Puppet Server read its files anew,
+          and starts it if it is down, such as C(systemctl restart puppetserver). Without it, the
+          server's service is used.
       nodecert_kubeconfig:
         type: str
         description: >-
@@ -150,6 +156,12 @@ argument_specs:
         description: >-
           The path on the delegate of the CA that signs kubelet serving certificates, such as
           C(/etc/nodecert/serving-ca.pem). Default: the cluster's CA.
+      nodecert_control_plane_restart_command:
+        type: str
+        description: >-
+          The shell command with which C(renew_authority) restarts one component of a control plane,
+          such as C(/usr/local/bin/restart-component). It gets the component's name as its argument.
+          Without it, the static pod is restarted.
       nodecert_new_nodes:
         type: raw
         description: >-
@@ -165,6 +177,11 @@ argument_specs:
         type: raw
         description: >-
           Whether a repair may resync or step a node's clock. Default: C(false).
+      nodecert_time_servers:
+        type: raw
+        description: >-
+          The time servers that C(nodecert_fix_clock) gives a host that has no source, such as
+          C([ntp1.example.com]). Without it, such a host's clock is only stepped.
       nodecert_reenrol_revoked:
         type: raw
         description: >-
@@ -197,6 +214,26 @@ argument_specs:
         description: >-
           The certnames that the C(decommission) playbook revokes and deletes, such as
           C([old1.example.com]). Patterns are refused.
+      nodecert_force_retire:
+        type: raw
+        description: >-
+          The names that C(decommission) retires although they show life or have a server's alt
+          names, such as C([web1.example.com]). Without it, such a name is held.
+      nodecert_renew_authority:
+        type: raw
+        description: >-
+          The parts that the C(renew_authority) playbook renews although they are not due: C(ca),
+          C(crl), C(server) or C(control_plane). Without it, the playbook renews what has ended, or
+          ends within C(nodecert_warn_within).
+      nodecert_authority_days:
+        type: raw
+        description: >-
+          The new life in days of a CA that C(renew_authority) extends, such as C(3650). Without it,
+          the CA gets the life that it had.
+      nodecert_reason:
+        type: raw
+        description: >-
+          Why this run makes changes, such as C(CHG-1234). It goes into the record of changes.
       nodecert_max_reenrol:
         type: raw
         description: >-

@@ -100,7 +100,7 @@ def test_working_connection_does_not_hide_a_refused_request():
 
 def test_cap_counts_the_plans_of_all_reports():
     def capped(name):
-        recorded = host_entry(HostDiagnosis(Policy(name, max_reenrol=2), [], is_drastic=True))
+        recorded = host_entry(HostDiagnosis(Policy(name, max_reenrol=2), [], is_capped=True))
         return {**rebuilt(name), "max_reenrol": recorded["max_reenrol"]}
 
     held = {**capped("held"), "held": [{"code": "name_not_vouched", "message": "No."}]}
