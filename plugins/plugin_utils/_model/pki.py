@@ -42,6 +42,11 @@ def iso(moment: float) -> str:
     return (_EPOCH + timedelta(seconds=int(moment))).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def shown_serial(serial: str) -> str:
+    """Return a serial for a message. Puppet's own tools print theirs in decimal, so ours shows its base."""
+    return f"0x{serial}"
+
+
 def shown_facts(extensions: Mapping[str, str]) -> dict[str, str]:
     """Return the trusted facts by their short names, with the pre-shared key hidden."""
     facts = {name_of(oid): value for oid, value in trusted_facts(extensions).items()}

@@ -14,6 +14,7 @@ from .._model import authority_rules as authority
 from .._model import certificate_rules as certificates
 from .._model.evidence import Offset
 from .._model.findings import Finding, found, has_error, some
+from .._model.pki import shown_serial
 from .._model.settings import Policy
 from . import agent_rules, identity_rules, trust_rules
 from .evidence import PuppetNode
@@ -84,10 +85,10 @@ def cert_revoked(node: PuppetNode) -> Findings:
     if not cert or not node.is_revoked(cert):
         return
     if node.is_on_crl(cert):
-        message = f"The certificate of {node.name}, serial {cert.serial}, is on the CA's CRL."
+        message = f"The certificate of {node.name}, serial {shown_serial(cert.serial)}, is on the CA's CRL."
     else:
         message = (
-            f"The CA refuses the certificate of {node.name}, serial {cert.serial}, as revoked. "
+            f"The CA refuses the certificate of {node.name}, serial {shown_serial(cert.serial)}, as revoked. "
             "The CRL that it serves does not list it, as is usual with enable-infra-crl."
         )
     if node.is_good(node.cert_at_ca):
@@ -119,7 +120,7 @@ def ca_holds_other_key(node: PuppetNode) -> Findings:
         advice = "This node still works with an older certificate. Find out who holds the other key."
     yield found(
         "ca_holds_other_key",
-        f"The CA holds {what} for {node.name} (serial {at_ca.serial}) "
+        f"The CA holds {what} for {node.name} (serial {shown_serial(at_ca.serial)}) "
         f"with the key {at_ca.key_sha256[:16]}, but {own_key}.",
         severity=severity,
         advice=advice,
@@ -185,7 +186,8 @@ def cert_unknown_to_ca(node: PuppetNode) -> Findings:
     if cert and node.is_good(cert):
         yield found(
             "cert_unknown_to_ca",
-            f"The certificate of {node.name}, serial {cert.serial}, works, but the CA has no record of it.",
+            f"The certificate of {node.name}, serial {shown_serial(cert.serial)}, works, "
+            "but the CA has no record of it.",
             certificate=cert.describe(),
         )
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from .._model import authority_rules as authority
 from .._model.certificate_rules import ends_soon
 from .._model.findings import Finding, found
-from .._model.pki import DAY, Crl, crl_of, iso, issuers_of
+from .._model.pki import DAY, Crl, crl_of, iso, issuers_of, shown_serial
 from .._model.settings import Policy
 from .evidence import PuppetNode
 
@@ -53,7 +53,7 @@ def server_cert_revoked(node: PuppetNode) -> Findings:
         cert = handshake.leaf
         if not cert or not node.is_on_crl(cert):
             continue
-        message = f"The certificate of {handshake.address}, serial {cert.serial}, is on the CRL."
+        message = f"The certificate of {handshake.address}, serial {shown_serial(cert.serial)}, is on the CRL."
         severity = "error"
         if node.works:
             message += " An agent with an older copy of the CRL works until it gets a new one."
