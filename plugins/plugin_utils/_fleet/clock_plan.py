@@ -7,6 +7,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from .._model.changes import change
 from .._model.evidence import Offset
 from .._model.findings import Finding
 from .._model.steps import AgentDiagnosis, Hold, Step
@@ -20,7 +21,14 @@ def set_clock(agent: str, offset: Offset, service: Mapping[str, Any] | None) -> 
         message = f"Resync the clock through {service['name']}"
     arguments = {"offset": offset.seconds}
     return Step(
-        "set_clock", agent, message, arguments, effects=["steps_clock"], takes=("expected_time",), cures="clock_skew"
+        "set_clock",
+        agent,
+        message,
+        arguments,
+        effects=["steps_clock"],
+        changes=[change("set_clock", offset_seconds=round(offset.seconds, 1))],
+        takes=("expected_time",),
+        cures="clock_skew",
     )
 
 

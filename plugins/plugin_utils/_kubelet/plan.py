@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils._node.x509 import to_pem
+from .._model.changes import change
 from .._model.findings import Finding, found
 from .._model.goals import ENROL, REISSUE, RENEW, TRUST
 from .._model.holds import is_blocked
@@ -271,7 +272,8 @@ class _Steps:
         yield self._quarantine()
         if changes.new_key:
             message = f"Submit and approve the client request that {self._node.name} has just made"
-            yield self._at_cluster("sign", message, gives=("certificate",), takes=("request",))
+            sign = self._at_cluster("sign", message, gives=("certificate",), takes=("request",))
+            yield replace(sign, changes=[change("sign", self._node.name)])
         if changes.touches_files:
             yield self._install()
         if changes.restart:

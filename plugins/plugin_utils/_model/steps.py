@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from .changes import Change
 from .evidence import Offset, Window
 from .findings import Finding, printable
 from .goals import Goal
@@ -42,6 +43,9 @@ class Step:
     # The module that takes a step on the node, if it is not the agent's usual one.
     module: str | None = None
     effects: Sequence[Effect] = ()
+    # What goes into the record of changes, before the step and again after it. The step's result adds to that:
+    # the new `certificate` as PEM, or for several changes `certificates` by name, and further `details`.
+    changes: Sequence[Change] = ()
     # A step gives fields of its result to later steps, which take them as arguments.
     # Any step may take `holder`, `supersedes` and `expected_time`.
     gives: Sequence[str] = ()

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...module_utils._node.x509 import to_pem
+from .._model.changes import Change, change
 from .._model.pki import SHORTEST_RSA_KEY, Certificate
 from .._model.settings import Policy
 from .._model.steps import Step, non_empty
@@ -40,17 +41,19 @@ class CaSteps:
 
     def revoke(self, cert: Certificate) -> Step:
         message = f"Revoke serial {cert.serial} of {self._name}, and confirm it on the CRL"
-        return self._step("revoke", message, fingerprint=cert.fingerprint)
+        return self._step("revoke", message, change("revoke", self._name, old=cert), fingerprint=cert.fingerprint)
 
     def delete_certificate(self, cert: Certificate, *, renews: bool = False) -> Step:
         message = f"Delete the CA's certificate for {self._name}"
         if renews:
             message += ". It is not revoked, so the node goes on working"
-        return self._step("delete", message, fingerprint=cert.fingerprint, renews=renews)
+        deletion = change("retire" if self._retires else "delete", self._name, old=cert)
+        return self._step("delete", message, deletion, fingerprint=cert.fingerprint, renews=renews)
 
     def delete_request(self, request: Mapping[str, Any]) -> Step:
         message = f"Delete the request for {self._name} with the key {request['key_sha256'][:16]}"
-        return self._step("delete", message, fingerprint=request["fingerprint"], renews=False)
+        deletion = change("retire" if self._retires else "delete", self._name, request=request["fingerprint"])
+        return self._step("delete", message, deletion, fingerprint=request["fingerprint"], renews=False)
 
     def request(self, identity: Identity) -> Step:
         return self._step(
@@ -65,6 +68,7 @@ class CaSteps:
         return self._step(
             "sign",
             "Sign the request whose key is on the node",
+            change("sign", self._name),
             gives=("certificate",),
             takes=() if key_sha256 else ("key_sha256",),
             key_sha256=key_sha256,
@@ -75,7 +79,7 @@ class CaSteps:
         self,
         step: str,
         message: str,
-        *,
+        *changes: Change,
         gives: Sequence[str] = (),
         takes: Sequence[str] = (),
         **more: Any,
@@ -86,7 +90,7 @@ class CaSteps:
             "retires": self._retires,
             **more,
         }
-        return Step(step, "puppet", message, arguments, at_authority=True, gives=gives, takes=takes)
+        return Step(step, "puppet", message, arguments, at_authority=True, changes=changes, gives=gives, takes=takes)
 
 
 class NodeSteps:
