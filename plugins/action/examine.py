@@ -8,8 +8,7 @@ from typing import Any
 
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.state import put_probe
-from ..plugin_utils._ansible.step_runner import StepRunner
-from ..plugin_utils._fleet.registry import AGENTS
+from ..plugin_utils._ansible.step_runner import StepRunner, module_call
 from ..plugin_utils._model.settings import PolicyError
 
 
@@ -46,5 +45,4 @@ class ActionModule(Action):
         begun = {each["agent"] for each in runner.progress.done if each["step"] == "quarantine"}
         for step in runner.progress.steps:
             if step.cleanup and (step.agent in begun or runner.progress.begun):
-                options = AGENTS[step.agent].step_arguments()
-                self.try_module("node_steps", {"agent": step.agent, "steps": [runner.order(step)], **options})
+                self.try_module(*module_call(step, [runner.order(step)]))

@@ -36,7 +36,7 @@ class ActionModule(NodeAction):
         if len(paths.keys() - {"passfile"}) < 2:
             raise AnsibleActionFail("Give at least two of cert, key and csr, or none to compare the agent's own files.")
 
-        result = self.run_module("examine", {"files": paths})
+        result = self.run_module("posix_examine", {"files": paths})
         if result.get("failed"):
             return result
         files = result["evidence"]

@@ -7,9 +7,8 @@ from __future__ import annotations
 from typing import Any
 
 from ..plugin_utils._ansible.action import Action
-from ..plugin_utils._ansible.step_runner import StepRunner, task_result
+from ..plugin_utils._ansible.step_runner import StepRunner, module_call, task_result
 from ..plugin_utils._fleet.host import diagnose_host
-from ..plugin_utils._fleet.registry import AGENTS
 from ..plugin_utils._model.steps import Outcome, Step
 
 
@@ -19,9 +18,7 @@ class ActionModule(Action):
             return task_result([], diff=False)
         runner = StepRunner(self.state, self.host)
         while steps := runner.next_steps(at_authority=False, dry_run=self.dry_run):
-            agent = steps[0].agent
-            options = {"agent": agent, "steps": runner.begin(steps), **AGENTS[agent].step_arguments()}
-            result, problem = self.try_module(steps[0].module or "node_steps", options)
+            result, problem = self.try_module(*module_call(steps[0], runner.begin(steps)))
             if problem:
                 runner.end(steps, Outcome(problem=problem, is_unknown=True))
             else:

@@ -11,12 +11,24 @@
 
 $spec = @{
     options = @{
-        agent = @{ type = 'str'; required = $true; choices = 'puppet', 'kubelet' }
-        steps = @{ type = 'list'; elements = 'dict'; required = $true }
-        script = @{ type = 'str' }
+        steps = @{
+            type = 'list'
+            elements = 'dict'
+            required = $true
+            options = @{
+                id = @{ type = 'int'; required = $true }
+                step = @{ type = 'str'; required = $true }
+                arguments = @{ type = 'dict'; required = $true }
+                takes = @{ type = 'list'; elements = 'str'; default = @() }
+            }
+        }
+        script = @{ type = 'str'; required = $true }
     }
+    supports_check_mode = $true
 }
 $module = [Ansible.Basic.AnsibleModule]::Create($args, $spec)
+# The arguments can hold a password, and Ansible would echo them.
+$module.Result.invocation = @{}
 
 # ExpectedTime is what the clock shows if nobody has set it since Offset was measured.
 function Invoke-ClockStep {
@@ -32,6 +44,10 @@ function Invoke-ClockStep {
 $done, $problem, $hold = [Collections.Generic.List[object]]::new(), $null, $null
 try {
     foreach ($step in $module.Params.steps) {
+        if ($module.CheckMode) {
+            $module.Result.changed = $true
+            break
+        }
         $arguments = $step['arguments']
         if ($step['step'] -eq 'set_clock') {
             $result = Invoke-ClockStep $arguments['offset'] $arguments['expected_time']
@@ -56,6 +72,4 @@ catch [FileProblem], [IO.IOException], [UnauthorizedAccessException] {
 $module.Result.done = $done.ToArray()
 $module.Result.problem = $problem
 $module.Result.hold = $hold
-# The arguments can hold a password, and Ansible would echo them.
-$module.Result.invocation = @{}
 $module.ExitJson()

@@ -6,25 +6,12 @@ DOCUMENTATION:
   short_description: Private. Take a Windows node's next steps in a repair
   version_added: 0.2.0
   description:
-    - Carries out what the controller has planned. Every file that it replaces is kept in the node's quarantine.
-    - A step that fails is a result, so that the controller learns which steps were done before it.
+    - Carries out what the controller has planned for a Puppet agent.
   author: nodecert.enrolment maintainers (@nodecert)
   extends_documentation_fragment:
     - nodecert.enrolment.attributes.internal
-  options:
-    agent:
-      description: The agent whose steps these are.
-      type: str
-      required: true
-      choices: [puppet, kubelet]
-    steps:
-      description: The steps in order, each with its C(id), its name as C(step), and its C(arguments).
-      type: list
-      elements: dict
-      required: true
-    script:
-      description: The Ruby that makes a Puppet agent's key and proves its files.
-      type: str
+    - nodecert.enrolment._private.steps
+    - nodecert.enrolment._private.script
 
 EXAMPLES: |
   - name: Repair the node, with this module among others

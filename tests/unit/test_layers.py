@@ -5,14 +5,10 @@
 from __future__ import annotations
 
 import ast
-import base64
-import json
 import sys
-import zlib
 from pathlib import Path
 
 import pytest
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._ansible.launch import launcher_options
 
 PLUGINS = Path(__file__).resolve().parents[2] / "plugins"
 # Each may import from those before it.
@@ -39,7 +35,7 @@ PURE_NODE_NAMES = {
 # The first two wait for an authority between module runs, so they need a clock. The last reads the Ruby.
 IMPURE_FILES = ("approval.py", "cluster_steps.py", "script.py")
 IO_CALLS = {"open", "print", "input", "now", "utcnow", "today"}
-NODE_MODULES = ["modules/launcher", "modules/quarantine_restore", "modules/puppet_*", "module_utils/_entry_points/*"]
+NODE_MODULES = ["modules/posix_examine", "modules/*_node_steps", "modules/quarantine_restore", "modules/puppet_*"]
 
 
 def files_of(layers):
@@ -96,10 +92,3 @@ def test_node_code_imports_no_third_party_package(path):
     for module, dummy in imports_of(path):
         own = module[:2] in (["plugins", "module_utils"], ["ansible", "module_utils"])
         assert own or module[0] in sys.stdlib_module_names
-
-
-def test_launcher_is_sent_all_that_its_entry_points_import():
-    sent = json.loads(zlib.decompress(base64.b64decode(launcher_options("examine", {})["sources"])))
-    for path in node_files(["module_utils/_entry_points/*"]):
-        assert sent[f"nodecert_module_utils.{path.parent.name}.{path.stem}"] == path.read_text()
-        assert "ansible" not in {module[0] for module, dummy in imports_of(path)}

@@ -6,7 +6,6 @@ from __future__ import annotations
 
 import os
 import stat
-from typing import Any, Iterable, Mapping
 
 MIB = 1024 * 1024
 CONFIG_LIMIT = 1 * MIB
@@ -69,12 +68,3 @@ def state_folder(name: str) -> str:
     """Where a delegate keeps what it must remember between runs."""
     state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
     return os.path.join(state, "nodecert", name)
-
-
-def expand_paths(options: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
-    """Expand ~ and $VARIABLE in the named options, as Ansible does for `type: path`. A missing one becomes None."""
-    expanded = dict(options)
-    for name in names:
-        path = options.get(name)
-        expanded[name] = os.path.expanduser(os.path.expandvars(path)) if path else None
-    return expanded

@@ -15,6 +15,8 @@ FORMAT = 1
 MANIFEST, LEASE, PREVIOUS_CERTIFICATE = "manifest.json", "lease.json", "previous-certificate.pem"
 # A key that waits for its certificate, and the delegate's ticket for the revocation that the repair set out to make.
 NEW_KEY, TICKET = "new-key.pem", "ticket.json"
+# What the repair sets out to do. Repairs of releases 0.1.0 and 0.2.0 have none.
+GOAL = "goal.json"
 
 
 def root_beside(folder: str) -> str:
@@ -48,16 +50,18 @@ def examine(root: str, name: str, *, password: bytes | None = None) -> dict[str,
     """Who holds the node's lease, and what the unfinished repairs of this name have left."""
     paths = unfinished(root, name)
     certificates: list[str] = []
-    tickets = []
     for path in paths:
         certificates += certificate_file(os.path.join(path, PREVIOUS_CERTIFICATE))["certificates"] or []
-        ticket = read_json(os.path.join(path, TICKET))
-        if ticket:
-            tickets.append(ticket)
     return {
         "holder": read_json(os.path.join(root, LEASE)).get("holder"),
         "unfinished": paths[-1] if paths else None,
         "certificates": certificates,
         "staged_keys": keys_in([os.path.join(path, NEW_KEY) for path in paths], password),
-        "tickets": tickets,
+        "tickets": _objects_in(paths, TICKET),
+        "goals": _objects_in(paths, GOAL),
     }
+
+
+def _objects_in(paths: list[str], name: str) -> list[dict[str, Any]]:
+    objects = [read_json(os.path.join(path, name)) for path in paths]
+    return [each for each in objects if each]

@@ -29,6 +29,8 @@ class Quarantine:
     def __init__(self, root: Folder, *, holder: str, agent: str, name: str, stack: ExitStack) -> None:
         self._root = root
         self._stack = stack
+        # What the repair sets out to do, so that a later run can finish it. The first step gives it.
+        self.goal: Mapping[str, Any] | None = None
         token = "".join(filter(str.isalnum, holder.rpartition(":")[2]))
         suffix = f"-{agent}-{token}"
         earlier = [each for each in journal.folders(root.path) if each.endswith(suffix)]
@@ -44,12 +46,15 @@ class Quarantine:
 
     def open(self) -> None:
         """Make the folder. From now on the node shows a repair that is unfinished."""
+        if self.goal:
+            self._folder().write(journal.GOAL, _encoded(self.goal))
+            self.goal = None
         self._save()
 
     def keep(self, name: str, data: bytes) -> None:
         """Store a file of the repair's own."""
+        self.open()
         self._folder().write(name, _private(data))
-        self._save()
 
     def path_of(self, name: str) -> str:
         return os.path.join(self.path, name)

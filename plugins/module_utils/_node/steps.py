@@ -13,6 +13,20 @@ from .folders import RepairError
 from .https import ConnectionProblem
 from .quarantine import leased
 
+ARGUMENT_SPEC: dict[str, Any] = {
+    "steps": {
+        "type": "list",
+        "elements": "dict",
+        "required": True,
+        "options": {
+            "id": {"type": "int", "required": True},
+            "step": {"type": "str", "required": True},
+            "arguments": {"type": "dict", "required": True},
+            "takes": {"type": "list", "elements": "str", "default": []},
+        },
+    }
+}
+
 
 class Repair(Protocol):
     """An agent's part, made anew for each step. A step is its method of that name, and gets the Quarantine."""
@@ -26,9 +40,15 @@ class Repair(Protocol):
 
 
 def take_steps(
-    agent: str, steps: Sequence[Mapping[str, Any]], repair_of: Callable[[Mapping[str, Any]], Repair]
+    agent: str,
+    steps: Sequence[Mapping[str, Any]],
+    repair_of: Callable[[Mapping[str, Any]], Repair],
+    *,
+    check_mode: bool = False,
 ) -> dict[str, Any]:
     """The results of the steps that are `done`, and the `problem` of the next one. A `hold` has changed nothing."""
+    if check_mode:
+        return {"changed": bool(steps), "done": [], "problem": None, "hold": None}
     done: list[dict[str, Any]] = []
     problem, hold = None, None
     try:
@@ -63,7 +83,7 @@ def _take(
         return set_clock(arguments["offset"], arguments["expected_time"])
     repair = repair_of(arguments)
     is_known = not step.startswith("_") and callable(getattr(repair, step, None))
-    if step != "release" and not is_known:
+    if step not in ("release", "finish") and not is_known:
         raise RepairError(f"The {agent} agent has no step {step} on the node.")
     begins = step == "quarantine"
     if begins:
@@ -73,7 +93,12 @@ def _take(
         if step == "release":
             store.release()
             return {"changed": False}
-        result = getattr(repair, step)(store)
+        if begins:
+            store.goal = arguments.get("goal")
+        # `finish` only carries `is_last`, for a repair whose last change is at the authority.
+        result = {"changed": False} if step == "finish" else getattr(repair, step)(store)
+        if store.goal:
+            store.open()
         if arguments.get("is_last"):
             store.finish()
         return result

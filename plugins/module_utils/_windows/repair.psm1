@@ -40,6 +40,7 @@ function Invoke-RepairStep {
             prove { Invoke-ProveStep $job }
             swap { Invoke-SwapStep $job }
             install_trust { Install-StagedFile $job @() }
+            finish { @{ changed = $false } }
             release { Remove-Lease $job.Store; @{ changed = $false } }
             default { throw [RepairError]::new("The puppet agent has no step $StepName on the node.") }
         }
@@ -74,6 +75,9 @@ function Invoke-QuarantineStep {
     New-Folder (Get-FullPath "$($Job.Settings['ssldir'])/private_keys") -Private
     Assert-Room @($Staged.Keys | ForEach-Object { Get-FullPath $Job.Settings[$_] })
     $made = if ($arguments['identity']) { Invoke-Ruby $Job prepare $SecondsForAKey }
+    if ($arguments['goal']) {
+        Save-KeptText $store goal.json (ConvertTo-Json -InputObject $arguments['goal'] -Depth 20)
+    }
     Save-Manifest $store
     if ($arguments['previous_certificate']) {
         Save-KeptText $store previous-certificate.pem $arguments['previous_certificate']

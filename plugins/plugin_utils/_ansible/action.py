@@ -21,7 +21,6 @@ from .._model.findings import printable
 from .._model.pki import HAS_CRYPTOGRAPHY
 from .._model.settings import PREFIX, Policy, PolicyError, doubt_about
 from . import core_internals
-from .launch import ENTRY_POINTS, launcher_options
 from .module_results import one_line, problem_of
 from .state import State
 from .variables import (
@@ -34,7 +33,11 @@ from .variables import (
     without_facts,
 )
 
-_WITH_POWERSHELL_TWIN = ("examine", "node_steps", "quarantine_restore")
+_POWERSHELL_TWINS = {
+    "posix_examine": "win_examine",
+    "puppet_node_steps": "win_node_steps",
+    "quarantine_restore": "win_quarantine_restore",
+}
 
 
 class Action(ActionBase):
@@ -104,18 +107,16 @@ class Action(ActionBase):
         )
 
     def run_module(self, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """Run one of the collection's modules or entry points, or on Windows its twin."""
+        """Run one of the collection's modules, or on Windows its twin."""
         connection = self._connection
         given = {key: value for key, value in arguments.items() if value is not None}
-        if core_internals.is_windows(connection) and name in _WITH_POWERSHELL_TWIN:
-            name = f"win_{name}"
+        if core_internals.is_windows(connection) and name in _POWERSHELL_TWINS:
+            name = _POWERSHELL_TWINS[name]
             given = {key: value for key, value in given.items() if not key.startswith("kubelet_")}
             core_internals.drop_posix_become(connection)
         elif self._task.delegate_to == "localhost":
             # --become is meant for the nodes, not for the controller.
             connection.set_become_plugin(None)
-        if name in ENTRY_POINTS:
-            name, given = "launcher", launcher_options(name, given)
         # A module logs its arguments, and a certificate among them may hold a pre-shared key.
         task_vars = {**self.task_vars, "ansible_no_target_syslog": True}
         result = self._execute_module(f"nodecert.enrolment.{name}", given, task_vars=task_vars)
@@ -149,7 +150,7 @@ class Action(ActionBase):
 
         def probe(ask_agent: str) -> Probe:
             before = time.time()
-            result, error = self.try_module("examine", {**arguments, "ask_agent": ask_agent, **options})
+            result, error = self.try_module("posix_examine", {**arguments, "ask_agent": ask_agent, **options})
             unchecked = Probe(
                 self.host,
                 address,

@@ -12,6 +12,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._fleet.progress import Progress
+from .._fleet.registry import AGENTS
 from .._model.findings import printable
 from .._model.hold_catalogue import HOLDS
 from .._model.steps import Hold, Outcome, Step
@@ -91,6 +92,13 @@ class StepRunner:
     def _hold(self, code: str, message: str) -> None:
         self.progress.holds.append(Hold(code, message))
         self.save()
+
+
+def module_call(step: Step, orders: Sequence[Mapping[str, Any]]) -> tuple[str, dict[str, Any]]:
+    """The module that takes these orders on the node, of which `step` is the first, and its options."""
+    if step.module:
+        return step.module, {"steps": orders}
+    return f"{step.agent}_node_steps", {"steps": orders, **AGENTS[step.agent].step_arguments()}
 
 
 def _accounts_for(outcome: Outcome, steps: Sequence[Step]) -> bool:

@@ -9,9 +9,8 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ansible_collections.nodecert.enrolment.plugins.module_utils._entry_points import puppet_ca_step
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node.steps import take_steps
-from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import probe
+from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import ca_question, probe
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ca_access import open_access
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ca_admin import CaAdmin
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ca_repair import carry_out
@@ -50,7 +49,7 @@ class Run:
         for question in questions(self._probes.values()):
             options: Any = AGENTS["puppet"].question(question.access, question.parts, {}, repairs=True)
             asked = {"agent": "puppet", "for_hosts": True, "asked": time.time()}
-            self._answers[question.id] = {**puppet_ca_step.main(options), **asked, "answered": time.time()}
+            self._answers[question.id] = {**ca_question.answer(options), **asked, "answered": time.time()}
         self.fleet = self._fleet()
 
     @property

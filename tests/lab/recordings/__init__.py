@@ -5,14 +5,11 @@
 from __future__ import annotations
 
 import json
-import subprocess
-import sys
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._ansible.launch import ENTRY_POINTS
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.fleet import Fleet, Past, questions
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.host import (
     HostDiagnosis,
@@ -23,7 +20,7 @@ from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.host imp
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.registry import AGENTS
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import PREFIX, Policy
 
-from ..launcher import launch
+from ..modules import run_module
 from ..playbooks import ROOT
 
 FOLDER = ROOT / "tests" / "unit" / "recordings"
@@ -61,7 +58,9 @@ def _probe(agent: str, host: str, inventory: Mapping[str, Any]) -> Probe:
     variables = json.loads(json.dumps(own, default=str))
     arguments = {**AGENTS[agent].probe_arguments(Policy.parse(host, variables)), "agents": [agent]}
     before = time.time()
-    result = _run_module(inventory["ansible_python_interpreter"], "examine", {**arguments, "ask_agent": "always"})
+    result = run_module(
+        "posix_examine", {**arguments, "ask_agent": "always"}, python=inventory["ansible_python_interpreter"]
+    )
     return Probe(host, None, variables, before, time.time(), result["evidence"])
 
 
@@ -69,20 +68,7 @@ def _ask_authority(agent: str, probes: Sequence[Probe]) -> dict[str, Any] | None
     for question in questions(probes):
         options = AGENTS[agent].question(question.access, question.parts, _READ_EARLIER[agent], repairs=True)
         asked = time.time()
-        result = _run_module(sys.executable, AGENTS[agent].asking_module, options) if options else {}
+        result = run_module(AGENTS[agent].asking_module, options) if options else {}
         answer = {"problem": result["msg"]} if result.get("failed") else {**result, "invocation": None}
         return {**answer, "asked": asked, "answered": time.time(), "agent": agent, "for_hosts": bool(question.parts)}
     return None
-
-
-def _run_module(python: str | Path, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
-    given = {key: each for key, each in arguments.items() if each is not None}
-    if name in ENTRY_POINTS:
-        return launch(name, given, python=python)
-    start = (
-        f"import sys, runpy; sys.path += {sys.path!r}; "
-        f"runpy.run_module('ansible_collections.nodecert.enrolment.plugins.modules.{name}', run_name='__main__')"
-    )
-    options = json.dumps({"ANSIBLE_MODULE_ARGS": given})
-    ended = subprocess.run([python, "-Bc", start], input=options, capture_output=True, text=True, check=False)
-    return json.loads(ended.stdout)

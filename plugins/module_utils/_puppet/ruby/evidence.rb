@@ -161,7 +161,8 @@ module NodeCert
         'unfinished' => folders.last,
         'certificates' => folders.flat_map { |each| certificate_file("#{each}/previous-certificate.pem")['certificates'] || [] },
         'staged_keys' => keys_in(folders.map { |folder| "#{folder}/new-key.pem" }),
-        'tickets' => folders.map { |folder| Files.read_json("#{folder}/ticket.json") }.reject(&:empty?)
+        'tickets' => folders.map { |folder| Files.read_json("#{folder}/ticket.json") }.reject(&:empty?),
+        'goals' => folders.map { |folder| Files.read_json("#{folder}/goal.json") }.reject(&:empty?)
       }
     end
 

@@ -63,7 +63,7 @@ class PowerShell:
     def step(self, host, step, **arguments):
         """The step's own result, with the module's `problem` and `hold`."""
         steps = [{"id": 1, "step": step, "arguments": arguments}]
-        result = self.run("win_node_steps", host, agent="puppet", steps=steps, script=ruby_script())
+        result = self.run("win_node_steps", host, steps=steps, script=ruby_script())
         return {**next(iter(result["done"]), {}), "problem": result["problem"], "hold": result["hold"]}
 
 

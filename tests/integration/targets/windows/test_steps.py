@@ -166,7 +166,9 @@ def test_puppet_3_master_gets_its_request_with_bare_facts(powershell, site, repa
 
 def test_cut_repair_shows_what_it_has_kept_to_the_next_probe_which_can_take_up_its_key(repair):
     before, ticket = repair.evidence["cert"]["certificates"], {"serial": "1a", "time": 1, "signature": "00"}
-    staged = repair.take("quarantine", previous_certificate=repair.node.cert_file.read_text(), ticket=ticket, **NEW_KEY)
+    goal = {"goal": "rename", "names": ["old"], "details": {"facts": {"pp_role": "web"}, "serials": []}}
+    previous = repair.node.cert_file.read_text()
+    staged = repair.take("quarantine", previous_certificate=previous, ticket=ticket, goal=goal, **NEW_KEY)
     key_file = f"{staged['quarantine']}/new-key.pem"
     assert repair.examine()["quarantine"] == {
         "holder": "controller:1:first",
@@ -174,11 +176,15 @@ def test_cut_repair_shows_what_it_has_kept_to_the_next_probe_which_can_take_up_i
         "certificates": before,
         "staged_keys": {staged["key_sha256"]: key_file},
         "tickets": [ticket],
+        "goals": [goal],
     }
     second = {"holder": "controller:2:second", "supersedes": "controller:1:first"}
     repair.take("quarantine", staged_key=key_file, **second)
     repair.take("swap", staged=["hostprivkey"], **second)
     assert repair.node.key_file.read_bytes() == Path(key_file).read_bytes()
+    assert repair.examine()["quarantine"]["unfinished"]
+    repair.take("finish", is_last=True, **second)
+    assert repair.examine()["quarantine"]["goals"] == []
 
 
 def test_restore_puts_back_files_and_acls_once(powershell, repair):

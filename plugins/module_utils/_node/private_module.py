@@ -1,0 +1,22 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The AnsibleModule of the modules that only the roles call."""
+
+from __future__ import annotations
+
+from typing import Any, NoReturn
+
+from ansible.module_utils.basic import AnsibleModule
+
+
+class PrivateModule(AnsibleModule):
+    """It does not echo its arguments, which can hold a password or a certificate with a pre-shared key.
+
+    no_log would not do: it masks by substring, and so would garble the evidence and the names in a result.
+    """
+
+    def exit_json(self, **result: Any) -> NoReturn:  # type: ignore[misc]
+        super().exit_json(**{**result, "invocation": {}})
+
+    def fail_json(self, msg: str, **result: Any) -> NoReturn:  # type: ignore[misc]
+        super().fail_json(msg, **{**result, "invocation": {}})
