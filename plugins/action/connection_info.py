@@ -15,12 +15,13 @@ from ansible import constants
 from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure, AnsibleError
 from ansible.module_utils.basic import missing_required_lib
 from ansible.plugins.action import ActionBase
-from ansible.plugins.connection import ssh
+from ansible.plugins.connection import ConnectionBase, ssh
 from ansible.plugins.loader import connection_loader
 
 from ..plugin_utils._ansible import core_internals
 from ..plugin_utils._ansible.module_results import problem_of
 from ..plugin_utils._connection.check import Check, Failure, Obstacle, reconcile, summary
+from ..plugin_utils._connection.shells import WINDOWS_SHELLS
 from ..plugin_utils._connection.ssh_check import ARGUMENT_OPTIONS, SshSettings, check_ssh
 from ..plugin_utils._connection.ssh_probe import HAS_PARAMIKO
 from ..plugin_utils._connection.winrm_check import HAS_PYWINRM, WinrmCheck
@@ -52,13 +53,18 @@ class ActionModule(ActionBase):
         if transport == "winrm":
             check = self._check_winrm(self._connection)
             if check.works:
+                self._check_become(check)
                 check = reconcile(check, self._attempt(variables))
             return {"winrm": check}
         if not isinstance(self._connection, ssh.Connection):
             check = Check({}, variables={"ansible_connection": transport})
+            if core_internals.is_windows(self._connection):
+                self._check_become(check)
             return {transport: reconcile(check, self._attempt(variables))}
 
         check = self._check_ssh(variables)
+        if check.stages.get("shell") in WINDOWS_SHELLS:
+            self._check_become(check)
         if not check.has_any(_SKIP_ATTEMPT):
             check = reconcile(check, self._attempt_over_ssh(check, variables))
         checks = {"ssh": check}
@@ -66,6 +72,17 @@ class ActionModule(ActionBase):
         if has_winrm_variables and not check.has_any(_WITHHOLD_PASSWORD):
             checks["winrm"] = self._check_winrm(self._winrm_beside_ssh(variables))
         return checks
+
+    def _check_become(self, check: Check) -> None:
+        """The host runs Windows. This collection's modules leave sudo out there, but other tasks fail for it."""
+        context = self._play_context
+        method = str(context.become_method).rpartition(".")[2]
+        if not context.become or method == "runas":
+            return
+        is_left_out = _is_auto_ssh(self._connection) and context.become_user in (None, "root")
+        message = f"The host runs Windows, and become is on with the method {method}."
+        check.obstacles.append(Obstacle("become_method_wrong", message, blocks=not is_left_out))
+        check.variables["ansible_become"] = False
 
     def _attempt_over_ssh(self, check: Check, variables: Mapping[str, Any]) -> Failure | None:
         connection = self._connection
@@ -92,7 +109,6 @@ class ActionModule(ActionBase):
         if core_internals.is_windows(self._connection):
             module = "nodecert.enrolment.win_examine"
             arguments = {"agents": [], "gather": []}
-            core_internals.drop_posix_become(self._connection)
         try:
             result = self._execute_module(module, arguments, task_vars=dict(variables))
         except AnsibleConnectionFailure as error:
@@ -108,6 +124,8 @@ class ActionModule(ActionBase):
             try:
                 path = self._connection._shell.join_path(folder, "nodecert-check")
                 self._transfer_data(path, "nodecert")
+                # With pipelining, the module has not shown that a become_user can be handed a file.
+                self._fixup_perms2([folder, path], execute=False)
             finally:
                 self._remove_tmp_path(folder)
         except AnsibleError as error:
@@ -164,7 +182,7 @@ class ActionModule(ActionBase):
         return connection
 
 
-def _is_auto_ssh(connection: ssh.Connection) -> bool:
+def _is_auto_ssh(connection: ConnectionBase) -> bool:
     return connection.has_option("windows_multiplexing")
 
 

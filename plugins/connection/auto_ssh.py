@@ -58,6 +58,7 @@ from ..plugin_utils._connection.arguments import (
     overridden,
 )
 from ..plugin_utils._connection.quoting import quotable
+from ..plugin_utils._connection.refusals import LOGIN_REFUSED
 from ..plugin_utils._connection.shells import SHELL_PROBE, WINDOWS_SHELLS, ShellCache, shell_that_answered
 
 display = Display()
@@ -67,7 +68,6 @@ core_internals.reuse_stock_options(__name__, DOCUMENTATION)
 ROUTE = ("port", "remote_user", "ssh_executable", "ssh_args", "ssh_common_args", "ssh_extra_args")
 SSH_FAILED = 255
 LOGGED_IN = re.compile(r"^(?:.*: )?Authenticated to ", re.MULTILINE)
-REFUSED = re.compile(r"Permission denied \([\w,@.-]+\)\.|Too many authentication failures")
 PASSWORD_REFUSED = re.compile(r"Next authentication method: password(?!.*partial success)", re.DOTALL)
 DEBUG_LINE = re.compile(rb"^debug\d: .*\n", re.MULTILINE)
 
@@ -249,7 +249,7 @@ class Connection(ssh.Connection):
 
     def _stop_pointless_retries(self, stderr: str) -> None:
         """Each retry, and the fall-back from sftp to scp, would offer a refused password again."""
-        refusal = REFUSED.search(stderr)
+        refusal = LOGIN_REFUSED.search(stderr)
         if not refusal:
             logs_login = REPORT_LOGIN in self._overrides or ONE_PASSWORD_METHOD in self._overrides
             if logs_login and LOGGED_IN.search(stderr):

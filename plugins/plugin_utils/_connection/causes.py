@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+from .._fleet.probe_failures import BECOME_ON_WINDOWS_ADVICE
 from .._model.catalogue import Kind
 
 
@@ -147,8 +148,8 @@ _CAUSES = (
     ),
     _cause(
         "sftp_unavailable",
-        "The server offers no SFTP",
-        "Ansible tries it first to send a file.",
+        "SFTP does not work",
+        "The subsystem is not enabled, or its program does not run. Ansible tries it first to send a file.",
         "Enable the sftp subsystem in the host's sshd_config, or choose another transfer method.",
     ),
     _cause(
@@ -190,6 +191,12 @@ _CAUSES = (
         "service sshd or WinRM.",
     ),
     _cause(
+        "become_method_wrong",
+        "The become method does not fit Windows",
+        "Windows has only runas. With any other method, such as the default sudo, Ansible fails every task.",
+        BECOME_ON_WINDOWS_ADVICE,
+    ),
+    _cause(
         "connection_failed",
         "Ansible cannot connect",
         "No other cause explains it. The message quotes Ansible.",
@@ -210,7 +217,7 @@ _CAUSES = (
     _cause(
         "check_failed",
         "The check could not run",
-        "The controller lacks a library or the connection plugin.",
+        "The controller lacks a library or the connection plugin, or Windows refuses this collection's modules.",
         "The message says what is lacking.",
         status="unknown",
     ),

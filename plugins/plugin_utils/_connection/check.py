@@ -14,8 +14,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from .._fleet.probe_failures import fault_after_login
 from .causes import CAUSES
 from .quoting import quotable
+from .refusals import LOGIN_REFUSED
 
 # These stop paramiko before it has logged in. ssh knows more algorithms and ways to log in.
 _BEFORE_THE_LOGIN = (
@@ -33,17 +35,18 @@ _BEFORE_THE_LOGIN = (
 _DISPROVED_BY_REFUSAL = ("key_exchange_failed", "login_not_checked")
 _BREAK_TRANSFERS = ("profile_prints_text", "sftp_unavailable")
 # Each shell quotes the name that it cannot find, in any language.
-_NO_POWERSHELL = re.compile(r"""['"]powershell(\.exe)?['"]""", re.IGNORECASE)
-_REFUSED = re.compile(r"Permission denied \(|Invalid/incorrect password|Too many authentication failures")
+_NO_POWERSHELL = re.compile(r"""['"]powershell(\.exe)?['"](?! shell)""", re.IGNORECASE)
+_WRONG_PASSWORD = re.compile(r"Invalid/incorrect (?:username/)?password")
 
 
 class Obstacle(Exception):
     """Something that stands in Ansible's way. It is raised if the check cannot go on either."""
 
-    def __init__(self, code: str, message: str, *, blocks: bool = True) -> None:
+    def __init__(self, code: str, message: str, *, blocks: bool = True, advice: str | None = None) -> None:
         super().__init__(message)
         self.code = code
         self.message = message
+        self.advice = advice or CAUSES[code].advice
         # This is false if the host's present connection and variables get round the obstacle.
         self.blocks = blocks
 
@@ -51,7 +54,7 @@ class Obstacle(Exception):
         return {
             "code": self.code,
             "message": self.message,
-            "advice": CAUSES[self.code].advice,
+            "advice": self.advice,
             "blocks": self.blocks,
         }
 
@@ -82,6 +85,10 @@ class Failure:
     stage: Literal["connection", "module", "transfer"]
     text: str
 
+    @property
+    def is_refusal(self) -> bool:
+        return bool(LOGIN_REFUSED.search(self.text) or _WRONG_PASSWORD.search(self.text))
+
 
 def dial_obstacle(error: BaseException, *, host: str, port: int) -> Obstacle:
     if isinstance(error, (socket.gaierror, UnicodeError)):
@@ -104,18 +111,19 @@ def reconcile(check: Check, failure: Failure | None) -> Check:
         return replace(check, obstacles=obstacles)
 
     if failure.stage == "transfer":
+        has_own_cause = fault_after_login(failure.text) is not None
         for obstacle in obstacles:
-            obstacle.blocks = obstacle.code in _BREAK_TRANSFERS
+            obstacle.blocks = obstacle.code in _BREAK_TRANSFERS and not has_own_cause
     if not any(obstacle.blocks for obstacle in obstacles):
         obstacles.append(_obstacle_from(failure))
     return replace(check, obstacles=obstacles)
 
 
 def _disproved_codes(failure: Failure | None) -> tuple[str, ...]:
-    if failure is None or failure.stage != "connection":
-        # Ansible has logged in.
+    # Ansible also calls it a failed connection if become or its temporary folder fails.
+    if failure is None or failure.stage != "connection" or fault_after_login(failure.text):
         return _BEFORE_THE_LOGIN
-    if _REFUSED.search(failure.text):
+    if failure.is_refusal:
         return _DISPROVED_BY_REFUSAL
     return ()
 
@@ -123,14 +131,21 @@ def _disproved_codes(failure: Failure | None) -> tuple[str, ...]:
 def _obstacle_from(failure: Failure) -> Obstacle:
     """Name a failure that the check has not explained, from Ansible's own words."""
     quote = f"Ansible says: {quotable(failure.text, limit=600)}"
-    if _NO_POWERSHELL.search(failure.text):
+    fault = fault_after_login(failure.text)
+    if fault and fault.code == "evidence_incomplete":
+        # Other modules, which are signed or need less, may well run.
+        return Obstacle("check_failed", fault.message, advice=fault.advice)
+    if fault:
+        code = "file_copy_failed" if failure.stage == "transfer" else "module_failed"
+        return Obstacle(code, quote, advice=fault.advice)
+    if failure.stage != "connection" and _NO_POWERSHELL.search(failure.text):
         message = f"The login's shell does not find PowerShell. {quote}"
         return Obstacle("powershell_not_found", message)
     if failure.stage == "module":
         return Obstacle("module_failed", quote)
     if failure.stage == "transfer":
         return Obstacle("file_copy_failed", quote)
-    if _REFUSED.search(failure.text):
+    if failure.is_refusal:
         return Obstacle("login_refused", quote)
     return Obstacle("connection_failed", quote)
 

@@ -13,12 +13,14 @@ from .arguments import NO_COMPRESSION, NO_MULTIPLEXING, Override, overridden, sp
 from .check import Check, Obstacle
 from .shells import WINDOWS_SHELLS
 from .ssh_login import Credentials
-from .ssh_probe import SshProbe, Stages
+from .ssh_probe import SftpFailure, SshProbe, Stages
 from .ssh_route import Route
 
 # With these overrides, ssh asks the server for nothing but one plain session.
 PLAIN = (NO_MULTIPLEXING, NO_COMPRESSION)
 ARGUMENT_OPTIONS = ("ssh_args", "ssh_common_args", "ssh_extra_args")
+# The exit statuses with which sh and cmd say that they could not start a program.
+_SHELL_STATUSES = {126: "cannot be executed", 127: "is not found", 9009: "is not found"}
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ def check_ssh(settings: SshSettings) -> Check:
         probe.run()
         check.obstacles.extend(_shell_obstacles(probe, settings))
         check.obstacles.extend(_mismatches(probe.stages, route, settings))
+        check.obstacles.extend(_transfer_obstacles(probe, settings))
         check.variables = _stock_variables(probe.stages, settings)
     except Obstacle as obstacle:
         check.obstacles = [obstacle]
@@ -72,10 +75,39 @@ def _shell_obstacles(probe: SshProbe, settings: SshSettings) -> Iterator[Obstacl
     if probe.stages.shell in WINDOWS_SHELLS and is_stock_by_variable:
         message = "The host runs Windows, and ansible_connection gives it the stock ssh connection."
         yield Obstacle("auto_ssh_bypassed", message, blocks=False)
-    output = probe.profile_output
-    if output and probe.stages.file_transfer != "sftp":
-        message = f"The profile of the login's shell prints text before each command: {output}"
-        yield Obstacle("profile_prints_text", message, blocks=False)
+
+
+def _transfer_obstacles(probe: SshProbe, settings: SshSettings) -> Iterator[Obstacle]:
+    failure = probe.sftp_failure
+    if failure is None:
+        return
+    needs_sftp = settings.transfer_method == "sftp"
+    is_only_the_profile = failure.is_enabled and not failure.exit_status
+    if probe.profile_output:
+        message = f"The profile of the login's shell prints text before each command: {probe.profile_output}"
+        yield Obstacle("profile_prints_text", message, blocks=needs_sftp)
+        if is_only_the_profile:
+            return
+    if failure.is_enabled:
+        yield _broken_sftp(failure, is_windows=probe.stages.shell in WINDOWS_SHELLS, blocks=needs_sftp)
+    else:
+        yield Obstacle("sftp_unavailable", "The server has no sftp subsystem.", blocks=needs_sftp)
+
+
+def _broken_sftp(failure: SftpFailure, *, is_windows: bool, blocks: bool) -> Obstacle:
+    if failure.exit_status is None:
+        fault = "what it starts speaks no SFTP"
+    else:
+        meaning = _SHELL_STATUSES.get(failure.exit_status, "ends at once")
+        fault = f"its program {meaning} (exit status {failure.exit_status})"
+    cure = "`Subsystem sftp internal-sftp`, which needs no program,"
+    if is_windows:
+        cure = "the full path of sftp-server.exe, without blanks, on the line `Subsystem sftp`"
+    advice = (
+        f"Put {cure} into the host's sshd_config, see that no ForceCommand takes its place, and restart sshd. "
+        "Or choose another transfer method."
+    )
+    return Obstacle("sftp_unavailable", f"The sftp subsystem is enabled, but {fault}.", blocks=blocks, advice=advice)
 
 
 def _mismatches(stages: Stages, route: Route, settings: SshSettings) -> Iterator[Obstacle]:
@@ -97,9 +129,6 @@ def _mismatches(stages: Stages, route: Route, settings: SshSettings) -> Iterator
         message = f"The default shell is {stages.shell}, but ansible_shell_type is {declared}."
         is_detected = settings.auto_ssh and not settings.shell_type
         yield Obstacle("shell_type_wrong", message, blocks=not is_detected)
-    if stages.file_transfer != "sftp":
-        needs_sftp = settings.transfer_method == "sftp"
-        yield Obstacle("sftp_unavailable", "The server offers no SFTP.", blocks=needs_sftp)
 
 
 def _shell_type_fits(shell_type: str | None, shell: str | None) -> bool:

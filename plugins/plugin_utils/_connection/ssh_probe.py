@@ -30,6 +30,8 @@ ECHO = "echo still-there"
 MAX_ANSWER = 65536
 # A session may last this many connection timeouts, since PowerShell can be slow to start.
 TIMEOUTS_PER_SESSION = 6
+# The exit status of a program follows the end of its output.
+EXIT_STATUS_WAIT = 2
 
 # paramiko's thread would print a traceback for each dropped connection.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
@@ -53,10 +55,19 @@ class Stages:
     file_transfer: str | None = None
 
 
+@dataclass(frozen=True)
+class SftpFailure:
+    # Whether the server took the request, which it does for any subsystem that sshd_config names.
+    is_enabled: bool
+    # This is None unless what the server started has ended.
+    exit_status: int | None = None
+
+
 class SshProbe:
     def __init__(self, route: Route, credentials: Credentials) -> None:
         self.has_posix_shell_on_windows = False
         self.profile_output = ""
+        self.sftp_failure: SftpFailure | None = None
         self.stages = Stages(
             host=route.host,
             port=route.port,
@@ -98,15 +109,25 @@ class SshProbe:
 
     def _file_transfer(self) -> str:
         """Return the first protocol that the server starts. No file is written."""
-        with self._login() as transport, contextlib.suppress(*DROPPED), self._session(transport) as channel:
-            channel.invoke_subsystem("sftp")
-            paramiko.SFTPClient(channel).normalize(".")
+        self.sftp_failure = self._try_sftp()
+        if not self.sftp_failure:
             return "sftp"
         with self._login() as transport, contextlib.suppress(*DROPPED), self._session(transport) as channel:
             channel.exec_command("scp -t .")
             if channel.recv(1) == b"\0":
                 return "scp"
         return "none"
+
+    def _try_sftp(self) -> SftpFailure | None:
+        with self._login() as transport, contextlib.suppress(*DROPPED), self._session(transport) as channel:
+            channel.invoke_subsystem("sftp")
+            try:
+                paramiko.SFTPClient(channel).normalize(".")
+            except DROPPED:
+                channel.status_event.wait(EXIT_STATUS_WAIT)
+                return SftpFailure(True, channel.exit_status if channel.exit_status >= 0 else None)
+            return None
+        return SftpFailure(False)
 
     def _execute(self, transport: paramiko.Transport, command: str) -> bytes | None:
         """Return the command's output, or None if the session did not last until its end."""

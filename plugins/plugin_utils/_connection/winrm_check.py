@@ -40,7 +40,17 @@ AUTH_METHODS = {
 STOCK_PORTS = {5985: "http", 5986: "https"}
 TLS_OPTIONS = ("server_cert_validation", "ca_trust_path", "proxy")
 CHALLENGE = re.compile(r"(?:^|,)\s*(basic|negotiate|kerberos|credssp)\b")
-REFUSED = re.compile("credentials were rejected|Kerberos auth failure for")
+REFUSED = re.compile("credentials were rejected")
+KERBEROS_FAILED = re.compile(r"Kerberos auth failure for|authGSSClient\w+\(\) failed")
+# Only these answers of a KDC are about the account. The others are about the way to the KDC, a clock or a name.
+KERBEROS_REFUSED = re.compile(
+    r"Password incorrect|Preauthentication failed|Password has expired|credentials have been revoked"
+    r"|Client '[^']*' not found in Kerberos database"
+)
+KERBEROS_ADVICE = (
+    "Check the realm, in capitals, in ansible_user and krb5.conf, that the controller reaches a KDC and that their "
+    "clocks agree. Connect by the host's name in the domain, and not by its address."
+)
 
 
 @dataclass
@@ -215,15 +225,23 @@ class WinrmCheck:
             self._connection._connect()
             self._connection.close()
         except (AnsibleError, WinRMError, OSError) as error:
-            if REFUSED.search(str(error)):
+            obstacle = login_obstacle(str(error), transport=transport, user=self._connection.get_option("remote_user"))
+            if obstacle.code == "winrm_login_refused":
                 self._stages.login = "refused"
-                user = self._connection.get_option("remote_user")
-                message = f"The endpoint refused the {transport} login of {user}."
-                raise Obstacle("winrm_login_refused", message) from error
-            message = f"No remote shell could be opened: {quotable(error)}"
-            raise Obstacle("winrm_shell_failed", message) from error
+            raise obstacle from error
         self._stages.login = transport
         self._variables = self._variables_for(transport)
+
+
+def login_obstacle(error: str, *, transport: str, user: str) -> Obstacle:
+    if REFUSED.search(error):
+        return Obstacle("winrm_login_refused", f"The endpoint refused the {transport} login of {user}.")
+    if not KERBEROS_FAILED.search(error):
+        return Obstacle("winrm_shell_failed", f"No remote shell could be opened: {quotable(error)}")
+    if KERBEROS_REFUSED.search(error):
+        return Obstacle("winrm_login_refused", f"The KDC refused the login of {user}: {quotable(error)}")
+    message = f"The controller got no Kerberos ticket for the host: {quotable(error)}"
+    return Obstacle("winrm_shell_failed", message, advice=KERBEROS_ADVICE)
 
 
 def _best_transport(methods: list[str]) -> str | None:

@@ -36,6 +36,8 @@ class Machine:
             (system / name).write_text(f"#!/bin/sh\n{script}\n")
             (system / name).chmod(0o755)
         self.has_powershell_on_path = True
+        # WDAC and AppLocker put unsigned code into PowerShell's constrained language mode.
+        self.has_application_control = False
         self.powershell = [*map(str, wrapper), str(PWSH)]
         self.env = {
             "OS": "Windows_NT",
@@ -62,6 +64,8 @@ class Machine:
             if shell == "cmd":
                 return _refusal("The system cannot find the path specified.")
             return _refusal(f"The term '{program}' is not recognized as the name of a cmdlet.")
+        if self.has_application_control:
+            line = ENCODED_COMMAND.sub(_constrained, line)
         if shell == "powershell":
             return [*self.powershell, "-NoProfile", "-Command", line]
         return self._through_cmd(line)
@@ -86,6 +90,17 @@ def _posix_program(line: str) -> str | None:
         script = base64.b64decode(encoded[1]).decode("utf-16-le")
         return next(filter(None, map(_posix_program, script.splitlines())), None)
     return None
+
+
+def _constrained(command: re.Match[str]) -> str:
+    script = base64.b64decode(command[1]).decode("utf-16-le")
+    # The mode applies to what is parsed after it has been set.
+    quoted = script.replace("'", "''")
+    script = (
+        "$ExecutionContext.SessionState.LanguageMode = 'ConstrainedLanguage'\n"
+        f"$lines = @($input)\nInvoke-Expression ('$lines | & {{' + '{quoted}' + '}}')"
+    )
+    return command[0].replace(command[1], base64.b64encode(script.encode("utf-16-le")).decode())
 
 
 def _refusal(message: str) -> list[str]:

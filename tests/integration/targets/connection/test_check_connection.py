@@ -23,7 +23,8 @@ def site(new_site, core):
     site.add("posix", Sshd, password=PASSWORD)
     site.add("windows", WindowsSsh, DROPS_COMPRESSION)
     site.add("stock", WindowsSsh, DROPS_COMPRESSION, ansible_connection="ssh")
-    site.add("winrm", WsMan)
+    site.add("winrm", WsMan, ansible_become=False)
+    site.add("winrm_with_sudo", WsMan)
     site.add("wrong_password", WindowsSsh, password="mistyped")
     site.hosts["closed"] = {**site.hosts["posix"], "ansible_port": free_port(), "nodecert_fail_on": "never"}
     site.add("limited_away", Sshd)
@@ -36,7 +37,8 @@ def test_every_host_gets_a_status_and_its_cause(site):
         "posix": ("healthy", []),
         "windows": ("healthy", []),
         "winrm": ("healthy", []),
-        "stock": ("unreachable", ["compression_dropped", "shell_type_wrong"]),
+        "stock": ("unreachable", ["compression_dropped", "shell_type_wrong", "become_method_wrong"]),
+        "winrm_with_sudo": ("unreachable", ["become_method_wrong"]),
         "wrong_password": ("unreachable", ["login_refused"]),
         "closed": ("unreachable", ["port_closed"]),
         "no_plugin": ("unknown", ["check_failed"]),
@@ -44,7 +46,7 @@ def test_every_host_gets_a_status_and_its_cause(site):
 
 
 def test_what_auto_ssh_gets_round_is_only_a_note(site):
-    assert site.outcome.codes("windows", "info") == ["compression_dropped", "shell_type_wrong"]
+    assert site.outcome.codes("windows", "info") == ["compression_dropped", "shell_type_wrong", "become_method_wrong"]
 
 
 def test_summary_prints_the_variables_as_yaml_to_paste(site):
@@ -55,7 +57,7 @@ def test_summary_prints_the_variables_as_yaml_to_paste(site):
 
 def test_run_fails_for_the_hosts_whose_own_setting_says_so(site):
     assert site.outcome.returncode == 2
-    assert site.outcome.failed == {"no_plugin", "stock", "wrong_password"}
+    assert site.outcome.failed == {"no_plugin", "stock", "winrm_with_sudo", "wrong_password"}
 
 
 def test_playbook_spends_one_wrong_password_and_keeps_the_right_one_to_itself(site):

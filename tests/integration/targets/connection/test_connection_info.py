@@ -33,6 +33,10 @@ def add_hosts_that_only_a_real_run_shows(site):
     site.add("no_powershell", WindowsSsh, CMD).machine.has_powershell_on_path = False
     site.add("git_bash", WindowsSsh, Variant(shell="bash"), ansible_python_interpreter="/usr/bin/python3")
     site.add("no_python", Sshd, ansible_python_interpreter="/usr/bin/no-python")
+    site.add("wdac", WindowsSsh, CMD).machine.has_application_control = True
+    site.add("no_tmp", Sshd, ansible_remote_tmp="/proc/nowhere")
+    site.add("sudo_missing", Sshd, ansible_become=True, ansible_become_exe="/nowhere/sudo")
+    site.add("other_account", WindowsSsh, CMD, ansible_become=True, ansible_become_user="puppet")
     use_rsa_key(site.add("old_signatures_refused", WindowsSsh, Variant(knows_only_ssh_rsa=True)))
 
 
@@ -60,6 +64,9 @@ def add_hosts_that_need_variables(site):
     site.add("drops_multiplexing", WindowsSsh, DROPS_MULTIPLEXING, **STOCK)
     no_sftp = {"settings": {"Subsystem": "sftp /bin/false"}}
     site.add("no_sftp", Sshd, server=no_sftp, ansible_ssh_transfer_method="sftp")
+    not_found = {"settings": {"Subsystem": "sftp /usr/libexec/nowhere/sftp-server"}}
+    site.add("sftp_not_found", Sshd, server=not_found, ansible_ssh_transfer_method="sftp")
+    site.add("sudo_on_windows", WindowsSsh, CMD, ansible_shell_type="cmd", ansible_become=True, **STOCK)
     site.add("no_transfer", WindowsSsh, Variant(transfers_files=False), ansible_shell_type="cmd")
 
 
@@ -213,6 +220,12 @@ def test_working_host_has_no_problem(info, host):
         ("drops_compression", "compression_dropped"),
         ("drops_multiplexing", "second_session_dropped"),
         ("no_sftp", "sftp_unavailable"),
+        ("sftp_not_found", "sftp_unavailable"),
+        ("sudo_on_windows", "become_method_wrong"),
+        ("other_account", "become_method_wrong"),
+        ("wdac", "check_failed"),
+        ("no_tmp", "file_copy_failed"),
+        ("sudo_missing", "module_failed"),
         ("winrm_closed", "port_closed"),
         ("winrm_wrong_password", "winrm_login_refused"),
         ("winrm_wrong_path", "not_winrm"),
@@ -225,6 +238,25 @@ def test_working_host_has_no_problem(info, host):
 )
 def test_cause_is_named(info, host, cause):
     assert (info[host].get("reachable"), info[host].get("cause")) == (False, cause), info[host]
+
+
+@pytest.mark.parametrize(
+    ("host", "message", "advice"),
+    [
+        ("no_transfer", "has no sftp subsystem", "Enable the sftp subsystem"),
+        ("sftp_not_found", "is enabled, but its program is not found", "internal-sftp"),
+        ("no_sftp", "is enabled, but its program ends at once (exit status 1)", "internal-sftp"),
+        ("greets", "Welcome back", "Remove the output"),
+        ("wdac", "WDAC or AppLocker", "not signed"),
+        ("no_tmp", "/proc/nowhere", "ansible_remote_tmp"),
+        ("sudo_missing", "not found", "become method"),
+        ("no_python", "no-python", "ansible_python_interpreter"),
+    ],
+)
+def test_advice_fits_the_fault(info, host, message, advice):
+    [problem] = [each for each in info[host]["problems"] if each["blocks"]]
+    assert message in problem["message"]
+    assert advice in problem["advice"]
 
 
 def test_every_stage_is_reported(site, info):
@@ -302,6 +334,7 @@ def test_winrm_is_offered_when_only_it_works(site, info):
 def test_pasted_variables_make_the_stock_plugins_work(site, info, new_site):
     pasted = new_site()
     over_ssh = ["no_shell_type", "wrong_shell_type", "drops_compression", "drops_multiplexing", "no_sftp"]
+    over_ssh.append("sudo_on_windows")
     for host in [*over_ssh, "winrm_is_https"]:
         pasted.hosts[host] = {**site.hosts[host], **info[host]["variables"]}
     tasks = [
