@@ -100,6 +100,18 @@ awx_questions:
     question_description: Names, separated by commas. They are revoked and deleted for good.
     type: text
     required: false
+  renew_authority:
+    variable: nodecert_renew_authority
+    question_name: Parts to renew although not due
+    question_description: Any of ca, crl, server and control_plane, separated by commas. Empty renews what is due.
+    type: text
+    required: false
+  authority_days:
+    variable: nodecert_authority_days
+    question_name: The CA's new life (days)
+    question_description: Empty gives an extended CA the life that it had.
+    type: text
+    required: false
   new_nodes:
     variable: nodecert_new_nodes
     question_name: Joining nodes
@@ -128,6 +140,10 @@ awx_templates:
     description: The workflow's repair. Without a plan from a diagnosis it does nothing.
     playbook: playbooks/repair.yml
     extra_vars: {nodecert_require_plan: true}
+  - name: nodecert renew authority
+    description: Renew a Puppet CA, its CRLs and its servers, or a kubeadm control plane. Other hosts are left alone.
+    playbook: playbooks/renew_authority.yml
+    questions: [hosts, renew_authority, authority_days, reenrol_revoked]
   - name: nodecert decommission
     description: Retire Puppet names for good. Their hosts need not answer.
     playbook: playbooks/decommission.yml

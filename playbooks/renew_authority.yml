@@ -6,6 +6,7 @@
   strategy: linear
   vars:
     _nodecert_playbook: renew_authority
+    _nodecert_renews_authority: true
   tasks:
     # The actions check the variables themselves, which saves a task for every host.
     - name: Diagnose and plan
@@ -29,11 +30,12 @@
   strategy: linear
   vars:
     _nodecert_playbook: renew_authority
+    _nodecert_renews_authority: true
   tasks:
     - name: Renew
       ansible.builtin.import_role:
         name: nodecert.enrolment.reenrol
-        tasks_from: repair
+        tasks_from: renew
         rolespec_validate: false
 
 # A play of its own runs even if no host matched. Under --limit, localhost alone would be dropped.
@@ -43,6 +45,7 @@
   strategy: linear
   vars:
     _nodecert_playbook: renew_authority
+    _nodecert_renews_authority: true
   tasks:
     - name: Report
       ansible.builtin.import_role:

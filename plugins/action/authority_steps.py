@@ -7,8 +7,9 @@ from __future__ import annotations
 from typing import Any
 
 from ..plugin_utils._ansible.action import Action
-from ..plugin_utils._ansible.step_runner import StepRunner, task_result
+from ..plugin_utils._ansible.step_runner import StepRunner, module_call, task_result
 from ..plugin_utils._fleet.registry import AGENTS
+from ..plugin_utils._model.steps import Outcome
 
 
 class ActionModule(Action):
@@ -19,7 +20,9 @@ class ActionModule(Action):
         due = {}
         for host, runner in runners.items():
             steps = runner.next_steps(at_authority=True, dry_run=self.dry_run)
-            if steps:
+            if steps and steps[0].module:
+                runner.end(steps, Outcome.of(*self.try_module(*module_call(steps[0], runner.begin(steps)))))
+            elif steps:
                 due[host] = steps
         for name, agent in AGENTS.items():
             orders = {}

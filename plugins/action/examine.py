@@ -13,11 +13,16 @@ from ..plugin_utils._model.settings import PolicyError
 
 
 class ActionModule(Action):
-    argument_spec = {"after_repair": {"type": "bool", "default": False}}
+    argument_spec = {
+        "after_repair": {"type": "bool", "default": False},
+        "after_renewal": {"type": "bool", "default": False},
+    }
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         if arguments["after_repair"]:
             return self._examine_again()
+        if arguments["after_renewal"]:
+            return self._examine_after_renewal()
         try:
             probe = self.examine(self.variables())
         except PolicyError as error:
@@ -39,7 +44,22 @@ class ActionModule(Action):
         put_probe(self.state.probes, self.examine(self.state.probe_of(self.host).variables, is_proved=is_proved))
         progress.is_examined_again = True
         runner.save()
+        if self.renews_authority:
+            self.state.notes.put("renewed last", self.host)
         return {"changed": progress.has_changed_key}
+
+    def _examine_after_renewal(self) -> dict[str, Any]:
+        """An authority's own agent may talk to a server that was renewed after it."""
+        last = self.state.notes.get("renewed last")
+        if not last or self.host not in self.state.probes:
+            return {"skipped": True, "msg": "Nothing was done."}
+        probe = self.state.probe_of(self.host)
+        if probe.evidence and self.host != last:
+            put_probe(self.state.probes, self.examine(probe.variables))
+        if self.host not in self.state.progress:
+            return {}
+        progress = StepRunner(self.state, self.host).progress
+        return {"changed": bool(progress.done) and not progress.remaining}
 
     def _release(self, runner: StepRunner) -> None:
         begun = {each["agent"] for each in runner.progress.done if each["step"] == "quarantine"}

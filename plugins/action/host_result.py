@@ -20,4 +20,5 @@ class ActionModule(Action):
             return {"failed": True, "msg": " ".join(self.state.failures.get(self.host))}
         if self.host not in self.state.probes:
             raise AnsibleActionFail("The fleet was not judged. To apply the role under a condition, use include_role.")
-        return self.state.entries.get(self.host)
+        # A renewal of the authorities has no entry for a host that is none.
+        return self.state.entries.get(self.host) or {"skipped": True, "msg": "The host is no authority."}

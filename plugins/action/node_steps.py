@@ -18,11 +18,7 @@ class ActionModule(Action):
             return task_result([], diff=False)
         runner = StepRunner(self.state, self.host)
         while steps := runner.next_steps(at_authority=False, dry_run=self.dry_run):
-            result, problem = self.try_module(*module_call(steps[0], runner.begin(steps)))
-            if problem:
-                runner.end(steps, Outcome(problem=problem, is_unknown=True))
-            else:
-                runner.end(steps, Outcome(result.get("done", ()), result.get("problem"), result.get("hold")))
+            runner.end(steps, Outcome.of(*self.try_module(*module_call(steps[0], runner.begin(steps)))))
             if steps[-1].cures and steps[-1] in runner.taken:
                 self._require_cure(runner, steps[-1])
         return task_result([runner], diff=self._task.diff)

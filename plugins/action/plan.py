@@ -120,7 +120,9 @@ class ActionModule(Action):
                 self.state.progress.put(host, progress.dump())
 
         rounds = [_rounds(fleet, batch) for batch in (*first, *last)]
-        return {"hosts": hosts, "rounds": rounds, "pattern": pattern_of(hosts)}
+        # After a renewal, the authorities that had no step are examined again too.
+        involved = fleet.hosts if self.renews_authority and hosts else hosts
+        return {"hosts": hosts, "rounds": rounds, "pattern": pattern_of(involved)}
 
 
 def _rounds(fleet: Fleet, batch: list[str]) -> list[list[dict[str, Any]]]:
@@ -128,11 +130,12 @@ def _rounds(fleet: Fleet, batch: list[str]) -> list[list[dict[str, Any]]]:
     rounds: list[dict[str, list[str]]] = []
     for host in batch:
         diagnosis = fleet.hosts[host]
+        delegate = next((step.delegate for step in diagnosis.steps if step.delegate), diagnosis.policy.delegate)
         for number, is_at_authority in enumerate(rounds_of(diagnosis.steps)):
             if number == len(rounds):
                 rounds.append(defaultdict(list))
             if is_at_authority:
-                rounds[number][diagnosis.policy.delegate].append(host)
+                rounds[number][delegate].append(host)
     described = []
     for hosts_by_delegate in rounds:
         described.append([{"delegate": delegate, "hosts": hosts} for delegate, hosts in hosts_by_delegate.items()])

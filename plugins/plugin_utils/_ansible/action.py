@@ -5,7 +5,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -58,6 +58,7 @@ class Action(ActionBase):
         self.dry_run = bool(self._task.check_mode)
         # The plays of one of the collection's own playbooks share their state.
         self.playbook: str | None = plain(self.variable("_nodecert_playbook"))
+        self.renews_authority = bool(self.variable("_nodecert_renews_authority"))
         self.state = State(self.playbook or core_internals.identity_of(self._task.get_play()))
         self._facts: dict[str, Any] = {}
         dummy, arguments = self.validate_argument_spec(self.argument_spec)
@@ -97,8 +98,11 @@ class Action(ActionBase):
             approval = {"approved_plan": plain(self.variable("nodecert_approved_plan"))}
         else:
             approval = {"require_plan": False}
+        peers = {}
+        if self.renews_authority:
+            peers = {each.host: each.evidence for each in self.state.all_probes() if each.evidence}
         return Fleet(
-            (replace(each, variables={**each.variables, **approval}) for each in self.state.all_probes()),
+            (replace(each, variables={**each.variables, **approval}, peers=peers) for each in self.state.all_probes()),
             dict(self.state.answers.items()),
             self.state.all_progress(),
             lambda: other_policies(self.task_vars, self.state.probes),
@@ -142,15 +146,16 @@ class Action(ActionBase):
         forged = set_by_facts(self.task_vars)
         if forged:
             return Probe(self.host, address, variables, after=time.time(), forged=forged)
-        renews_authority = self.playbook == "renew_authority"
-        policy = replace(Policy.parse(self.host, variables, address), renews_authority=renews_authority)
+        policy = replace(Policy.parse(self.host, variables, address), renews_authority=self.renews_authority)
         arguments = {"agents": list(policy.agents) or None, "timeout": policy.timeout}
         for agent in AGENTS.values():
             arguments.update(agent.probe_arguments(policy))
 
-        def probe(ask_agent: str) -> Probe:
+        def probe(ask_agent: str, **narrowed: Any) -> Probe:
             before = time.time()
-            result, error = self.try_module("posix_examine", {**arguments, "ask_agent": ask_agent, **options})
+            result, error = self.try_module(
+                "posix_examine", {**arguments, "ask_agent": ask_agent, **options, **narrowed}
+            )
             unchecked = Probe(
                 self.host,
                 address,
@@ -161,11 +166,32 @@ class Action(ActionBase):
                 error=error,
                 connection=core_internals.name_of(self._connection),
                 is_proved=is_proved,
-                renews_authority=renews_authority,
+                renews_authority=self.renews_authority,
             )
             return validated(unchecked)
 
+        if self.renews_authority:
+            return self._examine_authority(probe)
         first = probe("never" if is_proved else "in_doubt")
         if "ask_agent" not in options and diagnose_host(first, {}).needs_agent:
             return probe("always")
         return first
+
+    def _examine_authority(self, probe: Callable[..., Probe]) -> Probe:
+        """Only a host whose files show an authority is examined in full, so the others never dial a server."""
+        glance = probe("never", gather=[])
+        if not glance.evidence:
+            return glance
+        additions = {}
+        for name, agent in AGENTS.items():
+            if name in glance.evidence and not core_internals.is_windows(self._connection):
+                addition = agent.authority_evidence(self.try_module, glance.policy, glance.evidence[name])
+                if addition is not None:
+                    additions[name] = addition
+        if not additions:
+            return replace(glance, evidence=None, is_left_alone=True)
+        full = probe("always", agents=list(additions))
+        if not full.evidence:
+            return full
+        completed = {name: {**full.evidence[name], **addition} for name, addition in additions.items()}
+        return validated(replace(full, evidence={**full.evidence, **completed}))

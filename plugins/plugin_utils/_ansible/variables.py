@@ -19,7 +19,7 @@ from .._model.settings import PREFIX, VARIABLES, Policy, PolicyError, refuse_mis
 from . import core_internals
 
 _FROM_ENVIRONMENT = ("puppet_ca_url", "puppet_ca_bundle", "puppet_ca_cert", "puppet_ca_key")
-_NAMES = frozenset(PREFIX + name for name in VARIABLES)
+_NAMES = frozenset(("_nodecert_renews_authority", *(PREFIX + name for name in VARIABLES)))
 _DELEGATE_PATHS = (*_FROM_ENVIRONMENT[1:], "puppet_previous_bundle", "kubeconfig", "kubelet_serving_bundle")
 
 

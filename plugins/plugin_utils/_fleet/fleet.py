@@ -51,6 +51,8 @@ def questions(probes: Iterable[Probe]) -> list[Question]:
     """Return one question for each authority that the delegates have to read."""
     by_id: dict[str, Question] = {}
     for probe in probes:
+        if probe.is_left_alone:
+            continue
         diagnosis = diagnose_host(probe, {})
         policy = diagnosis.policy
         for agent_diagnosis in diagnosis.agents:
@@ -94,7 +96,13 @@ class Fleet:
         self._past = past
         self._today = iso(now)[:10]
         self._retiring: set[str] = set()
-        self.hosts = {probe.host: self._diagnose(probe) for probe in probes}
+        self.hosts: dict[str, HostDiagnosis] = {}
+        self._left_alone: list[str] = []
+        for probe in probes:
+            if probe.is_left_alone:
+                self._left_alone.append(probe.host)
+            else:
+                self.hosts[probe.host] = self._diagnose(probe)
         self._add_duplicates()
         self._authority_faults = self._collect_authority_faults()
         self._hold_what_must_wait()
@@ -106,6 +114,8 @@ class Fleet:
         findings += self._suspect_references()
         for finding in self._findings_from_answers():
             findings.append((finding, 0))
+        if self._left_alone:
+            findings.append((rules.not_an_authority(self._left_alone), len(self._left_alone)))
         return findings
 
     def batches(self) -> tuple[list[list[str]], list[list[str]]]:
@@ -135,6 +145,9 @@ class Fleet:
             for agent in diagnosis.agents:
                 if agent.plan.mistake:
                     yield prefix + agent.plan.mistake
+        if self._left_alone and not self.hosts:
+            finding = rules.not_an_authority(self._left_alone)
+            yield f"{finding.message} {finding.advice}"
         unknown = self._unknown_forced_names(play_hosts)
         if unknown:
             yield f"nodecert_force_reenrol names {some(unknown)}, which no host of this run has as its name."

@@ -49,6 +49,9 @@ class Probe:
     # Whether `host` is no host, but a name that is to be retired.
     retires: bool = False
     renews_authority: bool = False
+    # Under renew_authority: whether the host is no authority, and by host the evidence of all that are.
+    is_left_alone: bool = False
+    peers: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
     def policy(self) -> Policy:
@@ -217,7 +220,9 @@ def _diagnose_agents(probe: Probe, answers: Answers) -> HostDiagnosis:
             involved.append(skewed)
     for agent in involved:
         diagnosis.steps += agent.plan.steps
-        diagnosis.holds += name_not_vouched(agent, policy)
+        # An authority that renews its own files claims no name at another.
+        if not policy.renews_authority or any(step.at_authority for step in agent.plan.steps):
+            diagnosis.holds += name_not_vouched(agent, policy)
         diagnosis.holds += change_not_asked(agent, policy)
         diagnosis.holds += agent.plan.holds
         if not policy.fix_clock:
@@ -275,6 +280,7 @@ def _evidence_by_agent(probe: Probe, answers: Answers) -> dict[str, AgentEvidenc
             controller_time=probe.after,
             controller_offset=_controller_offset(probe),
             is_proved=probe.is_proved,
+            peers={host: peer[name] for host, peer in probe.peers.items() if name in peer},
         )
     return by_agent
 

@@ -24,6 +24,12 @@ class Agent(Protocol):
     def step_arguments(self) -> dict[str, Any]:
         """Return this agent's options of the module node_steps."""
 
+    def authority_evidence(self, run: Run, policy: Policy, evidence: Mapping[str, Any]) -> Mapping[str, Any] | None:
+        """Return the fields that renew_authority adds to the evidence, or None if the host is no authority.
+
+        `evidence` is the probe's reading of the files alone. `run` runs a module on the host.
+        """
+
     def load(self, given: AgentEvidence, /) -> object:
         """Read the evidence into types, and raise if it does not have the agreed shape."""
 

@@ -58,3 +58,12 @@ def suspect_reference(offsets: Sequence[float], *, reference: str, limit: float)
         share = f"{len(alike)} of {len(offsets)}"
         message = f"{share} nodes are {span(abs(usual))} {direction} the {reference}'s clock."
         yield found("reference_clock_suspect", message, offset_seconds=round(usual, 1))
+
+
+def not_an_authority(hosts: Iterable[str]) -> Finding:
+    names = sorted(hosts)
+    message = (
+        f"Found no Puppet CA, compiler, PuppetDB or kubeadm control plane on {some(names)}, "
+        "so there is no authority to renew there."
+    )
+    return found("not_an_authority", message, count=len(names))

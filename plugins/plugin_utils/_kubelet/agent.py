@@ -11,7 +11,7 @@ from .._model.evidence import KeyFile
 from .._model.findings import Finding, found
 from .._model.pki import Certificate, iso
 from .._model.settings import Policy
-from .._model.steps import AgentDiagnosis, AgentEvidence
+from .._model.steps import AgentDiagnosis, AgentEvidence, Run
 from .._model.unlisted import unlisted_names
 from . import cluster_steps, rules
 from .cluster import Cluster
@@ -38,6 +38,11 @@ class Kubelet:
 
     def step_arguments(self) -> dict[str, Any]:
         return {}
+
+    def authority_evidence(self, run: Run, policy: Policy, evidence: Mapping[str, Any]) -> Mapping[str, Any] | None:
+        config = evidence["config"]
+        # A host whose files cannot be read may be one.
+        return {} if config.get("control_plane") or config["state"] == "unreadable" else None
 
     def load(self, given: AgentEvidence) -> KubeletNode | None:
         raw = given.evidence

@@ -298,6 +298,10 @@ _FINDINGS = (
          "More certificates are due than nodecert_max_reenrol "
          "allows, so a run renews those that end soonest.",
          "Run the repair playbook again, or raise nodecert_max_reenrol."),
+    Kind("not_an_authority", "info", "Hosts that are no authority were left alone",
+         "The renew_authority playbook judges and changes only a Puppet CA, its compilers "
+         "and PuppetDB, and kubeadm's control plane.",
+         "Run renew_authority on the hosts of the authority, and then the repair playbook on the agents."),
     Kind("stray_ssldir", "info", "There is a second SSL folder",
          "A run without root leaves a second key, and prints "
          "a key mismatch although the real identity is fine.",

@@ -40,8 +40,10 @@ class Step:
     message: str
     arguments: Mapping[str, Any]
     at_authority: bool = False
-    # The module that takes a step on the node, if it is not the agent's usual one.
+    # The module that takes the step, if it is not the agent's usual one.
     module: str | None = None
+    # The host that takes a step at the authority, if it is not nodecert_delegate.
+    delegate: str | None = None
     effects: Sequence[Effect] = ()
     # What goes into the record of changes, before the step and again after it. The step's result adds to that:
     # the new `certificate` as PEM, or for several changes `certificates` by name, and further `details`.
@@ -124,6 +126,13 @@ class Outcome:
     # Whether the module failed without saying how far it came.
     is_unknown: bool = False
 
+    @classmethod
+    def of(cls, result: Mapping[str, Any], problem: str | None) -> Outcome:
+        """Read what a Run returns for a module that takes one host's steps."""
+        if problem:
+            return cls(problem=problem, is_unknown=True)
+        return cls(result.get("done", ()), result.get("problem"), result.get("hold"))
+
 
 # A Run runs a module on the task's host. It returns the result, and the problem if it failed.
 Run = Callable[[str, Mapping[str, Any]], tuple[dict[str, Any], str | None]]
@@ -154,6 +163,8 @@ class AgentEvidence:
     controller_offset: Offset
     # Whether the agent has proved these very files, in the repair that has just ended.
     is_proved: bool = False
+    # Under renew_authority, by host, the evidence about this agent of all authorities of the run.
+    peers: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,9 @@ class Puppet:
     def step_arguments(self) -> dict[str, Any]:
         return {"script": ruby_script()}
 
+    def authority_evidence(self, run: Run, policy: Policy, evidence: Mapping[str, Any]) -> Mapping[str, Any] | None:
+        return {} if evidence.get("infrastructure") else None
+
     def load(self, given: AgentEvidence) -> PuppetNode | None:
         config = given.evidence["config"]
         if config["state"] != "ok":
@@ -110,7 +113,7 @@ class Puppet:
         return first.contradicts(second, "remote_delegate")
 
     def is_worth_listing(self, policy: Policy) -> bool:
-        return bool(policy.puppet_ca_cert or policy.remote_delegate)
+        return bool(policy.puppet_ca_cert or policy.remote_delegate) and not policy.renews_authority
 
     def lasting(self, answer: Mapping[str, Any]) -> dict[str, Any]:
         listing = ("certificates", "listing_problem")
