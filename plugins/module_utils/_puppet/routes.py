@@ -23,25 +23,28 @@ def server_routes(values: Values) -> list[dict[str, Any]]:
     """Empty when DNS chooses the server. The agent never falls back from server_list to server."""
     if values.text("use_srv_records") == "true":
         return []
-    return _listed(values) or [{"host": values.text("server"), "port": values.number(_port_setting(values))}]
+    return _listed(values) or [{"host": values.text("server"), "port": server_port(values)}]
 
 
 def ca_routes(values: Values) -> list[dict[str, Any]]:
-    if not values.entry("ca_server") and (values.text("use_srv_records") == "true" or values.words("server_list")):
-        return server_routes(values)
-    port = values.number("ca_port" if values.entry("ca_port") else _port_setting(values))
-    return [{"host": values.text("ca_server"), "port": port}]
+    """SRV records outrank ca_server, which outranks server_list."""
+    if values.text("use_srv_records") == "true":
+        return []
+    if values.words("server_list") and not values.entry("ca_server"):
+        return _listed(values)
+    number = values.number("ca_port") if values.entry("ca_port") else server_port(values)
+    return [{"host": values.text("ca_server"), "port": number}]
 
 
-def _port_setting(values: Values) -> str:
-    return "serverport" if values.entry("serverport") else "masterport"
+def server_port(values: Values) -> int:
+    return values.number("serverport" if values.entry("serverport") else "masterport")
 
 
 def _listed(values: Values) -> list[dict[str, Any]]:
     routes = []
     for word in values.words("server_list"):
-        host, dummy, port = word.partition(":")
-        number = values.number("server_list", port) if port else values.number(_port_setting(values))
+        host, dummy, own_port = word.partition(":")
+        number = values.number("server_list", own_port) if own_port else server_port(values)
         routes.append({"host": host, "port": number})
     return routes
 

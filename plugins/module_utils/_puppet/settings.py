@@ -7,7 +7,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._node.files import CONFIG_LIMIT, FileProblem, read_file
 from . import daemon, layouts, routes
@@ -37,6 +37,19 @@ _AS_WRITTEN = (
 _UNRECOGNISED = [Installation(layouts.ALL_IN_ONE, None), Installation(layouts.PUPPET_3, None)]
 
 
+class ServerSettings(NamedTuple):
+    """puppet.conf as a Puppet Server on this host reads it: [server], [master] and [main], but not [agent]."""
+
+    certname: str
+    hostcert: str
+    hostprivkey: str
+    cadir: str
+    signeddir: str
+    vardir: str
+    confdir: str
+    port: int
+
+
 class AgentConfig:
     """Only the evidence may leave the node, since the proxy and the command line can hold a password."""
 
@@ -49,8 +62,14 @@ class AgentConfig:
         # Where the agent may have left the summary of its last run, and the files that such a run vouches for.
         self.summary_files: list[str] = []
         self.inputs: list[str] = []
+        self.server_values: Values | None = None
         self._proxy = proxy
         self._exceptions = list(exceptions)
+
+    @property
+    def server(self) -> ServerSettings | None:
+        """None if a server could not read the file. Worked out on demand, since a default certname needs DNS."""
+        return self.server_values and _server_settings(self.server_values, self.evidence["settings"]["cadir"])
 
     def proxy(self, host: str, port: int) -> routes.Proxy | None:
         return None if routes.is_excepted(host, port, self._exceptions) else self._proxy
@@ -203,7 +222,8 @@ def _interpret(
     values = Values([command_line, sections.get("agent", {}), sections["main"]], layout)
     settings = _settings(values, version)
     server_sections = [command_line, sections.get("server", {}), sections.get("master", {}), sections["main"]]
-    settings["cadir"] = _cadir(Values(server_sections, layout), fallback=f"{settings['ssldir']}/ca")
+    of_server = Values(server_sections, layout)
+    settings["cadir"] = _cadir(of_server, fallback=f"{settings['ssldir']}/ca")
     if _is_closed(settings["hostprivkey"]):
         problem = f"{settings['hostprivkey']} may not be read by this login"
         return AgentConfig({**evidence, "state": "unreadable", "problem": problem})
@@ -214,6 +234,7 @@ def _interpret(
         stray_ssldirs=layouts.stray_ssldirs(settings["ssldir"], settings["confdir"] + "/ssl"),
     )
     config = AgentConfig(evidence, routes.configured_proxy(values), routes.proxy_exceptions(values))
+    config.server_values = of_server
     # Puppet 7 moved the summary from the state folder to the public one.
     config.summary_files = [values.text("lastrunfile"), values.text("publicdir") + "/last_run_summary.yaml"]
     return config
@@ -244,6 +265,22 @@ def _settings(values: Values, version: str | None) -> dict[str, Any]:
         "hostcert_renewal_interval": renewal_interval,
         "explicit": [name for name in ("certname", "key_type", "keylength", "named_curve") if values.entry(name)],
     }
+
+
+def _server_settings(values: Values, cadir: str) -> ServerSettings | None:
+    try:
+        return ServerSettings(
+            certname=values.text("certname"),
+            hostcert=values.text("hostcert"),
+            hostprivkey=values.text("hostprivkey"),
+            cadir=cadir,
+            signeddir=values.text("signeddir") if values.entry("signeddir") else f"{cadir}/signed",
+            vardir=values.text("vardir"),
+            confdir=values.text("confdir"),
+            port=routes.server_port(values),
+        )
+    except ConfigError:
+        return None
 
 
 def _cadir(server: Values, *, fallback: str) -> str:

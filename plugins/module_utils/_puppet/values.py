@@ -33,6 +33,7 @@ PATHS = {
     "passfile": "$privatedir/password",
     "csr_attributes": "$confdir/csr_attributes.yaml",
     "lastrunfile": "$statedir/last_run_summary.yaml",
+    "signeddir": "$cadir/signed",
     "logdir": "$vardir/log",
     "rundir": "$vardir/run",
 }

@@ -95,12 +95,11 @@ module NodeCert
       by_dns('_x-puppet._tcp') + (listed.empty? ? [route(self['server'], port)] : listed)
     end
 
+    # SRV records outrank ca_server, which outranks server_list.
     def ca_routes
-      named = [route(self['ca_server'], self['ca_port'])]
-      return named if set?('ca_server')
-
       own = by_dns('_x-puppet-ca._tcp')
-      (own.empty? ? by_dns('_x-puppet._tcp') : own) + (listed.empty? ? named : listed)
+      configured = set?('ca_server') || listed.empty? ? [route(self['ca_server'], self['ca_port'])] : listed
+      (own.empty? ? by_dns('_x-puppet._tcp') : own) + configured
     end
 
     def proxy(route)

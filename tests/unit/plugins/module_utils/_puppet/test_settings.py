@@ -155,9 +155,16 @@ def test_old_agent_ignores_settings_that_came_later(machine):
     assert (found["settings"]["key_type"], found["ca_routes"]) == ("rsa", [{"host": "s", "port": 8140}])
 
 
-def test_srv_records_leave_the_ca_unnamed_unless_it_is_set(machine):
+def test_srv_records_leave_the_ca_unnamed_even_if_it_is_set(machine):
     assert machine.read_text("use_srv_records = true\nserver = s")["ca_routes"] == []
-    assert machine.read_text("use_srv_records = true\nca_server = c")["ca_routes"] == [{"host": "c", "port": 8140}]
+    assert machine.read_text("use_srv_records = true\nca_server = c")["ca_routes"] == []
+
+
+def test_server_reads_its_own_section_and_not_the_agents(machine):
+    machine.write("x/puppet.conf", "[agent]\ncertname = a\nserverport = 1\n[server]\ncertname = s\ncadir = /srv/ca\n")
+    server = settings.read_config(str(machine.root / "x/puppet.conf"), {}).server
+    assert (server.certname, server.signeddir, server.port) == ("s", "/srv/ca/signed", 8140)
+    assert server.hostcert.endswith("/certs/s.pem")
 
 
 def test_cadir_comes_from_the_servers_section(machine):
