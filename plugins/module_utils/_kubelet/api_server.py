@@ -9,7 +9,7 @@ import json
 import re
 import ssl
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 from urllib.parse import quote, unquote, urlencode
 
@@ -17,7 +17,7 @@ from .._kubernetes.items import PAGE_SIZE, REQUESTS, all_pages, slim
 from .._node import x509
 from .._node.files import MIB, FileProblem
 from .._node.https import ConnectionProblem, Reply, Session, tls_context
-from .documents import section
+from .documents import section, text
 from .exec_plugin import run_plugin
 from .kubeconfig import Kubeconfig
 from .memory_files import in_memory
@@ -29,6 +29,7 @@ _REVIEW = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 _ACCESS_REVIEW = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 _USUAL_LEASE_SECONDS = 40
+_MACHINE_IDS = {"bootID": "/proc/sys/kernel/random/boot_id", "machineID": "/etc/machine-id"}
 _PAGE_LIMIT = 16 * MIB
 # Like Go, trust an intermediate CA without its root. Python names this flag only from 3.10.
 _PARTIAL_CHAIN = 0x80000
@@ -105,7 +106,11 @@ class Login:
             if condition.get("type") == "Ready":
                 heartbeats.append(condition.get("lastHeartbeatTime"))
         duration = lease_spec.get("leaseDurationSeconds")
+        machine = section(status, "nodeInfo")
         return {
+            "name": name,
+            "version": text(machine, "kubeletVersion"),
+            "is_other_machine": _is_other_machine(machine),
             "status": node.status,
             "addresses": [str(entry.get("address")) for entry in _entries(status, "addresses")],
             "silent": _seconds_since(heartbeats, lease),
@@ -137,6 +142,16 @@ class Login:
 
     def _send(self, method: str, path: str, body: bytes = b"") -> Reply:
         return self._session.request(method, self._prefix + path, self._headers, body, limit=_PAGE_LIMIT)
+
+
+def _is_other_machine(node_info: dict[str, Any]) -> bool:
+    """A clone may have its original's machine id, and a container has its host's boot id."""
+    for field, path in _MACHINE_IDS.items():
+        with suppress(OSError), open(path, encoding="ascii", errors="replace") as stream:
+            own, reported = stream.read(100).strip(), text(node_info, field)
+            if own and reported and own != reported:
+                return True
+    return False
 
 
 def _json_object(reply: Reply) -> dict[str, Any]:
@@ -179,8 +194,8 @@ def _seconds_since(heartbeats: list[Any], reply: Reply) -> float | None:
     return min(ages, default=None)
 
 
-def _parse_time(text: object) -> float | None:
-    match = re.fullmatch(r"(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)(\.\d+)?Z", str(text))
+def _parse_time(stamp: object) -> float | None:
+    match = re.fullmatch(r"(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)(\.\d+)?Z", str(stamp))
     if not match:
         return None
     *fields, fraction = match.groups()

@@ -8,9 +8,11 @@ import os
 from typing import Any, Mapping
 
 from .._node.files import FileProblem
-from .documents import read_document
+from .documents import read_document, section
 
 _SWITCHES = ("rotateCertificates", "serverTLSBootstrap")
+# Go's YAML reads these as booleans too.
+_SHORT_BOOLEANS = ("y", "Y", "n", "N")
 
 
 def read_configuration(path: str | None, drop_in_folder: str | None) -> dict[str, Any]:
@@ -23,8 +25,24 @@ def read_configuration(path: str | None, drop_in_folder: str | None) -> dict[str
         document = read_document(file)
         if document.get("kind") != "KubeletConfiguration":
             raise FileProblem("invalid", f"{file} is not of the kind KubeletConfiguration")
+        for switch in _SWITCHES:
+            if not isinstance(document.get(switch), (bool, type(None))) and document[switch] not in _SHORT_BOOLEANS:
+                raise FileProblem("invalid", f"{switch} in {file} must be true or false, without quotes")
         config = _merged(config, document)
     return config
+
+
+def is_true(flag_value: str) -> bool:
+    return flag_value.strip().lower() in ("1", "t", "true")
+
+
+def feature_gates(config: Mapping[str, Any], flag_value: str) -> dict[str, bool]:
+    """Return the gates that are set. The flag outranks the file, gate by gate."""
+    gates = {name: value is True for name, value in section(config, "featureGates").items()}
+    for assignment in filter(None, flag_value.split(",")):
+        name, dummy, value = assignment.partition("=")
+        gates[name.strip()] = is_true(value)
+    return gates
 
 
 def misspelt_switches(config: Mapping[str, Any]) -> list[str]:

@@ -30,8 +30,13 @@ _VALUES = (
     "client-ca-file",
     "tls-cert-file",
     "tls-private-key-file",
+    "address",
+    "port",
+    "cloud-provider",
+    "feature-gates",
 )
-_SWITCHES = ("rotate-certificates", "rotate-server-certificates")
+_SWITCHES = ("rotate-certificates", "rotate-server-certificates", "anonymous-auth")
+_PATH_ENDINGS = ("config", "-dir", "-file")
 
 
 class Flags(NamedTuple):
@@ -58,25 +63,36 @@ def flags_in_container(kubeconfig: str) -> Flags:
     """
     for folder, values in _running_kubelets():
         if _is_same_file(f"{folder}/root{values['kubeconfig']}", kubeconfig):
-            kept = {name: values[name] for name in ("hostname-override", *_SWITCHES) if name in values}
+            kept = {name: value for name, value in values.items() if not name.endswith(_PATH_ENDINGS)}
             return Flags(kept, "process", _environment_of(folder), folder)
     return Flags({}, None, {})
 
 
 def parse_flags(words: Sequence[str]) -> dict[str, str]:
-    values = {}
+    values: dict[str, str] = {}
     for word, following in zip(words, [*words[1:], ""]):
         name, equals, value = word[2:].partition("=")
         name = name.replace("_", "-")
         if not word.startswith("--") or name not in _VALUES + _SWITCHES:
             continue
-        if equals:
-            values[name] = value
-        elif name in _SWITCHES:
-            values[name] = "true"
-        else:
-            values[name] = following
+        if not equals:
+            value = "true" if name in _SWITCHES else following
+        if name == "feature-gates" and name in values:
+            value = f"{values[name]},{value}"  # This flag adds to an earlier one.
+        values[name] = value
     return values
+
+
+def _with_absolute_paths(values: dict[str, str], working_folder: str) -> dict[str, str]:
+    paths = {name: value for name, value in values.items() if value and name.endswith(_PATH_ENDINGS)}
+    return {**values, **{name: os.path.join(working_folder, path) for name, path in paths.items()}}
+
+
+def _working_folder(process: str) -> str:
+    try:
+        return os.readlink(f"{process}/cwd")
+    except OSError:
+        return "/"
 
 
 def _running_kubelets() -> Iterator[tuple[str, dict[str, str]]]:
@@ -88,7 +104,7 @@ def _running_kubelets() -> Iterator[tuple[str, dict[str, str]]]:
             with open(f"{folder}/cmdline", "rb") as command:
                 values = parse_flags(os.fsdecode(command.read()).split("\0"))
             if "kubeconfig" in values:
-                yield folder, values
+                yield folder, _with_absolute_paths(values, _working_folder(folder))
 
 
 def _of_processes() -> Iterator[Flags]:
@@ -167,8 +183,10 @@ def _of_unit() -> Flags:
     texts = [_text(unit)]
     for name in sorted(drop_ins):
         texts.append(_text(drop_ins[name]))
-    command, environment = read_unit("\n".join(texts))
-    return Flags(parse_flags(command), unit, environment)
+    text = "\n".join(texts)
+    command, environment = read_unit(text)
+    working_folder = dict(_assignments(text)).get("WorkingDirectory", "").lstrip("-") or "/"
+    return Flags(_with_absolute_paths(parse_flags(command), working_folder), unit, environment)
 
 
 def read_unit(text: str) -> tuple[list[str], dict[str, str]]:

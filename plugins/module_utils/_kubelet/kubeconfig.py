@@ -40,6 +40,17 @@ class Kubeconfig:
         self.server_name = text(self.cluster, "tls-server-name") or self.server.hostname
         self.verifies = self.cluster.get("insecure-skip-tls-verify") is not True
         self.proxy = self._url("proxy-url") if self.cluster.get("proxy-url") else None
+        self._require_consistent()
+
+    def _require_consistent(self) -> None:
+        """Go reads these, and then refuses to use them."""
+        for field in ("certificate-authority", *_CREDENTIALS):
+            entry = self._section_with(field)
+            if text(entry, field) and text(entry, f"{field}-data"):
+                raise FileProblem("invalid", f"{self.path} has both {field} and {field}-data, and may have only one")
+        if self.has("certificate-authority") and not self.verifies:
+            message = f"{self.path} has both certificate-authority and insecure-skip-tls-verify, and may have only one"
+            raise FileProblem("invalid", message)
 
     @classmethod
     def read(cls, path: str) -> Kubeconfig:

@@ -9,11 +9,14 @@ import os
 from typing import Any, Mapping, NamedTuple
 
 from .._node.files import FileProblem
-from .configuration import misspelt_switches, read_configuration
+from .configuration import feature_gates, is_true, misspelt_switches, read_configuration
 from .documents import read_document, section, text
 from .flags import UNIT_FOLDERS, Flags, flags_in_container, read_flags
 
 DEFAULT_CERT_DIR = "/var/lib/kubelet/pki"
+_DEFAULT_PORT = 10250
+# Up to Kubernetes 1.26, the kubelet asks these clouds for its node's name.
+_NAMING_CLOUDS = ("aws", "openstack")
 _OPTIONS = {
     "kubeconfig": "kubelet_kubeconfig",
     "bootstrap-kubeconfig": "kubelet_bootstrap_kubeconfig",
@@ -80,7 +83,15 @@ class Setup(NamedTuple):
     bootstrap: str | None
     cert_dir: str
     hostname_override: str | None
+    # Whether k3s, RKE2 or a cloud gives the node its name, which then only its certificate shows.
+    is_named_from_outside: bool
+    # The kubelet listens on this address and port.
+    listens: tuple[str, str]
     client_ca: str | None
+    # Whether it has neither a client CA nor anonymous access, so that the API server cannot call it.
+    refuses_clients: bool
+    # Whether the gate AllowDNSOnlyNodeCSR is on.
+    asks_without_ip: bool
     rotates_client: bool
     requests_serving: bool
     serving_files: tuple[str, str] | None
@@ -102,6 +113,11 @@ class Setup(NamedTuple):
         """Return how the paths of a kind's pairs begin. A date and .pem follow."""
         name = "kubelet-server-" if kind == "serving" else "kubelet-client-"
         return os.path.join(self.cert_dir, name)
+
+    @property
+    def self_signed_files(self) -> tuple[str, str]:
+        """Without serverTLSBootstrap or tlsCertFile, the kubelet makes this pair where both files are missing."""
+        return os.path.join(self.cert_dir, "kubelet.crt"), os.path.join(self.cert_dir, "kubelet.key")
 
     def locate(self, path: str) -> str:
         """Return where this host has the certificate file that the kubelet knows as `path`.
@@ -210,7 +226,7 @@ def _setup(distribution: str | None, found: Flags) -> Setup:
 
     def is_on(flag: str, key: str, role: str) -> bool:
         if flag in flags:
-            return flags[flag].lower() in ("1", "t", "true")
+            return is_true(flags[flag])
         if config:
             return config.get(key) is True
         # Without a configuration, the link that the setting would leave is the only sign of it.
@@ -218,7 +234,19 @@ def _setup(distribution: str | None, found: Flags) -> Setup:
 
     serving_cert = path_of("tls-cert-file", config, "tlsCertFile")
     serving_key = path_of("tls-private-key-file", config, "tlsPrivateKeyFile")
-    x509_settings = section(config, "authentication", "x509")
+    client_ca = path_of("client-ca-file", section(config, "authentication", "x509"), "clientCAFile")
+    # Anonymous access is on by default only for a kubelet without a configuration file.
+    allows_anonymous = section(config, "authentication", "anonymous").get("enabled", not config) is True
+    if "anonymous-auth" in flags:
+        allows_anonymous = is_true(flags["anonymous-auth"])
+    gates = feature_gates(config, flags.get("feature-gates", ""))
+    requests_serving = is_on("rotate-server-certificates", "serverTLSBootstrap", "server")
+    if bool(serving_cert) != bool(serving_key):
+        problem = FileProblem("invalid", "The kubelet needs both tlsCertFile and tlsPrivateKeyFile, and has only one")
+    elif requests_serving and gates.get("RotateKubeletServerCertificate") is False:
+        message = "serverTLSBootstrap needs the feature gate RotateKubeletServerCertificate, which is turned off"
+        problem = FileProblem("invalid", message)
+    address = flags.get("address") or text(config, "address") or "0.0.0.0"
     manifests = glob.escape(text(config, "staticPodPath") or "/etc/kubernetes/manifests")
     return Setup(
         distribution=distribution,
@@ -227,9 +255,13 @@ def _setup(distribution: str | None, found: Flags) -> Setup:
         bootstrap=flags.get("bootstrap-kubeconfig") or None,
         cert_dir=cert_dir,
         hostname_override=flags.get("hostname-override", "").strip().lower() or None,
-        client_ca=path_of("client-ca-file", x509_settings, "clientCAFile"),
+        is_named_from_outside=distribution in ("k3s", "rke2") or flags.get("cloud-provider") in _NAMING_CLOUDS,
+        listens=(address, str(flags.get("port") or config.get("port") or _DEFAULT_PORT)),
+        client_ca=client_ca,
+        refuses_clients=not client_ca and not allows_anonymous,
+        asks_without_ip=gates.get("AllowDNSOnlyNodeCSR", False),
         rotates_client=is_on("rotate-certificates", "rotateCertificates", "client"),
-        requests_serving=is_on("rotate-server-certificates", "serverTLSBootstrap", "server"),
+        requests_serving=requests_serving,
         serving_files=(serving_cert, serving_key) if serving_cert and serving_key else None,
         control_plane=bool(glob.glob(os.path.join(manifests, "kube-apiserver*"))),
         has_static_pods=bool(glob.glob(os.path.join(manifests, "*"))),

@@ -5,14 +5,13 @@
 from __future__ import annotations
 
 import os
-import re
 import time
 from contextlib import suppress
 from typing import Any, Callable, Mapping, Sequence
 
-from .._node import programs
 from .._node.folders import RepairError
 from .._node.https import ConnectionProblem
+from . import log
 from .flags import unit_path
 from .layouts import Setup
 
@@ -25,12 +24,6 @@ _RESTART_SECONDS = 15
 # That process must report within this time. It may first have to start the API server's pod.
 _COMEBACK_SECONDS = 180
 _POLL_SECONDS = 0.5
-_LOG_FILE = "/var/log/kubelet.log"
-_LOG_BYTES = 200_000
-_ERROR = re.compile(r"^(?:[EF]\d{4} [^\]]*\] |Error: |panic: )(.*)", re.MULTILINE)
-_ABOUT_THE_SERVER = re.compile(r"Unauthorized|[Ff]orbidden|x509:|tls:|proxyconnect|dial tcp|getting credentials")
-# This matches a bootstrap token, the login in a URL, and anything as long as a key.
-_SECRET = re.compile(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|(?<=://)[^/@\s]+(?=@)|[A-Za-z0-9+=_]{48,}")
 
 
 def uptime() -> float:
@@ -59,18 +52,20 @@ def examine(setup: Setup, status: Mapping[str, Any] | None = None) -> dict[str, 
     else:
         state = "unseen"  # The kubelet may be part of another process, as in k3s.
     reports = status is not None and _reports(status, started)
-    last_error = last_refusal = None
+    errors = []
     if state == "stopped" or not reports:
-        for error in _errors():
-            last_error = error
-            if _ABOUT_THE_SERVER.search(error):
-                last_refusal = error
+        errors = log.read_errors(setup.process if state == "running" else None)
     return {
         "state": state,
         "reports": reports,
-        "last_error": last_error,
-        "last_refusal": last_refusal,
+        "last_error": errors[-1] if errors else None,
+        "last_refusal": log.last_refusal(errors),
     }
+
+
+def is_heard(setup: Setup, status: Mapping[str, Any]) -> bool:
+    """Whether this machine's kubelet reports as that Node."""
+    return not status["is_other_machine"] and _reports(status, _started(setup))
 
 
 def settled_status(setup: Setup, node_status: Callable[[], dict[str, Any]]) -> dict[str, Any]:
@@ -114,7 +109,7 @@ def await_comeback(
                 problem = f"cannot reach its API server ({error})"
         if uptime() > deadline:
             message = f"The kubelet {problem}."
-            errors = _errors()
+            errors = log.read_errors(None)
             if errors:
                 message += f" Its last error: {errors[-1]}"
             raise RepairError(message)
@@ -128,20 +123,5 @@ def _has_unit(setup: Setup) -> bool:
 def _reports(status: Mapping[str, Any], started: float | None) -> bool:
     """Whether the cluster has heard from the kubelet within its Lease, and since it started."""
     longest = min(status["lease_seconds"], uptime() - (started or 0))
-    return status["silent"] is not None and status["silent"] <= longest
-
-
-def _errors() -> list[str]:
-    journal = programs.run(
-        "journalctl",
-        "--unit=kubelet",
-        "--lines=500",
-        "--output=cat",
-        "--no-pager",
-    )
-    errors = _ERROR.findall(journal.text)
-    if not errors and os.path.isfile(_LOG_FILE):
-        with suppress(OSError), open(_LOG_FILE, "rb") as log:
-            log.seek(max(os.path.getsize(_LOG_FILE) - _LOG_BYTES, 0))
-            errors = _ERROR.findall(log.read(_LOG_BYTES).decode(errors="replace"))
-    return [_SECRET.sub("********", error)[:500] for error in errors]
+    # A kubelet whose Node was deleted may go on renewing its Lease.
+    return status["status"] != 404 and status["silent"] is not None and status["silent"] <= longest

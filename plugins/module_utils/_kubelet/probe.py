@@ -5,17 +5,16 @@
 from __future__ import annotations
 
 import glob
-import ipaddress
 import os
 import socket
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from typing import Any, Mapping
 
 from .._kubernetes.items import NODE_PREFIX, mentions
 from .._node import handshake, journal, material
-from .._node.files import FileProblem
-from .._node.https import ConnectionProblem
-from . import liveness, pairs
+from .._node.files import FileProblem, list_folder
+from .._node.https import ConnectionProblem, tls_context
+from . import liveness, pairs, serving
 from .api_server import UNUSABLE, Login, session_to
 from .arguments import JOURNAL_NAME
 from .exec_plugin import PluginError
@@ -44,6 +43,8 @@ def gather(params: Mapping[str, Any], *, authority: bool, timeout: float) -> dic
     if setup.bootstrap:
         bootstrap, bootstrap_file = _read_kubeconfig(setup.bootstrap, setup)
     problem = setup.problem or _kubeconfig_problem(kubeconfig_file) or _folder_problem(setup.cert_dir)
+    if kubeconfig and authority and not problem:
+        problem = _scheme_problem(kubeconfig, timeout)
     config = _config(setup, problem)
     if problem:
         return {"config": config}
@@ -55,37 +56,48 @@ def gather(params: Mapping[str, Any], *, authority: bool, timeout: float) -> dic
         "bootstrap": bootstrap_file,
         **_files(setup, kubeconfig, route),
         "process": liveness.examine(setup),
-        "is_server_local": bool(route and _is_own_address(route.server.hostname or "")),
+        "is_server_local": bool(route and serving.is_own_address(route.server.hostname or "")),
         "was_asked": authority,
         **dict.fromkeys(_FROM_THE_SERVER),
     }
-    if not authority or not route:
-        return evidence
-    if route.server.scheme != "https":
-        return evidence
-
-    credential = pairs.client_credential(setup, kubeconfig)
-    try:
-        evidence["handshake"], evidence["answer"] = _handshake(route, credential, timeout)
-    except ConnectionProblem as error:
-        evidence["login_problem"] = {"is_kubelets": False, "text": str(error)}
-    if not evidence["answer"]:
-        return evidence
-    is_accepted = evidence["handshake"]["client_certificate"] == "accepted"
-    if kubeconfig and (is_accepted or kubeconfig.login in ("token", "exec")):
-        name = setup.hostname_override or config["hostname"]
-        evidence.update(_read_node(setup, kubeconfig, credential, name, timeout))
-    elif bootstrap:
-        evidence["bootstrap_answer"] = _try_bootstrap(bootstrap, timeout)
-    if params["kubelet_list_requests"]:
-        names = [params["kubelet_name"], setup.hostname_override, config["hostname"]]
+    if authority and route and route.server.scheme == "https":
+        evidence.update(_ask_server(setup, route, kubeconfig, bootstrap, timeout))
+    if evidence["answer"] and params["kubelet_list_requests"]:
+        names = [params["kubelet_name"], setup.hostname_override, _hostname(), (evidence["node"] or {}).get("name")]
         logins = []
         if kubeconfig:
-            logins.append((kubeconfig, credential))
+            logins.append((kubeconfig, pairs.client_credential(setup, kubeconfig)))
         if bootstrap:
             logins.append((bootstrap, bootstrap.credential()))
         evidence["requests"] = _list_requests(logins, [name for name in names if name], timeout)
+    # This comes last, since a kubelet that has just started may only now have made or collected its pair.
+    return {**evidence, **_serving(setup, timeout)}
+
+
+def _ask_server(
+    setup: Setup,
+    route: Kubeconfig,
+    kubeconfig: Kubeconfig | None,
+    bootstrap: Kubeconfig | None,
+    timeout: float,
+) -> dict[str, Any]:
+    credential = pairs.client_credential(setup, kubeconfig)
+    try:
+        greeting, answer = _handshake(route, credential, timeout)
+    except ConnectionProblem as error:
+        return {"login_problem": {"is_kubelets": False, "text": str(error)}}
+    evidence: dict[str, Any] = {"handshake": greeting, "answer": answer}
+    if not answer:
+        return evidence
+    if kubeconfig and (greeting["client_certificate"] == "accepted" or kubeconfig.login in ("token", "exec")):
+        evidence.update(_read_node(setup, kubeconfig, credential, timeout))
+    elif bootstrap:
+        evidence["bootstrap_answer"] = _try_bootstrap(bootstrap, timeout)
     return evidence
+
+
+def _hostname() -> str:
+    return socket.gethostname().strip().lower()
 
 
 def _config(setup: Setup, problem: FileProblem | None) -> dict[str, Any]:
@@ -94,8 +106,11 @@ def _config(setup: Setup, problem: FileProblem | None) -> dict[str, Any]:
         "problem": str(problem) if problem else None,
         "distribution": setup.distribution,
         "source": setup.source,
-        "hostname": socket.gethostname().strip().lower(),
+        "hostname": _hostname(),
         "hostname_override": setup.hostname_override,
+        "is_named_from_outside": setup.is_named_from_outside,
+        "refuses_clients": setup.refuses_clients,
+        "asks_without_ip": setup.asks_without_ip,
         "rotates_client": setup.rotates_client,
         "requests_serving": setup.requests_serving,
         "control_plane": setup.control_plane,
@@ -111,22 +126,51 @@ def _files(setup: Setup, kubeconfig: Kubeconfig | None, route: Kubeconfig | None
         "bundle": pairs.bundle(route) if route else None,
         "client_ca": None,
         "client_ca_nearby": [],
+        "client_ca_is_shared": False,
         "own_client": None,
         "client": pairs.store(setup, "client"),
-        "own_serving": None,
-        "serving": pairs.store(setup, "serving"),
+        "cannot_write": _cannot_write(setup.cert_dir),
         "quarantine": journal.examine(journal.root_beside(setup.cert_dir), JOURNAL_NAME),
-        "self_signed": material.certificate_file(os.path.join(setup.cert_dir, "kubelet.crt")),
         "control_plane": _control_plane_certificates(setup),
     }
     if setup.client_ca:
         files["client_ca"] = material.certificate_file(setup.client_ca)
         files["client_ca_nearby"] = _same_name_nearby(setup.client_ca)
+        files["client_ca_is_shared"] = _belongs_to_control_plane(setup.client_ca)
     if kubeconfig and _has_own_pair(kubeconfig, setup):
         files["own_client"] = pairs.own_pair(kubeconfig)
-    if setup.serving_files:
-        files["own_serving"] = pairs.pair_files(*setup.serving_files)
     return files
+
+
+def _serving(setup: Setup, timeout: float) -> dict[str, Any]:
+    return {
+        "served": serving.served_certificates(setup, timeout),
+        "serving": pairs.store(setup, "serving"),
+        "own_serving": pairs.pair_files(*setup.serving_files) if setup.serving_files else None,
+        "self_signed": pairs.pair_files(*setup.self_signed_files),
+    }
+
+
+def _belongs_to_control_plane(ca_file: str) -> bool:
+    """Whether the CA's key or an API server's files lie beside it, as kubeadm and cfssl name them."""
+    stem = os.path.splitext(os.path.realpath(ca_file))[0]
+    has_key = any(os.path.lexists(stem + ending) for ending in (".key", "-key.pem"))
+    return has_key or any("apiserver" in name for name in list_folder(os.path.dirname(stem)))
+
+
+def _cannot_write(folder: str) -> str | None:
+    """Say why the kubelet could not store its next certificate."""
+    try:
+        space = os.statvfs(folder)
+    except OSError:
+        return None
+    if space.f_flag & os.ST_RDONLY:
+        return "is on a read-only file system"
+    if (space.f_blocks and not space.f_bfree) or (space.f_files and not space.f_ffree):
+        return "is on a full file system"
+    if os.geteuid() == 0 and not os.access(folder, os.W_OK):
+        return "cannot be written, even by root"
+    return None
 
 
 def _has_own_pair(kubeconfig: Kubeconfig, setup: Setup) -> bool:
@@ -152,16 +196,13 @@ def _read_node(
     setup: Setup,
     kubeconfig: Kubeconfig,
     credential: bytes | None,
-    name: str,
     timeout: float,
 ) -> dict[str, Any]:
     """Log in as the kubelet does, and read its Node and Lease."""
     try:
         login = Login.verified(kubeconfig, credential, timeout)
         user = login.identity()["user"] or ""
-        if user.startswith(NODE_PREFIX):
-            name = user[len(NODE_PREFIX) :]
-        status = liveness.settled_status(setup, lambda: login.node_status(name))
+        status = _own_status(setup, login, user)
     except UNUSABLE as problem:
         # Only the collection's own messages are sure to quote no secret.
         text = "its login cannot be loaded"
@@ -169,6 +210,21 @@ def _read_node(
             text = str(problem)
         return {"login_problem": {"is_kubelets": isinstance(problem, PluginError), "text": text}}
     return {"node": {**status, "user": user}, "process": liveness.examine(setup, status)}
+
+
+def _own_status(setup: Setup, login: Login, user: str) -> dict[str, Any]:
+    """Return the status of the Node that the kubelet is, or would be by its login."""
+    configured = setup.hostname_override or _hostname()
+    certified = user[len(NODE_PREFIX) :] if user.startswith(NODE_PREFIX) else configured
+    if certified == configured or liveness.is_heard(setup, login.node_status(configured)):
+        return liveness.settled_status(setup, lambda: login.node_status(configured))
+
+    def status_under_certified_name() -> dict[str, Any]:
+        status = login.node_status(certified)
+        # A clone logs in as its original, whose heartbeats are not its own.
+        return {**status, "silent": None} if status["is_other_machine"] else status
+
+    return liveness.settled_status(setup, status_under_certified_name)
 
 
 def _try_bootstrap(bootstrap: Kubeconfig, timeout: float) -> dict[str, Any] | None:
@@ -185,18 +241,6 @@ def _same_name_nearby(path: str) -> list[str]:
         return []
     above = glob.escape(os.path.dirname(os.path.dirname(path)))
     return sorted(glob.glob(os.path.join(above, "*", glob.escape(os.path.basename(path)))))[:3]
-
-
-def _is_own_address(host: str) -> bool:
-    """Only this machine's addresses can be bound. Resolving a name could take too long."""
-    try:
-        address = ipaddress.ip_address(host)
-        family = socket.AF_INET6 if address.version == 6 else socket.AF_INET
-        with socket.socket(family) as bound:
-            bound.bind((host, 0))
-    except (OSError, ValueError):
-        return host in ("localhost", socket.gethostname())
-    return True
 
 
 def _read_kubeconfig(path: str, setup: Setup) -> tuple[Kubeconfig | None, dict[str, Any]]:
@@ -220,6 +264,19 @@ def _kubeconfig_problem(file: dict[str, Any]) -> FileProblem | None:
     if file["state"] in ("present", "missing"):
         return None
     return FileProblem(file["state"], file["problem"])
+
+
+def _scheme_problem(kubeconfig: Kubeconfig, timeout: float) -> FileProblem | None:
+    if kubeconfig.server.scheme != "http" or not kubeconfig.server.port:
+        return None
+    try:
+        with closing(session_to(kubeconfig, tls_context(), timeout)) as session:
+            session.open()
+    except ConnectionProblem:
+        return None
+    return FileProblem(
+        "invalid", f"The server in {kubeconfig.path} begins with http://, but {session.address} speaks TLS"
+    )
 
 
 def _folder_problem(folder: str) -> FileProblem | None:

@@ -83,6 +83,8 @@ class Repair:
                 changes[link] = _link_to(path)
         if params["discard_serving"]:
             changes[setup.link("serving")] = None
+        if params["discard_self_signed"]:
+            changes.update(dict.fromkeys(setup.self_signed_files))
         if self._rewrites_kubeconfig:
             kubeconfig = self._wanted_kubeconfig().dump()
             changes[os.path.realpath(setup.kubeconfig)] = Content(kubeconfig, 0o600)

@@ -8,16 +8,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from .._model.evidence import KeyFile
-from .._model.findings import Finding, found
+from .._model.findings import Finding, found, with_ignores
 from .._model.pki import Certificate, iso
 from .._model.settings import Policy
 from .._model.steps import AgentDiagnosis, AgentEvidence, Run
 from .._model.unlisted import unlisted_names
 from . import cluster_steps, rules
+from .arguments import agent_arguments, cluster_arguments
+from .case import Case
 from .cluster import Cluster
 from .clusters import are_apart
 from .evidence import KubeletNode
-from .plan import agent_arguments, cluster_arguments, plan_repair
+from .goals.registry import plan_repair
 from .request_rules import latest
 from .verdicts import JudgedRequest, judge_node
 from .vouching import has_prefix, inventory_claims
@@ -62,7 +64,8 @@ class Kubelet:
         if node.records:
             judged = judge_node(node.records, node.name, node.known)
         findings = rules.diagnose(node, judged, node.offset or given.controller_offset)
-        cluster_problem = (given.answer or {}).get("problem")
+        marked = with_ignores(findings, policy.ignore, iso(given.controller_time)[:10])
+        case = Case(node, marked, judged, (given.answer or {}).get("problem"))
         return AgentDiagnosis(
             "kubelet",
             findings,
@@ -71,7 +74,7 @@ class Kubelet:
             offset=node.offset,
             now=node.now,
             windows=node.windows,
-            plan=plan_repair(node, findings, judged, policy, cluster_problem),
+            plan=plan_repair(case),
             works=node.works,
             lease_holder=node.quarantine["holder"],
             question={"needs_inventory": has_prefix(policy.addresses_of(node.name))},

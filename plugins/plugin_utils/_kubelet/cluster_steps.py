@@ -42,7 +42,7 @@ _POLL_SECONDS = 1
 
 @dataclass(frozen=True)
 class NodeArguments:
-    """One node's own arguments of a step, as plan.py sets them."""
+    """One node's own arguments of a step, as steps.py sets them."""
 
     node: str
     # These two come from the node, so they may hold anything.

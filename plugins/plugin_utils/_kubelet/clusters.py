@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from .._model.settings import Policy
-from .plan import cluster_arguments
+from .arguments import cluster_arguments
 from .vouching import Known, has_prefix, inventory_addresses, inventory_claims
 
 

@@ -5,100 +5,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from ...module_utils._kubernetes.items import NODE_PREFIX
 from .._model.certificate_rules import ends_soon
-from .._model.evidence import CertificateFile, File, Handshake, KeyFile, Offset, Window, delegates_time
-from .._model.pki import Certificate, is_ip_address
+from .._model.evidence import CertificateFile, File, Handshake, Offset, Window, delegates_time
+from .._model.pki import Certificate, is_ip_address, load_certificates
 from .._model.settings import Policy
 from .cluster import Cluster, Records, chain_of
+from .pairs import Pair, Store, may_be_used_for
+from .status import NodeObject, Process, StagedGoal, node_name
 from .vouching import BACKDATING, Known, inventory_addresses
 
 KINDS = ("client", "serving")
-
-
-@dataclass(frozen=True)
-class Pair:
-    cert_file: CertificateFile
-    key: KeyFile
-
-    @classmethod
-    def load(cls, raw: Mapping[str, Any]) -> Pair:
-        return cls(CertificateFile.load(raw["cert"]), KeyFile.load(raw["key"]))
-
-    @property
-    def cert(self) -> Certificate | None:
-        return self.cert_file.first
-
-    @property
-    def exists(self) -> bool:
-        return {self.cert_file.state, self.key.state} != {"missing"}
-
-
-@dataclass(frozen=True)
-class Store:
-    """A kubelet-*-current.pem, and the dated files beside it."""
-
-    link: str
-    # The form is link, dangling, file or missing.
-    form: str
-    current: Pair
-    spares: tuple[Pair, ...]
-
-    @classmethod
-    def load(cls, raw: Mapping[str, Any]) -> Store:
-        spares = tuple(map(Pair.load, raw["spares"]))
-        return cls(raw["link"], raw["form"], Pair.load(raw["current"]), spares)
-
-    @property
-    def leads_nowhere(self) -> bool:
-        return self.form in ("dangling", "missing")
-
-
-@dataclass(frozen=True)
-class Process:
-    # The state is running, stopped, or unseen for a kubelet that is no process of its own.
-    state: str
-    # A kubelet reports if the cluster has heard from it within its Lease.
-    reports: bool
-    last_error: str | None
-    # This is the last error that is about the API server.
-    last_refusal: str | None
-
-
-@dataclass(frozen=True)
-class NodeObject:
-    """The Node and its Lease, as read with the kubelet's own login. `status` is that of HTTP."""
-
-    status: int
-    user: str
-    addresses: Sequence[str]
-    silent: float | None
-    lease_seconds: int
-
-
-def node_name(raw: Mapping[str, Any], policy: Policy) -> str:
-    """A node's name is its --hostname-override, else nodecert_name, else its host name."""
-    override, hostname = raw["config"]["hostname_override"], raw["config"]["hostname"]
-    if override:
-        return override
-    if not policy.name:
-        return hostname
-    certified_names = []
-    for raw_pair in (raw["client"]["current"], raw["own_client"]):
-        cert = Pair.load(raw_pair).cert if raw_pair else None
-        if cert:
-            certified_names.append((cert.name or "").removeprefix(NODE_PREFIX))
-    # On a host with two agents, nodecert_name may hold Puppet's name too, or only that.
-    for name in (*policy.name, hostname):
-        if name in certified_names:
-            return name
-    if hostname in policy.name:
-        return hostname
-    return policy.name[0]
 
 
 def _certificates_in(file: CertificateFile | None) -> tuple[Certificate, ...]:
@@ -127,12 +47,18 @@ class KubeletNode:
         self.was_asked: bool = raw["was_asked"]
         self.is_server_local: bool = raw["is_server_local"]
         self.client_ca_nearby: Sequence[str] = raw["client_ca_nearby"]
-        self.self_signed = CertificateFile.load(raw["self_signed"])
+        self.client_ca_is_shared: bool = raw["client_ca_is_shared"]
+        # This says why the kubelet could not store a certificate in its folder.
+        self.cannot_write: str | None = raw["cannot_write"]
+        self.self_signed = Pair.load(raw["self_signed"])
+        # The kubelet presents this on its own port: one certificate, or none. It is None without an answer.
+        self.served = None if raw["served"] is None else load_certificates(raw["served"])
         self.control_plane = tuple(map(CertificateFile.load, raw["control_plane"]))
         self.config: Mapping[str, Any] = raw["config"]
         self.kubeconfig: Mapping[str, Any] = raw["kubeconfig"]
         self.bootstrap: Mapping[str, Any] | None = raw["bootstrap"]
         self.quarantine: Mapping[str, Any] = raw["quarantine"]
+        self.staged_goals = [StagedGoal.load(each) for each in self.quarantine["goals"]]
         self.answer: Mapping[str, Any] | None = raw["answer"]
         self.bootstrap_answer: Mapping[str, Any] | None = raw["bootstrap_answer"]
         self.bundle_file = raw["bundle"] and CertificateFile.load(raw["bundle"])
@@ -176,6 +102,19 @@ class KubeletNode:
         return self.process.reports and not self.is_down
 
     @property
+    def is_shown_to_fail(self) -> bool:
+        """Without the Node's status, a kubelet whose login the server accepts may well be working."""
+        if self.works:
+            return False
+        if self.is_down or self.has_other_ca or not self.handshake or self.handshake.client_certificate != "accepted":
+            return True
+        if self.bundle_file and not self.bundle:
+            return True
+        if self.node_object is None:
+            return self.process.last_refusal is not None
+        return self.node_object.status in (200, 401, 403, 404)
+
+    @property
     def starts_own_server(self) -> bool:
         """Whether the API server is out of reach only because this kubelet cannot start.
 
@@ -207,8 +146,27 @@ class KubeletNode:
 
     @property
     def has_no_address(self) -> bool:
-        node_exists = self.node_object is not None and self.node_object.status == 200
-        return node_exists and not self.ip_addresses
+        """Whether the Node lists nothing for which the kubelet would ask for a serving certificate."""
+        if not self.node_object or self.node_object.status != 200:
+            return False
+        if self.config["asks_without_ip"] or self.node_object.predates_ip_rule:
+            return not self.node_object.addresses
+        return not self.ip_addresses
+
+    @property
+    def serves_self_signed(self) -> bool:
+        """Without the kubelet's flags, a kubelet.crt may be left over from before tlsCertFile was set."""
+        has_known_flags = self.config["source"] not in ("layout", "options")
+        return has_known_flags and not self.own_serving and "serving" not in self.kinds
+
+    @property
+    def pair_served_by_address(self) -> Pair | None:
+        """A client that dials an IP address gets tlsCertFile, even where the store holds a pair."""
+        if self.own_serving:
+            return self.own_serving
+        if "serving" in self.kinds:
+            return self.stores["serving"].current
+        return self.self_signed if self.serves_self_signed else None
 
     @property
     def serves_own_file(self) -> bool:
@@ -297,7 +255,7 @@ class KubeletNode:
         pairs = [self.pair(kind) for kind in self.kinds]
         if self.own_client:
             pairs.append(self.own_client)
-        if self.own_serving and "serving" not in self.kinds:
+        if self.own_serving:
             pairs.append(self.own_serving)
         # A certificate and its key often share a file.
         by_path: dict[str, File] = {}
@@ -384,7 +342,10 @@ class KubeletNode:
             return False
         if self.serves_own_file and pair == self.own_serving:
             return True  # Whoever set tlsCertFile chose its name and its CA.
-        if cert.name != self.user:
+        if self.works and self._server_accepted(pair):
+            return True  # Some installers give all their kubelets one name.
+        is_serving = pair == self.stores["serving"].current or pair in self.stores["serving"].spares
+        if cert.name != self.user or not may_be_used_for(cert, "serverAuth" if is_serving else "clientAuth"):
             return False
         return self.has_known_issuer(pair) or not self.trusted
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from .._model.settings import Policy
 from .._model.steps import Hold
+from .changes import Changes
 from .cluster import chain_of
 from .evidence import KubeletNode
 from .verdicts import describe_denial, standing_denials
@@ -35,7 +36,17 @@ def authority(node: KubeletNode, policy: Policy, problem: str | None) -> Holds:
         yield Hold("wrong_authority", f"{message} {advice}")
 
 
-def permissions(node: KubeletNode, needs: Iterable[str]) -> Holds:
+def against(node: KubeletNode, changes: Changes) -> Holds:
+    needs = list(changes.approve)
+    if changes.new_key:
+        needs += ["submit", "client"]
+        yield from _denied(node)
+    if changes.bundle:
+        yield from _unfit_bundle(node)
+    yield from _permissions(node, needs)
+
+
+def _permissions(node: KubeletNode, needs: Iterable[str]) -> Holds:
     if not node.cluster:
         return
     missing: set[str] = set()
@@ -46,7 +57,7 @@ def permissions(node: KubeletNode, needs: Iterable[str]) -> Holds:
         yield Hold("ca_access_missing", message)
 
 
-def unfit_bundle(node: KubeletNode) -> Holds:
+def _unfit_bundle(node: KubeletNode) -> Holds:
     """The bundle that a repair would install must verify the node's API server."""
     if not node.cluster:
         return
@@ -57,7 +68,7 @@ def unfit_bundle(node: KubeletNode) -> Holds:
         yield Hold("ca_access_missing", message)
 
 
-def denied(node: KubeletNode) -> Holds:
+def _denied(node: KubeletNode) -> Holds:
     """Kubernetes cannot revoke. A denial is the nearest thing that an administrator can say."""
     if not node.records:
         return

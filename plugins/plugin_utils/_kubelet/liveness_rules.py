@@ -4,32 +4,40 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 
 from .._model.findings import Finding, found, status_of
-from .evidence import KubeletNode, NodeObject
+from .evidence import KubeletNode
+from .startup import obstacles
+from .status import NodeObject
 
 Findings = Iterator[Finding]
+
+_READ_LOG = "Read its log with `journalctl -u kubelet`."
+# The kubelet fails in these words on a login or a CA that it loaded before its files were mended.
+_STALE_LOGIN = re.compile(r'Unauthorized|User \\?"system:anonymous|unknown authority|certificate (?:has|is) expired')
 
 
 def findings(node: KubeletNode, others: Sequence[Finding]) -> Findings:
     """`others` are the findings about its files and its way to the API server."""
-    status_so_far = status_of(filter(is_about_client, others))
     if node.is_down:
         yield _down(node)
         return
-    if node.lacks_client_ca:
-        message = f"The kubelet would not start again: {_client_ca_problem(node)}"
-        yield found("config_invalid", message, severity="warning")
+    about_start = list(_would_not_start(node))
+    yield from about_start
     if node.works or not node.was_asked:
         return
-    if status_so_far in ("broken", "unknown"):
+    if status_of(filter(is_about_client, [*others, *about_start])) in ("broken", "unknown"):
         return  # Another finding already says why the cluster does not hear from it.
     if node.node_object:
         yield from _not_reporting(node, node.node_object)
     elif node.login_problem and node.login_problem["is_kubelets"]:
         message = f"The kubelet cannot log in: {node.login_problem['text']}."
         yield found("agent_refuses", message, advice="Run that command on the node to see why.")
+    elif node.process.last_refusal:
+        message = f"The kubelet runs, but says: {node.process.last_refusal}"
+        yield found("agent_refuses", message, advice=_READ_LOG)
     else:
         why = node.login_problem["text"] if node.login_problem else "it has no login over HTTPS"
         message = f"The kubelet's Lease cannot be read: {why}."
@@ -47,17 +55,23 @@ def _down(node: KubeletNode) -> Finding:
     if node.process.state == "unseen" and node.node_object:
         message = f"No kubelet process is in sight, and {_silence(node.node_object)}."
     advice = "Remove the cause, and run `systemctl restart kubelet`. `journalctl -u kubelet` has its whole log."
-    if node.lacks_client_ca:
-        message += f" It cannot start: {_client_ca_problem(node)}"
-        advice = "Correct clientCAFile, and run `systemctl restart kubelet`. Re-enrolling would not help."
+    in_the_way = list(obstacles(node))
+    if in_the_way:
+        message += "".join(f" It cannot start: {each.cause}" for each in in_the_way)
+        advice = " ".join(each.advice for each in in_the_way)
+        advice += " Then run `systemctl restart kubelet`, and the repair playbook if other findings remain."
     if node.process.last_error:
         message += f" Its last error: {node.process.last_error}"
     return found("kubelet_down", message, advice=advice, kind=None)
 
 
-def _client_ca_problem(node: KubeletNode) -> str:
-    nearby = "".join(f" There is {path}." for path in node.client_ca_nearby)
-    return f"it needs its clientCAFile, and {node.client_ca_file.problem}.{nearby}"
+def _would_not_start(node: KubeletNode) -> Findings:
+    for obstacle in obstacles(node):
+        if obstacle.about == "name" and not node.works:
+            yield found("config_invalid", f"The kubelet cannot register: {obstacle.cause}", advice=obstacle.advice)
+        elif obstacle.about != "serving_files":  # Those files have findings of their own.
+            message = f"The kubelet would not start again: {obstacle.cause}"
+            yield found("config_invalid", message, severity="warning", advice=obstacle.advice)
 
 
 def _not_reporting(node: KubeletNode, node_object: NodeObject) -> Findings:
@@ -72,14 +86,26 @@ def _not_reporting(node: KubeletNode, node_object: NodeObject) -> Findings:
     elif node_object.status not in (200, 404):
         message = f"The API server answers {node_object.status} for the Node {node.name}."
         yield found("ca_answer_unusable", message)
-    elif node.process.last_refusal:
-        message = f"The kubelet runs, but {_silence(node_object)}. It says: {node.process.last_refusal}"
-        advice = "Its files would work now, and it reads them only when it starts. Run `systemctl restart kubelet`."
-        yield found("agent_refuses", message, advice=advice)
+    elif node_object.is_other_machine and node.config["is_named_from_outside"] and not node.process.last_refusal:
+        message = f"The kubelet logs in as the Node {node_object.name}, which another machine has registered."
+        yield found("cert_wrong_name", message, advice="Give this host a name of its own.", kind=None)
     else:
-        advice = "Read its log with `journalctl -u kubelet`."
-        message = f"The kubelet runs, but {_silence(node_object)}."
-        yield found("agent_silent", message, severity="warning", advice=advice)
+        yield _silent(node, node_object)
+
+
+def _silent(node: KubeletNode, node_object: NodeObject) -> Finding:
+    refusal = node.process.last_refusal
+    says = f" It says: {refusal}" if refusal else ""
+    message = f"The kubelet runs, but {_silence(node_object)}.{says}"
+    if refusal and _STALE_LOGIN.search(refusal):
+        advice = "Its files would work now, and it reads them only when it starts. Run `systemctl restart kubelet`."
+        return found("agent_refuses", message, advice=advice)
+    if node_object.status == 404 and not (refusal and "register node" in refusal):
+        advice = "If the Node was deleted by mistake, run `systemctl restart kubelet`. It registers only at its start."
+        return found("agent_refuses", f"The kubelet runs, but there is no Node {node.name}.{says}", advice=advice)
+    if refusal:
+        return found("agent_refuses", message, advice=_READ_LOG)
+    return found("agent_silent", message, severity="warning", advice=_READ_LOG)
 
 
 def _silence(node_object: NodeObject) -> str:

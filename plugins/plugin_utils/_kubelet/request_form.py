@@ -45,8 +45,12 @@ def _signer(request: Request) -> Iterator[Breach]:
         yield "signer", f"its signer must be one of the kubelet's two, and is {signer}"
 
 
+def is_node_name(name: str) -> bool:
+    return bool(_NODE_NAME.fullmatch(name))
+
+
 def _is_node_user(name: str) -> bool:
-    return name.startswith(NODE_PREFIX) and bool(_NODE_NAME.fullmatch(name[len(NODE_PREFIX) :]))
+    return name.startswith(NODE_PREFIX) and is_node_name(name.removeprefix(NODE_PREFIX))
 
 
 def _subject(content: Content) -> Iterator[Breach]:

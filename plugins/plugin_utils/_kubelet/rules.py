@@ -8,14 +8,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ...module_utils._kubernetes.items import NODE_PREFIX
 from .._model import authority_rules as authority
 from .._model import certificate_rules as certificates
 from .._model.evidence import Offset
-from .._model.findings import Finding, found, some
+from .._model.findings import Finding, found
 from .._model.pki import DAY, iso
-from . import control_plane_rules, liveness_rules
+from . import control_plane_rules, liveness_rules, serving_rules
 from . import request_rules as requests
-from .evidence import KubeletNode, Pair
+from .evidence import KubeletNode
+from .pair_rules import damage_and_dates, with_kind
+from .pairs import Pair, has_alt_name, may_be_used_for
 from .verdicts import JudgedRequest
 
 Findings = Iterator[Finding]
@@ -31,7 +34,9 @@ _CURED_BY_RESTART = (
     "kubeconfig_stale",
     "ca_bundle_",
     "kubelet_down",
+    "serves_old_cert",
 )
+_ON_THE_SERVER = "The fault is on the server's side. Reissue the API server's certificate"
 _INSTALL_BUNDLE = "Run the repair playbook, which installs the CA of your own kubeconfig."
 _RESTART_ADVICE = {
     "k3s": "Run `systemctl restart k3s-agent`, or k3s on a server. k3s renews its certificates when it starts.",
@@ -83,11 +88,22 @@ def ca_answer_unusable(node: KubeletNode) -> Findings:
         yield found("ca_answer_unusable", f"{node.handshake.address} answers with HTTP {status}.")
 
 
-def server_name_mismatch(node: KubeletNode) -> Findings:
-    if not node.handshake or not node.route:
+def server_certificate(node: KubeletNode) -> Findings:
+    """What Go refuses in the API server's certificate, although its chain and its dates are good."""
+    if not (node.handshake and node.leaf and node.route and node.route["verifies"]):
         return
-    if node.route["verifies"]:
-        yield from authority.server_name(node.handshake, node.route["server_name"])
+    name, whose = node.route["server_name"], f"The certificate of {node.handshake.address}"
+    if not node.leaf.serves(name):
+        yield from authority.server_name(node.handshake, name)
+    elif not has_alt_name(node.leaf, name):
+        message = f"{whose} has {name} as its common name or as the wrong type of alt name, which the kubelet ignores."
+        yield found("server_name_mismatch", message, advice=f"{_ON_THE_SERVER} with that alt name.", name=name)
+    if not may_be_used_for(node.leaf, "serverAuth"):
+        message = f"{whose} may not be used by a server: its extended key usage lacks serverAuth."
+        yield found("handshake_failed", message, advice=f"{_ON_THE_SERVER} with that usage.")
+    elif "insecure algorithm" in (node.process.last_refusal or ""):
+        message = f"{whose}, or one above it, is signed with MD5 or SHA-1: {node.process.last_refusal}"
+        yield found("handshake_failed", message, advice=f"{_ON_THE_SERVER} with SHA-256.")
 
 
 def authority_lifetimes(node: KubeletNode) -> Findings:
@@ -148,25 +164,11 @@ def pairs(node: KubeletNode) -> Findings:
         if kind == "serving" and node.serves_own_file:
             continue
         pair = node.good_pair(kind) or node.pair(kind)
-        findings = list(certificates.wrong_name(pair.cert_file, node.user))
-        findings += _damage_and_dates(node, pair, kind)
+        findings = list(_wrong_name(node, pair, kind))
+        findings += damage_and_dates(node, pair, kind)
         findings += _wrong_issuer(node, pair, kind)
         for finding in findings:
-            yield _with_kind(finding, kind)
-
-
-def provided_serving_pair(node: KubeletNode) -> Findings:
-    """Whoever gave the kubelet tlsCertFile chose its name and its CA, so neither is checked."""
-    pair = node.own_serving
-    if not pair or not node.serves_own_file:
-        return
-    if pair.exists:
-        findings = _damage_and_dates(node, pair, "serving")
-    else:
-        findings = [found("cert_damaged", f"{pair.cert_file.problem}.")]
-    advice = "Replace the files of tlsCertFile and tlsPrivateKeyFile. The cluster did not issue this certificate."
-    for finding in findings:
-        yield _with_kind(replace(finding, advice=advice), "serving")
+            yield with_kind(finding, kind)
 
 
 def rotation_off(node: KubeletNode) -> Findings:
@@ -186,39 +188,12 @@ def rotation_off(node: KubeletNode) -> Findings:
     yield found("rotation_off", message, severity="warning" if needs_attention else "info")
 
 
-def node_has_no_address(node: KubeletNode) -> Findings:
-    needs_serving = "serving" in node.kinds and not node.good_pair("serving")
-    if needs_serving and node.has_no_address:
-        message = f"The Node {node.name} lists no IP address, so its kubelet does not ask for a serving certificate."
-        yield found("node_has_no_address", message, kind="serving")
-
-
-def cert_lacks_address(node: KubeletNode) -> Findings:
-    severity, advice = None, None
-    if node.serves_own_file and node.own_serving:
-        file = node.own_serving.cert_file
-        advice = "Reissue the certificate in tlsCertFile with that address, and restart the kubelet."
-    elif "serving" not in node.kinds:
-        # Kubernetes' default is a self-signed certificate. Only a client that verifies it minds.
-        file, severity = node.self_signed, "info"
-        advice = "The kubelet signed it itself. If a client must verify it, set serverTLSBootstrap: true."
-    else:
-        good = node.good_pair("serving")
-        if not good:
-            return
-        file = good.cert_file
-    if not file.first:
-        return
-    lacking = [address for address in node.ip_addresses if not file.first.serves(address)]
-    if lacking:
-        yield found(
-            "cert_lacks_address",
-            f"The Node has the address {some(lacking)}, which {file.path} lacks.",
-            severity=severity,
-            advice=advice,
-            kind="serving",
-            addresses=lacking,
-        )
+def agent_cannot_write(node: KubeletNode) -> Findings:
+    stores_certificates = node.config["rotates_client"] or node.config["requests_serving"]
+    if node.cannot_write and stores_certificates:
+        folder = node.config["cert_dir"]
+        message = f"{folder} {node.cannot_write}, so the kubelet cannot store its next certificate."
+        yield found("agent_cannot_write", message, severity="warning", kind=None, path=folder)
 
 
 def bootstrap_missing(node: KubeletNode) -> Findings:
@@ -239,10 +214,6 @@ def repair_cut_short(node: KubeletNode) -> Findings:
         yield found("repair_failed", message, kind=None)
 
 
-def _with_kind(finding: Finding, kind: str) -> Finding:
-    return replace(finding, evidence={**finding.evidence, "kind": kind})
-
-
 def _is_client_error(finding: Finding) -> bool:
     return finding.severity == "error" and liveness_rules.is_about_client(finding)
 
@@ -253,16 +224,19 @@ def _advise_restart(node: KubeletNode, finding: Finding) -> Finding:
     return finding
 
 
-def _damage_and_dates(node: KubeletNode, pair: Pair, kind: str) -> list[Finding]:
-    findings = list(certificates.pair(pair.cert_file, pair.key))
-    are_both_damaged = pair.cert_file.state == pair.key.state == "damaged"
-    if are_both_damaged and pair.cert_file.path == pair.key.path:
-        # One damaged file gets one finding.
-        findings = [finding for finding in findings if finding.code == "cert_damaged"]
-    if pair.cert:
-        what = f"The {kind} certificate in {pair.cert_file.path}"
-        findings += certificates.dates(pair.cert, what, node.now, warn_within=node.policy.warn_within)
-    return findings
+def _wrong_name(node: KubeletNode, pair: Pair, kind: str) -> Findings:
+    for finding in certificates.wrong_name(pair.cert_file, node.user):
+        certified = (pair.cert.name or "") if pair.cert else ""
+        if node.is_good(pair):
+            message = f"{finding.message} The kubelet works with it, but would not under the Node authorizer alone."
+            advice = "If the node should have a certificate of its own, repair it with nodecert_force_reenrol."
+            yield replace(finding, severity="warning", message=message, advice=advice)
+        elif kind == "client" and certified.startswith(NODE_PREFIX):
+            other = certified.removeprefix(NODE_PREFIX)
+            keep = f"If the host is to stay the Node {other}, give its kubelet --hostname-override={other} instead."
+            yield replace(finding, advice=f"{finding.advice} {keep}")
+        else:
+            yield finding
 
 
 def _wrong_issuer(node: KubeletNode, pair: Pair, kind: str) -> Findings:
@@ -335,16 +309,15 @@ def _unexplained_refusal(node: KubeletNode) -> Findings:
 
 RULES: tuple[Callable[[KubeletNode], Findings], ...] = (
     ca_answer_unusable,
-    server_name_mismatch,
+    server_certificate,
     authority_lifetimes,
     ca_bundle,
     cert_link_broken,
     kubeconfig_stale,
     pairs,
-    provided_serving_pair,
+    *serving_rules.RULES,
     rotation_off,
-    node_has_no_address,
-    cert_lacks_address,
+    agent_cannot_write,
     bootstrap_missing,
     repair_cut_short,
 )

@@ -1,0 +1,24 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The variables that the kubelet's modules take, as their options."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._model.settings import Policy
+from .._model.steps import non_empty
+
+
+def cluster_arguments(policy: Policy) -> dict[str, Any]:
+    given = {
+        "kubeconfig": policy.kubeconfig,
+        "context": policy.kube_context,
+        "serving_bundle": policy.kubelet_serving_bundle,
+    }
+    return non_empty({**given, "allow_unverified_tls": policy.kube_allow_unverified_tls})
+
+
+def agent_arguments(policy: Policy) -> dict[str, Any]:
+    names = ("kubelet_kubeconfig", "kubelet_bootstrap_kubeconfig", "kubelet_cert_dir")
+    return {name: getattr(policy, name) for name in names}

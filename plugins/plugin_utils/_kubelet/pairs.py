@@ -1,0 +1,82 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""A kubelet's certificates and keys, and how Go judges a certificate."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from .._model.evidence import CertificateFile, KeyFile
+from .._model.pki import Certificate, address_key, is_ip_address
+
+Purpose = Literal["clientAuth", "serverAuth"]
+
+_PURPOSES = {"serverAuth": "1.3.6.1.5.5.7.3.1", "clientAuth": "1.3.6.1.5.5.7.3.2"}
+_EXTENDED_KEY_USAGE, _ANY_PURPOSE = "2.5.29.37", "2.5.29.37.0"
+
+
+@dataclass(frozen=True)
+class Pair:
+    cert_file: CertificateFile
+    key: KeyFile
+
+    @classmethod
+    def load(cls, raw: Mapping[str, Any]) -> Pair:
+        return cls(CertificateFile.load(raw["cert"]), KeyFile.load(raw["key"]))
+
+    @property
+    def cert(self) -> Certificate | None:
+        return self.cert_file.first
+
+    @property
+    def exists(self) -> bool:
+        return {self.cert_file.state, self.key.state} != {"missing"}
+
+    @property
+    def problem(self) -> str | None:
+        """Why the kubelet could not load the pair."""
+        if self.cert_file.problem or self.key.problem:
+            return self.cert_file.problem or self.key.problem
+        if self.key.sha256 and not self.key.fits(self.cert):
+            return f"{self.key.path} is not the key of {self.cert_file.path}"
+        return None
+
+
+@dataclass(frozen=True)
+class Store:
+    """A kubelet-*-current.pem, and the dated files beside it."""
+
+    link: str
+    # The form is link, dangling, file or missing.
+    form: str
+    current: Pair
+    spares: tuple[Pair, ...]
+
+    @classmethod
+    def load(cls, raw: Mapping[str, Any]) -> Store:
+        spares = tuple(map(Pair.load, raw["spares"]))
+        return cls(raw["link"], raw["form"], Pair.load(raw["current"]), spares)
+
+    @property
+    def leads_nowhere(self) -> bool:
+        return self.form in ("dangling", "missing")
+
+
+def has_alt_name(cert: Certificate, host: str) -> bool:
+    """Unlike OpenSSL, Go never falls back on the common name."""
+    if is_ip_address(host):
+        return any(name.startswith("IP:") and address_key(name[3:]) == address_key(host) for name in cert.alt_names)
+    return any(name.startswith("DNS:") for name in cert.alt_names) and cert.serves(host)
+
+
+def may_be_used_for(cert: Certificate, purpose: Purpose) -> bool:
+    try:
+        extensions = list(cert.parsed.extensions)
+    except ValueError:
+        return True  # Go reads some encodings that cryptography refuses.
+    for extension in extensions:
+        if extension.oid.dotted_string == _EXTENDED_KEY_USAGE:
+            return any(usage.dotted_string in (_PURPOSES[purpose], _ANY_PURPOSE) for usage in extension.value)
+    return True
