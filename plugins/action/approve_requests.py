@@ -15,6 +15,8 @@ from typing import Any
 from ansible.utils.display import Display
 
 from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.recorded_approvals import Owner, recording_approvals
+from ..plugin_utils._ansible.recorder import Recorder
 from ..plugin_utils._ansible.variables import other_policies, play_policy, require_selected
 from ..plugin_utils._kubelet.approval import Approvals, Approver, ClusterProblem, Scope
 from ..plugin_utils._kubelet.clusters import ClusterPart, cluster_parts, left_out
@@ -94,7 +96,8 @@ class ActionModule(Action):
             machine_namespace=part.machine_namespace,
             unlisted=part.known(None),
         )
-        approver = Approver(self.try_module, part.access, scope)
+        owners = {node: Owner(hosts[0]) for node, hosts in part.hosts.items() if hosts}
+        approver = Approver(recording_approvals(self.try_module, Recorder(self), owners), part.access, scope)
         approver.read()
         if takes_unlisted and part.leaves:
             # Only the cluster knows the unlisted nodes. None stands for requests that name no node.

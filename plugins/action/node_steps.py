@@ -6,10 +6,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..plugin_utils._ansible import recorded_steps
 from ..plugin_utils._ansible.action import Action
-from ..plugin_utils._ansible.step_runner import StepRunner, module_call, task_result
+from ..plugin_utils._ansible.recorder import Recorder
+from ..plugin_utils._ansible.step_runner import StepRunner, task_result
 from ..plugin_utils._fleet.host import diagnose_host
-from ..plugin_utils._model.steps import Outcome, Step
+from ..plugin_utils._model.steps import Step
 
 
 class ActionModule(Action):
@@ -17,8 +19,9 @@ class ActionModule(Action):
         if self.host not in self.state.progress:
             return task_result([], diff=False)
         runner = StepRunner(self.state, self.host)
+        recorder = Recorder(self)
         while steps := runner.next_steps(at_authority=False, dry_run=self.dry_run):
-            runner.end(steps, Outcome.of(*self.try_module(*module_call(steps[0], runner.begin(steps)))))
+            recorded_steps.take(self.try_module, recorder, runner, steps, logs=False)
             if steps[-1].cures and steps[-1] in runner.taken:
                 self._require_cure(runner, steps[-1])
         return task_result([runner], diff=self._task.diff)

@@ -11,14 +11,17 @@ from typing import Any
 
 from ..module_utils._puppet.ca_reader import name_problem
 from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.recorder import Recorder
 from ..plugin_utils._ansible.state import put_probe
 from ..plugin_utils._ansible.step_runner import is_dead, new_holder
 from ..plugin_utils._ansible.variables import inventory_variables, other_policies, pattern_of, require_selected
 from ..plugin_utils._fleet.fleet import Fleet, questions
 from ..plugin_utils._fleet.host import Probe, authority_id
 from ..plugin_utils._fleet.progress import Progress, rounds_of
+from ..plugin_utils._model.changes import recorded
 from ..plugin_utils._model.findings import some
 from ..plugin_utils._model.settings import Policy, PolicyError
+from ..plugin_utils._model.steps import AgentDiagnosis
 
 
 class ActionModule(Action):
@@ -102,6 +105,8 @@ class ActionModule(Action):
         if mistakes:
             raise PolicyError(f"{' '.join(mistakes[:10])} Nothing was changed.")
         first, last = fleet.batches()
+        if first or last:
+            self._prepare_record(min(fleet.hosts) if self.playbook else self.host, fleet, [*first, *last])
         holder = new_holder()
         numbers = {}
         hosts = {}
@@ -116,13 +121,28 @@ class ActionModule(Action):
                 progress.batch = f"{holder} {numbers.get(host)}"
                 for each in diagnosis.agents:
                     dead = each.lease_holder if is_dead(each.lease_holder) else None
-                    progress.carried[each.agent] = {"holder": holder, "supersedes": dead}
+                    progress.carried[each.agent] = {"holder": holder, "supersedes": dead, **_own_identity(each)}
                 self.state.progress.put(host, progress.dump())
 
         rounds = [_rounds(fleet, batch) for batch in (*first, *last)]
         # After a renewal, the authorities that had no step are examined again too.
         involved = fleet.hosts if self.renews_authority and hosts else hosts
         return {"hosts": hosts, "rounds": rounds, "pattern": pattern_of(involved)}
+
+    def _prepare_record(self, host_with_settings: str, fleet: Fleet, batches: list[list[str]]) -> None:
+        """It is better to stop before the first step than at the first line."""
+        recorder = Recorder(self)
+        recorder.go_by(host_with_settings)
+        steps = [step for batch in batches for host in batch for step in fleet.hosts[host].steps]
+        if any(step.changes or step.at_authority for step in steps):
+            recorder.require_writable()
+
+
+def _own_identity(diagnosis: AgentDiagnosis) -> dict[str, Any]:
+    """What the record of changes says of the node as it was found."""
+    identity = diagnosis.identity or {}
+    certificate = identity.get("certificate")
+    return {"own_name": identity.get("name"), "own_certificate": certificate and recorded(certificate)}
 
 
 def _rounds(fleet: Fleet, batch: list[str]) -> list[list[dict[str, Any]]]:

@@ -13,6 +13,8 @@ description:
   - Nothing is ever denied, since a kubelet answers a denial with a new request.
   - A request that does not pass is only reported in RV(requests). The task fails if one that passes cannot be approved,
     or is not issued.
+  - Each approval goes into the record C(changes.jsonl), in the folder that the variable C(nodecert_report_dir) names on
+    the controller, and on C(nodecert_report_host). If the record cannot be written, nothing is approved.
 author: nodecert.enrolment maintainers (@nodecert)
 extends_documentation_fragment:
   - nodecert.enrolment.attributes

@@ -15,6 +15,9 @@ description:
   - The module reports a revocation only once the serial is on the CRL. A revocation cannot be
     undone.
   - The module never revokes or deletes the name of the CA's server, or that of the credential.
+  - Each change goes into the record C(changes.jsonl), in the folder that the variable
+    C(nodecert_report_dir) names on the controller, and on C(nodecert_report_host). If the record
+    cannot be written, nothing is changed.
 author: nodecert.enrolment maintainers (@nodecert)
 extends_documentation_fragment:
   - nodecert.enrolment.attributes

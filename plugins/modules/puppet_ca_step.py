@@ -49,6 +49,7 @@ outcomes:
   elements: dict
 """
 
+from ..module_utils._node import host_log
 from ..module_utils._node.private_module import PrivateModule
 from ..module_utils._puppet.ca_access import ARGUMENT_SPEC, CaError, open_access
 from ..module_utils._puppet.ca_admin import CaAdmin
@@ -72,6 +73,10 @@ def main() -> None:
     if module.check_mode:
         module.exit_json(changed=bool(params["orders"]), outcomes=[])
     outcomes = list(carry_out(params["orders"], lambda: CaAdmin(open_access(params))))
+    for steps, outcome in zip(params["orders"], outcomes):
+        for step, result in zip(steps, outcome["done"]):
+            if result["changed"]:
+                host_log.write(step)
     changed = any(step["changed"] for outcome in outcomes for step in outcome["done"])
     module.exit_json(changed=changed, outcomes=outcomes)
 

@@ -61,14 +61,17 @@ class Action(ActionBase):
         self.renews_authority = bool(self.variable("_nodecert_renews_authority"))
         self.state = State(self.playbook or core_internals.identity_of(self._task.get_play()))
         self._facts: dict[str, Any] = {}
-        dummy, arguments = self.validate_argument_spec(self.argument_spec)
         try:
-            result = {"changed": False, **self.act(plain(arguments))}
+            result = {"changed": False, **self.act(self.arguments())}
         except PolicyError as error:
             raise AnsibleActionFail(printable(str(error))) from None
         if self._facts:
             result["ansible_facts"] = self._facts
         return result
+
+    def arguments(self) -> dict[str, Any]:
+        dummy, arguments = self.validate_argument_spec(self.argument_spec)
+        return dict(plain(arguments))
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         raise NotImplementedError
@@ -91,6 +94,9 @@ class Action(ActionBase):
 
     def variable(self, name: str) -> Any:
         return self._templar.template(self.task_vars.get(name))
+
+    def extra_variables(self) -> Mapping[str, Any]:
+        return dict(self._task.get_variable_manager().extra_vars)
 
     def fleet(self, *, repairs: bool) -> Fleet:
         """A diagnosis makes a plan to be approved, and so does not go by one that an earlier job has left."""

@@ -7,12 +7,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ansible.utils.display import Display
+
 from ...module_utils._kubernetes.options import MACHINE_NAMESPACE, access_options
 from .._kubelet.approval import Approver, ClusterProblem, Scope
 from .._kubelet.vouching import Known
 from .._model.pki import address_key
 from .._model.settings import VARIABLES, PolicyError
 from .action import Action
+from .recorded_approvals import recording_approvals
+from .recorder import Recorder
 
 CLUSTER_OPTIONS: dict[str, Any] = {
     **access_options(),
@@ -30,12 +34,15 @@ class ClusterAction(Action):
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         access = {name: arguments[name] for name in access_options()}
-        approver = Approver(self.try_module, access, _scope(arguments))
+        recorder = Recorder(self)
+        approver = Approver(recording_approvals(self.try_module, recorder, {}), access, _scope(arguments))
         try:
             approver.read()
             result = self.use(approver, arguments)
         except ClusterProblem as problem:
             return {"failed": True, "msg": str(problem)}
+        if recorder.problem:
+            Display().warning(recorder.problem)
         requests = [judged.describe() for judged in approver.requests]
         return {**result, "requests": requests, "verified": approver.answer["verified"]}
 

@@ -21,6 +21,7 @@ _REPORT_VARIABLES = (
     "nodecert_merge_reports",
     "nodecert_fail_on",
     "nodecert_ignore",
+    "nodecert_reason",
 )
 
 

@@ -15,6 +15,7 @@ from .._fleet.progress import Progress
 from .._fleet.registry import AGENTS
 from .._model.findings import printable
 from .._model.hold_catalogue import HOLDS
+from .._model.pki import iso
 from .._model.steps import Hold, Outcome, Step
 from .state import State
 
@@ -67,6 +68,7 @@ class StepRunner:
         self.progress.begun = []
         for step, result in zip(steps, outcome.done, strict=False):
             self.progress.complete(step, result)
+            self.progress.done[-1]["time"] = iso(time.time())
             self.taken.append(step)
             self.changed |= bool(result.get("changed"))
         if self.progress.is_capped and self.progress.done:
