@@ -11,8 +11,8 @@ export PATH := $(PATH):$(CURDIR)/.tools/chrony/usr/sbin:$(CURDIR)/.tools/chrony/
 BASE_PACKAGES := ca-certificates git iproute2 python3-venv
 LAB_PACKAGES := $(BASE_PACKAGES) default-jre-headless libfaketime openssh-client openssl procps puppet-agent \
 	puppetserver sshpass
-CHRONY_LIBRARIES := libcap2 libedit2 libgnutls30 libnettle8 libseccomp2
-TEST_PACKAGES := $(LAB_PACKAGES) $(CHRONY_LIBRARIES) chromium fonts-dejavu-core mono-devel openssh-server \
+TIME_LIBRARIES := libbsd0 libcap2 libedit2 libgnutls30 libnettle8 libseccomp2 libsystemd-shared
+TEST_PACKAGES := $(LAB_PACKAGES) $(TIME_LIBRARIES) chromium dbus-daemon fonts-dejavu-core mono-devel openssh-server \
 	ruby-whitequark-parser shellcheck sudo
 
 .PHONY: help demo check test-setup test thorough openvox recordings benchmark fuzz docs clean
@@ -88,7 +88,8 @@ lab-tools: .venv/lab.stamp
 
 test-packages: | $(BIN)/pip
 	tests/lab/packages.sh $(TEST_PACKAGES)
-	$(MAKE) --no-print-directory .tools/chrony.stamp .tools/wheels.stamp .tools/puppet-5.stamp .tools/puppet-8.stamp
+	$(MAKE) --no-print-directory .tools/chrony.stamp .tools/ntpsec.stamp .tools/timesyncd.stamp \
+		.tools/wheels.stamp .tools/puppet-5.stamp .tools/puppet-8.stamp
 
 test-tools: .venv/tests.stamp
 	$(BIN)/python -m lab.toolchain
@@ -106,13 +107,16 @@ $(BIN)/pip:
 	$(PIP) install -r tests/requirements.txt
 	touch $@
 
-# Installing chrony would remove the machine's own time service, so it is only unpacked.
-.tools/chrony.stamp:
-	echo "Unpacking into .tools/chrony: Debian's chrony"
-	rm -rf .tools/chrony
-	mkdir -p .tools/chrony
-	cd .tools/chrony && { apt-get download -qq chrony || { $(if $(filter 0,$(shell id -u)),,sudo) apt-get update -qq \
-		&& apt-get download -qq chrony; }; } && dpkg-deb --extract chrony_*.deb .
+# Installing a time service would remove the machine's own, so they are only unpacked.
+.tools/chrony.stamp: PACKAGES := chrony
+.tools/ntpsec.stamp: PACKAGES := ntpsec python3-ntp
+.tools/timesyncd.stamp: PACKAGES := systemd-timesyncd systemd libsystemd-shared
+.tools/chrony.stamp .tools/ntpsec.stamp .tools/timesyncd.stamp:
+	echo "Unpacking into $(basename $@): Debian's $(PACKAGES)"
+	rm -rf $(basename $@)
+	mkdir -p $(basename $@)
+	cd $(basename $@) && { apt-get download -qq $(PACKAGES) || { $(if $(filter 0,$(shell id -u)),,sudo) apt-get update -qq \
+		&& apt-get download -qq $(PACKAGES); }; } && for deb in *.deb; do dpkg-deb --extract $$deb .; done
 	touch $@
 
 # Other versions of Puppet, each in a small Debian system of its own.

@@ -84,6 +84,13 @@ service:
     has_source:
       description: Whether a time server answers, and the service trusts it.
       type: bool
+    configurable:
+      description: >-
+        The service, running or not, to which a repair would give C(nodecert_time_servers). Null if
+        the node has a source, or no such service.
+      type: str
+      sample: chrony
+      version_added: 0.3.0
     offset_seconds:
       description: The offset as the service has measured it.
       type: float

@@ -7,6 +7,7 @@
 #AnsibleRequires -CSharpUtil Ansible.Basic
 #AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.plain
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.repair
+#AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.time_servers
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.w32time
 
 $spec = @{
@@ -51,6 +52,9 @@ try {
         $arguments = $step['arguments']
         if ($step['step'] -eq 'set_clock') {
             $result = Invoke-ClockStep $arguments['offset'] $arguments['expected_time']
+        }
+        elseif ($step['step'] -eq 'set_time_servers') {
+            $result = Set-TimeServer $arguments['servers'] $arguments['offset'] $arguments['tolerance']
         }
         else {
             $result = Invoke-RepairStep $step['step'] $arguments $module.Params.script

@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 from typing import Any, Self
 
-from .processes import Daemon, LabError, free_port, wait_until
+from .processes import Daemon, LabError, free_port, require_sandbox, wait_until
 from .puppet.clock import Clock
 
 _SECONDS_FROM_1900 = 2208988800
@@ -69,23 +69,34 @@ class Chrony:
         (folder / "chronyc").chmod(0o755)
 
 
-class DomainController(socketserver.UDPServer):
-    """An NTP server that gives its own error as 10 s, as Windows does by default. A context manager."""
+class TimeServer(socketserver.UDPServer):
+    """An NTP server that is `ahead_by` seconds fast, and gives its own error as `error`. A context manager."""
 
-    def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), socketserver.BaseRequestHandler)
-        self.port = self.server_address[1]
+    allow_reuse_address = True
+
+    def __init__(self, address: str = "127.0.0.1", port: int = 123, *, ahead_by: float = 0, error: int = 0) -> None:
+        require_sandbox()
+        super().__init__((address, port), socketserver.BaseRequestHandler)
+        self.address, self.port = address, self.server_address[1]
+        self._ahead_by, self._error = ahead_by, error
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def finish_request(self, request: Any, client_address: Any) -> None:
         question, channel = request
-        now = int((time.time() + _SECONDS_FROM_1900) * 2**32)
-        head = struct.pack("!BBbbII4s", 0x1C, 1, question[2] - 256 * (question[2] > 127), -20, 0, 10 << 16, b"LOCL")
+        now = int((time.time() + self._ahead_by + _SECONDS_FROM_1900) * 2**32) % 2**64
+        head = struct.pack("!BBBbII4s", question[0] & 0x38 | 4, 1, question[2], -20, 0, self._error << 16, b"GPS")
         channel.sendto(head + struct.pack("!Q8sQQ", now - 2**32, question[40:48], now, now), client_address)
 
     def __exit__(self, *details: object) -> None:
         self.shutdown()
         self.server_close()
+
+
+class DomainController(TimeServer):
+    """It gives its own error as 10 s, as Windows does by default."""
+
+    def __init__(self, address: str = "127.0.0.1", port: int = 0) -> None:
+        super().__init__(address, port, error=10)
 
 
 def _program(name: str) -> str:

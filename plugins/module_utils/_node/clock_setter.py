@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import math
+import os
 import sys
 import time
 from collections.abc import Mapping
@@ -14,6 +15,7 @@ from . import programs
 from .time_services import read_time_service
 
 SYNC_WAIT = 30
+_HARDWARE_CLOCK = "/dev/rtc0"
 
 
 class ClockError(Exception):
@@ -29,7 +31,19 @@ def set_clock(offset: float, expected_time: float) -> dict[str, Any]:
         resync(service)
     else:
         step(-offset)
+    problem = _set_hardware_clock()
+    if problem:
+        return {"changed": True, "note": f"The hardware clock keeps the wrong time for the next boot: {problem}"}
     return {"changed": True}
+
+
+def _set_hardware_clock() -> str | None:
+    """Return why that failed. Linux alone leaves the hardware clock as it was when the time is set."""
+    if sys.platform != "linux":
+        return None
+    # hwclock reads from /etc/adjtime whether that clock runs in local time.
+    output = programs.run("hwclock", "--systohc", timeout=15)
+    return None if output.succeeded or not os.path.exists(_HARDWARE_CLOCK) else output.summary
 
 
 def resync(service: Mapping[str, Any]) -> str:
@@ -38,17 +52,19 @@ def resync(service: Mapping[str, Any]) -> str:
     if not service["has_source"]:
         raise ClockError(f"{name or 'The node'} has no time source that answers")
     if name == "chrony":
-        _run("chronyc", "burst", "4/4")
+        run_tool("chronyc", "burst", "4/4")
         _await_fresh_chrony_samples()
-        _run("chronyc", "makestep")
+        run_tool("chronyc", "makestep")
     elif name == "ntpd" and service["offset_seconds"] is not None:
         # A running ntpd cannot be told to step, and gives up beyond 1000 s. Its measurement is still good.
         step(-service["offset_seconds"])
+    elif name == "ntpd":
+        raise ClockError("ntpq does not tell the whole offset that ntpd has measured")
     elif name == "timesyncd":
-        _run("systemctl", "restart", "systemd-timesyncd.service")
+        run_tool("systemctl", "restart", "systemd-timesyncd.service")
         _await_timesyncd()
     elif name == "macos":
-        _run("sntp", "-sS", source)
+        run_tool("sntp", "-sS", source)
     else:
         raise ClockError(f"{name} cannot be asked to resync")
     return f"Resynced the clock through {name}" + (f" from {source}" if source else "")
@@ -64,14 +80,14 @@ def step(seconds: float) -> None:
     time.sleep(whole - target)
     if sys.platform == "linux":
         # The date of uutils rejects the form that POSIX gives.
-        _run("date", "-u", "-s", f"@{whole}")
+        run_tool("date", "-u", "-s", f"@{whole}")
     elif sys.platform == "darwin":
-        _run("date", "-u", time.strftime("%m%d%H%M%Y.%S", time.gmtime(whole)))
+        run_tool("date", "-u", time.strftime("%m%d%H%M%Y.%S", time.gmtime(whole)))
     else:
-        _run("date", "-u", time.strftime("%Y%m%d%H%M.%S", time.gmtime(whole)))
+        run_tool("date", "-u", time.strftime("%Y%m%d%H%M.%S", time.gmtime(whole)))
 
 
-def _run(name: str, *arguments: str) -> str:
+def run_tool(name: str, *arguments: str) -> str:
     output = programs.run(name, *arguments, timeout=SYNC_WAIT + 15)
     if not output.succeeded:
         raise ClockError(f"{name} {' '.join(arguments)} failed: {output.summary}")
@@ -81,9 +97,9 @@ def _run(name: str, *arguments: str) -> str:
 def _await_fresh_chrony_samples() -> None:
     """makestep applies only what chrony has measured, which may date from before the clock jumped."""
     deadline = time.monotonic() + SYNC_WAIT
-    while _run("chronyc", "-c", "activity").split(",")[2:3] != ["0"] and time.monotonic() < deadline:
+    while run_tool("chronyc", "-c", "activity").split(",")[2:3] != ["0"] and time.monotonic() < deadline:
         time.sleep(0.5)
-    _run("chronyc", "waitsync", str(SYNC_WAIT), "0", "0", "1")
+    run_tool("chronyc", "waitsync", str(SYNC_WAIT), "0", "0", "1")
 
 
 def _await_timesyncd() -> None:

@@ -12,6 +12,7 @@ from .files import FileProblem
 from .folders import RepairError
 from .https import ConnectionProblem
 from .quarantine import leased
+from .time_servers import set_time_servers
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "steps": {
@@ -81,6 +82,8 @@ def _take(
 ) -> dict[str, Any]:
     if step == "set_clock":
         return set_clock(arguments["offset"], arguments["expected_time"])
+    if step == "set_time_servers":
+        return set_time_servers(arguments["servers"], arguments["offset"], arguments["tolerance"])
     repair = repair_of(arguments)
     is_known = not step.startswith("_") and callable(getattr(repair, step, None))
     if step not in ("release", "finish") and not is_known:

@@ -3,15 +3,17 @@
 """Ask whichever time service runs on the node how the clock is doing.
 
 Offsets are node minus source. `has_source` means that a source answers and is trusted, so that a resync can work.
+`configurable` names the service, running or not, that could be given time servers because the node has no source.
 """
 
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import Any, Mapping
 
 from . import programs
 from .files import CONFIG_LIMIT, FileProblem, read_file
+from .time_units import unit_to_configure
 
 _NUMBER = r"[-+]?[0-9]{1,15}(?:\.[0-9]{1,15})?"
 _UNITS = {
@@ -28,6 +30,8 @@ _UNITS = {
 _NO_REFERENCE = ("00000000", "7F7F0101")
 # By default, chrony never selects a source whose root distance is greater.
 _CHRONY_MAX_DISTANCE = 3
+# The classic ntpq cuts an offset in milliseconds to so many characters, even before the decimal point.
+_NTPQ_WIDTH = 7
 
 
 def read_time_service() -> dict[str, Any]:
@@ -43,7 +47,17 @@ def read_time_service() -> dict[str, Any]:
         service = _service(None, detail="; ".join(silent) or "no time service is installed")
     if service["rtc_in_local_time"] is None:
         service["rtc_in_local_time"] = _rtc_in_local_time()
+    service["configurable"] = _configurable(service)
     return service
+
+
+def _configurable(service: Mapping[str, Any]) -> str | None:
+    if service["has_source"] or service["synced"]:
+        return None
+    if service["name"] == "macos":
+        return "macos" if service["synced"] is False else None
+    unit = unit_to_configure(service["name"])
+    return unit.service if unit else None
 
 
 def _service(name: str | None, **known: object) -> dict[str, Any]:
@@ -107,13 +121,28 @@ def _ntpd() -> dict[str, Any]:
         columns = line[1:].split()
         if len(columns) < 10 or columns[-9] in (".POOL.", ".INIT.", ".LOCL.") or columns[-4] == "0":
             continue
-        offset = _number(columns[-2], -0.001)
-        if offset is not None and line[0] != "x":
-            answering.append((line[0] in "*o", columns[0][:200], offset))
+        # A cut may also leave the decimal point last.
+        columns[-2] = columns[-2].rstrip(".")
+        if _number(columns[-2]) is not None and line[0] != "x":
+            answering.append((line[0] in "*o", columns[0][:200], columns[-2]))
     if not answering:
         return _service("ntpd", synced=False, detail="no source answers")
     synced, source, offset = max(answering, key=lambda peer: peer[0])
-    return _service("ntpd", synced=synced, source=source, has_source=True, offset_seconds=offset)
+    if len(offset) == _NTPQ_WIDTH and "." not in offset:
+        offset = _uncut_offset(offset)
+    return _service("ntpd", synced=synced, source=source, has_source=True, offset_seconds=_number(offset, -0.001))
+
+
+def _uncut_offset(start: str) -> str:
+    """Find it among the peers' own variables. The table's names are cut too, so they cannot tell which peer it is."""
+    table = programs.run("ntpq", "-n", "-c", "associations").text
+    commands = []
+    for association in re.findall(r"^ *[0-9]+ +([0-9]{1,5}) +[0-9a-f]{4} ", table, re.MULTILINE):
+        commands += ["-c", f"rv {association} offset"]
+    if not commands:
+        return ""
+    offsets = re.findall(rf"\boffset=({_NUMBER})", programs.run("ntpq", "-n", *commands).text)
+    return next((offset for offset in offsets if offset.lstrip("+").startswith(start.lstrip("+"))), "")
 
 
 def _timesyncd() -> dict[str, Any]:
@@ -146,13 +175,18 @@ def _negated_span(text: str) -> float | None:
     return round(seconds if text.startswith("-") else -seconds, 6) if parts else None
 
 
+def macos_settings() -> tuple[str | None, str]:
+    """Whether network time is On or Off, and the server. Only an administrator is told."""
+    switch = _labelled(programs.run("systemsetup", "-getusingnetworktime").text).get("Network Time")
+    return switch, _labelled(programs.run("systemsetup", "-getnetworktimeserver").text).get("Network Time Server", "")
+
+
 def _macos() -> dict[str, Any]:
-    output = programs.run("systemsetup", "-getusingnetworktime")
-    switch = _labelled(output.text).get("Network Time")
+    switch, source = macos_settings()
+    if not switch:
+        return _service("macos", detail="only an administrator may ask")
     if switch != "On":
-        # Only an administrator may ask.
-        return _service("macos", synced=False if switch else None, detail=output.summary)
-    source = _labelled(programs.run("systemsetup", "-getnetworktimeserver").text).get("Network Time Server", "")
+        return _service("macos", synced=False, detail="network time is off")
     if not re.fullmatch(r"\w[\w.:-]*", source):
         return _service("macos", synced=False, detail="no time server is set")
     answer = programs.run("sntp", "-t", "2", source, timeout=12)

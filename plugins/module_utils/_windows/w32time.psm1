@@ -29,6 +29,15 @@ function Test-DomainMember {
     }
 }
 
+function Get-W32timeStartType {
+    $service = Get-ItemProperty -LiteralPath 'HKLM:\SYSTEM\CurrentControlSet\Services\W32Time' -ErrorAction SilentlyContinue
+    if ($service) { @{ 2 = 'Automatic'; 3 = 'Manual'; 4 = 'Disabled' }[[int]$service.Start] }
+}
+
+function Test-W32timeStopped {
+    (Read-W32tmStatus).Problem -eq $Stopped
+}
+
 function Invoke-W32tm {
     param([string]$Arguments, [int]$Timeout = 10)
 
@@ -72,20 +81,27 @@ function Read-W32tmStatus {
 # The evidence of _node/time_services.py. has_source means that the clock is to be resynced, and not stepped.
 function Read-TimeService {
     $status = Read-W32tmStatus
-    $hasSource = -not $status.Problem
+    $hasSource, $configurable = (-not $status.Problem), $null
     try {
         $hasSource = $hasSource -or (Test-DomainMember)
+        # A service that is disabled has mostly made way for another maker's.
+        if (-not $hasSource -and $status.Synced -eq $false -and (Get-W32timeStartType) -in 'Automatic', 'Manual') {
+            $configurable = 'w32time'
+        }
     }
     catch [ClockError] {
         $status.Problem += "; $($_.Exception.Message)"
     }
     # w32tm shows only what was left of the offset after its last correction.
-    @{ name = 'w32time'; synced = $status.Synced; source = $status.Source; has_source = $hasSource; detail = $status.Problem; offset_seconds = $null; rtc_in_local_time = $null }
+    @{
+        name = 'w32time'; synced = $status.Synced; source = $status.Source; has_source = $hasSource; detail = $status.Problem
+        configurable = $configurable; offset_seconds = $null; rtc_in_local_time = $null
+    }
 }
 
 # Corrects the clock now from the service's own source, and says what was done. Its peers are left as they are.
 function Sync-Clock {
-    if ((Read-W32tmStatus).Problem -eq $Stopped) {
+    if (Test-W32timeStopped) {
         try {
             Start-Service -Name w32time -WarningAction SilentlyContinue -ErrorAction Stop
         }
@@ -128,4 +144,4 @@ function Step-Clock {
     throw [ClockError]::new('The clock did not keep the time that it was given')
 }
 
-Export-ModuleMember -Function Read-TimeService, Sync-Clock, Step-Clock
+Export-ModuleMember -Function Read-TimeService, Sync-Clock, Step-Clock, Get-W32timeStartType, Test-W32timeStopped, Invoke-W32tm

@@ -1,15 +1,16 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The step that sets a node's clock, and the holds that a wrong clock causes."""
+"""The steps that set a node's clock and give it time servers, and the holds that a wrong clock causes."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from .._model.changes import change
 from .._model.evidence import Offset
 from .._model.findings import Finding
+from .._model.settings import Policy
 from .._model.steps import AgentDiagnosis, Hold, Step
 
 _TOLERANCE_SECONDS = 5
@@ -30,6 +31,31 @@ def set_clock(agent: str, offset: Offset, service: Mapping[str, Any] | None) -> 
         takes=("expected_time",),
         cures="clock_skew",
     )
+
+
+def set_time_servers(agent: str, offset: Offset, service: Mapping[str, Any] | None, policy: Policy) -> Iterator[Step]:
+    """`offset` is the one that the clock will have by then."""
+    name = service.get("configurable") if service else None
+    if not (name and policy.fix_clock and policy.time_servers):
+        return
+    servers = list(policy.time_servers)
+    tolerance = max(policy.max_clock_skew, _TOLERANCE_SECONDS) + (offset.high - offset.low) / 2
+    yield Step(
+        "set_time_servers",
+        agent,
+        f"Give {name} the time servers {', '.join(servers)}, and prove that it synchronises",
+        {"servers": servers, "offset": offset.seconds, "tolerance": tolerance},
+        changes=[change("set_time_servers", service=name, servers=servers)],
+    )
+
+
+def approved_parts(steps: Iterable[Step]) -> Iterator[Any]:
+    """What an approval pins of the clock's steps. The offset is left out, since it drifts."""
+    for step in steps:
+        if step.step == "set_clock":
+            yield step.step
+        elif step.step == "set_time_servers":
+            yield [step.step, step.arguments["servers"]]
 
 
 def unverified_time(

@@ -37,8 +37,9 @@ def skew(offset: Offset, windows: Iterable[Window], now: float, *, limit: float)
 def not_synced(service: Mapping[str, Any] | None, *, drifted: bool) -> Iterator[Finding]:
     if service is None or service["synced"]:
         return
+    configurable = service.get("configurable")
     if service["name"] is None:
-        message = "No time service was found."
+        message = f"{configurable} is installed, but not running." if configurable else "No time service was found."
     elif service["detail"]:
         message = f"{service['name']} {_state_of(service)}: {service['detail']}"
     else:
@@ -46,7 +47,15 @@ def not_synced(service: Mapping[str, Any] | None, *, drifted: bool) -> Iterator[
     if service["rtc_in_local_time"]:
         message += " The hardware clock runs in local time."
     severity = "warning" if drifted else "info"
-    yield found("clock_not_synced", message, severity=severity, service=dict(service))
+    yield found("clock_not_synced", message, severity=severity, advice=_advice(service), service=dict(service))
+
+
+def _advice(service: Mapping[str, Any]) -> str | None:
+    if service.get("configurable"):
+        return "Run the repair playbook with nodecert_fix_clock=true and your servers in nodecert_time_servers."
+    if service["name"] is None:
+        return "Install or start a time service, such as chrony, and give it a server. A repair installs no package."
+    return None
 
 
 def span(seconds: float) -> str:

@@ -112,7 +112,7 @@ class HostDiagnosis:
         plans = []
         if self.steps:
             plans = [agent.plan for agent in self.agents if agent.plan.steps]
-        parts: list[Any] = [step.step for step in self.steps if step.step == "set_clock"]
+        parts: list[Any] = list(clock_plan.approved_parts(self.steps))
         for plan in plans:
             parts += plan.approval.step_names or [step.step for step in plan.steps]
         for identity in self.identities:
@@ -201,17 +201,19 @@ def _diagnose_agents(probe: Probe, answers: Answers) -> HostDiagnosis:
     agents = [AGENTS[name].diagnose(given) for name, given in evidence.items()]
     skewed, skew = _worst_skew(agents, from_controller, probe)
     from_authorities = [agent.offset for agent in agents if agent.offset]
+    offset = from_authorities[0] if from_authorities else from_controller
     diagnosis = HostDiagnosis(
         policy,
         _host_findings(agents, skew, service),
         agents,
-        offset=from_authorities[0] if from_authorities else from_controller,
+        offset=offset,
         controller_offset=from_controller,
         time_service=service,
     )
 
     involved = [agent for agent in agents if agent.plan.steps or agent.plan.is_asked]
     if policy.fix_clock and skewed and skewed.offset:
+        offset = Offset(0, 0, "authority")
         answer = evidence[skewed.agent].answer
         diagnosis.steps.append(clock_plan.set_clock(skewed.agent, skewed.offset, service))
         diagnosis.holds += clock_plan.unverified_time(skewed.offset, from_controller, answer)
@@ -227,6 +229,8 @@ def _diagnose_agents(probe: Probe, answers: Answers) -> HostDiagnosis:
         diagnosis.holds += agent.plan.holds
         if not policy.fix_clock:
             diagnosis.holds += clock_plan.fix_clock_first(agent, skew)
+    # This comes last, so that a time server that cannot be used does not stop the agent's repair.
+    diagnosis.steps += clock_plan.set_time_servers(agents[0].agent, offset, service, policy)
     return diagnosis
 
 

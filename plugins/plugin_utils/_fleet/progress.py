@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._model.findings import Finding, status_of
+from .._model.findings import Finding, printable, status_of
 from .._model.steps import Hold, Step, has_effect
 from .host import HostDiagnosis
 
@@ -127,6 +127,8 @@ class Progress:
     def complete(self, step: Step, result: Mapping[str, Any]) -> None:
         self.carried[step.agent].update({key: result.get(key) for key in step.gives})
         entry = step.describe()
+        if result.get("note"):
+            entry["message"] = f"{step.message}. {printable(str(result['note'])[:400])}"
         if result.get("quarantine"):
             entry["quarantine"] = str(result["quarantine"])
         self.done.append(entry)

@@ -109,6 +109,17 @@ def _names(value: Any) -> tuple[str, ...]:
     return tuple(name.lower() for name in _words(value))
 
 
+def _time_servers(value: Any) -> tuple[str, ...]:
+    """They go into configuration files as they are, so nothing but a name or an address may pass."""
+    servers = tuple(dict.fromkeys(_names(value)))
+    for server in servers:
+        is_name = re.fullmatch(r"[a-z0-9][a-z0-9._-]{0,252}", server)
+        is_ipv6 = re.fullmatch(r"[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*", server)
+        if not (is_name or is_ipv6):
+            raise PolicyError("must list host names or addresses, without ports or options")
+    return servers
+
+
 def _paths(value: Any) -> tuple[str, ...]:
     """Unlike a name, a path may hold a space."""
     if isinstance(value, str):
@@ -284,7 +295,7 @@ class Policy:
 
     max_clock_skew: float = _variable(_number, 60)
     fix_clock: bool = _variable(_flag, False)
-    time_servers: tuple[str, ...] = _variable(_names, ())
+    time_servers: tuple[str, ...] = _variable(_time_servers, ())
     reenrol_revoked: tuple[str, ...] = _variable(_names, ())
     renew_within: float | None = _variable(_days_or_off)
     force_reenrol: bool | tuple[str, ...] = _variable(_names_or_flag, ())

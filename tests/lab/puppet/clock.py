@@ -28,6 +28,7 @@ time.sleep = lambda seconds: select.select([], [], [], seconds)
 class Clock:
     def __init__(self, file: Path) -> None:
         self.file = file
+        self.hwclock_calls = file.with_name("hwclock-calls")
 
     @property
     def offset(self) -> int:
@@ -41,6 +42,10 @@ class Clock:
     def install_date(self, path: Path) -> None:
         path.write_text(DATE.replace("@FILE@", shlex.quote(str(self.file))))
         path.chmod(0o755)
+        # The machine's own hwclock must never be reached.
+        hwclock = path.with_name("hwclock")
+        hwclock.write_text(f'#!/bin/sh\necho "$*" >>{shlex.quote(str(self.hwclock_calls))}\n')
+        hwclock.chmod(0o755)
         self.file.with_name("sitecustomize.py").write_text(SITECUSTOMIZE)
 
     def environment(self) -> dict[str, str]:

@@ -23,6 +23,14 @@ USUAL_STATE = {
     "services": {"puppet": "Running", "w32time": "Running"},
     "time_source": None,
     "sync_error": 0,
+    # The time servers that w32time would follow if it were given them.
+    "usable_peers": [],
+    # The keys of w32time, by their last part.
+    "registry": {
+        "W32Time": {"Start": 3},
+        "Parameters": {"Type": "NoSync", "NtpServer": "time.example.test,0x9"},
+        "NtpClient": {"Enabled": 0},
+    },
     "changes": [],
 }
 
@@ -46,7 +54,7 @@ class WindowsNode:
         for link, target in links.items():
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(str(target))
-        for name, call in (("windows-system", ""), ("w32tm.exe", "w32tm")):
+        for name, call in (("windows-system", ""), ("w32tm.exe", "w32tm"), ("sc.exe", "sc")):
             (self.folder / name).write_text(
                 f'#!/bin/sh\nPYTHONPATH={HERE} exec /usr/bin/python3 -BSm system {call} "$@"\n'
             )

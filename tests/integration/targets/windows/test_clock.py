@@ -8,6 +8,8 @@ import time
 
 import pytest
 from lab.breadth import variants
+from lab.chrony import TimeServer
+from lab.windows.node import USUAL_STATE
 
 SOURCE = "dc1.example.test"
 RESYNC = "w32tm /resync /rediscover"
@@ -30,6 +32,7 @@ def test_time_service_is_read_in_any_language(powershell, new_host, language, na
         "name": "w32time",
         "offset_seconds": None,
         "rtc_in_local_time": None,
+        "configurable": None if fields["has_source"] else "w32time",
         **fields,
     }
 
@@ -90,3 +93,54 @@ def test_domain_member_is_never_stepped(set_clock, state, reason):
 def test_clock_that_was_set_meanwhile_is_not_set_again(set_clock):
     result, left, changes = set_clock(0, measured=-600)
     assert (result["changed"], left, changes) == (False, 0, [])
+
+
+GOOD, FAST, SILENT = "127.0.0.21", "127.0.0.22", "127.0.0.23"
+
+
+@pytest.fixture
+def set_time_servers(powershell, new_host):
+    """Gives the module's result and the node's state afterwards."""
+
+    def run(*servers, **state):
+        host = new_host(**state)
+        return powershell.step(host, "set_time_servers", servers=servers, offset=0, tolerance=60), host.state
+
+    with TimeServer(GOOD), TimeServer(FAST, ahead_by=900):
+        yield run
+
+
+def test_node_without_a_source_gets_the_servers_and_keeps_them_across_a_boot(set_time_servers):
+    result, state = set_time_servers(SILENT, GOOD, usable_peers=[GOOD], services={"w32time": "Stopped"})
+    assert (result["problem"], result["details"]["source"]) == (None, GOOD)
+    assert state["registry"] == {
+        "W32Time": {"Start": 2},
+        "Parameters": {"Type": "NTP", "NtpServer": f"{SILENT},0x8 {GOOD},0x8 time.example.test,0x9"},
+        "NtpClient": {"Enabled": 1},
+    }
+    assert state["changes"][-1] == "sc triggerinfo w32time start/networkon stop/networkoff"
+
+
+@pytest.mark.parametrize("service", variants(["Stopped", "Running"]))
+def test_old_settings_come_back_if_w32time_does_not_synchronise(set_time_servers, service):
+    result, state = set_time_servers(GOOD, services={"w32time": service})
+    assert result["problem"].endswith("The old settings are back.")
+    assert RESYNC in state["changes"]
+    assert (state["registry"], state["services"]) == (USUAL_STATE["registry"], {"w32time": service})
+
+
+@pytest.mark.parametrize(
+    ("servers", "state", "problem"),
+    [
+        ([GOOD, FAST], {}, f"The time server {FAST} is +"),
+        ([SILENT], {}, f"No time server can be used: {SILENT} does not answer"),
+        ([GOOD], {"services": {"w32time": "Disabled"}}, "The node no longer has"),
+        ([GOOD], {"in_domain": None}, "The node no longer has"),
+        ([GOOD], {"in_domain": True}, ""),
+        ([GOOD], {"time_source": SOURCE}, ""),
+    ],
+)
+def test_node_that_must_not_get_the_servers_is_not_touched(set_time_servers, servers, state, problem):
+    result, after = set_time_servers(*servers, usable_peers=[GOOD], **state)
+    assert (result["problem"] or "").startswith(problem)
+    assert (bool(result["problem"]), after["changes"]) == (bool(problem), [])

@@ -12,7 +12,8 @@ from typing import Any
 
 from . import acls, w32tm
 
-TRANSITIONS = {"Resume-Service": "Running", "Start-Service": "Running"}
+TRANSITIONS = {"Resume-Service": "Running", "Start-Service": "Running", "Stop-Service": "Stopped"}
+START_TYPES = {"Automatic": 2, "Manual": 3}
 
 
 def ask(state: dict[str, Any], call: list[str]) -> bool:
@@ -30,6 +31,9 @@ def ask(state: dict[str, Any], call: list[str]) -> bool:
         case ["Get-CimInstance", "Win32_Service"]:
             service = {"Name": "puppet", "State": state["services"].get("puppet")}
             print(json.dumps([{**service, "PathName": state["service_command"]}] if service["State"] else []))
+        case ["Get-ItemProperty", key]:
+            values = state["registry"][key.rpartition("\\")[2]]
+            print(json.dumps({**values, "Start": 4} if state["services"]["w32time"] == "Disabled" else values))
         case ["w32tm", "/query", "/status", "/verbose"]:
             sys.stdout.buffer.write(w32tm.status(state))
             sys.exit(state["services"]["w32time"] != "Running")
@@ -47,7 +51,14 @@ def change(state: dict[str, Any], call: list[str]) -> None:
             state["services"][name] = TRANSITIONS[cmdlet]
         case ["Set-Date", seconds]:
             clock.write_text(f"{int(clock.read_text()) + round(float(seconds)):+d}\n")
+        case ["Set-ItemProperty", key, name, value]:
+            state["registry"][key.rpartition("\\")[2]][name] = json.loads(value)
+        case ["Set-Service", "w32time", start_type]:
+            state["registry"]["W32Time"]["Start"] = START_TYPES[start_type]
+        case ["sc", "triggerinfo", "w32time", *_]:
+            pass
         case ["w32tm", "/resync", *_]:
+            state["time_source"] = state["time_source"] or w32tm.peer_that_is_followed(state)
             if state["time_source"] and not state["sync_error"]:
                 clock.write_text("+0\n")
         case _:

@@ -37,6 +37,19 @@ function Set-Date {
 
 function Start-Service { [CmdletBinding()] param([string]$Name) Invoke-System Start-Service $Name }
 
+function Stop-Service { [CmdletBinding()] param([string]$Name) Invoke-System Stop-Service $Name }
+
+function Set-Service { [CmdletBinding()] param([string]$Name, [string]$StartupType) Invoke-System Set-Service $Name $StartupType }
+
+function Get-ItemProperty { [CmdletBinding()] param([string]$LiteralPath) Invoke-System Get-ItemProperty $LiteralPath | ConvertFrom-Json }
+
+function Set-ItemProperty {
+    [CmdletBinding()] param([string]$LiteralPath, [string]$Name, $Value)
+
+    Invoke-System Set-ItemProperty $LiteralPath $Name (ConvertTo-Json $Value)
+}
+
 function Resume-Service { [CmdletBinding()] param([string]$Name) Invoke-System Resume-Service $Name }
 
-Export-ModuleMember -Function Get-Acl, Set-Acl, Get-CimInstance, Set-Date, Start-Service, Resume-Service
+Export-ModuleMember -Function Get-Acl, Set-Acl, Get-CimInstance, Set-Date, Start-Service, Stop-Service, Set-Service,
+Resume-Service, Get-ItemProperty, Set-ItemProperty

@@ -71,6 +71,14 @@ STOPPED = {
 }
 
 
+def peer_that_is_followed(state: Mapping[str, Any]) -> str | None:
+    registry = state["registry"]
+    if registry["Parameters"]["Type"] != "NTP" or not registry["NtpClient"]["Enabled"]:
+        return None
+    peers = [peer.partition(",")[0] for peer in registry["Parameters"]["NtpServer"].split()]
+    return next((peer for peer in peers if peer in state["usable_peers"]), None)
+
+
 def status(state: Mapping[str, Any]) -> bytes:
     language = state["language"]
     if state["services"]["w32time"] != "Running":

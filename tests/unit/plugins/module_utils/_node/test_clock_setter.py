@@ -80,3 +80,18 @@ def test_service_without_a_source_is_left_alone(node):
     with pytest.raises(clock_setter.ClockError, match="no time source"):
         clock_setter.resync(service("chrony", has_source=False))
     assert node.commands == []
+
+
+def test_ntpd_whose_offset_is_cut_is_not_corrected_by_a_guess(node):
+    with pytest.raises(clock_setter.ClockError, match="whole offset"):
+        clock_setter.resync(service("ntpd", offset_seconds=None))
+    assert node.commands == []
+
+
+@pytest.mark.parametrize("has_one", [True, False])
+def test_hardware_clock_that_keeps_the_wrong_time_is_told_of(monkeypatch, tmp_path, has_one):
+    monkeypatch.setattr(clock_setter, "_HARDWARE_CLOCK", str(tmp_path if has_one else tmp_path / "none"))
+    monkeypatch.setattr(clock_setter, "read_time_service", lambda: service(None, has_source=False))
+    monkeypatch.setattr(programs, "run", lambda name, *rest, timeout: programs.Output(name == "date", f"no {name}"))
+    result = clock_setter.set_clock(-600, NOW)
+    assert (result["changed"], result.get("note", "").endswith("no hwclock")) == (True, has_one)

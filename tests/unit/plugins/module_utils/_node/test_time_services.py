@@ -15,13 +15,31 @@ LOCAL = said.CHRONY_TRACKING.replace("C0000201,192.0.2.1", "7F7F0101,")
 SILENT_SOURCE = "^,?,192.0.2.1,0,6,0,4294967295,0.000000000,0.000000000,0.000000000\n"
 UNREACHED = " 192.0.2.1       .INIT.          16 u    -   64    0    0.000    0.000   0.000\n"
 LOCAL_CLOCK = "*127.127.1.0     .LOCL.          10 l    5   64  377    0.000    0.000   0.000\n"
-FAR_OFF = " 192.0.2.1       192.0.2.9        2 u    1   64    1   10.000  1500000   1.000\n"
+ASSOCIATIONS = "ind assid status  conf reach auth condition\n  1 4241  8011   yes    no\n  2 4242  9014   yes   yes\n"
 OLD_TIMEDATECTL = "     NTP enabled: yes\nNTP synchronized: no\n RTC in local TZ: yes\n"
 NO_PACKETS = "       Server: n/a (time.example.test)\n Packet count: 0\n"
 
 
 def chrony(tracking, sources=""):
     return {"chronyc tracking": tracking, "chronyc sources": sources}
+
+
+def ntpd(in_table, whole):
+    peer = f" 192.0.2.1       192.0.2.9        2 u    1   64    1   10.000  {in_table}   1.000\n"
+    return {
+        "ntpq -pn": said.NTPQ_HEAD + UNREACHED + peer,
+        "ntpq associations": ASSOCIATIONS,
+        "ntpq rv 4242 offset": f"offset=0.000\noffset={whole}\n",
+    }
+
+
+def units(**states):
+    blocks = []
+    for name, state in states.items():
+        load, active, enabled = state.split()
+        unit = {"timesyncd": "systemd-timesyncd"}.get(name, name)
+        blocks.append(f"Id={unit}.service\nLoadState={load}\nActiveState={active}\nUnitFileState={enabled}\n")
+    return {"systemctl": "\n".join(blocks)}
 
 
 def timesyncd(status, peer=""):
@@ -44,7 +62,11 @@ CASES = {
         {**NO_CHRONYD, "ntpq": said.NTPQ_HEAD + said.NTPQ_PEERS},
         ("ntpd", True, True, "192.0.2.1", -0.25),
     ),
-    "ntpd_far_off": ({"ntpq": said.NTPQ_HEAD + FAR_OFF}, ("ntpd", False, True, "192.0.2.1", -1500)),
+    "ntpd_far_off": (ntpd("1500000", "1500000.250"), ("ntpd", False, True, "192.0.2.1", -1500.00025)),
+    "ntpd_cuts_two_days": (ntpd("+172800", "+172800000.000"), ("ntpd", False, True, "192.0.2.1", -172800)),
+    "ntpd_cuts_an_hour": (ntpd("-360000", "-3600000.000"), ("ntpd", False, True, "192.0.2.1", 3600)),
+    "ntpd_cuts_at_the_point": (ntpd("600000.", ""), ("ntpd", False, True, "192.0.2.1", -600)),
+    "ntpd_cuts_and_tells_no_more": (ntpd("1728000", ""), ("ntpd", False, True, "192.0.2.1", None)),
     "ntpd_only_local_clock": ({"ntpq": said.NTPQ_HEAD + UNREACHED + LOCAL_CLOCK}, ("ntpd", False, False, None, None)),
     "ntpd_stopped": ({"ntpq": "ntpq: read: Connection refused\n"}, (None, None, False, None, None)),
     "timesyncd_fast": (timesyncd(said.TIMEDATECTL, said.TIMESYNC_STATUS), ("timesyncd", True, True, "192.0.2.1", 62.5)),
@@ -71,6 +93,27 @@ def test_service_is_read_with_the_offset_as_node_minus_source(outputs, expected)
     with said.tools_that_print(outputs):
         service = read_time_service()
     assert tuple(service[key] for key in ("name", "synced", "has_source", "source", "offset_seconds")) == expected
+
+
+RUNS, STOPPED = "loaded active enabled", "loaded inactive disabled"
+CONFIGURABLE = {
+    "no_source": ({**chrony(UNSYNCED), **units(chronyd=RUNS, timesyncd=STOPPED)}, "chrony"),
+    "has_source": ({**chrony(UNSYNCED, said.CHRONY_SOURCES), **units(chronyd=RUNS)}, None),
+    "enabled_one_has_died": (units(chronyd=STOPPED, ntpd="loaded failed enabled"), "ntpd"),
+    "masked": (units(chronyd="masked inactive masked", ntpd="not-found inactive -"), None),
+    "runs_and_refuses_queries": ({"ntpq": "timed out, nothing received", **units(ntpd=RUNS, timesyncd=STOPPED)}, None),
+    "another_makers_daemon_runs": (units(openntpd=RUNS, timesyncd=STOPPED), None),
+    "started_by_hand": ({**chrony(UNSYNCED), **units(chronyd=STOPPED)}, None),
+    "no_systemd": ({**chrony(UNSYNCED), "systemctl": "System has not been booted with systemd"}, None),
+    "macos_switched_off": (macos("Network Time: Off\n", ""), "macos"),
+    "macos_without_rights": (macos("You need administrator access to run this tool", ""), None),
+}
+
+
+@pytest.mark.parametrize(("outputs", "expected"), CONFIGURABLE.values(), ids=CONFIGURABLE)
+def test_only_a_service_that_is_known_to_lack_a_source_is_configurable(outputs, expected):
+    with said.tools_that_print(outputs):
+        assert read_time_service()["configurable"] == expected
 
 
 def test_hardware_clock_in_local_time_is_reported():
