@@ -29,6 +29,8 @@ class Toolset:
 
 TOOLSETS = {
     "kubernetes": Toolset(("etcd", "kubernetes-server 1.34.*", "kubernetes-node 1.34.*", "kubernetes-client 1.34.*")),
+    # Only its kubeadm is used. It is old enough to need an older form of configuration, without a lifetime.
+    "kubernetes-1.20": Toolset(("kubernetes-server 1.20.*",)),
     "powershell": Toolset(("powershell 7.*",)),
     "python-3.8": Toolset(("python 3.8.*",)),
     # The oldest supported core runs on the oldest supported Python.
