@@ -51,7 +51,7 @@ class PlaneNode(Node):
         super().__init__(plane, plane.folder / name, name, address, layout=KUBEADM, serving_requests=False)
         self._network = f"{plane.bridge}{name}"
         self._runtime: Daemon | None = None
-        self.configure(staticPodPath=f"{HOME}/manifests")
+        self.configure(staticPodPath=f"{HOME}/manifests", resolvConf="")
         # The machine's own home folders are not the node's.
         users = {"root": 0, "alice": 1000, "nobody": NOBODY}
         self.write("/etc/passwd", "".join(f"{u}:x:{n}:{n}::/var/lib/home/{u}:/bin/sh\n" for u, n in users.items()))
