@@ -132,7 +132,8 @@ class Fleet:
                 safe.append(host)
         if not safe:
             return [], last
-        if self._retiring:
+        # The members of an etcd cluster whose certificates have ended find their quorum only together.
+        if self._retiring or any(diagnosis.policy.renews_authority for diagnosis in ready.values()):
             return [safe], last
         size = min(diagnosis.policy.batch for diagnosis in ready.values())
         first = [safe[start : start + size] for start in range(0, len(safe), size)]

@@ -54,6 +54,8 @@ class Step:
     takes: Sequence[str] = ()
     # This finding must be gone when the host is examined again, right after the step.
     cures: str | None = None
+    # Whether the step waits until the other hosts of the batch have taken their steps of the round before.
+    begins_round: bool = False
     # A cleanup step is taken only after an earlier step has failed, and the plan does not show it.
     cleanup: bool = False
     # The id is the step's position in the host's plan, since two steps may have one name.

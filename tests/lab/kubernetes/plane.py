@@ -200,8 +200,13 @@ class Plane(Cluster):
             "controlPlaneEndpoint": f"{self.address}:{self.port}",
             "encryptionAlgorithm": "ECDSA-P256",
             "apiServer": {"certSANs": ["127.0.0.1", "api.example.test"]},
-            # The other controllers would only cost processor time.
-            "controllerManager": {"extraArgs": [{"name": "controllers", "value": "csrsigning,csrapproving"}]},
+            "controllerManager": {
+                "extraArgs": [
+                    # The other controllers would only cost processor time.
+                    {"name": "controllers", "value": "csrsigning,csrapproving"},
+                    {"name": "flex-volume-plugin-dir", "value": "/var/lib/kubelet/volume-plugins"},
+                ]
+            },
             "etcd": {"local": {"extraArgs": [{"name": "initial-cluster", "value": members}]}},
             **self._settings,
         }
