@@ -42,6 +42,8 @@ class StepRunner:
             self.progress.shown += len(steps)
             self.save()
             steps = self.progress.due(at_authority=at_authority)
+        if steps and steps[0].begins_round and self.taken:
+            return []
         failed = self._state.notes.get("failed")
         another_batch_failed = failed and failed["batch"] != self.progress.batch
         if steps and another_batch_failed and not self.progress.has_begun:

@@ -119,6 +119,8 @@ class Progress:
                 break
             if steps and (step.agent, step.module) != (steps[0].agent, steps[0].module):
                 break
+            if steps and step.begins_round:
+                break
             steps.append(step)
             if step.cures:
                 break  # The host is examined again before its next step.
@@ -143,6 +145,6 @@ def rounds_of(steps: list[Step]) -> list[bool]:
     for step in steps:
         if step.at_authority:
             rounds[-1] = True
-        elif rounds[-1] and not step.cleanup:
+        elif step.begins_round or (rounds[-1] and not step.cleanup):
             rounds.append(False)
     return rounds

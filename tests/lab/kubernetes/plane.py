@@ -104,7 +104,9 @@ class PlaneNode(Node):
             self.write(f"{HOME}/pki/{name}.crt", authority.certificate_pem)
             self.write(f"{HOME}/pki/{name}.key", pki.key_pem(authority.key), mode=0o600)
         self.write(f"{HOME}/pki/sa.key", pki.key_pem(self.cluster.account_key), mode=0o600)
-        self.write(f"{HOME}/pki/sa.pub", pki.issue(self.cluster.authority, "sa", key=self.cluster.account_key).certificate_pem)
+        self.write(
+            f"{HOME}/pki/sa.pub", pki.issue(self.cluster.authority, "sa", key=self.cluster.account_key).certificate_pem
+        )
         this_node = {
             "kind": "InitConfiguration",
             "localAPIEndpoint": {"advertiseAddress": self.address},
