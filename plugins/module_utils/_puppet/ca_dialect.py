@@ -19,6 +19,8 @@ class Dialect(NamedTuple):
     admin_needs: str
     # How the node's record begins. It may hold facts in any encoding, so it is not parsed.
     proof_pattern: str = r'\A\s*\{[\s\S]*"name"\s*:'
+    # What the agent asks for next, which needs no classifier.
+    plugins_path: str = "/puppet/v3/file_metadatas/plugins?environment={environment}&recurse=false"
     # The query that every call to the CA must carry.
     query: str = ""
     # Whether the status `revoked` also stands for any other certificate that does not verify, such as an expired one.
@@ -50,6 +52,7 @@ PUPPET_3 = Dialect(
     status_accept="pson",
     proof_path="/{environment}/node/{name}",
     proof_type="pson",
+    plugins_path="/{environment}/file_metadatas/plugins?recurse=false",
     admin_needs="a rule for /certificate_status in the master's auth.conf",
     calls_invalid_revoked=True,
     bare_facts=True,

@@ -47,7 +47,7 @@ function Find-Installation {
                 Tools = (Get-FullPath "$folder/puppet/bin"), (Get-FullPath "$folder/sys/ruby/bin")
                 Libraries = $library, "$folder/facter/lib", "$folder/hiera/lib" | ForEach-Object { Get-FullPath $_ }
                 Facter = Get-FullPath "$folder/facter/bin"
-                OpenSslConfig = Get-FullPath "$folder/puppet/ssl/openssl.cnf"
+                Puppet = Get-FullPath "$folder/puppet"
             }
         }
     }
@@ -59,7 +59,8 @@ function Find-AgentProgram {
     Find-Program $Name -Folder @($Installation.Tools)
 }
 
-# As the agent's service sets it. OpenSSL would otherwise read a file in a folder that any user may create.
+# As the package's puppet.bat sets it. OpenSSL would otherwise look in a folder that any user may create, and would not
+# find its FIPS provider.
 function Get-AgentEnvironment {
     param([hashtable]$Installation)
 
@@ -67,7 +68,11 @@ function Get-AgentEnvironment {
         return @{}
     }
     @{
-        OPENSSL_CONF = $Installation.OpenSslConfig
+        OPENSSL_CONF = Get-FullPath "$($Installation.Puppet)/ssl/openssl.cnf"
+        OPENSSL_CONF_INCLUDE = Get-FullPath "$($Installation.Puppet)/ssl"
+        OPENSSL_MODULES = Get-FullPath "$($Installation.Puppet)/lib/ossl-modules"
+        OPENSSL_ENGINES = Get-FullPath "$($Installation.Puppet)/lib/engines-3"
+        SSL_CERT_DIR = Get-FullPath "$($Installation.Puppet)/ssl/certs"
         RUBYLIB = $Installation.Libraries -join [IO.Path]::PathSeparator
         PATH = @($Installation.Tools) + $Installation.Facter + $env:PATH -join [IO.Path]::PathSeparator
     }

@@ -66,11 +66,11 @@ _FINDINGS = (
          "The message says what is lacking.",
          status="unknown"),
     Kind("config_invalid", "error", "The agent rejects its configuration",
-         "The agent would refuse to start, or discard the whole file and use its defaults. "
-         "No server was contacted.",
+         "The agent would refuse to start, discard the whole file and use its defaults, "
+         "or has a setting with which no run can succeed.",
          f"Correct the file. {_NO_HELP}"),
     Kind("agent_cannot_write", "error", "The agent cannot write its files",
-         "A folder to which every run writes is on a read-only or full file system.",
+         "A folder to which every run writes is on a read-only or full file system, is immutable, or is a dead link.",
          f"Make the folder writable, or make room in it. {_NO_HELP}"),
     Kind("clock_skew", "warning", "The clock is wrong",
          "The node's clock differs from its authority's. "
@@ -86,7 +86,7 @@ _FINDINGS = (
          "Check the agent's server setting, DNS and firewalls, and that the server runs. "
          f"{_NO_HELP}"),
     Kind("handshake_failed", "error", "The TLS handshake fails",
-         "TCP connects, but the peer closes, resets, stays silent or speaks no TLS.",
+         "TCP connects, but the peer closes, resets, stays silent or speaks no TLS that the agent takes.",
          "Look at what listens on that port, and at load balancers and firewalls on the way. "
          f"{_NO_HELP}"),
     Kind("ca_answer_unusable", "warning", "The authority's answer is unusable",
@@ -158,7 +158,7 @@ _FINDINGS = (
          "copy if that fits the key, and else re-enrols."),
     Kind("cert_wrong_issuer", "error", "The certificate is from another CA",
          "It does not verify against the node's own CA "
-         "bundle, although `puppet ssl verify` passes it.",
+         "bundle, although `puppet ssl verify` passes it. It is info while the server trusts that CA too.",
          _REENROL),
     Kind("cert_revoked", "error", "The certificate is revoked",
          "Its serial is on the CRL. "
@@ -169,16 +169,19 @@ _FINDINGS = (
          "By the authority's clock, so the node's clock is not at fault.",
          _REENROL),
     Kind("cert_not_yet_valid", "error", "The certificate is not valid yet",
-         "By the authority's clock, so the node's clock is not at fault.",
+         "By the authority's clock, so the node's clock is not at fault. "
+         "The message says if it is the server's or the CA's, and then no repair is planned.",
          _REENROL),
     Kind("cert_too_weak", "error", "The key or certificate is too weak",
-         "The agent's OpenSSL refuses it. It is a warning where it still passes.",
+         "The agent's OpenSSL refuses it. It is a warning where it still passes. "
+         "The message says if it is the server's or the CA's, and then no repair is planned.",
          _REENROL),
     Kind("identity_rejected", "error", "The server does not accept the node's identity",
          "TLS works, but the server answers 401 or 403 when the node asks for its own record.",
          "Look at the server's auth.conf, and at any load balancer that ends TLS."),
     Kind("server_fails", "error", "The server fails by a fault of its own",
-         "It accepts the node's identity, and then fails, as when its classifier does. The message quotes it.",
+         "It accepts the node's identity, and then fails, as when its classifier does. The message quotes it. "
+         "It is a warning where only a run of the agent can tell whether the fault lasts.",
          f"Look at the server's log. {_NO_HELP}"),
     Kind("node_has_no_address", "error", "The Node lists no address",
          "A kubelet whose Node has no IP address never asks for a serving certificate.",
@@ -221,7 +224,7 @@ _FINDINGS = (
          "It lies under kubeadm's pki folder, or in one of its kubeconfigs.",
          "Run `kubeadm certs renew all` on that node, and restart its control plane pods."),
     Kind("serves_old_cert", "error", "A process still serves its old certificate",
-         "A kubelet or a server presents another certificate than the one in its files. "
+         "A kubelet, a server or an old agent's daemon presents another certificate than the one in its files. "
          "It is a warning while that one is valid.",
          "Restart it."),
     Kind("kubelet_down", "error", "The kubelet does not run",

@@ -19,6 +19,9 @@ def is_blocked(findings: Iterable[Finding]) -> bool:
     for finding in findings:
         if finding.code in _CONNECTION_FAULTS or finding.code in _AUTHORITY_FAULTS:
             return True
+        is_on_servers_side = finding.severity == "error" and finding.evidence.get("side") == "server"
+        if is_on_servers_side or finding.code == "agent_cannot_write":
+            return True
         if status_of([finding]) == "unknown":
             return True
     return False

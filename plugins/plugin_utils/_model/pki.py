@@ -92,12 +92,25 @@ class Certificate:
     @property
     def weakness(self) -> str | None:
         """Why OpenSSL refuses it at security level 2, the default of today's distributions."""
+        if not self.weakness_of_key and self.parsed.signature_algorithm_oid.dotted_string in _WEAK_SIGNATURES:
+            return "it is signed with MD5 or SHA-1"
+        return self.weakness_of_key
+
+    @property
+    def weakness_of_key(self) -> str | None:
         kind, dummy, size = self.key_type.partition("-")
         if kind == "rsa" and int(size) < SHORTEST_RSA_KEY:
             return f"its RSA key has only {size} bits"
-        if self.parsed.signature_algorithm_oid.dotted_string in _WEAK_SIGNATURES:
-            return "it is signed with MD5 or SHA-1"
         return None
+
+    @property
+    def is_for_clients(self) -> bool:
+        """A certificate that lists no purposes serves every one."""
+        try:
+            purposes = self.parsed.extensions.get_extension_for_class(x509.ExtendedKeyUsage).value
+        except (x509.ExtensionNotFound, ValueError, x509.DuplicateExtension, x509.UnsupportedGeneralNameType):
+            return True
+        return x509.ExtendedKeyUsageOID.CLIENT_AUTH in purposes
 
     def is_valid_at(self, moment: float) -> bool:
         return self.not_before <= moment <= self.not_after
