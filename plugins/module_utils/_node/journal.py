@@ -17,6 +17,7 @@ MANIFEST, LEASE, PREVIOUS_CERTIFICATE = "manifest.json", "lease.json", "previous
 NEW_KEY, TICKET = "new-key.pem", "ticket.json"
 # What the repair sets out to do. Repairs of releases 0.1.0 and 0.2.0 have none.
 GOAL = "goal.json"
+_MAX_REPLACED = 10
 
 
 def root_beside(folder: str) -> str:
@@ -36,30 +37,39 @@ def folders(root: str) -> list[str]:
     return [name for name in list_folder(root) if name[:1].isdigit()]
 
 
-def unfinished(root: str, name: str) -> list[str]:
-    """The paths of the folders of this name's repairs that were cut short, oldest first."""
+def repairs(root: str, name: str, *, finished: bool) -> list[str]:
+    """The paths of the folders of this name's repairs that came to their end, or were cut short. Oldest first."""
     found = []
     for folder in folders(root):
         manifest = read_json(os.path.join(root, folder, MANIFEST))
-        if manifest.get("name") == name and manifest.get("finished") is False:
+        if manifest.get("name") == name and manifest.get("finished") is finished:
             found.append(os.path.join(root, folder))
     return found
 
 
+def unfinished(root: str, name: str) -> list[str]:
+    return repairs(root, name, finished=False)
+
+
 def examine(root: str, name: str, *, password: bytes | None = None) -> dict[str, Any]:
-    """Who holds the node's lease, and what the unfinished repairs of this name have left."""
+    """Who holds the node's lease, and what the repairs of this name have left."""
     paths = unfinished(root, name)
-    certificates: list[str] = []
-    for path in paths:
-        certificates += certificate_file(os.path.join(path, PREVIOUS_CERTIFICATE))["certificates"] or []
     return {
         "holder": read_json(os.path.join(root, LEASE)).get("holder"),
         "unfinished": paths[-1] if paths else None,
-        "certificates": certificates,
+        "certificates": _previous_certificates(paths),
         "staged_keys": keys_in([os.path.join(path, NEW_KEY) for path in paths], password),
         "tickets": _objects_in(paths, TICKET),
         "goals": _objects_in(paths, GOAL),
+        "replaced": _previous_certificates(repairs(root, name, finished=True))[-_MAX_REPLACED:],
     }
+
+
+def _previous_certificates(paths: list[str]) -> list[str]:
+    certificates: list[str] = []
+    for path in paths:
+        certificates += certificate_file(os.path.join(path, PREVIOUS_CERTIFICATE))["certificates"] or []
+    return certificates
 
 
 def _objects_in(paths: list[str], name: str) -> list[dict[str, Any]]:

@@ -4,19 +4,22 @@
 
 from __future__ import annotations
 
+import base64
 import fcntl
 import json
 import os
+import shutil
 import time
-from contextlib import ExitStack, closing, contextmanager
-from typing import Any, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
+from typing import Any, Iterator, Mapping, Sequence, cast
 
 from . import journal
-from .folders import Content, Folder, RepairError
+from .folders import HIDDEN, Content, Folder, Obstacle, RepairError, in_place_of_link
+from .swap import Change, Record, Swap, new_record
 
 LEASE_SECONDS = 300
-# Room for the certificate, bundle and CRL that arrive after the point of no return.
-_SPARE_BYTES = 1024 * 1024
+# The swap that is under way, or that was cut short.
+_SWAP = "swap.json"
 
 
 def _private(data: bytes) -> Content:
@@ -36,6 +39,7 @@ class Quarantine:
         earlier = [each for each in journal.folders(root.path) if each.endswith(suffix)]
         dated = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime()) + suffix
         self.path = os.path.join(root.path, earlier[0] if earlier else dated)
+        self._is_new = not earlier
         self._manifest = journal.read_json(os.path.join(self.path, journal.MANIFEST)) or {
             "format": journal.FORMAT,
             "agent": agent,
@@ -62,46 +66,66 @@ class Quarantine:
     def kept(self, name: str) -> bytes:
         return read_private(self.path_of(name))
 
-    def require_room(self, paths: Iterable[str], folder_modes: Mapping[str, int]) -> None:
-        """Establish that later steps can write these files."""
-        for path in sorted({os.path.dirname(each) for each in paths}):
-            with closing(Folder(path, create=folder_modes)) as folder:
-                space = os.fstatvfs(folder.fd)
-                if space.f_blocks and space.f_bavail * space.f_frsize < _SPARE_BYTES:
-                    raise RepairError(f"No space left in {path}: the repair needs {_SPARE_BYTES // 1024} KiB.")
-                folder.discard(folder.stage(Content(b"\n")))
+    def rehearse(
+        self,
+        changes: Mapping[str, Content | None],
+        *,
+        at_once: bool = False,
+        folder_modes: Mapping[str, int] | None = None,
+        also_kept: Sequence[int] = (),
+    ) -> None:
+        """Do all that `replace` would, and undo it. A `placeholder` stands for content that is still to come.
 
-    def replace(self, changes: Mapping[str, Content | None]) -> list[str]:
+        Missing folders are made, with `folder_modes`, and stay. `also_kept` has the sizes of the repair's other files.
+        """
+        planned = _planned(changes, folder_modes or {})
+        # The quarantine will hold each new file and each old one, and write its manifest and its lease anew.
+        sizes = [len(content.data) for change in planned for content in (change.old, change.new) if content]
+        sizes += [len(_encoded(self._manifest).data) + len(json.dumps(list(map(_entry_of, planned))))] * 3
+        try:
+            for number, size in enumerate([*sizes, *also_kept]):
+                self._root.stage(_private(os.urandom(size)), f"{HIDDEN}{number}")
+            with self._swapping(planned, at_once=at_once) as swap:
+                swap.rehearse(planned)
+        finally:
+            self._sweep()
+
+    def replace(self, changes: Mapping[str, Content | None], *, at_once: bool = False) -> list[str]:
         """Put new content in place, or with None only move a file aside. Returns the paths that changed.
 
-        All that needs space is written before the first rename, so a full disk changes nothing.
+        If one file cannot be replaced, none is. They change in the given order, unless they change `at_once`: that is
+        for files of which a mixture is no use, and holds even if this process is killed.
         """
-        ready = []
-        for path, content in changes.items():
-            if content is None and not os.path.lexists(path):
-                continue
-            folder = self._stack.enter_context(closing(Folder(os.path.dirname(path), create={})))
-            old = folder.read(os.path.basename(path))
-            if content and old and (old.data, old.link) == (content.data, content.link):
-                continue
-            if content and old and not old.link and not content.owner:
-                content = content._replace(mode=old.mode, owner=old.owner)
-            staged = folder.stage(content) if content else None
-            if staged:
-                self._stack.callback(folder.discard, staged)
-            self._store(path, old)
-            ready.append((path, folder, staged))
-        if ready:
-            self._save()
-        for path, folder, staged in ready:
-            if staged:
-                folder.commit(staged, os.path.basename(path))
-            else:
-                os.unlink(os.path.basename(path), dir_fd=folder.fd)
-        # Only now, so that a key and its certificate are apart for no longer than two renames take.
-        for folder in {entry[1] for entry in ready}:
-            os.fsync(folder.fd)
-        return [entry[0] for entry in ready]
+        planned = _planned(changes, {})
+        if not planned:
+            return []
+        for change in planned:
+            self._store(change)
+        self.open()
+        was_new, self._is_new = self._is_new, False
+        try:
+            with self._swapping(planned, at_once=at_once) as swap:
+                swap.carry_out(planned)
+        except Obstacle:
+            self._is_new = was_new
+            raise
+        return [change.path for change in planned]
+
+    def require_room(self, paths: Sequence[str], folder_modes: Mapping[str, int]) -> None:
+        self.rehearse(dict.fromkeys(paths, Content(bytes(8192), 0o600)), folder_modes=folder_modes)
+
+    def settle(self) -> None:
+        """Tidy up after a swap or a rehearsal, also one that was cut short."""
+        record = journal.read_json(os.path.join(self._root.path, _SWAP))
+        if record:
+            Swap(cast(Record, record), self._stack).settle()
+            self._root.discard(_SWAP)
+        self._sweep()
+
+    def abandon(self) -> None:
+        """A repair that stops in its first step, with nothing replaced, leaves no folder to call for another."""
+        if self._is_new:
+            shutil.rmtree(self.path, ignore_errors=True)
 
     def finish(self) -> None:
         """Close this repair and those that it resumed, so that their old identity is not used again."""
@@ -114,15 +138,29 @@ class Quarantine:
     def release(self) -> None:
         self._root.discard(journal.LEASE)
 
-    def _store(self, path: str, old: Content | None) -> None:
+    @contextmanager
+    def _swapping(self, changes: Sequence[Change], *, at_once: bool) -> Iterator[Swap]:
+        record = new_record([change.path for change in changes], at_once=at_once)
+        swap = Swap(record, self._stack)
+        self._root.write(_SWAP, _encoded(record))
+        try:
+            yield swap
+        finally:
+            self.settle()
+
+    def _sweep(self) -> None:
+        for name in os.listdir(self._root.fd):
+            if name.startswith(HIDDEN):
+                self._root.discard(name)
+
+    def _store(self, change: Change) -> None:
         files = self._manifest["files"]
-        if old is None and any(entry["path"] == path for entry in files):
-            return
-        stored = None
-        if old:
-            stored = f"{len(files) + 1}-{os.path.basename(path)}"[-200:]
-            self._folder().write(stored, old)
-        files.append({"path": path, "stored": stored})
+        entry = _entry_of(change)
+        if change.old:
+            entry["stored"] = f"{len(files) + 1}-{os.path.basename(change.path)}"[-200:]
+            self._folder().write(entry["stored"], change.old._replace(attributes=None))
+        if change.old or not any(each["path"] == change.path for each in files):
+            files.append(entry)
 
     def _save(self) -> None:
         self._folder().write(journal.MANIFEST, _encoded(self._manifest))
@@ -131,13 +169,66 @@ class Quarantine:
         return self._stack.enter_context(closing(open_private(self.path, create=True)))
 
 
+def _planned(changes: Mapping[str, Content | None], folder_modes: Mapping[str, int]) -> list[Change]:
+    """Those changes that make a difference, each with the access that its file is to have."""
+    planned = []
+    for path, content in changes.items():
+        if content is None and not os.path.lexists(path):
+            continue
+        try:
+            with closing(Folder(os.path.dirname(path), create=folder_modes)) as folder:
+                old = folder.read(os.path.basename(path))
+            if content:
+                content = in_place_of_link(path, content) if old and old.link else content.in_place_of(old)
+        except OSError as error:
+            raise Obstacle(f"Cannot read {path}", error) from None
+        if not _are_alike(old, content):
+            planned.append(Change(path, old, content))
+    return planned
+
+
+def _are_alike(old: Content | None, new: Content | None) -> bool:
+    if old and new and old.link and new.link:
+        return old.data == new.data
+    return old == new
+
+
+def _entry_of(change: Change) -> dict[str, Any]:
+    """The attributes go into the manifest, since the quarantine's file system may have no place for them."""
+    entry: dict[str, Any] = {"path": change.path, "stored": None}
+    if change.old and change.old.attributes is not None:
+        entry["attributes"] = {name: base64.b64encode(value).decode() for name, value in change.old.attributes.items()}
+    return entry
+
+
+def _stored_content(folder: Folder, entry: Mapping[str, Any]) -> Content | None:
+    if not entry["stored"]:
+        return None
+    content = folder.read(entry["stored"])
+    if content is None:
+        raise RepairError(f"{folder.path}/{entry['stored']} is missing, so nothing was restored.")
+    if "attributes" not in entry:
+        return content._replace(attributes=None)
+    return content._replace(attributes={name: base64.b64decode(value) for name, value in entry["attributes"].items()})
+
+
 def open_private(path: str, *, create: bool = False) -> Folder:
     folder = Folder(path, create={path: 0o700} if create else None)
     status = os.fstat(folder.fd)
     if status.st_uid != os.geteuid() or status.st_mode & 0o077:
         folder.close()
-        raise RepairError(f"{path} must belong to this login alone (mode 0700), since it holds private keys.")
+        raise Obstacle(f"{path} must belong to this login alone (mode 0700), since it holds private keys.")
     return folder
+
+
+def _open_root(path: str) -> Folder:
+    try:
+        return open_private(path, create=True)
+    except Obstacle:
+        # An empty folder that is too open has no secrets yet, and can be made anew.
+        with suppress(OSError):
+            os.rmdir(path)
+        return open_private(path, create=True)
 
 
 def read_private(path: str) -> bytes:
@@ -158,7 +249,7 @@ def leased(
     With `begin`, a lease is taken if it is free, has lapsed, or is that of `supersedes`, a run known to be dead.
     """
     with ExitStack() as stack:
-        root = stack.enter_context(closing(open_private(root_path, create=True)))
+        root = stack.enter_context(closing(_open_root(root_path)))
         try:
             fcntl.flock(root.fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -176,8 +267,11 @@ def leased(
         root.write(journal.LEASE, _encoded({"holder": holder, "renewed": time.time()}))
         quarantine = Quarantine(root, holder=holder, agent=agent, name=name, stack=stack)
         try:
+            quarantine.settle()
             yield quarantine
         except Exception:
+            if begin:
+                quarantine.abandon()
             quarantine.release()
             raise
 
@@ -189,29 +283,24 @@ def restore(path: str, *, holder: str, check_mode: bool) -> dict[str, Any]:
         manifest = journal.read_json(os.path.join(path, journal.MANIFEST))
         if manifest.get("format") != journal.FORMAT:
             raise RepairError(f"{path} has no {journal.MANIFEST} of format {journal.FORMAT}.")
-        originals: dict[str, Content | None] = {}
-        for entry in reversed(manifest["files"]):
-            content = None
-            if entry["stored"]:
-                content = folder.read(entry["stored"])
-                if content is None:
-                    raise RepairError(f"{path}/{entry['stored']} is missing, so nothing was restored.")
-            originals[entry["path"]] = content
-    differing = {target: content for target, content in originals.items() if _current(target) != content}
+        # A file's first entry has what was there before the repair.
+        originals = {entry["path"]: _stored_content(folder, entry) for entry in reversed(manifest["files"])}
+    differing = {target: content for target, content in originals.items() if _differs(target, content)}
     if check_mode or not differing:
         return {"restored": sorted(differing), "quarantine": None}
     identity = {"agent": manifest["agent"], "name": manifest["name"]}
     with leased(os.path.dirname(path), holder=holder, begin=True, **identity) as quarantine:
-        restored = quarantine.replace(differing)
+        restored = quarantine.replace(differing, at_once=manifest["agent"] == "puppet")
         quarantine.finish()
         return {"restored": sorted(restored), "quarantine": quarantine.path if restored else None}
 
 
-def _current(path: str) -> Content | None:
+def _differs(path: str, content: Content | None) -> bool:
     if not os.path.lexists(path):
-        return None
+        return content is not None
     with closing(Folder(os.path.dirname(path))) as folder:
-        return folder.read(os.path.basename(path))
+        current = folder.read(os.path.basename(path))
+    return not _are_alike(current, content and content.in_place_of(current))
 
 
 def _encoded(value: Mapping[str, Any]) -> Content:

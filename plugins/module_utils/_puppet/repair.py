@@ -10,11 +10,11 @@ from __future__ import annotations
 import json
 import os
 import time
-from typing import Any, Mapping
+from typing import Any, Mapping, Sequence
 
 from .._node import journal, programs, x509
 from .._node.files import CONFIG_LIMIT, CRL_LIMIT, FileProblem, read_file
-from .._node.folders import Content, RepairError
+from .._node.folders import Content, RepairError, place_of, placeholder
 from .._node.quarantine import Quarantine, read_private
 from .ruby_script import ScriptError, run_script
 from .settings import read_config
@@ -26,7 +26,11 @@ _STAGED = {
     "localcacert": "new-bundle.pem",
     "hostcrl": "new-crl.pem",
 }
+# The public key and the request that the agent may have saved go with the old key and certificate.
+_OUTDATES = {"hostprivkey": "hostpubkey", "hostcert": "hostcsr"}
 _SECONDS_FOR_A_KEY = 300
+# What the CA adds to a request to make a certificate, or to its CRL while a repair runs, with room to spare.
+_GROWTH_BYTES = 4096
 
 
 class Repair:
@@ -48,10 +52,12 @@ class Repair:
 
     def quarantine(self, store: Quarantine) -> dict[str, Any]:
         """Do all that can fail on the node while the CA is still untouched."""
-        settings, arguments = self._settings, self._arguments
-        modes = {settings["ssldir"]: 0o771, os.path.join(settings["ssldir"], "private_keys"): 0o750}
-        store.require_room([settings[name] for name in _STAGED], modes)
-        made = self._ruby("prepare", _SECONDS_FOR_A_KEY) if arguments["identity"] else None
+        arguments = self._arguments
+        names = arguments.get("rehearse", list(_STAGED))
+        made = {}
+        if arguments["identity"] or "hostcrl" in names:
+            made = self._ruby("prepare", _SECONDS_FOR_A_KEY, measure_crl="hostcrl" in names)
+        self._rehearse(store, names, made)
         store.open()
         if arguments["previous_certificate"]:
             store.keep(journal.PREVIOUS_CERTIFICATE, arguments["previous_certificate"].encode())
@@ -59,7 +65,7 @@ class Repair:
             store.keep(journal.TICKET, json.dumps(arguments["ticket"]).encode())
         if arguments["staged_key"]:
             store.keep(journal.NEW_KEY, read_private(arguments["staged_key"]))
-        if not made:
+        if not arguments["identity"]:
             return {"changed": False}
         store.keep(journal.NEW_KEY, made["key"].encode())
         store.keep(_REQUEST, made["request"].encode())
@@ -87,22 +93,48 @@ class Repair:
         return {"changed": False}
 
     def swap(self, store: Quarantine) -> dict[str, Any]:
-        # The request and the public key that the agent may have saved are those of the old key.
-        outdated = ["hostcsr"]
-        if "hostprivkey" in self._arguments["staged"]:
-            outdated.append("hostpubkey")
-        return self._install(store, {self._settings[name]: None for name in outdated})
+        return self._install(store)
 
     def install_trust(self, store: Quarantine) -> dict[str, Any]:
-        return self._install(store, {})
+        return self._install(store)
 
-    def _install(self, store: Quarantine, removals: Mapping[str, None]) -> dict[str, Any]:
-        changes: dict[str, Content | None] = {}
-        for name in self._arguments["staged"]:
-            mode = 0o640 if name == "hostprivkey" else 0o644
-            changes[self._settings[name]] = Content(store.kept(_STAGED[name]), mode)
-        files = store.replace({**changes, **removals})
+    def _install(self, store: Quarantine) -> dict[str, Any]:
+        contents = {name: store.kept(_STAGED[name]) for name in self._arguments["staged"]}
+        files = store.replace(self._changes(contents), at_once=True)
         return {"changed": bool(files), "quarantine": store.path if files else None}
+
+    def _rehearse(self, store: Quarantine, names: Sequence[str], made: Mapping[str, Any]) -> None:
+        settings = self._settings
+
+        def size_of(name: str) -> int:
+            return os.path.getsize(settings[name]) if os.path.isfile(settings[name]) else 0
+
+        sizes = {
+            "hostprivkey": len(made.get("key", "")) or _GROWTH_BYTES,
+            "hostcert": max(len(made.get("request", "")), size_of("hostcert")) + _GROWTH_BYTES,
+            "localcacert": len(self._arguments["bundle"]),
+            # An old master shows its CRL only to a node that it accepts.
+            "hostcrl": (made.get("crl_bytes") or size_of("hostcrl")) + _GROWTH_BYTES,
+        }
+        store.rehearse(
+            self._changes({name: placeholder(sizes[name]).data for name in names}),
+            at_once=True,
+            folder_modes={settings["ssldir"]: 0o771, os.path.join(settings["ssldir"], "private_keys"): 0o750},
+            # The request, the previous certificate, the ticket and the goal.
+            also_kept=[sizes["hostcert"], sizes["hostcert"], _GROWTH_BYTES, _GROWTH_BYTES],
+        )
+
+    def _changes(self, contents: Mapping[str, bytes]) -> dict[str, Content | None]:
+        """`contents` has the new files by their settings."""
+        changes: dict[str, Content | None] = {}
+        for name, data in contents.items():
+            path = self._settings[name]
+            # A link to a bundle or a CRL may lead to the system's or the CA's own, which is not ours to change.
+            if name in _OUTDATES:
+                path = place_of(path)
+                changes[self._settings[_OUTDATES[name]]] = None
+            changes[path] = Content(data, 0o640 if name == "hostprivkey" else 0o644)
+        return changes
 
     def _ruby(self, command: str, more_seconds: float = 0, **more: Any) -> dict[str, Any]:
         arguments = self._arguments

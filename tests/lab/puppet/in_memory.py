@@ -175,6 +175,8 @@ class MemoryNode:
         }
 
     def ruby_prepare(self, order: Mapping[str, Any]) -> dict[str, Any]:
+        if not order["identity"]:
+            return {}
         key = pki.new_key()
         facts = {FACT_NAMES[oid]: value for oid, value in order["identity"]["extensions"].items()}
         request = pki.pem(pki.new_request(self.name, key, facts=facts))

@@ -27,11 +27,13 @@ module NodeCert
       { 'config' => { 'state' => 'unreadable', 'problem' => e.message } }
     end
 
-    # Checks the way to the CA, and makes a key and a request.
+    # Checks the way to the CA, sees how large its CRL is, and for an identity makes a key and a request.
     def prepare
       raise Refusal, "#{ca.session.address} is no use as a CA: #{ca.bundle['problem']}." unless ca.bundle['certificates']
 
-      Request.new(@order, ca.dialect['bare_facts']).make
+      made = @order['identity'] ? Request.new(@order, ca.dialect['bare_facts']).make : {}
+      crl = @order['measure_crl'] && ca.get('certificate_revocation_list', 'ca', Files::CRL_LIMIT)
+      made.merge('crl_bytes' => crl && crl.status == 200 ? crl.body.bytesize : nil)
     end
 
     def submit

@@ -5,6 +5,7 @@
 
 module NodeCert
   class Evidence
+    MAX_REPLACED = 10
     MAX_OTHER_PAIRS = 20
 
     # `config` is the evidence about the configuration.
@@ -152,18 +153,27 @@ module NodeCert
 
     def quarantine
       root = File.join(File.dirname(@paths['ssldir']), 'nodecert-quarantine')
-      folders = Files.list(root).grep(/\A\d/).map { |name| File.join(root, name) }.select do |folder|
-        manifest = Files.read_json(File.join(folder, 'manifest.json'))
-        manifest['name'] == @paths['certname'] && manifest['finished'] == false
-      end
+      folders = repairs(root, false)
       {
         'holder' => Files.read_json(File.join(root, 'lease.json'))['holder'],
         'unfinished' => folders.last,
-        'certificates' => folders.flat_map { |each| certificate_file("#{each}/previous-certificate.pem")['certificates'] || [] },
+        'certificates' => previous_certificates(folders),
         'staged_keys' => keys_in(folders.map { |folder| "#{folder}/new-key.pem" }),
         'tickets' => folders.map { |folder| Files.read_json("#{folder}/ticket.json") }.reject(&:empty?),
-        'goals' => folders.map { |folder| Files.read_json("#{folder}/goal.json") }.reject(&:empty?)
+        'goals' => folders.map { |folder| Files.read_json("#{folder}/goal.json") }.reject(&:empty?),
+        'replaced' => previous_certificates(repairs(root, true)).last(MAX_REPLACED)
       }
+    end
+
+    def repairs(root, finished)
+      Files.list(root).grep(/\A\d/).map { |name| File.join(root, name) }.select do |folder|
+        manifest = Files.read_json(File.join(folder, 'manifest.json'))
+        manifest['name'] == @paths['certname'] && manifest['finished'] == finished
+      end
+    end
+
+    def previous_certificates(folders)
+      folders.flat_map { |each| certificate_file("#{each}/previous-certificate.pem")['certificates'] || [] }
     end
 
     def keys_in(paths)

@@ -177,6 +177,7 @@ def test_cut_repair_shows_what_it_has_kept_to_the_next_probe_which_can_take_up_i
         "staged_keys": {staged["key_sha256"]: key_file},
         "tickets": [ticket],
         "goals": [goal],
+        "replaced": [],
     }
     second = {"holder": "controller:2:second", "supersedes": "controller:1:first"}
     repair.take("quarantine", staged_key=key_file, **second)
@@ -184,7 +185,8 @@ def test_cut_repair_shows_what_it_has_kept_to_the_next_probe_which_can_take_up_i
     assert repair.node.key_file.read_bytes() == Path(key_file).read_bytes()
     assert repair.examine()["quarantine"]["unfinished"]
     repair.take("finish", is_last=True, **second)
-    assert repair.examine()["quarantine"]["goals"] == []
+    left = repair.examine()["quarantine"]
+    assert (left["goals"], left["replaced"]) == ([], before)
 
 
 def test_restore_puts_back_files_and_acls_once(powershell, repair):

@@ -71,7 +71,7 @@ def test_what_is_written_today_has_the_fields_of_format_1(tmp_path, ssldir):
         journal.read_json(f"{store.path}/manifest.json"),
         json.loads(FORMAT_1.replace("@SSL@", str(ssldir))),
     )
-    assert written == {**sample, "files": sample["files"][:1]}
+    assert written == {**sample, "files": [{**sample["files"][0], "attributes": {}}]}
 
 
 def test_check_mode_restores_nothing(ssldir, stored):
