@@ -46,7 +46,7 @@ def test_ntpds_quorum_is_lowered_only_if_the_servers_cannot_meet_it(config, coun
     assert [line for line in config.read_text().splitlines()[1:] if line.startswith("tos")] == quorum
 
 
-@pytest.mark.parametrize("given", ["a.test:123", "-x", "a.test;reboot", "ntp://a.test", "[::1]", 'a"b'])
+@pytest.mark.parametrize("given", ["a.test:123", "-x", "a.test;reboot", "ntp://a.test", "a.test#", "$(id)"])
 def test_only_names_and_addresses_are_time_servers(given):
     with pytest.raises(PolicyError, match="nodecert_time_servers"):
         Policy.parse("host", {"time_servers": given})
