@@ -9,7 +9,6 @@ from that cluster's delegate.
 from __future__ import annotations
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from ansible.utils.display import Display
@@ -17,6 +16,7 @@ from ansible.utils.display import Display
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.recorded_approvals import Owner, recording_approvals
 from ..plugin_utils._ansible.recorder import Recorder
+from ..plugin_utils._ansible.repair_command import repair_command
 from ..plugin_utils._ansible.variables import other_policies, play_policy, require_selected
 from ..plugin_utils._kubelet.approval import Approvals, Approver, ClusterProblem, Scope
 from ..plugin_utils._kubelet.clusters import ClusterPart, cluster_parts, left_out
@@ -84,7 +84,7 @@ class ActionModule(Action):
         )
         untied = self._keep_entries(approver, approvals, part)
         nameless = approver.judged.get(None, [])
-        findings = report.fleet_findings(nameless, untied, self._repair_command())
+        findings = report.fleet_findings(nameless, untied, repair_command(self._task, self.task_vars, self.variable))
         self.state.fleet_findings.put(cluster_id, findings)
         return {"changed": bool(approvals.approved), "approved": len(approvals.approved)}
 
@@ -142,12 +142,3 @@ class ActionModule(Action):
             )
             self.state.entries.put(name, entry)
         return untied
-
-    def _repair_command(self) -> list[str]:
-        command = ["ansible-playbook"]
-        for source in self.task_vars.get("ansible_inventory_sources") or ():
-            command += ["-i", str(source)]
-        playbook = Path(self.task_vars["playbook_dir"], "repair.yml")
-        if playbook.is_relative_to(Path.cwd()):
-            playbook = playbook.relative_to(Path.cwd())
-        return [*command, str(playbook)]

@@ -6,12 +6,14 @@ from __future__ import annotations
 
 import os
 import secrets
+import shlex
 import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.repair_command import repair_command
 from ..plugin_utils._ansible.report_policy import ReportPolicies
 from ..plugin_utils._ansible.variables import plain
 from ..plugin_utils._fleet.host import HostDiagnosis
@@ -93,6 +95,9 @@ class ActionModule(Action):
             now=time.time(),
             dry_run=self.dry_run,
         )
+        # An AWX job's paths are gone when it ends.
+        if not self.variable("awx_job_id"):
+            report["repair_command"] = shlex.join(repair_command(self._task, self.task_vars, self.variable))
         result = {
             "summary": report["summary"],
             "artifacts": handover.artifacts(report),

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
 
 import pytest
@@ -94,7 +95,7 @@ def test_only_what_is_vouched_for_is_approved_and_nothing_is_denied(cluster, app
         "joining": ["csr_pending"],
     }
     assert [each["code"] for each in outcome.report["fleet"]] == ["csr_refused", "csr_pending"]
-    assert "playbooks/repair.yml --limit joining" in outcome.output
+    assert re.search("playbooks/repair.yml --become .*--limit joining", outcome.output)
 
 
 @pytest.mark.parametrize("core", [pytest.param("core-2.16", marks=pytest.mark.thorough), "core-latest"])
