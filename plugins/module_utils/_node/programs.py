@@ -7,6 +7,7 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
+import tempfile
 from typing import NamedTuple
 
 # An unprivileged login's PATH often lacks these.
@@ -45,3 +46,23 @@ def run(name: str, *arguments: str, timeout: float = 5) -> Output:
     except (OSError, ValueError) as error:
         return Output(False, str(error))
     return Output(ended.returncode == 0, ended.stdout.decode("utf-8", "replace"))
+
+
+def run_command(command: str, *, timeout: float) -> Output:
+    """Run a shell command that may leave a service in the background. If it fails, the text says how."""
+    # A pipe would stay open for as long as that service runs.
+    with tempfile.TemporaryFile() as output:
+        try:
+            status = subprocess.call(
+                ["/bin/sh", "-c", command],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                timeout=timeout,
+                start_new_session=True,
+            )
+        except subprocess.TimeoutExpired:
+            return Output(False, f"did not end within {timeout:g} s")
+        output.seek(0)
+        said = output.read(4096).decode(errors="replace").strip()
+    return Output(False, f"ended with status {status}: {said or 'it said nothing'}") if status else Output(True, said)

@@ -276,15 +276,21 @@ def leased(
             raise
 
 
-def restore(path: str, *, holder: str, check_mode: bool) -> dict[str, Any]:
-    """Put back what a repair replaced. What is there now goes into a quarantine of its own."""
-    path = os.path.abspath(path)
+def originals_in(path: str) -> dict[str, Content | None]:
+    """What the files held before the repair in this folder replaced them."""
     with closing(open_private(path)) as folder:
         manifest = journal.read_json(os.path.join(path, journal.MANIFEST))
         if manifest.get("format") != journal.FORMAT:
             raise RepairError(f"{path} has no {journal.MANIFEST} of format {journal.FORMAT}.")
         # A file's first entry has what was there before the repair.
-        originals = {entry["path"]: _stored_content(folder, entry) for entry in reversed(manifest["files"])}
+        return {entry["path"]: _stored_content(folder, entry) for entry in reversed(manifest["files"])}
+
+
+def restore(path: str, *, holder: str, check_mode: bool) -> dict[str, Any]:
+    """Put back what a repair replaced. What is there now goes into a quarantine of its own."""
+    path = os.path.abspath(path)
+    originals = originals_in(path)
+    manifest = journal.read_json(os.path.join(path, journal.MANIFEST))
     differing = {target: content for target, content in originals.items() if _differs(target, content)}
     if check_mode or not differing:
         return {"restored": sorted(differing), "quarantine": None}

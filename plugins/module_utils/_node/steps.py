@@ -88,7 +88,7 @@ def _take(
     is_known = not step.startswith("_") and callable(getattr(repair, step, None))
     if step not in ("release", "finish") and not is_known:
         raise RepairError(f"The {agent} agent has no step {step} on the node.")
-    begins = step == "quarantine"
+    begins = step == "quarantine" or bool(arguments.get("is_first"))
     if begins:
         repair.require_unchanged()
     lease = {"holder": arguments["holder"], "supersedes": arguments["supersedes"], "begin": begins}

@@ -9,7 +9,10 @@ from collections.abc import Iterator, Sequence
 from .certificate_rules import ends_soon
 from .evidence import Handshake, Offset
 from .findings import Finding, found
-from .pki import Certificate, iso
+from .pki import DAY, Certificate, Crl, crl_of, iso
+
+# By default, a run fails once one of an authority's certificates or CRLs has less than this left.
+LAST_NOTICE = 30 * DAY
 
 
 def connection(handshake: Handshake, offset: Offset) -> Iterator[Finding]:
@@ -99,20 +102,37 @@ def expiries(
     issuers: Sequence[Certificate],
     now: float,
     warn_within: float | None = None,
+    *,
+    floor: float = 0,
 ) -> Iterator[Finding]:
     if issuers:
         ca = min(issuers, key=lambda issuer: issuer.not_after)
         what = f"The CA certificate {ca.subject}"
-        yield from lifetime("ca", what, ca.not_before, ca.not_after, now, warn_within)
+        yield from lifetime("ca", what, ca.not_before, ca.not_after, now, warn_within, floor=floor)
     if server:
         what = f"The server certificate {server.subject}"
-        yield from lifetime("server_cert", what, server.not_before, server.not_after, now, warn_within)
+        yield from lifetime("server_cert", what, server.not_before, server.not_after, now, warn_within, floor=floor)
+
+
+def crl_expiries(
+    issuers: Sequence[Certificate], crls: Sequence[Crl], now: float, warn_within: float | None
+) -> Iterator[Finding]:
+    for issuer in issuers:
+        crl = crl_of(issuer, crls)
+        if crl and crl.next_update:
+            what = f"The CRL of {issuer.subject}"
+            yield from lifetime("ca_crl", what, crl.this_update, crl.next_update, now, warn_within, floor=LAST_NOTICE)
+
+
+def is_due(start: float, end: float, now: float, warn_within: float | None, *, floor: float = LAST_NOTICE) -> bool:
+    """Without nodecert_warn_within, the notice is never shorter than `floor`."""
+    return ends_soon(start, end, now, warn_within) or (warn_within is None and end - now < floor)
 
 
 def lifetime(
-    prefix: str, what: str, start: float, end: float, now: float, warn_within: float | None = None
+    prefix: str, what: str, start: float, end: float, now: float, warn_within: float | None = None, *, floor: float = 0
 ) -> Iterator[Finding]:
     if now > end:
         yield found(f"{prefix}_expired", f"{what} expired on {iso(end)}.", not_after=iso(end))
-    elif ends_soon(start, end, now, warn_within):
+    elif is_due(start, end, now, warn_within, floor=floor):
         yield found(f"{prefix}_expiring", f"{what} ends on {iso(end)}.", not_after=iso(end))

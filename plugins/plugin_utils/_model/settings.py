@@ -278,6 +278,7 @@ class Policy:
     puppet_ca_cert: str | None = _variable(_path)
     puppet_ca_key: str | None = _variable(_path)
     puppet_server_reload_command: str | None = _variable(_text)
+    puppetdb_reload_command: str | None = _variable(_text)
 
     kubeconfig: str | None = _variable(_path)
     kube_context: str | None = _variable(_text)

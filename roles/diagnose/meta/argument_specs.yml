@@ -99,6 +99,12 @@ argument_specs:
           The shell command with which C(renew_authority) makes Puppet Server read its files anew,
           and starts it if it is down, such as C(systemctl restart puppetserver). Without it, the
           server's service is used.
+      nodecert_puppetdb_reload_command:
+        type: str
+        description: >-
+          The shell command with which C(renew_authority) makes PuppetDB read its files anew, and
+          starts it if it is down, such as C(systemctl restart puppetdb). Without it, PuppetDB's
+          service is used.
       nodecert_kubeconfig:
         type: str
         description: >-

@@ -1,0 +1,166 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The files of a CA host, a compiler or a PuppetDB host, as the module puppet_authority_info reads them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ..._model.evidence import CertificateFile, File, KeyFile
+from ..._model.pki import Certificate, Crl, crl_of, issuers_of
+from ..._model.settings import Policy
+from ..._model.steps import Run
+from .script import authority_script
+
+# The field of the agent's evidence that holds this.
+FIELD = "as_authority"
+
+
+def survey(run: Run, policy: Policy, evidence: Mapping[str, Any]) -> dict[str, Any] | None:
+    """Return the field to add to the agent's evidence, or None if the host is no authority."""
+    config = evidence["config"]
+    if config["state"] == "not_found":
+        return None
+    if config["state"] == "unreadable":
+        return {}  # It may be one, and the agent's diagnosis says why that cannot be told.
+    options = {"puppet_config": policy.puppet_config, "puppet_settings": dict(policy.puppet_settings)}
+    result, problem = run("puppet_authority_info", {**options, "script": authority_script()})
+    found = {"problem": problem} if problem else result.get("evidence")
+    if not found:
+        return None
+    try:
+        Authority.of(policy.host, {FIELD: found})
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return {FIELD: {"problem": "the module's answer cannot be read"}}
+    return {FIELD: found}
+
+
+@dataclass(frozen=True)
+class CrlFile(File):
+    crls: tuple[Crl, ...]
+
+    @classmethod
+    def load(cls, raw: Mapping[str, Any]) -> CrlFile:
+        return cls(raw["path"], raw["state"], raw["problem"], tuple(map(Crl.load, raw["crls"] or ())))
+
+
+@dataclass(frozen=True)
+class Service:
+    """Puppet Server or PuppetDB, with the files that it reads."""
+
+    name: str
+    host: str
+    port: int
+    has_unit: bool
+    cert: CertificateFile
+    key: KeyFile
+    bundle: CertificateFile
+    crl: CrlFile
+
+    @property
+    def paths(self) -> dict[str, str]:
+        return {role: getattr(self, role).path for role in ("cert", "key", "bundle", "crl")}
+
+
+@dataclass(frozen=True)
+class Ca:
+    bundle: CertificateFile
+    key: KeyFile
+    root_key: KeyFile
+    # The full CRL, and then that of the infrastructure, if there is one.
+    crl_files: tuple[CrlFile, ...]
+    serial: File
+    inventory: str
+    signed: str
+
+    @classmethod
+    def load(cls, raw: Mapping[str, Any]) -> Ca:
+        serial = raw["serial"]
+        return cls(
+            CertificateFile.load(raw["bundle"]),
+            KeyFile.load(raw["key"]),
+            KeyFile.load(raw["root_key"]),
+            tuple(map(CrlFile.load, raw["crls"])),
+            File(serial["path"], serial["state"], serial["problem"]),
+            raw["inventory"],
+            raw["signed"],
+        )
+
+    @cached_property
+    def chain(self) -> tuple[Certificate, ...]:
+        """The CA's own certificates, from the signing one up to the root. The bundle may hold other CAs too."""
+        held = self.bundle.certificates
+        own = [cert for cert in held if self.key.fits(cert)] or held[:1]
+        if not own:
+            return ()
+        signing = max(own, key=lambda cert: cert.not_after)
+        if signing.is_root:
+            return (signing,)
+        above = issuers_of(signing, held)
+        return (signing, *above) if above else ()
+
+    def issuer_of(self, cert: Certificate) -> Certificate:
+        return self.chain[min(self.chain.index(cert) + 1, len(self.chain) - 1)]
+
+    def key_of(self, cert: Certificate) -> KeyFile | None:
+        return next((key for key in (self.key, self.root_key) if key.fits(cert)), None)
+
+    def has_issued(self, cert: Certificate) -> bool:
+        return bool(self.chain) and (issuers_of(cert, self.chain) or ())[:1] == self.chain[:1]
+
+    def has_revoked(self, cert: Certificate) -> bool:
+        crl = crl_of(self.chain[0], self.crl_files[0].crls)
+        return crl is not None and cert.serial in crl.revoked
+
+
+class Authority:
+    """One host. The cert, bundle and CRL files are those of its services, and of its own agent."""
+
+    def __init__(self, host: str, raw: Mapping[str, Any]) -> None:
+        self.host = host
+        self.now = int(raw["now"])
+        self.version: str = raw["version"]
+        self.revocation: str = raw["revocation"]
+        self.ruby: str = raw["ruby"]
+        self.root: str = raw["root"]
+        self.unfinished: str | None = raw["quarantine"]["unfinished"]
+        self.unfinished_goals: Sequence[Mapping[str, Any]] = raw["quarantine"]["goals"]
+        self.recent_goals: Sequence[Mapping[str, Any]] = raw["recent_goals"]
+        self.ca = Ca.load(raw["ca"]) if raw["ca"] else None
+        self.cert_files = {each["path"]: CertificateFile.load(each) for each in raw["certs"]}
+        self.bundle_files = {each["path"]: CertificateFile.load(each) for each in raw["bundles"]}
+        self.crl_files = {each["path"]: CrlFile.load(each) for each in raw["crls"]}
+        self.services = [
+            Service(
+                *(service[name] for name in ("name", "host", "port", "has_unit")),
+                cert=self.cert_files[service["cert"]],
+                key=KeyFile.load(key),
+                bundle=self.bundle_files[service["bundle"]],
+                crl=self.crl_files[service["crl"]],
+            )
+            for service, key in zip(raw["services"], raw["keys"], strict=True)
+        ]
+
+    @classmethod
+    def of(cls, host: str, evidence: Mapping[str, Any]) -> Authority | None:
+        """`evidence` is the agent's. There is no result if the host's files could not be surveyed."""
+        raw = evidence.get(FIELD)
+        return cls(host, raw) if raw and not raw["problem"] else None
+
+    @property
+    def served(self) -> list[Certificate]:
+        return list(dict.fromkeys(service.cert.first for service in self.services if service.cert.first))
+
+    def signer_among(self, peers: Mapping[str, Mapping[str, Any]], preferred: str) -> Authority | None:
+        """Return the host of this run whose CA has signed this host's certificates."""
+        if self.ca:
+            return self
+        for host in sorted(peers, key=lambda name: (name != preferred, name)):
+            has_ca = (peers[host].get(FIELD) or {}).get("ca")
+            peer = Authority.of(host, peers[host]) if has_ca else None
+            if peer and peer.ca and any(map(peer.ca.has_issued, self.served)):
+                return peer
+        return None

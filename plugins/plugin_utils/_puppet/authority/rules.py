@@ -1,0 +1,111 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The faults in an authority's own files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ....module_utils._puppet.conf import release_of
+from ..._model import authority_rules
+from ..._model.evidence import CertificateFile, File, KeyFile
+from ..._model.findings import Finding, found
+from ..._model.pki import Certificate, crl_of, issuers_of
+from ..._model.settings import Policy
+from .evidence import Authority, Ca, Service
+
+Findings = Iterator[Finding]
+
+_RESTORE = "Restore the file from a backup, and run the renew_authority playbook again. It has changed nothing."
+
+
+def not_surveyed(problem: str) -> Finding:
+    message = f"The files of the host's Puppet Server or PuppetDB could not be examined: {problem.rstrip('.')}."
+    return found("evidence_incomplete", message, advice="Remove the cause, and run again with --become.")
+
+
+def damage(host: Authority) -> list[Finding]:
+    """Return the faults with which nothing may be renewed."""
+    if release_of(host.version) < (6,):
+        message = f"This authority runs Puppet {host.version}, and renew_authority needs 6 or later."
+        return [found("evidence_incomplete", message, advice="Upgrade it, or renew it by hand.")]
+    findings = list(_of_ca(host.ca, host.revocation)) if host.ca else []
+    for service in host.services:
+        findings += _of_service(service)
+    for code, files in (("ca_bundle_damaged", host.bundle_files), ("crl_unusable", host.crl_files)):
+        for file in files.values():
+            if file.state != "missing":
+                findings += _unusable(code, file)
+    return findings
+
+
+def lifetimes(host: Authority, policy: Policy) -> Findings:
+    """These need no server that answers."""
+    now, notice = host.now, policy.warn_within
+    for service in host.services:
+        leaf = service.cert.first
+        trusted = host.ca.chain if host.ca else service.bundle.certificates
+        chain = issuers_of(leaf, trusted) if leaf else None
+        for finding in authority_rules.expiries(leaf, chain or (), now, notice, floor=authority_rules.LAST_NOTICE):
+            # A copy that ends says nothing about the CA itself.
+            if host.ca or finding.code.startswith("server_cert"):
+                yield finding
+    if host.ca:
+        for file in host.ca.crl_files:
+            yield from authority_rules.crl_expiries(host.ca.chain, file.crls, now, notice)
+    if host.unfinished:
+        message = f"A renewal of this authority was cut short. Its files are in {host.unfinished}."
+        advice = "Run the renew_authority playbook, which finishes it."
+        yield found("repair_unfinished", message, advice=advice, path=host.unfinished)
+
+
+def _of_ca(ca: Ca, revocation: str) -> Findings:
+    yield from _unusable("ca_bundle_damaged", ca.bundle)
+    if ca.key.state != "missing":
+        yield from _unusable("key_unusable", ca.key)
+    if ca.root_key.state != "missing":
+        yield from _unusable("key_unusable", ca.root_key)
+    for file in ca.crl_files:
+        yield from _unusable("crl_unusable", file)
+    advice = "Write a hexadecimal number into it that is above every serial in inventory.txt, and run again."
+    yield from (replace(each, advice=advice) for each in _unusable("evidence_incomplete", ca.serial))
+    if not ca.bundle.is_present:
+        return
+    if not ca.chain:
+        yield found("ca_bundle_damaged", f"{ca.bundle.path} has no whole chain up to a root.", advice=_RESTORE)
+        return
+    yield from _mismatch(ca.key, ca.chain[0], ca.bundle)
+    if len(ca.chain) > 1 and not any(map(ca.root_key.fits, ca.chain)):
+        advice = "Put the root's key there. If the root is an outside one, move this file away. Then run again."
+        yield from (replace(each, advice=advice) for each in _mismatch(ca.root_key, ca.chain[-1], ca.bundle))
+    file = ca.crl_files[0]
+    for issuer in ca.chain if revocation == "chain" else ca.chain[:1]:
+        if file.is_present and not crl_of(issuer, file.crls):
+            yield found("crl_unusable", f"{file.path} has no CRL from {issuer.subject}.", advice=_RESTORE)
+
+
+def _of_service(service: Service) -> Findings:
+    yield from _unusable("cert_damaged", service.cert)
+    yield from _unusable("key_unusable", service.key)
+    yield from _unusable("ca_bundle_damaged", service.bundle)
+    leaf = service.cert.first
+    if not leaf:
+        return
+    yield from _mismatch(service.key, leaf, service.cert)
+    if service.bundle.is_present and not issuers_of(leaf, service.bundle.certificates, service.cert.certificates[1:]):
+        message = f"{service.cert.path}, issued by {leaf.issuer}, does not verify against {service.bundle.path}."
+        yield found("cert_wrong_issuer", message, advice=_RESTORE)
+
+
+def _unusable(code: str, file: File) -> Findings:
+    if file.is_out_of_reach:
+        yield found("files_unreadable", f"{file.problem}.", paths=[file.path])
+    elif not file.is_present:
+        yield found(code, f"{file.problem}.", advice=_RESTORE, path=file.path)
+
+
+def _mismatch(key: KeyFile, cert: Certificate, file: CertificateFile) -> Findings:
+    if key.is_present and not key.fits(cert):
+        message = f"{key.path} is not the key of {cert.subject} in {file.path}."
+        yield found("cert_key_mismatch", message, advice=_RESTORE, key=key.describe())
