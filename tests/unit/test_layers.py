@@ -31,6 +31,9 @@ PURE_NODE_NAMES = {
     "request_summary",
     "to_pem",
     "certificates",
+    # These are types of the evidence.
+    "Obstacle",
+    "Outdated",
 }
 # The first two wait for an authority between module runs, so they need a clock. The last reads the Ruby.
 IMPURE_FILES = ("approval.py", "cluster_steps.py", "script.py")

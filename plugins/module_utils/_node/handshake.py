@@ -28,17 +28,17 @@ def attempt(
             client = "accepted"
         except (OSError, ValueError):
             context, client = tls_context(), "not_loaded"
-    evidence, result = _try(make_session(context), first_request)
+    evidence, result = try_once(make_session(context), first_request)
     if client == "accepted" and evidence["reason"]:
         client = "not_sent"
         if evidence["reason"] in ("alert", "closed", "reset"):
-            anonymous, result = _try(make_session(tls_context()), first_request)
+            anonymous, result = try_once(make_session(tls_context()), first_request)
             if not anonymous["reason"]:
                 evidence, client = anonymous, "refused"
     return {**evidence, "client_certificate": client}, result
 
 
-def _try(session: Session, first_request: Callable[[Session], T]) -> tuple[dict[str, Any], T | None]:
+def try_once(session: Session, first_request: Callable[[Session], T]) -> tuple[dict[str, Any], T | None]:
     result, outcome = None, {"stage": "complete", "reason": None, "detail": None}
     try:
         result = first_request(session)

@@ -66,8 +66,12 @@ def _ec(key: Element, curve: Element | None) -> bytes | None:
     return der.encode(SEQUENCE, der.encode(SEQUENCE, _EC_OID, curve.raw), point.raw)
 
 
+def find_openssl() -> str | None:
+    return shutil.which("openssl", path=os.environ.get("PATH", os.defpath) + ":/opt/puppetlabs/puppet/bin")
+
+
 def _ask_openssl(data: bytes, password: bytes | None) -> str | None:
-    openssl = shutil.which("openssl", path=os.environ.get("PATH", os.defpath) + ":/opt/puppetlabs/puppet/bin")
+    openssl = find_openssl()
     if not openssl:
         return None
     try:

@@ -1,15 +1,16 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The flags with which the agent's service runs. They beat puppet.conf."""
+"""The agent's running service: its flags, which beat puppet.conf, and whether it still holds older files."""
 
 from __future__ import annotations
 
 import os
 import re
-from typing import Iterator, Sequence
+from typing import Any, Iterator, Mapping, Sequence, TypedDict
 
 from .._node import programs
 from .._node.files import CONFIG_LIMIT, FileProblem, list_folder, read_file
+from .conf import release_of
 
 _OPTION_FILES = ("/etc/default/puppet", "/etc/sysconfig/puppet")
 _SINGLE_RUN = {"-t", "--test", "-o", "--onetime", "--enable", "--disable", "--fingerprint"}
@@ -17,9 +18,38 @@ _SINGLE_RUN = {"-t", "--test", "-o", "--onetime", "--enable", "--disable", "--fi
 _IRRELEVANT = ("daemonize", "logdest", "verbose", "debug")
 
 
+class Outdated(TypedDict):
+    pid: int
+    pid_file: str
+    # The settings of the files that are newer than the daemon's copies.
+    files: list[str]
+    # A daemon that detaches writes its pid file before it waits for a certificate, and may have fetched this one.
+    is_certain: bool
+
+
+def outdated(config: Mapping[str, Any], pid_files: Sequence[str]) -> Outdated | None:
+    """A daemon of 6.5 to 6.27 or 7.0 to 7.16 loads its SSL files once, and then writes its pid file."""
+    release = release_of(config["version"])
+    if not config["is_running"] or not ((6, 5) <= release <= (6, 27) or (7, 0) <= release <= (7, 16)):
+        return None
+    daemons = dict(_running())
+    for pid_file in pid_files:
+        try:
+            pid, loaded = int(read_file(pid_file, CONFIG_LIMIT)), os.path.getmtime(pid_file)
+        except (FileProblem, OSError, ValueError):
+            continue
+        if pid not in daemons or not _uses(parse_flags(daemons[pid]), config["path"] or config["searched"][0]):
+            continue
+        paths = {name: config["settings"][name] for name in ("hostcert", "localcacert")}
+        files = [name for name, path in paths.items() if os.path.exists(path) and os.path.getmtime(path) > loaded]
+        if files:
+            return {"pid": pid, "pid_file": pid_file, "files": files, "is_certain": "--no-daemonize" in daemons[pid]}
+    return None
+
+
 def flags(config_path: str | None) -> dict[str, str] | None:
     """Those of the running agent that uses this puppet.conf, or of any if none is given. None if no such agent runs."""
-    for words in _running():
+    for dummy, words in _running():
         found = parse_flags(words)
         if config_path is None or _uses(found, config_path):
             return found
@@ -53,21 +83,21 @@ def _uses(agent_flags: dict[str, str], config_path: str) -> bool:
     return re.fullmatch(r"(/usr/local)?/etc/(puppetlabs/)?puppet/puppet\.conf", config_path) is not None
 
 
-def _running() -> Iterator[list[str]]:
-    """The words after `puppet agent` of each daemon. Any user can start a process that looks like one."""
-    for owner, words in _processes():
+def _running() -> Iterator[tuple[int, list[str]]]:
+    """Each daemon's pid, and its words after `puppet agent`. Any user can start a process that looks like one."""
+    for pid, owner, words in _processes():
         for position, word in enumerate(words[:-1]):
             is_agent = os.path.basename(word) == "puppet" and words[position + 1] == "agent"
             if is_agent and owner == os.geteuid() and not _SINGLE_RUN.intersection(words):
-                yield words[position + 2 :]
+                yield pid, words[position + 2 :]
 
 
-def _processes() -> Iterator[tuple[int, list[str]]]:
+def _processes() -> Iterator[tuple[int, int, list[str]]]:
     if not os.path.isdir("/proc/self"):
-        for line in programs.run("ps", "-axww", "-o", "uid=", "-o", "args=").text.splitlines():
-            owner, *words = line.split() or [""]
-            if owner.isdigit():
-                yield int(owner), words
+        for line in programs.run("ps", "-axww", "-o", "pid=", "-o", "uid=", "-o", "args=").text.splitlines():
+            process = re.match(r" *([0-9]+) +([0-9]+) (.*)", line)
+            if process:
+                yield int(process.group(1)), int(process.group(2)), process.group(3).split()
         return
     for pid in filter(str.isdigit, list_folder("/proc")):
         try:
@@ -75,7 +105,7 @@ def _processes() -> Iterator[tuple[int, list[str]]]:
                 command = stream.read()
             # An agent in a container has files of its own.
             if b"puppet\0agent" in command and os.path.samefile(f"/proc/{pid}/root/etc", "/etc"):
-                yield os.stat(f"/proc/{pid}").st_uid, os.fsdecode(command).rstrip("\0").split("\0")
+                yield int(pid), os.stat(f"/proc/{pid}").st_uid, os.fsdecode(command).rstrip("\0").split("\0")
         except OSError:
             continue
 

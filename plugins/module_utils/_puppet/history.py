@@ -7,16 +7,18 @@ from __future__ import annotations
 import os
 import re
 import time
+from pathlib import PurePath
 from typing import Any, Iterable, Mapping
 
-from .._node import journal, material
+from .._node import journal, material, programs
 from .._node.files import CONFIG_LIMIT, FileProblem, list_folder, read_file
+from . import daemon, writing
 from .settings import AgentConfig
+from .strict import OPENSSL_POLICIES
 
 _MAX_OTHER_PAIRS = 20
 _PUPPETDB_CERTIFICATES = ("/etc/puppetlabs/puppetdb/ssl/public.pem", "/etc/puppetdb/ssl/public.pem")
-# What decides which keys the agent's OpenSSL takes, and what Facter makes the default certname of.
-_OPENSSL_POLICIES = ("/etc/ssl/openssl.cnf", "/etc/crypto-policies/config")
+# What Facter makes the default certname of.
 _NAME_SOURCES = ("/etc/hostname", "/etc/hosts", "/etc/resolv.conf")
 
 
@@ -32,7 +34,13 @@ def gather(config: AgentConfig, password: bytes | None) -> dict[str, Any]:
         "keys_elsewhere": material.keys_in(elsewhere, password),
         "last_run": _last_run(config),
         "uptime": _uptime(),
+        "unwritable": unwritable(config),
+        "outdated_daemon": daemon.outdated(config.evidence, config.pid_files),
     }
+
+
+def unwritable(config: AgentConfig) -> list[writing.Obstacle]:
+    return writing.obstacles(config.evidence["written_paths"], key_file=config.evidence["settings"]["hostprivkey"])
 
 
 def _last_run(config: AgentConfig) -> dict[str, Any] | None:
@@ -46,13 +54,15 @@ def _last_run(config: AgentConfig) -> dict[str, Any] | None:
     has_catalog = re.search(rb"^ +config: *[^\s~]", summary, re.MULTILINE)
     duration = _total(b"time", summary)
     settings = config.evidence["settings"]
-    inputs = [*config.inputs, *_OPENSSL_POLICIES]
+    inputs = [*config.inputs, *OPENSSL_POLICIES]
     inputs += [settings[name] for name in ("hostprivkey", "hostcert", "localcacert", "hostcrl", "passfile")]
     if "certname" not in settings["explicit"]:
         inputs += _NAME_SOURCES
+    # A run fetches a missing CRL first, and may fail at that.
+    lacks_crl = settings["certificate_revocation"] != "false" and not os.path.exists(settings["hostcrl"])
     return {
         "is_good": bool(has_catalog and _total(b"resources", summary)),
-        "is_current": _changed(inputs) < ended - duration,
+        "is_current": not lacks_crl and _changed(inputs) < ended - duration,
         "age": round(time.time() - ended),
     }
 
@@ -65,15 +75,22 @@ def _total(section: bytes, summary: bytes) -> float:
 
 
 def _changed(paths: Iterable[str]) -> float:
-    """By ctime, which a restored backup cannot bring along."""
-    return max((os.stat(path).st_ctime for path in paths if os.path.exists(path)), default=0)
+    """By ctime, which a restored backup cannot bring along. A link may since have been pointed at older files."""
+    times = [0.0]
+    for path in filter(os.path.exists, paths):
+        links = filter(os.path.islink, (path, *map(str, PurePath(path).parents)))
+        times += [os.stat(path).st_ctime, *(os.lstat(link).st_ctime for link in links)]
+    return max(times)
 
 
 def _uptime() -> int | None:
     try:
         return round(float(read_file("/proc/uptime", CONFIG_LIMIT).split()[0]))
     except FileProblem:
-        return None
+        pass
+    # macOS and FreeBSD print `{ sec = 1700000000, usec = 0 }` and a date, and OpenBSD the seconds alone.
+    booted = re.match(r"(?:\{ sec = )?([0-9]+)", programs.run("sysctl", "-n", "kern.boottime").text)
+    return round(time.time()) - int(booted.group(1)) if booted else None
 
 
 def _disabled_reason(path: str) -> str | None:

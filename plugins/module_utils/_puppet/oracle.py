@@ -4,10 +4,12 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from typing import Any, Callable, Mapping
 
-from . import layouts
+from .._node import keys
+from . import history, layouts
 from .routes import Proxy
 from .ruby_script import ScriptError, run_script
 from .settings import AgentConfig
@@ -27,6 +29,7 @@ class _AgentsOwnConfig(AgentConfig):
         super().__init__({**ours.evidence, **answer["config"], **corrected})
         self.summary_files = [settings["lastrunfile"], *ours.summary_files]
         self.inputs = ours.inputs
+        self.pid_files = ours.pid_files
         self._proxies = answer["proxies"]
 
     def proxy(self, host: str, port: int) -> Proxy | None:
@@ -59,6 +62,7 @@ def ask(
         "timeout": timeout,
         "is_stalled": bool(handshakes) and handshakes[-1]["reason"] in ("timeout", "too_large", "not_http"),
         "links_from": incomplete_chains,
+        "opens_keys": _cannot_open_keys(evidence),
     }
     try:
         answer = run_script(ours["ruby"], script, order, seconds=_SECONDS_TO_START + 4 * timeout)
@@ -79,7 +83,19 @@ def ask(
     evidence["config"] = corrected.evidence
     for name in ("agent", "extension_requests", "digests", "links"):
         evidence[name] = answer[name]
+    evidence["unwritable"] = history.unwritable(corrected)
+    if order["opens_keys"]:
+        evidence["quarantine"]["staged_keys"] = answer["keys"].pop("staged_keys")
+        evidence.update(answer["keys"])
     return evidence
+
+
+def _cannot_open_keys(evidence: Mapping[str, Any]) -> bool:
+    """Python's library cannot decrypt a key. A node with a passfile has its staged keys encrypted too."""
+    if "key" not in evidence or keys.find_openssl():
+        return False
+    is_unknown = evidence["key"]["state"] == "present" and evidence["key"]["sha256"] is None
+    return is_unknown or os.path.exists(evidence["config"]["settings"]["passfile"])
 
 
 def _may_ask_library(config: Mapping[str, Any]) -> bool:

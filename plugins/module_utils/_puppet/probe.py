@@ -5,17 +5,21 @@
 from __future__ import annotations
 
 import re
+import ssl
 from typing import Any, Callable, Mapping, TypeVar
 from urllib.parse import quote
 
 from .._node import handshake, material
 from .._node.files import CRL_LIMIT, FileProblem
 from .._node.https import ConnectionProblem, Session
-from . import ca_dialect, history
+from . import ca_dialect, history, strict
 from .ca_reader import CaReader
 from .settings import AgentConfig, read_config
 
 T = TypeVar("T")
+
+# With these, a lenient handshake may get further than a strict one.
+_TLS_FAILURES = ("unverified", "local_limit", "alert", "closed", "reset")
 
 
 def examine(params: Mapping[str, Any]) -> dict[str, Any]:
@@ -23,10 +27,8 @@ def examine(params: Mapping[str, Any]) -> dict[str, Any]:
     config = read_config(params["puppet_config"], params["puppet_settings"])
     authority = "authority" in params["gather"]
     timeout = params["timeout"]
-    evidence = gather(config, authority=authority, timeout=timeout)
-    if params["ask_agent"] == "never":
-        return evidence
-    if params["ask_agent"] == "in_doubt" and _last_run_agrees(evidence):
+    evidence = gather(config, authority=authority, timeout=timeout, may_be_quick=params["ask_agent"] == "in_doubt")
+    if evidence.pop("is_beyond_doubt", False) or params["ask_agent"] == "never":
         return evidence
     # Imported here, since the code is compiled anew in each run and a healthy node does not need it.
     from . import oracle
@@ -37,7 +39,8 @@ def examine(params: Mapping[str, Any]) -> dict[str, Any]:
     return oracle.ask(config, evidence, params["script"], gather_again, authority=authority, timeout=timeout)
 
 
-def gather(config: AgentConfig, *, authority: bool, timeout: float) -> dict[str, Any]:
+def gather(config: AgentConfig, *, authority: bool, timeout: float, may_be_quick: bool = False) -> dict[str, Any]:
+    """With `may_be_quick`, the evidence says whether it `is_beyond_doubt`."""
     if config.evidence["state"] != "ok":
         return {"config": config.evidence}
     settings = config.evidence["settings"]
@@ -64,17 +67,24 @@ def gather(config: AgentConfig, *, authority: bool, timeout: float) -> dict[str,
         credential = None
         if cert["state"] == "present" and key["state"] == "present":
             credential = (cert["path"], key["path"], password)
-        evidence.update(_Servers(config, credential, timeout).ask(cert, serials))
+        as_the_agent = None
+        if may_be_quick and credential and _last_run_vouches(evidence):
+            files = {"bundle": settings["localcacert"], "crl": settings["hostcrl"]}
+            as_the_agent = strict.context(credential, ciphers=config.ciphers, **files)
+        servers = _Servers(config, credential, timeout, as_the_agent)
+        evidence.update(servers.ask(cert, serials))
+        if servers.is_strict and evidence["proof"] == 200:
+            evidence["is_beyond_doubt"] = True
     evidence["crl"] = material.crl_file(settings["hostcrl"], serials)
     return evidence
 
 
-def _last_run_agrees(evidence: Mapping[str, Any]) -> bool:
-    """Whether the agent has worked with these very files, and the server still accepts them."""
-    last_run = evidence.get("last_run")
-    if not last_run or not last_run["is_good"] or not last_run["is_current"]:
+def _last_run_vouches(evidence: Mapping[str, Any]) -> bool:
+    """Whether the agent has worked with these very files, and could again."""
+    last_run = evidence["last_run"]
+    if not last_run or not last_run["is_good"] or not last_run["is_current"] or evidence["unwritable"]:
         return False
-    return evidence["proof"] == 200
+    return evidence["bundle"]["state"] == "present" and evidence["key"]["sha256"] is not None
 
 
 def _serials(*holders: dict[str, Any]) -> list[str]:
@@ -84,7 +94,16 @@ def _serials(*holders: dict[str, Any]) -> list[str]:
 class _Servers:
     """The agent's CA and its server, which are often one. None is dialled twice."""
 
-    def __init__(self, config: AgentConfig, credential: tuple[str, str, bytes | None] | None, timeout: float) -> None:
+    def __init__(
+        self,
+        config: AgentConfig,
+        credential: tuple[str, str, bytes | None] | None,
+        timeout: float,
+        as_the_agent: ssl.SSLContext | None,
+    ) -> None:
+        # Whether every handshake so far has met the agent's own demands.
+        self.is_strict = as_the_agent is not None
+        self._as_the_agent = as_the_agent
         self._config = config
         self._credential = credential
         self._timeout = timeout
@@ -129,12 +148,21 @@ class _Servers:
             address = (route["host"], route["port"])
             answer = None
             if address not in self._handshakes:
-                outcome, answer = handshake.attempt(self._dialler(*address), if_available, self._credential)
+                outcome, answer = self._attempt(self._dialler(*address), if_available)
                 self._handshakes[address] = outcome
             if not self._handshakes[address]["reason"]:
                 return self._handshakes[address], answer
             first_failure = first_failure or self._handshakes[address]
         return first_failure, None
+
+    def _attempt(self, dial: Callable[[Any], Session], ask: Callable[[Session], T]) -> tuple[dict[str, Any], T | None]:
+        """The strict handshake comes first, so that a healthy node needs no other."""
+        if self.is_strict:
+            outcome, answer = handshake.try_once(dial(self._as_the_agent), ask)
+            if outcome["reason"] not in _TLS_FAILURES:
+                return {**outcome, "client_certificate": "not_sent" if outcome["reason"] else "accepted"}, answer
+            self.is_strict = False
+        return handshake.attempt(dial, ask, self._credential)
 
     def _dialler(self, host: str, port: int) -> Callable[[Any], Session]:
         proxy = self._config.proxy(host, port)

@@ -16,6 +16,13 @@ from .._node.files import MIB
 from .._node.x509 import to_base64
 
 _ANSWER_LIMIT = 4 * MIB
+# The vendors' packages bring their own Ruby, and their `puppet` command keeps these variables from it.
+_OWN_RUBY = ("/opt/puppetlabs/", "/opt/puppet/")
+_KEPT_FROM_OWN_RUBY = (
+    *("GEM_HOME", "GEM_PATH", "DLN_LIBRARY_PATH", "RUBYLIB", "RUBYLIB_PREFIX", "RUBYOPT", "RUBYPATH", "RUBYSHELL"),
+    *("LD_LIBRARY_PATH", "LD_PRELOAD", "DYLD_LIBRARY_PATH", "DYLD_INSERT_LIBRARIES"),
+    *("LIBPATH", "LDR_PRELOAD", "LDR_PRELOAD64"),
+)
 
 
 class ScriptError(Exception):
@@ -28,7 +35,7 @@ def run_script(ruby: str | None, script: str, order: Mapping[str, Any], *, secon
         raise ScriptError("The agent's Ruby was not found. Is Puppet installed?")
     program = f"{script}\nNodeCert.main(NodeCert::SHARED, '{to_base64(json.dumps(order).encode())}')\n"
     try:
-        output = _converse([ruby, "-"], program.encode(), seconds)
+        output = _converse([ruby, "-EUTF-8", "-"], program.encode(), seconds)
     except OSError as error:
         raise ScriptError(f"{ruby} cannot be started: {error.strerror}.") from None
     if len(output) > _ANSWER_LIMIT:
@@ -44,11 +51,17 @@ def run_script(ruby: str | None, script: str, order: Mapping[str, Any], *, secon
     return answer
 
 
+def environment_of(ruby: str) -> dict[str, str]:
+    """The login's locale must not translate Puppet's messages, or change how it reads a path."""
+    unwanted = ("LANGUAGE", *(_KEPT_FROM_OWN_RUBY if ruby.startswith(_OWN_RUBY) else ()))
+    inherited = {name: value for name, value in os.environ.items() if name not in unwanted}
+    return {**inherited, "LC_ALL": "C.UTF-8"}
+
+
 def _converse(argv: list[str], program: bytes, seconds: float) -> bytes:
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    # The agent's service runs in the root folder, and reads its files as UTF-8.
-    environment = {"LANG": "C.UTF-8", **os.environ}
-    with subprocess.Popen(argv, cwd="/", env=environment, start_new_session=True, **pipes) as process:
+    # The agent's service runs in the root folder.
+    with subprocess.Popen(argv, cwd="/", env=environment_of(argv[0]), start_new_session=True, **pipes) as process:
 
         def stop() -> None:
             with suppress(OSError):

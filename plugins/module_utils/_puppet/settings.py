@@ -33,6 +33,7 @@ _AS_WRITTEN = (
     "agent_disabled_lockfile",
     "ssl_lockfile",
 )
+_PACKAGED_PID_FILES = ("/var/run/puppetlabs/agent.pid", "/var/run/puppet/agent.pid")
 # For an agent whose library is in no known place, such as a gem.
 _UNRECOGNISED = [Installation(layouts.ALL_IN_ONE, None), Installation(layouts.PUPPET_3, None)]
 
@@ -62,6 +63,8 @@ class AgentConfig:
         # Where the agent may have left the summary of its last run, and the files that such a run vouches for.
         self.summary_files: list[str] = []
         self.inputs: list[str] = []
+        self.pid_files: list[str] = []
+        self.ciphers: str | None = None
         self.server_values: Values | None = None
         self._proxy = proxy
         self._exceptions = list(exceptions)
@@ -231,10 +234,14 @@ def _interpret(
         settings=settings,
         ca_routes=routes.ca_routes(values),
         server_routes=routes.server_routes(values),
+        written_paths=_written_paths(values, version),
         stray_ssldirs=layouts.stray_ssldirs(settings["ssldir"], settings["confdir"] + "/ssl"),
     )
     config = AgentConfig(evidence, routes.configured_proxy(values), routes.proxy_exceptions(values))
     config.server_values = of_server
+    config.pid_files = [values.text("pidfile"), *_PACKAGED_PID_FILES]
+    ciphers = values.entry("ciphers")
+    config.ciphers = ciphers.value if ciphers else None
     # Puppet 7 moved the summary from the state folder to the public one.
     config.summary_files = [values.text("lastrunfile"), values.text("publicdir") + "/last_run_summary.yaml"]
     return config
@@ -265,6 +272,15 @@ def _settings(values: Values, version: str | None) -> dict[str, Any]:
         "hostcert_renewal_interval": renewal_interval,
         "explicit": [name for name in ("certname", "key_type", "keylength", "named_curve") if values.entry(name)],
     }
+
+
+def _written_paths(values: Values, version: str | None) -> list[str]:
+    """The files that a run writes with the default settings. Where one cannot be written, the agent is asked."""
+    names = ["agent_catalog_run_lockfile", "statefile"]
+    if release_of(version) >= (6, 5):
+        names.insert(0, "ssl_lockfile")
+    catalog = f"{values.text('client_datadir')}/catalog/{values.text('node_name_value')}.json"
+    return [*map(values.text, names), catalog]
 
 
 def _server_settings(values: Values, cadir: str) -> ServerSettings | None:

@@ -7,6 +7,7 @@
 #AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.problems
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.agent
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.layouts
+#AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.writing
 
 $SecondsToStart = 60
 
@@ -37,6 +38,9 @@ function Get-PuppetEvidence {
     }
     $evidence['config'] = $config
     $evidence['uptime'] = [long]([Diagnostics.Stopwatch]::GetTimestamp() / [Diagnostics.Stopwatch]::Frequency)
+    $evidence['unwritable'] = @(Get-WriteObstacle @($config['written_paths'] | Where-Object { $_ }))
+    # The service starts a new agent for each run.
+    $evidence['outdated_daemon'] = $null
     if ($null -eq $evidence['disabled'] -and $agent.Service.State -eq 'Paused') {
         $evidence['disabled'] = "the service $($agent.Service.Name) is paused"
     }

@@ -10,11 +10,13 @@ from dataclasses import replace
 
 from .._model.findings import Finding, found, has_error, status_of
 from .._model.pki import iso
+from . import server_rules
 from .evidence import PuppetNode
 
 Findings = Iterator[Finding]
 
-_TOO_WEAK = re.compile(r"key too (small|weak)|too weak|digest algorithm too")
+# OpenSSL's words when it will not send the node's own certificate.
+_OWN_TOO_WEAK = re.compile(r"ee key too small|ca md too weak")
 # None of these can be wrong with an agent that has just connected.
 _DISPROVED = {
     "evidence_incomplete",
@@ -36,18 +38,18 @@ _SHORTEST_INTERVAL = 600
 
 def reconcile(node: PuppetNode, findings: list[Finding]) -> list[Finding]:
     """Correct the rules' findings by what the agent and the server say."""
-    agent = node.agent or {}
-    state = agent["state"] if agent else None
+    agent = node.agent
+    state = agent.get("state")
     if state == "no_answer":
         return [no_answer(agent["message"], findings)]
     if state == "works":
-        return list(_for_a_working_agent(node, findings))
+        return [*_for_a_working_agent(node, findings), *_crl_not_to_be_had(node)]
     if has_error(findings):
         return findings
-    if node.proof in (401, 403):
+    if node.proof in (401, 403) and not server_rules.local_failure(node):
         return [*_without_ca_answer(findings), _identity_rejected(node)]
     if state == "fails":
-        return [*findings, found("agent_refuses", f"The agent says: {agent['message']}")]
+        return [*findings, _cause_of_failure(node)]
     if node.works:
         return _without_ca_answer(findings)
     has_credentials = node.cert is not None and node.bundle_file.is_present
@@ -68,19 +70,17 @@ def no_answer(problem: str, suspicions: list[Finding]) -> Finding:
 
 
 def cert_too_weak(node: PuppetNode) -> Findings:
-    agent = node.agent or {}
-    fails = agent.get("state") == "fails"
-    agent_says_so = fails and _TOO_WEAK.search(agent["message"])
+    fails = node.agent.get("state") == "fails"
+    agent_says_so = _OWN_TOO_WEAK.search(server_rules.local_failure(node))
     # A server also refuses a certificate that is revoked, however strong it is.
     is_revoked = node.cert is not None and node.is_revoked(node.cert)
     server_refuses = fails and node.is_refused and not is_revoked
     weakness = node.own_cert.weakness if node.own_cert else None
     if not weakness:
         if agent_says_so:
-            advice = (
-                "The CA's or the server's certificate is too weak, and must be replaced. Re-enrolling would not help."
-            )
-            yield found("cert_too_weak", f"The agent says: {agent['message']}", advice=advice)
+            message = f"At its security level, the agent's OpenSSL refuses {node.cert_file.path}: {agent_says_so[0]}."
+            advice = f"Set keylength to 4096, and run the repair playbook with -e nodecert_force_reenrol={node.name}"
+            yield found("cert_too_weak", message, advice=advice)
     elif agent_says_so or server_refuses:
         yield found("cert_too_weak", f"The agent cannot use {node.cert_file.path}: {weakness}.")
     else:
@@ -90,6 +90,29 @@ def cert_too_weak(node: PuppetNode) -> Findings:
             severity="warning",
             advice=f"Run the repair playbook with -e nodecert_force_reenrol={node.name}",
         )
+
+
+def agent_cannot_write(node: PuppetNode) -> Findings:
+    if node.unwritable:
+        causes = "; ".join(f"{each['path']} {each['reason']}" for each in node.unwritable)
+        paths = [each["path"] for each in node.unwritable]
+        yield found("agent_cannot_write", f"Every run must write on the node, but {causes}.", paths=paths)
+
+
+def daemon_outdated(node: PuppetNode) -> Findings:
+    """Our proof, like `puppet agent --test`, reads the files anew, and so says nothing of such a daemon."""
+    daemon = node.outdated_daemon
+    if not daemon:
+        return
+    paths = " and ".join(node.settings[name] for name in daemon["files"])
+    message = (
+        f"The agent's service (process {daemon['pid']}) has run since before {paths} changed, "
+        f"and Puppet {node.config['version']} loads its SSL files only when it starts."
+    )
+    has_old_cert = "hostcert" in daemon["files"] and daemon["is_certain"]
+    severity = "error" if has_old_cert else "warning"
+    advice = "Restart the agent's service, as with `systemctl restart puppet`. Re-enrolling would not help."
+    yield found("serves_old_cert", message, severity=severity, advice=advice, pid=daemon["pid"])
 
 
 def request_attributes_invalid(node: PuppetNode) -> Findings:
@@ -137,8 +160,33 @@ def _for_a_working_agent(node: PuppetNode, findings: list[Finding]) -> Findings:
             note = "The agent works, but needs its CA for a new certificate or CRL."
             severity = "info" if finding.code == "ca_answer_unusable" else "warning"
             yield replace(finding, message=f"{finding.message} {note}", severity=severity)
-        elif finding.code not in _DISPROVED or status_of([finding]) == "warning":
+        elif finding.code not in _DISPROVED or status_of([finding]) in ("warning", "healthy"):
             yield finding
+
+
+def _crl_not_to_be_had(node: PuppetNode) -> Findings:
+    """The library was asked without the missing CRL, which a real run would have to download first."""
+    if not node.checks_revocation or node.crl_file.state != "missing":
+        return
+    path = node.crl_file.path
+    problem = node.crl_problem(node.crls_at_ca, node.bundle)
+    if problem:
+        cause = f"the one that the CA serves {problem}" if node.crls_at_ca else "no CA gives it one"
+        advice = "Make the CA serve a CRL for each of its certificates, or copy one there. Re-enrolling would not help."
+        yield found("crl_unusable", f"{path} does not exist, and {cause}.", advice=advice, path=path, side="server")
+
+
+def _cause_of_failure(node: PuppetNode) -> Finding:
+    """Explain a failure of the agent for which the node's files and the CA's record show no cause."""
+    message, setting = node.agent["message"], node.agent.get("setting")
+    if setting:
+        path, line = node.config["path"], node.settings["lines"].get(setting)
+        place = f"{path}, line {line}" if line else path
+        return found(
+            "config_invalid", f"{place}: the server refuses the setting {setting}. {message}", path=path, line=line
+        )
+    causes = [*server_rules.tls_refused(node), *server_rules.server_fails(node)]
+    return causes[0] if causes else found("agent_refuses", f"The agent says: {message}")
 
 
 def _without_ca_answer(findings: list[Finding]) -> list[Finding]:
@@ -159,7 +207,8 @@ def _identity_rejected(node: PuppetNode) -> Finding:
         advice = f"Run `{command}`, and then the repair playbook."
     elif node.settings["node_name"] != node.name:
         message += f" The agent asks as {node.settings['node_name']}."
-        advice = "Remove node_name_value from puppet.conf, or allow it in auth.conf. Re-enrolling would not help."
+        setting = "node_name_fact" if "node_name_fact" in node.settings.get("lines", ()) else "node_name_value"
+        advice = f"Remove {setting} from puppet.conf, or allow it in auth.conf. Re-enrolling would not help."
     else:
         advice = (
             "The certificate is sound, so re-enrolling would not help. "

@@ -7,7 +7,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from ...module_utils._puppet.conf import release_of
 from .._model.evidence import (
@@ -21,6 +21,10 @@ from .._model.evidence import (
 )
 from .._model.pki import Certificate, Crl, crl_of, issuers_of, load_certificate, load_certificates
 from .ca_record import CaRecord, DelegateReading, problem_with
+
+if TYPE_CHECKING:
+    from ...module_utils._puppet.daemon import Outdated
+    from ...module_utils._puppet.writing import Obstacle
 
 _FILE_OF_SETTING = {
     "hostprivkey": "key",
@@ -45,6 +49,25 @@ class LastRun:
     is_good: bool
     # Seconds since the run ended.
     age: float
+
+
+class Verdict(TypedDict, total=False):
+    """The word of the agent's own library, from ruby/agent.rb and ruby/last_run.rb."""
+
+    # One of works, fails, not_tried and no_answer.
+    state: str
+    message: str
+    # Why it cannot load a file, by the file's setting.
+    unusable: Mapping[str, str]
+    security_level: int | None
+    # The HTTP status of an answer that ends the run, and the setting to which that answer objects.
+    status: int
+    setting: str | None
+    # The server's error for the node's record, where the run goes on without the record.
+    classifier: str | None
+    # Whether the agent has run with its present certificate and settings, and the server's error in that run.
+    has_run: bool
+    no_catalog: str | None
 
 
 def _as_the_agent_loads_them(raw: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -91,12 +114,14 @@ class PuppetNode:
         self.quarantine: Mapping[str, Any] = raw["quarantine"]
         self.disabled: str | None = raw["disabled"]
         self.uptime: float | None = raw["uptime"]
+        self.unwritable: Sequence[Obstacle] = raw.get("unwritable") or ()
+        self.outdated_daemon: Outdated | None = raw.get("outdated_daemon")
         self.last_run: LastRun | None = None
         if raw["last_run"]:
             self.last_run = LastRun(raw["last_run"]["is_good"], raw["last_run"]["age"])
 
         # These come from the agent's own library, and so only if it was asked.
-        self.agent: Mapping[str, Any] | None = raw.get("agent")
+        self.agent: Verdict = raw.get("agent") or {}
         self.extension_requests = raw.get("extension_requests") or _NO_EXTENSION_REQUESTS
         self.digests: Mapping[str, str | None] = raw.get("digests") or {}
         self._agents_links = load_certificates(raw.get("links"))
@@ -179,6 +204,23 @@ class PuppetNode:
         if self.agent:
             return self.agent["state"] == "works"
         return self.proof == 200
+
+    @cached_property
+    def is_from_a_second_ca(self) -> bool:
+        """Whether the server accepts the node's certificate, although another CA than its own has issued it."""
+        cert = self.own_cert
+        if not cert or not self.served_bundle or not (self.works or self.proof == 200):
+            return False
+        return not self.chain_of(cert, self.authority_bundle)
+
+    def setting_of(self, handshake: Handshake) -> str | None:
+        """The setting that sends the agent to this server. Only the agent's library tells."""
+        lines = self.settings.get("lines")
+        if lines is None or "use_srv_records" in lines:
+            return None
+        if handshake is not self.server_handshake and "ca_server" in lines:
+            return "ca_server"
+        return "server_list" if "server_list" in lines else "server"
 
     @property
     def is_refused(self) -> bool:
@@ -330,7 +372,7 @@ class PuppetNode:
     def _has_no_other_cause_for_refusal(self, cert: Certificate) -> bool:
         if cert != self.own_cert or not self.key.fits(cert):
             return False
-        if cert.weakness or not cert.is_valid_at(self.now):
+        if cert.weakness or not cert.is_valid_at(self.now) or not cert.is_for_clients:
             return False
         # A server with an expired CRL refuses every client.
         if not self.crls_at_ca or any(crl.has_expired(self.now) for crl in self.crls_at_ca):
@@ -363,7 +405,10 @@ class PuppetNode:
             return False
         if cert.not_before > self.now + _GRACE_SECONDS or cert.not_after < self.now:
             return False
-        return bool(self.chain_of(cert, self.authority_bundle)) and not self.is_revoked(cert)
+        is_trusted = bool(self.chain_of(cert, self.authority_bundle)) or (
+            cert == self.cert and self.is_from_a_second_ca
+        )
+        return is_trusted and not self.is_revoked(cert)
 
     @property
     def windows(self) -> list[Window]:

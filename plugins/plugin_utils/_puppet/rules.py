@@ -8,15 +8,16 @@ The rules here are about the node's key and certificate, and the CA's record of 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from .._model import authority_rules as authority
 from .._model import certificate_rules as certificates
-from .._model.evidence import Offset
+from .._model.evidence import Handshake, Offset
 from .._model.findings import Finding, found, has_error, some
 from .._model.pki import shown_serial
 from .._model.settings import Policy
-from . import agent_rules, identity_rules, trust_rules
+from . import agent_rules, identity_rules, server_rules, trust_rules
 from .evidence import PuppetNode
 
 Findings = Iterator[Finding]
@@ -40,7 +41,7 @@ def diagnose(node: PuppetNode, policy: Policy, offset: Offset) -> list[Finding]:
         return unreadable
     findings: list[Finding] = []
     for handshake in node.handshakes:
-        findings += authority.connection(handshake, offset)
+        findings += _connection(node, handshake, offset)
     for rule in RULES:
         findings += rule(node)
     for rule_with_policy in RULES_WITH_POLICY:
@@ -76,7 +77,13 @@ def local_pair(node: PuppetNode) -> Findings:
 def cert_wrong_issuer(node: PuppetNode) -> Findings:
     if not node.cert or not node.has_sound_bundle:
         return
-    if not node.chain_of(node.cert, node.bundle):
+    if node.is_from_a_second_ca:
+        message = f"{node.cert_file.path} is from {node.cert.issuer}, which the server trusts beside its own CA."
+        advice = (
+            f"To move the node to the server's CA, run the repair playbook with -e nodecert_force_reenrol={node.name}"
+        )
+        yield found("cert_wrong_issuer", message, severity="info", advice=advice, certificate=node.cert.describe())
+    elif not node.chain_of(node.cert, node.bundle):
         yield certificates.wrong_issuer(node.cert, node.cert_file.path, node.bundle_file.path)
 
 
@@ -178,7 +185,7 @@ def cert_not_fetched(node: PuppetNode) -> Findings:
 
 
 def cert_unknown_to_ca(node: PuppetNode) -> Findings:
-    if not node.record or node.cert_at_ca:
+    if not node.record or node.cert_at_ca or node.is_from_a_second_ca:
         return
     if node.quarantine["unfinished"] is not None:
         return  # An unfinished renewal has deleted the record.
@@ -204,6 +211,15 @@ def remarks(node: PuppetNode) -> Findings:
         yield found("revocation_check_off", "certificate_revocation is false.")
 
 
+def _connection(node: PuppetNode, handshake: Handshake, offset: Offset) -> Findings:
+    setting = node.setting_of(handshake)
+    for finding in authority.connection(handshake, offset):
+        if setting and finding.code == "ca_unreachable":
+            yield replace(finding, message=f"{finding.message} The agent has that name from its setting {setting}.")
+        else:
+            yield finding
+
+
 def _cannot_compare_key(node: PuppetNode) -> bool:
     return node.key.is_present and node.key.sha256 is None
 
@@ -216,7 +232,11 @@ def _unexplained_refusal(node: PuppetNode) -> Findings:
             return
         if handshake.client_certificate != "refused":
             continue
-        if node.record and not node.record.crls:
+        if node.cert and not node.cert.is_for_clients:
+            message = f"{handshake.address} refuses {node.cert_file.path}, whose extended key usage lacks clientAuth."
+            advice = "Have it issued again, as a certificate for a TLS client."
+            yield found("handshake_failed", message, advice=advice, stage="client_certificate")
+        elif node.record and not node.record.crls:
             yield found(
                 "evidence_incomplete",
                 f"{handshake.address} refuses the node's certificate, and shows its CRL only to good clients.",
@@ -230,6 +250,10 @@ RULES: tuple[Callable[[PuppetNode], Findings], ...] = (
     trust_rules.ca_answer_unusable,
     trust_rules.server_name_mismatch,
     trust_rules.server_cert_revoked,
+    server_rules.certificate_not_yet_valid,
+    server_rules.certificate_too_weak,
+    server_rules.classifier_fails,
+    server_rules.no_catalog,
     trust_rules.ca_pin_mismatch,
     trust_rules.ca_bundle_damaged,
     trust_rules.ca_changed,
@@ -246,6 +270,8 @@ RULES: tuple[Callable[[PuppetNode], Findings], ...] = (
     repair_unfinished,
     remarks,
     agent_rules.cert_too_weak,
+    agent_rules.agent_cannot_write,
+    agent_rules.daemon_outdated,
     agent_rules.request_attributes_invalid,
     agent_rules.values_refused,
     agent_rules.agent_silent,

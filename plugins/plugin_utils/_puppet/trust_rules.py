@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 
 from .._model import authority_rules as authority
 from .._model.certificate_rules import ends_soon
+from .._model.evidence import Handshake
 from .._model.findings import Finding, found
-from .._model.pki import DAY, Crl, crl_of, iso, issuers_of, shown_serial
+from .._model.pki import DAY, Crl, address_key, crl_of, is_ip_address, iso, issuers_of, shown_serial
 from .._model.settings import Policy
 from .evidence import PuppetNode
 
@@ -29,6 +30,25 @@ def ca_answer_unusable(node: PuppetNode) -> Findings:
 def server_name_mismatch(node: PuppetNode) -> Findings:
     for handshake in node.handshakes:
         yield from authority.server_name(handshake, handshake.host)
+        yield from _spelt_differently(node, handshake)
+
+
+def _spelt_differently(node: PuppetNode, handshake: Handshake) -> Findings:
+    """Ruby ignores case and a final dot only in a name of several labels."""
+    host, leaf = handshake.host, handshake.leaf
+    if not leaf or host in leaf.host_names or is_ip_address(host) or "." in host.rstrip("."):
+        return
+    listed = [name for name in leaf.host_names if address_key(name) == address_key(host)]
+    if listed:
+        setting = node.setting_of(handshake) or "server"
+        yield found(
+            "server_name_mismatch",
+            f"The setting {setting} has {host}, and the certificate of {handshake.address} lists {listed[0]}. "
+            "The agent compares a name without a domain letter for letter.",
+            advice=f"On the node, write {listed[0]} in the setting {setting}. Re-enrolling would not help.",
+            name=host,
+            names=leaf.host_names,
+        )
 
 
 def authority_lifetimes(node: PuppetNode, policy: Policy) -> Findings:

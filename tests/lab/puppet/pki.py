@@ -120,14 +120,14 @@ class Issuer:
         days: Days = USUAL_LIFE,
         facts: Mapping[str, str] | None = None,
         alt_names: Sequence[str] = (),
+        purposes: Sequence[x509.ObjectIdentifier] = (ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH),
     ) -> x509.Certificate:
-        purposes = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH])
         builder = (
             _builder(name, public_key, self.key, days)
             .issuer_name(self.certificate.subject)
             .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
             .add_extension(_key_usage(ca=False), critical=True)
-            .add_extension(purposes, critical=True)
+            .add_extension(x509.ExtendedKeyUsage(purposes), critical=True)
         )
         for extension in [_alt_names(name, alt_names), *_fact_extensions(facts)]:
             builder = builder.add_extension(extension, critical=False)

@@ -71,6 +71,9 @@ class StandInCa(Authority):
         self.chain = list(chain or pki.new_chain())
         self.autosign = autosign
         self.clock_offset = 0
+        # OpenSSL's cipher list, where the usual one will not do, and the CAs whose clients are let in beside its own.
+        self.ciphers: str | None = None
+        self.other_cas: list[pki.Issuer] = []
         self.calls: list[Call] = []
         self.intercept: Callable[[Call], Answer | None] = lambda call: None
         self._lock = threading.Lock()
@@ -78,8 +81,7 @@ class StandInCa(Authority):
             (self.cadir / name).mkdir(parents=True)
         self.bundle_file.write_bytes(pki.pem(*(link.certificate for link in self.chain)))
         self.write_crl((), days=crl_days)
-        key = pki.new_key()
-        (folder / "server.pem").write_bytes(pki.pem(self.issue(server_name, key, days=server_days), key))
+        self.serve_with(name=server_name, days=server_days)
         self._create_admin()
 
     def __enter__(self) -> Self:
@@ -100,11 +102,25 @@ class StandInCa(Authority):
         draft.write_bytes(pki.pem(self.chain[0].crl(serials, days=days), *(link.crl() for link in self.chain[1:])))
         draft.replace(self.crl_file)
 
+    def serve_with(self, key: pki.Key | None = None, *, name: str = "localhost", **options: Any) -> None:
+        """Change the server's own certificate. The options are those of Issuer.issue."""
+        key = key or pki.new_key()
+        (self.folder / "server.pem").write_bytes(pki.pem(self.issue(name, key, **options), key))
+
+    def trust_also(self, issuer: pki.Issuer) -> None:
+        self.other_cas.append(issuer)
+        parts = [part for each in self.other_cas for part in (each.certificate, each.crl())]
+        (self.folder / "other-cas.pem").write_bytes(pki.pem(*parts))
+
     def tls_context(self) -> ssl.SSLContext:
         """Made for each connection, so that it has the CRL of that moment."""
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.maximum_version = ssl.TLSVersion.TLSv1_2
+        if self.ciphers:
+            context.set_ciphers(self.ciphers)
         context.load_cert_chain(self.folder / "server.pem")
+        if self.other_cas:
+            context.load_verify_locations(self.folder / "other-cas.pem")
         context.load_verify_locations(self.bundle_file)
         context.load_verify_locations(self.crl_file)
         context.verify_mode = ssl.CERT_OPTIONAL

@@ -5,6 +5,20 @@
 
 module NodeCert
   class Agent
+    # The server's answer ends a run. `setting` is the agent's setting that it objects to, if any.
+    class Rejection < Refusal
+      attr_reader :status, :setting
+
+      def initialize(message, status, setting = nil)
+        super(message)
+        @status = status
+        @setting = setting
+      end
+    end
+
+    # How the versions of the server say that its classifier has failed, or does not know the node.
+    CLASSIFIER_STATUSES = [400, 404, 500].freeze
+
     def initialize(settings, order)
       @settings = settings
       @timeout = order['timeout']
@@ -23,29 +37,13 @@ module NodeCert
           unusable[name] = e.message
         end
       end
-      outcome(loaded, unusable, connect).merge('unusable' => unusable)
-    end
-
-    # What the agent would put in a request. Custom attributes, which hold the challenge password, are never returned.
-    def extension_requests
-      attributes = read_attributes
-      return { 'state' => 'missing', 'problem' => nil, 'extensions' => {}, 'has_custom_attributes' => false } unless attributes
-
-      attributes.custom_attributes.each_key { |name| oid_of(name, 'custom_attributes') }
-      extensions = attributes.extension_requests.map { |name, value| [oid_of(name, 'extension_requests'), value.to_s] }
-      { 'state' => 'ok', 'problem' => nil, 'extensions' => Hash[extensions],
-        'has_custom_attributes' => !attributes.custom_attributes.empty? }
-    rescue StandardError, SyntaxError => e
-      # A parser's message may quote the file.
-      reason = e.is_a?(Refusal) || e.is_a?(FileProblem) ? e.message : attributes_problem(e)
-      { 'state' => 'invalid', 'problem' => reason, 'extensions' => {}, 'has_custom_attributes' => false }
+      outcome(loaded, unusable, connect).merge('unusable' => unusable, 'security_level' => security_level)
     end
 
     private
 
-    # Agents before 6.14 have no client that leaves the disk alone, so their OpenSSL is asked under their rules.
-    def modern?
-      Puppet.version.to_i >= 6 && defined?(Puppet::HTTP::Client) && defined?(Puppet::HTTP::Service::Compiler)
+    def major
+      Puppet.version.to_i
     end
 
     def outcome(loaded, unusable, connect)
@@ -55,11 +53,13 @@ module NodeCert
       end
 
       @settings.log.clear
-      Timeout.timeout(3 * @timeout) { modern? ? ask_with_library(loaded) : ask_with_openssl(loaded) }
-      { 'state' => 'works', 'message' => nil }
+      complaint = Timeout.timeout(3 * @timeout) { @settings.http_client? ? ask_with_library(loaded) : ask_with_openssl(loaded) }
+      { 'state' => 'works', 'message' => nil, 'classifier' => complaint }
+    rescue Rejection => e
+      { 'state' => 'fails', 'message' => e.message, 'status' => e.status, 'setting' => e.setting }
     rescue StandardError, Timeout::Error => e
       # When no route works, the cause is only in the log.
-      { 'state' => 'fails', 'message' => (@settings.log + [e.message]).uniq.join(' ')[0, 1000] }
+      { 'state' => 'fails', 'message' => NodeCert.as_text(@settings.log + [e.message]).uniq.join(' ')[0, 1000] }
     end
 
     def load_file(name, path)
@@ -71,18 +71,42 @@ module NodeCert
       case name
       when 'hostprivkey' then load_key(text)
       when 'hostcert' then OpenSSL::X509::Certificate.new(text)
-      when 'localcacert' then modern? ? provider.load_cacerts_from_pem(text) : Pem.certificates(text)
-      else modern? ? provider.load_crls_from_pem(text) : [OpenSSL::X509::CRL.new(text)]
+      when 'localcacert' then load_bundle(text)
+      else load_crls(text)
       end
     end
 
     def load_key(text)
       password = Files.password(@settings['passfile'])
-      modern? ? provider.load_private_key_from_pem(text, :password => password) : Pem.key(text, password)
+      @settings.http_client? ? provider.load_private_key_from_pem(text, :password => password) : Pem.key(text, password)
+    end
+
+    def load_bundle(text)
+      require_utf8(text) if major >= 5
+      @settings.http_client? ? provider.load_cacerts_from_pem(text) : Pem.certificates(text)
+    end
+
+    # Agents before 6 read only the first.
+    def load_crls(text)
+      return [OpenSSL::X509::CRL.new(text)] if major < 6
+
+      require_utf8(text)
+      @settings.http_client? ? provider.load_crls_from_pem(text) : Pem.crls(text)
+    end
+
+    # The agent splits these files as UTF-8 text, so it trips over a comment that OpenSSL would skip.
+    def require_utf8(text)
+      index = text.lines.find_index { |line| !line.force_encoding('UTF-8').valid_encoding? }
+      raise ArgumentError, "invalid byte sequence in UTF-8, on line #{index + 1}" if index
     end
 
     def provider
       Puppet::X509::CertProvider.new
+    end
+
+    def security_level
+      context = @settings.tls_context
+      context.respond_to?(:security_level) ? context.security_level : nil
     end
 
     # An agent without a CRL downloads one first, and the rules judge the CA's.
@@ -92,18 +116,20 @@ module NodeCert
         :cacerts => loaded['localcacert'], :private_key => loaded['hostprivkey'], :client_cert => loaded['hostcert'],
         :crls => loaded['hostcrl'] || [], :revocation => loaded['hostcrl'] ? Puppet[:certificate_revocation] : false
       )
+      # The client has the context from the start, since 6.15 changed the way to give it one for a single request.
       client = Puppet::HTTP::Client.new(:ssl_context => context)
       url = client.create_session.route_to(:puppet, :ssl_context => context).url
       ask_for_node(@dialects['current']) do |path, headers|
-        response = client.get(url + path, :headers => headers, :options => { :ssl_context => context })
+        response = client.get(url + path, :headers => @settings.extra_headers.merge(headers))
         [response.code, response.body]
       end
     end
 
+    # Agents before 6.13 have no client that leaves the disk alone, so their OpenSSL is asked under their rules.
     def ask_with_openssl(loaded)
       raise Refusal, 'The certificate does not match the private key' unless loaded['hostcert'].check_private_key(loaded['hostprivkey'])
 
-      dialect = Puppet.version.start_with?('3.') ? @dialects['older']['404'].first : @dialects['current']
+      dialect = major == 3 ? @dialects['older']['404'].first : @dialects['current']
       routes = @settings.server_routes
       begin
         route = routes.shift
@@ -120,49 +146,49 @@ module NodeCert
       loaded['localcacert'].each { |certificate| store.add_cert(certificate) }
       return store unless loaded['hostcrl']
 
-      store.add_crl(loaded['hostcrl'].first)
+      loaded['hostcrl'].each { |crl| store.add_crl(crl) }
       whole_chain = @settings.revocation == 'chain' ? OpenSSL::X509::V_FLAG_CRL_CHECK_ALL : 0
       store.flags = OpenSSL::X509::V_FLAG_CRL_CHECK | whole_chain
       store
     end
 
-    # An agent whose environment the server lacks is given the server's own.
-    def ask_for_node(dialect)
-      status, body = nil
-      [@settings['environment'].to_s, 'production'].uniq.each do |environment|
-        status, body = yield(NodeCert.proof_path(dialect, @settings['node_name_value'], environment), { 'Accept' => dialect['proof_type'] })
-        break unless status == 404
+    # The first requests of a run. Returns the classifier's complaint, if it has one and the run would go on.
+    def ask_for_node(dialect, &get)
+      environment = @settings['environment'].to_s
+      status, body = ask(dialect, 'proof_path', environment, &get)
+      if status == 404 && environment != 'production' && ask(dialect, 'plugins_path', environment, &get).first == 404
+        # An agent whose environment the server lacks is given the server's own.
+        raise Rejection.new(quote(status, body), status, 'environment') if @settings['strict_environment_mode']
+
+        environment = 'production'
+        status, body = ask(dialect, 'proof_path', environment, &get)
       end
-      raise Refusal, "Error #{status} on SERVER: #{body.to_s[0, 300]}" unless status == 200
+      return require_record(dialect, body) if status == 200
+      return quote(status, body) if CLASSIFIER_STATUSES.include?(status) && serves_plugins?(dialect, environment, &get)
+
+      raise Rejection.new(quote(status, body), status, status == 400 && environment !~ /\A\w+\z/ ? 'environment' : nil)
+    end
+
+    def ask(dialect, kind, environment)
+      yield NodeCert.request_path(dialect[kind], @settings.node_name, environment), { 'Accept' => dialect['proof_type'] }
+    end
+
+    # Without its record, the agent goes on to its plugins, which only a client with a certificate gets.
+    def serves_plugins?(dialect, environment, &get)
+      status, body = ask(dialect, 'plugins_path', environment, &get)
+      status == 200 && NodeCert.as_text(body.to_s).lstrip.start_with?('[')
+    end
+
+    def require_record(dialect, body)
       return if NodeCert.node_record?(dialect, body)
 
-      raise Refusal, "The server answered with something other than the node's record, such as a web page"
+      raise Rejection.new("The server answered with something other than the node's record, such as a web page", 200)
     end
 
-    def read_attributes
-      path = @settings['csr_attributes']
-      return nil unless path && Files.read_if_there(path)
-
-      require 'puppet/ssl/certificate_request_attributes'
-      require 'puppet/ssl/oids'
-      oids = Puppet::SSL::Oids
-      oids.register_puppet_oids if oids.respond_to?(:register_puppet_oids)
-      Puppet::SSL::CertificateRequestAttributes.new(path).tap(&:load)
-    end
-
-    def oid_of(name, section)
-      OpenSSL::ASN1::ObjectId.new(name.to_s).oid
-    rescue OpenSSL::OpenSSLError
-      # A misplaced line could put a secret where a name belongs.
-      shown = name.to_s =~ /\App_\w{1,40}\z/ ? name : 'a key'
-      raise Refusal, "#{@settings['csr_attributes']}: #{shown} under #{section} is no known name or OID"
-    end
-
-    def attributes_problem(error)
-      line = error.message[/at line (\d+)/, 1]
-      return "#{@settings['csr_attributes']}: line #{line} is not valid YAML" if line
-
-      "#{@settings['csr_attributes']} must hold only the mappings custom_attributes and extension_requests, of plain values"
+    def quote(status, body)
+      text = NodeCert.as_text(body.to_s)
+      said = text[/\A\s*\{\s*"message"\s*:\s*"((?:[^"\\]|\\.)*)"/, 1] || text
+      "Error #{status} on SERVER: #{said[0, 300]}"
     end
   end
 
@@ -171,7 +197,7 @@ module NodeCert
     !Regexp.new(dialect['proof_pattern']).match(body.to_s.dup.force_encoding('BINARY')).nil?
   end
 
-  def self.proof_path(dialect, name, environment)
-    dialect['proof_path'].sub('{name}') { escape(name) }.sub('{environment}') { escape(environment) }
+  def self.request_path(template, name, environment)
+    template.sub('{name}') { escape(name) }.sub('{environment}') { escape(environment) }
   end
 end

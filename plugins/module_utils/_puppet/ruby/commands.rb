@@ -20,7 +20,8 @@ module NodeCert
       answer.merge!(@order['gather'] ? Evidence.new(settings, config, @order).gather : for_the_probe(config))
       connect = @order['authority'] && !stalled?(answer)
       files = Hash[IDENTITY_FILES.map { |name| [name, config['settings'][name]] }]
-      answer.merge('agent' => agent.try(files, connect), 'extension_requests' => agent.extension_requests)
+      verdict = agent.try(files, connect).merge(LastRun.new(settings).outcome)
+      answer.merge('agent' => verdict, 'extension_requests' => CsrAttributes.new(settings).extension_requests)
     rescue InvalidConfig => e
       { 'config' => { 'state' => 'invalid', 'problem' => e.message.chomp('.'), 'line' => e.line } }
     rescue FileProblem => e
@@ -69,9 +70,11 @@ module NodeCert
 
     def describe_config
       described = settings.describe
+      Values.new(settings).check
       others = @order.fetch('other_ssldirs', []).reject { |folder| File.identical?(folder, described['ssldir']) }
       { 'state' => 'ok', 'settings' => described, 'version' => Puppet.version, 'stray_ssldirs' => others,
-        'ca_routes' => settings.ca_routes, 'server_routes' => settings.server_routes }
+        'ca_routes' => settings.ca_routes, 'server_routes' => settings.server_routes,
+        'written_paths' => settings.written_paths }
     end
 
     # A repair begins only if these files are still the same.
@@ -83,7 +86,8 @@ module NodeCert
     def for_the_probe(config)
       routes = (config['ca_routes'] + config['server_routes']).uniq
       proxies = routes.map { |route| ["#{route['host']}:#{route['port']}", settings.proxy(route)] }
-      { 'proxies' => Hash[proxies], 'links' => @order['links_from'].flat_map { |route| links_of(route) } }
+      { 'proxies' => Hash[proxies], 'links' => @order['links_from'].flat_map { |route| links_of(route) },
+        'keys' => @order['opens_keys'] ? Evidence.new(settings, config, @order).keys : nil }
     end
 
     def links_of(route)

@@ -31,6 +31,12 @@ module NodeCert
       @evidence.merge('crl' => crl).merge(history)
     end
 
+    # The part that rests on private keys, for a probe that cannot open them.
+    def keys
+      { 'key' => key_file(@paths['hostprivkey']), 'other_pairs' => other_pairs, 'keys_elsewhere' => keys_elsewhere,
+        'staged_keys' => quarantine['staged_keys'] }
+    end
+
     private
 
     def certificate_file(path)
@@ -130,7 +136,7 @@ module NodeCert
 
     def prove(handshake, dialect)
       session = session_to({ 'host' => handshake['host'], 'port' => handshake['port'] }, credential)
-      path = NodeCert.proof_path(dialect, @paths['node_name'], @paths['environment'])
+      path = NodeCert.request_path(dialect['proof_path'], @paths['node_name'], @paths['environment'])
       reply = session.request('GET', path, { 'Accept' => dialect['proof_type'] }, '', Files::CRL_LIMIT)
       reply.status == 200 && !NodeCert.node_record?(dialect, reply.body) ? nil : reply.status
     rescue ConnectionProblem
@@ -142,7 +148,7 @@ module NodeCert
       {
         'disabled' => disabled_reason, 'infrastructure' => File.exist?(ca_key) ? [ca_key] : [],
         'quarantine' => quarantine, 'other_pairs' => other_pairs, 'keys_elsewhere' => keys_elsewhere,
-        'last_run' => last_run
+        'last_run' => LastRun.new(@settings).describe
       }
     end
 
@@ -192,14 +198,6 @@ module NodeCert
 
     def keys_elsewhere
       keys_in(@config['stray_ssldirs'].map { |folder| "#{folder}/private_keys/#{@paths['certname']}.pem" })
-    end
-
-    def last_run
-      text = Files.read(@paths['lastrunfile'])
-      is_good = text =~ /^ +config: *[^\s~]/ && text =~ /^ *resources:\r?\n(?: .*\n)*? +total: *[1-9]/
-      { 'is_good' => !is_good.nil?, 'age' => (Time.now - File.mtime(@paths['lastrunfile'])).round }
-    rescue FileProblem
-      nil
     end
   end
 end

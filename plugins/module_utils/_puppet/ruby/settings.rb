@@ -31,6 +31,9 @@ module NodeCert
       write_catalog_summary
     ].freeze
     SECTIONS_IN_USE = [:main, :agent, :ssl].freeze
+    # A finding may have to name one of these, with its line.
+    NAMED_IN_FINDINGS = %w[server ca_server server_list use_srv_records ciphers environment node_name_fact].freeze
+    HOST_NAME_FACTS = %w[hostname fqdn].freeze
 
     attr_reader :log
 
@@ -38,6 +41,7 @@ module NodeCert
     def initialize(launch)
       @launch = launch
       @log = []
+      require 'fileutils'
       require 'puppet'
       collect_log
       load_settings
@@ -69,7 +73,7 @@ module NodeCert
 
       described = Hash[AS_WRITTEN.map { |name| [name, self[name].to_s] }]
       described.merge(
-        'node_name' => self['node_name_value'],
+        'node_name' => node_name,
         'hostcsr' => File.join(self['requestdir'], "#{self['certname']}.pem"),
         'ssl_lockfile' => self['ssl_lockfile'] || File.join(self['ssldir'], 'ssl.lock'),
         'dns_alt_names' => self['dns_alt_names'].to_s.split(',').map(&:strip).reject(&:empty?),
@@ -81,8 +85,56 @@ module NodeCert
         'runinterval' => self['runinterval'].to_i,
         'hostcert_renewal_interval' => self['hostcert_renewal_interval'].to_i,
         'refused_values' => refused,
+        'lines' => Hash[NAMED_IN_FINDINGS.select { |name| set?(name) }.map { |name| [name, line_of(name)] }],
         'explicit' => %w[certname key_type keylength named_curve].select { |name| set?(name) }
       )
+    end
+
+    # Any other fact may be one that only a real run loads.
+    def node_name
+      fact = self['node_name_fact'].to_s
+      (HOST_NAME_FACTS.include?(fact) && Facter.value(fact)) || self['node_name_value']
+    end
+
+    # Whether the agent has the HTTP client that came with 6.13.
+    def http_client?
+      Puppet.version.to_i >= 6 && defined?(Puppet::HTTP::Client) && defined?(Puppet::HTTP::Service::Compiler)
+    end
+
+    def tls_context
+      OpenSSL::SSL::SSLContext.new.tap { |context| context.ciphers = self['ciphers'] if set?('ciphers') }
+    end
+
+    def extra_headers
+      Hash[(self['http_extra_headers'] || []).select { |_name, value| value && !value.empty? }]
+    end
+
+    # The folders that each run makes if they are missing, by their settings.
+    def folders
+      @folders ||= Hash[Puppet.settings.map { |name, setting| [name.to_s, self[name.to_s]] if folder?(setting) }.compact.select(&:last)]
+    end
+
+    # The files without which no run succeeds, by their settings.
+    def written_files
+      Hash[%w[ssl_lockfile agent_catalog_run_lockfile statefile].map { |name| [name, self[name]] }.select(&:last)]
+    end
+
+    # As settings.py has them, and the folders that are still to be made.
+    def written_paths
+      caches = !self['noop'] && !(set?('catalog_cache_terminus') && self['catalog_cache_terminus'].to_s.empty?)
+      catalog = caches ? [File.join(self['client_datadir'], 'catalog', "#{node_name}.json")] : []
+      written_files.values + catalog + folders.values.reject { |path| File.directory?(path) }
+    end
+
+    # The line that counts for the agent: in [agent], or else in [main].
+    def line_of(name)
+      section = 'main'
+      lines = {}
+      config_lines.each_with_index do |line, index|
+        section = line[/\A\s*\[(\w+)\]/, 1] || section
+        lines[section] ||= index + 1 if line[/\A\s*(\w+)\s*=/, 1] == name.to_s
+      end
+      lines['agent'] || lines['main'] || lines['user']
     end
 
     def revocation
@@ -135,6 +187,9 @@ module NodeCert
       raise unless File.exist?(self['hostprivkey'])
     end
 
+    def folder?(setting)
+      setting.is_a?(Puppet::Settings::DirectorySetting) && SECTIONS_IN_USE.include?(setting.section)
+    end
 
     def collect_log
       log = @log
@@ -156,7 +211,7 @@ module NodeCert
     rescue InvalidConfig
       raise
     rescue StandardError => e
-      raise InvalidConfig.new(e.message, line_of(e.message =~ /Certificate names/ ? 'certname' : e.message[/\w+_\w+/]))
+      raise InvalidConfig.new(e.message, line_named_in(NodeCert.as_text(e.message)))
     end
 
     def enter_run_mode(mode)
@@ -164,8 +219,16 @@ module NodeCert
       settings.preferred_run_mode = mode.to_s
       defaults = Puppet::Settings.app_defaults_for_run_mode(Puppet::Util::RunMode[mode])
       @launch['defaults'].each { |name, value| defaults[name.to_sym] = value if settings.include?(name.to_sym) }
-      # Puppet would make the parent of its log folder.
-      settings.initialize_app_defaults(defaults.merge(:logdir => defaults[:confdir]))
+      without_making_folders { settings.initialize_app_defaults(defaults) }
+    end
+
+    # Puppet would make the parents of its confdir, vardir, logdir and codedir, and has no switch against that.
+    def without_making_folders
+      original = FileUtils.method(:mkdir_p)
+      FileUtils.define_singleton_method(:mkdir_p) { |*| nil }
+      yield
+    ensure
+      FileUtils.define_singleton_method(:mkdir_p, original)
     end
 
     def command_line
@@ -181,13 +244,20 @@ module NodeCert
 
     # Puppet's own message quotes the line, which may hold a password.
     def discard_error(message)
-      line = (message[/line:? (\d+)/, 1] || message[/:(\d+)\z/, 1] || 1).to_i
+      # The number comes last, after the quoted line.
+      line = (NodeCert.as_text(message)[/(?:line:? |:)(\d+)\)?\z/, 1] || line_that_is_no_utf8 || 1).to_i
       text = config_lines[line - 1].to_s.strip.unpack('H6').first
       reason = 'the line is neither a setting, a comment, nor the header of a known section'
+      reason = 'the line is not UTF-8' if line == line_that_is_no_utf8
       reason = 'the file starts with a byte order mark (BOM)' if text == 'efbbbf'
       reason = 'the file is UTF-16, not UTF-8' if text.start_with?('fffe', 'feff')
       reason = "a comment must start with '#', not ';'" if text.start_with?('3b')
       InvalidConfig.new("#{reason}, so Puppet discards the whole file", line)
+    end
+
+    def line_that_is_no_utf8
+      index = config_lines.index { |line| !line.force_encoding('UTF-8').valid_encoding? }
+      index && index + 1
     end
 
     def config_lines
@@ -196,9 +266,12 @@ module NodeCert
       []
     end
 
-    def line_of(name)
-      index = name && config_lines.index { |line| line =~ /\A\s*#{name}\s*=/ }
-      index && index + 1
+    # A message may also quote values and paths, so only a word that is set in the file counts.
+    def line_named_in(message)
+      return line_of('certname') if message.start_with?('Certificate names')
+
+      words = message.scan(/\w+/).sort_by { |word| -word.size }
+      words.map { |word| Puppet.settings.include?(word.to_sym) && line_of(word) }.find { |line| line }
     end
 
     def route(host, port)
@@ -214,7 +287,7 @@ module NodeCert
     end
 
     def by_dns(service)
-      return [] unless self['use_srv_records']
+      return [] if !self['use_srv_records'] || self['srv_domain'].to_s.empty?
 
       require 'resolv'
       records = Resolv::DNS.new.getresources("#{service}.#{self['srv_domain']}", Resolv::DNS::Resource::IN::SRV)

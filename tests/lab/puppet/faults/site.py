@@ -5,8 +5,11 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import secrets
+import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -66,6 +69,25 @@ class Site(contextlib.ExitStack):
         self.callback(daemon.kill)
         return daemon.process.pid
 
+    def mount(self, place: Path, *arguments: str | Path) -> None:
+        """The sandbox keeps the mount to itself."""
+        subprocess.run(["mount", *arguments, place], check=True)
+        self.callback(subprocess.run, ["umount", "--lazy", place], check=True)
+
+    def make_read_only(self, folder: Path) -> None:
+        self.mount(folder, "--options", "bind,ro", folder)
+
+    def fill(self, folder: Path, *, inodes: bool = False) -> None:
+        """Move the folder to a file system of its own, and use up its blocks or its inodes."""
+        aside = folder.rename(folder.with_suffix(".aside"))
+        folder.mkdir()
+        self.mount(folder, "--types", "tmpfs", "--options", "size=256k,nr_inodes=100", "none")
+        subprocess.run(["cp", "--archive", f"{aside}/.", folder], check=True)
+        shutil.rmtree(aside)
+        with contextlib.suppress(OSError):
+            for number in itertools.count():
+                (folder / f"ballast-{number}").write_bytes(b"" if inodes else bytes(64 * 1024))
+
     def inventory(self, *nodes: Node, credential: bool = True) -> dict[str, dict[str, Any]]:
         """The nodes and their companions, each with its own CA's variables or with none."""
         everyone = [*nodes, *(self.companions[node.name] for node in nodes if node.name in self.companions)]
@@ -77,6 +99,12 @@ def forget(node: Node) -> None:
     node.ca.delete(node.certname)
     node.wipe()
     node.write_csr_attributes({}, password=PASSWORD)
+
+
+def run_well(node: Node, *flags: str) -> None:
+    """An agent that has run well is the one that a diagnosis could be too quick to trust."""
+    run = node.run_agent(*flags)
+    assert run.works, run.output
 
 
 def _variables(node: Node, credential: bool) -> dict[str, Any]:

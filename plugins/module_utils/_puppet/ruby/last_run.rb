@@ -1,0 +1,55 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+# What the agent's last run has left behind.
+
+module NodeCert
+  class LastRun
+    # The server's answer to the request for a catalog is the one that a diagnosis cannot ask for.
+    NO_CATALOG = /Could not retrieve catalog from remote server: (Error \d{3} on SERVER: .*)/m
+    MESSAGE = /^( *)(?:- | {2})message: (.*(?:\n(?:\1 {3}.*)?$)*)/
+
+    def initialize(settings)
+      @settings = settings
+      @summary = settings['lastrunfile']
+    end
+
+    # As history.py has it.
+    def describe
+      { 'is_good' => good?, 'age' => (Time.now - File.mtime(@summary)).round }
+    rescue FileProblem
+      nil
+    end
+
+    # Whether the agent has run with its present certificate and settings, and why the server gave it no catalog.
+    def outcome
+      has_run = newer?(@summary, @settings['hostcert'], @settings.path)
+      { 'has_run' => has_run, 'no_catalog' => has_run && !good? ? server_error : nil }
+    rescue FileProblem
+      { 'has_run' => false, 'no_catalog' => nil }
+    end
+
+    private
+
+    def good?
+      text = Files.read(@summary)
+      !(text =~ /^ +config: *[^\s~]/ && text =~ /^ *resources:\r?\n(?: .*\n)*? +total: *[1-9]/).nil?
+    end
+
+    def newer?(path, *others)
+      File.exist?(path) && others.all? { |other| !File.exist?(other) || File.mtime(other) <= File.mtime(path) }
+    end
+
+    # The report is YAML of Ruby objects, which are not to be loaded. With `report = false`, it is an earlier run's.
+    def server_error
+      path = @settings['lastrunreport']
+      return nil unless newer?(path, @summary)
+
+      messages = NodeCert.as_text(Files.read(path)).delete("\r").scan(MESSAGE).map { |_indent, text| text.split.join(' ') }
+      error = messages.map { |text| text[NO_CATALOG, 1] }.compact.first
+      error && error.sub(/['"]\z/, '').gsub("''", "'")[0, 400]
+    rescue FileProblem
+      nil
+    end
+  end
+end

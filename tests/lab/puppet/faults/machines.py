@@ -1,0 +1,110 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The machine changes under an agent that has run well: its mounts, its links, and how its files are encoded."""
+
+from __future__ import annotations
+
+import shutil
+
+from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, Encoding, PrivateFormat
+
+from ...processes import free_port
+from ..node import Node
+from .recipe import WORKS, End, recipe
+from .site import Site, run_well
+
+LATIN_1_NOTE = "# Autorité de certification\n".encode("latin-1")
+
+
+@recipe("Read-only file system", "agent_cannot_write", explains="/ssl is on a read-only file system")
+def ssldir_read_only(node: Node, site: Site) -> None:
+    run_well(node)
+    site.make_read_only(node.ssldir)
+
+
+@recipe("Read-only file system", "agent_cannot_write", explains="/cache/state is on a read-only file system")
+def vardir_read_only(node: Node, site: Site) -> None:
+    run_well(node)
+    site.make_read_only(node.vardir / "state")
+
+
+@recipe("No space left on device", "agent_cannot_write", explains="/ssl is on a full file system")
+def ssldir_full(node: Node, site: Site) -> None:
+    run_well(node)
+    site.fill(node.ssldir)
+
+
+@recipe("No space left on device", "agent_cannot_write", explains="/catalog is on a full file system")
+def catalog_cache_full(node: Node, site: Site) -> None:
+    run_well(node)
+    site.fill(node.vardir / "client_data")
+
+
+@recipe("No space left on device", "agent_cannot_write", explains="no inode left")
+def inodes_used_up(node: Node, site: Site) -> None:
+    run_well(node)
+    site.fill(node.vardir / "state", inodes=True)
+
+
+@recipe("Read-only file system", "agent_cannot_write", "key_unusable", explains="read-only")
+def read_only_and_key_lost(node: Node, site: Site) -> None:
+    """A repair could revoke, and then not install"""
+    node.key_file.unlink()
+    site.make_read_only(node.ssldir)
+
+
+@recipe(
+    "Error", "agent_cannot_write", also=["ca_holds_other_key"], explains="is a link to .*/volume/ssl, which does not"
+)
+def ssldir_is_on_a_volume_that_is_gone(node: Node, site: Site) -> None:
+    node.wipe()
+    node.ssldir.symlink_to(node.folder / "volume" / "ssl")
+
+
+@recipe(WORKS)
+def vardir_is_yet_to_be_made(node: Node, site: Site) -> None:
+    """Puppet's library makes the parents of these folders as it reads its settings, which a diagnosis must not"""
+    node.configure(vardir=node.folder / "var" / "cache", logdir=node.folder / "var-log" / "puppet")
+
+
+@recipe("invalid byte sequence in UTF-8", "ca_bundle_damaged", explains="UTF-8, on line 1", end=End.MENDED)
+def bundle_has_a_latin_1_comment(node: Node, site: Site) -> None:
+    run_well(node)
+    node.write(node.bundle_file, LATIN_1_NOTE + node.bundle_file.read_bytes())
+
+
+@recipe("invalid byte sequence in UTF-8", "crl_unusable", explains="UTF-8", end=End.MENDED)
+def crl_has_a_latin_1_comment(node: Node, site: Site) -> None:
+    node.write(node.crl_file, node.crl_file.read_bytes() + LATIN_1_NOTE)
+
+
+@recipe(WORKS)
+def pair_has_latin_1_comments(node: Node, site: Site) -> None:
+    for path in (node.cert_file, node.key_file):
+        node.write(path, LATIN_1_NOTE + path.read_bytes())
+
+
+@recipe("PEM_read_bio_X509|nested asn1|bad end line|no start line", "ca_bundle_damaged", end=End.MENDED)
+def link_points_at_older_files(node: Node, site: Site) -> None:
+    """The bundle behind the link is older than the last run, which never saw it"""
+    certs = node.bundle_file.parent
+    older = shutil.copytree(certs, node.folder / "older-certs")
+    (older / "ca.pem").write_text(node.bundle_file.read_text().replace("\n", " "))
+    run_well(node)
+    certs.rename(node.folder / "newer-certs")
+    certs.symlink_to(older)
+
+
+@recipe("Connection refused", "crl_unusable", "ca_unreachable", explains="setting ca_server(?s:.*)no CA gives it one")
+def crl_lost_while_the_ca_is_away(node: Node, site: Site) -> None:
+    node.configure(ca_server="localhost", ca_port=free_port())
+    run_well(node)
+    node.crl_file.unlink()
+
+
+@recipe(WORKS)
+def key_encrypted_and_no_openssl(node: Node, site: Site) -> None:
+    encrypted = node.key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, BestAvailableEncryption(b"open sesame"))
+    node.write(node.key_file, encrypted)
+    node.write(node.ssldir / "private" / "password", b"open sesame")
+    run_well(node)
