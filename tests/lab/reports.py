@@ -150,3 +150,53 @@ def mixed_fleet(size: int) -> Entry:
 
     names = [f"web{number}.example.com" for number in range(size)]
     return report_of({name: entry(number, name) for number, name in enumerate(names)})
+
+
+def second_night(size: int) -> Entry:
+    """mixed_fleet a night later: web0 and web5 have a new fault, web20 has lost one, and web21 was not in the run."""
+    report = mixed_fleet(size)
+    hosts = {name.partition(".")[0]: entry for name, entry in report["hosts"].items()}
+    for name, entry in hosts.items():
+        entry["goal"] = "enrol" if entry["plan"] else None
+        for each in entry["findings"]:
+            is_new = name in ("web0", "web5")
+            each.update(new=is_new, since=in_days(0 if is_new else -3))
+    hosts["web20"]["cleared"] = [finding("clock_skew", "The clock is 90 s off.", "warning")]
+    hosts["web21"].update(kept=True, checked=in_days(-2), playbook="diagnose")
+    hosts["web10"]["earlier"] = [{**expired("web10.example.com"), "checked": in_days(-4), "playbook": "diagnose"}]
+    cleared = [finding("ca_expiring", "The CA ends in 20 days.", "warning")]
+    unlisted = {"name": "old1.example.com", "authority": AUTHORITY, "state": "signed", "checked": in_days(0)}
+    dead = {**unlisted, "verdict": "dead", "reason": "Nothing was heard for 400 days.", "last_heard": in_days(-400)}
+    return {**report, "previous": {"generated": in_days(-1)}, "cleared": cleared, "unlisted": [dead]}
+
+
+def after_repair() -> Entry:
+    """One host is repaired, one is held, and one has a fault that no repair cures."""
+    steps = rebuilt("done")["plan"]
+    hold = {"code": "ca_access_missing", "message": "No credential was given. Set nodecert_delegate."}
+    incurable = {**finding("config_invalid", "Line 3 cannot be parsed."), "advice": "Correct the file."}
+    hosts = {
+        "done": {**healthy("done"), "goal": "enrol", "done": steps},
+        "held": {**rebuilt("held"), "goal": "enrol", "held": [hold]},
+        "incurable": {**healthy("incurable"), "status": "broken", "findings": [incurable]},
+        "gone": unreachable(),
+        "fine": healthy("fine"),
+        "elsewhere": {**expired("elsewhere"), "kept": True, "checked": in_days(-1), "playbook": "diagnose"},
+    }
+    return report_of(hosts, playbook="repair")
+
+
+def after_approval() -> Entry:
+    """One request is approved, one waits, and one was denied."""
+
+    def request(code: str, node: str, state: str) -> Entry:
+        facts = {"name": f"csr-{node}", "kind": "serving", "state": state, "verdict": code}
+        return bare("broken", finding(code, "The inventory does not list 192.0.2.7.", **facts))
+
+    step = {"step": "approve", "agent": "kubelet", "message": "Approve it. The inventory lists its addresses."}
+    hosts = {
+        "worker1": {**bare("healthy"), "done": [step]},
+        "worker2": request("csr_unknown_address", "worker2", "pending"),
+        "worker3": request("csr_denied", "worker3", "denied"),
+    }
+    return report_of(hosts, playbook="approve_csrs")

@@ -8,6 +8,7 @@ only the servers at 192.0.2.0/24, which are addresses of the sandbox itself.
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 import shlex
@@ -22,6 +23,7 @@ from .puppet.node import Node
 TOOLS = Path(os.environ.get("NODECERT_TIME_TOOLS", ROOT / ".tools"))
 CHRONY, NTPSEC, TIMESYNCD = TOOLS / "chrony", TOOLS / "ntpsec", TOOLS / "timesyncd"
 SILENT_SERVER = "192.0.2.99"
+_OWN_ADDRESS = "198.51.100.1"
 UNITS = {"chrony": "chrony.service", "ntpd": "ntpsec.service", "timesyncd": "systemd-timesyncd.service"}
 CONFIGS = {
     "chrony": "/etc/chrony/chrony.conf",
@@ -74,14 +76,15 @@ BUS = """<busconfig><listen>unix:path=/run/dbus/system_bus_socket</listen><polic
 """
 
 
+@functools.cache
 def add_server_addresses() -> None:
     """ntpd follows no server on 127.0.0.0/8, and none at an address that it listens on itself."""
     commands = (
         "link add time0 type veth peer name time1",
-        "address add 198.51.100.1/24 dev time0",
+        f"address add {_OWN_ADDRESS}/24 dev time0",
         "link set time0 up",
         "link set time1 up",
-        "route add local 192.0.2.0/24 dev lo src 198.51.100.1",
+        f"route add local 192.0.2.0/24 dev lo src {_OWN_ADDRESS}",
     )
     subprocess.run(["ip", "-batch", "-"], input="\n".join(commands), text=True, check=True)
 
@@ -153,7 +156,9 @@ class TimeHost:
         return f"{CHRONY}/usr/sbin/chronyd -x -d -4 -u root"
 
     def _install_ntpd(self) -> str:
-        self._configure(NTPSEC / "etc/ntpsec/ntp.conf", "disable ntp kernel", "interface ignore wildcard")
+        # The time servers have port 123 at their own addresses.
+        interfaces = ("interface ignore wildcard", f"interface listen {_OWN_ADDRESS}")
+        self._configure(NTPSEC / "etc/ntpsec/ntp.conf", "disable ntp kernel", *interfaces)
         libraries = next(NTPSEC.glob("usr/lib/*/ntp"))
         places = f"PYTHONPATH={NTPSEC}/usr/lib/python3/dist-packages LD_LIBRARY_PATH={libraries}"
         self._script(

@@ -2,20 +2,23 @@
 
 const RUN_NAMES = {
   diagnose: "Diagnosis", repair: "Repair", decommission: "Retirement", approve_csrs: "Approval of requests",
-  check_connection: "Connection check", merge_reports: "Merged report",
+  check_connection: "Connection check", merge_reports: "Merged report", renew_authority: "Renewal of the authority",
 };
 const ADVICE_SHOWN = 3;
 
 function headline(byStatus) {
   const count = (status) => byStatus.get(status)?.length ?? 0;
-  const all = plural(hosts.length, "host");
+  const all = plural(hostsOfRun.length, "host");
   const share = (part, one, many) => `${number(part)} of ${all} ${part === 1 ? one : many}`;
   const unjudged = count("unreachable") + count("unknown");
   if (report.playbook === "decommission" && !unjudged) {
-    return `${number(count("healthy"))} of ${plural(hosts.length, "name")} retired`;
+    const names = plural(hostsOfRun.length, "name");
+    if (report.dry_run) return `${number(hostsOfRun.filter(isReady).length)} of ${names} would be retired`;
+    return `${number(hostsOfRun.filter(isRetired).length)} of ${names} retired`;
   }
+  if (report.playbook === "approve_csrs" && !unjudged) return approvalHeadline();
   if (CONNECTIONS_ONLY && count("unreachable")) return `${number(count("unreachable"))} of ${all} cannot be reached`;
-  if (CONNECTIONS_ONLY && !unjudged && hosts.length) return `${number(count("healthy"))} of ${all} can be reached`;
+  if (CONNECTIONS_ONLY && !unjudged && hostsOfRun.length) return `${number(count("healthy"))} of ${all} can be reached`;
   if (count("broken")) {
     const rest = unjudged ? `, and ${number(unjudged)} could not be judged` : "";
     return `${share(count("broken"), "is", "are")} broken${rest}`;
@@ -29,25 +32,25 @@ function headline(byStatus) {
 // A fault of the authority outranks the hosts' own, unless it only warns and they are worse off.
 function worstFirst(byStatus) {
   const ofHosts = headline(byStatus);
-  const faults = report.fleet.filter((finding) => !isNote(toneOf(finding)));
+  const faults = report.fleet.filter((finding) => !isNote(toneOf(finding)) && (IS_DIAGNOSIS || !finding.kept));
   const worst = faults.find(({ severity }) => severity === "error") ?? faults[0];
-  if (!worst) return ofHosts;
-  const title = catalogue.findings[worst.code]?.title ?? words(worst.code);
+  // A request that waits is already counted there.
+  if (!worst || report.playbook === "approve_csrs") return ofHosts;
+  const title = titleOf(worst.code);
   const areWorse = worst.severity !== "error" && ["broken", "unreachable", "unknown"].some((status) => byStatus.has(status));
   return areWorse ? `${ofHosts}. ${title}` : `${title}. ${ofHosts}`;
 }
 
 function workLinks() {
-  const changes = ["repair", "decommission"].includes(report.playbook);
   const groups = [
     ["done", "changed", "healthy", (host) => host.done.length > 0],
-    ["planned", changes && report.dry_run ? "would be changed" : "with a repair planned", "unknown",
-      (host) => host.plan.length > 0 && host.held.length === 0 && host.done.length === 0],
+    ["planned", report.dry_run ? "would be changed" : "with a repair planned", "unknown", isReady],
     ["held", "held", "held", (host) => host.held.length > 0],
     ["deferred", "left for a later run", "info", (host) => host.deferred === true],
   ];
-  return groups.map(([key, label, className, belongs]) => {
-    const members = hosts.filter(belongs);
+  const kept = ["kept", "not in this run", "info", hosts.filter((host) => host.kept === true)];
+  const ofRun = groups.map(([key, label, className, belongs]) => [key, label, className, hostsOfRun.filter(belongs)]);
+  return [...ofRun, kept].map(([key, label, className, members]) => {
     return members.length > 0 && selector({ key, label: `Hosts ${label}` }, members, { className },
       el("span", { className: "toned" }, number(members.length)), ` ${label}`);
   });
@@ -59,7 +62,7 @@ function stepsDone() {
 }
 
 function showSummary() {
-  const byStatus = groupBy(hosts, (host) => host.status);
+  const byStatus = groupBy(hostsOfRun, (host) => host.status);
   const groups = STATUSES.map((status) => [status, byStatus.get(status) ?? []]);
   const kind = `${RUN_NAMES[report.playbook] ?? "Enrolment report"}${report.dry_run ? " (dry run)" : ""}`;
   document.title = `${kind}: ${worstFirst(byStatus)} \u00b7 ${moment(report.generated)}`;
@@ -87,14 +90,6 @@ function adviceLines(advice) {
   return [...lines, variants.length > ADVICE_SHOWN && el("p", { className: "muted" }, "Open the other hosts for theirs.")];
 }
 
-function repairCommand(members) {
-  const planned = members.filter((host) => host.plan.length > 0 && host.held.every(({ code }) => code === "ca_access_missing"));
-  if (!planned.length || report.playbook === "decommission") return null;
-  const limit = `'${limitOf(planned, ",").replaceAll("'", "'\\''")}'`;
-  const start = "ansible-playbook -i INVENTORY nodecert.enrolment.repair --become --limit";
-  return el("p", { className: "command" }, el("code", {}, `${start} ${limit.length > 60 ? "\u2026" : limit}`), copyButton(`${start} ${limit}`));
-}
-
 function causeRow({ code, tone, members, count = members.length, title, explanation, advice }) {
   const figure = [el("b", {}, number(count)), count === 1 ? " host" : " hosts"];
   const properties = { className: "count", ariaLabel: `${title}: ${plural(count, "host")}` };
@@ -105,7 +100,7 @@ function causeRow({ code, tone, members, count = members.length, title, explanat
     el("div", {},
       el("h3", {}, title, " ", el("code", {}, `${code} \u00b7 ${tone}`)),
       el("p", { className: "muted" }, prose(explanation))),
-    el("div", {}, adviceLines(advice), tone !== "info" && repairCommand(members)));
+    el("div", {}, adviceLines(advice), tone !== "info" && tone !== "held" && repairOffer(members)));
 }
 
 // One row for each code and severity: a skewed clock breaks one host and only endangers another.
@@ -122,13 +117,13 @@ function hostCauses() {
 function fleetCauses() {
   return report.fleet.map((finding) => {
     const { code, message, advice, hosts: count } = finding;
-    const title = catalogue.findings[code]?.title ?? words(code);
-    return { code, tone: toneOf(finding), members: [], count: count ?? 0, title, explanation: message, advice: [advice] };
+    const explanation = finding.kept && finding.checked ? `${message} (Last looked for ${ago(finding.checked)}.)` : message;
+    return { code, tone: toneOf(finding), members: [], count: count ?? 0, title: titleOf(code), explanation, advice: [advice] };
   });
 }
 
 function holds() {
-  const pairs = hosts.flatMap((host) => host.held.map((hold) => ({ host, hold })));
+  const pairs = hostsOfRun.flatMap((host) => host.held.map((hold) => ({ host, hold })));
   return [...groupBy(pairs, ({ hold }) => hold.code)].map(([code, group]) => ({
     code,
     tone: "held",

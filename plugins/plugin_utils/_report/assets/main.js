@@ -1,6 +1,13 @@
 showSummary();
+showNews();
+showWork();
 showCauses();
-showClocks();
-showExpiries();
-if (CONNECTIONS_ONLY) document.querySelector(".pictures").remove();
+if (CONNECTIONS_ONLY) {
+  document.querySelector(".pictures").remove();
+} else {
+  showClocks();
+  showExpiries();
+  showExpiryList();
+  showUnlisted();
+}
 showTable();

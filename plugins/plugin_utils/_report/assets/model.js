@@ -6,23 +6,39 @@ const MINUTE = 60, HOUR = 3600, DAY = 86400, YEAR = 365 * DAY;
 const STATUSES = ["broken", "unreachable", "unknown", "warning", "healthy", "no_agent"];
 // That playbook looks at no agent, so its report has no clocks, certificates or plans.
 const CONNECTIONS_ONLY = report.playbook === "check_connection";
+const IS_DIAGNOSIS = ["diagnose", "merge_reports"].includes(report.playbook);
+const REPAIRS = ["repair", "renew_authority", "decommission"].includes(report.playbook);
 const SEVERITIES = ["error", "warning", "info"];
+const secondsUntil = (iso) => (Date.parse(iso) - NOW) / 1000;
 const isNote = (severity) => severity === "info";
 const toneOf = (finding) => (finding.ignored === true ? "info" : finding.severity);
 const EXPIRY_NAMES = {
   certificate: "Certificate", ca: "CA", crl: "CRL", server: "Server's certificate", control_plane: "Control plane",
+};
+const GOAL_NAMES = {
+  trust: "Mend the CA bundle or CRL", enrol: "Enrol the node", renew: "Renew the certificate",
+  reissue: "Issue a new certificate", rename: "Give the node its new name", move: "Move to the new CA",
+  retire: "Retire the name", renew_authority: "Renew the authority's certificates",
 };
 
 const hosts = Object.entries(report.hosts).map(([name, entry]) => {
   const identities = entry.identities ?? [];
   const expiries = identities
     .flatMap((identity) => identity.expiries ?? [])
-    .map((expiry) => ({ ...expiry, left: (Date.parse(expiry.not_after) - NOW) / 1000 }))
+    .map((expiry) => ({ ...expiry, left: secondsUntil(expiry.not_after) }))
     .filter((expiry) => Number.isFinite(expiry.left))
     .sort((a, b) => a.left - b.left);
   const findings = [...entry.findings].sort((a, b) => isNote(a.severity) - isNote(b.severity));
   return { ...entry, name, findings, identities, expiries, offset: entry.clock?.offset_seconds ?? null };
 });
+const hostsByName = new Map(hosts.map((host) => [host.name, host]));
+// A diagnosis speaks for the whole fleet. Any other run speaks only for the hosts that it has looked at.
+const hostsOfRun = IS_DIAGNOSIS ? hosts : hosts.filter((host) => host.kept !== true);
+// A report from before entries had goals calls a retired name healthy.
+const isRetired = (host) => host.retired === true
+  || (host.goal === undefined && report.playbook === "decommission" && host.status === "healthy" && host.plan.length === 0);
+const titleOf = (code) => catalogue.findings[code]?.title ?? words(code);
+const holdTitleOf = (code) => catalogue.holds[code]?.title ?? words(code);
 
 // Strings become text nodes, so nothing that a node says can become markup.
 function el(tag, properties = {}, ...children) {
@@ -58,7 +74,9 @@ function duration(seconds) {
 }
 
 const signed = (seconds) => `${seconds < 0 ? "\u2212" : "+"}${duration(seconds)}`;
-const relative = (seconds) => (seconds < 0 ? `${duration(seconds)} ago` : `in ${duration(seconds)}`);
+const relative = (seconds) => (seconds < 0 ? `${duration(seconds)} ago` : `in ${duration(seconds)}`).replaceAll(" ", "\u00a0");
+
+const ago = (iso) => `${duration(secondsUntil(iso))} ago`;
 
 function groupBy(items, keyOf) {
   const groups = new Map();

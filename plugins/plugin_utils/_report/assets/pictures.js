@@ -71,10 +71,7 @@ function showExpiries() {
   const expiries = hosts.flatMap((host) => host.expiries.map((expiry) => ({ ...expiry, host })));
   if (!expiries.length) return fill("expiries", el("p", { className: "empty" }, "No certificate could be read."));
   const byKind = groupBy(expiries, (expiry) => expiry.kind);
-  const next = expiries.reduce((best, expiry) =>
-    (expiry.left >= 0 && expiry.left < (best?.left ?? Infinity) ? expiry : best), null);
   fill("expiries",
     Object.entries(EXPIRY_KINDS).filter(([kind]) => kind !== "control_plane" || byKind.has(kind)).map(([kind, label]) => expiryLane(label, byKind.get(kind) ?? [])),
-    el("div", { className: "lane" }, el("span"), ticks(EXPIRY_EDGES, (edge) => (edge ? duration(edge) : "now"))),
-    next && el("p", { className: "muted" }, `Next to expire: ${next.subject} (${next.kind}), ${relative(next.left)}.`));
+    el("div", { className: "lane" }, el("span"), ticks(EXPIRY_EDGES, (edge) => (edge ? duration(edge) : "now"))));
 }

@@ -11,8 +11,14 @@ function serialsIn(value) {
 
 function searchText(host) {
   if (!host.text) {
-    const remarks = [...host.findings, ...(host.findings_before ?? []), ...host.held, ...host.done];
-    const facts = [remarks.map(({ code, message, evidence }) => [code, message, evidence]), host.identities];
+    const findings = [...host.findings, ...(host.findings_before ?? []), ...(host.cleared ?? [])];
+    const facts = [
+      findings.map(({ code, message, evidence }) => [code, titleOf(code), message, evidence]),
+      host.held.map(({ code, message }) => ["held", code, holdTitleOf(code), message]),
+      [...host.plan, ...host.done].map(({ step, message, quarantine }) => [step, message, quarantine]),
+      [host.goal, GOAL_NAMES[host.goal], isRetired(host) ? "retired" : null],
+      host.identities,
+    ];
     // Puppet Server lists serials in decimal.
     const decimals = serialsIn(facts).filter((serial) => /^[0-9a-f]+$/.test(serial)).map((serial) => BigInt(`0x${serial}`));
     host.text = strings([host.name, host.status, facts, decimals.map(String)]).join("\n").toLowerCase();

@@ -4,10 +4,30 @@ const PAGE_SIZE = 50;
 const byText = new Intl.Collator("en", { numeric: true }).compare;
 
 function repairState(host) {
-  if (host.held.length) return `held: ${host.held.map((hold) => hold.code).join(", ")}`;
+  if (isRetired(host)) return "retired";
+  const state = workState(host);
+  return state && host.goal ? `${host.goal}: ${state}` : state;
+}
+
+function workState(host) {
+  if (host.held.length) return `held by ${host.held.map((hold) => hold.code).join(", ")}`;
+  if (hasFailed(host)) return "failed";
   if (host.done.length) return `${plural(host.done.length, "step")} done`;
-  if (host.deferred) return "renewal in a later run";
-  return host.plan.length ? `${plural(host.plan.length, "step")} planned` : null;
+  if (host.deferred) return "left for a later run";
+  if (host.plan.length) return `${plural(host.plan.length, "step")} planned`;
+  return whyLeftAlone(host) && "left alone";
+}
+
+function statusCell(host) {
+  return [
+    el("span", { className: `toned ${host.status}` }, isRetired(host) && host.status === "healthy" ? "retired" : words(host.status)),
+    host.kept === true && host.checked && el("span", { className: "muted age" }, ` ${ago(host.checked)}`),
+  ];
+}
+
+function findingCode(finding) {
+  const mark = (finding.ignored === true && " (ignored)") || (report.previous && finding.new === true && " (new)");
+  return el("code", { className: toneOf(finding) }, finding.code, mark);
 }
 
 function firstExpiry({ expiries: [first] }) {
@@ -21,14 +41,13 @@ const COLUMNS = [
     id: "status",
     title: "Status",
     key: (host) => STATUSES.indexOf(host.status),
-    cell: (host) => el("span", { className: `toned ${host.status}` }, words(host.status)),
+    cell: statusCell,
   },
   {
     id: "findings",
     title: "Findings",
     key: (host) => host.findings[0]?.code ?? null,
-    cell: (host) => host.findings.map((finding) =>
-      el("code", { className: toneOf(finding) }, finding.code, finding.ignored === true && " (ignored)")),
+    cell: (host) => host.findings.map(findingCode),
   },
   { id: "clock", title: "Clock", key: (host) => host.offset, cell: (host) => host.offset !== null && signed(host.offset) },
   { id: "expiry", title: "First expiry", key: (host) => host.expiries[0]?.left ?? null, cell: firstExpiry },
@@ -50,18 +69,24 @@ function sortHosts(column, descending) {
   });
 }
 
+function openerOf(name) {
+  return [...document.querySelectorAll(".name")].find((opener) => opener.textContent === name);
+}
+
 function hostRows(host, isOpen) {
   const opener = el("button", { type: "button", className: "name", ariaExpanded: String(isOpen) }, host.name);
   opener.onclick = () => {
     const others = currentView().getAll("open").filter((name) => name !== host.name);
     const hadFocus = document.activeElement === opener;
     changeView({ open: isOpen ? others : [...others, host.name] });
-    if (hadFocus) [...document.querySelectorAll(".name")].find((each) => each.textContent === host.name).focus();
+    if (hadFocus) openerOf(host.name).focus();
   };
+  // It is made once, so that evidence which the reader has opened stays open, on paper too.
+  if (isOpen) host.detail ??= el("tr", { className: "detail" }, el("td", { colSpan: COLUMNS.length }, hostDetail(host)));
   const cells = COLUMNS.slice(1).map(({ cell }) => el("td", {}, cell(host)));
   return present([
-    el("tr", {}, el("th", { scope: "row" }, opener), cells),
-    isOpen && el("tr", { className: "detail" }, el("td", { colSpan: COLUMNS.length }, hostDetail(host))),
+    el("tr", { className: isOpen ? "open" : "" }, el("th", { scope: "row" }, opener), cells),
+    isOpen && host.detail,
   ]);
 }
 
@@ -104,6 +129,30 @@ function showView() {
   showRows();
 }
 
+// A link names the host, and that outranks a page or a filter on which this report no longer has it.
+function turnToOpenHost() {
+  const host = hostsByName.get(currentView().getAll("open").at(-1));
+  if (!host) return;
+  if (!table.matching.includes(host)) changeView({ show: null, q: null }, { replace: true });
+  changeView({ page: Math.floor(table.matching.indexOf(host) / PAGE_SIZE) + 1 }, { replace: true });
+}
+
+function goToOpenHost() {
+  const opener = currentView().getAll("open").map(openerOf).findLast(Boolean);
+  opener?.focus({ preventScroll: true });
+  opener?.closest("tr").scrollIntoView();
+  return Boolean(opener);
+}
+
+// After a load, a link, Back or Forward. Only an entry that the page has made itself has a state.
+function arrive() {
+  showView();
+  if (!history.state) turnToOpenHost();
+  if (goToOpenHost()) return;
+  if (location.hash.length > 1) goToHosts();
+  else scrollTo(0, 0);
+}
+
 function saveLimit() {
   const href = URL.createObjectURL(new Blob([`${limitOf(table.matching, "\n")}\n`], { type: "text/plain" }));
   el("a", { href, download: "limit.txt" }).click();
@@ -113,7 +162,7 @@ function showTable() {
   const sortBy = ({ id }) => changeView({ sort: table.order === id ? `-${id}` : id, page: null });
   document.querySelector("#hosts > thead > tr").append(...COLUMNS.map((column) =>
     el("th", { scope: "col" }, el("button", { type: "button", onclick: () => sortBy(column) }, column.title))));
-  search.oninput = () => changeView({ q: search.value || null, page: null }, { replace: true });
+  search.oninput = () => changeView({ q: search.value || null, page: null }, { isTyping: true });
   const clicks = {
     selection: () => { changeView({ show: null, page: null }); goToHosts(); },
     previous: () => changeView({ page: Math.max(table.page, 1) }),
@@ -128,12 +177,13 @@ function showTable() {
     event.preventDefault();
     search.focus();
   });
-  addEventListener("popstate", showView);
+  // The browser would scroll to where rows were that are no longer drawn.
+  history.scrollRestoration = "manual";
+  addEventListener("popstate", arrive);
   addEventListener("beforeprint", () => showRows({ all: true }));
   addEventListener("afterprint", () => showRows());
   matchMedia("print").addEventListener("change", ({ matches }) => showRows({ all: matches }));
 
   hosts.sort((a, b) => byText(a.name, b.name));
-  showView();
-  if (location.hash.length > 1) goToHosts();
+  arrive();
 }

@@ -278,10 +278,7 @@ def test_fault_of_the_ca_alone_is_the_headline_and_the_title(show):
     page = show(reports.report_of({"a": reports.healthy("a")}, fleet=fleet))
     assert page.title() == "Diagnosis: The CA ends soon. 1 of 1 host is healthy \u00b7 2026-06-01 08:30 UTC"
     assert page.locator(".cause p code").all_text_contents() == ["this"]
-    assert (
-        "Certificate in " in page.locator("#hosts > tbody").inner_text()
-        or "CRL in " in page.locator("#hosts").inner_text()
-    )
+    assert "Certificate in\u00a02.5\u00a0y" in page.locator("#hosts > tbody").inner_text()
 
 
 def test_top_of_a_repairs_report_has_the_work_the_holds_and_the_dry_run(show):
