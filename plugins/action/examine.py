@@ -9,6 +9,7 @@ from typing import Any
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.state import put_probe
 from ..plugin_utils._ansible.step_runner import StepRunner, module_call
+from ..plugin_utils._ansible.variables import inventory_variables
 from ..plugin_utils._model.settings import PolicyError
 
 
@@ -16,6 +17,8 @@ class ActionModule(Action):
     argument_spec = {
         "after_repair": {"type": "bool", "default": False},
         "after_renewal": {"type": "bool", "default": False},
+        # The host to which the task is delegated, where that is the one to examine.
+        "of": {"type": "str"},
     }
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -24,7 +27,8 @@ class ActionModule(Action):
         if arguments["after_renewal"]:
             return self._examine_after_renewal()
         try:
-            probe = self.examine(self.variables())
+            of = arguments["of"]
+            probe = self.examine(inventory_variables(self.task_vars, of) if of else self.variables(), of=of)
         except PolicyError as error:
             # Said once, by the next task, rather than by every host.
             self.state.notes.put("invalid", f"{self.host}: {error}")

@@ -9,31 +9,32 @@ from collections import defaultdict
 from dataclasses import asdict
 from typing import Any
 
-from ..module_utils._puppet.ca_reader import name_problem
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.recorder import Recorder
+from ..plugin_utils._ansible.retiring import NamesToRetire
 from ..plugin_utils._ansible.state import put_probe
 from ..plugin_utils._ansible.step_runner import is_dead, new_holder
-from ..plugin_utils._ansible.variables import inventory_variables, other_policies, pattern_of, require_selected
+from ..plugin_utils._ansible.variables import pattern_of, require_selected
 from ..plugin_utils._fleet.fleet import Fleet, questions
-from ..plugin_utils._fleet.host import Probe, authority_id
+from ..plugin_utils._fleet.host import Probe
 from ..plugin_utils._fleet.progress import Progress, rounds_of
 from ..plugin_utils._model.changes import recorded
-from ..plugin_utils._model.findings import some
-from ..plugin_utils._model.settings import Policy, PolicyError
+from ..plugin_utils._model.settings import PolicyError
 from ..plugin_utils._model.steps import AgentDiagnosis
 
 
 class ActionModule(Action):
     _requires_connection = False
     argument_spec = {
-        "what": {"type": "str", "required": True, "choices": ["questions", "batches"]},
+        "what": {"type": "str", "required": True, "choices": ["hosts_of_names", "questions", "batches"]},
         "retire": {"type": "bool", "default": False},
     }
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         if arguments["what"] == "batches":
             return self._batches()
+        if arguments["what"] == "hosts_of_names":
+            return self._hosts_to_examine()
         self.state.begin_use()
         if arguments["retire"]:
             self._take_up_names()
@@ -45,10 +46,7 @@ class ActionModule(Action):
         return {"questions": [{"id": each.id, "agent": each.agent, "delegate": each.delegate} for each in asked]}
 
     def _take_up_hosts(self) -> None:
-        invalid = self.state.notes.get("invalid")
-        if invalid:
-            self.state.notes.drop("invalid")
-            raise PolicyError(invalid)
+        self._refuse_invalid_variables()
         strategy = str(self._task.get_play().strategy)
         if strategy.endswith(("free", "host_pinned")):
             raise PolicyError(f"The hosts are judged together, which the strategy {strategy} prevents. Use linear.")
@@ -71,32 +69,23 @@ class ActionModule(Action):
         if result.get("failed") or result.get("unreachable"):
             put_probe(self.state.probes, Probe(host, None, {}, after=time.time(), error=str(result.get("msg"))))
 
+    def _hosts_to_examine(self) -> dict[str, Any]:
+        hosts = [host for host in NamesToRetire(self).hosts() if host not in self.state.arrivals]
+        return {"hosts": hosts, "pattern": pattern_of(hosts)}
+
     def _take_up_names(self) -> None:
-        """A name that is an inventory host's is retired at that host's CA."""
-        variables = self.variables()
-        names = dict.fromkeys(Policy.parse(self.host, variables).decommission)
-        if not names:
-            raise PolicyError("Set nodecert_decommission to the certnames that are to be retired.")
-        hosts_by_name: dict[str, dict[str, str]] = defaultdict(dict)
-        for policy in other_policies(self.task_vars, ()):
-            for name in policy.vouched_names & names.keys():
-                hosts_by_name[name][authority_id("puppet", policy)] = policy.host
-        inherited = inventory_variables(self.task_vars, self.host)
-        of_play = {name: value for name, value in variables.items() if inherited.get(name) != value}
-        for name in names:
-            if set(name) & set("*?[]!~&") or name == "ca" or name_problem(name):
-                raise PolicyError(f"nodecert_decommission takes certnames and no patterns, and {name!r} is none.")
-            hosts = list(hosts_by_name[name].values())
-            if len(hosts) > 1:
-                raise PolicyError(f"{some(hosts)} have the name {name} at different CAs. Leave one in the inventory.")
-            if hosts and "ansible_limit" in self.task_vars and hosts[0] not in self.task_vars["ansible_play_hosts_all"]:
-                raise PolicyError(f"nodecert_decommission names {name}, but --limit leaves out its host {hosts[0]}.")
-            if hosts:
-                own = {**inventory_variables(self.task_vars, hosts[0]), **of_play}
-            else:
-                own = dict(variables)
-            own.pop("decommission", None)
-            put_probe(self.state.probes, Probe(name, None, own, after=time.time(), retires=True))
+        self._refuse_invalid_variables()
+        examined = dict(self.state.probes.items())
+        for host in examined:
+            self.state.probes.drop(host)
+        for probe in NamesToRetire(self).probes(examined):
+            put_probe(self.state.probes, probe)
+
+    def _refuse_invalid_variables(self) -> None:
+        invalid = self.state.notes.get("invalid")
+        if invalid:
+            self.state.notes.drop("invalid")
+            raise PolicyError(invalid)
 
     def _batches(self) -> dict[str, Any]:
         fleet = self.fleet(repairs=True)

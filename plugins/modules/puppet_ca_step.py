@@ -22,6 +22,9 @@ attributes:
   diff_mode:
     support: none
 options:
+  puppet_config:
+    description: The C(puppet.conf) of a CA on this host, if it is not where its package put it.
+    type: path
   question:
     description: The names and serials that the plan needs to know about.
     type: dict
@@ -59,7 +62,12 @@ from ..module_utils._puppet.ca_repair import carry_out
 
 def main() -> None:
     module = PrivateModule(
-        argument_spec={"question": {"type": "dict"}, "orders": {"type": "list", "elements": "list"}, **ARGUMENT_SPEC},
+        argument_spec={
+            "puppet_config": {"type": "path"},
+            "question": {"type": "dict"},
+            "orders": {"type": "list", "elements": "list"},
+            **ARGUMENT_SPEC,
+        },
         mutually_exclusive=[("question", "orders")],
         required_one_of=[("question", "orders")],
         supports_check_mode=True,

@@ -81,17 +81,27 @@ def crl_summaries(data: bytes, serials: Iterable[str]) -> list[dict[str, Any]]:
     return [_crl_summary(block, wanted) for block in pem.blocks(data, pem.CRL)]
 
 
-def revocation_dates(data: bytes, serials: Iterable[str]) -> dict[str, int]:
-    """When each of these serials was revoked, as far as the first CRL lists it."""
-    wanted = set(serials)
+def revocation_dates(data: bytes) -> dict[str, int]:
+    """When each serial on the first CRL was revoked."""
     signed = der.parse(pem.blocks(data, pem.CRL)[0]).fields(SEQUENCE)[0]
     dates = {}
     for entry in _crl_fields(signed).entries or ():
         number, date = entry.fields(INTEGER, 0)[:2]
-        serial = format(number.integer(), "x")
-        if serial in wanted:
-            dates[serial] = date.time()
+        dates[format(number.integer(), "x")] = date.time()
     return dates
+
+
+def with_serial(encoded: str, serial: str) -> str:
+    """A copy of the certificate with another serial. Its signature no longer fits, so it is nobody's credential."""
+    block = binascii.a2b_base64(encoded)
+    signed, algorithm, signature = der.parse(block).fields(SEQUENCE, SEQUENCE, BIT_STRING)[:3]
+    old = _certificate_fields(block)[0]
+    fields = (block[signed.body : old.start], _encoded_serial(int(serial, 16)), block[old.end : signed.end])
+    return to_base64(der.encode(SEQUENCE, der.encode(SEQUENCE, *fields), algorithm.raw, signature.raw))
+
+
+def _encoded_serial(serial: int) -> bytes:
+    return der.encode(INTEGER, serial.to_bytes(serial.bit_length() // 8 + 1, "big", signed=True))
 
 
 def _certificate_fields(block: bytes) -> list[Element]:
@@ -183,8 +193,7 @@ def _crl_summary(block: bytes, wanted: set[int]) -> dict[str, Any]:
 def _listed(entries: Element, wanted: set[int]) -> set[str]:
     # A byte search spares a healthy node the walk over thousands of entries.
     raw = entries.raw
-    encoded = {der.encode(INTEGER, each.to_bytes(each.bit_length() // 8 + 1, "big", signed=True)) for each in wanted}
-    if not any(serial in raw for serial in encoded):
+    if not any(_encoded_serial(serial) in raw for serial in wanted):
         return set()
     listed = (Element(entry.data, entry.body, entry.end).integer() for entry in entries)
     return {format(serial, "x") for serial in listed if serial in wanted}

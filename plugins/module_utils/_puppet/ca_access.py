@@ -5,15 +5,14 @@
 from __future__ import annotations
 
 import os
-import re
-from contextlib import suppress
+import ssl
 from typing import Any, Mapping, NamedTuple
 from urllib.parse import urlsplit
 
 from .._node import material, x509
 from .._node.files import PEM_LIMIT, FileProblem, read_file
 from .._node.https import Session, tls_context
-from .settings import read_config
+from .ca_host import CaHost
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "ca_url": {"type": "str"},
@@ -23,9 +22,6 @@ ARGUMENT_SPEC: dict[str, Any] = {
     "timeout": {"type": "int", "default": 30},
 }
 _SETTINGS = ("ca_url", "ca_bundle", "ca_cert", "ca_key")
-_PACKAGED_VARDIRS = ("/opt/puppetlabs/server/data/puppetserver", "/var/lib/puppetserver")
-# Puppet 7 moved the facts from YAML to JSON.
-_CACHES = ("server_data", "yaml")
 
 
 class CaError(Exception):
@@ -34,17 +30,18 @@ class CaError(Exception):
 
 class Access(NamedTuple):
     session: Session
+    context: ssl.SSLContext
     bundle: list[str]
     # The credential's certname, and a secret that only the holder of its key has.
     admin_name: str | None
     secret: bytes
-    # Where a server on this host keeps each node's last facts.
-    fact_caches: list[str]
+    # The CA on this host, which need not be the one that the session leads to.
+    host: CaHost | None
 
 
 def open_access(params: Mapping[str, Any]) -> Access:
-    own = _own_access()
-    given = _completed(params, own)
+    host = CaHost.find(params.get("puppet_config"))
+    given = _completed(params, host.access if host else {})
     url, bundle_path, cert, key = (given[name] for name in _SETTINGS)
     if not url or not bundle_path:
         missing = " or ".join(name for name in ("ca_url", "ca_bundle") if not given[name])
@@ -70,8 +67,8 @@ def open_access(params: Mapping[str, Any]) -> Access:
         certificates = material.summaries(material.certificate_file(cert))
         if certificates:
             admin_name = certificates[0]["name"]
-    session = Session(*_address(url), context, timeout=params["timeout"])
-    return Access(session, bundle, admin_name, secret, own.get("fact_caches", []))
+    session = Session(*address_of(url), context, timeout=params["timeout"])
+    return Access(session, context, bundle, admin_name, secret, host)
 
 
 def _completed(params: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
@@ -96,7 +93,7 @@ def trusted_certificates(path: str) -> list[str]:
     return bundle["certificates"]
 
 
-def _address(url: str) -> tuple[str, int]:
+def address_of(url: str) -> tuple[str, int]:
     try:
         parts = urlsplit(url.strip())
         if parts.scheme == "https" and parts.hostname and not parts.username and parts.path in ("", "/"):
@@ -105,32 +102,3 @@ def _address(url: str) -> tuple[str, int]:
         pass
     shown = "The CA's URL" if "@" in url else repr(url)
     raise CaError(f"{shown} does not have the form https://host:8140.")
-
-
-def _own_access() -> dict[str, Any]:
-    """On the CA host, the server's own certificate is the admin credential, as for `puppetserver ca`."""
-    config = read_config(None, {}).evidence
-    settings = config.get("settings")
-    if not settings or not os.path.exists(os.path.join(settings["cadir"], "ca_crt.pem")):
-        return {}
-    port = config["ca_routes"][0]["port"] if config["ca_routes"] else 8140
-    fact_caches = []
-    for vardir in _server_vardirs(settings):
-        fact_caches += [f"{vardir}/{folder}/facts" for folder in _CACHES]
-    return {
-        "ca_url": f"https://{settings['certname']}:{port}",
-        "ca_bundle": os.path.join(settings["cadir"], "ca_crt.pem"),
-        "ca_cert": settings["hostcert"],
-        "ca_key": settings["hostprivkey"],
-        "fact_caches": fact_caches,
-    }
-
-
-def _server_vardirs(settings: Mapping[str, Any]) -> list[str]:
-    """Puppet Server has its vardir in a file of its own, where the Ruby master shares the agent's."""
-    found = [settings["vardir"], *_PACKAGED_VARDIRS]
-    for folder in (settings["confdir"], os.path.dirname(settings["confdir"])):
-        with suppress(FileProblem):
-            text = read_file(f"{folder}/puppetserver/conf.d/puppetserver.conf", PEM_LIMIT).decode(errors="replace")
-            found += re.findall(r"""^\s*(?:server|master)-var-dir\s*[:=]\s*"?([^"\s]+)""", text, re.MULTILINE)
-    return found

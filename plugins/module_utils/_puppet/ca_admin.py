@@ -7,17 +7,20 @@ from __future__ import annotations
 import json
 import os
 import time
+from functools import cached_property
 from typing import Any, Callable, Mapping, Sequence
 
 from .._node import material, x509
 from .._node.der import DerError
-from .._node.files import CRL_LIMIT
+from .._node.files import CRL_LIMIT, FileProblem
 from .._node.https import ConnectionProblem, Reply
 from .ca_access import Access, CaError
+from .ca_host import CaHost
 from .ca_reader import CaReader, name_problem
 from .ca_receipts import Receipts
 from .extensions import oid_of
 from .infrastructure import sign_of_infrastructure
+from .set_aside import set_aside_record
 
 _DENIED = (401, 403)
 _STATES = ("requested", "signed", "revoked")
@@ -31,7 +34,15 @@ class CaAdmin:
         self.reader = self._guarded(lambda: CaReader(access.session))
         if self.reader.bundle["state"] != "present":
             raise CaError(f"{self._session.address} is not a working Puppet CA: {self.reader.bundle['problem']}.")
-        server = x509.certificate_summary(self._session.chain[0])
+        self.now: float = self.reader.time["date"] if self.reader.time else time.time()
+        self.server_certificate = self._session.chain[0]
+        server = x509.certificate_summary(self.server_certificate)
+        # A compiler or a standby may have a copy of the CA's folder, so the server that answers must be this host's.
+        self.host = None
+        if access.host:
+            own = material.summaries(material.certificate_file(access.host.access["ca_cert"]))
+            if own and own[0]["key_sha256"] == server["key_sha256"]:
+                self.host = access.host
         self.server_names = [name[len("DNS:") :] for name in server["alt_names"] if name.startswith("DNS:")]
         # To revoke one of these would lock out every agent, or the operator.
         self.own_names = [name for name in (server["name"], access.admin_name) if name]
@@ -77,12 +88,37 @@ class CaAdmin:
             return "signed"
         return str(state)
 
-    def revocation_dates(self, serials: Sequence[str]) -> dict[str, int]:
-        reply = self._guarded(lambda: self.reader.get("certificate_revocation_list", "ca", CRL_LIMIT))
+    @cached_property
+    def revocations(self) -> dict[str, int]:
+        """When each serial was revoked, as first read. It is empty if the CA keeps its CRL private."""
+        return self.read_revocations()
+
+    def read_revocations(self) -> dict[str, int]:
         try:
-            return x509.revocation_dates(reply.body, serials)
-        except DerError:
+            if self.host:
+                return self.host.revocations()
+            reply = self._guarded(lambda: self.reader.get("certificate_revocation_list", "ca", CRL_LIMIT))
+            return x509.revocation_dates(reply.body)
+        except (DerError, FileProblem):
             return {}
+
+    @property
+    def can_set_aside(self) -> bool:
+        return self.host is not None and self.host.is_writable
+
+    def rename_record(self, name: str, new_name: str) -> None:
+        self._in_folder(lambda host: host.rename_record(name, new_name))
+
+    def add_record(self, name: str, pem: str) -> None:
+        self._in_folder(lambda host: host.add_record(name, pem))
+
+    def _in_folder(self, change: Callable[[CaHost], None]) -> None:
+        if not self.host:
+            raise CaError("The delegate is no longer the host of this CA.")
+        try:
+            change(self.host)
+        except OSError as error:
+            raise CaError(f"The CA's folder cannot be changed: {error}.") from None
 
     def denials(self, names: Sequence[str]) -> dict[str, list[str]]:
         """What the credential may not do to each name.
@@ -171,8 +207,10 @@ class CaAdmin:
         authorizations = entry.get("authorization_extensions") or {}
         extensions = {oid_of(key): str(value) for key, value in authorizations.items()}
         sign = sign_of_infrastructure(name, extensions, entry.get("dns_alt_names") or (), self.server_names)
+        set_aside = set_aside_record(name)
         return {
             "name": name,
+            "replaces": set_aside.stem if set_aside else None,
             "state": str(entry["state"]),
             "fingerprint": str(entry.get("fingerprint", "")).replace(":", "").lower(),
             "serial": None if serial is None else format(int(serial), "x"),

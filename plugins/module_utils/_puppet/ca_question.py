@@ -4,20 +4,77 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping
+from typing import Any, Mapping, Sequence
 
+from .._node import material
 from . import ca_records
 from .ca_access import open_access, trusted_certificates
 from .ca_admin import CaAdmin
+from .ca_earlier import read_earlier
+from .ca_life import last_heard
+from .ca_receipts import Begun, newest_of, retirement_of
 
 
 def answer(params: Mapping[str, Any]) -> dict[str, Any]:
-    """Beside the access to the CA, `params` has the `question`."""
+    """Beside the access to the CA, `params` has the `question`.
+
+    That has the `names` and `serials` to read, and for each node its `tickets` and the `variables` for a new one.
+    Unless it asks for the `listing`, it has what is needed of an earlier one, as `listed`.
+    """
     question = params["question"]
+    names = question["names"]
     previous = trusted_certificates(question["previous_bundle"]) if question["previous_bundle"] else []
     ca = CaAdmin(open_access(params))
-    result = ca_records.read_records(ca, question["names"], question["serials"], check_access=True)
-    ca_records.add_history(ca, result["records"], question["tickets"])
+    result = ca_records.read_records(ca, names, question["serials"], check_access=True)
+    listed = question["listed"]
     if question["listing"]:
         result.update(ca_records.read_listing(ca))
-    return {**result, "previous_bundle": previous, "own_names": ca.own_names, "server_names": ca.server_names}
+        listed = result["certificates"] or []
+
+    heard = last_heard(ca, {*names, *(entry["name"] for entry in listed)})
+    for entry in listed:
+        entry["last_heard"] = heard.get(entry["name"])
+    earlier = read_earlier(ca, names, [entry["name"] for entry in listed])
+    serials = {name: _serial_of(record) for name, record in result["records"].items()}
+    newest_serial = newest_of([*serials.values(), *(entry["serial"] for entry in listed)])
+    for name, record in result["records"].items():
+        record.update(
+            status=ca.status(name) if serials[name] and ca.access.secret else None,
+            earlier=[each for each in earlier[name] if each["record"] or each["serial"] != serials[name]],
+            was_retired=ca.receipts.has(retirement_of(name)),
+            last_heard=heard.get(name),
+            ticket=None,
+            **_read_tickets(ca, name, question["tickets"].get(name, ())),
+        )
+        if name in question["variables"] and ca.access.secret:
+            variables = question["variables"][name]
+            previous_serial = serials.get(variables.get("previous_name"))
+            begun = Begun(variables=variables, serial=serials[name], previous_serial=previous_serial)
+            record["ticket"] = ca.receipts.ticket(name, begun, now=ca.now, newest_serial=newest_serial)
+    return {
+        **result,
+        "previous_bundle": previous,
+        "own_names": ca.own_names,
+        "server_names": ca.server_names,
+        "revoked": [serial for serial in question["serials"] if serial in ca.revocations],
+        "can_set_aside": ca.can_set_aside,
+    }
+
+
+def _serial_of(record: Mapping[str, Any]) -> str | None:
+    held = material.summaries(record["certificate"])
+    return held[0]["serial"] if held else None
+
+
+def _read_tickets(ca: CaAdmin, name: str, tickets: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """Say what the unfinished repairs of a node were asked, and what has become of its record since."""
+    genuine = ca.receipts.genuine(name, tickets)
+    own_revocations = [ticket["serial"] for ticket in genuine if ca.receipts.has_revoked(name, ticket, ca.revocations)]
+    begun, may_be_retired = None, False
+    if genuine:
+        last = genuine[-1]
+        begun = Begun(
+            variables=last.get("variables", {}), serial=last["serial"], previous_serial=last.get("previous_serial")
+        )
+        may_be_retired = ca.receipts.may_be_retired_since(name, last, ca.revocations)
+    return {"own_revocations": own_revocations, "begun": begun, "may_be_retired": may_be_retired}

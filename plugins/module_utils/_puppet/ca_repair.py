@@ -10,11 +10,14 @@ from .._node import x509
 from .._node.der import DerError
 from .ca_access import CaError
 from .ca_admin import CaAdmin
+from .ca_earlier import revoke_by_name, revoke_earlier
 from .ca_receipts import retirement_of, revocation_of
 from .ca_states import Expected, Record, digest
+from .set_aside import set_aside_record
 
 # A message may quote what the node wrote.
 _MESSAGE_LIMIT = 1000
+_REMOVALS = ("set_aside", "revoke", "delete")
 
 Step = Mapping[str, Any]
 
@@ -52,7 +55,8 @@ def carry_out(orders: Sequence[Sequence[Step]], connect: Callable[[], CaAdmin]) 
 
 
 def _removes_a_record(steps: Sequence[Step]) -> bool:
-    return any(step["step"] in ("revoke", "delete") for step in steps)
+    """A step without a fingerprint is about earlier certificates alone."""
+    return any(step["step"] in _REMOVALS and step["arguments"]["fingerprint"] for step in steps)
 
 
 class _Repair:
@@ -66,13 +70,40 @@ class _Repair:
                 _check_request(step["arguments"])
 
     def take(self, step: Step) -> dict[str, Any]:
-        known = {"revoke": self.revoke, "delete": self.delete, "request": self.request, "sign": self.sign}
+        known = {
+            "set_aside": self.set_aside,
+            "revoke": self.revoke,
+            "delete": self.delete,
+            "request": self.request,
+            "sign": self.sign,
+        }
         if step["step"] not in known:
             raise CaError(f"A Puppet CA has no step {step['step']}.")
         self.name = step["arguments"]["name"]
         return known[step["step"]](step["arguments"])
 
+    def set_aside(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        self._record().set_aside(_old_record(arguments), lapses=arguments["lapses"])
+        return {"changed": True}
+
     def revoke(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Revoke the name's certificate, if the step has its fingerprint, and the earlier ones that it lists."""
+        ca, earlier = self._ca, arguments["earlier"]
+        if arguments["retires"]:
+            ca.receipts.note(retirement_of(self.name))
+        changed = bool(arguments["fingerprint"]) and self._revoke_record(arguments)
+        for each in earlier:
+            changed |= revoke_earlier(ca, self.name, each)
+        without_record = [each for each in earlier if not each["record"] and not ca.can_set_aside]
+        if not without_record:
+            return {"changed": changed}
+        if arguments["retires"]:
+            revoke_by_name(ca, self.name)
+        revoked = ca.read_revocations()
+        still_valid = [each for each in without_record if each["serial"] not in revoked]
+        return {"changed": changed or still_valid != without_record, "still_valid": still_valid}
+
+    def _revoke_record(self, arguments: Mapping[str, Any]) -> bool:
         record, expected = self._record(), _old_record(arguments)
         was_signed = record.state == "signed"
         if was_signed and not arguments["retires"]:
@@ -80,15 +111,17 @@ class _Repair:
         record.make_revoked(expected)
         if not was_signed and not arguments["retires"]:
             raise CaError("Somebody else has revoked the certificate since it was examined.")
-        return {"changed": was_signed}
+        return was_signed
 
     def delete(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         record = self._record()
         was_there = record.state != "absent"
-        if arguments["renews"] and record.state == "revoked":
+        if arguments["renews"] and record.state == "revoked" and not set_aside_record(self.name):
             raise CaError("Somebody has revoked the certificate since it was examined.")
         if arguments["retires"]:
             self._ca.receipts.note(retirement_of(self.name))
+        if arguments["renews"] and record.certificate and record.certificate["not_after"] > self._ca.now:
+            self._ca.receipts.note_lapsing(self.name, record.certificate["serial"], record.certificate["not_after"])
         record.make_absent(_old_record(arguments), revoke=not arguments["renews"])
         return {"changed": was_there}
 
@@ -100,7 +133,7 @@ class _Repair:
     def sign(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         record = self._record()
         was_signed = record.state == "signed"
-        record.make_signed(_new_identity(arguments))
+        record.make_signed(_new_identity(arguments), spare_earlier=True)
         return {"changed": not was_signed, "certificate": record.pem}
 
     def _record(self) -> Record:

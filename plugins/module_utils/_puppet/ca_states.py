@@ -12,6 +12,7 @@ from .._node import material, x509
 from .ca_access import CaError
 from .ca_admin import CaAdmin, require_name
 from .extensions import name_of, trusted_facts
+from .set_aside import set_aside_name
 
 _CRL_PAUSES = (0, 0.5, 1, 2, 4)
 
@@ -58,7 +59,8 @@ class Record:
         if self.certificate:
             self.state = "revoked" if self._is_revoked() else "signed"
 
-    def make_signed(self, expected: Expected) -> None:
+    def make_signed(self, expected: Expected, *, spare_earlier: bool = False) -> None:
+        """With `spare_earlier`, a wrong certificate is revoked by itself, and not with all that its name has."""
         if self.state == "signed":
             self._require("certificate", self.certificate, expected if expected.key_sha256 else Expected())
             return
@@ -76,7 +78,10 @@ class Record:
         as_requested = expected._replace(key_sha256=self.request["key_sha256"], fingerprint=None)
         objection = as_requested.objection(self.certificate)
         if objection:
-            self._revoke()
+            if spare_earlier and self._ca.can_set_aside:
+                self.set_aside(Expected(), lapses=False).make_absent(Expected())
+            else:
+                self._revoke()
             raise CaError(f"The certificate issued for {self._name} {objection}. It has been revoked.")
 
     def make_revoked(self, expected: Expected) -> None:
@@ -99,6 +104,24 @@ class Record:
         if self.state != "absent" and not self._check_mode:
             self._ca.delete(self._name)
         self.state = "absent"
+
+    def set_aside(self, expected: Expected, *, lapses: bool) -> Record:
+        """Free the name, and return the record under its new one. The certificate goes on working."""
+        if self.state != "signed":
+            raise CaError(f"The record of {self._name} has become {self.state} since it was examined.")
+        self._require_agent()
+        self._require("certificate", self.certificate, expected)
+        new_name = set_aside_name(self._name, self.certificate["serial"], lapses=lapses)
+        self._ca.rename_record(self._name, new_name)
+        try:
+            renamed = Record(self._ca, new_name, check_mode=False)
+            if renamed.certificate != self.certificate:
+                raise CaError(f"The CA does not serve the record of {self._name} under the name {new_name}.")
+        except CaError:
+            self._ca.rename_record(new_name, self._name)
+            raise
+        self.state = "absent"
+        return renamed
 
     def _require_agent(self) -> None:
         if self._name in self._ca.own_names:

@@ -25,9 +25,11 @@ from .module_results import one_line, problem_of
 from .state import State
 from .variables import (
     address_of,
+    inventory_variables,
     other_policies,
     plain,
     read_variables,
+    refuse_cut_values,
     set_by_facts,
     without_blank_answers,
     without_facts,
@@ -82,6 +84,7 @@ class Action(ActionBase):
         return self.task_vars["ansible_play_hosts"][-1] in self.task_vars["ansible_play_batch"]
 
     def variables(self) -> dict[str, Any]:
+        refuse_cut_values()
         variables = read_variables(self.task_vars, self.variable)
         for name in self.task_vars:
             if not name.startswith(PREFIX) or name in self.state.warned_variables:
@@ -120,6 +123,8 @@ class Action(ActionBase):
         """Run one of the collection's modules, or on Windows its twin."""
         connection = self._connection
         given = {key: value for key, value in arguments.items() if value is not None}
+        if name == "puppet_ca_step":
+            given.update(self._delegates_own("puppet_config"))
         if core_internals.is_windows(connection) and name in _POWERSHELL_TWINS:
             name = _POWERSHELL_TWINS[name]
             given = {key: value for key, value in given.items() if not key.startswith("kubelet_")}
@@ -137,6 +142,14 @@ class Action(ActionBase):
             self._facts["discovered_interpreter_python"] = facts["discovered_interpreter_python"]
         return result
 
+    def _delegates_own(self, name: str) -> dict[str, Any]:
+        """Return a variable of the delegate itself, if the inventory has it."""
+        delegate = self._task.delegate_to
+        if not delegate or delegate not in self.task_vars["hostvars"]:
+            return {}
+        value = inventory_variables(self.task_vars, str(delegate)).get(name)
+        return {name: value} if value else {}
+
     def try_module(self, name: str, arguments: Mapping[str, Any]) -> tuple[dict[str, Any], str | None]:
         """The result, and why the module failed or could not be run."""
         try:
@@ -146,13 +159,20 @@ class Action(ActionBase):
             return {}, one_line(str(error))
         return result, problem_of(result)
 
-    def examine(self, variables: Mapping[str, Any], *, is_proved: bool = False, **options: Any) -> Probe:
-        """Probe the task's host. A failure is part of the result. The options beat those that the variables give."""
-        address = address_of(self.variable("ansible_host"))
+    def examine(
+        self, variables: Mapping[str, Any], *, is_proved: bool = False, of: str | None = None, **options: Any
+    ) -> Probe:
+        """Probe the task's host, or `of`, to which the task is delegated.
+
+        A failure is part of the result. The options beat those that the variables give.
+        """
+        host, address = self.host, address_of(self.variable("ansible_host"))
         forged = set_by_facts(self.task_vars)
+        if of:
+            host, address, forged = of, address_of(self.task_vars["hostvars"][of].get("ansible_host")), []
         if forged:
-            return Probe(self.host, address, variables, after=time.time(), forged=forged)
-        policy = replace(Policy.parse(self.host, variables, address), renews_authority=self.renews_authority)
+            return Probe(host, address, variables, after=time.time(), forged=forged)
+        policy = replace(Policy.parse(host, variables, address), renews_authority=self.renews_authority)
         arguments = {"agents": list(policy.agents) or None, "timeout": policy.timeout}
         for agent in AGENTS.values():
             arguments.update(agent.probe_arguments(policy))
@@ -163,7 +183,7 @@ class Action(ActionBase):
                 "posix_examine", {**arguments, "ask_agent": ask_agent, **options, **narrowed}
             )
             unchecked = Probe(
-                self.host,
+                host,
                 address,
                 variables,
                 before=before,

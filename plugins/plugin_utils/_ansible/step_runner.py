@@ -68,6 +68,7 @@ class StepRunner:
             self.fail(f"{self.progress.lost_result()} {reason}")
             return
         self.progress.begun = []
+        self.progress.afterwards += outcome.findings
         for step, result in zip(steps, outcome.done, strict=False):
             self.progress.complete(step, result)
             self.progress.done[-1]["time"] = iso(time.time())

@@ -7,10 +7,13 @@ from __future__ import annotations
 import json
 import os
 import re
+import shlex
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from ansible import context
 from ansible.errors import AnsibleError
+from ansible.parsing.splitter import parse_kv
 from ansible.playbook.task import Task
 from ansible.template import Templar
 
@@ -53,6 +56,24 @@ def read_variables(names: Any, resolve: Callable[[str], Any]) -> dict[str, Any]:
             if isinstance(variables.get(name), str) and variables[name].strip():
                 variables[name] = os.path.abspath(os.path.expanduser(variables[name].strip()))
     return {name: value for name, value in variables.items() if value is not None}
+
+
+def refuse_cut_values() -> None:
+    """Ansible ends a value of -e at the first blank, and drops the rest without a word."""
+    for argument in context.CLIARGS.get("extra_vars") or ():
+        if argument.startswith(("@", "{", "[")) or "_raw_params" not in parse_kv(argument):
+            continue
+        cut = re.search(rf"""({PREFIX}\w+)=([^\s"']*(?:\s+[^\s=]+(?=\s|$))+)""", argument)
+        if cut:
+            name, value = cut.groups()
+            # A mapping may hold a password.
+            shown = "VALUE" if "{" in value else value
+            spelling = shlex.quote(json.dumps({name: shown}))
+            if "," in shown:
+                spelling = shlex.quote(f"{name}={','.join(shown.replace(',', ' ').split())}")
+            raise PolicyError(
+                f"Ansible has cut the value of {name} at its first blank, so nothing was changed. Write: -e {spelling}"
+            )
 
 
 def without_blank_answers(task: Task, task_vars: dict[str, Any]) -> dict[str, Any]:

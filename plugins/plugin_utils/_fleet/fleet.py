@@ -191,6 +191,8 @@ class Fleet:
             diagnosis.findings = [each for each in diagnosis.findings if each.code != "not_retired"]
             self._add_findings(diagnosis, progress.afterwards)
             diagnosis.holds = progress.held_afterwards
+            if diagnosis.policy.host in self._retiring:
+                _show_as_retired(diagnosis)
 
     def _answers_after(self, progress: Progress, policy: Policy) -> Answers:
         """A repair makes the delegate's answer out of date, but a step may bring a newer one."""
@@ -330,6 +332,9 @@ class Fleet:
             for identity in diagnosis.identities:
                 name = (identity["name"] or "").lower()
                 owners[name][diagnosis.policy.host] = diagnosis.policy
+            # Two hosts may have an old name's key, and then neither can be told to be its heir.
+            for name in (name for agent in diagnosis.agents for name in agent.plan.other_names):
+                owners[name][diagnosis.policy.host] = diagnosis.policy
         return owners
 
     def _collect_authority_faults(self) -> list[tuple[Finding, int]]:
@@ -378,12 +383,21 @@ class Fleet:
     def _known_names(self) -> set[str]:
         """Return the names that hosts have now, and those that they had before a rename."""
         names = set(self._owners)
+        for progress in self.progress.values():
+            names.update(each["name"] for step in progress.steps for each in step.changes if each["name"])
         for diagnosis in self.hosts.values():
             if diagnosis.policy.previous_name:
                 names.add(diagnosis.policy.previous_name)
-            for agent in diagnosis.agents:
-                names.update(agent.plan.other_names)
         return names
+
+
+def _show_as_retired(diagnosis: HostDiagnosis) -> None:
+    """The name was read before its steps, and is not read again."""
+    diagnosis.is_retired = all(finding.code != "old_key_still_valid" for finding in diagnosis.findings)
+    [agent] = diagnosis.agents
+    if agent.identity:
+        record = {**agent.identity["record"], "state": "retired", "request": None}
+        diagnosis.agents = [replace(agent, identity={**agent.identity, "record": record})]
 
 
 def _defer(diagnosis: HostDiagnosis) -> None:

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Any
 
 from .._model.evidence import Offset
-from .._model.findings import Finding, causes_first, has_error, with_ignores
+from .._model.findings import Finding, causes_first, has_error, status_of, with_ignores
 from .._model.goals import Goal
 from .._model.holds import change_not_asked, name_not_vouched
 from .._model.pki import iso
@@ -48,6 +48,8 @@ class Probe:
     is_proved: bool = False
     # Whether `host` is no host, but a name that is to be retired.
     retires: bool = False
+    # The probes, each as its fields, of the inventory's hosts that may have that name.
+    named_hosts: Sequence[Mapping[str, Any]] = ()
     renews_authority: bool = False
     # Under renew_authority: whether the host is no authority, and by host the evidence of all that are.
     is_left_alone: bool = False
@@ -75,6 +77,8 @@ class HostDiagnosis:
     is_capped: bool = False
     # Whether the cap has left the host to a later wave.
     is_deferred: bool = False
+    # Whether this is a name to retire, and nothing of it is in force any more.
+    is_retired: bool = False
 
     @property
     def identities(self) -> list[Mapping[str, Any]]:
@@ -179,7 +183,10 @@ def _probe_failure(probe: Probe) -> Finding | None:
 
 def _diagnose_name(probe: Probe, answers: Answers) -> HostDiagnosis:
     answer = answers.get(authority_id("puppet", probe.policy))
-    agent = RETIRING_AGENT.diagnose_name(probe.host, probe.policy, answer)
+    hosts = [Probe(**fields) for fields in probe.named_hosts]
+    evidence = [_evidence_by_agent(host, {}).get("puppet") for host in hosts if host.evidence]
+    doubts = [doubt for host in hosts if probe.host in host.policy.vouched_names for doubt in _doubts_about(host)]
+    agent = RETIRING_AGENT.diagnose_name(probe.host, probe.policy, answer, list(filter(None, evidence)), doubts)
     plan = agent.plan
     return HostDiagnosis(
         probe.policy,
@@ -187,7 +194,14 @@ def _diagnose_name(probe: Probe, answers: Answers) -> HostDiagnosis:
         [agent],
         steps=list(plan.steps),
         holds=list(plan.holds) if plan.steps else [],
+        is_retired=not plan.steps and not agent.findings and not plan.mistake,
     )
+
+
+def _doubts_about(host: Probe) -> list[str]:
+    """Return why it is not known whether the Puppet agent of a host that answers works."""
+    findings = [finding for finding in diagnose_host(host, {}).findings if finding.agent in (None, "puppet")]
+    return [finding.message for finding in findings if status_of([finding]) == "unknown"]
 
 
 def _diagnose_agents(probe: Probe, answers: Answers) -> HostDiagnosis:

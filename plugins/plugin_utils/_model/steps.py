@@ -127,6 +127,8 @@ class Outcome:
     hold: str | None = None
     # Whether the module failed without saying how far it came.
     is_unknown: bool = False
+    # What the report must say of the steps that were done.
+    findings: Sequence[Finding] = ()
 
     @classmethod
     def of(cls, result: Mapping[str, Any], problem: str | None) -> Outcome:

@@ -9,6 +9,8 @@ from dataclasses import replace
 
 from .findings import Finding, found, some
 
+# A name that called within this many seconds is alive. That covers an agent which runs once a day.
+HEARD_LATELY = 25 * 3600
 _MOST_NAMES = 1000
 # For each agent and code: how the message begins, and advice where the catalogue's does not fit.
 WORDING: dict[tuple[str, str], tuple[str, str | None]] = {

@@ -11,31 +11,36 @@ from dataclasses import replace
 from typing import Any
 
 from ...module_utils._puppet.ca_reader import name_problem
+from ...module_utils._puppet.ca_receipts import newest_of
 from .._model.findings import Finding, found, status_of
+from .._model.goals import RENAME
 from .._model.pki import Certificate, Crl, crl_of, iso, load_certificates
 from .._model.settings import Policy
 from .._model.steps import AgentDiagnosis, AgentEvidence, Outcome, Run
 from .._model.unlisted import unlisted_names
 from . import agent_rules, rules
+from .authority.evidence import survey
 from .ca_record import CaRecord, DelegateReading
+from .case import Case, previous_name
+from .earlier import certificates_on, still_valid
 from .evidence import PuppetNode
-from .plan import Planner, previous_name
-from .retirement import plan_retirement
+from .goals import retire
+from .goals.renew_authority import with_renewal
+from .kept_goal import claimed_previous_name, variables_to_keep
+from .plan import plan_repair
 from .script import ruby_script
 from .steps import agent_arguments, ca_arguments
 
 
 class Puppet:
     asking_module = "puppet_ca_step"
+    authority_evidence = staticmethod(survey)
 
     def probe_arguments(self, policy: Policy) -> dict[str, Any]:
         return {**agent_arguments(policy), "script": ruby_script()}
 
     def step_arguments(self) -> dict[str, Any]:
         return {"script": ruby_script()}
-
-    def authority_evidence(self, run: Run, policy: Policy, evidence: Mapping[str, Any]) -> Mapping[str, Any] | None:
-        return {} if evidence.get("infrastructure") else None
 
     def load(self, given: AgentEvidence) -> PuppetNode | None:
         config = given.evidence["config"]
@@ -45,13 +50,17 @@ class Puppet:
         return PuppetNode(given.evidence, given.answer, controller_time=given.controller_time)
 
     def diagnose(self, given: AgentEvidence) -> AgentDiagnosis:
+        diagnosis = self._diagnose_agent(given)
+        return with_renewal(diagnosis, given) if given.policy.renews_authority else diagnosis
+
+    def _diagnose_agent(self, given: AgentEvidence) -> AgentDiagnosis:
         node, policy = self.load(given), given.policy
         if not node:
             return AgentDiagnosis("puppet", [_configuration_finding(given.evidence)])
         findings = rules.diagnose(node, policy, node.offset or given.controller_offset)
-        plan = Planner(node, findings, policy, given.answer).plan()
+        plan = plan_repair(Case(node, findings, policy, given.answer))
 
-        is_renamed = bool(previous_name(node, policy))
+        is_renamed = bool(previous_name(node, policy)) or plan.goal is RENAME
         # What the node asks for is in a file that only the agent's library reads.
         follows_node = policy.puppet_extensions == "requested" and not given.is_proved
         may_change = bool(plan.steps) or is_renamed or follows_node
@@ -81,26 +90,28 @@ class Puppet:
         name: str,
         policy: Policy,
         answer: Mapping[str, Any] | None,
+        hosts: Sequence[AgentEvidence],
+        doubts: Sequence[str],
     ) -> AgentDiagnosis:
-        """Diagnose a name that is to be retired, whether or not it has a host."""
-        plan = plan_retirement(name, policy, answer)
+        """Diagnose a name that is to be retired. `hosts` has the evidence of those that may have that name."""
+        nodes = [node for node in map(self.load, hosts) if node and node.name == name]
+        plan = retire.plan(name, policy, answer, nodes, doubts)
         reading = DelegateReading.load(answer, name)
         findings, identity = [], None
         if not answer or not reading or not reading.record:
             message = plan.holds[0].message
             findings.append(found("ca_answer_unusable", message, advice="Nothing was changed."))
         elif plan.steps:
-            what = "a certificate" if reading.record.certificate else "a request"
+            what = "a request" if reading.record.request and not reading.certificate else "a certificate"
             findings.append(found("not_retired", f"The CA holds {what} for {name}."))
             identity = _identity_at_ca(name, reading.record, answer, is_revoked=reading.is_revoked)
-        elif not reading.was_retired:
-            plan = replace(plan, mistake=f"nodecert_decommission names {name}, which the CA does not know.")
+        serials = [cert.serial for node in nodes for cert in certificates_on(node)]
         return AgentDiagnosis(
             "puppet",
             findings,
             identity=identity,
             plan=plan,
-            question={"names": [name], "serials": [], "tickets": {}},
+            question={"names": [name], "serials": serials, "tickets": {}, "variables": {}},
             needs_answer=True,
         )
 
@@ -129,18 +140,21 @@ class Puppet:
     ) -> dict[str, Any] | None:
         if lasting and not parts:
             return None
-        names, serials, tickets = set(), set(), {}
+        names, serials, tickets, variables = set(), set(), {}, {}
         for part in parts:
             names.update(part["names"])
             serials.update(part["serials"])
             tickets.update(part["tickets"])
+            variables.update(part["variables"])
         options = dict(access)
         question = {
             "names": sorted(names),
             "serials": sorted(serials),
             "tickets": tickets,
+            "variables": variables,
             "previous_bundle": options.pop("previous_bundle"),
             "listing": not lasting,
+            "listed": _needed_of(lasting.get("certificates") or ()),
         }
         return {**options, "question": question}
 
@@ -161,7 +175,7 @@ class Puppet:
 
         unlisted = defaultdict(list)
         for entry in answer.get("certificates") or ():
-            if entry["name"] not in known_names and not entry["is_infrastructure"]:
+            if entry["name"] not in known_names and not entry["is_infrastructure"] and not entry["replaces"]:
                 unlisted[entry["state"]].append(entry["name"])
         authority = _authority_of(answer)
         for state, code in (("requested", "foreign_requests"), ("signed", "foreign_certificates")):
@@ -182,7 +196,22 @@ class Puppet:
                 if problem:
                     yield host, Outcome(problem=problem, is_unknown=True)
                 else:
-                    yield host, Outcome(**result["outcomes"][number])
+                    yield host, _with_findings(Outcome(**result["outcomes"][number]), due[host])
+
+
+def _with_findings(outcome: Outcome, orders: Sequence[Mapping[str, Any]]) -> Outcome:
+    findings = []
+    for result, order in zip(outcome.done, orders, strict=False):
+        if result.get("still_valid"):
+            findings.append(replace(still_valid(order["arguments"]["name"], result["still_valid"]), agent="puppet"))
+    return replace(outcome, findings=findings)
+
+
+def _needed_of(listing: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """Return what the delegate must know of an earlier listing: the records that are set aside, and the last serial."""
+    newest = newest_of(entry["serial"] for entry in listing)
+    needed = [entry for entry in listing if entry["replaces"] or entry["serial"] == format(newest, "x")]
+    return [{"name": entry["name"], "serial": entry["serial"]} for entry in needed]
 
 
 def _configuration_finding(evidence: Mapping[str, Any]) -> Finding:
@@ -196,16 +225,14 @@ def _configuration_finding(evidence: Mapping[str, Any]) -> Finding:
 def _question(node: PuppetNode, policy: Policy) -> dict[str, Any] | None:
     if not node.ca_server_cert or not _is_node_name(node.name):
         return None
-    names = [node.name]
-    old_name = previous_name(node, policy)
-    if old_name and _is_node_name(old_name):
-        names.append(old_name)
-    certificates = [node.cert, *node.server_certs]
+    old_names = {previous_name(node, policy), claimed_previous_name(node)}
+    certificates = [*certificates_on(node), *node.server_certs]
     certificates += [cert for cert, dummy in node.other_pairs]
     return {
-        "names": names,
-        "serials": [cert.serial for cert in certificates if cert],
+        "names": [node.name, *(name for name in old_names if name and _is_node_name(name))],
+        "serials": [cert.serial for cert in certificates],
         "tickets": {node.name: node.quarantine["tickets"]},
+        "variables": {node.name: variables_to_keep(policy, node.name)},
     }
 
 

@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._model.pki import Certificate, Crl, load_certificates
+from ...module_utils._puppet.set_aside import set_aside_record
+from .._model.pki import Certificate, Crl, load_certificate, load_certificates
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,35 @@ def problem_with(raw: Mapping[str, Any], crl: Mapping[str, Any]) -> str | None:
 
 
 @dataclass(frozen=True)
+class EarlierCertificate:
+    """A certificate of the name other than the one in its record."""
+
+    serial: str
+    not_after: int
+    # The name under which its record was set aside. Without one, only the CA host can revoke it by itself.
+    record: str | None = None
+    certificate: Certificate | None = None
+
+    @classmethod
+    def load(cls, raw: Mapping[str, Any]) -> EarlierCertificate:
+        certificate = load_certificate(raw["certificate"]) if raw["certificate"] else None
+        return cls(raw["serial"], raw["not_after"], raw["record"], certificate)
+
+    @classmethod
+    def of(cls, cert: Certificate, record: str | None = None) -> EarlierCertificate:
+        return cls(cert.serial, cert.not_after, record, cert)
+
+    @property
+    def awaits_revocation(self) -> bool:
+        """Whether a repair set it aside in order to revoke it."""
+        set_aside = set_aside_record(self.record or "")
+        return set_aside is not None and not set_aside.lapses
+
+    def as_argument(self) -> dict[str, Any]:
+        return {"serial": self.serial, "not_after": self.not_after, "record": self.record}
+
+
+@dataclass(frozen=True)
 class DelegateReading:
     """What the delegate read about one name over verified TLS, and what the operator trusts."""
 
@@ -57,7 +87,16 @@ class DelegateReading:
     ticket: Mapping[str, Any] | None
     # The serials that an earlier repair of this node has revoked.
     own_revocations: Sequence[str]
+    # The variables and serials of the node's last unfinished repair, if its ticket is genuine.
+    begun: Mapping[str, Any] | None
+    # Whether the name may have been retired since that repair began.
+    may_be_retired: bool
     was_retired: bool
+    earlier: Sequence[EarlierCertificate]
+    # Those of the serials in the question that are revoked, as far as the delegate can tell.
+    revoked: Sequence[str]
+    # Whether the delegate is the CA host, and so can free the name without revoking or losing its certificate.
+    can_set_aside: bool
     # Seconds since the server last heard from the name. Only a delegate on the CA host knows.
     last_heard: int | None
 
@@ -75,9 +114,18 @@ class DelegateReading:
             status=raw["status"],
             ticket=raw["ticket"],
             own_revocations=raw["own_revocations"],
+            begun=raw["begun"],
+            may_be_retired=raw["may_be_retired"],
+            earlier=[EarlierCertificate.load(each) for each in raw["earlier"]],
+            revoked=answer["revoked"],
+            can_set_aside=answer["can_set_aside"],
             was_retired=raw["was_retired"],
             last_heard=raw["last_heard"],
         )
+
+    @property
+    def certificate(self) -> Certificate | None:
+        return self.record.certificate if self.record else None
 
     @property
     def is_revoked(self) -> bool:

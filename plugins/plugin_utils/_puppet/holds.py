@@ -9,20 +9,21 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from ...module_utils._puppet.ca_reader import name_problem
-from ...module_utils._puppet.extensions import PUPPET_ARC, name_of
+from ...module_utils._puppet.extensions import PUPPET_ARC, name_of, oid_of
 from ...module_utils._puppet.infrastructure import sign_of_infrastructure
+from ...module_utils._puppet.set_aside import stem_of
 from .._model import holds
 from .._model.findings import some
-from .._model.pki import SHORTEST_RSA_KEY, Certificate, iso
+from .._model.pki import SHORTEST_RSA_KEY, Certificate, iso, shown_serial
 from .._model.settings import Policy
-from .._model.steps import Hold
+from .._model.steps import Hold, Step
 from .ca_record import DelegateReading
 from .evidence import PuppetNode
 from .identity import Identity, is_verified, previous_certificate
 
 Holds = Iterator[Hold]
 
-IS_OWN_NAME = "that is the name of the CA's server or of the credential"
+_IS_OWN_NAME = "that is the name of the CA's server or of the credential"
 _SET_ACCESS = "Set nodecert_puppet_ca_url, _bundle, _cert and _key, or set nodecert_delegate to the CA host."
 # These are the rules of Puppet Server 7.9 and later.
 _ACCEPTED_NAME = re.compile(r"[a-z0-9_][a-z0-9_-]*(\.[a-z0-9_-]+)*(?<!-)")
@@ -48,6 +49,25 @@ def infrastructure_host(name: str, sign: str) -> Hold:
     )
 
 
+def name_of_the_ca(name: str, reading: DelegateReading, answer: Mapping[str, Any]) -> Holds:
+    """To revoke one of these would lock out every agent, or an operator."""
+    if name in answer["own_names"]:
+        yield infrastructure_host(name, _IS_OWN_NAME)
+    elif reading.certificate and oid_of("pp_cli_auth") in reading.certificate.extensions:
+        yield infrastructure_host(name, "its certificate has pp_cli_auth")
+
+
+def old_name_of_server(name: str, reading: DelegateReading, answer: Mapping[str, Any] | None) -> Holds:
+    cert = reading.certificate
+    if not answer or not cert:
+        return
+    sign = sign_of_infrastructure(name, cert.extensions, cert.alt_names, answer["server_names"])
+    if name in answer["own_names"]:
+        sign = _IS_OWN_NAME
+    if sign:
+        yield infrastructure_host(name, sign)
+
+
 def no_access(problem: str | None) -> Hold:
     problem = problem or "The CA has not been asked"
     return Hold("ca_access_missing", f"{problem.rstrip('.')}. {_SET_ACCESS}")
@@ -68,10 +88,15 @@ def authority(node: PuppetNode, answer: Mapping[str, Any] | None) -> Holds:
         yield Hold("ca_access_missing", message)
 
 
-def permissions(reading: DelegateReading | None, name: str, steps: Collection[str]) -> Holds:
+def permissions(reading: DelegateReading | None, name: str, steps: Sequence[Step]) -> Holds:
     if not reading:
         return
-    denied = [step for step in reading.denied if step in steps]
+    own = [step for step in steps if step.arguments.get("name") == name]
+    needed = {step.step for step in own}
+    # A record that was set aside is deleted once it is revoked.
+    if any(step.arguments.get("earlier") for step in own):
+        needed.add("delete")
+    denied = [step for step in reading.denied if step in needed]
     if denied:
         yield Hold(
             "ca_access_missing",
@@ -96,42 +121,45 @@ def unfit_trust(node: PuppetNode, install: Collection[str]) -> Holds:
 
 
 def revoked(node: PuppetNode, policy: Policy) -> Holds:
+    if node.name in policy.reenrol_revoked:
+        return
+    advice = f"To enrol the node again, add: nodecert_reenrol_revoked: [{node.name}]"
+    cert = _revoked_by_others(node)
+    has_no_record = not node.cert_at_ca and not node.request_at_ca
+    if cert:
+        message = f"Somebody has revoked the certificate of {node.name}, serial {shown_serial(cert.serial)}."
+        yield Hold("revoked_on_purpose", f"{message} {advice}")
+    elif has_no_record and node.delegate and node.delegate.may_be_retired:
+        message = f"{node.name} seems to have been retired since its repair was cut short."
+        yield Hold("revoked_on_purpose", f"{message} {advice}")
+
+
+def _revoked_by_others(node: PuppetNode) -> Certificate | None:
     own_revocations = node.delegate.own_revocations if node.delegate else ()
-    by_others = []
-    for cert in (node.cert_at_ca, node.own_cert):
-        if not cert or cert.serial in own_revocations:
-            continue
-        if node.is_revoked(cert):
-            by_others.append(cert)
-    if not by_others or node.name in policy.reenrol_revoked:
-        return
     # The node's copy may have been revoked long before the certificate that our repair revoked.
-    if own_revocations and node.cert_at_ca not in by_others:
-        return
-    yield Hold(
-        "revoked_on_purpose",
-        f"Somebody has revoked the certificate of {node.name}, serial {by_others[0].serial}. "
-        f"To enrol the node again, add: nodecert_reenrol_revoked: [{node.name}]",
-    )
+    candidates = [node.cert_at_ca] if own_revocations else [node.cert_at_ca, node.own_cert]
+    for cert in candidates:
+        if cert and cert.serial not in own_revocations and node.is_revoked(cert):
+            return cert
+    return None
 
 
-def shared_serial(name: str, cert: Certificate, answer: Mapping[str, Any] | None) -> Holds:
+def shared_serials(name: str, serials: Collection[str], answer: Mapping[str, Any] | None) -> Holds:
     """After a CA migration serials can collide, and a CRL knows only serials."""
-    if not answer or "records" not in answer:
+    if not serials or not answer or "records" not in answer:
         return
     if answer["listing_problem"]:
         yield Hold(
             "ca_access_missing",
-            f"Another name may share serial {cert.serial} of {name}, "
+            f"Another name may share serial {some(map(shown_serial, serials))} of {name}, "
             f"and the CA could not be listed to find out. {answer['listing_problem']}",
         )
-    others = []
-    for entry in answer["certificates"] or ():
-        if entry["serial"] == cert.serial and entry["name"] != name:
-            others.append(entry["name"])
-    if others:
-        message = f"Revoking serial {cert.serial} of {name} would also revoke {some(others)}."
-        yield Hold("serial_shared", message)
+    for serial in serials:
+        holders = [entry for entry in answer["certificates"] or () if entry["serial"] == serial]
+        others = [entry["name"] for entry in holders if entry["name"] != name and entry["replaces"] != stem_of(name)]
+        if others:
+            message = f"Revoking serial {shown_serial(serial)} of {name} would also revoke {some(others)}."
+            yield Hold("serial_shared", message)
 
 
 def other_holder(node: PuppetNode, policy: Policy) -> Holds:
@@ -140,7 +168,8 @@ def other_holder(node: PuppetNode, policy: Policy) -> Holds:
     if not at_ca or not node.is_in_force(at_ca):
         return
     has_its_key = node.key.fits(at_ca) or at_ca.key_sha256 in node.staged_keys
-    if has_its_key or policy.forces(node.name):
+    # A key that we cannot read is still the node's, if the agent works with that certificate.
+    if has_its_key or (node.works and at_ca == node.cert) or policy.forces(node.name):
         return
     path = node.keys_elsewhere.get(at_ca.key_sha256)
     if path:
@@ -173,22 +202,24 @@ def refusals(node: PuppetNode, asked: Identity, wanted: Identity, *, new_key: bo
 
 
 def cannot_revoke(node: PuppetNode) -> Holds:
-    """Hold a plan whose purpose is to revoke a certificate that the CA has no record of."""
-    cert, at_ca = node.cert, node.cert_at_ca
-    if not cert or not node.is_good(cert):
+    """Hold a plan whose purpose is to revoke a certificate that the CA has no record of, and its API cannot name."""
+    cert, at_ca, reading = node.cert, node.cert_at_ca, node.delegate
+    if not cert or not node.is_good(cert) or not reading:
+        return
+    if reading.can_set_aside or any(each.record and each.serial == cert.serial for each in reading.earlier):
         return
     has_lost_record = not at_ca or at_ca.key_sha256 in node.staged_keys
     if has_lost_record and at_ca != cert:
         yield Hold(
             "ca_would_refuse",
-            f"The CA no longer has the record of serial {cert.serial}, so it cannot revoke it. "
-            f"Copy {node.cert_file.path} into the CA's signed folder, and run again.",
+            f"The CA no longer has the record of serial {shown_serial(cert.serial)}, so its API cannot revoke it. "
+            f"Make the CA host the delegate, or copy {node.cert_file.path} into the CA's signed folder.",
         )
 
 
-def previous_name_unsettled(earlier: Sequence[Certificate], policy: Policy) -> Holds:
-    if earlier and not policy.previous_name:
-        name = earlier[0].name
+def previous_name_unsettled(old_names: Sequence[str | None], policy: Policy) -> Holds:
+    if old_names and not policy.previous_name:
+        name = old_names[0]
         yield Hold(
             "previous_name_unsettled",
             f"The node was enrolled as {name}. To carry its trusted facts over "
@@ -253,7 +284,7 @@ def _sign_of_infrastructure(node: PuppetNode, answer: Mapping[str, Any]) -> str 
     if node.name == "ca" or node.name in servers:
         return "that is the name of the CA or its server"
     if node.name in answer.get("own_names", ()):
-        return IS_OWN_NAME
+        return _IS_OWN_NAME
     for handshake in node.handshakes:
         if handshake.leaf and node.name in (handshake.leaf.name, *handshake.leaf.host_names):
             return f"{handshake.address} serves under that name"

@@ -7,6 +7,7 @@ The new certificate keeps all that the verified old one had. Only the inventory 
 
 from __future__ import annotations
 
+import ipaddress
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -90,9 +91,9 @@ def earlier_identities(node: PuppetNode) -> list[Certificate]:
 def previous_certificate(node: PuppetNode) -> Certificate | None:
     """Return the certificate, under the node's present name, whose identity carries over.
 
-    The CA's comes first, then one that an unfinished repair has kept, and then the node's own.
+    The CA's comes first, then one that an unfinished repair has kept or set aside, and then the node's own.
     """
-    at_ca, kept = node.cert_at_ca, _kept_certificate(node)
+    at_ca, kept = node.cert_at_ca, _kept_certificate(node) or _set_aside_certificate(node)
     if at_ca and kept:
         return kept if _has_enrolled_by_itself(node, at_ca, kept) else at_ca
     if at_ca or kept:
@@ -107,6 +108,16 @@ def _kept_certificate(node: PuppetNode) -> Certificate | None:
         if cert.name == node.name and is_verified(node, cert):
             return cert
     return None
+
+
+def _set_aside_certificate(node: PuppetNode) -> Certificate | None:
+    """A node may be rebuilt while its record is set aside, and then only the CA knows what it had."""
+    reading = node.delegate_at_same_ca
+    if not reading or node.cert_at_ca:
+        return None
+    certificates = [each.certificate for each in reading.earlier if each.certificate]
+    own = [cert for cert in certificates if cert.name == node.name]
+    return max(own, key=lambda cert: cert.not_before, default=None)
 
 
 def _has_enrolled_by_itself(node: PuppetNode, at_ca: Certificate, kept: Certificate) -> bool:
@@ -150,6 +161,30 @@ def granted_facts(
     return {oid: value for oid, value in asked.items() if not oid.startswith(AUTHORIZATION_ARC)}
 
 
+def has_granted_facts(node: PuppetNode, policy: Policy, cert: Certificate | None) -> bool:
+    granted = granted_facts(node, policy)
+    return cert is not None and all(cert.extensions.get(oid) == value for oid, value in granted.items())
+
+
+def granted_alt_names(node: PuppetNode, policy: Policy) -> frozenset[str]:
+    """Return the alt names that the inventory gives the certificate.
+
+    Where puppet.conf has dns_alt_names, the node chooses, and nodecert_addresses only says what it may ask for.
+    """
+    if node.settings["dns_alt_names"] or "alt_names" not in policy.puppet_ca_allows:
+        return frozenset()
+    # A prefix vouches for a kubelet's addresses, and names none.
+    addresses = [address for address in policy.addresses_of(node.name) if "/" not in address]
+    return Identity.of(node.name, {}, map(_as_alt_name, addresses)).alt_names
+
+
+def _as_alt_name(address: str) -> str:
+    try:
+        return f"IP:{ipaddress.ip_address(address)}"
+    except ValueError:
+        return address.lower()
+
+
 def asked_identity(node: PuppetNode, request: Mapping[str, Any] | None) -> Identity:
     """Return what the node asks for in its pending request and in its possibly newer files."""
     extensions, alt_names = {}, []
@@ -182,6 +217,9 @@ def vouched_identity(
     wanted = Identity(facts, _vouched_alt_names(node, policy, old, asked))
 
     objections = [*_gains(asked, old, wanted), *_needed_allowances(wanted, policy)]
+    own = previous_certificate(node)
+    if own and own != previous:
+        objections += _overwritten(own, wanted, granted)
     for cert in unverified:
         objections += _losses(cert, wanted, granted)
     if not request and node.extension_requests["state"] == "invalid":
@@ -199,7 +237,7 @@ def _vouched_alt_names(
     asked: Identity,
 ) -> frozenset[str]:
     addresses = {address_key(address) for address in policy.addresses_of(node.name)}
-    alt_names = set(old.alt_names)
+    alt_names = {*old.alt_names, *granted_alt_names(node, policy)}
     for alt_name in asked.alt_names:
         if address_key(alt_name.partition(":")[2]) in addresses:
             alt_names.add(alt_name)
@@ -225,6 +263,20 @@ def _gains(asked: Identity, old: Identity, wanted: Identity) -> Iterator[str]:
     if gained:
         advice = "If that is right, add them to nodecert_addresses."
         yield f"The node asks for the alt names {gained}. {advice}"
+
+
+def _overwritten(own: Certificate, wanted: Identity, granted: Mapping[str, str | None]) -> Iterator[str]:
+    """An old name's identity must not take the place of one that the host has under its present name."""
+    had = Identity.of_certificate(own)
+    changed = [
+        oid for oid, value in had.extensions.items() if oid not in granted and wanted.extensions.get(oid) != value
+    ]
+    lost = sorted(map(name_of, changed)) + sorted(had.alt_names - wanted.alt_names)
+    if lost:
+        yield (
+            f"The certificate of {own.name} has {', '.join(lost)}, in which its previous name's differs. "
+            "If this host was renamed, give each of these facts in nodecert_puppet_extensions."
+        )
 
 
 def _losses(

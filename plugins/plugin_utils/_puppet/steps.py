@@ -1,17 +1,21 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The steps of a Puppet repair, each with its own arguments. The planners put them in order."""
+"""The steps of a Puppet repair, each with its own arguments. assembly.py puts them in order."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ...module_utils._node.x509 import to_pem
 from .._model.changes import Change, change
-from .._model.pki import SHORTEST_RSA_KEY, Certificate
+from .._model.findings import some
+from .._model.goals import Goal
+from .._model.pki import SHORTEST_RSA_KEY, Certificate, shown_serial
 from .._model.settings import Policy
-from .._model.steps import Step, non_empty
+from .._model.steps import Effect, Step, non_empty
+from .ca_record import EarlierCertificate
 from .evidence import PuppetNode
 from .identity import Identity
 
@@ -39,9 +43,26 @@ class CaSteps:
     def __init__(self, name: str, policy: Policy, *, retires: bool = False) -> None:
         self._name, self._policy, self._retires = name, policy, retires
 
-    def revoke(self, cert: Certificate) -> Step:
-        message = f"Revoke serial {cert.serial} of {self._name}, and confirm it on the CRL"
-        return self._step("revoke", message, change("revoke", self._name, old=cert), fingerprint=cert.fingerprint)
+    def set_aside(self, cert: Certificate, *, lapses: bool) -> Step:
+        message = f"Set the CA's record of {self._name} aside. Its certificate goes on working"
+        recorded = change("set_aside", self._name, old=cert)
+        return self._step("set_aside", message, recorded, fingerprint=cert.fingerprint, lapses=lapses)
+
+    def revoke(
+        self, cert: Certificate | None, earlier: Sequence[EarlierCertificate] = (), *, risks_outage: bool = False
+    ) -> Step:
+        """Revoke the certificate in the name's record, earlier ones, or both."""
+        revoked = [EarlierCertificate.of(cert), *earlier] if cert else earlier
+        serials = some(shown_serial(each.serial) for each in revoked)
+        step = self._step(
+            "revoke",
+            f"Revoke serial {serials} of {self._name}, and confirm it on the CRL",
+            *(change("revoke", self._name, old=each.certificate, serial=each.serial) for each in revoked),
+            fingerprint=cert.fingerprint if cert else None,
+            earlier=[each.as_argument() for each in earlier],
+        )
+        effects: list[Effect] = ["replaces_identity", "risks_outage"] if risks_outage else ["replaces_identity"]
+        return replace(step, effects=effects)
 
     def delete_certificate(self, cert: Certificate, *, renews: bool = False) -> Step:
         message = f"Delete the CA's certificate for {self._name}"
@@ -49,6 +70,11 @@ class CaSteps:
             message += ". It is not revoked, so the node goes on working"
         deletion = change("retire" if self._retires else "delete", self._name, old=cert)
         return self._step("delete", message, deletion, fingerprint=cert.fingerprint, renews=renews)
+
+    def delete_lapsed(self, record: str, cert: Certificate) -> Step:
+        message = f"Delete the record of serial {shown_serial(cert.serial)} of {self._name}, which has ended"
+        deletion = change("delete", self._name, old=cert)
+        return self._step("delete", message, deletion, name=record, fingerprint=cert.fingerprint, renews=True)
 
     def delete_request(self, request: Mapping[str, Any]) -> Step:
         message = f"Delete the request for {self._name} with the key {request['key_sha256'][:16]}"
@@ -101,16 +127,18 @@ class NodeSteps:
 
     def quarantine(
         self,
+        goal: Goal,
         *,
         identity: Identity | None,
         previous: Certificate | None,
         staged_key: str | None,
-        revokes: bool,
+        rehearse: Sequence[str],
     ) -> Step:
         """Describe the first step of every repair.
 
         With `identity`, the step makes a new key and a request.
         With `staged_key`, it takes up the key of an earlier repair.
+        It rehearses the replacement of the files in `rehearse`.
         """
         node = self._node
         message = "Check that the repair can finish"
@@ -118,9 +146,6 @@ class NodeSteps:
         if identity:
             message += ", and make a new key beside the agent's folder"
             gives = ("key_sha256", "request")
-        ticket = None
-        if revokes and node.delegate:
-            ticket = node.delegate.ticket
         return self._step(
             "quarantine",
             message,
@@ -128,7 +153,9 @@ class NodeSteps:
             digests=node.digests,
             identity=identity.as_arguments() if identity else None,
             previous_certificate=to_pem([previous.encoded]) if previous else None,
-            ticket=ticket,
+            goal={"goal": goal.name},
+            ticket=node.delegate.ticket if node.delegate else None,
+            rehearse=list(rehearse),
             staged_key=staged_key,
             hand_over=not node.request_may_be_secret,
         )
@@ -156,6 +183,9 @@ class NodeSteps:
     def install_trust(self, staged: Sequence[str]) -> Step:
         message = f"Install {' and '.join(_TRUST[name] for name in staged)}"
         return self._step("install_trust", message, staged=list(staged))
+
+    def finish(self) -> Step:
+        return self._step("finish", "Note on the node that the repair is finished")
 
     def release(self) -> Step:
         return self._step("release", "Release the node")

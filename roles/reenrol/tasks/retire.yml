@@ -1,4 +1,24 @@
 ---
+- name: Find the inventory's hosts of these names  # noqa: run-once[task]
+  nodecert.enrolment.plan:
+    what: hosts_of_names
+  delegate_to: localhost
+  run_once: true
+  register: _nodecert_named
+
+# The playbook has examined them side by side already. A role cannot add hosts to its play.
+- name: See whether their agents still work  # noqa: run-once[task]
+  nodecert.enrolment.examine:
+    of: "{{ _nodecert_host }}"
+  delegate_to: "{{ _nodecert_host }}"
+  run_once: true
+  register: _nodecert_examined
+  ignore_errors: true
+  ignore_unreachable: true
+  loop: "{{ _nodecert_named.hosts }}"
+  loop_control:
+    loop_var: _nodecert_host
+
 - name: Ask the CA about the names
   ansible.builtin.import_role:
     name: nodecert.enrolment.diagnose

@@ -62,7 +62,7 @@ class World:
             patch.setattr(module, "tls_context", Context)
         for module in (oracle, repair):
             patch.setattr(module, "run_script", self._ruby)
-        patch.setattr(ca_access, "_own_access", dict)
+        patch.setattr(ca_access.CaHost, "find", lambda config: None)
         self.folder = folder
         self.ca = StandInCa(folder / "ca")
         self.nodes: dict[str, MemoryNode] = {}

@@ -16,7 +16,7 @@ from lab.puppet.in_memory_run import Killed, Run
 FACTS = {"pp_role": "web"}
 ENROL = ["quarantine", "revoke", "delete", "request", "sign", "fetch", "prove", "swap", "install_trust"]
 RENEW = ["quarantine", "delete", "request", "sign", "fetch", "prove", "swap"]
-RENAME = ["quarantine", "request", "sign", "fetch", "prove", "swap", "revoke", "delete"]
+RENAME = ["quarantine", "request", "sign", "fetch", "prove", "swap", "revoke", "delete", "finish"]
 
 
 def renewal(node):

@@ -160,10 +160,9 @@ def test_revocation_waits_for_a_listing_that_can_show_a_shared_serial(world):
     assert holds(Run(world)) == ["ca_access_missing"]
 
 
-@pytest.mark.parametrize("name", ["localhost", "lab-admin", "compiler"])
-def test_infrastructure_is_never_retired(world, name):
-    world.ca.issue("compiler", pki.new_key(), alt_names=["puppet.example.com"])
-    assert holds(Run(world, decommission=[name]).repair(), name) == ["infrastructure_host"]
+@pytest.mark.parametrize("name", ["localhost", "lab-admin"])
+def test_cas_own_names_are_never_retired(world, name):
+    assert holds(Run(world, decommission=[name], force_retire=[name]).repair(), name) == ["infrastructure_host"]
     assert world.ca.revoked_serials() == set()
 
 

@@ -1,0 +1,180 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Put a goal's steps in the one order that is safe.
+
+Whatever is new waits beside the agent's folder, is proved there, and only then takes the place of the old. What the
+node no longer needs is revoked last.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from .._model.goals import Goal
+from .._model.steps import BUNDLE_FAULTS, Approval, Effect, Hold, Plan, Step
+from . import holds
+from .ca_record import EarlierCertificate
+from .case import Case
+from .identity import Identity
+from .replacement import Replacement
+from .steps import CaSteps, NodeSteps
+from .trust_rules import has_fresher_crl
+
+
+def assemble(
+    case: Case,
+    goal: Goal,
+    replacement: Replacement,
+    *,
+    also_revoke: Iterable[EarlierCertificate] = (),
+    last_at_ca: Sequence[Step] = (),
+) -> Plan:
+    """`also_revoke` has earlier certificates that would otherwise lapse. `last_at_ca` follows the swap."""
+    node = case.node
+    if case.is_blocked:
+        return Plan(goal)
+    on_node = NodeSteps(node, case.policy)
+    names = {step.step for step in replacement.steps}
+    trust = trust_to_install(case, enrolling=bool(replacement.steps), revoking="revoke" in names)
+    pair = []
+    if replacement.steps:
+        pair = ["hostprivkey", "hostcert"] if replacement.has_new_key else ["hostcert"]
+
+    first = on_node.quarantine(
+        goal,
+        identity=replacement.identity if replacement.makes_key else None,
+        previous=case.previous if "sign" in names else None,
+        staged_key=replacement.staged_key,
+        rehearse=[*pair, *trust],
+    )
+    earlier = _earlier_to_revoke(case, replacement, also_revoke)
+    steps = [first, *_tidying(case, replacement, earlier), *replacement.steps, on_node.prove([*pair, *trust])]
+    if pair:
+        steps.append(on_node.swap(pair))
+    steps[-1] = replace(steps[-1], effects=list(_effects(case, replacement)))
+    if trust:
+        steps.append(on_node.install_trust(trust))
+    if earlier:
+        steps.append(CaSteps(node.name, case.policy).revoke(None, earlier))
+    steps += last_at_ca
+    # The node shows the repair as unfinished until the CA has done its part too.
+    if steps[-1].at_authority:
+        steps.append(on_node.finish())
+    steps[-1] = replace(steps[-1], arguments={**steps[-1].arguments, "is_last": True})
+
+    return Plan(
+        goal,
+        [*steps, on_node.release()],
+        list(_holds(case, replacement, steps, trust, earlier)),
+        resumes=case.is_unfinished,
+        max_lag=case.policy.max_clock_skew if "hostcrl" in trust else None,
+        approval=Approval(_approved_steps(case, replacement, trust), list(_approved_identity(case, replacement))),
+    )
+
+
+def trust_to_install(case: Case, *, enrolling: bool = False, revoking: bool = False) -> list[str]:
+    node = case.node
+    install = []
+    lacks_bundle = enrolling and not node.bundle_file.is_present
+    needs_bundle = lacks_bundle or bool(case.codes & BUNDLE_FAULTS)
+    if needs_bundle:
+        install.append("localcacert")
+    if node.checks_revocation and (revoking or _needs_crl(case, enrolling=enrolling, gets_bundle=needs_bundle)):
+        install.append("hostcrl")
+    return install
+
+
+def _needs_crl(case: Case, *, enrolling: bool, gets_bundle: bool) -> bool:
+    node = case.node
+    if "crl_unusable" in case.codes:
+        return True
+    if "crl_expiring" in case.codes and has_fresher_crl(node):
+        return True
+    if gets_bundle:
+        return bool(node.crl_problem(node.crls, node.authority_bundle))
+    return enrolling and bool(node.crl_problem(node.crls, node.bundle))
+
+
+def _effects(case: Case, replacement: Replacement) -> Iterator[Effect]:
+    """Return what the node's own steps amount to."""
+    node = case.node
+    if replacement.identity and (node.cert or node.cert_at_ca):
+        yield "replaces_identity"
+    if replacement.has_new_key or node.key.sha256 in node.staged_keys:
+        yield "changes_key"
+    elif case.is_unfinished and not node.staged_keys and node.quarantine["certificates"]:
+        # Release 0.1.0 staged no key, but put the new one straight into the agent's folder.
+        yield "changes_key"
+
+
+def _earlier_to_revoke(
+    case: Case, replacement: Replacement, also_revoke: Iterable[EarlierCertificate]
+) -> list[EarlierCertificate]:
+    reading = case.node.delegate_at_same_ca
+    by_serial = {each.serial: each for each in also_revoke}
+    if reading and (replacement.steps or case.is_unfinished):
+        for each in (*reading.earlier, replacement.set_aside):
+            if each and each.awaits_revocation:
+                by_serial[each.serial] = each
+    return [each for serial, each in by_serial.items() if serial != replacement.serial]
+
+
+def _tidying(case: Case, replacement: Replacement, to_revoke: Sequence[EarlierCertificate]) -> Iterator[Step]:
+    """The record of a certificate that has lapsed goes when the name is next signed."""
+    node, reading = case.node, case.node.delegate_at_same_ca
+    if not reading or not replacement.identity:
+        return
+    for each in reading.earlier:
+        if each.record and each.certificate and each.not_after < node.now and each not in to_revoke:
+            yield CaSteps(node.name, case.policy).delete_lapsed(each.record, each.certificate)
+
+
+def _holds(
+    case: Case,
+    replacement: Replacement,
+    steps: Sequence[Step],
+    trust: Sequence[str],
+    earlier: Sequence[EarlierCertificate],
+) -> Iterator[Hold]:
+    node = case.node
+    infrastructure = list(holds.infrastructure(node, case.answer))
+    if infrastructure:
+        # Nothing lifts this hold, so it would mislead to say what lifts the others.
+        yield from infrastructure
+        return
+    yield from holds.authority(node, case.answer)
+    yield from replacement.holds
+    serials = [each.serial for each in earlier]
+    if node.cert_at_ca and any(step.step == "revoke" for step in replacement.steps):
+        serials.append(node.cert_at_ca.serial)
+    yield from holds.shared_serials(node.name, serials, case.answer)
+    yield from holds.permissions(node.delegate, node.name, steps)
+    yield from holds.unfit_trust(node, trust)
+
+
+def _approved_identity(case: Case, replacement: Replacement) -> Iterator[Any]:
+    """An approval already covers the certificates and the request, so add only what differs."""
+    node = case.node
+    covered = [Identity.of_certificate(node.cert_at_ca or node.cert)]
+    if node.request_at_ca and not node.cert_at_ca:
+        request = node.request_at_ca
+        if request["key_sha256"] in (node.key.sha256, *node.staged_keys):
+            covered.append(Identity.of_request(node.name, request))
+    if replacement.identity and replacement.identity not in covered:
+        yield replacement.identity.as_arguments()
+
+
+def _approved_steps(case: Case, replacement: Replacement, trust: Sequence[str]) -> list[str]:
+    """Name the steps as format 1 of the approved plan does.
+
+    That format has no step swap. It counts every replaced certificate as revoked and deleted, with a new CRL to follow.
+    """
+    names = [step.step for step in replacement.steps]
+    is_freed_gently = "set_aside" in names or any(step.arguments.get("renews") for step in replacement.steps)
+    if is_freed_gently:
+        names = ["revoke", "delete", *(name for name in names if name not in ("set_aside", "delete"))]
+    if trust or (is_freed_gently and case.node.checks_revocation):
+        names.append("install_trust")
+    return ["quarantine", *names, "prove", "release"]

@@ -1,0 +1,104 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Give a renamed host the trusted facts of its old name, and retire that name once the new one works."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..._model.goals import RENAME
+from ..._model.pki import load_certificates
+from ..._model.steps import Hold, Plan
+from .. import holds
+from ..assembly import assemble
+from ..case import Case
+from ..earlier import earlier_certificates
+from ..kept_goal import claimed_previous_name
+from ..replacement import Replacement, issued, kept, resumed, smallest
+from ..retirement import plan_retirement
+from . import reissue
+
+
+def plan(case: Case) -> Plan | None:
+    node, name, reading = case.node, case.old_name, case.old_reading
+    if case.is_blocked:
+        return None
+    if not name:
+        return _without_its_variable(case)
+    if not reading or not reading.record or not node.reaches_operators_ca:
+        # The repair could neither carry the old name's facts over nor retire it.
+        unknown = list(holds.authority(node, case.answer)) or [holds.no_access(reading.problem if reading else None)]
+        return Plan(RENAME, holds=unknown)
+    if not reading.certificate and not reading.record.request:
+        if _is_unknown(case, name):
+            return Plan(mistake=f"nodecert_previous_name is {name}, but neither the CA nor the node knows that name.")
+        return None
+    if not _has_old_key(case):
+        return Plan(RENAME, holds=[_not_held(name)])
+
+    retirement = plan_retirement(name, case.policy, case.answer, reading.earlier)
+    is_reissue = reissue.is_asked(case)
+    planned = assemble(
+        case,
+        RENAME,
+        _replacement(case, is_reissue=is_reissue),
+        also_revoke=earlier_certificates(node.name, node.delegate, [node]) if is_reissue else (),
+        last_at_ca=retirement.steps,
+    )
+    details = [*planned.approval.details, *(["reissue"] if is_reissue else [])]
+    details.append([name, retirement.steps[-1].arguments["fingerprint"]])
+    return replace(
+        planned,
+        holds=[*planned.holds, *retirement.holds, *holds.old_name_of_server(name, reading, case.answer)],
+        approval=replace(planned.approval, details=details),
+        other_names=[name],
+    )
+
+
+def _without_its_variable(case: Case) -> Plan | None:
+    """A rename was cut short, and left no ticket that this credential has signed. Finishing it would skip a part."""
+    node = case.node
+    kept_names = [cert.name for cert in load_certificates(node.quarantine["certificates"])]
+    names = [name for name in (claimed_previous_name(node), *kept_names) if name not in (None, "none", node.name)]
+    if not names or case.policy.previous_name:
+        return None
+    held = list(holds.authority(node, case.answer)) or list(holds.previous_name_unsettled(names, case.policy))
+    return Plan(RENAME, holds=held)
+
+
+def _replacement(case: Case, *, is_reissue: bool) -> Replacement:
+    if is_reissue:
+        return resumed(case) or issued(case, needs_new_key=True)
+    return smallest(case) if case.needs_certificate else resumed(case) or kept(case)
+
+
+def _has_old_key(case: Case) -> bool:
+    """Only the key ties a host to a name. A variable on the command line reaches every host."""
+    node, reading = case.node, case.old_reading
+    if not reading or not reading.record:
+        return False
+    # If hostprivkey names one file whatever the certname, the swap has moved the old key into the quarantine.
+    begun = node.delegate.begun if node.delegate else None
+    if begun and reading.certificate and begun["previous_serial"] == reading.certificate.serial:
+        return True
+    keys = {node.key.sha256, *(key for dummy, key in node.other_pairs)}
+    if reading.certificate:
+        return reading.certificate.key_sha256 in keys
+    return reading.record.request is not None and reading.record.request["key_sha256"] in keys
+
+
+def _not_held(name: str) -> Hold:
+    return Hold(
+        "previous_name_not_held",
+        f"nodecert_previous_name is {name}, but this host does not have that name's key. "
+        "If the variable was meant for another host, use --limit. If this one was rebuilt, give its trusted facts in "
+        f"nodecert_puppet_extensions instead, and retire {name} with the decommission playbook.",
+    )
+
+
+def _is_unknown(case: Case, name: str) -> bool:
+    node = case.node
+    if node.works or (case.old_reading and case.old_reading.was_retired):
+        return False
+    certificates = [node.cert, *(cert for cert, dummy in node.other_pairs)]
+    return all(cert.name != name for cert in certificates if cert)

@@ -1,0 +1,63 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Put a name out of force for good, because it is in nodecert_decommission. It need not have a host."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ....module_utils._puppet.infrastructure import sign_of_infrastructure
+from ..._model.findings import some
+from ..._model.settings import Policy
+from ..._model.steps import Hold, Plan
+from ..._model.unlisted import HEARD_LATELY
+from .. import holds
+from ..ca_record import DelegateReading
+from ..earlier import earlier_certificates
+from ..evidence import PuppetNode
+from ..identity import Identity
+from ..retirement import plan_retirement
+
+
+def plan(
+    name: str, policy: Policy, answer: Mapping[str, Any] | None, nodes: Sequence[PuppetNode], doubts: Sequence[str]
+) -> Plan:
+    """`nodes` are the inventory's agents of that name. `doubts` say why one that answers could not be judged."""
+    reading = DelegateReading.load(answer, name)
+    planned = plan_retirement(name, policy, answer, earlier_certificates(name, reading, nodes))
+    if not answer or not reading or not reading.record:
+        return planned
+    if not planned.steps:
+        mistake = f"nodecert_decommission names {name}, which the CA does not know."
+        return Plan(mistake=None if reading.was_retired else mistake)
+    own = list(holds.name_of_the_ca(name, reading, answer))
+    if own:
+        return replace(planned, holds=own)
+    signs = list(_signs_on_hosts(nodes, doubts))
+    if reading.earlier or (reading.certificate and not reading.is_revoked):
+        signs += _signs_at_ca(name, reading, answer["server_names"])
+    if not signs or name in policy.force_retire:
+        return planned
+    message = f"{name} may be in use: {'; '.join(signs)}. To retire it anyway, add: nodecert_force_retire: [{name}]"
+    return replace(planned, holds=[*planned.holds, Hold("name_still_alive", message)])
+
+
+def _signs_on_hosts(nodes: Sequence[PuppetNode], doubts: Sequence[str]) -> Iterator[str]:
+    if any(node.works for node in nodes):
+        yield "its host is in the inventory, and its agent works"
+    elif doubts:
+        yield f"its host answers, and its agent cannot be judged ({doubts[0].rstrip('.')})"
+
+
+def _signs_at_ca(name: str, reading: DelegateReading, servers: Sequence[str]) -> Iterator[str]:
+    cert = reading.certificate
+    if reading.last_heard is not None and reading.last_heard < HEARD_LATELY:
+        yield f"the server heard from it {reading.last_heard // 60} minutes ago"
+    # A Puppet certificate needs other names only to serve under them, as a compiler does under its load balancer's.
+    alt_names = Identity.of_certificate(cert).alt_names
+    if alt_names:
+        yield f"its certificate has the alt names {some(sorted(alt_names))}, as a server's does"
+    elif cert:
+        yield from filter(None, [sign_of_infrastructure(name, cert.extensions, cert.alt_names, servers)])
