@@ -16,13 +16,13 @@
 
     - name: Name the hosts to examine  # noqa: run-once[task]
       ansible.builtin.set_fact:
-        _nodecert_planned: "{{ _nodecert_named.pattern }}"
+        _nodecert_named_hosts: "{{ _nodecert_named.pattern }}"
       delegate_to: localhost
       delegate_facts: true
       run_once: true
 
 - name: See whether their agents still work
-  hosts: "{{ hostvars.localhost._nodecert_planned | default('!all') }}"
+  hosts: "{{ hostvars.localhost._nodecert_named_hosts | default('!all') }}"
   connection: nodecert.enrolment.auto_ssh
   gather_facts: false
   strategy: linear
