@@ -36,7 +36,7 @@ class ActionModule(Action):
             asked = time.time()
             result, problem = self.try_module(agent.asking_module, options)
             if problem:
-                answer["problem"] = problem
+                answer.update(problem=problem, login=result.get("login"))
             else:
                 answer.update({key: result[key] for key in result.keys() - _OF_ANSIBLE})
             answer.update(asked=asked, answered=time.time())

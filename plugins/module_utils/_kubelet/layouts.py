@@ -95,6 +95,8 @@ class Setup(NamedTuple):
     rotates_client: bool
     requests_serving: bool
     serving_files: tuple[str, str] | None
+    # This is the folder of the static pods.
+    manifests: str
     control_plane: bool
     has_static_pods: bool
     # The kubelet ignores these keys of its configuration for their letter case.
@@ -247,7 +249,7 @@ def _setup(distribution: str | None, found: Flags) -> Setup:
         message = "serverTLSBootstrap needs the feature gate RotateKubeletServerCertificate, which is turned off"
         problem = FileProblem("invalid", message)
     address = flags.get("address") or text(config, "address") or "0.0.0.0"
-    manifests = glob.escape(text(config, "staticPodPath") or "/etc/kubernetes/manifests")
+    manifests = os.path.normpath(text(config, "staticPodPath") or "/etc/kubernetes/manifests")
     return Setup(
         distribution=distribution,
         source=found.source or "options",
@@ -263,8 +265,9 @@ def _setup(distribution: str | None, found: Flags) -> Setup:
         rotates_client=is_on("rotate-certificates", "rotateCertificates", "client"),
         requests_serving=requests_serving,
         serving_files=(serving_cert, serving_key) if serving_cert and serving_key else None,
-        control_plane=bool(glob.glob(os.path.join(manifests, "kube-apiserver*"))),
-        has_static_pods=bool(glob.glob(os.path.join(manifests, "*"))),
+        manifests=manifests,
+        control_plane=bool(glob.glob(os.path.join(glob.escape(manifests), "kube-apiserver*"))),
+        has_static_pods=bool(glob.glob(os.path.join(glob.escape(manifests), "*"))),
         misspelt=misspelt_switches(config),
         process=found.process,
         environment=found.environment,

@@ -33,9 +33,12 @@ def uptime() -> float:
 
 def _started(setup: Setup) -> float | None:
     """Return the machine's uptime at the start of the kubelet's process, while there is one."""
-    if not setup.process:
-        return None
-    with suppress(OSError), open(f"{setup.process}/stat", "rb") as stream:
+    return process_start(setup.process) if setup.process else None
+
+
+def process_start(folder: str) -> float | None:
+    """Return that uptime for the process with this folder in /proc."""
+    with suppress(OSError), open(f"{folder}/stat", "rb") as stream:
         state, *fields = stream.read().rpartition(b")")[2].split()
         if state != b"Z":
             return int(fields[18]) / os.sysconf("SC_CLK_TCK")

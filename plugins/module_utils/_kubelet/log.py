@@ -41,7 +41,11 @@ def read_errors(process: str | None) -> list[str]:
 
 def errors_in(log: str) -> list[str]:
     errors = filter(None, map(_error_in, log.splitlines()))
-    return [_SECRET.sub("********", error)[:500] for error in errors]
+    return list(map(without_secrets, errors))
+
+
+def without_secrets(error: str) -> str:
+    return _SECRET.sub("********", error)[:500]
 
 
 def last_refusal(errors: Iterable[str]) -> str | None:

@@ -10,6 +10,7 @@ import socket
 from contextlib import ExitStack, closing, suppress
 from typing import Any, Mapping
 
+from .._kubeadm import probe as kubeadm_probe
 from .._kubernetes.items import NODE_PREFIX, mentions
 from .._node import handshake, journal, material
 from .._node.files import FileProblem, list_folder
@@ -58,6 +59,7 @@ def gather(params: Mapping[str, Any], *, authority: bool, timeout: float) -> dic
         "process": liveness.examine(setup),
         "is_server_local": bool(route and serving.is_own_address(route.server.hostname or "")),
         "was_asked": authority,
+        "kubeadm": kubeadm_probe.examine(setup, may_connect=authority, timeout=timeout),
         **dict.fromkeys(_FROM_THE_SERVER),
     }
     if authority and route and route.server.scheme == "https":

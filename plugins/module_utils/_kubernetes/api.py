@@ -16,6 +16,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any, Mapping
 from urllib.parse import urlencode
 
+from .._node import material
 from .errors import ClusterError, StatusError, UnverifiedError
 from .items import PAGE_SIZE, all_pages
 
@@ -39,6 +40,9 @@ class Api:
         self.server: str = configuration.host
         self.ca_file: str | None = configuration.ssl_ca_cert
         self.verified = self.server.startswith("https://")
+        # This is the fingerprint of the client's certificate, if it has one.
+        own = material.summaries(material.certificate_file(configuration.cert_file)) if configuration.cert_file else []
+        self.login: str | None = own[0]["fingerprint"] if own else None
         self.time: float | None = None
         # AWX turns verification off whenever no CA was pasted. So verifying is always tried first.
         self._may_read_unverified = not configuration.verify_ssl

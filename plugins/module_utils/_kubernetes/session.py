@@ -19,6 +19,7 @@ def cluster_of(module: AnsibleModule, *, to_change: bool = False) -> Iterator[Ap
     if CLIENT_IMPORT_ERROR:
         module.fail_json(msg=missing_required_lib("kubernetes"), exception=CLIENT_IMPORT_ERROR)
     options = module.params
+    login = None
     try:
         configuration = load_configuration(
             kubeconfig=options["kubeconfig"],
@@ -26,6 +27,7 @@ def cluster_of(module: AnsibleModule, *, to_change: bool = False) -> Iterator[Ap
             scratch=module.tmpdir,
         )
         api = Api(configuration)
+        login = api.login
         api.connect(allow_unverified=options["allow_unverified_tls"])
         may_change = api.verified or options["allow_unverified_tls"]
         if to_change and not may_change:
@@ -38,4 +40,4 @@ def cluster_of(module: AnsibleModule, *, to_change: bool = False) -> Iterator[Ap
         problem = str(error)
     else:
         return
-    module.fail_json(msg=problem)
+    module.fail_json(msg=problem, login=login)

@@ -7,6 +7,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from .._model.evidence import Offset
 from .._model.findings import Finding
 from .._model.goals import Goal
 from .._model.holds import is_blocked
@@ -24,6 +25,10 @@ class Case:
     judged: Sequence[JudgedRequest]
     # This is why the delegate could not read the cluster.
     problem: str | None
+    # This is the node's clock minus the controller's.
+    controller_offset: Offset | None = None
+    # This is the fingerprint of the certificate in the delegate's kubeconfig, even if the cluster refused it.
+    delegates_login: str | None = None
 
     @property
     def policy(self) -> Policy:

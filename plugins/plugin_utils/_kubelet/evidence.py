@@ -14,6 +14,7 @@ from .._model.evidence import CertificateFile, File, Handshake, Offset, Window, 
 from .._model.pki import Certificate, is_ip_address, load_certificates
 from .._model.settings import Policy
 from .cluster import Cluster, Records, chain_of
+from .control_plane import ControlPlane, Survey
 from .pairs import Pair, Store, may_be_used_for
 from .status import NodeObject, Process, StagedGoal, node_name
 from .vouching import BACKDATING, Known, inventory_addresses
@@ -54,6 +55,9 @@ class KubeletNode:
         # The kubelet presents this on its own port: one certificate, or none. It is None without an answer.
         self.served = None if raw["served"] is None else load_certificates(raw["served"])
         self.control_plane = tuple(map(CertificateFile.load, raw["control_plane"]))
+        # Only a control plane that kubeadm made has the first, and only under renew_authority the second.
+        self.kubeadm = ControlPlane.load(raw["kubeadm"]) if raw.get("kubeadm") else None
+        self.survey = Survey.load(raw["survey"]) if raw.get("survey") else None
         self.config: Mapping[str, Any] = raw["config"]
         self.kubeconfig: Mapping[str, Any] = raw["kubeconfig"]
         self.bootstrap: Mapping[str, Any] | None = raw["bootstrap"]

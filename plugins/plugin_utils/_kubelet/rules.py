@@ -74,7 +74,7 @@ def diagnose(node: KubeletNode, judged: Sequence[JudgedRequest], offset: Offset)
     findings += liveness_rules.findings(node, findings)
     if node.starts_own_server:
         findings = control_plane_rules.explain_own_server(node, findings)
-    findings += control_plane_rules.lifetimes(node)
+    findings += control_plane_rules.findings(node)
     if node.manages_itself:
         return [_advise_restart(node, finding) for finding in findings]
     return findings

@@ -29,7 +29,11 @@ def plan_of(goal: Goal, case: Case, changes: Changes) -> Plan:
     if not has_work or case.is_blocked or (changes.restart and not would_start_after(node, changes)):
         return Plan(goal if goal.is_asked else None, holds=held)
     held += holds.against(node, changes)
-    return Plan(goal, steps=list(_Steps(goal, node, changes).all()), holds=held, resumes=bool(case.staged(goal)))
+    return Plan(goal, steps=steps_of(goal, node, changes), holds=held, resumes=bool(case.staged(goal)))
+
+
+def steps_of(goal: Goal, node: KubeletNode, changes: Changes) -> list[Step]:
+    return list(_Steps(goal, node, changes).all())
 
 
 class _Steps:

@@ -222,7 +222,7 @@ _FINDINGS = (
          "Run the repair playbook, which enrols it."),
     Kind("control_plane_cert_expired", "error", "A control plane certificate has expired",
          "It lies under kubeadm's pki folder, or in one of its kubeconfigs.",
-         "Run `kubeadm certs renew all` on that node, and restart its control plane pods."),
+         "Run the renew_authority playbook on the control plane nodes."),
     Kind("serves_old_cert", "error", "A process still serves its old certificate",
          "A kubelet, a server or an old agent's daemon presents another certificate than the one in its files. "
          "It is a warning while that one is valid.",
@@ -259,7 +259,7 @@ _FINDINGS = (
          "anew where the cluster signs its serving certificate."),
     Kind("control_plane_cert_expiring", "warning", "A control plane certificate ends soon",
          "It lies under kubeadm's pki folder, or in one of its kubeconfigs.",
-         "Run `kubeadm certs renew all` on that node, and restart its control plane pods."),
+         "Run the renew_authority playbook on the control plane nodes."),
     Kind("identity_drift", "warning", "The certificate differs from what is configured",
          "Its trusted facts differ from nodecert_puppet_extensions, "
          "or its alt names or key from puppet.conf.",

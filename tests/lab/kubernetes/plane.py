@@ -42,6 +42,14 @@ def _ip(command: str) -> None:
     subprocess.run(["ip", *command.split()], check=True)
 
 
+def profile_of(certificate: x509.Certificate) -> tuple[object, ...]:
+    """What a renewal must keep: the subject, the issuer, the alt names, the usages and the kind of key."""
+    kinds = (x509.SubjectAlternativeName, x509.ExtendedKeyUsage)
+    extensions = [set(each.value) for each in certificate.extensions if isinstance(each.value, kinds)]
+    key = certificate.public_key()
+    return certificate.subject, certificate.issuer, extensions, type(key), getattr(key, "key_size", None)
+
+
 class PlaneNode(Node):
     """It has a network namespace too, since a control plane's ports are fixed."""
 
@@ -154,10 +162,6 @@ class PlaneNode(Node):
             self.path(path).write_text(text if path.endswith(".crt") else _EMBEDDED.sub(encoded(text), self.read(path)))
             os.utime(self.path(path), (start.timestamp(),) * 2)
 
-    def expire_kubelet(self) -> None:
-        self.remove(CLIENT_LINK)
-        self.store(CLIENT_LINK, self.client_pair(days=EXPIRED).pem)
-
     def processes(self) -> dict[str, int]:
         """The process id of each component that runs."""
         listed = (line.split() for line in self.output_of("ps", "-eo", "pid=,args=").splitlines())
@@ -221,6 +225,13 @@ class Plane(Cluster):
         for node in self.nodes:
             node.systemctl("restart")
         self.await_working()
+        self.bind_admins()
+
+    def expire_kubelet(self, node: Node) -> None:
+        node.store(CLIENT_LINK, node.client_pair(days=EXPIRED).pem)
+
+    def bind_admins(self) -> None:
+        """`kubeadm init` does this for admin.conf, once the API server answers."""
         binding = {
             "metadata": {"name": "kubeadm:cluster-admins"},
             "roleRef": {"kind": "ClusterRole", "name": "cluster-admin"},

@@ -8,7 +8,7 @@ from ..._model.goals import RENEW_AUTHORITY
 from ..._model.steps import Plan
 from .. import holds
 from ..case import Case
-from . import enrol, reissue, renew, trust
+from . import enrol, reissue, renew, renew_authority, trust
 
 # The first that applies makes the plan.
 GOALS = (
@@ -16,6 +16,7 @@ GOALS = (
     renew,
     trust,
     enrol,
+    renew_authority,
 )
 
 

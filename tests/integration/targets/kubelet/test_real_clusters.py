@@ -38,10 +38,9 @@ def start_pod_with_the_kubelet(node, port):
     return Relay(node.cluster.port, port=port)
 
 
-def test_node_behind_its_own_static_pod_is_repaired_through_the_delegate_or_told_the_commands(fleet):
+def test_node_behind_its_own_static_pod_is_repaired_through_the_delegate(fleet):
     worker, worker_port = rebooted(fleet, "worker", "nginx-proxy")
     master, master_port = rebooted(fleet, "master", "kube-apiserver")
-    master.write("/etc/kubernetes/pki/ca.key", pki.key_pem(fleet.cluster.authority.key), mode=0o600)
     master.write_kubeconfig(embedded(master.client_pair(days=faults.EXPIRED)), way_through(master, master_port))
     master.variables["nodecert_kubeconfig"] = fleet.folder / "none"
     with ThreadPoolExecutor() as pool:
@@ -54,11 +53,7 @@ def test_node_behind_its_own_static_pod_is_repaired_through_the_delegate_or_told
     [advice] = [
         each["advice"] for each in outcome.report["hosts"]["master"]["findings"] if each["code"] == "ca_unreachable"
     ]
-    *commands, restart = re.search("`(.*)`", advice)[1].split(" && ")
-    # The lab's kubelet is not root.
-    master.run_shell(" && ".join([*commands, "chown nobody $pair", restart]))
-    with Relay(fleet.cluster.port, port=master_port):
-        master.await_registered()
+    assert "Where another control plane node answers" in advice
 
 
 @pytest.fixture

@@ -1,0 +1,111 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The control plane's static pods: their manifests, their processes, and where they listen."""
+
+from __future__ import annotations
+
+import glob
+import os
+import time
+from contextlib import closing, suppress
+from typing import Any, Iterator, NamedTuple
+from urllib.parse import urlsplit
+
+from .._kubelet import liveness
+from .._kubelet.documents import read_document, section
+from .._kubelet.memory_files import in_memory
+from .._node.files import FileProblem
+from .._node.https import Session, tls_context
+
+ETCD, API_SERVER = "etcd", "kube-apiserver"
+CONTROLLER_MANAGER, SCHEDULER = "kube-controller-manager", "kube-scheduler"
+# Each needs those before it.
+NAMES = (ETCD, API_SERVER, CONTROLLER_MANAGER, SCHEDULER)
+_PORTS = {API_SERVER: "6443", CONTROLLER_MANAGER: "10257", SCHEDULER: "10259"}
+_EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+class Endpoint(NamedTuple):
+    host: str
+    port: int
+
+    @classmethod
+    def of_url(cls, url: str) -> Endpoint:
+        parts = urlsplit(url)
+        host = parts.hostname or ""
+        return cls(_EVERY_ADDRESS.get(host, host), parts.port or 443)
+
+    def session(self, credential: bytes | None, timeout: float) -> Session:
+        """The server is not verified, since its certificate may have ended. It is sent no secret."""
+        context = tls_context()
+        if credential:
+            with in_memory(credential) as file:
+                context.load_cert_chain(file.path, password=b"")
+        return Session(self.host, self.port, context, timeout=timeout)
+
+    def certificate(self, credential: bytes | None, timeout: float) -> str:
+        """Return the one that it serves, as base64 DER. Raises ConnectionProblem."""
+        with closing(self.session(credential, timeout)) as session:
+            session.open()
+            return session.chain[0]
+
+
+class Component(NamedTuple):
+    name: str
+    manifest: str
+    flags: dict[str, str]
+
+    @classmethod
+    def read(cls, folder: str, name: str) -> Component:
+        """Raises FileProblem."""
+        path = os.path.join(folder, f"{name}.yaml")
+        containers = section(read_document(path), "spec").get("containers")
+        for container in containers if isinstance(containers, list) else ():
+            if section(container).get("name") == name:
+                return cls(name, path, _flags_in([*_words(container, "command"), *_words(container, "args")]))
+        raise FileProblem("invalid", f"{path} has no container {name}")
+
+    @property
+    def endpoint(self) -> Endpoint | None:
+        """Where it serves TLS on this host, if it does."""
+        if self.name == ETCD:
+            urls = [url for url in self.flags.get("listen-client-urls", "").split(",") if url.startswith("https://")]
+            with suppress(IndexError, ValueError):
+                return Endpoint.of_url(urls[0])
+            return None
+        host = self.flags.get("bind-address") or "0.0.0.0"
+        port = self.flags.get("secure-port") or _PORTS[self.name]
+        return Endpoint(_EVERY_ADDRESS.get(host, host), int(port)) if port.isdigit() and int(port) else None
+
+    def started(self) -> float | None:
+        """Return the time at which its oldest process started, if it has one."""
+        uptimes = [liveness.process_start(folder) for folder in self._processes()]
+        oldest = min((uptime for uptime in uptimes if uptime is not None), default=None)
+        return None if oldest is None else time.time() - liveness.uptime() + oldest
+
+    def _processes(self) -> Iterator[str]:
+        for folder in glob.glob("/proc/[0-9]*"):
+            with suppress(OSError):
+                with open(f"{folder}/cmdline", "rb") as stream:
+                    program, *words = os.fsdecode(stream.read()).split("\0")
+                # Ordinary pods may run an etcd or a scheduler too, or a whole cluster.
+                is_ours = os.path.basename(program) == self.name and self._has_same_files(_flags_in(words))
+                if is_ours and os.path.samefile(f"{folder}/ns/net", "/proc/self/ns/net"):
+                    yield folder
+
+    def _has_same_files(self, flags: dict[str, str]) -> bool:
+        return all(flags.get(name) == self.flags.get(name) for name in ("data-dir", "kubeconfig"))
+
+
+def _words(container: dict[str, Any], key: str) -> list[str]:
+    words = container.get(key)
+    return [str(word) for word in words] if isinstance(words, list) else []
+
+
+def _flags_in(words: list[str]) -> dict[str, str]:
+    flags = {}
+    for word, following in zip(words, [*words[1:], ""]):
+        name, equals, value = word[2:].partition("=")
+        if word.startswith("--"):
+            flags[name] = value if equals or following.startswith("--") else following
+    return flags

@@ -1,0 +1,151 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Prove that components are new processes, which work with the files that they now have."""
+
+from __future__ import annotations
+
+import glob
+import json
+import os
+import re
+import time
+from contextlib import closing, suppress
+from typing import Collection
+from urllib.parse import quote
+
+from .._kubelet.documents import section
+from .._kubelet.log import without_secrets
+from .._node.files import FileProblem
+from .._node.folders import RepairError
+from .._node.https import ConnectionProblem, Reply
+from .components import API_SERVER, ETCD, Component
+from .etcd import Etcd
+from .layout import Layout, Leaf
+from .probe import is_refused, other_certificate_served
+
+_POLL_SECONDS = 0.5
+_LOG_BYTES = 200_000
+# These are the marks of klog, of cobra, and of etcd's two loggers.
+_ERROR = re.compile(
+    r'(?:\b[EF]\d{4} [^\]]*\] |\bError: |\bpanic: |\b[CEW] \| |"level":"(?:warn|error|fatal|panic)",)(.*)'
+)
+_UNUSABLE = (ConnectionProblem, FileProblem, OSError)
+
+
+class Health:
+    def __init__(self, layout: Layout, timeout: float) -> None:
+        self._layout, self._timeout = layout, timeout
+        self._first_renewals: dict[str, object] = {}
+
+    def is_new(self, name: str) -> bool:
+        """Whether it runs, and has started since its files were last replaced."""
+        paths = [path for leaf in self._layout.leaves_of(name) for path in leaf.files()]
+        changes = [change for change in map(os.path.getctime, paths) if change <= time.time()]
+        started = self._layout.components[name].started()
+        return started is not None and started > max(changes, default=0)
+
+    def prove(self, names: Collection[str], *, seconds: float, may_be_old: Collection[str] = ()) -> None:
+        """Raises RepairError for the first that has not passed in that time."""
+        deadline = time.monotonic() + seconds
+        while True:
+            problems = {name: self._problem(name, may_be_old=name in may_be_old) for name in names}
+            failing = [name for name in names if problems[name]]
+            if not failing:
+                return
+            if time.monotonic() > deadline:
+                message = f"After {seconds:g} s, {failing[0]} {problems[failing[0]]}."
+                error = _last_error(failing[0])
+                raise RepairError(f"{message} Its last error: {error}" if error else message)
+            time.sleep(_POLL_SECONDS)
+
+    def _problem(self, name: str, *, may_be_old: bool) -> str | None:
+        component = self._layout.components[name]
+        if component.started() is None:
+            return "does not run"
+        if not may_be_old and not self.is_new(name):
+            return "was not restarted: its old process still runs"
+        return self.malfunction(name) or self._lease_problem(component)
+
+    def malfunction(self, name: str) -> str | None:
+        """Say why a component does not work, or not with its files."""
+        component = self._layout.components[name]
+        try:
+            if name not in (ETCD, API_SERVER):
+                return self._controller_problem(component)
+            if other_certificate_served(self._layout, component, self._timeout):
+                return "does not serve the certificate in its file"
+            return Etcd(self._layout, self._timeout).problem() if name == ETCD else self._api_server_problem()
+        except _UNUSABLE as error:
+            return f"does not answer ({error})"
+
+    def is_ready(self) -> bool:
+        """Whether the API server says so to anybody, since some logins may have ended."""
+        for leaf in (None, *self._logins()):
+            with suppress(*_UNUSABLE):
+                if self._get("/readyz", leaf).status == 200:
+                    return True
+        return False
+
+    def _logins(self) -> list[Leaf]:
+        return [leaf for leaf in self._layout.leaves.values() if leaf.is_kubeconfig and leaf.describe()]
+
+    def _api_server_problem(self) -> str | None:
+        for leaf in self._logins():
+            reply = self._get("/readyz", leaf)
+            if reply.status == 401:
+                return f"does not accept {leaf.path}"
+            if reply.status != 200:
+                failed = re.findall(r"^\[-\](\S+)", reply.body.decode(errors="replace"), re.MULTILINE)
+                return f"is not ready ({', '.join(failed[:5]) or f'HTTP {reply.status}'})"
+        return None
+
+    def _controller_problem(self, component: Component) -> str | None:
+        if not component.endpoint:
+            return None
+        with closing(component.endpoint.session(None, self._timeout)) as session:
+            status = session.request("GET", "/healthz", {}).status
+        if status != 200:
+            return f"answers {status} for /healthz"
+        return "is refused by the API server" if is_refused(component, self._timeout) else None
+
+    def _lease_problem(self, component: Component) -> str | None:
+        """The lease is read with the component's own login. Its holder may be on another node."""
+        flags = component.flags
+        if component.name in (ETCD, API_SERVER) or flags.get("leader-elect") == "false":
+            return None
+        namespace = quote(flags.get("leader-elect-resource-namespace", "kube-system"))
+        name = quote(flags.get("leader-elect-resource-name", component.name))
+        [login] = self._layout.leaves_of(component.name)
+        try:
+            reply = self._get(f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases/{name}", login)
+            renewed = section(json.loads(reply.body), "spec").get("renewTime")
+        except (ConnectionProblem, FileProblem, OSError, ValueError) as error:
+            return f"cannot read its lease ({error})"
+        if reply.status == 404 and "config" in flags:
+            return None  # A scheduler's configuration file may name another lease, or none.
+        if reply.status != 200:
+            return f"cannot read its lease (HTTP {reply.status})"
+        has_advanced = self._first_renewals.setdefault(component.name, renewed) != renewed
+        return None if has_advanced else "has no leader: its lease does not advance"
+
+    def _get(self, path: str, login: Leaf | None) -> Reply:
+        """Ask this node's own API server. The kubeconfigs may name a load balancer."""
+        endpoint = self._layout.components[API_SERVER].endpoint
+        if not endpoint:
+            raise ConnectionProblem("connect", "refused", "it has no --secure-port")
+        credential = self._layout.credential(login.name) if login else None
+        with closing(endpoint.session(credential, self._timeout)) as session:
+            return session.request("GET", path, {})
+
+
+def _last_error(name: str) -> str | None:
+    """The kubelet keeps every container's log here, whatever the runtime. The newest may still be empty."""
+    with suppress(OSError):
+        paths = glob.glob(f"/var/log/pods/kube-system_{name}-*/{name}/*.log")
+        for path in sorted(paths, key=os.path.getmtime, reverse=True)[:2]:
+            with open(path, "rb") as log:
+                log.seek(max(os.path.getsize(path) - _LOG_BYTES, 0))
+                errors = _ERROR.findall(log.read(_LOG_BYTES).decode(errors="replace"))
+            if errors:
+                return without_secrets(errors[-1])
+    return None

@@ -1,0 +1,187 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The node's steps in the renewal of a control plane. The controller has decided which to take."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+import shlex
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, Iterator, Mapping, Sequence
+
+from .._kubelet.layouts import find_setup
+from .._kubelet.repair import Repair
+from .._node import journal, material, programs
+from .._node.files import FileProblem
+from .._node.folders import Content, RepairError
+from .._node.quarantine import Quarantine, originals_in
+from . import manifests
+from .components import ETCD
+from .etcd import Etcd
+from .health import Health
+from .kubeadm import Kubeadm, Pair, summary_of
+from .kubeconfigs import new_contents
+from .layout import JOURNAL_NAME, find_layout
+from .survey import SIGNED
+
+# The new files wait here, by path, between their check and their installation.
+_STAGED = "staged.json"
+_PARALLEL_KUBEADMS = 4
+
+
+class Renewal:
+    name = JOURNAL_NAME
+
+    def __init__(self, arguments: Mapping[str, Any]) -> None:
+        setup = find_setup(arguments)
+        layout = find_layout(setup) if setup else None
+        if not setup or not layout:
+            raise RepairError("The control plane's manifests are gone since they were examined.", hold="plan_changed")
+        self._layout, self._params = layout, arguments
+        self._health = Health(layout, arguments["timeout"])
+        self.root = journal.root_beside(setup.cert_dir)
+
+    def require_unchanged(self) -> None:
+        for name, fingerprint in self._params["expected"].items():
+            pair = self._layout.leaves[name].describe() if name in self._layout.leaves else None
+            current = material.summaries(pair["cert"]) if pair else []
+            if not current or current[0]["fingerprint"] != fingerprint:
+                raise RepairError(f"The certificate {name} changed after it was examined.", hold="plan_changed")
+        # Nodes that are down go together, which a node that works must not.
+        if self._params["expects_outage"] and self._health.is_ready():
+            raise RepairError("The API server has come back since it was examined. Run again.", hold="plan_changed")
+
+    def quarantine(self, store: Quarantine) -> dict[str, Any]:
+        """Do all that can fail, before anything is changed."""
+        params = self._params
+        self._require_spare_member(params["components"])
+        if params["kubelet"]:
+            Repair(params["kubelet"]).quarantine(store)
+        renewed = self._sign()
+        contents: dict[str, bytes] = {}
+        for name, pair in renewed.items():
+            contents.update(new_contents(self._layout, self._layout.leaves[name], pair, params["copies"].get(name, [])))
+        staged = json.dumps({path: base64.b64encode(data).decode() for path, data in contents.items()}).encode()
+
+        changes = {path: Content(data, 0o600) for path, data in contents.items()}
+        for name in () if params["restart_command"] else params["components"]:
+            manifest = os.path.realpath(self._layout.components[name].manifest)
+            changes[manifest] = manifests.restarting(manifest)
+        store.rehearse(changes, also_kept=[len(staged)])
+
+        result: dict[str, Any] = {"changed": bool(renewed), "quarantine": store.path}
+        if params["kubelet_name"]:
+            pair = Kubeadm(self.root).sign_kubelet(params["kubelet_name"], self._layout.authority_files("ca"))
+            store.keep(journal.NEW_KEY, pair.key)
+            result.update(changed=True, certificate=pair.certificate.decode())
+        if renewed:
+            fingerprints = [summary_of(pair.certificate)["fingerprint"] for pair in renewed.values()]
+            store.keep(SIGNED, json.dumps({"time": time.time(), "fingerprints": fingerprints}).encode())
+            store.keep(_STAGED, staged)
+        return result
+
+    def install_certificates(self, store: Quarantine) -> dict[str, Any]:
+        staged = json.loads(store.kept(_STAGED))
+        files = store.replace({path: Content(base64.b64decode(data), 0o600) for path, data in staged.items()})
+        leaves = [self._layout.leaves[name] for name in self._params["names"]]
+        certificates = {leaf.name: leaf.read()[0].decode() for leaf in leaves}
+        return {"changed": True, "files": files, "certificates": certificates, "quarantine": store.path}
+
+    def restart_pods(self, store: Quarantine) -> dict[str, Any]:
+        """One that has started again by itself, and works, is left running."""
+        health = self._health
+        with self._going_back_on_failure(store):
+            names = [name for name in self._params["components"] if not health.is_new(name) or health.malfunction(name)]
+            self._require_spare_member(names)
+            if ETCD in names and self._params["spares_etcd"] and self._etcd_has_quorum_with_others():
+                names.remove(ETCD)
+            for name in names:
+                self._restart(name)
+        return {"changed": bool(names), "spared": [] if ETCD in names or not self._params["spares_etcd"] else [ETCD]}
+
+    def prove_pods(self, store: Quarantine) -> dict[str, Any]:
+        params = self._params
+        with self._going_back_on_failure(store):
+            self._health.prove(params["components"], seconds=params["wait"], may_be_old=params["spared"] or ())
+        return {"changed": False}
+
+    def _sign(self) -> dict[str, Pair]:
+        lifetimes: Mapping[str, int] = self._params["lifetimes"]
+        if not lifetimes:
+            return {}
+        kubeadm = Kubeadm(self.root)
+
+        def renew(name: str) -> Pair:
+            leaf = self._layout.leaves[name]
+            return kubeadm.renew(
+                leaf.path, leaf.read()[0], self._layout.authority_files(leaf.authority), lifetimes[name]
+            )
+
+        with ThreadPoolExecutor(_PARALLEL_KUBEADMS) as pool:
+            return dict(zip(lifetimes, pool.map(renew, lifetimes)))
+
+    def _require_spare_member(self, restarted: Sequence[str]) -> None:
+        """The plan was made before the other nodes were restarted, so etcd is asked again."""
+        if ETCD not in restarted or self._params["spares_etcd"]:
+            return
+        quorum = Etcd(self._layout, self._params["timeout"]).quorum()
+        if quorum and quorum.risk:
+            raise RepairError(quorum.risk, hold="quorum_at_risk")
+
+    def _etcd_has_quorum_with_others(self) -> bool:
+        return not self._health.malfunction(ETCD) and Etcd(self._layout, self._params["timeout"]).has_peers()
+
+    def _restart(self, name: str) -> None:
+        command = self._params["restart_command"]
+        if not command:
+            manifests.restart(self._layout.components[name].manifest)
+            return
+        # A command that does not name its argument gets it at its end.
+        names_it = any(mark in command for mark in ("$1", "${1", "$@", "$*"))
+        script = f"set -- {shlex.quote(name)}\n{command.rstrip()}" + ("" if names_it else ' "$1"')
+        output = programs.run_command(script, timeout=self._params["wait"])
+        if not output.succeeded:
+            raise RepairError(f"nodecert_control_plane_restart_command for {name} {output.summary}.")
+
+    @contextmanager
+    def _going_back_on_failure(self, store: Quarantine) -> Iterator[None]:
+        try:
+            yield
+        except RepairError as error:
+            raise RepairError(f"{error} {self._go_back(store)}".rstrip()) from None
+
+    def _go_back(self, store: Quarantine) -> str:
+        """Restore the files that this renewal replaced, also in a run that was cut short. Say what became of it."""
+        originals: dict[str, Content | None] = {}
+        ends = []
+        for folder in reversed(journal.unfinished(self.root, self.name)):
+            if os.path.exists(os.path.join(folder, _STAGED)):
+                # The kubelet's files are in the same folder. It did not work before, so they stay.
+                staged = json.loads(store.kept(os.path.join(folder, _STAGED)))
+                originals.update({path: old for path, old in originals_in(folder).items() if path in staged})
+                ends.append(journal.read_json(os.path.join(folder, journal.GOAL)).get("old_end", 0))
+        if not originals:
+            return ""
+        if min(ends) < time.time() + self._params["wait"]:
+            return "The new files stay, since the old ones have ended."
+        try:
+            self._restore(store, originals)
+        except (RepairError, FileProblem, OSError) as error:
+            return f"Going back to the old files did not help: {error}"
+        store.finish()
+        return "The old files are back, and the control plane works with them."
+
+    def _restore(self, store: Quarantine, originals: Mapping[str, Content | None]) -> None:
+        health, components = self._health, self._layout.components
+        has_new_files = [name for name in components if health.is_new(name) or components[name].started() is None]
+        store.replace(originals)
+        for name in components:
+            # etcd reads its files for each connection, so a member that works is not put at risk again.
+            must_restart = name in has_new_files and (name != ETCD or bool(health.malfunction(name)))
+            if must_restart:
+                self._restart(name)
+            health.prove([name], seconds=self._params["wait"], may_be_old=() if must_restart else [name])
