@@ -11,7 +11,7 @@ import sys
 import syslog
 from types import FrameType
 
-STEPS = ("quarantine", "revoke", "delete", "request", "sign", "fetch", "prove", "swap", "install_trust")
+STEPS = ("quarantine", "set_aside", "revoke", "delete", "request", "sign", "fetch", "prove", "swap", "install_trust")
 
 
 def pause(frame: FrameType, event: str, argument: object) -> None:
