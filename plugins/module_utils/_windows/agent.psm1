@@ -17,13 +17,16 @@ function Find-Agent {
     $service = Get-AgentService
     $installation = Find-Installation $service
     $commandLine = Get-ServiceSetting $service
+    # The service's flags are no part of an agent that has another puppet.conf.
+    if ($ConfigPath -and -not (Test-SamePath $ConfigPath (Get-ConfigPath $commandLine))) {
+        $commandLine = @{}
+    }
     foreach ($name in $Overrides.Keys | Where-Object { $null -ne $Overrides[$_] }) {
         $value = $Overrides[$name]
         $commandLine[$name] = if ($value -is [bool]) { "$value".ToLowerInvariant() } else { $value -join ',' }
     }
     $named = if ($ConfigPath) { $ConfigPath } else { $commandLine['config'] }
-    $confdir = if ($commandLine['confdir']) { $commandLine['confdir'] } else { Get-SystemConfdir }
-    $path = if ($named) { $named } else { "$confdir/puppet.conf" }
+    $path = if ($named) { $named } else { Get-ConfigPath $commandLine }
     $evidence = @{
         state = 'ok'; path = $path; searched = @($path); problem = $null; line = $null; version = $installation.Version
         ruby = Find-AgentProgram ruby.exe $installation; is_running = $service.State -eq 'Running'
@@ -50,6 +53,24 @@ function Find-Agent {
     $commandLine['config'] = $path
     $defaults = @{ confdir = $folder; ssldir = '$confdir/ssl'; vardir = Get-DefaultVardir $folder $installation.Version }
     $agent + @{ Launch = @{ command_line = $commandLine; defaults = $defaults } }
+}
+
+function Get-ConfigPath {
+    param([hashtable]$CommandLine)
+
+    $confdir = if ($CommandLine['confdir']) { $CommandLine['confdir'] } else { Get-SystemConfdir }
+    if ($CommandLine['config']) { $CommandLine['config'] } else { "$confdir/puppet.conf" }
+}
+
+function Test-SamePath {
+    param([string]$First, [string]$Second)
+
+    try {
+        (Get-FullPath $First) -eq (Get-FullPath $Second)
+    }
+    catch [ArgumentException], [NotSupportedException], [IO.PathTooLongException] {
+        $false
+    }
 }
 
 # The script goes in on standard input with the order, which may hold a password. Throws RepairError.

@@ -17,7 +17,7 @@ function Assert-NoLink {
         # What is not there has the attributes -1.
         $attributes = [int][IO.FileInfo]::new($step).Attributes
         if ($attributes -ne -1 -and ($attributes -band [int][IO.FileAttributes]::ReparsePoint)) {
-            throw [RepairError]::new("$step is a link or junction, and a repair follows none. Name the real folder in puppet.conf.")
+            throw [RepairError]::Obstacle("$step is a link or junction, and a repair follows none. Name the real folder in puppet.conf.")
         }
     }
 }
@@ -26,27 +26,6 @@ function New-HiddenName {
     param([string]$Folder)
 
     [IO.Path]::Combine($Folder, ".nodecert-$([guid]::NewGuid().ToString('N').Substring(0, 12))")
-}
-
-function New-WriteError {
-    param([string]$Folder, [Exception]$Cause)
-
-    [RepairError]::new("Cannot write in ${Folder}: $($Cause.GetBaseException().Message.Trim().TrimEnd('.')).")
-}
-
-# Unlike root, an administrator is bound by a file's ACL.
-function Assert-Replaceable {
-    param([string]$Path)
-
-    Assert-NoLink $Path
-    if ([IO.File]::Exists($Path) -and -not [IO.FileInfo]::new($Path).IsReadOnly) {
-        try {
-            [IO.File]::Open($Path, [IO.FileMode]::Open, [IO.FileAccess]::Write, [IO.FileShare]::ReadWrite).Dispose()
-        }
-        catch [IO.IOException], [UnauthorizedAccessException] {
-            throw (New-WriteError ([IO.Path]::GetDirectoryName($Path)) $_.Exception)
-        }
-    }
 }
 
 # Does nothing to a folder that is there. A private one gets its name only once it is private.
@@ -64,7 +43,7 @@ function New-Folder {
         if ($Private) {
             Set-PrivateSecurity $draft
             if ([NodeFile]::List($draft)) {
-                throw [RepairError]::new("Another user wrote in $draft before it could be closed.")
+                throw [RepairError]::Obstacle("Another user wrote in $draft before it could be closed.")
             }
             [IO.Directory]::Move($draft, $Path)
         }
@@ -72,7 +51,7 @@ function New-Folder {
     catch [IO.IOException], [UnauthorizedAccessException] {
         # Another repair may have been quicker.
         if (-not [IO.Directory]::Exists($Path)) {
-            throw (New-WriteError $parent $_.Exception)
+            throw [RepairError]::Obstacle("Cannot write in $parent", $_.Exception)
         }
     }
     finally {
@@ -92,7 +71,7 @@ function Read-Content {
     }
     catch [FileProblem] {
         if ($_.Exception.State -ne 'missing') {
-            throw [RepairError]::new("$($_.Exception.Message).")
+            throw [RepairError]::Obstacle("$($_.Exception.Message).")
         }
     }
 }
@@ -127,7 +106,7 @@ function New-StagedFile {
         $path
     }
     catch [IO.IOException], [UnauthorizedAccessException] {
-        throw (New-WriteError $Folder $_.Exception)
+        throw [RepairError]::Obstacle("Cannot write in $Folder", $_.Exception)
     }
     finally {
         if (-not $written) { Remove-File $path }
@@ -135,34 +114,40 @@ function New-StagedFile {
 }
 
 # A virus scanner holds a new file for a moment. A replacement that fails over that may have removed the old file.
+# With Backup, the old file gets that name. Without Staged, that is all that happens.
 function Complete-StagedFile {
-    param([string]$Staged, [string]$Path)
+    param([string]$Staged, [string]$Path, [string]$Backup)
 
     foreach ($pause in 100, 500, 2000) {
         try {
-            return Move-OverFile $Staged $Path
+            return Move-OverFile $Staged $Path $Backup
         }
         catch [IO.IOException] {
             Start-Sleep -Milliseconds $pause
         }
     }
-    Move-OverFile $Staged $Path
+    Move-OverFile $Staged $Path $Backup
 }
 
 function Move-OverFile {
-    param([string]$Staged, [string]$Path)
+    param([string]$Staged, [string]$Path, [string]$Backup)
 
     Assert-NoLink $Path
-    if (-not [IO.File]::Exists($Path)) {
-        [IO.File]::Move($Staged, $Path)
-        return
+    if (-not $Staged) {
+        return [IO.File]::Move($Path, $Backup)
     }
-    $wanted = Get-Security $Staged
-    Clear-ReadOnly $Path
-    # The .NET Framework has no other way to rename over a file, and this one carries the old file's ACL over.
-    [IO.File]::Replace($Staged, $Path, [NullString]::Value)
-    if ((Get-Security $Path) -cne $wanted) {
-        Set-Security $Path $wanted
+    if (-not [IO.File]::Exists($Path)) {
+        return [IO.File]::Move($Staged, $Path)
+    }
+    $wasReadOnly = Clear-ReadOnly $Path
+    try {
+        # The .NET Framework has no other way to rename over a file, and this one carries the old file's ACL over.
+        if ($Backup) { [IO.File]::Replace($Staged, $Path, $Backup) } else { [IO.File]::Replace($Staged, $Path, [NullString]::Value) }
+    }
+    finally {
+        if ($wasReadOnly -and [IO.File]::Exists($Path)) {
+            [IO.FileInfo]::new($Path).IsReadOnly = $true
+        }
     }
 }
 
@@ -172,6 +157,9 @@ function Write-File {
     $staged = New-StagedFile ([IO.Path]::GetDirectoryName($Path)) $Content
     try {
         Complete-StagedFile $staged $Path
+    }
+    catch [IO.IOException], [UnauthorizedAccessException] {
+        throw [RepairError]::Obstacle("Cannot write $Path", $_.Exception)
     }
     finally {
         Remove-File $staged
@@ -183,20 +171,45 @@ function Remove-File {
 
     if ([IO.File]::Exists($Path)) {
         Assert-NoLink $Path
-        Clear-ReadOnly $Path
+        $null = Clear-ReadOnly $Path
         [IO.File]::Delete($Path)
     }
 }
 
-# The attribute stops even an administrator.
+# Removes what a step that was cut short has left. What cannot be removed does no harm where it is.
+function Clear-HiddenFile {
+    param([string]$Folder)
+
+    foreach ($name in [NodeFile]::List($Folder) -cmatch '^\.nodecert-[0-9a-f]{12}\z') {
+        try {
+            Remove-File ([IO.Path]::Combine($Folder, $name))
+        }
+        catch [IO.IOException], [UnauthorizedAccessException] {
+            Write-Verbose $_.Exception.Message
+        }
+    }
+}
+
+# Stands, in a rehearsal, for data that is still to come. NTFS cannot compress it.
+function New-Placeholder {
+    param([int]$Size)
+
+    $data = [byte[]]::new($Size)
+    [Random]::new().NextBytes($data)
+    , $data
+}
+
+# The attribute stops even an administrator. Returns whether it has taken that off.
 function Clear-ReadOnly {
     param([string]$Path)
 
     $file = [IO.FileInfo]::new($Path)
-    if ($file.IsReadOnly) {
-        $file.IsReadOnly = $false
+    if (-not $file.IsReadOnly) {
+        return $false
     }
+    $file.IsReadOnly = $false
+    -not [IO.FileInfo]::new($Path).IsReadOnly
 }
 
-Export-ModuleMember -Function Assert-NoLink, Assert-Replaceable, New-Folder, Read-Content, Test-SameContent
-Export-ModuleMember -Function New-StagedFile, Complete-StagedFile, Write-File, Remove-File
+Export-ModuleMember -Function Assert-NoLink, New-HiddenName, New-Placeholder, New-Folder, Read-Content, Test-SameContent
+Export-ModuleMember -Function New-StagedFile, Complete-StagedFile, Write-File, Remove-File, Clear-HiddenFile

@@ -4,6 +4,7 @@
 # The agent's own lock files.
 
 #AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.files
+#AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.guard
 
 # As for the agent on Windows, a lock is stale unless its process is alive and is Ruby.
 function Test-AgentLock {
@@ -32,32 +33,23 @@ function Wait-Agent {
     }
 }
 
-# Keeps the agent from starting a run. To pause its service would end it, before Puppet 3.5.
-# The lock names a Ruby that lives only as long as this process, so it goes stale by itself if the repair is cut off.
-# A run that does not end is no reason to leave a node broken, so the result may be null.
-function Enter-AgentLock {
-    param([Collections.IDictionary]$Settings, [string]$Ruby, [int]$Timeout)
+# Keeps the agent from starting a run while the Work is done. To pause its service would end it, before Puppet 3.5.
+# The lock names the guard, which the Work gets, so it goes stale by itself if the repair is cut off.
+# A run that does not end is no reason to leave a node broken, so the Work is then done without the lock.
+function Use-AgentLock {
+    param([Collections.IDictionary]$Settings, [string]$Ruby, [int]$Timeout, [scriptblock]$Work)
 
-    $path = $Settings['agent_catalog_run_lockfile']
-    if ((Wait-Agent $Settings $Timeout) -or -not [IO.Directory]::Exists([IO.Path]::GetDirectoryName($path))) {
-        return
+    $lock = $Settings['agent_catalog_run_lockfile']
+    $canLock = -not (Wait-Agent $Settings $Timeout) -and [IO.Directory]::Exists([IO.Path]::GetDirectoryName($lock))
+    $guard = Start-Guard $Ruby
+    try {
+        if ($canLock) { [IO.File]::WriteAllText($lock, "$($guard.Id)") }
+        & $Work $guard
     }
-    $start = [Diagnostics.ProcessStartInfo]::new($Ruby, '-e STDIN.read puppet')
-    $start.UseShellExecute = $false
-    $start.CreateNoWindow = $start.RedirectStandardInput = $true
-    $lock = @{ Path = $path; Holder = [Diagnostics.Process]::Start($start) }
-    [IO.File]::WriteAllText($path, "$($lock.Holder.Id)")
-    $lock
-}
-
-function Exit-AgentLock {
-    param([hashtable]$Lock)
-
-    if ($Lock) {
-        [IO.File]::Delete($Lock.Path)
-        $Lock.Holder.StandardInput.Close()
-        $Lock.Holder.Dispose()
+    finally {
+        if ($canLock) { [IO.File]::Delete($lock) }
+        Stop-Guard $guard
     }
 }
 
-Export-ModuleMember -Function Wait-Agent, Enter-AgentLock, Exit-AgentLock
+Export-ModuleMember -Function Wait-Agent, Use-AgentLock

@@ -39,5 +39,13 @@ namespace ansible_collections.nodecert.enrolment.plugins.module_utils._windows.p
         public RepairError(string message) : base(message) { }
 
         public RepairError(string message, string hold) : base(message) { Hold = hold; }
+
+        /// <summary>A file cannot be written or replaced. The agent's files are as they were.</summary>
+        public static RepairError Obstacle(string message) { return new RepairError(message, "rehearsal_failed"); }
+
+        public static RepairError Obstacle(string message, Exception cause)
+        {
+            return Obstacle(message + ": " + cause.GetBaseException().Message.Trim().TrimEnd('.') + ".");
+        }
     }
 }

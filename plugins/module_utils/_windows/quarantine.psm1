@@ -8,11 +8,11 @@
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.folders
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.journal
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.security
+#AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.swap
 
 $Format = 1
 $LeaseSeconds = 300
-# Room for the certificate, bundle and CRL that arrive after the point of no return.
-$SpareBytes = 1MB
+$ManifestBytes = 4096
 
 # Users may make folders under %ProgramData%, and a restore does what the manifest says.
 function Assert-PrivateFolder {
@@ -20,10 +20,10 @@ function Assert-PrivateFolder {
 
     if ($Create) { New-Folder $Path -Private } else { Assert-NoLink $Path }
     if (-not [IO.Directory]::Exists($Path)) {
-        throw [RepairError]::new("$Path is not a folder.")
+        throw [RepairError]::Obstacle("$Path is not a folder.")
     }
     if (-not (Test-PrivateSecurity $Path)) {
-        throw [RepairError]::new("$Path must belong to SYSTEM and Administrators alone, since it holds private keys.")
+        throw [RepairError]::Obstacle("$Path must belong to SYSTEM and Administrators alone, since it holds private keys.")
     }
 }
 
@@ -61,6 +61,10 @@ function Use-Quarantine {
             & $Step $store
         }
         catch {
+            # A repair that stops in its first step, with nothing replaced, leaves no folder to call for another.
+            if ($Begin -and $store.IsNew -and [IO.Directory]::Exists($store.Path)) {
+                [IO.Directory]::Delete($store.Path, $true)
+            }
             Remove-Lease $store
             throw
         }
@@ -101,7 +105,7 @@ function Open-Quarantine {
     if (-not $manifest.format) {
         $manifest = @{ format = $Format; agent = $Agent; name = $Name; finished = $false; files = @() }
     }
-    @{ Root = $Root; Path = $path; Manifest = $manifest }
+    @{ Root = $Root; Path = $path; Manifest = $manifest; IsNew = -not [IO.Directory]::Exists($path) }
 }
 
 function Save-Manifest {
@@ -132,48 +136,45 @@ function Read-PrivateFile {
     , $content.Data
 }
 
-# Establishes that later steps can write these files. Only writing tells, since a quota does not show as a full disk.
-function Assert-Room {
-    param([string[]]$Path)
+# Does all that Update-File would, and undoes it. AlsoKept has the sizes of the repair's other files.
+# Only writing tells whether there is room, since a quota does not show as a full disk.
+function Invoke-Rehearsal {
+    param([hashtable]$Store, [Collections.IDictionary]$Content, [Diagnostics.Process]$Guard, [int[]]$AlsoKept)
 
-    $Path | ForEach-Object { Assert-Replaceable $_ }
-    foreach ($folder in $Path | ForEach-Object { [IO.Path]::GetDirectoryName($_) } | Sort-Object -Unique) {
-        New-Folder $folder
-        Remove-File (New-StagedFile $folder @{ Data = [byte[]]::new($SpareBytes) })
+    $changes = @(Get-Change $Content)
+    # The quarantine will hold each new file and each old one, and write its manifest and its lease anew.
+    $sizes = @($changes | ForEach-Object { $_.Old, $_.New } | Where-Object { $_ } | ForEach-Object { $_.Data.Length })
+    try {
+        foreach ($size in $sizes + $AlsoKept + @($ManifestBytes) * 3) {
+            $null = New-StagedFile $Store.Root @{ Data = New-Placeholder $size }
+        }
+        Invoke-Swap $changes $Guard -Rehearsal
+    }
+    finally {
+        Clear-HiddenFile $Store.Root
     }
 }
 
 # Puts each content in place, or for null only moves the file aside. Returns the paths that changed.
-# All that needs space is written before the first rename, so a full disk changes nothing.
+# If one file cannot be replaced, none is.
 function Update-File {
-    param([hashtable]$Store, [Collections.IDictionary]$Change)
+    param([hashtable]$Store, [Collections.IDictionary]$Content, [Diagnostics.Process]$Guard)
 
-    $staged = [ordered]@{}
+    $changes = @(Get-Change $Content)
+    if (-not $changes) {
+        return
+    }
+    $changes | ForEach-Object { Save-Original $Store $_.Path $_.Old }
+    Save-Manifest $Store
+    $wasNew, $Store.IsNew = $Store.IsNew, $false
     try {
-        foreach ($path in $Change.Keys) {
-            $content, $old = $Change[$path], (Read-Content $path)
-            if (Test-SameContent $content $old) {
-                continue
-            }
-            if ($content -and $old -and -not $content.Sddl) {
-                $content = @{ Data = $content.Data; Sddl = $old.Sddl }
-            }
-            $folder = [IO.Path]::GetDirectoryName($path)
-            New-Folder $folder
-            $staged[$path] = if ($content) { New-StagedFile $folder $content } else { $null }
-            Save-Original $Store $path $old
-        }
-        if ($staged.Count) {
-            Save-Manifest $Store
-        }
-        foreach ($path in $staged.Keys) {
-            if ($staged[$path]) { Complete-StagedFile $staged[$path] $path } else { Remove-File $path }
-            $path
-        }
+        Invoke-Swap $changes $Guard
     }
-    finally {
-        $staged.Values | ForEach-Object { Remove-File $_ }
+    catch [RepairError] {
+        $Store.IsNew = $wasNew -and $_.Exception.Hold
+        throw
     }
+    $changes.Path
 }
 
 function Save-Original {
@@ -234,4 +235,4 @@ function Restore-Quarantine {
 }
 
 Export-ModuleMember -Function Use-Quarantine, Remove-Lease, Save-Manifest, Save-KeptFile, Read-PrivateFile
-Export-ModuleMember -Function Assert-Room, Update-File, Complete-Quarantine, Restore-Quarantine
+Export-ModuleMember -Function Invoke-Rehearsal, Update-File, Complete-Quarantine, Restore-Quarantine

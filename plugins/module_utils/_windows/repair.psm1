@@ -18,7 +18,11 @@
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.service
 
 $Staged = @{ hostprivkey = 'new-key.pem'; hostcert = 'new-certificate.pem'; localcacert = 'new-bundle.pem'; hostcrl = 'new-crl.pem' }
+# The public key and the request that the agent may have saved go with the old key and certificate.
+$Outdates = @{ hostprivkey = 'hostpubkey'; hostcert = 'hostcsr' }
 $SecondsForAKey = 300
+# What the CA adds to a request to make a certificate, or to its CRL while a repair runs, with room to spare.
+$GrowthBytes = 4096
 
 function Invoke-RepairStep {
     param([string]$StepName, [Collections.IDictionary]$Arguments, [string]$Script)
@@ -38,8 +42,8 @@ function Invoke-RepairStep {
             request { Invoke-RequestStep $job }
             fetch { Invoke-FetchStep $job }
             prove { Invoke-ProveStep $job }
-            swap { Invoke-SwapStep $job }
-            install_trust { Install-StagedFile $job @() }
+            swap { Install-StagedFile $job }
+            install_trust { Install-StagedFile $job }
             finish { @{ changed = $false } }
             release { Remove-Lease $job.Store; @{ changed = $false } }
             default { throw [RepairError]::new("The puppet agent has no step $StepName on the node.") }
@@ -73,8 +77,11 @@ function Invoke-QuarantineStep {
 
     $arguments, $store = $Job.Arguments, $Job.Store
     New-Folder (Get-FullPath "$($Job.Settings['ssldir'])/private_keys") -Private
-    Assert-Room @($Staged.Keys | ForEach-Object { Get-FullPath $Job.Settings[$_] })
-    $made = if ($arguments['identity']) { Invoke-Ruby $Job prepare $SecondsForAKey }
+    $made, $measure = @{}, ('hostcrl' -in $arguments['rehearse'])
+    if ($arguments['identity'] -or $measure) {
+        $made = Invoke-Ruby $Job prepare $SecondsForAKey @{ measure_crl = $measure }
+    }
+    Test-Swap $Job $made
     if ($arguments['goal']) {
         Save-KeptText $store goal.json (ConvertTo-Json -InputObject $arguments['goal'] -Depth 20)
     }
@@ -88,7 +95,7 @@ function Invoke-QuarantineStep {
     if ($arguments['staged_key']) {
         Save-KeptFile $store $Staged.hostprivkey (Read-PrivateFile (Get-FullPath $arguments['staged_key']))
     }
-    if (-not $made) {
+    if (-not $arguments['identity']) {
         return @{ changed = $false }
     }
     Save-KeptText $store $Staged.hostprivkey $made['key']
@@ -127,34 +134,59 @@ function Invoke-ProveStep {
     @{ changed = $false }
 }
 
-function Invoke-SwapStep {
+function Install-StagedFile {
     param([hashtable]$Job)
 
-    # The request and the public key that the agent may have saved are those of the old key.
-    $outdated = if ('hostprivkey' -in $Job.Arguments['staged']) { 'hostcsr', 'hostpubkey' } else { 'hostcsr' }
-    Install-StagedFile $Job $outdated
+    $contents = Get-NewContent $Job $Job.Arguments['staged'] { Read-PrivateFile ([IO.Path]::Combine($Job.Store.Path, $Staged[$args[0]])) }
+    $files = @(Use-AgentFile $Job { Update-File $Job.Store $contents $args[0] })
+    @{ changed = $files.Count -gt 0; quarantine = if ($files) { $Job.Store.Path } else { $null } }
 }
 
-function Install-StagedFile {
-    param([hashtable]$Job, [string[]]$Outdated)
+function Test-Swap {
+    param([hashtable]$Job, [hashtable]$Made)
 
-    $changes = [ordered]@{}
-    foreach ($name in $Job.Arguments['staged']) {
-        $data = Read-PrivateFile ([IO.Path]::Combine($Job.Store.Path, $Staged[$name]))
-        $changes[(Get-FullPath $Job.Settings[$name])] = @{ Data = $data; Private = $name -eq 'hostprivkey' }
+    $crl = if ($Made['crl_bytes']) { $Made['crl_bytes'] } else { Get-FileSize $Job hostcrl }
+    $sizes = @{
+        hostprivkey = if ($Made['key']) { $Made['key'].Length } else { $GrowthBytes }
+        hostcert = [Math]::Max("$($Made['request'])".Length, (Get-FileSize $Job hostcert)) + $GrowthBytes
+        localcacert = "$($Job.Arguments['bundle'])".Length
+        hostcrl = $crl + $GrowthBytes
     }
-    foreach ($name in $Outdated) {
-        $changes[(Get-FullPath $Job.Settings[$name])] = $null
+    $contents = Get-NewContent $Job $Job.Arguments['rehearse'] { New-Placeholder $sizes[$args[0]] }
+    # The request, the previous certificate, the ticket and the goal.
+    $alsoKept = $sizes.hostcert, $sizes.hostcert, $GrowthBytes, $GrowthBytes
+    Use-AgentFile $Job { Invoke-Rehearsal $Job.Store $contents $args[0] $alsoKept }
+}
+
+function Get-FileSize {
+    param([hashtable]$Job, [string]$Setting)
+
+    $file = [IO.FileInfo]::new((Get-FullPath $Job.Settings[$Setting]))
+    if ($file.Exists) { [int]$file.Length } else { 0 }
+}
+
+# What becomes of the agent's files, by their paths. DataOf gives the new data for the name of a setting.
+function Get-NewContent {
+    param([hashtable]$Job, [string[]]$Setting, [scriptblock]$DataOf)
+
+    $byPath = [ordered]@{}
+    foreach ($name in $Setting) {
+        if ($Outdates[$name]) {
+            $byPath[(Get-FullPath $Job.Settings[$Outdates[$name]])] = $null
+        }
+        $byPath[(Get-FullPath $Job.Settings[$name])] = @{ Data = & $DataOf $name; Private = $name -eq 'hostprivkey' }
     }
-    # Windows does not replace a file that a run has open.
-    $lock = Enter-AgentLock $Job.Settings $Job.Agent.Evidence.ruby $Job.Arguments['lock_timeout']
-    try {
-        $files = @(Update-File $Job.Store $changes)
+    $byPath
+}
+
+# Windows does not replace a file that a run has open.
+function Use-AgentFile {
+    param([hashtable]$Job, [scriptblock]$Work)
+
+    if (-not $Job.Agent.Evidence.ruby) {
+        throw [RepairError]::new("The agent's Ruby was not found. Is Puppet installed?")
     }
-    finally {
-        Exit-AgentLock $lock
-    }
-    @{ changed = $files.Count -gt 0; quarantine = if ($files) { $Job.Store.Path } else { $null } }
+    Use-AgentLock $Job.Settings $Job.Agent.Evidence.ruby $Job.Arguments['lock_timeout'] $Work
 }
 
 function Save-KeptText {

@@ -29,7 +29,7 @@ function Set-Security {
     }
     catch {
         $folder = [IO.Path]::GetDirectoryName($Path)
-        throw [RepairError]::new("Cannot set an ACL in $folder, which takes an administrator: $($_.Exception.Message)")
+        throw [RepairError]::Obstacle("Cannot set an ACL in $folder, which takes an administrator: $($_.Exception.Message)")
     }
 }
 

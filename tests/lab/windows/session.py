@@ -39,8 +39,11 @@ class Session:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._process.kill()
+        self.kill()
         self._process.communicate()
+
+    def kill(self) -> None:
+        self._process.kill()
 
     def module(self, name: str, env: Mapping[str, str], /, **arguments: Any) -> dict[str, Any]:
         return self.script(ROOT / "plugins" / "modules" / f"{name}.ps1", env, **arguments)

@@ -66,6 +66,15 @@ def test_service_tells_the_install_folder_and_the_agents_flags(powershell, new_h
     assert config["settings"]["hostcert"] == "/my ssl/certs/from-service.pem"
 
 
+def test_named_configuration_has_the_services_flags_only_if_it_is_the_services_own(powershell, new_host):
+    host = new_host()
+    host.configure(service_command=f"{host.state['service_command']} --certname=from-service")
+    own, other = host.program_data / "PuppetLabs/puppet/etc/puppet.conf", host.folder / "puppet.conf"
+    shutil.copy(own, other)
+    names = [config_of(powershell, host, puppet_config=str(path))["settings"]["certname"] for path in (own, other)]
+    assert names == ["from-service", host.node.name]
+
+
 def test_host_without_puppet_says_where_it_looked(powershell, new_host):
     host = new_host("no_agent", services={})
     shutil.rmtree(host.installation)

@@ -4,19 +4,21 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
-import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import ec
+from lab import obstacles
 from lab.breadth import variants
+from lab.processes import wait_until
 from lab.puppet import pki
 from lab.puppet.faults.site import PASSWORD
 from lab.puppet.old_master import OldMaster
 from lab.puppet.stand_in import StandInCa
+from lab.windows.session import Session
 from lab.windows.system import acls
 
 ROLE = "1.3.6.1.4.1.34380.1.1.13"
@@ -38,7 +40,7 @@ class Repair:
         self.evidence = self.powershell.probe(self.host, gather=[])["puppet"]
         return self.evidence
 
-    def attempt(self, step, **arguments):
+    def arguments(self, **arguments):
         usual = {
             "settings": self.evidence["config"]["settings"],
             "digests": self.evidence["digests"],
@@ -46,8 +48,12 @@ class Repair:
             "ca": {"host": "localhost", "port": self.node.ca.port},
             "bundle": self.node.ca.bundle_file.read_text(),
             **{"timeout": 60, "lock_timeout": 60, "max_lag": 65, "staged": [], "puppet_settings": {}},
+            "rehearse": [*PAIR, *TRUST],
         }
-        return self.powershell.step(self.host, step, **{**usual, **arguments})
+        return {**usual, **arguments}
+
+    def attempt(self, step, **arguments):
+        return self.powershell.step(self.host, step, **self.arguments(**arguments))
 
     def take(self, step, **arguments):
         result = self.attempt(step, **arguments)
@@ -62,11 +68,13 @@ class Repair:
         assert (self.files(), self.host.state["services"]) == (before, services)
         return result
 
-    def new_pair(self, **arguments):
-        """Stage a key and a certificate for it, and swap them in."""
+    def stage_pair(self, **arguments):
         folder = Path(self.take("quarantine", **NEW_KEY, **arguments)["quarantine"])
         key = pki.load_key((folder / "new-key.pem").read_bytes())
         self.take("fetch", certificate=pki.pem(self.node.ca.issue(self.node.certname, key)).decode())
+
+    def new_pair(self, **arguments):
+        self.stage_pair(**arguments)
         return self.take("swap", staged=PAIR)
 
     def files(self):
@@ -317,26 +325,46 @@ def test_login_that_is_no_administrator_is_told_so(repair):
     assert sorted(repair.node.folder.rglob("*")) == before
 
 
-@contextlib.contextmanager
-def read_only(folder):
-    subprocess.run(["mount", "--bind", "-o", "ro", folder, folder], check=True)
-    yield
-    subprocess.run(["umount", folder], check=True)
+@pytest.mark.parametrize(
+    ("obstacle", "words"),
+    variants(
+        [
+            (lambda node: obstacles.flagged(node.cert_file, "i"), "Cannot replace"),
+            (lambda node: obstacles.small_disk(node.cert_file.parent, spare=4096), "Cannot write in"),
+            (lambda node: obstacles.read_only(node.cert_file.parent), "Cannot write in"),
+            (lambda node: obstacles.mounted(node.crl_file), "Cannot replace"),
+        ],
+        quick=2,
+    ),
+)
+def test_obstacle_holds_the_repair_before_any_change(repair, obstacle, words):
+    with obstacle(repair.node):
+        result = repair.refusal("quarantine", **NEW_KEY)
+        assert repair.node.run_agent().works
+    assert (result["hold"], words in result["problem"]) == ("rehearsal_failed", True), result
+    assert [path.name for path in repair.node.quarantine.iterdir()] == ["step.lock"]
 
 
-@contextlib.contextmanager
-def nearly_full(folder):
-    files = {path: path.read_bytes() for path in folder.iterdir()}
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64k", "none", folder], check=True)
-    for path, content in files.items():
-        path.write_bytes(content)
-    yield
-    subprocess.run(["umount", folder], check=True)
+def test_obstacle_that_comes_after_the_rehearsal_has_the_key_put_back(repair):
+    repair.stage_pair()
+    with obstacles.flagged(repair.node.cert_file, "i"):
+        assert "Cannot replace" in repair.refusal("swap", staged=PAIR)["problem"]
+        assert repair.node.run_agent().works
 
 
-@pytest.mark.parametrize("trouble", variants([nearly_full, read_only]))
-def test_folder_that_cannot_be_written_stops_the_repair_before_any_change(repair, trouble):
-    with trouble(repair.node.cert_file.parent):
-        message = repair.refusal("quarantine", **NEW_KEY)["problem"]
-    assert f"Cannot write in {repair.node.cert_file.parent}" in message
-    assert not (repair.node.quarantine / "lease.json").exists()
+def test_swap_that_is_killed_between_key_and_certificate_is_undone(repair):
+    node, host, key = repair.node, repair.host, repair.node.key_file.read_bytes()
+    repair.stage_pair()
+    steps = [{"id": 1, "step": "swap", "arguments": repair.arguments(staged=PAIR)}]
+    # The swap tries a file that resists for some seconds, which is the time for the kill.
+    with (
+        obstacles.mounted(node.cert_file),
+        Session(host.folder, env=host.env, wrapper=host.wrapper) as session,
+        ThreadPoolExecutor() as pool,
+    ):
+        swap = pool.submit(session.module, "win_node_steps", host.env, steps=steps, script="")
+        wait_until(lambda: node.key_file.read_bytes() != key, what="the new key", timeout=60)
+        session.kill()
+        assert swap.exception()
+        wait_until(lambda: node.key_file.read_bytes() == key, what="the old key")
+    assert node.run_agent().works
