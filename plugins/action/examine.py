@@ -32,7 +32,7 @@ class ActionModule(Action):
         except PolicyError as error:
             # Said once, by the next task, rather than by every host.
             self.state.notes.put("invalid", f"{self.host}: {error}")
-            return {"skipped": True, "msg": str(error)}
+            return {"msg": str(error)}
         put_probe(self.state.arrivals, probe)
         return {} if probe.error is None else {"msg": probe.error}
 
@@ -40,7 +40,7 @@ class ActionModule(Action):
         runner = StepRunner(self.state, self.host)
         progress = runner.progress
         if not progress.has_begun:
-            return {"skipped": True, "msg": "Nothing was done."}
+            return {"msg": "Nothing was done."}
         is_finished = not progress.remaining and not progress.failure
         if not is_finished:
             self._release(runner)
@@ -56,7 +56,7 @@ class ActionModule(Action):
         """An authority's own agent may talk to a server that was renewed after it."""
         last = self.state.notes.get("renewed last")
         if not last or self.host not in self.state.probes:
-            return {"skipped": True, "msg": "Nothing was done."}
+            return {"msg": "Nothing was done."}
         probe = self.state.probe_of(self.host)
         if probe.evidence and self.host != last:
             put_probe(self.state.probes, self.examine(probe.variables))

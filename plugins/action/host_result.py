@@ -21,4 +21,4 @@ class ActionModule(Action):
         if self.host not in self.state.probes:
             raise AnsibleActionFail("The fleet was not judged. To apply the role under a condition, use include_role.")
         # A renewal of the authorities has no entry for a host that is none.
-        return self.state.entries.get(self.host) or {"skipped": True, "msg": "The host is no authority."}
+        return self.state.entries.get(self.host) or {"msg": "The host is no authority."}

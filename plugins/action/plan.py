@@ -10,10 +10,10 @@ from dataclasses import asdict
 from typing import Any
 
 from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.holders import is_dead, new_holder
 from ..plugin_utils._ansible.recorder import Recorder
 from ..plugin_utils._ansible.retiring import NamesToRetire
 from ..plugin_utils._ansible.state import put_probe
-from ..plugin_utils._ansible.step_runner import is_dead, new_holder
 from ..plugin_utils._ansible.variables import pattern_of, require_selected
 from ..plugin_utils._fleet.fleet import Fleet, questions
 from ..plugin_utils._fleet.host import Probe

@@ -4,9 +4,12 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any, NoReturn
 
 from ansible.module_utils.basic import AnsibleModule
+
+from .sealing import KEY_VARIABLE, unseal
 
 
 class PrivateModule(AnsibleModule):
@@ -14,6 +17,12 @@ class PrivateModule(AnsibleModule):
 
     no_log would not do: it masks by substring, and so would garble the evidence and the names in a result.
     """
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        key = os.environ.pop(KEY_VARIABLE, None)
+        if key:
+            self.params: dict[str, Any] = unseal(self.params, key)
 
     def exit_json(self, **result: Any) -> NoReturn:  # type: ignore[misc]
         super().exit_json(**{**result, "invocation": {}})

@@ -53,7 +53,7 @@ class Repair:
     def quarantine(self, store: Quarantine) -> dict[str, Any]:
         """Do all that can fail on the node while the CA is still untouched."""
         arguments = self._arguments
-        names = arguments.get("rehearse", list(_STAGED))
+        names = arguments["rehearse"]
         made = {}
         if arguments["identity"] or "hostcrl" in names:
             made = self._ruby("prepare", _SECONDS_FOR_A_KEY, measure_crl="hostcrl" in names)

@@ -14,6 +14,7 @@ from ansible.module_utils.basic import missing_required_lib
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ...module_utils._node import sealing
 from .._fleet.fleet import Fleet
 from .._fleet.host import Probe, diagnose_host, validated
 from .._fleet.registry import AGENTS
@@ -132,9 +133,7 @@ class Action(ActionBase):
         elif self._task.delegate_to == "localhost":
             # --become is meant for the nodes, not for the controller.
             connection.set_become_plugin(None)
-        # A module logs its arguments, and a certificate among them may hold a pre-shared key.
-        task_vars = {**self.task_vars, "ansible_no_target_syslog": True}
-        result = self._execute_module(f"nodecert.enrolment.{name}", given, task_vars=task_vars)
+        result = self._execute_discreetly(f"nodecert.enrolment.{name}", given)
         result.pop("invocation", None)
         # Of a node's facts only this one is taken: any other could set a variable that vouches for it.
         facts = result.pop("ansible_facts", None) or {}
@@ -149,6 +148,20 @@ class Action(ActionBase):
             return {}
         value = inventory_variables(self.task_vars, str(delegate)).get(name)
         return {name: value} if value else {}
+
+    def _execute_discreetly(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        # A module logs its arguments, and a certificate among them may hold a pre-shared key.
+        task_vars = {**self.task_vars, "ansible_no_target_syslog": True}
+        key, environment = sealing.new_key(), self._task.environment
+        # A Windows host gets its modules through a pipe, whatever the settings say.
+        sealed = arguments if core_internals.is_windows(self._connection) else sealing.seal(arguments, key)
+        if sealed != arguments:
+            given = environment if isinstance(environment, list) else [environment]
+            self._task.environment = [*given, {sealing.KEY_VARIABLE: key}]
+        try:
+            return self._execute_module(name, sealed, task_vars=task_vars)
+        finally:
+            self._task.environment = environment
 
     def try_module(self, name: str, arguments: Mapping[str, Any]) -> tuple[dict[str, Any], str | None]:
         """The result, and why the module failed or could not be run."""

@@ -90,6 +90,8 @@ class State:
         self.capped = Shelf(self._play / "capped")
         self.working = Shelf(self._play / "working")
         self.notes = Shelf(self._play / "notes")
+        # The batch of each host whose steps were handed to a module that has not answered.
+        self.unanswered = Shelf(self._play / "unanswered")
 
         # Of one use of a role, in one batch.
         self.probes = Shelf(self._use / "probes")

@@ -4,9 +4,6 @@
 
 from __future__ import annotations
 
-import os
-import secrets
-import socket
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -44,16 +41,16 @@ class StepRunner:
             steps = self.progress.due(at_authority=at_authority)
         if steps and steps[0].begins_round and self.taken:
             return []
-        failed = self._state.notes.get("failed")
-        another_batch_failed = failed and failed["batch"] != self.progress.batch
-        if steps and another_batch_failed and not self.progress.has_begun:
-            self._hold("earlier_batch_failed", f"The repair of {failed['host']} failed, so this host's was not begun.")
+        failed = self._failed_in_another_batch() if steps and not self.progress.has_begun else None
+        if failed:
+            self._hold("earlier_batch_failed", f"The repair of {failed} failed, so this host's was not begun.")
             return []
         return steps
 
     def begin(self, steps: Sequence[Step]) -> list[dict[str, Any]]:
         """Note the steps as begun, and give them in the shape that every module takes."""
         self.progress.begun = [step.id for step in steps]
+        self._state.unanswered.put(self.host, self.progress.batch)
         self.save()
         return [self.order(step) for step in steps]
 
@@ -68,6 +65,7 @@ class StepRunner:
             self.fail(f"{self.progress.lost_result()} {reason}")
             return
         self.progress.begun = []
+        self._state.unanswered.drop(self.host)
         self.progress.afterwards += outcome.findings
         for step, result in zip(steps, outcome.done, strict=False):
             self.progress.complete(step, result)
@@ -93,6 +91,14 @@ class StepRunner:
 
     def save(self) -> None:
         self._state.progress.put(self.host, self.progress.dump())
+
+    def _failed_in_another_batch(self) -> str | None:
+        """A result that is lost counts too, even that of a first step: what was done is not known."""
+        batches = dict(self._state.unanswered.items())
+        failed = self._state.notes.get("failed")
+        if failed:
+            batches = {failed["host"]: failed["batch"], **batches}
+        return next((host for host, batch in batches.items() if batch != self.progress.batch), None)
 
     def _hold(self, code: str, message: str) -> None:
         self.progress.holds.append(Hold(code, message))
@@ -123,27 +129,8 @@ def task_result(runners: Sequence[StepRunner], *, diff: bool) -> dict[str, Any]:
         if runner.failure:
             failures.append(f"{runner.host}: {runner.failure}")
     if not taken and not failures:
-        return {"skipped": True, "msg": "No step is due."}
+        return {"msg": "No step is due."}
     result = {"changed": any(runner.changed for runner in runners), "failed": bool(failures), "msg": failures or taken}
     if diff:
         result["diff"] = {"prepared": "\n".join(f"+ {line}" for line in taken)}
     return result
-
-
-def new_holder() -> str:
-    """Names a run for the lease that it takes on a node. An action runs in a child of ansible-playbook."""
-    return f"{socket.gethostname()}:{os.getppid()}:{secrets.token_hex(4)}"
-
-
-def is_dead(holder: object) -> bool:
-    """True only for a run on this controller that has ended, or for an earlier repair of this very run."""
-    try:
-        controller, pid, dummy = str(holder).split(":")
-        if controller != socket.gethostname() or int(pid) <= 0:
-            return False
-        os.kill(int(pid), 0)
-    except ProcessLookupError:
-        return True
-    except (OSError, ValueError, OverflowError):
-        return False
-    return int(pid) == os.getppid()

@@ -11,7 +11,7 @@ from .._model.findings import Finding, found
 # What follows these words is from ssh, its proxy command or the server's banner, and not from a module.
 _NOT_CONNECTED = re.compile(r"Failed to connect to the host via |Data could not be sent to remote host")
 _OLD_PYTHON = re.compile(
-    r"\bSyntaxError(?::|$)|future feature annotations"
+    r"\bSyntaxError(?::|$)|future feature annotations|cannot import name '\w+' from 'typing'"
     r"|ansible-core requires a minimum of Python|Ansible requires Python [\d.]+ or newer on the target"
 )
 _NO_PYTHON = re.compile(
