@@ -45,3 +45,21 @@ items:
     roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nodecert}
     subjects:
       - {kind: ServiceAccount, name: nodecert, namespace: kube-system}
+  # Denied requests are noted here, since the cluster deletes them after an hour. Without it, files on the delegate hold them.
+  - apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: nodecert-denials, namespace: kube-system}
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: Role
+    metadata: {name: nodecert, namespace: kube-system}
+    rules:
+      - apiGroups: [""]
+        resources: [configmaps]
+        resourceNames: [nodecert-denials]
+        verbs: [get, update]
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: RoleBinding
+    metadata: {name: nodecert, namespace: kube-system}
+    roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nodecert}
+    subjects:
+      - {kind: ServiceAccount, name: nodecert, namespace: kube-system}

@@ -9,6 +9,7 @@ short_description: Private. Read a cluster's records about its kubelets
 version_added: 0.1.0
 description:
   - Lists certificate signing requests and Machines, and reads the cluster's CAs and time. It judges nothing.
+  - Notes denied requests on the delegate, or in the ConfigMap C(kube-system/nodecert-denials).
 author: nodecert.enrolment maintainers (@nodecert)
 extends_documentation_fragment:
   - nodecert.enrolment.attributes.internal
@@ -82,10 +83,14 @@ changes:
   returned: success
   type: dict
 denials:
-  description: The denied requests that this host has seen, which the cluster forgets after an hour.
+  description: The denied requests that this run and earlier ones have seen. The cluster deletes them after an hour.
   returned: success
   type: list
   elements: dict
+denials_problem:
+  description: Why an AWX job could not keep RV(denials) for the next one, or null.
+  returned: success
+  type: str
 node_addresses:
   description: The addresses of each Node, or null if the credential may not list them.
   returned: with O(list_nodes)
@@ -103,7 +108,7 @@ missing_permissions:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._kubernetes import records
-from ..module_utils._kubernetes.denials import Denials
+from ..module_utils._kubernetes.denials import remember_denials
 from ..module_utils._kubernetes.items import mentions
 from ..module_utils._kubernetes.options import MACHINE_NAMESPACE, access_options
 from ..module_utils._kubernetes.session import cluster_of
@@ -125,9 +130,9 @@ def main() -> None:
     with cluster_of(module) as api:
         answer = records.read_requests(api, since=params["since"])
         machines = records.list_machines(api, params["machine_namespace"])
-        denials = Denials(api)
         changed = [item for item in answer["changes"].values() if item]
-        denials.learn([*answer.get("requests", ()), *changed])
+        may_write = not module.check_mode and (api.verified or params["allow_unverified_tls"])
+        denials = remember_denials(api, [*answer.get("requests", ()), *changed], may_write=may_write)
         if nodes and "requests" in answer:
             answer["requests"] = [item for item in answer["requests"] if mentions(item, nodes)]
         if nodes:
@@ -141,7 +146,8 @@ def main() -> None:
             server=api.server,
             verified=api.verified,
             machines=machines,
-            denials=denials.standing(),
+            denials=denials.standing,
+            denials_problem=denials.problem,
             bundle=records.operator_bundle(api),
             published_bundle=records.published_bundle(api),
             serving_bundle=records.serving_bundle(params["serving_bundle"]),

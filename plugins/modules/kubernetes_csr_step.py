@@ -54,10 +54,13 @@ outcomes:
       type: dict
 """
 
+from contextlib import suppress
+
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._kubernetes import approval
-from ..module_utils._kubernetes.denials import Denials
+from ..module_utils._kubernetes.denials import remember_denials
+from ..module_utils._kubernetes.errors import ClusterError
 from ..module_utils._kubernetes.options import access_options
 from ..module_utils._kubernetes.session import cluster_of
 
@@ -85,7 +88,9 @@ def main() -> None:
         approved = [entry for entry in outcomes if entry["outcome"] == "approved"]
         if not module.check_mode:
             approval.await_signer(api, outcomes, timeout=params["issue_timeout"])
-            Denials(api).learn([entry["item"] for entry in approved])
+            # What was approved must reach the report. The next reading of the requests lifts the denial too.
+            with suppress(ClusterError):
+                remember_denials(api, [entry["item"] for entry in approved], may_write=True)
     module.exit_json(changed=bool(approved), outcomes=outcomes)
 
 

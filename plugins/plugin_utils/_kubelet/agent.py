@@ -20,7 +20,7 @@ from .cluster import Cluster
 from .clusters import are_apart
 from .evidence import KubeletNode
 from .goals.registry import plan_repair
-from .request_rules import latest
+from .request_rules import denials_not_kept, latest
 from .verdicts import JudgedRequest, judge_node
 from .vouching import has_prefix, inventory_claims
 
@@ -128,6 +128,7 @@ class Kubelet:
             message = f"The cluster's requests were not listed. {answer['problem']}"
             yield found("ca_answer_unusable", message, severity="info")
             return
+        yield from denials_not_kept(answer)
         unlisted = []
         for node, requests in cluster.requests.items():
             if not node or node in known_names:

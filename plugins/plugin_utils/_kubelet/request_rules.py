@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from .._model.findings import Finding, found
 from .._model.pki import Certificate
@@ -47,6 +48,13 @@ def findings(
         current = latest(judged, kind)
         if current and current.verdict not in ("issued", "csr_refused"):
             yield from _waiting(current, held.get(kind))
+
+
+def denials_not_kept(answer: Mapping[str, Any]) -> Iterator[Finding]:
+    if answer.get("denials_problem"):
+        message = f"The denied requests could not be noted for the next job. {answer['denials_problem']}"
+        advice = "Apply docs/rbac.yml, or set nodecert_delegate to a host that keeps its files."
+        yield found("ca_answer_unusable", message, advice=advice)
 
 
 def _is_refusal_to_report(judged: JudgedRequest) -> bool:
