@@ -46,6 +46,10 @@ server:
   description: The API server's URL.
   returned: success
   type: str
+login:
+  description: The SHA-256 fingerprint of the client certificate that was used, or null.
+  returned: always
+  type: str
 verified:
   description: Whether the API server's certificate verifies.
   returned: success
@@ -145,6 +149,7 @@ def main() -> None:
             changed=False,
             server=api.server,
             verified=api.verified,
+            login=api.login,
             machines=machines,
             denials=denials.standing,
             denials_problem=denials.problem,

@@ -43,8 +43,13 @@ class Kubelet:
 
     def authority_evidence(self, run: Run, policy: Policy, evidence: Mapping[str, Any]) -> Mapping[str, Any] | None:
         config = evidence["config"]
-        # A host whose files cannot be read may be one.
-        return {} if config.get("control_plane") or config["state"] == "unreadable" else None
+        if config["state"] == "unreadable":
+            return {}  # The host may be one, and the diagnosis says what is in the way.
+        if not config.get("control_plane"):
+            return None
+        result, problem = run("kubeadm_survey", {**agent_arguments(policy), "timeout": policy.timeout})
+        survey = {"failure": problem} if problem else result["survey"]
+        return {"survey": survey} if survey else None
 
     def load(self, given: AgentEvidence) -> KubeletNode | None:
         raw = given.evidence
@@ -65,7 +70,8 @@ class Kubelet:
             judged = judge_node(node.records, node.name, node.known)
         findings = rules.diagnose(node, judged, node.offset or given.controller_offset)
         marked = with_ignores(findings, policy.ignore, iso(given.controller_time)[:10])
-        case = Case(node, marked, judged, (given.answer or {}).get("problem"))
+        answer = given.answer or {}
+        case = Case(node, marked, judged, answer.get("problem"), given.controller_offset, answer.get("login"))
         return AgentDiagnosis(
             "kubelet",
             findings,

@@ -84,9 +84,12 @@ class Component:
 
 @dataclass(frozen=True)
 class Survey:
-    """What only renew_authority finds out. If the API server's manifest is damaged, there are only `problems`."""
+    """What only renew_authority finds out."""
 
-    problems: Sequence[str]
+    # This is why there is no survey.
+    failure: str | None = None
+    # These name the manifests that cannot be read. If one is the API server's, nothing else is known.
+    problems: Sequence[str] = ()
     # These name the files that define a component's pod a second time.
     rivals: Sequence[str] = ()
     kubeadm_problem: str | None = None

@@ -108,6 +108,9 @@ def _old_processes(node: KubeletNode, plane: ControlPlane) -> Findings:
 
 
 def _obstacles_to_renewal(node: KubeletNode, survey: Survey) -> Findings:
+    if survey.failure:
+        problem = f"The control plane could not be examined: {survey.failure.rstrip('.')}"
+        yield _blocking("evidence_incomplete", problem, "Remove the cause, and run renew_authority again.")
     for problem in survey.problems:
         yield _blocking("config_invalid", problem, "Correct the manifest, and run renew_authority again.")
     if not node.policy.control_plane_restart_command:
