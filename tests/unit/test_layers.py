@@ -37,7 +37,7 @@ PURE_NODE_NAMES = {
     "certificates",
     # These are types of the evidence.
     "Obstacle",
-    "Outdated",
+    "OldDaemon",
 }
 # The first two wait for an authority between module runs, so they need a clock. The last reads the Ruby.
 IMPURE_FILES = ("approval.py", "cluster_steps.py", "script.py")

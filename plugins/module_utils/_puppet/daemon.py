@@ -6,6 +6,8 @@ from __future__ import annotations
 
 import os
 import re
+import signal
+import time
 from typing import Any, Iterator, Mapping, Sequence, TypedDict
 
 from .._node import programs
@@ -18,33 +20,51 @@ _SINGLE_RUN = {"-t", "--test", "-o", "--onetime", "--enable", "--disable", "--fi
 _IRRELEVANT = ("daemonize", "logdest", "verbose", "debug")
 
 
-class Outdated(TypedDict):
+class OldDaemon(TypedDict):
+    """A daemon of Puppet 6.5 to 6.27 or 7.0 to 7.16. It loads its SSL files once, and then writes its pid file."""
+
     pid: int
     pid_file: str
     # The settings of the files that are newer than the daemon's copies.
-    files: list[str]
-    # A daemon that detaches writes its pid file before it waits for a certificate, and may have fetched this one.
-    is_certain: bool
+    changed: list[str]
+    # One that detaches writes its pid file before it waits for a certificate, and so may have fetched this one.
+    is_detached: bool
 
 
-def outdated(config: Mapping[str, Any], pid_files: Sequence[str]) -> Outdated | None:
-    """A daemon of 6.5 to 6.27 or 7.0 to 7.16 loads its SSL files once, and then writes its pid file."""
+def find_old(config: Mapping[str, Any], pid_files: Sequence[str]) -> OldDaemon | None:
     release = release_of(config["version"])
     if not config["is_running"] or not ((6, 5) <= release <= (6, 27) or (7, 0) <= release <= (7, 16)):
         return None
     daemons = dict(_running())
     for pid_file in pid_files:
         try:
-            pid, loaded = int(read_file(pid_file, CONFIG_LIMIT)), os.path.getmtime(pid_file)
-        except (FileProblem, OSError, ValueError):
+            pid = int(read_file(pid_file, CONFIG_LIMIT))
+        except (FileProblem, ValueError):
             continue
-        if pid not in daemons or not _uses(parse_flags(daemons[pid]), config["path"] or config["searched"][0]):
-            continue
-        paths = {name: config["settings"][name] for name in ("hostcert", "localcacert")}
-        files = [name for name, path in paths.items() if os.path.exists(path) and os.path.getmtime(path) > loaded]
-        if files:
-            return {"pid": pid, "pid_file": pid_file, "files": files, "is_certain": "--no-daemonize" in daemons[pid]}
+        if pid in daemons and _uses(parse_flags(daemons[pid]), config["path"] or config["searched"][0]):
+            loaded = _modified(pid_file)
+            changed = [name for name in ("hostcert", "localcacert") if _modified(config["settings"][name]) > loaded]
+            is_detached = "--no-daemonize" not in daemons[pid]
+            return {"pid": pid, "pid_file": pid_file, "changed": changed, "is_detached": is_detached}
     return None
+
+
+def restart(daemon: OldDaemon, timeout: float) -> bool:
+    """Send the signal of `systemctl reload puppet`. The daemon first ends any run. Returns whether it is back."""
+    before, deadline = _modified(daemon["pid_file"]), time.monotonic() + timeout
+    os.kill(daemon["pid"], signal.SIGHUP)
+    while _modified(daemon["pid_file"]) <= before:
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.5)
+    return True
+
+
+def _modified(path: str) -> float:
+    try:
+        return os.path.getmtime(path)
+    except OSError:
+        return 0
 
 
 def flags(config_path: str | None) -> dict[str, str] | None:

@@ -35,7 +35,7 @@ def gather(config: AgentConfig, password: bytes | None) -> dict[str, Any]:
         "last_run": _last_run(config),
         "uptime": _uptime(),
         "unwritable": unwritable(config),
-        "outdated_daemon": daemon.outdated(config.evidence, config.pid_files),
+        "old_daemon": daemon.find_old(config.evidence, config.pid_files),
     }
 
 

@@ -16,6 +16,7 @@ from .._node import journal, programs, x509
 from .._node.files import CONFIG_LIMIT, CRL_LIMIT, FileProblem, read_file
 from .._node.folders import Content, RepairError, place_of, placeholder
 from .._node.quarantine import Quarantine, read_private
+from . import daemon
 from .ruby_script import ScriptError, run_script
 from .settings import read_config
 
@@ -29,6 +30,7 @@ _STAGED = {
 # The public key and the request that the agent may have saved go with the old key and certificate.
 _OUTDATES = {"hostprivkey": "hostpubkey", "hostcert": "hostcsr"}
 _SECONDS_FOR_A_KEY = 300
+_SECONDS_TO_RESTART = 60
 # What the CA adds to a request to make a certificate, or to its CRL while a repair runs, with room to spare.
 _GROWTH_BYTES = 4096
 
@@ -97,6 +99,15 @@ class Repair:
 
     def install_trust(self, store: Quarantine) -> dict[str, Any]:
         return self._install(store)
+
+    def restart(self, store: Quarantine) -> dict[str, Any]:
+        """Windows has no such step, since its service starts a new agent for each run."""
+        config = read_config(self._arguments["puppet_config"], self._arguments["puppet_settings"])
+        running = daemon.find_old(config.evidence, config.pid_files)
+        timeout = self._arguments["lock_timeout"] + _SECONDS_TO_RESTART
+        if running and not daemon.restart(running, timeout):
+            raise RepairError(f"The agent's daemon, process {running['pid']}, has not restarted after {timeout:g} s.")
+        return {"changed": running is not None}
 
     def _install(self, store: Quarantine) -> dict[str, Any]:
         contents = {name: store.kept(_STAGED[name]) for name in self._arguments["staged"]}

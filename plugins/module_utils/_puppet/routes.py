@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from .conf import ConfigError
 from .values import Values
 
 
@@ -44,8 +45,11 @@ def _listed(values: Values) -> list[dict[str, Any]]:
     routes = []
     for word in values.words("server_list"):
         host, dummy, own_port = word.partition(":")
-        number = values.number("server_list", own_port) if own_port else server_port(values)
-        routes.append({"host": host, "port": number})
+        try:
+            number = values.number("server_list", own_port) if own_port else None
+        except ConfigError:
+            raise values.error("server_list", "must be a list of HOST or HOST:PORT, separated by commas") from None
+        routes.append({"host": host, "port": server_port(values) if number is None else number})
     return routes
 
 

@@ -40,7 +40,7 @@ function Get-PuppetEvidence {
     $evidence['uptime'] = [long]([Diagnostics.Stopwatch]::GetTimestamp() / [Diagnostics.Stopwatch]::Frequency)
     $evidence['unwritable'] = @(Get-WriteObstacle @($config['written_paths'] | Where-Object { $_ }))
     # The service starts a new agent for each run.
-    $evidence['outdated_daemon'] = $null
+    $evidence['old_daemon'] = $null
     if ($null -eq $evidence['disabled'] -and $agent.Service.State -eq 'Paused') {
         $evidence['disabled'] = "the service $($agent.Service.Name) is paused"
     }

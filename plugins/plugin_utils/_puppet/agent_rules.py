@@ -46,7 +46,7 @@ def reconcile(node: PuppetNode, findings: list[Finding]) -> list[Finding]:
         return [*_for_a_working_agent(node, findings), *_crl_not_to_be_had(node)]
     if has_error(findings):
         return findings
-    if node.proof in (401, 403) and not server_rules.local_failure(node):
+    if node.proof in (401, 403):
         return [*_without_ca_answer(findings), _identity_rejected(node)]
     if state == "fails":
         return [*findings, _cause_of_failure(node)]
@@ -101,17 +101,17 @@ def agent_cannot_write(node: PuppetNode) -> Findings:
 
 def daemon_outdated(node: PuppetNode) -> Findings:
     """Our proof, like `puppet agent --test`, reads the files anew, and so says nothing of such a daemon."""
-    daemon = node.outdated_daemon
-    if not daemon:
+    daemon = node.old_daemon
+    if not daemon or not daemon["changed"]:
         return
-    paths = " and ".join(node.settings[name] for name in daemon["files"])
+    paths = " and ".join(node.settings[name] for name in daemon["changed"])
     message = (
         f"The agent's service (process {daemon['pid']}) has run since before {paths} changed, "
         f"and Puppet {node.config['version']} loads its SSL files only when it starts."
     )
-    has_old_cert = "hostcert" in daemon["files"] and daemon["is_certain"]
+    has_old_cert = "hostcert" in daemon["changed"] and not daemon["is_detached"]
     severity = "error" if has_old_cert else "warning"
-    advice = "Restart the agent's service, as with `systemctl restart puppet`. Re-enrolling would not help."
+    advice = "Restart the agent's service, or run the repair playbook, which does that and revokes nothing."
     yield found("serves_old_cert", message, severity=severity, advice=advice, pid=daemon["pid"])
 
 
@@ -157,7 +157,7 @@ def _for_a_working_agent(node: PuppetNode, findings: list[Finding]) -> Findings:
         if finding.code == "ca_answer_unusable" and has_no_ca_service:
             continue
         if finding.code in _ABOUT_THE_CA_SERVICE:
-            note = "The agent works, but needs its CA for a new certificate or CRL."
+            note = "The agent needs its CA only for a new certificate or CRL."
             severity = "info" if finding.code == "ca_answer_unusable" else "warning"
             yield replace(finding, message=f"{finding.message} {note}", severity=severity)
         elif finding.code not in _DISPROVED or status_of([finding]) in ("warning", "healthy"):

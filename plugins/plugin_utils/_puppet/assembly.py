@@ -56,6 +56,8 @@ def assemble(
     steps[-1] = replace(steps[-1], effects=list(_effects(case, replacement)))
     if trust:
         steps.append(on_node.install_trust(trust))
+    if node.old_daemon:
+        steps.append(on_node.restart())
     if earlier:
         steps.append(CaSteps(node.name, case.policy).revoke(None, earlier))
     steps += last_at_ca

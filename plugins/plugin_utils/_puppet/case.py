@@ -24,7 +24,6 @@ _BEYOND_REPAIR = {
     "ca_pin_mismatch",
     "identity_rejected",
     "server_fails",
-    "serves_old_cert",
     "agent_refuses",
 }
 # As errors, these show that the node has no certificate with which it could work.

@@ -23,7 +23,7 @@ from .._model.pki import Certificate, Crl, crl_of, issuers_of, load_certificate,
 from .ca_record import CaRecord, DelegateReading, problem_with
 
 if TYPE_CHECKING:
-    from ...module_utils._puppet.daemon import Outdated
+    from ...module_utils._puppet.daemon import OldDaemon
     from ...module_utils._puppet.writing import Obstacle
 
 _FILE_OF_SETTING = {
@@ -115,7 +115,7 @@ class PuppetNode:
         self.disabled: str | None = raw["disabled"]
         self.uptime: float | None = raw["uptime"]
         self.unwritable: Sequence[Obstacle] = raw.get("unwritable") or ()
-        self.outdated_daemon: Outdated | None = raw.get("outdated_daemon")
+        self.old_daemon: OldDaemon | None = raw.get("old_daemon")
         self.last_run: LastRun | None = None
         if raw["last_run"]:
             self.last_run = LastRun(raw["last_run"]["is_good"], raw["last_run"]["age"])

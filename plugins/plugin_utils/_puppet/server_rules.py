@@ -16,8 +16,8 @@ Findings = Iterator[Finding]
 # OpenSSL's own words, whole, so that no host name or path can match.
 _WEAK_CHAIN = re.compile(r"(EE|CA) certificate key too weak|CA signature digest algorithm too weak")
 _UNFIT_CHAIN = re.compile(
-    r"(unsupported|unsuitable) certificate purpose|unhandled critical extension|invalid CA certificate"
-    r"|key usage does not include|path length constraint exceeded|(permitted|excluded) subtree violation"
+    r"certificate verify failed\W+(unhandled critical extension|invalid CA certificate"
+    r"|key usage does not include \w+ signing|path length constraint exceeded|(?:permitted|excluded) subtree violation)"
 )
 _NO_COMMON_TLS = re.compile(
     r"dh key too small|unsafe legacy renegotiation disabled|unsupported protocol|alert protocol version"
@@ -76,8 +76,8 @@ def tls_refused(node: PuppetNode) -> Findings:
     failure = local_failure(node)
     unfit, nothing_in_common = _UNFIT_CHAIN.search(failure), _NO_COMMON_TLS.search(failure)
     if unfit:
-        message = f"The agent refuses the certificate chain of {_address(node)}: {unfit.group()}."
-        advice = f"Have the server's certificate issued again, as one for a TLS server. {_NO_HELP}"
+        message = f"The agent refuses the certificate chain of {_address(node)}: {unfit[1]}."
+        advice = f"Have that certificate issued again, without that flaw. {_NO_HELP}"
         yield found("handshake_failed", message, advice=advice, side="server", stage="verify")
     elif nothing_in_common:
         message = f"The agent's OpenSSL and {_address(node)} do not agree on TLS: {nothing_in_common.group()}."

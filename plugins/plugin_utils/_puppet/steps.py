@@ -184,6 +184,9 @@ class NodeSteps:
         message = f"Install {' and '.join(_TRUST[name] for name in staged)}"
         return self._step("install_trust", message, staged=list(staged))
 
+    def restart(self) -> Step:
+        return self._step("restart", "Restart the agent's daemon, which in this version loads its files only once")
+
     def finish(self) -> Step:
         return self._step("finish", "Note on the node that the repair is finished")
 

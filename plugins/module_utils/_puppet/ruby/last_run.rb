@@ -24,7 +24,7 @@ module NodeCert
     # Whether the agent has run with its present certificate and settings, and why the server gave it no catalog.
     def outcome
       has_run = newer?(@summary, @settings['hostcert'], @settings.path)
-      { 'has_run' => has_run, 'no_catalog' => has_run && !good? ? server_error : nil }
+      { 'has_run' => has_run, 'no_catalog' => has_run && !good? ? cause : nil }
     rescue FileProblem
       { 'has_run' => false, 'no_catalog' => nil }
     end
@@ -40,11 +40,18 @@ module NodeCert
       File.exist?(path) && others.all? { |other| !File.exist?(other) || File.mtime(other) <= File.mtime(path) }
     end
 
-    # The report is YAML of Ruby objects, which are not to be loaded. With `report = false`, it is an earlier run's.
-    def server_error
-      path = @settings['lastrunreport']
-      return nil unless newer?(path, @summary)
+    # With `report = false`, any report is an earlier run's. From Puppet 7 on, a run that has timed its plugins has
+    # got them, and so was accepted.
+    def cause
+      report = @settings['lastrunreport']
+      return server_error(report) if newer?(report, @summary)
 
+      had_plugins = Puppet.version.to_i >= 7 && !@settings['ignore_plugin_errors'] && Files.read(@summary) =~ /^ +plugin_sync:/
+      had_plugins ? 'The agent keeps no report that would say why.' : nil
+    end
+
+    # The report is YAML of Ruby objects, which are not to be loaded.
+    def server_error(path)
       messages = NodeCert.as_text(Files.read(path)).delete("\r").scan(MESSAGE).map { |_indent, text| text.split.join(' ') }
       error = messages.map { |text| text[NO_CATALOG, 1] }.compact.first
       error && error.sub(/['"]\z/, '').gsub("''", "'")[0, 400]

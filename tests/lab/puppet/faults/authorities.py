@@ -54,7 +54,7 @@ def balancer_passes_no_identity_on(node: Node, site: Site) -> None:
     ca.intercept = lambda call: (403, "Forbidden request") if call.path.startswith("/puppet/") else None
 
 
-@recipe("Error 500 on SERVER", "agent_refuses", explains="classifier is down")
+@recipe("Error 500 on SERVER", "server_fails", explains="classifier is down")
 def classifier_fails(node: Node, site: Site) -> None:
     ca = site.move_to_stand_in(node)
     ca.intercept = lambda call: (500, "The classifier is down") if call.path.startswith("/puppet/") else None

@@ -4,6 +4,8 @@
 
 from __future__ import annotations
 
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from .. import pki
@@ -60,9 +62,21 @@ def server_certificate_not_yet_valid(node: Node, site: Site) -> None:
     after_a_good_run(node, site).serve_with(days=(2, 365))
 
 
-@recipe("certificate purpose", "handshake_failed", explains="chain of localhost.*purpose")
+@recipe(WORKS)
 def server_certificate_is_only_for_clients(node: Node, site: Site) -> None:
+    """The agent checks no purpose, although the probe's strict handshake does"""
     after_a_good_run(node, site).serve_with(purposes=[ExtendedKeyUsageOID.CLIENT_AUTH])
+
+
+@recipe("unhandled critical extension", "handshake_failed", explains="chain of localhost.*critical extension")
+def server_certificate_has_an_unknown_critical_extension(node: Node, site: Site) -> None:
+    ca, key = site.move_to_stand_in(node), pki.new_key()
+    usual = ca.issue("localhost", key)
+    start, end = (each.replace(tzinfo=None) for each in (usual.not_valid_before_utc, usual.not_valid_after_utc))
+    builder = x509.CertificateBuilder(usual.issuer, usual.subject, key.public_key(), 2, start, end, [*usual.extensions])
+    unknown = x509.UnrecognizedExtension(x509.ObjectIdentifier("2.999.1"), b"\x05\x00")
+    certificate = builder.add_extension(unknown, critical=True).sign(ca.chain[0].key, hashes.SHA256())
+    (ca.folder / "server.pem").write_bytes(pki.pem(certificate, key))
 
 
 @recipe("alert", "handshake_failed", explains="lacks clientAuth")
@@ -106,6 +120,13 @@ def catalog_does_not_compile(node: Node, site: Site) -> None:
     error = failure(f"Evaluation Error: Could not find class 'web' for {node.certname} (file: site.pp, line: 3)")
     ca.intercept = lambda call: error if "/catalog/" in call.path else None
     node.run_agent("--report")
+
+
+@recipe("Error 500 on SERVER", "server_fails", status="warning", explains="no catalog.*keeps no report")
+def catalog_fails_and_no_report_is_kept(node: Node, site: Site) -> None:
+    ca = site.move_to_stand_in(node)
+    ca.intercept = lambda call: failure("PuppetDB is down") if "/catalog/" in call.path else None
+    node.run_agent()
 
 
 @recipe(WORKS, notes=["cert_wrong_issuer"], explains="trusts beside its own")

@@ -42,7 +42,7 @@ def server_in_mixed_case(node: Node, site: Site) -> None:
     node.configure(server="LocalHost")
 
 
-@recipe("did not match server certificate", "server_name_mismatch", explains="in the setting server_list")
+@recipe("Could not select a functional", "server_name_mismatch", explains="in the setting server_list")
 def listed_server_in_mixed_case(node: Node, site: Site) -> None:
     node.configure(server_list="LOCALHOST")
 
