@@ -51,6 +51,7 @@ test: test-setup
 	$(BIN)/python -m suite $(ONLY)
 
 thorough: test-setup
+	$(MAKE) --no-print-directory .tools/puppetdb.stamp
 	$(BIN)/python -m suite --thorough $(ONLY)
 
 openvox: test-setup
@@ -126,6 +127,10 @@ $(BIN)/pip:
 
 .tools/puppet-8.stamp:
 	tests/lab/unpack.sh .tools/puppet-8 trixie puppet-agent puppetserver iproute2
+	touch $@
+
+.tools/puppetdb.stamp:
+	tests/lab/unpack.sh .tools/puppetdb bookworm puppetdb puppet-agent postgresql
 	touch $@
 
 .tools/openvox.stamp:

@@ -63,6 +63,8 @@ class PuppetServer(Authority):
         self.java_flags = java_flags
         self.config_file = folder / "etc" / "puppet.conf"
         self.log = folder / "log" / "server.log"
+        # The server counts its starts and reloads here.
+        self.starts = folder / "run" / "starts"
         self._daemon: Daemon | None = None
 
     def __enter__(self) -> Self:
@@ -76,25 +78,24 @@ class PuppetServer(Authority):
     def __exit__(self, *details: object) -> None:
         self.kill()
 
-    def start(self) -> None:
+    def prepare(self) -> list[str]:
+        """Set the server up, and return its command."""
         self._configure_puppet()
         self._configure_services()
         if not self.one_tier and not self.bundle_file.exists():
             self._set_up_two_tiers()
-        starts = self.folder / "run" / "starts"
-        starts.write_text("0")
+        self.starts.write_text("0")
         properties = {"java.io.tmpdir": self.folder / "tmp", "user.home": self.folder}
-        self._daemon = Daemon(
-            [
-                *("java", *self.java_flags, "-Djruby.lib=/usr/share/jruby/lib"),
-                *(f"-D{name}={value}" for name, value in properties.items()),
-                *("-jar", "/usr/share/puppetserver/puppetserver.jar", "--restart-file", starts),
-                *("--config", self.folder / "conf.d", "--bootstrap-config", self.folder / "services.cfg"),
-            ],
-            log=self.log,
-            env={"HOME": str(self.folder)},
-        )
-        self._daemon.await_ready(lambda: starts.read_text().startswith("1"), what="Puppet Server", timeout=600)
+        return [
+            *("java", *self.java_flags, "-Djruby.lib=/usr/share/jruby/lib"),
+            *(f"-D{name}={value}" for name, value in properties.items()),
+            *("-jar", "/usr/share/puppetserver/puppetserver.jar", "--restart-file", str(self.starts)),
+            *("--config", str(self.folder / "conf.d"), "--bootstrap-config", str(self.folder / "services.cfg")),
+        ]
+
+    def start(self) -> None:
+        self._daemon = Daemon(self.prepare(), log=self.log, env={"HOME": str(self.folder)})
+        self._daemon.await_ready(lambda: self.starts.read_text().startswith("1"), what="Puppet Server", timeout=600)
         if not self.admin_cert_file.exists():
             self._create_admin()
         (self.folder / "port").write_text(str(self.port))

@@ -44,7 +44,7 @@ class PackagedServer(Authority):
         self._daemon: Daemon
 
     def __enter__(self) -> Self:
-        self._daemon = Daemon([self.machine.enter, *self._prepare()], log=self.folder / "server.log")
+        self._daemon = Daemon([self.machine.enter, *self.prepare()], log=self.folder / "server.log")
         try:
             self._daemon.await_ready(self._is_ready, what=f"The server of {self.release.name}", timeout=600)
             self._create_admin()
@@ -56,7 +56,7 @@ class PackagedServer(Authority):
     def __exit__(self, *details: object) -> None:
         self._daemon.kill()
 
-    def _prepare(self) -> list[str]:
+    def prepare(self) -> list[str]:
         """Set the server up, and return its command."""
         raise NotImplementedError
 
@@ -83,7 +83,7 @@ class Server8(PackagedServer):
         self._daemon.process.send_signal(signal.SIGHUP)
         self._daemon.await_ready(self._is_ready, what="Puppet Server's reload", timeout=600)
 
-    def _prepare(self) -> list[str]:
+    def prepare(self) -> list[str]:
         self._options = {}
         self._edit("conf.d/webserver.conf", "ssl-host: 0.0.0.0", "ssl-host: 127.0.0.1")
         self._edit("conf.d/webserver.conf", "ssl-port: 8140", f"ssl-port: {self.port}")
@@ -148,7 +148,7 @@ class Master5(PackagedServer):
         finally:
             connection.close()
 
-    def _prepare(self) -> list[str]:
+    def prepare(self) -> list[str]:
         rules = self.machine.outside("/etc/puppet/auth.conf")
         rules.write_text(ADMIN_RULE + rules.read_text())
         shutil.chown(self.machine.outside("/var/lib/puppet"), "puppet", "puppet")
