@@ -180,9 +180,9 @@ function showTable() {
   // The browser would scroll to where rows were that are no longer drawn.
   history.scrollRestoration = "manual";
   addEventListener("popstate", arrive);
+  // A listener for the print medium would fire while Chromium counts the pages, and cut the table short.
   addEventListener("beforeprint", () => showRows({ all: true }));
   addEventListener("afterprint", () => showRows());
-  matchMedia("print").addEventListener("change", ({ matches }) => showRows({ all: matches }));
 
   hosts.sort((a, b) => byText(a.name, b.name));
   arrive();

@@ -175,6 +175,7 @@ def test_paper_has_the_evidence_the_command_whole_charts_and_headings_on_each_pa
     [chart] = [sheet for sheet in sheets if "Clock o" in sheet and "from the authority" in sheet]
     assert "Heights are logarithmic" in chart
     with_rows = [sheet for sheet in sheets if "healthy +" in sheet]
+    assert len(set(re.findall(r"(web\d+)\.example\.com (?:broken|un|warning|healthy)", " ".join(sheets)))) == 200
     assert len(with_rows) > 2
     assert all("Findings Clock First expiry" in sheet for sheet in with_rows)
 
