@@ -16,7 +16,7 @@ from contextlib import closing
 from typing import Callable, TypeVar
 
 from ..._node.files import CRL_LIMIT, read_file
-from ..._node.folders import Content, Folder, RepairError
+from ..._node.folders import HIDDEN, Content, Folder, RepairError
 
 T = TypeVar("T")
 
@@ -33,13 +33,15 @@ def exchange(path: str, data: bytes) -> bytes:
         present = folder.read(name)
         if not present or present.link:
             raise RepairError(f"{path} is not a regular file.")
-        staged = folder.stage(present._replace(data=data))
+        staged = HIDDEN + name
+        folder.discard(staged)
+        folder.stage(present._replace(data=data), staged)
         try:
             if _exchange_names(folder, staged, name):
                 displaced = folder.read(staged)
             else:
                 displaced = folder.read(name)
-                folder.commit(staged, name)
+                folder.rename(staged, name)
             os.fsync(folder.fd)
         finally:
             folder.discard(staged)

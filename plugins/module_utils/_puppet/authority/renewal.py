@@ -113,7 +113,12 @@ class HelpForPeer:
         self.root: str = arguments["root"]
 
     def require_unchanged(self) -> None:
-        """The steps read the CA's files as they are now."""
+        """The plan counts on the CA host's own renewal, which comes first."""
+        bundle = self._arguments["ca"]["bundle"]
+        is_outdated = set(self._arguments["outdated"]) & set(material.certificate_file(bundle)["certificates"] or ())
+        if is_outdated or journal.unfinished(self.root, JOURNAL_NAME):
+            message = "The CA host has not finished its own renewal, so this host's was not begun."
+            raise RepairError(message, hold="earlier_batch_failed")
 
     def renew_certificate(self, store: Quarantine) -> dict[str, Any]:
         issuer = Issuer(self._arguments)

@@ -33,8 +33,9 @@ def reload_command(service: Service, policy: Policy) -> str | None:
 class Steps:
     """The steps for `host`. Those that need the CA's keys or files are taken on `signer`, which may be the same."""
 
-    def __init__(self, host: Authority, signer: Authority, ca: Ca, policy: Policy) -> None:
+    def __init__(self, host: Authority, signer: Authority, ca: Ca, policy: Policy, extended: Sequence[Renewal]) -> None:
         self._host, self._signer, self._ca, self._policy = host, signer, ca, policy
+        self._extended = extended
 
     def quarantine(self, goal: Mapping[str, Any], files: Sequence[str]) -> Step:
         host = self._host
@@ -84,13 +85,14 @@ class Steps:
         return self._at_signer(replace(step, changes=[change("renew_certificate", cert.name, old=cert)]))
 
     def fetch(self) -> Step:
-        step = self._step("fetch", f"Take the CA's bundle and CRL from {self._signer.host}", ca=self._ca_files())
+        step = self._step("fetch", f"Take the CA's bundle and CRL from {self._signer.host}")
         return self._at_signer(replace(step, gives=("bundle", "crls")))
 
-    def swap(self, message: str, *, takes: Sequence[str], extended: Sequence[Renewal], **arguments: Any) -> Step:
+    def swap(self, message: str, *, takes: Sequence[str], **arguments: Any) -> Step:
         ca = None
         if self._host.ca:
-            ca = {**self._ca_files(), "extended": [result_of(each.cert) for each in extended]}
+            ca = {**self._ca_files(), "extended": [result_of(each.cert) for each in self._extended]}
+            takes = [*takes, *ca["extended"]]
         else:
             takes = [*takes, "bundle", "crls"]
         services = [self._service_arguments(service) for service in self._host.services]
@@ -154,7 +156,13 @@ class Steps:
         signer = self._signer
         if signer is self._host:
             return step
-        on_signer = {"root": signer.root, "ruby": signer.ruby, "for_peer": True, "is_first": True, "is_last": True}
+        on_signer = {
+            "root": signer.root,
+            "ruby": signer.ruby,
+            "ca": self._ca_files(),
+            "outdated": [each.cert.encoded for each in self._extended],
+            **dict.fromkeys(("for_peer", "is_first", "is_last"), True),
+        }
         return replace(step, at_authority=True, delegate=signer.host, arguments={**step.arguments, **on_signer})
 
     def _step(self, name: str, message: str, **more: Any) -> Step:

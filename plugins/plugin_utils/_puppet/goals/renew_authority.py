@@ -82,13 +82,13 @@ class _Planner:
     def __init__(self, host: Authority, signer: Authority, ca: Ca, given: AgentEvidence) -> None:
         self._host, self._ca, self._policy = host, ca, given.policy
         self._signer = signer
-        self._steps = Steps(host, signer, ca, given.policy)
         self._due = Due(host, given.policy, given.controller_time)
         # What the CA host renews before this host's turn comes.
         at_ca = self._due if signer is host else Due(signer, given.policy, given.controller_time)
         self._cas = [each for each in at_ca.cas if ca.key_of(ca.issuer_of(each.cert))]
         self._crls = [each for each in at_ca.crls if ca.key_of(each.cert)]
         self._stuck = [each for each in (*at_ca.cas, *at_ca.crls) if each not in (*self._cas, *self._crls)]
+        self._steps = Steps(host, signer, ca, given.policy, self._cas)
         self._left: list[Hold] = []
         self._leaves: list[Renewal] = []
         # By the fingerprint of each outdated certificate, the one that is, or is renewed to be, its successor.
@@ -226,7 +226,6 @@ class _Planner:
 
     def _swap(self) -> Step:
         host = self._host
-        extended = self._cas if host.ca else []
         renewed = [each.cert for each in self._leaves]
         at_hand = {result_of(cert): to_pem([cert.encoded]) for cert in self._newest.values() if cert not in renewed}
         listed = "; ".join(f"{path} ({changes})" for path, changes in self._outdated.items())
@@ -234,8 +233,7 @@ class _Planner:
             f"Install the new files, and keep the old ones: {listed}"
             if listed
             else "Check the files that are in place",
-            takes=[result_of(cert) for cert in (*(each.cert for each in extended), *renewed)],
-            extended=extended,
+            takes=[result_of(cert) for cert in renewed],
             files=list(self._outdated),
             successors={fingerprint: result_of(cert) for fingerprint, cert in self._newest.items()},
             records={self._steps.record_of(cert): result_of(cert) for cert in renewed if host.ca},

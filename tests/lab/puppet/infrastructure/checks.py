@@ -43,3 +43,9 @@ def without_dates(cert: x509.Certificate) -> tuple[Any, ...]:
 def entries(path: Path) -> list[list[tuple[int, datetime]]]:
     crls = pki.load_crls(path.read_bytes())
     return [sorted((entry.serial_number, entry.revocation_date_utc) for entry in crl) for crl in crls]
+
+
+def inventory_line(host: Host) -> str:
+    cert = host.certificate
+    dates = f"{cert.not_valid_before_utc:%FT%T}UTC {cert.not_valid_after_utc:%FT%T}UTC"
+    return f"0x{cert.serial_number:04X} {dates} /CN={host.certname}"

@@ -93,11 +93,9 @@ def _start_database(host: Host, machine: Machine, port: int) -> None:
     as_nobody = ("chroot", "--userspec=nobody:nogroup", "/")
     machine.run(*as_nobody, f"{_POSTGRES}/initdb", "--no-sync", "--auth=trust", "--encoding=UTF8", "/tmp/database")
     options = f"-p {port} -h 127.0.0.1 -k /tmp -F"
-    serve = (
-        f'(until {_POSTGRES}/psql -h 127.0.0.1 -p {port} -U nobody -c "create extension if not exists pg_trgm" postgres; '
-        f'do sleep 0.5; done; echo 1 >"$0") & exec {" ".join(as_nobody)} {_POSTGRES}/postgres -D /tmp/database {options}'
-    )
-    host.add_unit("postgresql", ["sh", "-c", serve])
+    prepare = f'{_POSTGRES}/psql -h 127.0.0.1 -p {port} -U nobody -c "create extension pg_trgm" postgres'
+    serve = f"{' '.join(as_nobody)} {_POSTGRES}/postgres -D /tmp/database {options}"
+    host.add_unit("postgresql", ["sh", "-c", f'(until {prepare}; do sleep 0.5; done; echo 1 >"$0") & exec {serve}'])
     host.systemctl("start", "postgresql")
 
 
