@@ -85,7 +85,7 @@ class ActionModule(Action):
         untied = self._keep_entries(approver, approvals, part)
         nameless = approver.judged.get(None, [])
         findings = report.fleet_findings(nameless, untied, repair_command(self._task, self.task_vars, self.variable))
-        self.state.fleet_findings.put(cluster_id, findings)
+        self.state.fleet_findings.put(cluster_id, findings + report.cluster_findings(approver.answer))
         return {"changed": bool(approvals.approved), "approved": len(approvals.approved)}
 
     def _read(self, part: ClusterPart, *, is_narrowed: bool) -> Approver:

@@ -5,15 +5,14 @@
 from __future__ import annotations
 
 import os
-import subprocess
-import tempfile
+import shlex
 import time
 from typing import Any, Mapping
 
 from .._kubernetes.items import NODE_PREFIX
 from .._node import journal, keys, material, programs, x509
 from .._node.files import PEM_LIMIT, FileProblem, read_file
-from .._node.folders import Content, RepairError
+from .._node.folders import Content, RepairError, placeholder
 from .._node.quarantine import Quarantine
 from . import liveness, pairs
 from .api_server import Login
@@ -26,6 +25,8 @@ from .new_request import make_key_and_request
 _RESTART_TIMEOUT = 120
 # The kubelet has this long to store a serving certificate once it is issued.
 _STORE_SECONDS = 60
+# This is room for a key, its certificate and a chain.
+_PAIR_BYTES = 8192
 
 
 def _current_fingerprint(setup: Setup, kind: str) -> str | None:
@@ -56,10 +57,7 @@ class Repair:
             _restart_command(self._params["restart_command"])
         if not self._params["starts_own_server"]:
             self._login(self._wanted_kubeconfig(), None).identity()
-        paths = [self._setup.link("client")]
-        if self._rewrites_kubeconfig:
-            paths.append(self._setup.kubeconfig)
-        store.require_room(paths, {})
+        store.rehearse(self._changes(placeholder(_PAIR_BYTES).data if self._params["new_key"] else None))
         if not self._params["new_key"]:
             return {"changed": False}
         key, request = make_key_and_request(self._params["name"])
@@ -67,30 +65,12 @@ class Repair:
         return {"changed": True, "request": request.decode(), "quarantine": store.path}
 
     def install(self, store: Quarantine) -> dict[str, Any]:
-        setup, params = self._setup, self._params
-        changes: dict[str, Content | None] = {}
-        if params["certificate"]:
-            pair = _pair(params["certificate"].encode(), store.kept(journal.NEW_KEY))
-            if not params["starts_own_server"]:
-                self._require_accepted(self._login(self._wanted_kubeconfig(), pair))
-            changes.update(self._stored("client", pair))
-        for kind, path in params["relink"].items():
-            link = setup.link(kind)
-            if path == link:
-                # The good pair is a regular file in the link's place.
-                changes.update(self._stored(kind, read_file(link, PEM_LIMIT)))
-            else:
-                changes[link] = _link_to(path)
-        if params["discard_serving"]:
-            changes[setup.link("serving")] = None
-        if params["discard_self_signed"]:
-            changes.update(dict.fromkeys(setup.self_signed_files))
-        if self._rewrites_kubeconfig:
-            kubeconfig = self._wanted_kubeconfig().dump()
-            changes[os.path.realpath(setup.kubeconfig)] = Content(kubeconfig, 0o600)
-        if params["replace_client_ca"] and setup.client_ca:
-            changes[os.path.realpath(setup.client_ca)] = Content(params["bundle"].encode())
-        files = store.replace(changes)
+        pair = None
+        if self._params["certificate"]:
+            pair = _pair(self._params["certificate"].encode(), store.kept(journal.NEW_KEY))
+            if not self._params["starts_own_server"]:
+                self._require_authorised(self._login(self._wanted_kubeconfig(), pair))
+        files = store.replace(self._changes(pair))
         return {"changed": bool(files), "files": files, "quarantine": store.path if files else None}
 
     def restart(self, store: Quarantine) -> dict[str, Any]:
@@ -100,7 +80,9 @@ class Repair:
             server_time = self._login(self._wanted_kubeconfig(), None).identity()["time"]
         restarted_at = server_time["date"] if server_time else int(time.time())
         began = liveness.uptime()
-        _run_restart(_restart_command(self._params["restart_command"]))
+        output = programs.run_command(_restart_command(self._params["restart_command"]), timeout=_RESTART_TIMEOUT)
+        if not output.succeeded:
+            raise RepairError(f"The kubelet's restart {output.summary}.")
         ended = liveness.uptime()
         return {"changed": True, "restarted_at": restarted_at, "restart_uptimes": [began, ended]}
 
@@ -127,6 +109,30 @@ class Repair:
     def _rewrites_kubeconfig(self) -> bool:
         return bool(self._params["point_kubeconfig"] or self._params["bundle"])
 
+    def _changes(self, new_pair: bytes | None) -> dict[str, Content | None]:
+        """Return the files in the order of their change: a pair, its link, and then what names the link."""
+        setup, params = self._setup, self._params
+        changes: dict[str, Content | None] = {}
+        if new_pair:
+            changes.update(self._stored("client", new_pair))
+        for kind, path in params["relink"].items():
+            link = setup.link(kind)
+            if path == link:
+                # The good pair is a regular file in the link's place.
+                changes.update(self._stored(kind, read_file(link, PEM_LIMIT)))
+            else:
+                changes[link] = _link_to(path)
+        if params["discard_serving"]:
+            changes[setup.link("serving")] = None
+        if params["discard_self_signed"]:
+            changes.update(dict.fromkeys(setup.self_signed_files))
+        if self._rewrites_kubeconfig:
+            kubeconfig = self._wanted_kubeconfig().dump()
+            changes[os.path.realpath(setup.kubeconfig)] = Content(kubeconfig, 0o600)
+        if params["replace_client_ca"] and setup.client_ca:
+            changes[os.path.realpath(setup.client_ca)] = Content(params["bundle"].encode())
+        return changes
+
     def _require_accepted(self, login: Login) -> None:
         answer = login.identity()
         user = NODE_PREFIX + self._params["name"]
@@ -136,6 +142,12 @@ class Repair:
         if answer["user"]:
             raise RepairError(f"{refusal}: it takes it for {answer['user']}.")
         raise RepairError(f"{refusal}: it answers HTTP {answer['status']}.")
+
+    def _require_authorised(self, login: Login) -> None:
+        """A cluster whose kubelets share one login may give a node's own no rights."""
+        self._require_accepted(login)
+        if login.node_status(self._params["name"])["status"] == 403:
+            raise RepairError("The API server forbids the new certificate its own Node. Is the Node authorizer on?")
 
     def _await_serving(self, fingerprint: str) -> None:
         deadline = time.monotonic() + _STORE_SECONDS
@@ -189,33 +201,11 @@ def _link_to(path: str) -> Content:
     return Content(os.fsencode(os.path.basename(path)), link=True)
 
 
-def _restart_command(given: str | None) -> list[str]:
+def _restart_command(given: str | None) -> str:
     """Raises RepairError if there is no way to restart the kubelet."""
     if given:
-        return ["/bin/sh", "-c", given]
+        return given
     systemctl = programs.find("systemctl")
     if not (systemctl and unit_path()):
         raise RepairError("This node has no systemd unit kubelet.service. Set nodecert_kubelet_restart_command.")
-    return [systemctl, "restart", "kubelet"]
-
-
-def _run_restart(command: list[str]) -> None:
-    # A pipe would stay open for as long as a kubelet that the command leaves in the background.
-    with tempfile.TemporaryFile() as output:
-        try:
-            status = subprocess.call(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                timeout=_RESTART_TIMEOUT,
-                start_new_session=True,
-            )
-        except subprocess.TimeoutExpired:
-            message = f"The kubelet's restart did not end within {_RESTART_TIMEOUT} s."
-            raise RepairError(message) from None
-        if status:
-            output.seek(0)
-            text = output.read(4096).decode(errors="replace")
-            said = programs.Output(False, text).summary or "it said nothing"
-            raise RepairError(f"The kubelet's restart ended with status {status}: {said}.")
+    return f"{shlex.quote(systemctl)} restart kubelet"

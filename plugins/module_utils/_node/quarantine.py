@@ -111,9 +111,6 @@ class Quarantine:
             raise
         return [change.path for change in planned]
 
-    def require_room(self, paths: Sequence[str], folder_modes: Mapping[str, int]) -> None:
-        self.rehearse(dict.fromkeys(paths, Content(bytes(8192), 0o600)), folder_modes=folder_modes)
-
     def settle(self) -> None:
         """Tidy up after a swap or a rehearsal, also one that was cut short."""
         record = journal.read_json(os.path.join(self._root.path, _SWAP))

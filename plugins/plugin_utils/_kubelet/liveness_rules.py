@@ -21,11 +21,11 @@ _STALE_LOGIN = re.compile(r'Unauthorized|User \\?"system:anonymous|unknown autho
 
 def findings(node: KubeletNode, others: Sequence[Finding]) -> Findings:
     """`others` are the findings about its files and its way to the API server."""
+    about_start = list(_would_not_start(node))
+    yield from about_start
     if node.is_down:
         yield _down(node)
         return
-    about_start = list(_would_not_start(node))
-    yield from about_start
     if node.works or not node.was_asked:
         return
     if status_of(filter(is_about_client, [*others, *about_start])) in ("broken", "unknown"):
@@ -69,7 +69,8 @@ def _would_not_start(node: KubeletNode) -> Findings:
     for obstacle in obstacles(node):
         if obstacle.about == "name" and not node.works:
             yield found("config_invalid", f"The kubelet cannot register: {obstacle.cause}", advice=obstacle.advice)
-        elif obstacle.about != "serving_files":  # Those files have findings of their own.
+        # The files of tlsCertFile have findings of their own, and kubelet_down names every obstacle.
+        elif obstacle.about != "serving_files" and not node.is_down:
             message = f"The kubelet would not start again: {obstacle.cause}"
             yield found("config_invalid", message, severity="warning", advice=obstacle.advice)
 

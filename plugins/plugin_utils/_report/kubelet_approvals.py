@@ -91,6 +91,10 @@ def fleet_findings(
     return entries
 
 
+def cluster_findings(answer: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return [fleet_entry(_of_kubelet(finding), 0) for finding in requests.denials_not_kept(answer)]
+
+
 def _repair_advice(untied: Mapping[str, Sequence[str]], repair: Sequence[str]) -> str:
     """Only the inventory's own host names go into --limit.
 
