@@ -60,6 +60,7 @@ class Node:
         self.interpreter = self.bin / "python3"
         self.clock = Clock(self.folder / "clock")
         self.login: str | None = None
+        self.locale = "C.UTF-8"
         self.extra_variables: dict[str, Any] = {}
         self.agent_flags: list[str] = []
         self.settings: dict[str, Any] = {}
@@ -192,6 +193,11 @@ class Node:
         self.interpreter.write_text(f'#!/bin/sh\nexec /usr/bin/unshare --mount --uts /bin/sh -c {script} sh "$@"\n')
         self.interpreter.chmod(0o755)
 
+    def use_locale(self, locale: str) -> None:
+        """For the real agent, and for Ansible's modules."""
+        self.locale = locale
+        self.interpreter.write_text(self.interpreter.read_text().replace("\n", f"\nexport LC_ALL={locale}\n", 1))
+
     def log_in_as(self, user: str) -> None:
         """Have Ansible's modules run as an unprivileged user."""
         for folder in self.folder.parents:
@@ -224,7 +230,7 @@ class Node:
         return ["puppet", "agent", "-t", "--no-report", *arguments]
 
     def run_agent(self, *flags: str, guarded: bool = True) -> AgentRun:
-        environment = {"PATH": "/usr/bin:/bin", "HOME": str(self.home), "LC_ALL": "C.UTF-8"}
+        environment = {"PATH": "/usr/bin:/bin", "HOME": str(self.home), "LC_ALL": self.locale}
         ended = subprocess.run(
             self.agent_command(*flags, guarded=guarded),
             env={**environment, **RUBY_CACHE, **self.clock.environment()},

@@ -124,7 +124,7 @@ def test_bad_server_is_blamed_and_the_nodes_files_are_not(diagnosis, host):
     found = messages(diagnosis, host)
     assert diagnosis.report["hosts"][host]["status"] in ("broken", "unknown")
     # A server that answers gets the agent's own complaint beside ours.
-    [(code, message)] = [item for item in found.items() if item[0] != "agent_refuses"]
+    [(code, message)] = [item for item in found.items() if item[0] not in ("agent_refuses", "server_fails")]
     assert code in ("ca_unreachable", "handshake_failed", "ca_answer_unusable")
     assert SERVERS.get(host, SERVERS["mute"])[1] in message
     assert diagnosis.steps(host, "plan") == []

@@ -34,6 +34,8 @@ print(json.dumps(probe.examine({"puppet_config": sys.argv[1], "timeout": int(sys
 MIB = 1024 * 1024
 # These have no files to compare, or differ by design: a service's flags, and what an OpenSSL of level 2 will send.
 NOT_COMPARED = ("no_agent", "service_runs_with_another_ssldir", "key_of_1024_bits")
+# Windows has no inodes to run out of, and its links are not judged.
+NOT_COMPARED += ("inodes_used_up", "ssldir_is_on_a_volume_that_is_gone")
 # Each brings evidence of another kind.
 SAMPLE = (
     *("healthy", "own_request_pending", "key_cut", "revoked_unawares", "certname_changed", "certificate_indented"),
@@ -53,6 +55,8 @@ def comparable(evidence, host):
         if isinstance(part, dict) and part.get("state") in ("damaged", "failed", "fails", "unreadable"):
             part.update(problem=None, message=None)
     evidence["config"].get("settings", {}).pop("cadir", None)
+    # Only Python's quick reading asks whether the last run is current.
+    evidence["last_run"] = evidence.get("last_run") and evidence["last_run"]["is_good"]
     if time := (evidence.get("authority") or {}).get("time"):
         assert time["sent"] - time["date"] - 1 <= host.node.clock.offset <= time["received"] - time["date"]
         evidence["authority"]["time"] = sorted(time)
