@@ -6,13 +6,17 @@ from __future__ import annotations
 
 import os
 import ssl
+import time
+from contextlib import closing, suppress
 from typing import Any, Mapping, NamedTuple
 from urllib.parse import urlsplit
 
 from .._node import material, x509
+from .._node.der import DerError
 from .._node.files import PEM_LIMIT, FileProblem, read_file
-from .._node.https import Session, tls_context
+from .._node.https import ConnectionProblem, Session, tls_context
 from .ca_host import CaHost
+from .ca_reader import CaReader
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "ca_url": {"type": "str"},
@@ -22,6 +26,9 @@ ARGUMENT_SPEC: dict[str, Any] = {
     "timeout": {"type": "int", "default": 30},
 }
 _SETTINGS = ("ca_url", "ca_bundle", "ca_cert", "ca_key")
+_SAME_CA = ("name", "issuer", "key_sha256")
+# OpenSSL's X509_V_FLAG_NO_CHECK_TIME, for which Python has no name.
+_NO_CHECK_TIME = 0x200000
 
 
 class CaError(Exception):
@@ -51,6 +58,8 @@ def open_access(params: Mapping[str, Any]) -> Access:
 
     bundle = trusted_certificates(bundle_path)
     try:
+        if any(x509.certificate_summary(each)["not_after"] < time.time() for each in bundle):
+            bundle = _renewed_since(bundle, url, params["timeout"])
         context = tls_context(trusted=x509.to_pem(bundle))
     except OSError:
         raise CaError(f"OpenSSL cannot load the certificates in {bundle_path}.") from None
@@ -69,6 +78,26 @@ def open_access(params: Mapping[str, Any]) -> Access:
             admin_name = certificates[0]["name"]
     session = Session(*address_of(url), context, timeout=params["timeout"])
     return Access(session, context, bundle, admin_name, secret, host)
+
+
+def brought_up_to_date(bundle: list[str], served: list[str]) -> list[str]:
+    """The operator's bundle vouches for keys. Where the CA has extended one of them since, its certificate counts."""
+    summaries = {each: x509.certificate_summary(each) for each in (*bundle, *served)}
+
+    def newest(own: str) -> str:
+        same = [each for each in served if all(summaries[each][name] == summaries[own][name] for name in _SAME_CA)]
+        return max([own, *same], key=lambda each: summaries[each]["not_after"])
+
+    return [newest(each) for each in bundle]
+
+
+def _renewed_since(bundle: list[str], url: str, timeout: float) -> list[str]:
+    """Only this one request leaves the dates unchecked, and it shows no credential."""
+    context = tls_context(trusted=x509.to_pem(bundle))
+    context.verify_flags |= _NO_CHECK_TIME
+    with suppress(ConnectionProblem, DerError), closing(Session(*address_of(url), context, timeout=timeout)) as session:
+        return brought_up_to_date(bundle, CaReader(session).bundle["certificates"] or [])
+    return bundle
 
 
 def _completed(params: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from __future__ import annotations
 from typing import Any, Sequence
 
 from .._node import material
-from .ca_access import CaError
+from .ca_access import CaError, brought_up_to_date
 from .ca_admin import CaAdmin, require_name
 
 
@@ -21,7 +21,8 @@ def read_records(ca: CaAdmin, names: Sequence[str], serials: Sequence[str], *, c
             records[name]["denied"] = denied
     held = material.summaries(*(record["certificate"] for record in records.values()))
     crl = ca.reader.crl([*serials, *(each["serial"] for each in held)])
-    return {"time": ca.reader.time, "bundle": ca.access.bundle, "records": records, "crl": crl}
+    bundle = brought_up_to_date(ca.access.bundle, ca.reader.bundle["certificates"])
+    return {"time": ca.reader.time, "bundle": bundle, "records": records, "crl": crl}
 
 
 def read_listing(ca: CaAdmin) -> dict[str, Any]:

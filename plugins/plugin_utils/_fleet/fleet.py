@@ -110,7 +110,8 @@ class Fleet:
 
     def findings(self) -> list[tuple[Finding, int]]:
         """Return the findings of no single host, each with the number of hosts that it concerns."""
-        findings = list(self._authority_faults)
+        order = list(FINDINGS)
+        findings = sorted(self._authority_faults, key=lambda counted: order.index(counted[0].code))
         findings += self._suspect_references()
         for finding in self._findings_from_answers():
             findings.append((finding, 0))

@@ -6,7 +6,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
+from .._model.authority_rules import is_urgent
 from .._model.certificate_rules import ends_soon
 from .._model.findings import Finding, found, some
 from .._model.pki import iso
@@ -58,7 +60,11 @@ def _lifetimes(node: KubeletNode) -> Findings:
         verb = "expired" if state == "expired" else "ends"
         first_end = iso(min(end_by_path.values()))
         message = f"The first of these certificates {verb} on {first_end}: {some(end_by_path, 15)}."
-        yield found(f"control_plane_cert_{state}", message, advice=advice, paths=list(end_by_path), not_after=first_end)
+        facts: dict[str, Any] = {
+            "paths": list(end_by_path),
+            "is_urgent": is_urgent(min(end_by_path.values()), node.now),
+        }
+        yield found(f"control_plane_cert_{state}", message, advice=advice, not_after=first_end, **facts)
 
 
 def _blocking(code: str, problem: str | None, advice: str) -> Finding:

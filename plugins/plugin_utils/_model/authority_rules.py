@@ -5,14 +5,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
+from .catalogue import EXTEND_CLUSTER_CA, RENEW_API_SERVER, RENEW_PUPPET
 from .certificate_rules import ends_soon
 from .evidence import Handshake, Offset
 from .findings import Finding, found
 from .pki import DAY, Certificate, Crl, crl_of, iso
+from .settings import Policy
 
-# By default, a run fails once one of an authority's certificates or CRLs has less than this left.
-LAST_NOTICE = 30 * DAY
+_LAST_DAYS = 30 * DAY
 
 
 def connection(handshake: Handshake, offset: Offset) -> Iterator[Finding]:
@@ -97,42 +100,59 @@ def bundle_outdated(
     )
 
 
+@dataclass(frozen=True)
+class Notice:
+    """When the end of an authority's certificate or CRL is reported, and with which advice."""
+
+    warn_within: float | None
+    ca_advice: str
+    server_advice: str
+    # The least notice that is given without nodecert_warn_within.
+    least: float = 0
+
+    @classmethod
+    def for_puppet(cls, policy: Policy) -> Notice:
+        return cls(policy.warn_within, RENEW_PUPPET, RENEW_PUPPET, _LAST_DAYS)
+
+    @classmethod
+    def for_cluster(cls, policy: Policy) -> Notice:
+        """Some clusters give their API servers certificates of a month, and renew them by themselves."""
+        return cls(policy.warn_within, EXTEND_CLUSTER_CA, RENEW_API_SERVER)
+
+    def is_due(self, start: float, end: float, now: float) -> bool:
+        return ends_soon(start, end, now, self.warn_within) or (self.warn_within is None and end - now < self.least)
+
+
+def is_urgent(end: float, now: float) -> bool:
+    """A finding with this in its evidence fails a run as a broken host does."""
+    return end - now < _LAST_DAYS
+
+
 def expiries(
-    server: Certificate | None,
-    issuers: Sequence[Certificate],
-    now: float,
-    warn_within: float | None = None,
-    *,
-    floor: float = 0,
+    server: Certificate | None, issuers: Sequence[Certificate], now: float, notice: Notice
 ) -> Iterator[Finding]:
     if issuers:
         ca = min(issuers, key=lambda issuer: issuer.not_after)
-        what = f"The CA certificate {ca.subject}"
-        yield from lifetime("ca", what, ca.not_before, ca.not_after, now, warn_within, floor=floor)
+        yield from _lifetime("ca", f"The CA certificate {ca.subject}", (ca.not_before, ca.not_after), now, notice)
     if server:
         what = f"The server certificate {server.subject}"
-        yield from lifetime("server_cert", what, server.not_before, server.not_after, now, warn_within, floor=floor)
+        yield from _lifetime("server_cert", what, (server.not_before, server.not_after), now, notice)
 
 
-def crl_expiries(
-    issuers: Sequence[Certificate], crls: Sequence[Crl], now: float, warn_within: float | None
-) -> Iterator[Finding]:
+def crl_expiries(issuers: Sequence[Certificate], crls: Sequence[Crl], now: float, notice: Notice) -> Iterator[Finding]:
     for issuer in issuers:
         crl = crl_of(issuer, crls)
         if crl and crl.next_update:
-            what = f"The CRL of {issuer.subject}"
-            yield from lifetime("ca_crl", what, crl.this_update, crl.next_update, now, warn_within, floor=LAST_NOTICE)
+            yield from _lifetime(
+                "ca_crl", f"The CRL of {issuer.subject}", (crl.this_update, crl.next_update), now, notice
+            )
 
 
-def is_due(start: float, end: float, now: float, warn_within: float | None, *, floor: float = LAST_NOTICE) -> bool:
-    """Without nodecert_warn_within, the notice is never shorter than `floor`."""
-    return ends_soon(start, end, now, warn_within) or (warn_within is None and end - now < floor)
-
-
-def lifetime(
-    prefix: str, what: str, start: float, end: float, now: float, warn_within: float | None = None, *, floor: float = 0
-) -> Iterator[Finding]:
+def _lifetime(prefix: str, what: str, dates: tuple[float, float], now: float, notice: Notice) -> Iterator[Finding]:
+    end = dates[1]
+    advice = notice.server_advice if prefix == "server_cert" else notice.ca_advice
+    facts: dict[str, Any] = {"not_after": iso(end), "is_urgent": is_urgent(end, now)}
     if now > end:
-        yield found(f"{prefix}_expired", f"{what} expired on {iso(end)}.", not_after=iso(end))
-    elif is_due(start, end, now, warn_within, floor=floor):
-        yield found(f"{prefix}_expiring", f"{what} ends on {iso(end)}.", not_after=iso(end))
+        yield found(f"{prefix}_expired", f"{what} expired on {iso(end)}.", advice=advice, **facts)
+    elif notice.is_due(*dates, now):
+        yield found(f"{prefix}_expiring", f"{what} ends on {iso(end)}.", advice=advice, **facts)

@@ -26,19 +26,17 @@ class Kind:
 _NO_HELP = "Re-enrolling would not help."
 _REENROL = "Run the repair playbook, which re-enrols the node."
 _BUNDLE = "Run the repair playbook, which installs the bundle at nodecert_puppet_ca_bundle."
-_EXTEND_CA = (
-    "Extend the CA with its key: the plan extend_ca_cert of the module puppetlabs-ca_extend, "
-    "or the distribution's CA rotation for Kubernetes. "
-    "Then run the repair playbook to hand out the new bundle."
+RENEW_PUPPET = (
+    "Run `ansible-playbook nodecert.enrolment.renew_authority --become` with your inventory. It renews all that is due "
+    "on the CA host, the compilers and PuppetDB. Then run the repair playbook, which brings the agents up to date."
 )
-_RENEW_SERVER = (
-    "Renew it on the server: `puppetserver ca generate --certname NAME --ca-client` "
-    f"with the old files moved aside, or `kubeadm certs renew apiserver`. {_NO_HELP}"
+EXTEND_CLUSTER_CA = "Follow the distribution's procedure for rotating the cluster's CA. Then run the repair playbook."
+RENEW_API_SERVER = (
+    "On a kubeadm cluster, run the renew_authority playbook on the control plane nodes. "
+    f"On another, follow the distribution's procedure. {_NO_HELP}"
 )
-_RENEW_CRL = (
-    "Sign it anew on the CA host. The task crl_truncate of the module puppetlabs-ca_extend "
-    f"makes a new one, but forgets every revocation. {_NO_HELP}"
-)
+_EXTEND_CA = "With Puppet, run the renew_authority playbook. With Kubernetes, rotate the CA. Then run a repair."
+_RENEW_SERVER = f"Run the renew_authority playbook. {_NO_HELP}"
 
 # fmt: off
 _FINDINGS = (
@@ -80,6 +78,22 @@ _FINDINGS = (
          "There is no time service, or it has no source. "
          "It is a warning once the clock has drifted.",
          "Give the node a time server."),
+    Kind("ca_expired", "error", "The CA has expired",
+         "No certificate under it verifies any more.",
+         _EXTEND_CA,
+         of_authority=True),
+    Kind("ca_crl_expired", "error", "The CA's CRL has expired",
+         "The server then refuses every client certificate.",
+         RENEW_PUPPET,
+         of_authority=True),
+    Kind("server_cert_expired", "error", "The server's certificate has expired",
+         "Every agent refuses the server.",
+         _RENEW_SERVER,
+         of_authority=True),
+    Kind("server_cert_revoked", "error", "The server's certificate is revoked",
+         "Its serial is on the CRL, so every agent with that CRL refuses the server.",
+         "If its key is safe, run the renew_authority playbook with the name in nodecert_reenrol_revoked.",
+         of_authority=True),
     Kind("ca_unreachable", "error", "The authority is out of reach",
          "Its name does not resolve, or the connection is refused or times out. "
          "The files are still judged.",
@@ -98,24 +112,9 @@ _FINDINGS = (
          "The agent calls its server by a name that the server's certificate does not list.",
          "Use a listed name in the agent's configuration, or reissue the server's certificate. "
          f"{_NO_HELP}"),
-    Kind("ca_expired", "error", "The CA has expired",
-         "No certificate under it verifies any more.",
-         _EXTEND_CA,
-         of_authority=True),
-    Kind("server_cert_expired", "error", "The server's certificate has expired",
-         "Every agent refuses the server.",
-         _RENEW_SERVER,
-         of_authority=True),
-    Kind("server_cert_revoked", "error", "The server's certificate is revoked",
-         "Its serial is on the CRL, so every agent with that CRL refuses the server.",
-         _RENEW_SERVER,
-         of_authority=True),
-    Kind("ca_crl_expired", "error", "The CA's CRL has expired",
-         "The server then refuses every client certificate.",
-         _RENEW_CRL,
-         of_authority=True),
     Kind("ca_pin_mismatch", "error", "The CA is not the one that ca_fingerprint pins",
-         "The agent refuses a CA bundle whose digest differs from its ca_fingerprint setting.",
+         "The agent refuses a CA bundle whose digest differs from its ca_fingerprint setting. "
+         "It is a warning while the agent has a bundle, as after the CA was extended.",
          "Correct ca_fingerprint or the agent's server. A repair never overrides a pin. "
          f"{_NO_HELP}"),
     Kind("ca_bundle_damaged", "error", "The node's CA bundle is damaged",
@@ -283,16 +282,16 @@ _FINDINGS = (
          "A step failed, or its result was lost. No file was deleted.",
          "Remove the cause and run the repair playbook again, which resumes."),
     Kind("ca_expiring", "warning", "The CA ends soon",
-         "Every node under it will then fail.",
+         "Every node under it will then fail. In its last 30 days, this fails the run.",
          _EXTEND_CA,
          of_authority=True),
-    Kind("server_cert_expiring", "warning", "The server's certificate ends soon",
-         "Every agent will then refuse it.",
-         _RENEW_SERVER,
-         of_authority=True),
     Kind("ca_crl_expiring", "warning", "The CA's CRL ends soon",
-         "The server will then refuse every client.",
-         _RENEW_CRL,
+         "The server will then refuse every client. In its last 30 days, this fails the run.",
+         RENEW_PUPPET,
+         of_authority=True),
+    Kind("server_cert_expiring", "warning", "The server's certificate ends soon",
+         "Every agent will then refuse it. In its last 30 days, this fails the run.",
+         _RENEW_SERVER,
          of_authority=True),
     Kind("reference_clock_suspect", "warning", "Nearly every node has the same offset",
          "Then it is more likely the reference that is wrong.",

@@ -22,7 +22,7 @@ _HOLDS = (
              "Set nodecert_name or nodecert_domains. The message has the line to add."),
     HoldKind("infrastructure_host", "The host is part of Puppet's infrastructure",
              "Its certificate, name or folders are a CA's, compiler's or PuppetDB's.",
-             "Nothing lifts it. Follow the vendor's procedure."),
+             "Nothing lifts it. Use renew_authority, or for a new key the vendor's procedure."),
     HoldKind("duplicate_name", "The name also belongs to another host",
              "Another host claims it, or the inventory, beyond any --limit, gives it to another.",
              "Rename one."),

@@ -95,7 +95,7 @@ def _needs_crl(case: Case, *, enrolling: bool, gets_bundle: bool) -> bool:
     if "crl_expiring" in case.codes and has_fresher_crl(node):
         return True
     if gets_bundle:
-        return bool(node.crl_problem(node.crls, node.authority_bundle))
+        return has_fresher_crl(node) or bool(node.crl_problem(node.crls, node.authority_bundle))
     return enrolling and bool(node.crl_problem(node.crls, node.bundle))
 
 
@@ -142,7 +142,9 @@ def _holds(
 ) -> Iterator[Hold]:
     node = case.node
     infrastructure = list(holds.infrastructure(node, case.answer))
-    if infrastructure:
+    # A load balancer or an administrator's host is no authority, so only a repair brings it the renewed CA.
+    only_renews_trust = trust and not replacement.steps and not case.codes & {"ca_changed", "ca_bundle_damaged"}
+    if infrastructure and (node.infrastructure_files or not only_renews_trust):
         # Nothing lifts this hold, so it would mislead to say what lifts the others.
         yield from infrastructure
         return

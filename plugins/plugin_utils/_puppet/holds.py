@@ -45,7 +45,8 @@ def infrastructure_host(name: str, sign: str) -> Hold:
     return Hold(
         "infrastructure_host",
         f"{name} is part of Puppet's infrastructure: {sign}. "
-        "Follow Puppet's procedure for regenerating a server's certificate.",
+        "The renew_authority playbook renews a server's certificate, CA bundle and CRL. "
+        "For a new key, follow Puppet's procedure for regenerating a server's certificate.",
     )
 
 

@@ -48,7 +48,7 @@ def diagnose(node: PuppetNode, policy: Policy, offset: Offset) -> list[Finding]:
         findings += rule_with_policy(node, policy)
     if not has_error(findings):
         findings += _unexplained_refusal(node)
-    return agent_rules.reconcile(node, findings)
+    return agent_rules.reconcile(node, list(trust_rules.with_advice_for_servers(node, findings)))
 
 
 def certificate_dates(node: PuppetNode, policy: Policy) -> Findings:

@@ -5,9 +5,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
+from ...module_utils._puppet.infrastructure import sign_of_infrastructure
 from .._model import authority_rules as authority
+from .._model.catalogue import RENEW_PUPPET
 from .._model.certificate_rules import ends_soon
 from .._model.evidence import Handshake
 from .._model.findings import Finding, found
@@ -53,17 +57,12 @@ def _spelt_differently(node: PuppetNode, handshake: Handshake) -> Findings:
 
 def authority_lifetimes(node: PuppetNode, policy: Policy) -> Findings:
     trusted = node.served_bundle or node.bundle
-    now, notice = node.now, policy.warn_within
+    now, notice = node.now, authority.Notice.for_puppet(policy)
     for cert in node.server_certs:
         yield from authority.expiries(cert, node.chain_of(cert, trusted), now, notice)
     if not node.server_certs and node.cert:
         yield from authority.expiries(None, issuers_of(node.cert, trusted) or (), now, notice)
-    for issuer in node.served_bundle:
-        crl = crl_of(issuer, node.crls_at_ca)
-        if crl and crl.next_update:
-            what = f"The CRL of {issuer.subject}"
-            start, end = crl.this_update, crl.next_update
-            yield from authority.lifetime("ca_crl", what, start, end, now, notice)
+    yield from authority.crl_expiries(node.served_bundle, node.crls_at_ca, now, notice)
 
 
 def server_cert_revoked(node: PuppetNode) -> Findings:
@@ -82,22 +81,26 @@ def server_cert_revoked(node: PuppetNode) -> Findings:
             "server_cert_revoked",
             message,
             severity=severity,
+            advice="If its key is safe, run `ansible-playbook nodecert.enrolment.renew_authority --become "
+            f"-e nodecert_reenrol_revoked={shlex.quote(cert.name or '')}` with your inventory.",
             server_certificate=cert.describe(),
         )
 
 
 def ca_pin_mismatch(node: PuppetNode) -> Findings:
-    """The pin matters only when the agent, or a repair, has to download the bundle."""
+    """The pin stops only an agent that has to download the bundle. It covers the dates, so a renewal outdates it."""
     pin, served = node.settings["ca_fingerprint"].lower(), node.served_digest
-    if not pin or not node.served_bundle:
-        return
-    has_usable_bundle = node.has_sound_bundle and node.servers_verify_against(node.bundle)
-    if has_usable_bundle or pin == served:
+    if not pin or not node.served_bundle or pin == served:
         return
     message = f"ca_fingerprint is {pin}, but the bundle that the CA serves has the SHA-256 digest {served}."
     if pin.replace(":", "") == served:
         message += " The agent takes the digits only without colons."
-    yield found("ca_pin_mismatch", message, pinned=pin, served=served)
+    severity, advice = "error", None
+    if node.has_sound_bundle and node.servers_verify_against(node.bundle):
+        severity = "warning"
+        message += " The agent works until it has to download the bundle, and a new node with this setting never does."
+        advice = f"Set ca_fingerprint = {served}, on the node and wherever new nodes get their puppet.conf."
+    yield found("ca_pin_mismatch", message, severity=severity, advice=advice, pinned=pin, served=served)
 
 
 def ca_bundle_damaged(node: PuppetNode) -> Findings:
@@ -152,13 +155,32 @@ def crl_expiring(node: PuppetNode, policy: Policy) -> Findings:
             continue
         if not _needs_notice(node, policy, crl.this_update, crl.next_update):
             continue
-        advice = None
-        if not has_fresher_crl(node):
-            advice = "The CA's own CRL ends no later. Have the CA sign it anew, and then run the repair playbook."
+        advice = None if has_fresher_crl(node) else f"The CA's own CRL ends no later. {RENEW_PUPPET}"
         end = iso(crl.next_update)
         message = f"In {path}, the CRL of {issuer.subject} ends on {end}."
         yield found("crl_expiring", message, advice=advice, path=path, not_after=end)
         return
+
+
+def with_advice_for_servers(node: PuppetNode, findings: Iterable[Finding]) -> Findings:
+    """A repair leaves a server's certificate alone, and all files of a CA host or of PuppetDB's."""
+    for finding in findings:
+        is_own_end = finding.code in ("cert_expiring", "cert_expired") and _is_server(node)
+        has_ended_crl = finding.code == "crl_unusable" and any(crl.has_expired(node.now) for crl in node.crls)
+        is_outdated = has_ended_crl or finding.code in ("ca_bundle_outdated", "crl_expiring")
+        if is_own_end or (is_outdated and node.infrastructure_files):
+            yield replace(finding, advice=RENEW_PUPPET)
+        else:
+            yield finding
+
+
+def _is_server(node: PuppetNode) -> bool:
+    cert = node.own_cert
+    if not cert:
+        return False
+    servers = {handshake.host.lower() for handshake in node.handshakes}
+    serves = len(cert.host_names) > 1 and sign_of_infrastructure(node.name, cert.extensions, cert.alt_names, servers)
+    return bool(node.infrastructure_files or cert in node.server_certs or serves)
 
 
 def has_fresher_crl(node: PuppetNode) -> bool:

@@ -104,11 +104,10 @@ module NodeCert
     # `staged` has the files that are not in place yet, by the path that they are meant for.
     def context(staged = {})
       text = lambda { |role| Files.read_if_there(staged[@service[role]] || @service[role], Files::CRL_LIMIT) }
-      provider = Puppet::X509::CertProvider.new
       crls = text.call('crl')
       Puppet::SSL::SSLProvider.new.create_context(
-        :cacerts => provider.load_cacerts_from_pem(text.call('bundle')),
-        :crls => crls ? provider.load_crls_from_pem(crls) : [],
+        :cacerts => Pem.certificates(text.call('bundle')),
+        :crls => crls ? Pem.crls(crls) : [],
         :private_key => Pem.key(text.call('key'), nil), :client_cert => Pem.certificates(text.call('cert')).first,
         :revocation => crls && @order['revocation'] != 'false' && @order['revocation'].to_sym
       )

@@ -42,12 +42,12 @@ def damage(host: Authority) -> list[Finding]:
 
 def lifetimes(host: Authority, policy: Policy) -> Findings:
     """These need no server that answers."""
-    now, notice = host.now, policy.warn_within
+    now, notice = host.now, authority_rules.Notice.for_puppet(policy)
     for service in host.services:
         leaf = service.cert.first
         trusted = host.ca.chain if host.ca else service.bundle.certificates
         chain = issuers_of(leaf, trusted) if leaf else None
-        for finding in authority_rules.expiries(leaf, chain or (), now, notice, floor=authority_rules.LAST_NOTICE):
+        for finding in authority_rules.expiries(leaf, chain or (), now, notice):
             # A copy that ends says nothing about the CA itself.
             if host.ca or finding.code.startswith("server_cert"):
                 yield finding

@@ -12,20 +12,20 @@ from .trust import date_crl
 
 ENDED = (-5 * 365, -1)
 ENDING = (-5 * 365, 5)
-VENDOR_COMMAND = "puppetserver ca|puppet ssl|puppetlabs"
+RENEWAL = "ansible-playbook nodecert.enrolment.renew_authority"
 
 
-@recipe("certificate 'CN=Puppet .*' has expired", "ca_expired", fleet=["ca_expired"], explains=VENDOR_COMMAND)
+@recipe("certificate 'CN=Puppet .*' has expired", "ca_expired", fleet=["ca_expired"], explains=RENEWAL)
 def ca_expired(node: Node, site: Site) -> None:
     site.move_to_stand_in(node, chain=pki.new_chain(days=ENDED))
 
 
-@recipe("has expired for CN=localhost", "server_cert_expired", fleet=["server_cert_expired"], explains=VENDOR_COMMAND)
+@recipe("has expired for CN=localhost", "server_cert_expired", fleet=["server_cert_expired"], explains=RENEWAL)
 def server_certificate_expired(node: Node, site: Site) -> None:
     site.move_to_stand_in(node, server_days=ENDED)
 
 
-@recipe("alert certificate", "ca_crl_expired", fleet=["ca_crl_expired"], explains=VENDOR_COMMAND)
+@recipe("alert certificate", "ca_crl_expired", fleet=["ca_crl_expired"], explains=RENEWAL)
 def ca_crl_expired(node: Node, site: Site) -> None:
     """The CA refuses every client, though the node's copy of the CRL is good"""
     site.move_to_stand_in(node, crl_days=ENDED)
