@@ -8,6 +8,8 @@ The collection's own probe, rules, plan and steps run on real files. Only the ne
 from __future__ import annotations
 
 import json
+import os
+import shutil
 import time
 from collections.abc import Mapping
 from email.message import Message
@@ -19,8 +21,10 @@ import pytest
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node import handshake, x509
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node.https import ConnectionProblem, Reply
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import ca_access, oracle, probe, repair
+from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ca_host import CaHost
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ruby_script import ScriptError
-from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.settings import read_config
+from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.settings import ServerSettings, read_config
+from ansible_collections.nodecert.enrolment.plugins.modules import posix_examine
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509 import Certificate, load_pem_x509_certificate
 
@@ -62,7 +66,12 @@ class World:
             patch.setattr(module, "tls_context", Context)
         for module in (oracle, repair):
             patch.setattr(module, "run_script", self._ruby)
-        patch.setattr(ca_access.CaHost, "find", lambda config: None)
+        patch.setattr(CaHost, "find", self._ca_host)
+        patch.setattr(posix_examine, "read_time_service", lambda: None)
+        # Nothing here has to outlast a power cut.
+        patch.setattr(os, "fsync", lambda descriptor: None)
+        self.patch = patch
+        self.delegate_is_ca_host = False
         self.folder = folder
         self.ca = StandInCa(folder / "ca")
         self.nodes: dict[str, MemoryNode] = {}
@@ -81,6 +90,16 @@ class World:
         status, value = self.ca.take(Call(method, url.path, url.query, Message(), body, client))
         content = value if isinstance(value, str) else json.dumps(value)
         return Reply(status, content.encode(), {"date": int(time.time()), "sent": time.time(), "received": time.time()})
+
+    def lose_notes(self) -> None:
+        """Make the next run's delegate another one, as each AWX job's is."""
+        self.patch.setenv("XDG_STATE_HOME", os.environ["XDG_STATE_HOME"] + "+")
+
+    def _ca_host(self, puppet_config: str | None) -> CaHost | None:
+        if not self.delegate_is_ca_host:
+            return None
+        pair, cadir, folder = str(self.ca.folder / "server.pem"), str(self.ca.cadir), str(self.ca.folder)
+        return CaHost(ServerSettings("localhost", pair, pair, cadir, f"{cadir}/signed", folder, folder, 8140))
 
     def _session(self, host: str, port: int, context: Context, **options: Any) -> Session:
         return Session(self, context)
@@ -127,12 +146,21 @@ class MemoryNode:
 
     def enrol(self, **options: Any) -> Certificate:
         key, ca = pki.new_key(), self.world.ca
-        certificate = ca.issue(self.name, key, **options)
+        certificate = ca.sign_key(self.name, key.public_key(), **options)
         self.key_file.write_bytes(pki.pem(key))
         self.cert_file.write_bytes(pki.pem(certificate))
         (self.folder / "ssl/certs/ca.pem").write_bytes(ca.bundle_file.read_bytes())
         (self.folder / "ssl/crl.pem").write_bytes(ca.crl_file.read_bytes())
         return certificate
+
+    def rebuild(self) -> None:
+        shutil.rmtree(self.folder)
+        self.rename(self.name)
+
+    @property
+    def is_unfinished(self) -> bool:
+        manifests = self.folder.glob("nodecert-quarantine/*/manifest.json")
+        return any(not json.loads(path.read_text())["finished"] for path in manifests)
 
     @property
     def certificate(self) -> Certificate | None:

@@ -1,115 +1,224 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The role's loop without Ansible, for a World. It takes one step at a time, so that any one can be made to fail."""
+"""The role reenrol for a World, inside this process, so that any one step can be made to fail.
+
+The actions and the modules are the collection's own, and so is all that decides what happens next. Only Ansible's
+part is played here: calling the role's tasks in their order, and carrying a module to its host.
+"""
 
 from __future__ import annotations
 
-import secrets
-import time
-from collections.abc import Callable, Mapping
+import importlib
+import io
+import json
+import os
+import shutil
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from functools import partial
 from typing import Any
+from unittest import mock
 
-from ansible_collections.nodecert.enrolment.plugins.module_utils._node.steps import take_steps
-from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import ca_question, probe
-from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ca_access import open_access
-from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ca_admin import CaAdmin
-from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ca_repair import carry_out
-from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.repair import Repair
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._ansible.state import State
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._ansible.step_runner import StepRunner
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.fleet import Fleet, Past, questions
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.host import Probe, validated
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.progress import Progress
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.registry import AGENTS
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.steps import Outcome, Step
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.document import host_entries
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.outcome import reasons_to_fail
+from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
+from ansible.inventory.manager import InventoryManager
+from ansible.module_utils.testing import patch_module_args
+from ansible.parsing.dataloader import DataLoader
+from ansible.playbook.block import Block
+from ansible.playbook.play import Play
+from ansible.playbook.play_context import PlayContext
+from ansible.playbook.task import Task
+from ansible.plugins.loader import connection_loader
+from ansible.template import Templar
+from ansible.vars.hostvars import HostVars
+from ansible.vars.manager import VariableManager
+from ansible_collections.nodecert.enrolment.plugins.module_utils._node import steps as node_steps
+from ansible_collections.nodecert.enrolment.plugins.module_utils._node.folders import RepairError
+from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import ca_repair
+from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ca_access import CaError
 
-from .in_memory import MemoryNode, World
+from .in_memory import World
 
-# It gets the host, the step, and the means to take it. It gives what the controller learns, or None for nothing.
-Interference = Callable[[str, Step, Callable[[], Outcome]], Outcome | None]
+PLUGINS = "ansible_collections.nodecert.enrolment.plugins"
+TAKE_ON_NODE, TAKE_AT_CA = node_steps._take, ca_repair._Repair.take
+
+# It gets the certname, the step's name, and the means to take the step. It may raise any of the following.
+Interference = Callable[[str, str, Callable[[], Any]], Any]
 
 
-class Killed(Exception):
-    """An interference raises it to end the run at once."""
+class Refused(Exception):
+    """The step fails, and says so."""
+
+
+class Lost(BaseException):
+    """The module ends, and the controller hears nothing of it."""
+
+
+class Killed(BaseException):
+    """The run ends at once."""
+
+
+def undisturbed(name: str, step: str, take: Callable[[], Any]) -> Any:
+    return take()
+
+
+def at_step(number: int, fault: Callable[[Callable[[], Any]], Any]) -> Interference:
+    """Hand the run's step of that number, counted from 0, to `fault`."""
+    numbers = iter(range(1000))
+    return lambda name, step, take: fault(take) if step != "release" and next(numbers) == number else take()
+
+
+def refused(take: Callable[[], Any]) -> None:
+    raise Refused
+
+
+def timed_out(take: Callable[[], Any]) -> None:
+    raise Lost
+
+
+def answer_lost(take: Callable[[], Any]) -> None:
+    take()
+    raise Lost
+
+
+def killed(take: Callable[[], Any]) -> None:
+    raise Killed
 
 
 class Run:
-    """The variables are named without their prefix."""
+    """One play. The variables are named without their prefix, and given as with -e. It plans when it is made."""
 
-    def __init__(self, world: World, **variables: Any) -> None:
-        self._world, self._state = world, State(secrets.token_hex(8))
-        access = {name.removeprefix("nodecert_"): value for name, value in world.ca.variables.items()}
-        self._variables = {**access, **variables}
-        self._probes = {host: self._examine(node) for host, node in world.nodes.items()}
-        for name in variables.get("decommission", ()):
-            self._probes[name] = Probe(name, None, self._variables, after=time.time(), retires=True)
-        self._answers = {}
-        for question in questions(self._probes.values()):
-            options: Any = AGENTS["puppet"].question(question.access, question.parts, {}, repairs=True)
-            asked = {"agent": "puppet", "for_hosts": True, "asked": time.time()}
-            self._answers[question.id] = {**ca_question.answer(options), **asked, "answered": time.time()}
-        self.fleet = self._fleet()
+    def __init__(self, world: World, *, limit: Collection[str] = (), **variables: Any) -> None:
+        self._world = world
+        self._interfere: Interference = undisturbed
+        self._retires = "decommission" in variables
+        self._hosts = ["localhost"] if self._retires else list(limit or world.nodes)
+        self._open_play({f"nodecert_{name}": value for name, value in variables.items()})
+        # Why the run stopped before any change.
+        self.refusal: str | None = None
+        self.is_killed = False
+        self._plan: dict[str, Any] = {"hosts": {}, "rounds": []}
+        try:
+            self._examine()
+            self._plan = self._once("plan", what="batches")
+        except AnsibleActionFail as error:
+            self.refusal = str(error)
+
+    def repair(self, interfere: Interference = undisturbed) -> Run:
+        self._interfere = interfere
+        try:
+            for number, rounds in enumerate(self._plan["rounds"]):
+                planned = self._plan["hosts"].items()
+                hosts = [host for host, phases in planned if [number] in phases.values() and not self._retires]
+                self._take_batch(hosts, rounds)
+        except Killed:
+            self.is_killed = True
+        return self
 
     @property
     def entries(self) -> dict[str, dict[str, Any]]:
-        return host_entries(self._fleet(), lambda host: None)
+        return dict(self._judge().entries.items())
+
+    @property
+    def fleet_findings(self) -> list[dict[str, Any]]:
+        return [finding for dummy, findings in self._judge().fleet_findings.items() for finding in findings]
 
     @property
     def failed(self) -> set[str]:
-        fail_on = ("broken", "unknown")
-        return {
-            host for host, each in self.entries.items() if reasons_to_fail(each, fail_on, repairs=True, dry_run=False)
-        }
+        """The hosts, or the names to retire, that the role fails."""
+        return {name for name, reasons in self._judge().notes.get("conclusion")["failures"].items() if reasons}
 
-    def repair(self, interfere: Interference = lambda host, step, take: take()) -> Run:
-        first, last = self.fleet.batches()
-        batches = {host: str(number) for number, batch in enumerate([*first, *last]) for host in batch}
-        holder = f"lab:1:{secrets.token_hex(4)}"
-        for host, diagnosis in self.fleet.hosts.items():
-            if diagnosis.steps or diagnosis.is_deferred:
-                progress = Progress.of(diagnosis)
-                progress.batch = batches.get(host, "")
-                progress.carried["puppet"] = {"holder": holder, "supersedes": diagnosis.agents[0].lease_holder}
-                self._state.progress.put(host, progress.dump())
-        for host in batches:
-            self._take_steps(host, interfere)
-        return self
+    def _examine(self) -> None:
+        if self._retires:
+            for host in self._once("plan", what="hosts_of_names")["hosts"]:
+                self._task("examine", "localhost", delegate=host, of=host)
+        else:
+            for host in self._hosts:
+                self._task("examine", host)
+        for question in self._once("plan", what="questions", retire=self._retires)["questions"]:
+            self._once("read_authority", question=question["id"])
 
-    def _take_steps(self, host: str, interfere: Interference) -> None:
-        while True:
-            runner = StepRunner(self._state, host)
-            due = [step for place in (False, True) for step in runner.next_steps(at_authority=place, dry_run=False)]
-            if not due:
-                break
-            [order] = runner.begin(due[:1])
-            outcome = interfere(host, due[0], lambda step=due[0], order=order: _take(step, order))  # type: ignore[misc]
-            if outcome:
-                runner.end(due[:1], outcome)
-        if host in self._world.nodes:
-            self._probes[host] = self._examine(self._world.nodes[host])
-            runner.progress.is_examined_again = True
-            runner.save()
+    def _take_batch(self, hosts: list[str], rounds: list[list[dict[str, Any]]]) -> None:
+        for at_authority in rounds:
+            for host in hosts:
+                self._task("node_steps", host)
+            for work in at_authority:
+                self._once("authority_steps", hosts=work["hosts"])
+        for host in hosts:
+            self._task("examine", host, after_repair=True)
 
-    def _examine(self, node: MemoryNode) -> Probe:
-        variables = {**self._variables, "puppet_config": str(node.folder / "puppet.conf"), "name": [node.name]}
-        options = {"puppet_settings": {}, "gather": ["authority"], "timeout": 1, "ask_agent": "always", "script": ""}
-        now = time.time()
-        evidence = {
-            "puppet": probe.examine({**variables, **options}),
-            "clock": {"started": now, "ended": now, "service": None},
-        }
-        return validated(Probe(node.host, None, variables, now, now, evidence))
+    def _judge(self) -> Any:
+        """The role judges once, so what an earlier look has left must not count as an earlier use of it."""
+        shutil.rmtree(self._last_action.state.entries.folder, ignore_errors=True)
+        self._once("report", of_role=True)
+        return self._last_action.state
 
-    def _fleet(self) -> Fleet:
-        progress = self._state.all_progress()
-        return Fleet(self._probes.values(), self._answers, progress, list, past=Past(), now=time.time())
+    def _open_play(self, extra: Mapping[str, Any]) -> None:
+        self._loader = DataLoader()
+        self._inventory = InventoryManager(self._loader, parse=False)
+        for node in self._world.nodes.values():
+            self._inventory.add_host(node.host, "all")
+            own = {"nodecert_puppet_config": str(node.folder / "puppet.conf"), "nodecert_name": node.name}
+            self._inventory.get_host(node.host).vars.update(own)
+        self._inventory.reconcile_inventory()
+        self._variables = VariableManager(self._loader, self._inventory)
+        HostVars(self._inventory, self._variables, self._loader)
+        report_dir = str(self._world.folder / "report")
+        common = {**self._world.ca.variables, "nodecert_agents": ["puppet"], "nodecert_report_dir": report_dir}
+        self._play = Play.load({"hosts": self._hosts, "vars": {**common, **extra}}, self._variables, self._loader)
+        self._inventory.groups["all"].vars.update({**common, **extra})
+        self._task_vars: dict[str, dict[str, Any]] = {}
+
+    def _once(self, action: str, **arguments: Any) -> dict[str, Any]:
+        return self._task(action, self._hosts[0], delegate="localhost", **arguments)
+
+    def _task(self, action: str, host: str, *, delegate: str | None = None, **arguments: Any) -> dict[str, Any]:
+        task = Task(block=Block(play=self._play))
+        task.action, task.args, task.delegate_to, task.check_mode = action, arguments, delegate, False
+        task._variable_manager = self._variables
+        if host not in self._task_vars:
+            self._task_vars[host] = self._variables.get_vars(self._play, self._inventory.get_host(host), task)
+        variables, context = self._task_vars[host], PlayContext(self._play)
+        plugin = importlib.import_module(f"{PLUGINS}.action.{action}").ActionModule
+        connection, templar = connection_loader.get("local", context), Templar(self._loader, variables)
+        self._last_action = plugin(task, connection, context, self._loader, templar, None)
+        self._last_action._execute_module = self._run_module
+        return self._last_action.run(task_vars=variables)
+
+    def _run_module(self, name: str, arguments: Mapping[str, Any], **options: Any) -> dict[str, Any]:
+        module = importlib.import_module(f"{PLUGINS}.modules.{name.rpartition('.')[2]}")
+        output = io.StringIO()
+        with ExitStack() as stack:
+            stack.enter_context(patch_module_args({**arguments, "_ansible_no_log": True}))
+            stack.enter_context(redirect_stdout(output))
+            stack.enter_context(self._interfering())
+            try:
+                with suppress(SystemExit):
+                    module.main()
+            except Lost:
+                raise AnsibleConnectionFailure("The connection was lost.") from None
+        return json.loads(output.getvalue())
+
+    @contextmanager
+    def _interfering(self) -> Iterator[None]:
+        def on_node(agent: str, step: str, arguments: Mapping[str, Any], *more: Any) -> Any:
+            take = partial(TAKE_ON_NODE, agent, step, arguments, *more)
+            return self._through(arguments["settings"]["certname"], step, take, RepairError)
+
+        def at_ca(repair: Any, step: Mapping[str, Any]) -> Any:
+            return self._through(step["arguments"]["name"], step["step"], partial(TAKE_AT_CA, repair, step), CaError)
+
+        with mock.patch.object(node_steps, "_take", on_node), mock.patch.object(ca_repair._Repair, "take", at_ca):
+            yield
+
+    def _through(self, name: str, step: str, take: Callable[[], Any], error: type[Exception]) -> Any:
+        try:
+            return self._interfere(name, step, take)
+        except Refused:
+            raise error("Refused.") from None
 
 
-def _take(step: Step, order: Mapping[str, Any]) -> Outcome:
-    if step.at_authority:
-        [result] = carry_out([[order]], lambda: CaAdmin(open_access(step.arguments["access"])))
-    else:
-        result = take_steps("puppet", [order], lambda arguments: Repair(arguments, ""))
-    return Outcome(result["done"], result["problem"], result["hold"])
+@contextmanager
+def beside_this_run() -> Iterator[None]:
+    """Runs that are made in here belong to another ansible-playbook, and find this one alive."""
+    with mock.patch.object(os, "getppid", os.getpid):
+        yield

@@ -120,10 +120,11 @@ class Issuer:
         days: Days = USUAL_LIFE,
         facts: Mapping[str, str] | None = None,
         alt_names: Sequence[str] = (),
+        serial: int | None = None,
         purposes: Sequence[x509.ObjectIdentifier] = (ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH),
     ) -> x509.Certificate:
         builder = (
-            _builder(name, public_key, self.key, days)
+            _builder(name, public_key, self.key, days, serial)
             .issuer_name(self.certificate.subject)
             .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
             .add_extension(_key_usage(ca=False), critical=True)
@@ -166,14 +167,14 @@ def _period(days: Days) -> tuple[datetime, datetime]:
     return now + timedelta(days=days[0]), now + timedelta(days=days[1])
 
 
-def _builder(name: str, public_key: Any, signer: Key, days: Days) -> x509.CertificateBuilder:
+def _builder(name: str, public_key: Any, signer: Key, days: Days, serial: int | None = None) -> x509.CertificateBuilder:
     start, end = _period(days)
     return (
         x509.CertificateBuilder()
         .subject_name(_subject(name))
         .public_key(public_key)
         # Far above the serials that the server counts out, so that the two never collide.
-        .serial_number(2**40 + secrets.randbits(40))
+        .serial_number(serial or 2**40 + secrets.randbits(40))
         .not_valid_before(start)
         .not_valid_after(end)
         .add_extension(x509.SubjectKeyIdentifier.from_public_key(public_key), critical=False)

@@ -75,6 +75,7 @@ class StandInCa(Authority):
         self.ciphers: str | None = None
         self.other_cas: list[pki.Issuer] = []
         self.calls: list[Call] = []
+        self.issued: list[x509.Certificate] = []
         self.intercept: Callable[[Call], Answer | None] = lambda call: None
         self._lock = threading.Lock()
         for name in ("signed", "requests"):
@@ -183,13 +184,23 @@ class StandInCa(Authority):
             self.write_crl([*self.revoked_serials(), status["serial_number"]], days=(-1 / 86400, 5 * 365))
         return 204, ""
 
+    def sign_key(self, name: str, public_key: Any, **options: Any) -> x509.Certificate:
+        """Issue under the next serial, and enter that in the inventory, as the server does."""
+        certificate = self.chain[0].issue(name, public_key, serial=len(self.issued) + 1, **options)
+        self.issued.append(certificate)
+        (self.cadir / "signed" / f"{name}.pem").write_bytes(pki.pem(certificate))
+        (self.cadir / "serial").write_text(f"{len(self.issued) + 1:04X}")
+        dates = (certificate.not_valid_before_utc, certificate.not_valid_after_utc)
+        row = [f"0x{certificate.serial_number:04X}", *(f"{date:%Y-%m-%dT%H:%M:%S}UTC" for date in dates), f"/CN={name}"]
+        with (self.cadir / "inventory.txt").open("a") as inventory:
+            print(*row, file=inventory)
+        return certificate
+
     def _sign(self, name: str) -> None:
         request = self.request(name)
         assert request
-        certificate = self.chain[0].issue(
-            name, request.public_key(), facts=pki.trusted_facts(request), alt_names=sorted(pki.dns_names(request))
-        )
-        (self.cadir / "signed" / f"{name}.pem").write_bytes(pki.pem(certificate))
+        alt_names = sorted(pki.dns_names(request))
+        self.sign_key(name, request.public_key(), facts=pki.trusted_facts(request), alt_names=alt_names)
         (self.cadir / "requests" / f"{name}.pem").unlink()
 
     def _status(self, name: str) -> dict[str, Any] | None:

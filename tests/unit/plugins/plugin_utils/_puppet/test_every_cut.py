@@ -5,17 +5,17 @@
 from __future__ import annotations
 
 import itertools
-from contextlib import suppress
 
 import pytest
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.steps import Outcome
 from lab.breadth import THOROUGH
 from lab.puppet import pki
-from lab.puppet.in_memory_run import Killed, Run
+from lab.puppet.in_memory_run import Run, answer_lost, at_step, killed, refused, timed_out
 
 FACTS = {"pp_role": "web"}
 ENROL = ["quarantine", "revoke", "delete", "request", "sign", "fetch", "prove", "swap", "install_trust"]
 RENEW = ["quarantine", "delete", "request", "sign", "fetch", "prove", "swap"]
+REPLACE_ASIDE = ["quarantine", "set_aside", "request", "sign", "fetch", "prove", "swap", "revoke", "finish"]
+RENEW_ASIDE = REPLACE_ASIDE[:-2]
 RENAME = ["quarantine", "request", "sign", "fetch", "prove", "swap", "revoke", "delete", "finish"]
 
 
@@ -67,35 +67,34 @@ def renamed_at_a_ca_that_autosigns(node):
     return renamed(node)
 
 
+def on_ca_host(prepare):
+    def prepare_on_ca_host(node):
+        node.world.delegate_is_ca_host = True
+        return prepare(node)
+
+    prepare_on_ca_host.__name__ = f"{prepare.__name__}_on_ca_host"
+    return prepare_on_ca_host
+
+
 PLANS = {
     **dict.fromkeys((renewal, renewal_with_a_password), RENEW),
-    **dict.fromkeys((early_renewal, leaked_key, changed_role, rebuilt, rebuilt_at_a_ca_that_autosigns), ENROL),
-    **dict.fromkeys((renamed, renamed_at_a_ca_that_autosigns), RENAME),
+    **dict.fromkeys((leaked_key, changed_role, rebuilt_at_a_ca_that_autosigns), ENROL),
+    renamed_at_a_ca_that_autosigns: RENAME,
+    on_ca_host(renewal): RENEW_ASIDE,
+    on_ca_host(changed_role): REPLACE_ASIDE,
 }
-
-
-def refused(take):
-    return Outcome(problem="Refused.")
-
-
-def timed_out(take):
-    return None
-
-
-def answer_lost(take):
-    take()
-
-
-def killed(take):
-    raise Killed
+if THOROUGH:
+    PLANS.update({early_renewal: ENROL, rebuilt: ENROL, renamed: RENAME})
+    PLANS.update(dict.fromkeys(map(on_ca_host, (early_renewal, leaked_key, rebuilt)), REPLACE_ASIDE))
 
 
 def cuts():
-    """Three of the faults leave the node and the CA alike, so outside `make thorough` they take turns."""
-    alike = itertools.cycle((refused, timed_out, killed))
+    """Outside `make thorough`, the faults take turns. A lost answer is also a cut before the next step."""
+    faults = (answer_lost, refused, timed_out, killed)
+    in_turn = itertools.cycle(faults)
     for prepare, plan in PLANS.items():
         for position, step in enumerate(plan):
-            for fault in (answer_lost, *((refused, timed_out, killed) if THOROUGH else [next(alike)])):
+            for fault in faults if THOROUGH else [next(in_turn)]:
                 yield pytest.param(prepare, position, fault, id=f"{prepare.__name__}-{step}-{fault.__name__}")
 
 
@@ -107,31 +106,29 @@ def test_node_keeps_working_the_run_fails_and_one_more_finishes(world, prepare, 
     run = Run(world, **variables)
     assert [step["step"] for step in run.entries["web1"]["plan"]] == plan
 
-    with suppress(Killed):
-        run.repair(lambda host, step, take: fault(take) if step.id == position + 1 else take())
-        assert run.failed == {"web1"}
+    run.repair(at_step(position, fault))
+    assert run.is_killed or run.failed == {"web1"}
     node.wake()
 
     taken = plan[: position + (fault is answer_lost)]
     is_between = plan is ENROL and "revoke" in taken and "swap" not in taken
     assert node.works or is_between or not worked
-    assert Run(world, **variables).repair().failed == set()
+    # Once the node has the goal, it needs no variable. After the last step, one would ask for another key.
+    assert Run(world, **({} if taken else variables)).repair().failed == set()
     assert node.works
     assert pki.trusted_facts(node.certificate) == FACTS
     assert node.certificate == world.ca.certificate(node.name)
     assert node.certificate.public_key() != old.public_key()
-    assert (old.serial_number in world.ca.revoked_serials()) == (plan is not RENEW)
-    assert Run(world).entries["web1"]["status"] == "healthy"
+    assert (old.serial_number in world.ca.revoked_serials()) == ("revoke" in plan)
+    assert not node.is_unfinished
 
 
 @pytest.mark.parametrize("fault", [refused, timed_out, answer_lost, killed])
-@pytest.mark.parametrize("step_name", ["revoke", "delete"])
-def test_retirement_is_finished_by_one_more_run(world, step_name, fault):
+@pytest.mark.parametrize("position", [0, 1], ids=["revoke", "delete"])
+def test_retirement_is_finished_by_one_more_run(world, position, fault):
     old = world.ca.issue("gone", pki.new_key())
-    run = Run(world, decommission=["gone"])
-    with suppress(Killed):
-        run.repair(lambda host, step, take: fault(take) if step.step == step_name else take())
-        assert run.failed == {"gone"}
+    run = Run(world, decommission=["gone"]).repair(at_step(position, fault))
+    assert run.is_killed or run.failed == {"gone"}
     again = Run(world, decommission=["gone"])
-    assert (list(again.fleet.mistakes([])), again.repair().failed) == ([], set())
+    assert (again.refusal, again.repair().failed) == (None, set())
     assert (world.ca.certificate("gone"), world.ca.revoked_serials()) == (None, {old.serial_number})

@@ -4,12 +4,9 @@
 
 from __future__ import annotations
 
-import os
-from contextlib import suppress
-
 import pytest
 from lab.puppet import pki
-from lab.puppet.in_memory_run import Killed, Run
+from lab.puppet.in_memory_run import Run, killed
 
 FACTS = {"pp_role": "web"}
 
@@ -29,14 +26,8 @@ def revoke(world, name):
     world.ca.write_crl(serials, days=(-1 / 86400, 365))
 
 
-def kill_before(run, name):
-    def interfere(host, step, take):
-        if step.step == name:
-            raise Killed
-        return take()
-
-    with suppress(Killed):
-        run.repair(interfere)
+def kill_before(run, step_name):
+    assert run.repair(lambda name, step, take: killed(take) if step == step_name else take()).is_killed
 
 
 def refuse_requests(world):
@@ -98,12 +89,10 @@ def test_revocation_by_somebody_else_after_a_cut_is_not_taken_for_our_own(world)
 
 
 @pytest.mark.parametrize(("is_forged", "expected"), [(False, []), (True, ["revoked_on_purpose"])])
-def test_another_delegate_knows_our_revocation_by_a_ticket_that_no_node_can_forge(
-    world, monkeypatch, is_forged, expected
-):
+def test_another_delegate_knows_our_revocation_by_a_ticket_that_no_node_can_forge(world, is_forged, expected):
     node = enrolled(world)
     kill_before(Run(world, force_reenrol=True), "delete")
-    monkeypatch.setenv("XDG_STATE_HOME", os.environ["XDG_STATE_HOME"] + "-of-another-job")
+    world.lose_notes()
     if is_forged:
         [ticket] = node.folder.glob("nodecert-quarantine/*/ticket.json")
         ticket.write_text(ticket.read_text().replace('"signature": "', '"signature": "0'))
@@ -169,8 +158,8 @@ def test_cas_own_names_are_never_retired(world, name):
 def test_infrastructure_is_never_among_the_certificates_to_retire(world):
     enrolled(world)
     world.ca.issue("gone", pki.new_key())
-    [(finding, dummy)] = Run(world).fleet.findings()
-    assert (finding.code, finding.evidence["names"]) == ("foreign_certificates", ["gone"])
+    [finding] = Run(world).fleet_findings
+    assert (finding["code"], finding["evidence"]["names"]) == ("foreign_certificates", ["gone"])
 
 
 @pytest.mark.parametrize(
@@ -178,8 +167,7 @@ def test_infrastructure_is_never_among_the_certificates_to_retire(world):
 )
 def test_name_that_matches_nothing_is_a_mistake(world, variables):
     world.node("web1")
-    [mistake] = Run(world, **variables).fleet.mistakes(["web1"])
-    assert "wbe1" in mistake
+    assert "wbe1" in Run(world, **variables).refusal
 
 
 def test_pre_shared_key_is_carried_over_and_not_reported(world):
