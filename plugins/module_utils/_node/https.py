@@ -15,17 +15,19 @@ from contextlib import contextmanager, suppress
 from typing import Any, Iterator, Mapping, NamedTuple, Optional, Tuple
 
 from .files import MIB, PEM_LIMIT
+from .tls import VerifyingContext, observing_context
 from .x509 import to_base64
 
 Proxy = Tuple[str, int, Optional[str], Optional[str]]  # Host, port, user, password.
 
-_LEGACY_SERVER_CONNECT = 0x4
 # Room for headers and chunk sizes beside a body.
 _FRAMING = MIB
 _YEAR_10000 = 253402300800
 _NOT_TLS = ("WRONG_VERSION_NUMBER", "UNKNOWN_PROTOCOL", "PACKET_LENGTH_TOO_LONG", "RECORD_LAYER_FAILURE")
 # What this Python's OpenSSL refuses says nothing about the agent, which has its own.
 _LOCAL_LIMITS = ("PROTOCOL", "TOO_SMALL", "TOO_WEAK", "LEGACY", "NO_CIPHERS", "UNSUPPORTED_ELLIPTIC")
+# OpenSSL's verdicts on a key that is too small, the server's or its CA's, and on a digest that is too weak.
+_TOO_WEAK = (66, 67, 68)
 
 
 class ConnectionProblem(Exception):
@@ -49,17 +51,10 @@ class Reply(NamedTuple):
 
 def tls_context(*, trusted: str | None = None) -> ssl.SSLContext:
     """Verify against the PEM text `trusted`. Without it the server's chain is only recorded, to be judged later."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    # Old masters speak only TLS 1.0. A modern server still negotiates its best.
-    with suppress(ValueError, ssl.SSLError):
-        context.minimum_version = ssl.TLSVersion.MINIMUM_SUPPORTED
-        context.set_ciphers("DEFAULT:@SECLEVEL=0")
-    context.options |= _LEGACY_SERVER_CONNECT
     if trusted is None:
-        context.check_hostname = False
-        context.verify_mode = ssl.CERT_NONE
-    else:
-        context.load_verify_locations(cadata=trusted)
+        return observing_context()
+    context = VerifyingContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.trust(trusted)
     return context
 
 
@@ -86,6 +81,25 @@ class Session:
         self._socket: ssl.SSLSocket | None = None
 
     def open(self) -> ssl.SSLSocket:
+        context = self._context
+        if not isinstance(context, VerifyingContext):
+            return self._connect()
+        try:
+            channel = self._connect()
+        except ConnectionProblem as problem:
+            # A server that shares no cipher with us says only that the handshake has failed.
+            may_be_old = problem.reason == "local_limit" or "handshake failure" in str(problem)
+            if context.admits_old or not may_be_old:
+                raise
+            context.admit_old()
+            channel = self._connect()
+        objection = context.objection(self.chain)
+        if objection:
+            self.close()
+            raise ConnectionProblem("verify", "local_limit", objection)
+        return channel
+
+    def _connect(self) -> ssl.SSLSocket:
         # A proxy is told the name as text, with no resolver to refuse it first.
         if not re.fullmatch(r"\w[\w.-]{0,253}|[0-9a-fA-F]*:[\w:.%]+", self.host):
             raise ConnectionProblem("resolve", "unresolved", "that is not a host name")
@@ -226,7 +240,8 @@ def _stage(stage: str) -> Iterator[None]:
     except socket.timeout:
         raise ConnectionProblem(stage, "timeout", "no complete answer came in time") from None
     except ssl.SSLCertVerificationError as error:
-        raise ConnectionProblem("verify", "unverified", f"it does not verify: {error.verify_message}") from None
+        reason = "local_limit" if error.verify_code in _TOO_WEAK else "unverified"
+        raise ConnectionProblem("verify", reason, f"it does not verify: {error.verify_message}") from None
     except (ssl.SSLEOFError, ssl.SSLZeroReturnError, http.client.RemoteDisconnected, http.client.IncompleteRead):
         raise ConnectionProblem(stage, "closed", "the peer closed the connection") from None
     except ssl.SSLError as error:

@@ -16,6 +16,7 @@ import pytest
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node.folders import Content, RepairError
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node.quarantine import leased
 from lab.bad_input import replace_with
+from lab.obstacles import fill
 from lab.playbooks import run_playbook
 from lab.puppet.node import Node, inventory
 
@@ -28,11 +29,6 @@ STOPPED = {
     "linked-quarantine": "link that another user made",
     "fifo-key": "not a regular file",
 }
-
-
-def fill(folder, *, spare=0):
-    room = os.statvfs(folder)
-    (folder / "filler").write_bytes(bytes(room.f_bavail * room.f_frsize - spare))
 
 
 def plant_link(path, target):

@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""What release 0.1.0 wrote still opens. That release itself, taken from the repository's history, writes it here."""
+"""What the releases wrote still opens. Each release itself, taken from the repository's history, writes it here."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import subprocess
 from types import SimpleNamespace
 
 import pytest
+from lab.breadth import variants
 from lab.playbooks import ROOT, prepare, run_playbook
 from lab.puppet import pki
 from lab.puppet.faults import RECIPES
@@ -16,33 +17,41 @@ from lab.puppet.faults.site import FACTS
 from lab.puppet.faults.state import run_agents
 from lab.puppet.pauses import Pauses
 
-RELEASE = "0bbc996"
+RELEASES = {"0.2.0": "4c6b39d", "0.1.0": "0bbc996"}
+
+
+@pytest.fixture(scope="module", params=variants(RELEASES))
+def release(request):
+    return request.param
 
 
 @pytest.fixture(scope="module")
-def story(site, tmp_path_factory):
+def story(site, release, tmp_path_factory):
+    def broken(name, recipe):
+        return site.broken(f"{name}-{release}", RECIPES[recipe])
+
     checkout = tmp_path_factory.mktemp("released")
-    archive = subprocess.check_output(["git", "-c", "safe.directory=*", "archive", RELEASE], cwd=ROOT)
+    archive = subprocess.check_output(["git", "-c", "safe.directory=*", "archive", RELEASES[release]], cwd=ROOT)
     subprocess.run(["tar", "--extract"], input=archive, cwd=checkout, check=True)
 
     def released(playbook, *nodes, **options):
         return prepare(playbook, site.inventory(*nodes), scratch=site.scratch, checkout=checkout, **options)
 
-    halfway, mended = site.broken("halfway", RECIPES["key_replaced"]), site.broken("mended-then", RECIPES["crl_empty"])
+    halfway, mended = broken("halfway", "key_replaced"), broken("mended-then", "crl_empty")
     (halfway.confdir / "csr_attributes.yaml").unlink()
     finished = released("repair", mended).run()
 
     def kill():
         cut.kill()
 
-    with Pauses({("halfway", "request"): kill}) as pauses:
+    with Pauses({(halfway.name, "request"): kill}) as pauses:
         cut = released("repair", halfway, env=pauses.environment)
         cut.run()
 
     approved = {
-        "rebuilt": site.broken("approved-rebuilt", RECIPES["rebuilt"]),
-        "renewal": site.broken("approved-renewal", RECIPES["certificate_expiring"]),
-        "unpinned": site.broken("approved-unpinned", RECIPES["never_enrolled"]),
+        "rebuilt": broken("approved-rebuilt", "rebuilt"),
+        "renewal": broken("approved-renewal", "certificate_expiring"),
+        "unpinned": broken("approved-unpinned", "never_enrolled"),
     }
     approved["renewal"].extra_variables["nodecert_renew_within"] = 30
     approved["unpinned"].extra_variables["nodecert_puppet_extensions"] = FACTS
@@ -69,8 +78,9 @@ def test_old_approval_is_carried_out(story):
     assert all(run.works for run in runs.values())
 
 
-def test_old_approval_signs_no_identity_that_it_did_not_pin(story):
-    assert story.repair.holds("approved-unpinned") == ["plan_changed"]
+def test_old_approval_signs_no_identity_that_it_did_not_pin(story, release):
+    # Only the digests of release 0.1.0 leave out the trusted facts.
+    assert story.repair.holds(story.approved["unpinned"].name) == (["plan_changed"] if release == "0.1.0" else [])
 
 
 def test_repair_that_was_left_halfway_is_finished_with_its_trusted_facts(story):
@@ -83,7 +93,7 @@ def test_repair_that_was_left_halfway_is_finished_with_its_trusted_facts(story):
 
 def test_finished_quarantine_is_restored_and_the_reports_merge(story, site):
     [folder] = {
-        step["quarantine"] for step in story.finished.report["hosts"]["mended-then"]["done"] if "quarantine" in step
+        step["quarantine"] for step in story.finished.report["hosts"][story.mended.name]["done"] if "quarantine" in step
     }
     reports = [str(run.folder / "nodecert-report") for run in (story.finished, story.diagnosis)]
     plays = [
@@ -94,4 +104,4 @@ def test_finished_quarantine_is_restored_and_the_reports_merge(story, site):
         plays, site.inventory(story.mended), scratch=site.scratch, variables={"nodecert_merge_reports": reports}
     )
     assert story.mended.crl_file.read_bytes() == b"", outcome.output
-    assert outcome.report["hosts"].keys() == {"mended-then", *story.diagnosis.report["hosts"]}
+    assert outcome.report["hosts"].keys() == {story.mended.name, *story.diagnosis.report["hosts"]}

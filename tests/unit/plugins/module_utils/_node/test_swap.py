@@ -7,6 +7,7 @@ from __future__ import annotations
 import errno
 import itertools
 import os
+import resource
 
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node import journal
@@ -132,6 +133,17 @@ def test_rehearsal_leaves_the_very_same_files_and_no_repair(tmp_path):
     assert (files.read(), files.inodes()) == (OLD, before)
     assert (tmp_path / "second-name").stat().st_nlink == 2
     assert [path.name for path in files.root.iterdir()] == ["lease.json"]
+
+
+def test_limit_that_the_free_space_does_not_show_fails_the_rehearsal(tmp_path):
+    files, limits = Files(tmp_path), resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(RepairError, match="File too large") as raised, files.lease() as store:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
+        try:
+            store.rehearse({str(files.ssl / "crl"): placeholder(60_000)})
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (raised.value.hold, files.read(), files.is_tidy()) == ("rehearsal_failed", OLD, True)
 
 
 def test_attributes_pass_to_the_new_file_and_come_back_with_the_old(tmp_path):
