@@ -11,7 +11,7 @@ import re
 import socket
 import ssl
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, Iterator, Mapping, NamedTuple, Optional, Tuple
 
 from .files import MIB, PEM_LIMIT
