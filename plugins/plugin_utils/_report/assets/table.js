@@ -6,11 +6,11 @@ const byText = new Intl.Collator("en", { numeric: true }).compare;
 function repairState(host) {
   if (isRetired(host)) return "retired";
   const state = workState(host);
-  return state && host.goal ? `${host.goal}: ${state}` : state;
+  return state && host.goal ? `${host.goal} \u00b7 ${state}` : state;
 }
 
 function workState(host) {
-  if (host.held.length) return `held by ${host.held.map((hold) => hold.code).join(", ")}`;
+  if (host.held.length) return `held: ${host.held.map((hold) => hold.code).join(", ")}`;
   if (hasFailed(host)) return "failed";
   if (host.done.length) return `${plural(host.done.length, "step")} done`;
   if (host.deferred) return "left for a later run";

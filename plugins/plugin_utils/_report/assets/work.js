@@ -78,7 +78,7 @@ function showWork() {
   const pair = (...columns) => showSection("outcome", el("div", { className: "pair" }, columns));
   if (report.playbook === "approve_csrs") {
     const { approved, waiting } = requests();
-    pair(column(report.dry_run ? "Would be approved" : "Approved", requestRows(approved, "The inventory and the cluster vouch for them", "healthy"), "No request."),
+    pair(column(report.dry_run ? "Would be approved" : "Approved", requestRows(approved, "Vouched for", "healthy"), "No request."),
       column("Waiting", requestRows(waiting, "No certificate was issued", "warning"), "No request."));
   } else if (REPAIRS) {
     pair(column(report.dry_run ? "Would be changed" : "Changed", changedByGoal(), "No host."),
