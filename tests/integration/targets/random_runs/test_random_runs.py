@@ -19,11 +19,12 @@ from lab.puppet.random_fleet import RandomFleet
 SEED = int(os.environ.get("NODECERT_SEED", 1))
 
 
-def explore(examples, phases):
+def explore(examples):
     options = settings(
         max_examples=examples,
         stateful_step_count=8,
-        phases=phases,
+        # Shrinking takes minutes, and a sequence is short as it is.
+        phases=[Phase.generate],
         database=None,
         deadline=None,
         report_multiple_bugs=False,
@@ -33,7 +34,7 @@ def explore(examples, phases):
 
 
 def test_rules_hold():
-    explore(300 if THOROUGH else 25, [Phase.generate, Phase.shrink])
+    explore(300 if THOROUGH else 25)
 
 
 def any_host_takes_the_previous_name(patch):
@@ -76,4 +77,4 @@ def live_runs_lease_is_taken(patch):
 def test_fault_that_is_put_back_is_found(put_back, monkeypatch):
     put_back(monkeypatch)
     with pytest.raises(AssertionError):
-        explore(1000, [Phase.generate])
+        explore(1000)
