@@ -35,6 +35,9 @@ options:
     description: Settings that the agent gets on its command line.
     type: dict
     default: {}
+  puppet_destination:
+    description: The C(server) to which the agent is to move, and perhaps its C(ca), each with C(host) and C(port).
+    type: dict
   ask_agent:
     description: When a POSIX host starts Puppet's own library. On Windows it is always started.
     type: str

@@ -85,6 +85,7 @@ def main() -> None:
             "timeout": {"type": "int", "default": 10},
             "puppet_config": {"type": "path"},
             "puppet_settings": {"type": "dict", "default": {}},
+            "puppet_destination": {"type": "dict"},
             "ask_agent": {"type": "str", "choices": ["in_doubt", "always", "never"], "default": "in_doubt"},
             "script": {"type": "str"},
             "files": {

@@ -11,7 +11,7 @@ import os
 import shutil
 import time
 from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import Any, Iterator, Mapping, Sequence, cast
+from typing import Any, Callable, Iterator, Mapping, Sequence, cast
 
 from . import journal
 from .folders import HIDDEN, Content, Folder, Obstacle, RepairError, in_place_of_link
@@ -90,11 +90,18 @@ class Quarantine:
         finally:
             self._sweep()
 
-    def replace(self, changes: Mapping[str, Content | None], *, at_once: bool = False) -> list[str]:
+    def replace(
+        self,
+        changes: Mapping[str, Content | None],
+        *,
+        at_once: bool = False,
+        when_ready: Callable[[], None] | None = None,
+    ) -> list[str]:
         """Put new content in place, or with None only move a file aside. Returns the paths that changed.
 
         If one file cannot be replaced, none is. They change in the given order, unless they change `at_once`: that is
         for files of which a mixture is no use, and holds even if this process is killed.
+        `when_ready` is called when only the renames remain. It may wait for a good moment, or raise.
         """
         planned = _planned(changes, {})
         if not planned:
@@ -105,7 +112,7 @@ class Quarantine:
         was_new, self._is_new = self._is_new, False
         try:
             with self._swapping(planned, at_once=at_once) as swap:
-                swap.carry_out(planned)
+                swap.carry_out(planned, when_ready)
         except Obstacle:
             self._is_new = was_new
             raise

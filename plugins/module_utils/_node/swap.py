@@ -18,7 +18,7 @@ from __future__ import annotations
 import os
 import stat
 from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import Iterator, NamedTuple, Sequence, TypedDict
+from typing import Callable, Iterator, NamedTuple, Sequence, TypedDict
 
 from .folders import HIDDEN, Content, Folder, Obstacle, RepairError
 
@@ -110,9 +110,15 @@ class Swap:
                     file.folder.rename(file.hidden(_STAND_IN), file.name)
                     file.folder.rename(file.hidden(_OLD), file.name)
 
-    def carry_out(self, changes: Sequence[Change]) -> None:
+    def carry_out(self, changes: Sequence[Change], when_ready: Callable[[], None] | None = None) -> None:
         self._prepare(changes)
         self._sync()
+        if when_ready:
+            when_ready()
+            # A catalog that purges a folder may have been applied meanwhile.
+            for file, change in zip(self._files, changes):
+                if change.new and file.hidden(_NEW) not in os.listdir(file.folder.fd):
+                    raise RepairError(f"Something has removed the new content of {file.path} from its folder.")
         if self._switch:
             self._change_at_once(self._switch)
         else:

@@ -35,6 +35,11 @@ def find_old(config: Mapping[str, Any], pid_files: Sequence[str]) -> OldDaemon |
     release = release_of(config["version"])
     if not config["is_running"] or not ((6, 5) <= release <= (6, 27) or (7, 0) <= release <= (7, 16)):
         return None
+    return find(config, pid_files)
+
+
+def find(config: Mapping[str, Any], pid_files: Sequence[str]) -> OldDaemon | None:
+    """The daemon that uses this configuration, of any version."""
     daemons = dict(_running())
     for pid_file in pid_files:
         try:
@@ -103,12 +108,23 @@ def _uses(agent_flags: dict[str, str], config_path: str) -> bool:
     return re.fullmatch(r"(/usr/local)?/etc/(puppetlabs/)?puppet/puppet\.conf", config_path) is not None
 
 
+def single_runs(config_path: str) -> set[int]:
+    """The processes of the agents that use this puppet.conf for one run, as under cron."""
+    return {
+        pid for pid, words in _agents() if _SINGLE_RUN.intersection(words) and _uses(parse_flags(words), config_path)
+    }
+
+
 def _running() -> Iterator[tuple[int, list[str]]]:
-    """Each daemon's pid, and its words after `puppet agent`. Any user can start a process that looks like one."""
+    return ((pid, words) for pid, words in _agents() if not _SINGLE_RUN.intersection(words))
+
+
+def _agents() -> Iterator[tuple[int, list[str]]]:
+    """Each agent's pid, and its words after `puppet agent`. Any user can start a process that looks like one."""
     for pid, owner, words in _processes():
         for position, word in enumerate(words[:-1]):
             is_agent = os.path.basename(word) == "puppet" and words[position + 1] == "agent"
-            if is_agent and owner == os.geteuid() and not _SINGLE_RUN.intersection(words):
+            if is_agent and owner == os.geteuid():
                 yield pid, words[position + 2 :]
 
 

@@ -9,7 +9,7 @@ import sys
 from typing import Any, Callable, Mapping
 
 from .._node import keys
-from . import history, layouts
+from . import daemon, history, layouts
 from .routes import Proxy
 from .ruby_script import ScriptError, run_script
 from .settings import AgentConfig
@@ -45,6 +45,7 @@ def ask(
     *,
     authority: bool,
     timeout: float,
+    destination: Mapping[str, Any] | None,
 ) -> dict[str, Any]:
     """`evidence` is our own reading. `gather` makes another, if the agent has other settings than we took it to."""
     ours = evidence["config"]
@@ -60,12 +61,15 @@ def ask(
         "launch": config.launch,
         "authority": authority,
         "timeout": timeout,
+        "destination": destination,
         "is_stalled": bool(handshakes) and handshakes[-1]["reason"] in ("timeout", "too_large", "not_http"),
         "links_from": incomplete_chains,
         "opens_keys": _cannot_open_keys(evidence),
     }
     try:
-        answer = run_script(ours["ruby"], script, order, seconds=_SECONDS_TO_START + 4 * timeout)
+        answer = run_script(
+            ours["ruby"], script, order, seconds=_SECONDS_TO_START + (10 if destination else 4) * timeout
+        )
     except ScriptError as error:
         return {**evidence, "agent": {"state": "no_answer", "message": str(error)}}
     if answer["config"]["state"] != "ok":
@@ -84,6 +88,9 @@ def ask(
     for name in ("agent", "extension_requests", "digests", "links"):
         evidence[name] = answer[name]
     evidence["unwritable"] = history.unwritable(corrected)
+    if "destination" in answer:
+        has_daemon = daemon.flags(answer["destination"]["path"]) is not None
+        evidence["destination"] = {**answer["destination"], "has_daemon": has_daemon}
     if order["opens_keys"]:
         evidence["quarantine"]["staged_keys"] = answer["keys"].pop("staged_keys")
         evidence.update(answer["keys"])

@@ -23,11 +23,24 @@ _TLS_FAILURES = ("unverified", "local_limit", "alert", "closed", "reset")
 
 
 def examine(params: Mapping[str, Any]) -> dict[str, Any]:
+    evidence = _examine_agent(params)
+    overrides = params["puppet_settings"]
+    # These two say which agent is meant.
+    naming = {name: value for name, value in overrides.items() if name in ("config", "confdir")}
+    if naming != overrides:
+        own = gather(read_config(params["puppet_config"], naming), authority=False, timeout=params["timeout"])
+        if own["config"]["state"] == "ok":
+            evidence["without_overrides"] = {name: own[name] for name in ("config", "cert", "key")}
+    return evidence
+
+
+def _examine_agent(params: Mapping[str, Any]) -> dict[str, Any]:
     """Our own reading, if the agent's last run bears it out. Otherwise the agent's library is asked."""
     config = read_config(params["puppet_config"], params["puppet_settings"])
     authority = "authority" in params["gather"]
-    timeout = params["timeout"]
-    evidence = gather(config, authority=authority, timeout=timeout, may_be_quick=params["ask_agent"] == "in_doubt")
+    timeout, destination = params["timeout"], params.get("puppet_destination")
+    may_be_quick = params["ask_agent"] == "in_doubt" and not destination
+    evidence = gather(config, authority=authority, timeout=timeout, may_be_quick=may_be_quick)
     if evidence.pop("is_beyond_doubt", False) or params["ask_agent"] == "never":
         return evidence
     # Imported here, since the code is compiled anew in each run and a healthy node does not need it.
@@ -36,7 +49,9 @@ def examine(params: Mapping[str, Any]) -> dict[str, Any]:
     def gather_again(corrected: AgentConfig) -> dict[str, Any]:
         return gather(corrected, authority=authority, timeout=timeout)
 
-    return oracle.ask(config, evidence, params["script"], gather_again, authority=authority, timeout=timeout)
+    return oracle.ask(
+        config, evidence, params["script"], gather_again, authority=authority, timeout=timeout, destination=destination
+    )
 
 
 def gather(config: AgentConfig, *, authority: bool, timeout: float, may_be_quick: bool = False) -> dict[str, Any]:

@@ -10,13 +10,15 @@ from __future__ import annotations
 import json
 import os
 import time
-from typing import Any, Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any, Callable, Mapping, Sequence
 
 from .._node import journal, programs, x509
 from .._node.files import CONFIG_LIMIT, CRL_LIMIT, FileProblem, read_file
 from .._node.folders import Content, RepairError, place_of, placeholder
 from .._node.quarantine import Quarantine, read_private
 from . import daemon
+from .between_runs import Pause
 from .ruby_script import ScriptError, run_script
 from .settings import read_config
 
@@ -26,6 +28,7 @@ _STAGED = {
     "hostcert": "new-certificate.pem",
     "localcacert": "new-bundle.pem",
     "hostcrl": "new-crl.pem",
+    "config": "new-puppet.conf",
 }
 # The public key and the request that the agent may have saved go with the old key and certificate.
 _OUTDATES = {"hostprivkey": "hostpubkey", "hostcert": "hostcsr"}
@@ -87,7 +90,7 @@ class Repair:
         staged = self._arguments["staged"]
         if "localcacert" in staged:
             store.keep(_STAGED["localcacert"], self._arguments["bundle"].encode())
-        files = {name: self._settings[name] for name in _STAGED}
+        files = {name: self._settings[name] for name in _STAGED if name != "config"}
         for name in staged:
             files[name] = store.path_of(_STAGED[name])
         crl_file = files["hostcrl"] if "hostcrl" in staged else None
@@ -95,7 +98,21 @@ class Repair:
         return {"changed": False}
 
     def swap(self, store: Quarantine) -> dict[str, Any]:
-        return self._install(store)
+        arguments, settings = self._arguments, self._settings
+        if "config" not in arguments["staged"]:
+            return self._install(store)
+        config = read_config(arguments["puppet_config"], arguments["puppet_settings"])
+        with ExitStack() as stack:
+            pause = Pause(config, settings["config"], settings["agent_catalog_run_lockfile"], stack)
+
+            def await_pause() -> None:
+                pause.begin(lambda: bool(_await_agent(settings, 0)), arguments["lock_timeout"])
+                if _digest_of(settings["config"]) != arguments["config_digest"]:
+                    raise RepairError(f"{settings['config']} changed after the node was examined.")
+
+            result = self._install(store, await_pause)
+            pause.end(arguments["reread"])
+        return result
 
     def install_trust(self, store: Quarantine) -> dict[str, Any]:
         return self._install(store)
@@ -109,16 +126,16 @@ class Repair:
             raise RepairError(f"The agent's daemon, process {running['pid']}, has not restarted after {timeout:g} s.")
         return {"changed": running is not None}
 
-    def _install(self, store: Quarantine) -> dict[str, Any]:
+    def _install(self, store: Quarantine, when_ready: Callable[[], None] | None = None) -> dict[str, Any]:
         contents = {name: store.kept(_STAGED[name]) for name in self._arguments["staged"]}
-        files = store.replace(self._changes(contents), at_once=True)
+        files = store.replace(self._changes(contents), at_once=True, when_ready=when_ready)
         return {"changed": bool(files), "quarantine": store.path if files else None}
 
     def _rehearse(self, store: Quarantine, names: Sequence[str], made: Mapping[str, Any]) -> None:
         settings = self._settings
 
         def size_of(name: str) -> int:
-            return os.path.getsize(settings[name]) if os.path.isfile(settings[name]) else 0
+            return os.path.getsize(settings[name]) if os.path.isfile(settings.get(name, "")) else 0
 
         sizes = {
             "hostprivkey": len(made.get("key", "")) or _GROWTH_BYTES,
@@ -126,6 +143,7 @@ class Repair:
             "localcacert": len(self._arguments["bundle"]),
             # An old master shows its CRL only to a node that it accepts.
             "hostcrl": (made.get("crl_bytes") or size_of("hostcrl")) + _GROWTH_BYTES,
+            "config": size_of("config") + _GROWTH_BYTES,
         }
         store.rehearse(
             self._changes({name: placeholder(sizes[name]).data for name in names}),
@@ -141,8 +159,9 @@ class Repair:
         for name, data in contents.items():
             path = self._settings[name]
             # A link to a bundle or a CRL may lead to the system's or the CA's own, which is not ours to change.
-            if name in _OUTDATES:
+            if name not in ("localcacert", "hostcrl"):
                 path = place_of(path)
+            if name in _OUTDATES:
                 changes[self._settings[_OUTDATES[name]]] = None
             changes[path] = Content(data, 0o640 if name == "hostprivkey" else 0o644)
         return changes

@@ -33,6 +33,26 @@ function Wait-Agent {
     }
 }
 
+# Waits for the runs that have started, whether or not they have their lock yet. Returns whether they have ended.
+# A run that was not there at the last look is still loading Puppet, and has read nothing.
+function Wait-AgentProcess {
+    param([int]$Timeout)
+
+    $waiting, $earlier = [Diagnostics.Stopwatch]::StartNew(), $null
+    while ($true) {
+        $rubies = @(Get-CimInstance -ClassName Win32_Process -Filter "Name = 'ruby.exe'")
+        $runs = @($rubies | Where-Object { $_.CommandLine -match 'puppet"?\s+agent\b' } | ForEach-Object { $_.ProcessId })
+        if (-not ($runs | Where-Object { $null -eq $earlier -or $_ -in $earlier })) {
+            return $true
+        }
+        if ($waiting.Elapsed.TotalSeconds -ge $Timeout) {
+            return $false
+        }
+        $earlier = $runs
+        Start-Sleep -Milliseconds 200
+    }
+}
+
 # Keeps the agent from starting a run while the Work is done. To pause its service would end it, before Puppet 3.5.
 # The lock names the guard, which the Work gets, so it goes stale by itself if the repair is cut off.
 # A run that does not end is no reason to leave a node broken, so the Work is then done without the lock.
@@ -52,4 +72,4 @@ function Use-AgentLock {
     }
 }
 
-Export-ModuleMember -Function Wait-Agent, Use-AgentLock
+Export-ModuleMember -Function Wait-Agent, Wait-AgentProcess, Use-AgentLock

@@ -14,6 +14,24 @@ $SecondsToStart = 60
 function Get-PuppetEvidence {
     param([Collections.IDictionary]$Params)
 
+    $evidence = Get-AgentEvidence $Params
+    # These two say which agent is meant.
+    $naming = @{}
+    $Params.puppet_settings.Keys | Where-Object { $_ -in 'config', 'confdir' } | ForEach-Object { $naming[$_] = $Params.puppet_settings[$_] }
+    if ($naming.Count -lt $Params.puppet_settings.Count) {
+        $own = Get-AgentEvidence @{
+            puppet_config = $Params.puppet_config; puppet_settings = $naming; gather = @(); timeout = $Params.timeout; script = $Params.script
+        }
+        if ($own['config'].state -eq 'ok') {
+            $evidence['without_overrides'] = @{ config = $own['config']; cert = $own['cert']; key = $own['key'] }
+        }
+    }
+    $evidence
+}
+
+function Get-AgentEvidence {
+    param([Collections.IDictionary]$Params)
+
     $agent = Find-Agent $Params.puppet_config $Params.puppet_settings
     $config = $agent.Evidence
     if ($config.state -ne 'ok') {
@@ -24,10 +42,11 @@ function Get-PuppetEvidence {
         gather = $true
         authority = 'authority' -in $Params.gather
         timeout = $Params.timeout
+        destination = $Params['puppet_destination']
         other_ssldirs = @(Find-Ssldir $agent.Launch.defaults.confdir)
     }
     try {
-        $evidence = Invoke-AgentScript $agent $Params.script $order ($SecondsToStart + 8 * $Params.timeout)
+        $evidence = Invoke-AgentScript $agent $Params.script $order ($SecondsToStart + 14 * $Params.timeout)
     }
     catch [RepairError] {
         $config.state, $config.problem = 'unknown', $_.Exception.Message

@@ -18,6 +18,7 @@
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.service
 
 $Staged = @{ hostprivkey = 'new-key.pem'; hostcert = 'new-certificate.pem'; localcacert = 'new-bundle.pem'; hostcrl = 'new-crl.pem' }
+$Staged.config = 'new-puppet.conf'
 # The public key and the request that the agent may have saved go with the old key and certificate.
 $Outdates = @{ hostprivkey = 'hostpubkey'; hostcert = 'hostcsr' }
 $SecondsForAKey = 300
@@ -42,7 +43,7 @@ function Invoke-RepairStep {
             request { Invoke-RequestStep $job }
             fetch { Invoke-FetchStep $job }
             prove { Invoke-ProveStep $job }
-            swap { Install-StagedFile $job }
+            swap { Wait-Move $job; Install-StagedFile $job }
             install_trust { Install-StagedFile $job }
             finish { @{ changed = $false } }
             release { Remove-Lease $job.Store; @{ changed = $false } }
@@ -64,10 +65,31 @@ function Assert-Unchanged {
         throw [RepairError]::new("An agent run still holds $lock after $timeout s.", 'agent_busy')
     }
     foreach ($path in $digests.Keys) {
-        $digest = try { [X509]::Sha256([NodeFile]::Read((Get-FullPath $path), [NodeFile]::CrlLimit)) } catch [FileProblem] { $null }
-        if ("$digest" -ne "$($digests[$path])") {
+        if ((Get-Digest $path) -ne "$($digests[$path])") {
             throw [RepairError]::new("$path changed after the node was examined.", 'plan_changed')
         }
+    }
+}
+
+function Get-Digest {
+    param([string]$Path)
+
+    try { [X509]::Sha256([NodeFile]::Read((Get-FullPath $Path), [NodeFile]::CrlLimit)) } catch [FileProblem] { '' }
+}
+
+# A run that has read the old puppet.conf must not meet the new files.
+function Wait-Move {
+    param([hashtable]$Job)
+
+    $arguments, $path = $Job.Arguments, $Job.Settings['config']
+    if ('config' -notin $arguments['staged']) {
+        return
+    }
+    if (-not (Wait-AgentProcess $arguments['lock_timeout'])) {
+        throw [RepairError]::new("An agent run has not ended after $($arguments['lock_timeout']) s. It keeps its old server for now.")
+    }
+    if ((Get-Digest $path) -ne "$($arguments['config_digest'])") {
+        throw [RepairError]::new("$path changed after the node was examined.")
     }
 }
 
@@ -126,7 +148,7 @@ function Invoke-ProveStep {
     if ('localcacert' -in $names) {
         Save-KeptText $Job.Store $Staged.localcacert $Job.Arguments['bundle']
     }
-    foreach ($name in $Staged.Keys) {
+    foreach ($name in $Staged.Keys | Where-Object { $_ -ne 'config' -or $_ -in $names }) {
         $files[$name] = if ($name -in $names) { "$($Job.Store.Path)/$($Staged[$name])" } else { $Job.Settings[$name] }
     }
     $crl = if ('hostcrl' -in $names) { $files.hostcrl } else { $null }
@@ -151,6 +173,9 @@ function Test-Swap {
         hostcert = [Math]::Max("$($Made['request'])".Length, (Get-FileSize $Job hostcert)) + $GrowthBytes
         localcacert = "$($Job.Arguments['bundle'])".Length
         hostcrl = $crl + $GrowthBytes
+    }
+    if ($Job.Settings['config']) {
+        $sizes.config = (Get-FileSize $Job config) + $GrowthBytes
     }
     $contents = Get-NewContent $Job $Job.Arguments['rehearse'] { New-Placeholder $sizes[$args[0]] }
     # The request, the previous certificate, the ticket and the goal.

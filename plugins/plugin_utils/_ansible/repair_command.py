@@ -31,6 +31,8 @@ _REPEATED = (
     "puppet_ca_key",
     "puppet_ca_url",
     "puppet_config",
+    "puppet_new_server",
+    "puppet_previous_bundle",
     "reenrol_revoked",
     "renew_within",
     "report_dir",

@@ -272,6 +272,14 @@ _FINDINGS = (
     Kind("not_retired", "warning", "The name is still at the CA",
          "It is in nodecert_decommission, and the CA has a certificate or request for it.",
          "Run the decommission playbook without --check, once nothing holds it."),
+    Kind("config_managed", "warning", "A catalog manages the agent's puppet.conf",
+         "If the new server's code writes the old settings too, the first run after a move undoes them.",
+         "Before the move, make the new server's code give the new settings."),
+    Kind("settings_overridden", "info", "The diagnosis rests on nodecert_puppet_settings",
+         "That variable names another server than the agent's own settings do. "
+         "It is a warning if the agent's service runs, since that has its own.",
+         "Keep the variable only if cron or a timer passes these flags. To move the agent, "
+         "use nodecert_puppet_new_server."),
     Kind("duplicate_name", "warning", "Two hosts claim one name",
          "Re-enrolling one would lock the other out.",
          "Give one of them another name."),
@@ -300,6 +308,15 @@ _FINDINGS = (
          "More certificates are due than nodecert_max_reenrol "
          "allows, so a run renews those that end soonest.",
          "Run the repair playbook again, or raise nodecert_max_reenrol."),
+    Kind("not_moved", "info", "The agent has yet to move",
+         "Its settings do not all lead to nodecert_puppet_new_server.",
+         "Run the repair playbook with that variable."),
+    Kind("moved", "info", "The agent has moved",
+         "It works with nodecert_puppet_new_server.",
+         "When every agent has, and none needs the way back, switch the old server off."),
+    Kind("moves_remaining", "info", "Agents have yet to move",
+         "A run moves at most nodecert_max_reenrol of them to nodecert_puppet_new_server.",
+         "Run the repair playbook with that variable until none remains, or raise nodecert_max_reenrol."),
     Kind("not_an_authority", "info", "Hosts that are no authority were left alone",
          "The renew_authority playbook judges and changes only a Puppet CA, its compilers "
          "and PuppetDB, and kubeadm's control plane.",
@@ -315,9 +332,9 @@ _FINDINGS = (
     Kind("agent_disabled", "info", "The agent is disabled",
          "Somebody ran `puppet agent --disable`, or paused its Windows service.",
          "A repair leaves it disabled."),
-    Kind("old_key_still_valid", "info", "Kubernetes cannot revoke the old certificate",
-         "The kubelet has a new key, but whoever holds the old "
-         "one can act as the node until its certificate ends.",
+    Kind("old_key_still_valid", "info", "The old certificate is still valid",
+         "The node has a new key, but whoever holds the old one can act as the node until its certificate ends. "
+         "Kubernetes cannot revoke, and a move to another Puppet CA does not.",
          "To shut the old key out sooner, give the node "
          "another name, or rotate the cluster's CA."),
     Kind("revocation_check_off", "info", "The agent checks no CRL",

@@ -41,7 +41,7 @@ _HOLDS = (
              "List the name in nodecert_force_retire."),
     HoldKind("too_many_reenrolments", "Too many hosts at once",
              "More hosts need a new identity or a clock step than the cap allows. They probably "
-             "share a cause, so the run holds them all. Renewals are not held: they go in waves.",
+             "share a cause, so the run holds them all. Renewals and moves are not held: they go in waves.",
              "Look for a common cause, then raise nodecert_max_reenrol."),
     HoldKind("identity_would_change", "The identity would change",
              "The new certificate would gain, alter or lose a trusted "
@@ -56,6 +56,15 @@ _HOLDS = (
     HoldKind("wrong_authority", "The node talks to another authority",
              "The server that it reaches does not verify against the operator's bundle.",
              "Give that host the variables of its own CA."),
+    HoldKind("new_server_unusable", "The agent could not work with the new server",
+             "nodecert_puppet_new_server is malformed, or the node cannot reach or verify that server.",
+             "Remove the cause, which the message names."),
+    HoldKind("setting_from_flag", "A flag would undo the move",
+             "The agent gets its server, CA or port on the command line, which beats puppet.conf.",
+             "Put the setting into puppet.conf, and remove the flag."),
+    HoldKind("settings_not_in_use", "The agent may not run with nodecert_puppet_settings",
+             "The repair would work with these settings, and break an agent that runs without them.",
+             "To change the server, use nodecert_puppet_new_server. Write other settings into puppet.conf."),
     HoldKind("serial_shared", "Two certificates share a serial",
              "After a CA migration, revoking this certificate would revoke another name's too.",
              "Clean both names at the CA by hand, and repair both."),
@@ -64,7 +73,7 @@ _HOLDS = (
              "Change the name, the request or the key's settings. The message says which."),
     HoldKind("name_in_use", "Another machine seems to use the name",
              "The CA's certificate is newer than the node's "
-             "own, or has been used since the node booted.",
+             "own, or has been used since the node booted. Or the CA to which it moves has the name for another key.",
              "Rename one of the machines. "
              "If this one should have the name, list it in nodecert_force_reenrol."),
     HoldKind("identity_found_elsewhere", "The node has the key in another folder",

@@ -271,6 +271,8 @@ class Policy:
     puppet_extensions: str | Mapping[str, str | None] = _variable(_extensions, {})
     puppet_ca_allows: tuple[str, ...] = _variable(_choices("alt_names", "authorization_extensions"), ())
     puppet_previous_bundle: str | None = _variable(_path)
+    # A malformed address holds only the hosts that have it.
+    puppet_new_server: str | None = _variable(_text)
     puppet_config: str | None = _variable(_text)
     puppet_settings: Mapping[str, Any] = _variable(_mapping, {})
     puppet_ca_url: str | None = _variable(_text)

@@ -23,12 +23,13 @@ Effect = Literal[
     "replaces_identity",
     "replaces_serving_certificate",
     "steps_clock",
+    "changes_server",
     # It installs a new key, of which the handlers are told.
     "changes_key",
     # Its failure could take down a host that works. Such hosts go last, and one at a time.
     "risks_outage",
 ]
-_CAPPED: tuple[Effect, ...] = ("replaces_identity", "replaces_serving_certificate", "steps_clock")
+_CAPPED: tuple[Effect, ...] = ("replaces_identity", "replaces_serving_certificate", "steps_clock", "changes_server")
 
 
 @dataclass(frozen=True)

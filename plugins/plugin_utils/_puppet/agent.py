@@ -13,15 +13,16 @@ from typing import Any
 from ...module_utils._puppet.ca_reader import name_problem
 from ...module_utils._puppet.ca_receipts import newest_of
 from .._model.findings import Finding, found, status_of
-from .._model.goals import RENAME
+from .._model.goals import MOVE, RENAME
 from .._model.pki import Certificate, Crl, crl_of, iso, load_certificates
 from .._model.settings import Policy
 from .._model.steps import AgentDiagnosis, AgentEvidence, Outcome, Run
 from .._model.unlisted import unlisted_names
-from . import agent_rules, rules
+from . import agent_rules, move_rules, overrides, rules
 from .authority.evidence import survey
 from .ca_record import CaRecord, DelegateReading
 from .case import Case, previous_name
+from .destination import Destination, probe_option
 from .earlier import certificates_on, still_valid
 from .evidence import PuppetNode
 from .goals import retire
@@ -37,7 +38,7 @@ class Puppet:
     authority_evidence = staticmethod(survey)
 
     def probe_arguments(self, policy: Policy) -> dict[str, Any]:
-        return {**agent_arguments(policy), "script": ruby_script()}
+        return {**agent_arguments(policy), "puppet_destination": probe_option(policy), "script": ruby_script()}
 
     def step_arguments(self) -> dict[str, Any]:
         return {"script": ruby_script()}
@@ -58,7 +59,9 @@ class Puppet:
         if not node:
             return AgentDiagnosis("puppet", [_configuration_finding(given.evidence)])
         findings = rules.diagnose(node, policy, node.offset or given.controller_offset)
-        plan = plan_repair(Case(node, findings, policy, given.answer))
+        destination = Destination.load(given, node)
+        findings += [*overrides.findings(node, policy), *move_rules.diagnose(node, destination, policy)]
+        plan = plan_repair(Case(node, findings, policy, given.answer, destination))
 
         is_renamed = bool(previous_name(node, policy)) or plan.goal is RENAME
         # What the node asks for is in a file that only the agent's library reads.
@@ -81,8 +84,8 @@ class Puppet:
             can_ask_agent=not node.agent,
             needs_agent=not node.agent and (may_change or is_in_doubt),
             lease_holder=node.quarantine["holder"],
-            question=_question(node, policy),
-            needs_answer=may_be_revoked or is_renamed,
+            question=_question(node, policy) or (_question(destination.node, policy) if destination else None),
+            needs_answer=may_be_revoked or is_renamed or plan.goal is MOVE,
         )
 
     def diagnose_name(

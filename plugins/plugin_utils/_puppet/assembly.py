@@ -14,9 +14,10 @@ from typing import Any
 
 from .._model.goals import Goal
 from .._model.steps import BUNDLE_FAULTS, Approval, Effect, Hold, Plan, Step
-from . import holds
+from . import holds, overrides
 from .ca_record import EarlierCertificate
 from .case import Case
+from .destination import Destination
 from .identity import Identity
 from .replacement import Replacement
 from .steps import CaSteps, NodeSteps
@@ -30,33 +31,40 @@ def assemble(
     *,
     also_revoke: Iterable[EarlierCertificate] = (),
     last_at_ca: Sequence[Step] = (),
+    destination: Destination | None = None,
 ) -> Plan:
-    """`also_revoke` has earlier certificates that would otherwise lapse. `last_at_ca` follows the swap."""
+    """`also_revoke` has earlier certificates that would otherwise lapse. `last_at_ca` follows the swap.
+
+    With `destination`, the agent's settings change too, and then all files must change at once.
+    """
     node = case.node
     if case.is_blocked:
         return Plan(goal)
-    on_node = NodeSteps(node, case.policy)
+    on_node = NodeSteps(node, case.policy, destination)
     names = {step.step for step in replacement.steps}
     trust = trust_to_install(case, enrolling=bool(replacement.steps), revoking="revoke" in names)
     pair = []
     if replacement.steps:
         pair = ["hostprivkey", "hostcert"] if replacement.has_new_key else ["hostcert"]
+    staged = [*pair, *trust, "config"] if destination else [*pair, *trust]
 
     first = on_node.quarantine(
         goal,
         identity=replacement.identity if replacement.makes_key else None,
         previous=case.previous if "sign" in names else None,
         staged_key=replacement.staged_key,
-        rehearse=[*pair, *trust],
+        rehearse=staged,
     )
     earlier = _earlier_to_revoke(case, replacement, also_revoke)
-    steps = [first, *_tidying(case, replacement, earlier), *replacement.steps, on_node.prove([*pair, *trust])]
-    if pair:
+    steps = [first, *_tidying(case, replacement, earlier), *replacement.steps, on_node.prove(staged)]
+    if destination:
+        steps.append(on_node.move(staged, destination))
+    elif pair:
         steps.append(on_node.swap(pair))
-    steps[-1] = replace(steps[-1], effects=list(_effects(case, replacement)))
-    if trust:
+    steps[-1] = replace(steps[-1], effects=[*steps[-1].effects, *_effects(case, replacement)])
+    if trust and not destination:
         steps.append(on_node.install_trust(trust))
-    if node.old_daemon:
+    if node.old_daemon and not destination:
         steps.append(on_node.restart())
     if earlier:
         steps.append(CaSteps(node.name, case.policy).revoke(None, earlier))
@@ -69,7 +77,7 @@ def assemble(
     return Plan(
         goal,
         [*steps, on_node.release()],
-        list(_holds(case, replacement, steps, trust, earlier)),
+        [*_holds(case, replacement, steps, trust, earlier), *overrides.holds(node, case.policy, staged, steps)],
         resumes=case.is_unfinished,
         max_lag=case.policy.max_clock_skew if "hostcrl" in trust else None,
         approval=Approval(_approved_steps(case, replacement, trust), list(_approved_identity(case, replacement))),

@@ -13,6 +13,7 @@ from .._model.holds import is_blocked
 from .._model.pki import Certificate
 from .._model.settings import Policy
 from .ca_record import DelegateReading
+from .destination import Destination
 from .evidence import PuppetNode
 from .identity import certificate_to_carry_over, covers
 from .kept_goal import kept_goal, with_kept_variables
@@ -59,10 +60,12 @@ class Case:
         findings: Sequence[Finding],
         policy: Policy,
         answer: Mapping[str, Any] | None,
+        destination: Destination | None = None,
     ) -> None:
         self.node = node
         self.findings = findings
         self.answer = answer
+        self.destination = destination
         self.policy = with_kept_variables(policy, node, answer)
         self.codes = {finding.code for finding in findings}
         self.errors = {finding.code for finding in findings if finding.severity == "error"}
@@ -84,7 +87,12 @@ class Case:
         """Whether a finding stands in the way of any repair."""
         if not self.node.record or self.node.needs_more_crls_than_it_reads:
             return True
-        return is_blocked(self.findings) or bool(self.errors & _BEYOND_REPAIR)
+        return bool(self.obstacles)
+
+    @property
+    def obstacles(self) -> list[Finding]:
+        beyond_repair = self.errors & _BEYOND_REPAIR
+        return [finding for finding in self.findings if is_blocked([finding]) or finding.code in beyond_repair]
 
     @property
     def needs_certificate(self) -> bool:

@@ -116,6 +116,10 @@ class PuppetNode:
         self.uptime: float | None = raw["uptime"]
         self.unwritable: Sequence[Obstacle] = raw.get("unwritable") or ()
         self.old_daemon: OldDaemon | None = raw.get("old_daemon")
+        # The config, cert and key that the agent would have without nodecert_puppet_settings.
+        self.without_overrides: Mapping[str, Any] | None = raw.get("without_overrides")
+        # If this is the node as it would be at another CA: the name's certificates from the CA that it leaves.
+        self.from_old_ca: Sequence[Certificate] | None = None
         self.last_run: LastRun | None = None
         if raw["last_run"]:
             self.last_run = LastRun(raw["last_run"]["is_good"], raw["last_run"]["age"])
@@ -212,6 +216,11 @@ class PuppetNode:
         if not cert or not self.served_bundle or not (self.works or self.proof == 200):
             return False
         return not self.chain_of(cert, self.authority_bundle)
+
+    def is_from_its_ca(self, cert: Certificate) -> bool:
+        """Whether the CA that answers the node has issued it. Of several CAs, it signs the first CRL."""
+        issuers = self.chain_of(cert, self.served_bundle or self.authority_bundle)
+        return bool(issuers) and all(crl.is_from(issuers[0]) for crl in self.crls_at_ca[:1])
 
     def setting_of(self, handshake: Handshake) -> str | None:
         """The setting that sends the agent to this server. Only the agent's library tells."""

@@ -93,6 +93,9 @@ def previous_certificate(node: PuppetNode) -> Certificate | None:
 
     The CA's comes first, then one that an unfinished repair has kept or set aside, and then the node's own.
     """
+    if node.from_old_ca is not None:
+        # A record at the new CA may be another machine's.
+        return next((cert for cert in node.from_old_ca if is_verified(node, cert)), _kept_certificate(node))
     at_ca, kept = node.cert_at_ca, _kept_certificate(node) or _set_aside_certificate(node)
     if at_ca and kept:
         return kept if _has_enrolled_by_itself(node, at_ca, kept) else at_ca

@@ -29,6 +29,7 @@ def variables_to_keep(policy: Policy, name: str) -> dict[str, Any]:
         "addresses": list(policy.addresses_of(name)),
         "puppet_ca_allows": list(policy.puppet_ca_allows),
         "previous_name": policy.previous_name,
+        "puppet_new_server": policy.puppet_new_server,
     }
     return {variable: value for variable, value in variables.items() if value}
 
@@ -58,6 +59,8 @@ def with_kept_variables(policy: Policy, node: PuppetNode, answer: Mapping[str, A
     old_reading = DelegateReading.load(answer, kept.get("previous_name", ""))
     if policy.previous_name or not _is_still(old_reading, reading.begun["previous_serial"]):
         kept.pop("previous_name", None)
+    if policy.puppet_new_server:
+        kept.pop("puppet_new_server", None)
     kept["puppet_ca_allows"] = sorted({*policy.puppet_ca_allows, *kept.get("puppet_ca_allows", ())})
     return replace(policy, **{name: VARIABLES[name](value) for name, value in kept.items()})
 

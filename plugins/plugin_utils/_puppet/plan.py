@@ -6,9 +6,10 @@ from __future__ import annotations
 
 from .._model.steps import Plan
 from .case import Case
-from .goals import enrol, reissue, rename, renew, trust
+from .goals import enrol, move, reissue, rename, renew, trust
 
 GOALS = (
+    move.plan,
     rename.plan,
     reissue.plan,
     renew.plan,

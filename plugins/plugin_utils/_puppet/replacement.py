@@ -171,4 +171,4 @@ def _left_behind(case: Case, earlier_names: Sequence[Certificate]) -> list[Certi
     """Return the node's old certificates from which nothing can be carried over."""
     if case.previous:
         return []
-    return [*earlier_names, *filter(None, [case.node.own_cert])]
+    return [*earlier_names, *filter(None, (case.node.from_old_ca or [case.node.own_cert])[:1])]

@@ -35,10 +35,15 @@ def configuration(config: Mapping[str, Any]) -> Finding:
 
 
 def diagnose(node: PuppetNode, policy: Policy, offset: Offset) -> list[Finding]:
-    files = (node.key, node.cert_file, node.bundle_file, node.crl_file)
-    unreadable = list(certificates.unreadable(*files))
-    if unreadable:
-        return unreadable
+    return unreadable(node) or agent_rules.reconcile(node, by_the_rules(node, policy, offset))
+
+
+def unreadable(node: PuppetNode) -> list[Finding]:
+    return list(certificates.unreadable(node.key, node.cert_file, node.bundle_file, node.crl_file))
+
+
+def by_the_rules(node: PuppetNode, policy: Policy, offset: Offset) -> list[Finding]:
+    """Return what the files and the CA's record show, whatever the agent says."""
     findings: list[Finding] = []
     for handshake in node.handshakes:
         findings += _connection(node, handshake, offset)
@@ -48,7 +53,7 @@ def diagnose(node: PuppetNode, policy: Policy, offset: Offset) -> list[Finding]:
         findings += rule_with_policy(node, policy)
     if not has_error(findings):
         findings += _unexplained_refusal(node)
-    return agent_rules.reconcile(node, list(trust_rules.with_advice_for_servers(node, findings)))
+    return list(trust_rules.with_advice_for_servers(node, findings))
 
 
 def certificate_dates(node: PuppetNode, policy: Policy) -> Findings:

@@ -16,6 +16,7 @@ from .._model.pki import SHORTEST_RSA_KEY, Certificate, shown_serial
 from .._model.settings import Policy
 from .._model.steps import Effect, Step, non_empty
 from .ca_record import EarlierCertificate
+from .destination import Destination, shown
 from .evidence import PuppetNode
 from .identity import Identity
 
@@ -122,8 +123,8 @@ class CaSteps:
 class NodeSteps:
     """The steps on the node. Files are named by their settings, such as hostcert."""
 
-    def __init__(self, node: PuppetNode, policy: Policy) -> None:
-        self._node, self._policy = node, policy
+    def __init__(self, node: PuppetNode, policy: Policy, destination: Destination | None = None) -> None:
+        self._node, self._policy, self._destination = node, policy, destination
 
     def quarantine(
         self,
@@ -143,6 +144,9 @@ class NodeSteps:
         node = self._node
         message = "Check that the repair can finish"
         gives: Sequence[str] = ()
+        kept_goal: dict[str, Any] = {"goal": goal.name}
+        if self._destination:
+            kept_goal["destination"] = {"server": self._destination.server, "ca": self._destination.ca}
         if identity:
             message += ", and make a new key beside the agent's folder"
             gives = ("key_sha256", "request")
@@ -153,7 +157,7 @@ class NodeSteps:
             digests=node.digests,
             identity=identity.as_arguments() if identity else None,
             previous_certificate=to_pem([previous.encoded]) if previous else None,
-            goal={"goal": goal.name},
+            goal=kept_goal,
             ticket=node.delegate.ticket if node.delegate else None,
             rehearse=list(rehearse),
             staged_key=staged_key,
@@ -173,7 +177,34 @@ class NodeSteps:
     def prove(self, staged: Sequence[str]) -> Step:
         message = "Have the agent's library prove the files with an authenticated request"
         max_lag = int(self._policy.max_clock_skew) + 5
-        return self._step("prove", message, staged=list(staged), max_lag=max_lag)
+        if not self._destination:
+            return self._step("prove", message, staged=list(staged), max_lag=max_lag)
+        return self._step(
+            "prove",
+            f"{message} to {shown(self._destination.server)}",
+            staged=list(staged),
+            max_lag=max_lag,
+            edits=self._destination.edits,
+            # An agent that works is not sent to a server whose classifier fails, unless the operator expects that.
+            needs_classifier=all(ignore.code != "server_fails" for ignore in self._policy.ignore),
+        )
+
+    def move(self, staged: Sequence[str], destination: Destination) -> Step:
+        settings = ", ".join(f"{edit['name']} = {edit['value']} in [{edit['section']}]" for edit in destination.edits)
+        message = f"Set {settings}" if settings else "Keep the new settings"
+        if len(staged) > 1:
+            message += ", install the new files at the same moment, and keep the old ones"
+        if destination.has_daemon and destination.reread == "restart":
+            message += ". Restart the agent's daemon"
+        step = self._step(
+            "swap",
+            message,
+            staged=list(staged),
+            config_digest=self._node.digests.get(destination.path),
+            reread=destination.reread,
+        )
+        recorded = change("move", self._node.name, old=self._node.cert, server=shown(destination.server))
+        return replace(step, effects=["changes_server"], changes=[recorded])
 
     def swap(self, staged: Sequence[str]) -> Step:
         what = "key and certificate" if "hostprivkey" in staged else "certificate"
@@ -207,8 +238,9 @@ class NodeSteps:
         ca, handshake = None, node.ca_handshake
         if handshake:
             ca = {"host": handshake.host, "port": handshake.port, "has_proxy": bool(handshake.proxy)}
+        config = {"config": self._destination.path} if self._destination else {}
         arguments = {
-            "settings": {**node.settings, "keylength": keylength},
+            "settings": {**node.settings, **config, "keylength": keylength},
             "ca": ca,
             "bundle": to_pem(cert.encoded for cert in node.authority_bundle),
             "timeout": 3 * policy.timeout,

@@ -62,6 +62,13 @@ argument_specs:
           After you have replaced the CA, the path on the delegate of the old CA's certificates,
           such as C(/etc/nodecert/old-ca.pem). The trusted facts and alt names that the old CA
           signed then carry over. Without it, a repair that would lose them is held.
+      nodecert_puppet_new_server:
+        type: raw
+        description: >-
+          The server to which a repair moves the agent, as C(HOST) or C(HOST:PORT), such as
+          C(puppet8.example.com). The port is 8140 unless it is given. The CA access variables then
+          describe the new CA, and O(nodecert_puppet_previous_bundle) the old one. A diagnosis
+          shows who has moved. Without it, no setting of the agent is ever changed.
       nodecert_puppet_config:
         type: str
         description: >-
@@ -72,7 +79,8 @@ argument_specs:
         description: >-
           Settings that the agent gets on its command line, such as C({server: puppet.example.com}).
           They override C(puppet.conf). You need this for an agent that runs from cron, since only a
-          running agent's flags can be read.
+          running agent's flags can be read. To change the agent's server, use
+          O(nodecert_puppet_new_server) instead.
       nodecert_puppet_ca_url:
         type: str
         description: >-

@@ -21,6 +21,8 @@ module NodeCert
       connect = @order['authority'] && !stalled?(answer)
       files = Hash[IDENTITY_FILES.map { |name| [name, config['settings'][name]] }]
       verdict = agent.try(files, connect).merge(LastRun.new(settings).outcome)
+      destination = Destination.new(settings, config, @order).examine
+      answer['destination'] = destination if destination
       answer.merge('agent' => verdict, 'extension_requests' => CsrAttributes.new(settings).extension_requests)
     rescue InvalidConfig => e
       { 'config' => { 'state' => 'invalid', 'problem' => e.message.chomp('.'), 'line' => e.line } }
@@ -51,8 +53,13 @@ module NodeCert
     # Has the agent's library try files that are not in place yet. With `crl_file`, a fresh CRL is stored there first.
     def prove
       files = @order['files']
+      use_edited_config(files.delete('config')) if files['config']
       download_crl(files) if @order['crl_file']
       outcome = agent.try(files, true)
+      if outcome['classifier'] && @order['needs_classifier']
+        raise Refusal, "The new server's classifier fails. #{outcome['classifier']} " \
+                       'If it only lacks the facts of a first run, add: nodecert_ignore: [server_fails]'
+      end
       return {} if outcome['state'] == 'works'
 
       raise Refusal, "The agent does not work with these files: #{outcome['message'] || 'one is missing'}"
@@ -62,6 +69,11 @@ module NodeCert
 
     def settings
       @settings ||= Settings.new(@order['launch'])
+    end
+
+    def use_edited_config(copy)
+      NodeCert.edit_config(@order['settings']['config'], @order['edits'], copy)
+      @order['launch']['command_line']['config'] = copy
     end
 
     def agent

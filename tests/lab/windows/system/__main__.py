@@ -31,6 +31,9 @@ def ask(state: dict[str, Any], call: list[str]) -> bool:
         case ["Get-CimInstance", "Win32_Service"]:
             service = {"Name": "puppet", "State": state["services"].get("puppet")}
             print(json.dumps([{**service, "PathName": state["service_command"]}] if service["State"] else []))
+        case ["Get-CimInstance", "Win32_Process"]:
+            rubies = [state["service_command"], *state.get("runs", ())]
+            print(json.dumps([{"ProcessId": number, "CommandLine": each} for number, each in enumerate(rubies, 1)]))
         case ["Get-ItemProperty", key]:
             values = state["registry"][key.rpartition("\\")[2]]
             print(json.dumps({**values, "Start": 4} if state["services"]["w32time"] == "Disabled" else values))

@@ -1,0 +1,70 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Change puppet.conf and the SSL files at a moment when no agent would mix the old with the new.
+
+A single run reads puppet.conf as it starts and its SSL files later, both before it takes its lock. A daemon reads its
+SSL files for each run, but puppet.conf only every `filetimeout`.
+"""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import time
+from contextlib import ExitStack, suppress
+from typing import Callable, Literal
+
+from .._node.folders import RepairError
+from . import daemon
+from .ruby_script import environment_of
+from .settings import AgentConfig
+
+# Far less than Ruby needs to load Puppet, so a run that was not there at the last look has read nothing yet.
+_LOOK_SECONDS = 0.05
+_SECONDS_TO_RESTART = 60
+
+
+class Pause:
+    """`begin` comes just before the files change, and `end` after. A daemon's run between the two is skipped."""
+
+    def __init__(self, config: AgentConfig, path: str, lock: str, stack: ExitStack) -> None:
+        self._config, self._path, self._lock, self._stack = config, path, lock, stack
+
+    def begin(self, is_locked: Callable[[], bool], timeout: float) -> None:
+        has_daemon = daemon.flags(self._path) is not None
+        deadline = time.monotonic() + timeout
+        earlier = runs = daemon.single_runs(self._path)
+        while runs & earlier or is_locked():
+            if time.monotonic() > deadline:
+                raise RepairError(f"An agent run has not ended after {timeout:g} s. It keeps its old server for now.")
+            time.sleep(_LOOK_SECONDS)
+            earlier, runs = runs, daemon.single_runs(self._path)
+        if has_daemon:
+            self._hold_lock()
+
+    def end(self, reread: float | Literal["restart"]) -> None:
+        """`reread` is the time within which a daemon has the new settings, unless it must be restarted for that."""
+        if daemon.flags(self._path) is None:
+            return
+        if reread != "restart":
+            time.sleep(reread)
+            return
+        running = daemon.find(self._config.evidence, self._config.pid_files)
+        if not running or not daemon.restart(running, _SECONDS_TO_RESTART):
+            raise RepairError("The agent's daemon has not restarted, and so has its old server. Restart its service.")
+
+    def _hold_lock(self) -> None:
+        """The agent respects a lock whose process looks like Puppet. This one ends with ours, even at a kill."""
+        ruby = self._config.evidence["ruby"]
+        holder = subprocess.Popen(  # pylint: disable=consider-using-with
+            [ruby, "--disable-gems", "-e", "STDIN.read", "puppet"], stdin=subprocess.PIPE, env=environment_of(ruby)
+        )
+        self._stack.enter_context(holder)
+        self._release()
+        with suppress(FileNotFoundError, FileExistsError), open(self._lock, "x", encoding="ascii") as stream:
+            stream.write(str(holder.pid))
+            self._stack.callback(self._release)
+
+    def _release(self) -> None:
+        with suppress(FileNotFoundError):
+            os.unlink(self._lock)
