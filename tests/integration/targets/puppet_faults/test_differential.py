@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Seeded changes to working nodes. Our verdict is held against what the real agent then does."""
+"""Seeded changes to working nodes, their machines and their servers. The real agent then judges our verdict."""
 
 from __future__ import annotations
 
@@ -15,9 +15,10 @@ from lab.breadth import THOROUGH
 from lab.playbooks import run_playbook
 from lab.processes import free_port
 from lab.puppet import pki
+from lab.puppet.faults.servers import ANY_KEY, classify, failure
 from lab.puppet.faults.state import run_agents
 
-COUNT = int(os.environ.get("NODECERT_DIFFERENTIAL", 120 if THOROUGH else 8))
+COUNT = int(os.environ.get("NODECERT_DIFFERENTIAL", 120 if THOROUGH else 10))
 SEED = os.environ.get("NODECERT_SEED", "1")
 FAILS_SOON = {"cert_revoked"}
 
@@ -28,6 +29,7 @@ SAVED_AS = {
     "no final newline": str.rstrip,
     "note first": lambda text: "# note\n" + text,
     "note last": lambda text: text + "# café\n",
+    "latin-1 note": lambda text: "# caf\udce9\n" + text,
     "indented": lambda text: re.sub("(?m)^", "    ", text),
     "trailing blanks": lambda text: text.replace("\n", " \n"),
     "blank lines": lambda text: text.replace("\n", "\n\n"),
@@ -46,6 +48,9 @@ LINES = [
     *("http_proxy_host = 127.0.0.1", "log_level = loud", "; note", "no equals sign", "noop = true # note"),
     *("ca_fingerprint = 00", "http_read_timeout = soon", "dns_alt_names = a, b", "ciphers = NONE", "[other]"),
     *("priority = fast", "report_port = x", "strict = maybe", "graphdir = $nothing", "ca_ttl = long", "profile = 1"),
+    *("server_list = LocalHost", "server_list = https://localhost", "http_connect_timeout = 0", "ssl_lockfile = /no/x"),
+    *("sourceaddress = 192.0.2.1", "sourceaddress = 127.0.0.1", "prerun_command = /no/such", "graphdir = /no/such/x"),
+    *("prerun_command = /bin/true", "catalog_terminus = none", "ciphers = ECDHE+AESGCM", "http_extra_headers = a:b"),
 ]
 
 
@@ -56,7 +61,9 @@ def resave(node, site, chance):
         # The lab's agent has its ssldir on the command line too.
         node.extra_variables["nodecert_puppet_settings"] = {"ssldir": str(node.ssldir)}
     if path.exists():
-        path.write_text(change(path.read_text()), newline="")
+        # A lone surrogate stands for a byte that is no UTF-8.
+        text = path.read_text(errors="surrogateescape")
+        path.write_text(change(text), newline="", errors="surrogateescape")
     return path.name, name
 
 
@@ -108,19 +115,84 @@ def change_server(node, site, chance):
     return how
 
 
-# In the order in which they can follow each other.
-CHANGES = [change_server, rename, rekey, add_line, resave]
+def change_servers_key(node, site, chance):
+    how = chance.choice(["rsa 1024", "rsa 3072", "P-256", "not yet valid", "ended", "upper case", "old ciphers"])
+    keys = {"rsa 1024": 1024, "rsa 3072": 3072}
+    key = ec.generate_private_key(ec.SECP256R1()) if how == "P-256" else pki.new_key(keys.get(how, 2048))
+    options = {"not yet valid": {"days": (1, 30)}, "ended": {"days": (-30, -1)}, "upper case": {"name": "LOCALHOST"}}
+    node.ca.ciphers = "AES128-SHA:CAMELLIA128-SHA" if how == "old ciphers" else ANY_KEY
+    node.ca.serve_with(key, **options.get(how, {}))
+    return how
+
+
+def change_servers_answers(node, site, chance):
+    answers = {
+        "crash": ("/puppet/", failure("out of memory")),
+        "gateway": ("/puppet/", (502, "Bad Gateway")),
+        "forbidden": ("/puppet/", (403, "Forbidden request")),
+        "portal": ("/puppet/", (200, "<html>Log in</html>")),
+        "no CA service": ("/puppet-ca/", (404, "Not Found")),
+        "CA crashes": ("/puppet-ca/", failure("disk error")),
+    }
+    how = chance.choice([*answers, "classifier"])
+    if how == "classifier":
+        classify(node.ca, needs_only_facts=False)
+    else:
+        prefix, answer = answers[how]
+        node.ca.intercept = lambda call: answer if call.path.startswith(prefix) else None
+    return how
+
+
+def change_locale(node, site, chance):
+    node.use_locale(chance.choice(["C", "POSIX", "de_DE.ISO-8859-1", "ja_JP.UTF-8"]))
+    return node.locale
+
+
+def link(node, site, chance):
+    path = chance.choice([node.ssldir, node.key_file.parent, node.cert_file, node.crl_file, node.vardir / "state"])
+    target = node.folder / f"linked-{path.name}"
+    if path.exists():
+        path.rename(target)
+        path.symlink_to(target)
+    return "link", path.name
+
+
+def mount(node, site, chance):
+    folder = chance.choice([node.ssldir, node.cert_file.parent, node.vardir / "state", node.vardir / "client_data"])
+    how = chance.choice(["read-only", "full", "no inodes"])
+    if how == "read-only":
+        site.make_read_only(folder)
+    else:
+        site.fill(folder.resolve(), inodes=how == "no inodes")
+    return folder.name, how
+
+
+# In the order in which they can follow each other, with their weights.
+CHANGES = {
+    **{change_server: 1, rename: 1, rekey: 1, change_servers_key: 2, change_servers_answers: 2},
+    **{add_line: 4, resave: 4, change_locale: 1, link: 1, mount: 2},
+}
+OF_THE_SERVER = {change_servers_key, change_servers_answers}
 
 
 @pytest.fixture(scope="module")
 def verdicts(site):
-    nodes, stories = [site.enrolled(f"changed-{number}") for number in range(COUNT)], []
+    nodes = [site.enrolled(f"changed-{number}") for number in range(COUNT)]
+    chances = [random.Random(f"{SEED} {number}") for number in range(COUNT)]
+    chosen = [set(each.choices([*CHANGES], [*CHANGES.values()], k=each.choice([1, 1, 2]))) for each in chances]
+    have_run = nodes[::3]
+    for node, changes in zip(nodes, chosen, strict=True):
+        if changes & OF_THE_SERVER:
+            changes -= {change_server, rename}
+            site.move_to_stand_in(node)
+        if changes & {*OF_THE_SERVER, link, mount} and node not in have_run:
+            have_run.append(node)
     # An agent that has run well before is the one that a diagnosis could be too quick to trust.
-    run_agents(nodes[::3])
-    for number, node in enumerate(nodes):
-        chance = random.Random(f"{SEED} {number}")
-        chosen = chance.choices(CHANGES, weights=[1, 1, 1, 3, 4], k=chance.choice([1, 1, 2]))
-        stories.append([change(node, site, chance) for change in CHANGES if change in chosen])
+    run_agents(have_run)
+    stories = [
+        [change(node, site, chance) for change in CHANGES if change in changes]
+        for node, chance, changes in zip(nodes, chances, chosen, strict=True)
+    ]
     report = run_playbook("diagnose", site.inventory(*nodes, credential=False), scratch=site.scratch).report
     runs = run_agents(nodes, "--waitforcert=0")
     return [(runs[node.name], report["hosts"][node.name], story) for node, story in zip(nodes, stories, strict=True)]

@@ -5,12 +5,12 @@
 from __future__ import annotations
 
 from ...breadth import sample
-from . import authorities, clocks, holds, hosts, identity, trust
+from . import authorities, clocks, holds, hosts, identity, machines, servers, settings, trust
 from .recipe import End, Recipe
 
 RECIPES = {
     value.name: value
-    for module in (hosts, identity, trust, clocks, authorities, holds)
+    for module in (hosts, identity, trust, clocks, authorities, holds, machines, servers, settings)
     for value in vars(module).values()
     if isinstance(value, Recipe)
 }

@@ -1,0 +1,56 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""When the probe may answer without starting the agent's Ruby, and when it may not."""
+
+from __future__ import annotations
+
+import pytest
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.script import ruby_script
+from lab.modules import run_module
+from lab.puppet import pki
+from lab.puppet.faults.servers import ANY_KEY
+from lab.puppet.faults.site import Site, run_well
+from lab.puppet.stand_in import StandInCa
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("quick")
+    with StandInCa(scratch / "ca") as ca, Site(scratch, ca) as site:
+        yield site
+
+
+@pytest.fixture(scope="module")
+def node(site):
+    node = site.enrolled("quick")
+    run_well(node)
+    return node
+
+
+def examine(node):
+    arguments = {"agents": ["puppet"], "puppet_config": str(node.config_file), "script": ruby_script()}
+    return run_module("posix_examine", arguments, python=node.interpreter)["evidence"]["puppet"]
+
+
+def test_node_that_is_as_at_its_last_good_run_costs_one_connection_and_no_ruby(site, node, monkeypatch):
+    connections, make_context = [], site.ca.tls_context
+    monkeypatch.setattr(site.ca, "tls_context", lambda: connections.append(None) or make_context())
+    evidence = examine(node)
+    assert ("agent" in evidence, evidence["proof"], len(connections)) == (False, 200, 1)
+
+
+def test_agent_is_asked_once_its_disk_is_read_only(tmp_path, site, node):
+    with Site(tmp_path, site.ca) as mounts:
+        mounts.make_read_only(node.vardir)
+        evidence = examine(node)
+    assert ("agent" in evidence, len(evidence["unwritable"])) == (True, 1)
+
+
+def test_agent_is_asked_once_the_server_has_a_weak_key(site, node):
+    site.ca.ciphers = ANY_KEY
+    site.ca.serve_with(pki.new_key(1024))
+    try:
+        evidence = examine(node)
+    finally:
+        site.ca.serve_with()
+    assert (evidence["proof"], evidence["agent"]["state"]) == (200, "fails")
