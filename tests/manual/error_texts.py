@@ -10,7 +10,7 @@ PUPPET = {
     "The certificate retrieved from the master does not match the agent's private key": "ca_holds_other_key "
     "cert_key_mismatch stray_ssldir",
     "you might still need to sign this agent's certificate": "csr_pending csr_key_mismatch not_enrolled",
-    "sslv3 alert certificate unknown": "cert_revoked cert_wrong_issuer ca_crl_expired",
+    "sslv3 alert certificate unknown": "cert_revoked cert_wrong_issuer ca_crl_expired serves_old_cert",
     "Certificate 'CN=...' is revoked": "cert_revoked",
     "has expired, verify time is synchronized": "clock_skew cert_expired crl_unusable ca_bundle_outdated ca_expired",
     "is not yet valid, verify time is synchronized": "clock_skew cert_not_yet_valid crl_unusable",
@@ -32,6 +32,14 @@ PUPPET = {
     "wrong version number": "handshake_failed",
     "No more routes to puppet": "ca_unreachable handshake_failed config_invalid",
     "Could not parse .../puppet.conf": "config_invalid",
+    "bad component(expected host component)": "config_invalid",
+    "OpenVox does not default to `server=puppet`": "config_invalid",
+    "invalid byte sequence in UTF-8": "ca_bundle_damaged crl_unusable config_invalid",
+    "certificate key too weak": "cert_too_weak",
+    "Read-only file system": "agent_cannot_write",
+    "No space left on device": "agent_cannot_write",
+    "Error 500 on SERVER": "server_fails",
+    "Unable to fetch my node definition": "server_fails identity_rejected",
 }
 KUBELET = {
     "unable to load bootstrap kubeconfig": "bootstrap_missing cert_expired kubeconfig_stale",
