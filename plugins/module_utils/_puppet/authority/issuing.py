@@ -66,4 +66,5 @@ class Issuer:
         return is_fresh and not self._revoked([record["serial"]])
 
     def _revoked(self, serials: list[str]) -> bool:
-        return bool(x509.revocation_dates(read_file(self._arguments["crl"], CRL_LIMIT), serials))
+        """The server keeps its own CRL first in the file."""
+        return bool(x509.crl_summaries(read_file(self._arguments["crl"], CRL_LIMIT), serials)[0]["revoked"])
