@@ -17,7 +17,9 @@ from pathlib import Path
 from ..processes import LabError, require_sandbox
 from .narration import PAGES
 
-SCENES = [name for name in ("puppet", "windows", "kubelet") if importlib.util.find_spec(f"{__package__}.{name}")]
+SCENES = [
+    name for name in ("puppet", "authority", "windows", "kubelet") if importlib.util.find_spec(f"{__package__}.{name}")
+]
 
 
 def main() -> int:

@@ -16,7 +16,9 @@ from lab.puppet.faults import RECIPES
 from lab.puppet.faults.site import FACTS
 from lab.puppet.faults.state import run_agents
 
-COMMANDS = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/how-do-i.md").read_text(), re.DOTALL)
+BLOCKS = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/how-do-i.md").read_text(), re.DOTALL)
+# These need an authority's own host, and are run by the targets that have one.
+COMMANDS = [block for block in BLOCKS if "renew_authority" not in block]
 
 
 @pytest.mark.thorough
