@@ -13,6 +13,7 @@ from .ca_admin import CaAdmin
 from .ca_earlier import read_earlier
 from .ca_life import last_heard
 from .ca_receipts import Begun, newest_of, retirement_of
+from .set_aside import set_aside_record
 
 
 def answer(params: Mapping[str, Any]) -> dict[str, Any]:
@@ -30,6 +31,7 @@ def answer(params: Mapping[str, Any]) -> dict[str, Any]:
     if question["listing"]:
         result.update(ca_records.read_listing(ca))
         listed = result["certificates"] or []
+        result["unrevoked"] = _unrevoked(listed)
 
     heard = last_heard(ca, {*names, *(entry["name"] for entry in listed)})
     for entry in listed:
@@ -59,6 +61,13 @@ def answer(params: Mapping[str, Any]) -> dict[str, Any]:
         "revoked": [serial for serial in question["serials"] if serial in ca.revocations],
         "can_set_aside": ca.can_set_aside,
     }
+
+
+def _unrevoked(listing: Sequence[Mapping[str, Any]]) -> list[str]:
+    """The names that have their new certificate, and whose old one still awaits its revocation."""
+    signed = {entry["name"] for entry in listing if entry["state"] == "signed"}
+    records = filter(None, map(set_aside_record, signed))
+    return sorted({record.stem for record in records if not record.lapses and record.stem in signed})
 
 
 def _serial_of(record: Mapping[str, Any]) -> str | None:

@@ -244,7 +244,10 @@ class Fleet:
                 diagnosis.holds += holds.plan_changed([diagnosis.digest], diagnosis.policy)
 
     def _apply_cap(self) -> None:
-        """Over nodecert_max_reenrol, all faulty hosts are held. Waves get what room is left."""
+        """Over nodecert_max_reenrol, all faulty hosts are held. Waves get what room is left.
+
+        A repair that was cut short has been admitted before, and its node may be down, so it always goes on.
+        """
         counted = set(self._past.capped)
         for host, progress in self.progress.items():
             if progress.is_capped and progress.done:
@@ -254,7 +257,9 @@ class Fleet:
         for host, diagnosis in self._ready().items():
             if not diagnosis.is_capped:
                 continue
-            if diagnosis.deadline is None:
+            if diagnosis.resumes:
+                counted.add(host)
+            elif diagnosis.deadline is None:
                 faulty.append(host)
             else:
                 in_waves.append((diagnosis.deadline, host))

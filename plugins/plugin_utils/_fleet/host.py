@@ -17,7 +17,7 @@ from .._model.goals import Goal
 from .._model.holds import change_not_asked, name_not_vouched
 from .._model.pki import iso
 from .._model.settings import Policy
-from .._model.steps import AgentDiagnosis, AgentEvidence, Hold, Step, count_towards_cap
+from .._model.steps import AgentDiagnosis, AgentEvidence, Hold, Step, count_towards_cap, has_effect
 from . import clock_plan, clock_rules, probe_failures
 from .registry import AGENTS, RETIRING_AGENT
 
@@ -95,12 +95,18 @@ class HostDiagnosis:
     @property
     def deadline(self) -> float | None:
         """The host's place among the waves, if all that counts towards the cap may wait for a later run."""
-        if any(step.step == "set_clock" for step in self.steps):
+        if has_effect(self.steps, "steps_clock"):
             return None
         plans = [agent.plan for agent in self.agents if count_towards_cap(agent.plan.steps)]
         if not plans or not all(plan.goal and plan.goal.goes_in_waves for plan in plans):
             return None
         return min(plan.deadline for plan in plans)
+
+    @property
+    def resumes(self) -> bool:
+        """Whether all that counts towards the cap belongs to repairs that were cut short."""
+        plans = [agent.plan for agent in self.agents if count_towards_cap(agent.plan.steps)]
+        return not has_effect(self.steps, "steps_clock") and all(plan.resumes for plan in plans)
 
     @property
     def cannot_be_planned(self) -> bool:

@@ -214,7 +214,7 @@ _FINDINGS = (
          "Look at the log of kube-controller-manager."),
     Kind("identity_renamed", "warning", "The node was enrolled under another name",
          "The agent's folder holds a good pair under another name, and none under its own.",
-         "Set nodecert_previous_name to the old name, and run the repair playbook. "
+         "Set the host's nodecert_previous_name to the old name, and run the repair playbook. "
          "Or set the old certname again."),
     Kind("not_enrolled", "error", "The node is not enrolled",
          "It has no certificate, and the CA has no record of it.",
@@ -332,10 +332,10 @@ _FINDINGS = (
     Kind("agent_disabled", "info", "The agent is disabled",
          "Somebody ran `puppet agent --disable`, or paused its Windows service.",
          "A repair leaves it disabled."),
-    Kind("old_key_still_valid", "info", "The old certificate is still valid",
-         "The node has a new key, but whoever holds the old one can act as the node until its certificate ends. "
-         "Kubernetes cannot revoke, and a move to another Puppet CA does not.",
-         "To shut the old key out sooner, give the node "
+    Kind("old_key_still_valid", "info", "An old certificate could not be revoked",
+         "Whoever holds its key can act as the node until it ends. Kubernetes never revokes. At a Puppet CA it is "
+         "a warning that fails the repair, since the CA host can still revoke it.",
+         "To shut a kubelet's old key out sooner, give the node "
          "another name, or rotate the cluster's CA."),
     Kind("revocation_check_off", "info", "The agent checks no CRL",
          "It would accept a revoked server.",

@@ -23,7 +23,7 @@ from .authority.evidence import survey
 from .ca_record import CaRecord, DelegateReading
 from .case import Case, previous_name
 from .destination import Destination, probe_option
-from .earlier import certificates_on, still_valid
+from .earlier import certificates_on, left_unrevoked, still_valid
 from .evidence import PuppetNode
 from .goals import retire
 from .goals.renew_authority import with_renewal
@@ -59,6 +59,7 @@ class Puppet:
         if not node:
             return AgentDiagnosis("puppet", [_configuration_finding(given.evidence)])
         findings = rules.diagnose(node, policy, node.offset or given.controller_offset)
+        findings += left_unrevoked(node, given.answer)
         destination = Destination.load(given, node)
         findings += [*overrides.findings(node, policy), *move_rules.diagnose(node, destination, policy)]
         plan = plan_repair(Case(node, findings, policy, given.answer, destination))
@@ -130,7 +131,7 @@ class Puppet:
         return bool(policy.puppet_ca_cert or policy.remote_delegate) and not policy.renews_authority
 
     def lasting(self, answer: Mapping[str, Any]) -> dict[str, Any]:
-        listing = ("certificates", "listing_problem")
+        listing = ("certificates", "listing_problem", "unrevoked")
         return {field: answer[field] for field in listing if field in answer}
 
     def question(

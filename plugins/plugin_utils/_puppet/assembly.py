@@ -78,7 +78,7 @@ def assemble(
         goal,
         [*steps, on_node.release()],
         [*_holds(case, replacement, steps, trust, earlier), *overrides.holds(node, case.policy, staged, steps)],
-        resumes=case.is_unfinished,
+        resumes=case.has_begun_to_replace,
         max_lag=case.policy.max_clock_skew if "hostcrl" in trust else None,
         approval=Approval(_approved_steps(case, replacement, trust), list(_approved_identity(case, replacement))),
     )

@@ -78,6 +78,11 @@ class Case:
     def is_unfinished(self) -> bool:
         return bool(self.node.quarantine["unfinished"])
 
+    @property
+    def has_begun_to_replace(self) -> bool:
+        """Whether the repair that was cut short had set out to get a certificate."""
+        return bool(self.node.staged_keys or self.node.quarantine["certificates"])
+
     def has_begun(self, goal: Goal) -> bool:
         """Whether a repair for this goal was cut short."""
         return kept_goal(self.node) == goal.name

@@ -4,9 +4,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from ...module_utils._puppet.set_aside import stem_of
 from .._model.findings import Finding, found, some
 from .._model.pki import Certificate, iso, issuers_of, load_certificates, shown_serial
 from .ca_record import DelegateReading, EarlierCertificate
@@ -46,3 +48,14 @@ def still_valid(name: str, certificates: Iterable[Mapping[str, Any]]) -> Finding
         advice="Run the same command with --become and with the CA host as nodecert_delegate, "
         "in place of the variables nodecert_puppet_ca_url, _bundle, _cert and _key.",
     )
+
+
+def left_unrevoked(node: PuppetNode, answer: Mapping[str, Any] | None) -> Iterator[Finding]:
+    """Report a revocation that a repair still owed when the node lost its note of that repair."""
+    if stem_of(node.name) in (answer or {}).get("unrevoked", ()) and not node.quarantine["unfinished"]:
+        yield found(
+            "old_key_still_valid",
+            f"A repair was cut short before it revoked the old certificate of {node.name}.",
+            severity="warning",
+            advice=f"Run the repair playbook with -e nodecert_force_reenrol={shlex.quote(node.name)}",
+        )

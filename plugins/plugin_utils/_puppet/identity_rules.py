@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator, Mapping
 
 from ...module_utils._puppet.extensions import name_of
@@ -11,7 +12,7 @@ from .._model.findings import Finding, found, some
 from .._model.pki import DAY, SHORTEST_RSA_KEY, Certificate, shown_facts
 from .._model.settings import Policy
 from .evidence import PuppetNode
-from .identity import Identity, earlier_identities, granted_facts
+from .identity import Identity, earlier_identities, granted_alt_names, granted_facts
 
 Findings = Iterator[Finding]
 
@@ -25,7 +26,7 @@ def identity_drift(node: PuppetNode, policy: Policy) -> Findings:
         return
     differences = [
         *_fact_differences(cert, granted_facts(node, policy)),
-        *_alt_name_differences(node, cert),
+        *_alt_name_differences(node, cert, granted_alt_names(node, policy)),
         *_key_differences(node, cert),
     ]
     if differences:
@@ -45,7 +46,7 @@ def identity_renamed(node: PuppetNode, policy: Policy) -> Findings:
         message += " Facter ends the default certname with a dot, since /etc/resolv.conf has `search .`."
     advice = (
         "If the host was renamed, run the repair playbook "
-        f"with -e nodecert_previous_name={names[0]}. "
+        f"with --limit {shlex.quote(policy.host)} -e nodecert_previous_name={shlex.quote(names[0])}. "
         f"If not, run `puppet config set certname {names[0]} --section main` on it."
     )
     yield found("identity_renamed", message, advice=advice, names=names)
@@ -69,10 +70,12 @@ def _fact_differences(cert: Certificate, granted: Mapping[str, str | None]) -> I
             yield f"has {name} = {has}, and should have {should_have}"
 
 
-def _alt_name_differences(node: PuppetNode, cert: Certificate) -> Iterator[str]:
+def _alt_name_differences(node: PuppetNode, cert: Certificate, granted: frozenset[str]) -> Iterator[str]:
+    actual = Identity.of(node.name, {}, cert.alt_names).alt_names
+    if granted - actual:
+        yield f"lacks the alt names {_listed(granted - actual)}, which nodecert_addresses gives it"
     if not node.settings["dns_alt_names"]:
         return
-    actual = Identity.of(node.name, {}, cert.alt_names).alt_names
     configured = Identity.of(node.name, {}, node.settings["dns_alt_names"]).alt_names
     if actual != configured:
         yield f"has the alt names {_listed(actual)}, and dns_alt_names gives {_listed(configured)}"

@@ -20,7 +20,13 @@ from urllib.parse import urlsplit
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node import handshake, x509
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node.https import ConnectionProblem, Reply
-from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import ca_access, oracle, probe, repair
+from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import (
+    ca_access,
+    ca_life,
+    oracle,
+    probe,
+    repair,
+)
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ca_host import CaHost
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ruby_script import ScriptError
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.settings import ServerSettings, read_config
@@ -60,7 +66,7 @@ class World:
         patch.setattr(authority, "require_sandbox", lambda: None)
         patch.setattr(authority, "free_port", lambda: 8140)
         patch.setenv("XDG_STATE_HOME", str(folder / "state"))
-        for module in (probe, ca_access):
+        for module in (probe, ca_access, ca_life):
             patch.setattr(module, "Session", self._session)
         for module in (handshake, ca_access):
             patch.setattr(module, "tls_context", Context)
@@ -111,6 +117,7 @@ class World:
 
 class Session:
     host, port, address, proxy, protocol = "localhost", 8140, "localhost:8140", None, "TLSv1.3"
+    timeout = 1
 
     def __init__(self, world: World, context: Context) -> None:
         self._world, self._client = world, context.client

@@ -4,7 +4,15 @@
 
 from __future__ import annotations
 
+import json
+import shutil
+from datetime import UTC, datetime
+
 import pytest
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.goals import ENROL
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet import plan
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.assembly import assemble
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.replacement import issued
 from lab.puppet import pki
 from lab.puppet.in_memory_run import Run, killed
 
@@ -188,3 +196,116 @@ def test_ignored_error_spares_the_run_and_is_still_broken(world):
     enrolled(world).key_file.unlink()
     run = Run(world, ignore=["key_unusable"])
     assert run.entries["web1"]["status"] == "broken"
+
+
+def test_gate_holds_a_goal_that_would_replace_a_working_identity_unasked(world, monkeypatch):
+    node = enrolled(world)
+    old = node.certificate
+    monkeypatch.setattr(plan, "GOALS", [lambda case: assemble(case, ENROL, issued(case))])
+    assert holds(Run(world).repair()) == ["change_not_asked"]
+    assert (node.certificate, node.works) == (old, True)
+
+
+@pytest.mark.parametrize(
+    ("days", "variables", "goal"),
+    [
+        (400, {}, None),
+        (20, {"renew_within": 30}, "renew"),
+        (400, {"force_reenrol": True}, "reissue"),
+        (-1, {}, "enrol"),
+    ],
+)
+def test_report_names_the_goal(world, days, variables, goal):
+    enrolled(world, days=(-900, days))
+    assert Run(world, **variables).entries["web1"]["goal"] == goal
+
+
+def test_two_hosts_with_the_old_names_key_are_both_held(world):
+    first, second = enrolled(world), enrolled(world, "db1", facts={})
+    for path in (first.key_file, first.cert_file):
+        shutil.copy(path, second.folder / path.relative_to(first.folder))
+    first.rename("web2")
+    run = Run(world, previous_name="web1").repair()
+    assert [holds(run, host) for host in ("web1", "db1")] == [["duplicate_name"]] * 2
+    assert world.ca.revoked_serials() == set()
+
+
+def test_old_key_from_an_image_does_not_give_a_working_host_another_role(world):
+    old, node = (
+        enrolled(world, "old1", facts={**FACTS, "pp_datacenter": "east"}),
+        enrolled(world, facts={"pp_role": "db"}),
+    )
+    for path in (old.key_file, old.cert_file):
+        shutil.copy(path, node.folder / path.relative_to(old.folder))
+    del world.nodes["old1"]
+    assert holds(Run(world, previous_name="old1").repair()) == ["identity_would_change"]
+    assert pki.trusted_facts(node.certificate) == {"pp_role": "db"}
+
+
+def test_node_cannot_write_itself_a_previous_name_or_a_role(world):
+    victim, node = enrolled(world, "vault1", facts={"pp_role": "vault"}), enrolled(world)
+    del world.nodes["vault1"]
+    kill_before(Run(world, force_reenrol=True), "revoke")
+    [path] = node.folder.glob("nodecert-quarantine/*/ticket.json")
+    ticket = json.loads(path.read_text())
+    ticket["variables"].update(previous_name="vault1", puppet_extensions={"pp_role": "vault"})
+    path.write_text(json.dumps(ticket))
+    assert holds(Run(world).repair()) == ["previous_name_unsettled"]
+    assert Run(world, previous_name="none").repair().failed == set()
+    assert (pki.trusted_facts(node.certificate), victim.works) == (FACTS, True)
+
+
+def test_repairs_that_were_cut_short_are_finished_beyond_the_cap(world):
+    world.delegate_is_ca_host = True
+    nodes = [enrolled(world, f"web{number}") for number in range(3)]
+    kill_before(Run(world, force_reenrol=True, max_reenrol=3), "fetch")
+    assert Run(world, max_reenrol=1).repair().failed == set()
+    assert (world.ca.revoked_serials(), [node.works for node in nodes]) == ({1, 2, 3}, [True] * 3)
+
+
+def test_host_that_is_rebuilt_while_its_record_is_set_aside_keeps_its_facts(world):
+    world.delegate_is_ca_host = True
+    node = enrolled(world)
+    kill_before(Run(world, force_reenrol=True), "request")
+    node.rebuild()
+    assert Run(world).repair().failed == set()
+    assert (pki.trusted_facts(node.certificate), world.ca.revoked_serials()) == (FACTS, {1})
+
+
+def test_record_that_has_lapsed_is_deleted_with_the_next_renewal_and_not_revoked(world):
+    world.delegate_is_ca_host = True
+    enrolled(world, days=(-2000, -1))
+    (world.ca.cadir / "signed/web1.pem").rename(world.ca.cadir / "signed/web1.nodecert-lapse-1.pem")
+    enrolled(world, days=(-900, 20))
+    assert Run(world, renew_within=30).repair().failed == set()
+    assert [path.stem for path in world.ca.cadir.glob("signed/web1.*.pem")] == ["web1.nodecert-lapse-2"]
+    assert world.ca.revoked_serials() == set()
+
+
+def test_revocation_that_no_node_remembers_is_reported(world):
+    world.delegate_is_ca_host = True
+    node = enrolled(world)
+    kill_before(Run(world, force_reenrol=True), "revoke")
+    shutil.rmtree(node.folder / "nodecert-quarantine")
+    [finding] = Run(world).entries["web1"]["findings"]
+    assert (finding["code"], "nodecert_force_reenrol=web1" in finding["advice"]) == ("old_key_still_valid", True)
+    assert Run(world, force_reenrol=["web1"]).repair().failed == set()
+    assert (Run(world).entries["web1"]["findings"], world.ca.revoked_serials()) == ([], {1, 2})
+
+
+def test_name_that_only_puppetdb_has_heard_from_is_alive(world):
+    world.delegate_is_ca_host = True
+    (world.ca.folder / "puppetdb.conf").write_text("[main]\nserver_urls = https://localhost:8081\n")
+    heard = {"behind-a-compiler": datetime.now(UTC), "gone": datetime(2020, 1, 1)}
+    nodes = [{"certname": name, "facts_timestamp": f"{time:%Y-%m-%dT%H:%M:%S}.401Z"} for name, time in heard.items()]
+    world.ca.intercept = lambda call: (200, nodes) if call.path == "/pdb/query/v4/nodes" else None
+    for name in heard:
+        world.ca.issue(name, pki.new_key())
+    run = Run(world, decommission=list(heard)).repair()
+    assert (holds(run, "behind-a-compiler"), run.failed) == (["name_still_alive"], {"behind-a-compiler"})
+
+
+def test_alt_names_of_the_inventory_are_a_drift_until_they_are_signed(world):
+    enrolled(world)
+    entry = Run(world, addresses=["shop.example.com"], puppet_ca_allows=["alt_names"]).entries["web1"]
+    assert ([each["code"] for each in entry["findings"]], entry["plan"]) == (["identity_drift"], [])
