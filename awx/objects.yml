@@ -185,7 +185,7 @@ awx_sliced_templates:
     description: Each slice diagnoses a part of the inventory, and copies its report to the report host.
     playbook: playbooks/diagnose.yml
     slices: "{{ awx_slices }}"
-    extra_vars: {nodecert_fail_on: never}
+    extra_vars: {nodecert_fail_on: never, _nodecert_slice: true}
   - name: nodecert merge reports
     description: Merge the reports of the earlier jobs of a workflow.
     playbook: playbooks/merge_reports.yml

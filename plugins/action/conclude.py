@@ -10,6 +10,7 @@ from ansible.utils.display import Display
 
 from ..plugin_utils._ansible import core_internals
 from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.recorder import Recorder
 from ..plugin_utils._ansible.variables import pattern_of
 from ..plugin_utils._connection.quoting import quotable
 from ..plugin_utils._model.findings import some
@@ -21,6 +22,8 @@ class ActionModule(Action):
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         conclusion = self.state.notes.get("conclusion")
         events, problems = conclusion["events"], conclusion["problems"]
+        if record_problem := Recorder(self).problem:
+            problems.insert(0, record_problem)
         copy = conclusion["copy"]
         if copy:
             results = self.task_vars["_nodecert_copied"]["results"]

@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleActionFail
-from ansible.module_utils.basic import missing_required_lib
 
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.report_policy import ReportPolicies
 from ..plugin_utils._ansible.variables import other_policies
 from ..plugin_utils._report import stored
-from ..plugin_utils._report.merge import merge_fleet, merge_hosts
+from ..plugin_utils._report.history import of_this_run
+from ..plugin_utils._report.merge import merge_fleet, merge_hosts, merge_listings
 
 
 class ActionModule(Action):
@@ -26,8 +26,6 @@ class ActionModule(Action):
     argument_spec = {"expected": {"type": "list", "elements": "str", "default": []}}
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        if not stored.HAS_JSONSCHEMA:
-            raise AnsibleActionFail(missing_required_lib("jsonschema"))
         reports = self._reports_on_controller() + self._fetched_reports()
         if not reports:
             raise AnsibleActionFail(
@@ -43,6 +41,7 @@ class ActionModule(Action):
         for host, entry in hosts.items():
             self.state.entries.put(host, entry)
         self.state.fleet_findings.put("merged", merge_fleet(reports, hosts, vouched))
+        self.state.notes.put("listings", list(merge_listings(reports, vouched).items()))
         return {"reports": len(reports)}
 
     def _reports_on_controller(self) -> list[dict[str, Any]]:
@@ -56,7 +55,8 @@ class ActionModule(Action):
         reports = []
         for result in self.task_vars.get("_nodecert_fetched", {}).get("results", ()):
             if "content" in result:
-                reports.append(_load(result["source"], base64.b64decode(result["content"])))
+                # What a job kept from the report host, this job keeps from there too.
+                reports.append(of_this_run(_load(result["source"], base64.b64decode(result["content"]))))
         return reports
 
 

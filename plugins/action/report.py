@@ -4,7 +4,6 @@
 
 from __future__ import annotations
 
-import os
 import secrets
 import shlex
 import time
@@ -12,13 +11,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ..plugin_utils._ansible import report_folder
 from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.recorder import Recorder
 from ..plugin_utils._ansible.repair_command import repair_command
-from ..plugin_utils._ansible.report_policy import ReportPolicies
+from ..plugin_utils._ansible.report_folder import Earlier
+from ..plugin_utils._ansible.report_host import SLICE_SUFFIX
 from ..plugin_utils._ansible.variables import plain
 from ..plugin_utils._fleet.host import HostDiagnosis
 from ..plugin_utils._model.settings import Policy
-from ..plugin_utils._report import handover, outcome, text
+from ..plugin_utils._report import handover, history, outcome, text, unlisted
 from ..plugin_utils._report.document import connection_entry, document, fleet_entries, host_entries
 from ..plugin_utils._report.files import RENDERERS
 from ..plugin_utils._report.merge import join_batches
@@ -84,20 +86,16 @@ class ActionModule(Action):
         """Write the report of all hosts that the play has judged so far."""
         findings_by_batch = [findings for dummy, findings in self.state.fleet_findings.items()]
         hosts, findings = join_batches(dict(self.state.entries.items()), findings_by_batch)
-        policies = ReportPolicies(self)
-        policy = policies.of(self._host_with_report_settings(hosts))
+        recorder = Recorder(self)
+        recorder.go_by(self._host_with_report_settings(hosts))
+        policy, folder = recorder.policy, recorder.folder
         playbook = self._playbook_name(hosts)
-        report = document(
-            hosts,
-            findings,
-            policy,
-            playbook=playbook,
-            now=time.time(),
-            dry_run=self.dry_run,
-        )
+        own = document(hosts, findings, policy, playbook=playbook, now=time.time(), dry_run=self.dry_run)
         # An AWX job's paths are gone when it ends.
         if not self.variable("awx_job_id"):
-            report["repair_command"] = shlex.join(repair_command(self._task, self.task_vars, self.variable))
+            own["repair_command"] = shlex.join(repair_command(self._task, self.task_vars, self.variable))
+        whole, write_problem = self._write(own, recorder)
+        report = history.of_this_run(whole)
         result = {
             "summary": report["summary"],
             "artifacts": handover.artifacts(report),
@@ -108,23 +106,17 @@ class ActionModule(Action):
         # Under `serial`, a role has already failed or passed the hosts of earlier batches.
         undecided = hosts if self.playbook else batch
         for host in undecided:
-            fail_on = policies.of(host).fail_on
-            failures[host] = outcome.reasons_to_fail(
-                hosts[host],
-                fail_on,
-                repairs=repairs,
-                dry_run=self.dry_run,
-            )
-        events = text.events(report, result["artifacts"])
+            entry = report["hosts"][host]
+            fail_on = recorder.policies.of(host).fail_on
+            failures[host] = outcome.reasons_to_fail(entry, fail_on, repairs=repairs, dry_run=self.dry_run)
+            if not self.playbook:
+                self.state.entries.put(host, entry)
+        events = text.events(whole, result["artifacts"], str(folder))
         problems = self._problems(report, policy, has_failures=any(failures.values()))
 
         copy = None
-        folder = Path(os.path.expanduser(policy.report_dir)).absolute()
-        try:
-            _write(folder, report)
-        except OSError as error:
-            problem = f"Cannot write the report to {folder}: {error.strerror}."
-            problems.insert(0, f"{problem} Set nodecert_report_dir.")
+        if write_problem:
+            problems.insert(0, write_problem)
         else:
             events.append(f"Report: {folder / 'report.html'}")
             if policy.report_host:
@@ -132,6 +124,41 @@ class ActionModule(Action):
         conclusion = {"events": events, "failures": failures, "problems": problems, "copy": copy}
         self.state.notes.put("conclusion", conclusion)
         return result
+
+    def _write(self, report: dict[str, Any], recorder: Recorder) -> tuple[dict[str, Any], str | None]:
+        """Compare the report with the earlier one, and write it. Return it, and why it could not be written."""
+        folder, whole = recorder.folder, None
+        try:
+            with report_folder.locked(folder):
+                whole = self._compared(report, self._earlier(recorder), recorder)
+                report_folder.write(folder, whole)
+        except OSError as error:
+            problem = f"Cannot write the report to {folder}: {error.strerror}. Set nodecert_report_dir."
+            return whole or self._compared(report, Earlier(), recorder), problem
+        return whole, None
+
+    def _earlier(self, recorder: Recorder) -> Earlier:
+        """A role writes the report after each `serial` batch, and compares each with the one before the play."""
+        if "earlier report" in self.state.notes:
+            return Earlier(*self.state.notes.get("earlier report"))
+        earlier = report_folder.read_earlier(recorder.folder, recorder.report_host)
+        if not self.playbook:
+            self.state.notes.put("earlier report", earlier)
+        return earlier
+
+    def _compared(self, report: dict[str, Any], earlier: Earlier, recorder: Recorder) -> dict[str, Any]:
+        inventory = set(map(str, self.task_vars["groups"]["all"]))
+        context = history.Context(inventory, lambda host: recorder.policies.of(host).ignore, recorder.lines_since)
+        whole = history.compared(report, earlier.report, context)
+        if earlier.problem:
+            whole["previous_problem"] = earlier.problem
+        listings = dict(self.state.notes.get("listings") or ())
+        return unlisted.with_verdicts(whole, earlier.report, listings, inventory, is_slice=self._is_slice)
+
+    @property
+    def _is_slice(self) -> bool:
+        """AWX does not tell a job that it is a slice, so the sliced template does."""
+        return bool(self.extra_variables().get("_nodecert_slice"))
 
     def _host_with_report_settings(self, hosts: Entries) -> str:
         """A run writes one report, so one host's variables must say where it goes."""
@@ -177,9 +204,10 @@ class ActionModule(Action):
         job = str(self.variable("awx_job_id") or secrets.token_hex(4))
         timestamp = report["generated"].replace(":", "")
         host = policy.report_host
-        target = f"{policy.report_host_dir.rstrip('/')}/{timestamp}-{report['playbook']}-{job}/"
-        for name in RENDERERS:
-            result["copies"].append({"host": host, "src": str(folder / name), "dest": target})
+        name = f"{timestamp}-{report['playbook']}-{job}{SLICE_SUFFIX if self._is_slice else ''}"
+        target = f"{policy.report_host_dir.rstrip('/')}/{name}/"
+        for file in RENDERERS:
+            result["copies"].append({"host": host, "src": str(folder / file), "dest": target})
         artifact = {"host": host, "path": f"{target}report.json"}
         result["artifacts"][f"nodecert_report_copy_{job}"] = artifact
         return f"{host}:{target}"
@@ -193,15 +221,3 @@ def _working_identities(diagnosis: HostDiagnosis) -> list[list[str]]:
         if agent.works and identity:
             identities.append([identity["agent"], identity["authority"], identity["name"]])
     return identities
-
-
-def _write(folder: Path, report: dict[str, Any]) -> None:
-    """Each file is renamed into place, so that a reader never sees half of one."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, render in RENDERERS.items():
-        partial = folder / f".{name}.{os.getpid()}"
-        try:
-            partial.write_text(render(report), encoding="utf-8", errors="replace", newline="")
-            partial.replace(folder / name)
-        finally:
-            partial.unlink(missing_ok=True)

@@ -133,10 +133,14 @@ class Recorder:
                 self._notes.put("record problem", f"The record lacks lines of this run. {error}")
 
     def lines_since(self, moment: str) -> list[Line]:
-        """Raise OSError or ReportHostError if a copy of the record cannot be read."""
-        lines = record.lines_since(partial(record.tail, self.folder), moment)
-        if self.report_host:
-            lines += record.lines_since(self.report_host.tail, moment)
+        """A record that cannot be read explains no change."""
+        tails = [partial(record.tail, self.folder), *([self.report_host.tail] if self.report_host else [])]
+        lines = []
+        for tail in tails:
+            try:
+                lines += record.lines_since(tail, moment)
+            except (OSError, ReportHostError) as error:
+                Display().warning(f"The record of changes cannot be read: {error}")
         return lines
 
     def _append_here(self, content: bytes) -> None:

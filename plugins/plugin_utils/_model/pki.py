@@ -42,6 +42,11 @@ def iso(moment: float) -> str:
     return (_EPOCH + timedelta(seconds=int(moment))).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def seconds_of(moment: str) -> int:
+    """The reverse of `iso`. It raises ValueError for any other text."""
+    return int(datetime.fromisoformat(moment.replace("Z", "+00:00")).timestamp())
+
+
 def shown_serial(serial: str) -> str:
     """Return a serial for a message. Puppet's own tools print theirs in decimal, so ours shows its base."""
     return f"0x{serial}"

@@ -130,17 +130,23 @@ def document(
     if deferred:
         findings.append(_renewals_remaining(deferred))
 
-    counts = Counter(entry["status"] for entry in hosts.values())
     today = iso(now)[:10]
+    # What a merge brings has these already.
+    origin = {"checked": iso(now), "playbook": "diagnose" if playbook == "merge_reports" else playbook}
     return {
         "format": FORMAT,
         "generated": iso(now),
         "playbook": playbook,
         "dry_run": dry_run and playbook in _PLAYBOOKS_THAT_CHANGE,
-        "summary": {status: counts[status] for status in STATUSES},
-        "fleet": [_mark_if_ignored(finding, policy, today) for finding in findings],
-        "hosts": dict(sorted(hosts.items())),
+        "summary": summary_of(hosts),
+        "fleet": [origin | _mark_if_ignored(finding, policy, today) for finding in findings],
+        "hosts": {host: {**origin, **entry} for host, entry in sorted(hosts.items())},
     }
+
+
+def summary_of(hosts: Mapping[str, Mapping[str, Any]]) -> dict[str, int]:
+    counts = Counter(entry["status"] for entry in hosts.values())
+    return {status: counts[status] for status in STATUSES}
 
 
 def _renewals_remaining(hosts: Sequence[str]) -> dict[str, Any]:

@@ -4,13 +4,13 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import json
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from . import html, metrics
+from . import html, metrics, unlisted
+from .entries import DIAGNOSIS, standing, subject_of, with_earlier
+from .spreadsheet import table
 
 _COLUMNS = (
     "host",
@@ -25,28 +25,24 @@ _COLUMNS = (
     "clock_offset_seconds",
     "message",
     "advice",
+    "since",
+    "new",
+    "checked",
 )
-_FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
 def spreadsheet(report: Mapping[str, Any]) -> str:
     """Return a row for each error or warning about the fleet, and then one for each host."""
-    content = io.StringIO()
-    writer = csv.DictWriter(content, _COLUMNS, quoting=csv.QUOTE_NONNUMERIC, restval="")
-    writer.writeheader()
+    rows = []
     for finding in report["fleet"]:
         if finding["severity"] != "info":
-            cells = {"host": "(fleet)", "status": finding["severity"], **_finding_cells([finding])}
-            writer.writerow(_without_formulas(cells))
-    for host, entry in report["hosts"].items():
-        row = _without_formulas(_host_cells(host, entry))
-        if entry["clock"]:
-            row["clock_offset_seconds"] = entry["clock"]["offset_seconds"]
-        writer.writerow(row)
-    return content.getvalue()
+            cells = {"host": "(fleet)", "status": finding["severity"], "checked": finding["checked"]}
+            rows.append({**cells, **_finding_cells([finding])})
+    rows += [_host_cells(host, entry) for host, entry in report["hosts"].items()]
+    return table(_COLUMNS, rows)
 
 
-def _host_cells(host: str, entry: Mapping[str, Any]) -> dict[str, str]:
+def _host_cells(host: str, entry: Mapping[str, Any]) -> dict[str, Any]:
     names = []
     certificate_ends = []
     for identity in entry["identities"]:
@@ -62,44 +58,37 @@ def _host_cells(host: str, entry: Mapping[str, Any]) -> dict[str, str]:
         "done": " ".join(step["step"] for step in entry["done"]),
         "planned": " ".join(step["step"] for step in entry["plan"]),
         "certificate_ends": min(certificate_ends, default=""),
+        "clock_offset_seconds": entry["clock"] and entry["clock"]["offset_seconds"],
+        "checked": entry["checked"],
         **_finding_cells(entry["findings"]),
     }
 
 
 def _finding_cells(findings: Iterable[Mapping[str, Any]]) -> dict[str, str]:
-    """The message and the advice are those of the first error or warning that is not ignored."""
+    """The message, the advice and the age are those of the first error or warning that is not ignored."""
     codes = []
     ignored_codes = []
+    new_codes = []
     cells: dict[str, str] = {}
     for finding in findings:
         if finding.get("ignored"):
             ignored_codes.append(finding["code"])
             continue
         codes.append(finding["code"])
+        if finding.get("new"):
+            new_codes.append(finding["code"])
         if finding["severity"] != "info" and not cells:
-            cells = {"message": finding["message"], "advice": finding["advice"]}
-    return {**cells, "findings": " ".join(codes), "ignored": " ".join(ignored_codes)}
-
-
-def _without_formulas(cells: Mapping[str, str]) -> dict[str, Any]:
-    """A node's text must not run as a formula. A leading apostrophe makes a cell plain text."""
-    row = {}
-    for column, text in cells.items():
-        if text.startswith(_FORMULA_SIGNS) or text[:1].isspace():
-            row[column] = f"'{text}"
-        else:
-            row[column] = text
-    return row
+            cells = {"message": finding["message"], "advice": finding["advice"], "since": finding.get("since", "")}
+    return {**cells, "findings": " ".join(codes), "ignored": " ".join(ignored_codes), "new": " ".join(new_codes)}
 
 
 def needs_repair(report: Mapping[str, Any]) -> str:
     """List for `--limit @FILE` the probed hosts that are broken, or have work left to do."""
     hosts = []
-    for host, entry in report["hosts"].items():
-        # The entries of decommission are certnames, which the inventory may not have.
-        is_inventory_host = entry["digest"] is not None and report["playbook"] != "decommission"
+    for host, newest in report["hosts"].items():
+        entry = standing(with_earlier(newest))
         has_work = entry["status"] == "broken" or entry["plan"] or entry.get("deferred")
-        if is_inventory_host and has_work:
+        if subject_of(entry) == DIAGNOSIS and has_work:
             hosts.append(host)
     if not hosts:
         # Ansible reads an empty limit as no limit at all.
@@ -113,4 +102,6 @@ RENDERERS: dict[str, Callable[[dict[str, Any]], str]] = {
     "report.csv": spreadsheet,
     "report.prom": metrics.render,
     "needs-repair.txt": needs_repair,
+    "unlisted.csv": unlisted.spreadsheet,
+    unlisted.DEAD_NAMES: unlisted.dead_names,
 }

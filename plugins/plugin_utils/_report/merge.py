@@ -4,59 +4,87 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import replace
 from typing import Any
 
 from .._fleet import rules
 from .._model import holds
-from .._model.findings import Finding, found, status_of
-from .._model.settings import Ignore, Policy
+from .._model.findings import Finding, found
+from .._model.pki import DAY, seconds_of
+from .._model.settings import Policy
 from .._model.unlisted import WORDING, unlisted_names
-from .document import KINDS, bare_entry, fleet_entry
+from .document import bare_entry, fleet_entry
+from .entries import ACROSS_HOSTS, DIAGNOSIS, is_judged, subject_of, with_earlier, with_findings
 
 Entry = dict[str, Any]
 
-# These findings compare hosts, so a job that saw only some of the hosts may have them wrong.
-_ACROSS_HOSTS = ("duplicate_name", "shared_key")
-# A job with the wrong credential for a host knows less about it than one with the right one.
-_RANK_OF_STATUS = {"unreachable": 0, "unknown": 1, "no_agent": 1}
-_RANK_OF_OTHER_STATUSES = 2
-_ORDER = {code: position for position, code in enumerate(KINDS)}
+# A diagnosis sees more than the other playbooks, and check_connection least.
+_RANK_OF_SUBJECT = {DIAGNOSIS: 2, "check_connection": 0}
+# How ssh, WinRM and sudo refuse a credential.
+_REFUSAL = re.compile(
+    r"Permission denied|credentials were rejected|incorrect password|sudo password|password is required"
+    r"|not in the sudoers|Too many authentication failures",
+    re.IGNORECASE,
+)
+_NO_REPORT = "None of the merged reports has this host."
 
 
 def merge_hosts(reports: Iterable[Mapping[str, Any]], expected: Iterable[str]) -> dict[str, Entry]:
-    """Keep for each host the entry that knows most about it, and among equals the newest."""
-    hosts: dict[str, Entry] = {}
-    ranks: dict[str, tuple[int, ...]] = {}
+    """The reports are as stored.load returns them."""
+    candidates = defaultdict(list)
     for report in sorted(reports, key=lambda report: report["generated"]):
         for host, entry in report["hosts"].items():
-            rank = _rank(entry, report["playbook"])
-            if host not in ranks or rank >= ranks[host]:
-                hosts[host] = entry
-                ranks[host] = rank
-
-    for host in set(expected) - set(hosts):
-        missing = found(
-            "evidence_incomplete",
-            "None of the merged reports has this host.",
-            advice="Look for a job that failed or copied no report.",
-        )
-        hosts[host] = bare_entry("unknown", [missing])
-
-    merged = _with_duplicates(dict(sorted(hosts.items())))
+            if not any(finding["message"] == _NO_REPORT for finding in entry["findings"]):
+                candidates[host].append({name: value for name, value in entry.items() if name != "kept"})
+            elif host not in candidates:
+                candidates[host] = []
+    hosts = {host: _most_telling(candidates[host]) for host in sorted({*candidates, *expected})}
+    merged = _with_duplicates(hosts)
     _apply_cap(merged)
     return merged
 
 
-def _rank(entry: Entry, playbook: str) -> tuple[int, ...]:
-    """A diagnosis sees more than approve_csrs, which sees more than check_connection."""
-    # In a report that was merged before, only the digest shows a diagnosis.
-    is_diagnosis = playbook in ("diagnose", "repair") or entry["digest"] is not None
-    is_about_agent = "connection" not in entry
-    status_rank = _RANK_OF_STATUS.get(entry["status"], _RANK_OF_OTHER_STATUSES)
-    return is_diagnosis, is_about_agent, status_rank
+def _most_telling(entries: Sequence[Entry]) -> Entry:
+    """The newest entry of the playbook that sees most, unless the host has stopped answering since."""
+    if not entries:
+        missing = found("evidence_incomplete", _NO_REPORT, advice="Look for a job that failed or copied no report.")
+        return bare_entry("unknown", [missing])
+    known = [each for entry in reversed(entries) for each in with_earlier(entry)]
+    known.sort(key=lambda entry: entry["checked"], reverse=True)
+    known = [entry for entry in known if not _lacked_the_credential(entry, known)]
+    best = max(known, key=lambda entry: _RANK_OF_SUBJECT.get(subject_of(entry), 1))
+    if known[0]["status"] == "unreachable" and best["status"] != "unreachable":
+        best = known[0]
+    earlier = [entry for entry in known if entry is not best and _adds_to(entry, best)]
+    own = {name: value for name, value in best.items() if name != "earlier"}
+    return {**own, "earlier": earlier} if earlier else own
+
+
+def _adds_to(entry: Mapping[str, Any], best: Mapping[str, Any]) -> bool:
+    return subject_of(entry) != subject_of(best) or (is_judged(entry) and not is_judged(best))
+
+
+def _lacked_the_credential(entry: Mapping[str, Any], others: Iterable[Mapping[str, Any]]) -> bool:
+    """A job has one credential. That it is refused says nothing against another job of the same day that got in."""
+    if not _was_refused(entry):
+        return False
+    checked = seconds_of(entry["checked"])
+    return any(
+        other["status"] not in ("unreachable", "unknown") and abs(seconds_of(other["checked"]) - checked) <= DAY
+        for other in others
+        if subject_of(other) in (subject_of(entry), DIAGNOSIS)
+    )
+
+
+def _was_refused(entry: Mapping[str, Any]) -> bool:
+    if entry["status"] not in ("unreachable", "unknown"):
+        return False
+    return any(
+        finding["code"] in ("files_unreadable", "login_refused") or _REFUSAL.search(finding["message"])
+        for finding in entry["findings"]
+    )
 
 
 def join_batches(
@@ -95,6 +123,7 @@ def merge_fleet(
             if key in merged:
                 host_count += merged[key]["hosts"]
             merged[key] = {**finding, "hosts": min(host_count, len(hosts))}
+            merged[key].pop("kept", None)
 
     entries = list(merged.values())
     known = _names_of(hosts) | set(vouched)
@@ -104,12 +133,33 @@ def merge_fleet(
     return entries
 
 
+def merge_listings(reports: Iterable[Mapping[str, Any]], vouched: Set[str]) -> dict[str | None, list[Entry]]:
+    """Return the unlisted names of each CA's newest listing. Any report may have read a name's certificate."""
+    newest: dict[str | None, list[Entry]] = {}
+    certificates = {}
+    for report in reports:
+        listings = defaultdict(list)
+        for row in report["unlisted"]:
+            listings[row["authority"]].append(row)
+            if row.get("trusted_facts") is not None:
+                certificates[row.get("fingerprint")] = {"trusted_facts": row["trusted_facts"]}
+        for authority, rows in listings.items():
+            if authority not in newest or rows[0]["checked"] >= newest[authority][0]["checked"]:
+                newest[authority] = rows
+    return {
+        authority: [
+            {**row, **certificates.get(row.get("fingerprint"), {})} for row in rows if row["name"] not in vouched
+        ]
+        for authority, rows in newest.items()
+    }
+
+
 def _names_of(hosts: Mapping[str, Entry]) -> set[str]:
     names = set()
     for host, entry in hosts.items():
         names.add(host.lower())
-        for identity in entry["identities"]:
-            names.add(identity["name"])
+        for each in (entry, *entry.get("earlier", ())):
+            names.update(identity["name"] for identity in each["identities"])
     return names
 
 
@@ -141,12 +191,11 @@ def _with_duplicates(hosts: Mapping[str, Entry]) -> dict[str, Entry]:
 
 def _rejudged(host: str, entry: Entry, duplicates: Sequence[Finding]) -> Entry:
     """Replace the duplicates that the host's own job saw by those that the whole fleet shows."""
-    findings = [finding for finding in entry["findings"] if finding["code"] not in _ACROSS_HOSTS]
+    findings = [finding for finding in entry["findings"] if finding["code"] not in ACROSS_HOSTS]
     if not duplicates and len(findings) == len(entry["findings"]):
         return entry
     for finding in duplicates:
-        findings.append(_ignored_as_before(finding, entry).describe())
-    findings.sort(key=lambda finding: _ORDER[finding["code"]])
+        findings.append(_as_before(finding, entry))
 
     held = list(entry["held"])
     # A hold goes with its finding. One that came without a finding rests on the inventory.
@@ -155,16 +204,15 @@ def _rejudged(host: str, entry: Entry, duplicates: Sequence[Finding]) -> Entry:
             held = _without(held, "duplicate_name")
     if entry["plan"] and not any(hold["code"] == "duplicate_name" for hold in held):
         held.extend(_duplicate_name_holds(host, entry, duplicates))
-    return {**entry, "status": _status(findings), "findings": findings, "held": held}
+    return {**with_findings(entry, findings), "held": held}
 
 
-def _ignored_as_before(finding: Finding, entry: Entry) -> Finding:
-    """A report does not have the host's nodecert_ignore, but its findings show what that accepts."""
+def _as_before(finding: Finding, entry: Entry) -> Entry:
+    """Keep the finding's age, and whether the host's nodecert_ignore accepts it, which only its findings show."""
     for earlier in entry["findings"]:
-        if earlier["code"] == finding.code and earlier.get("ignored"):
-            until, reason = earlier.get("ignored_until"), earlier.get("ignored_reason")
-            return replace(finding, ignored=Ignore(finding.code, until, reason))
-    return finding
+        if (earlier["code"], earlier["agent"]) == (finding.code, finding.agent):
+            return {**earlier, "message": finding.message, "evidence": finding.evidence}
+    return finding.describe()
 
 
 def _duplicate_name_holds(host: str, entry: Entry, duplicates: Iterable[Finding]) -> list[Entry]:
@@ -176,16 +224,6 @@ def _duplicate_name_holds(host: str, entry: Entry, duplicates: Iterable[Finding]
             for hold in holds.duplicate_name(names[finding.agent], other_hosts):
                 held.append(hold.describe())
     return held
-
-
-def _status(entries: Iterable[Entry]) -> str:
-    findings = []
-    for entry in entries:
-        finding = found(entry["code"], "", severity=entry["severity"])
-        if entry.get("ignored"):
-            finding = replace(finding, ignored=Ignore(entry["code"]))
-        findings.append(finding)
-    return status_of(findings)
 
 
 def _apply_cap(hosts: dict[str, Entry]) -> None:

@@ -61,7 +61,8 @@ def fleet_reasons(findings: Iterable[Entry], fail_on: Collection[str]) -> list[s
 def _named_in(fail_on: Collection[str], findings: Iterable[Entry]) -> list[str]:
     reasons = []
     for finding in findings:
-        if finding["code"] in fail_on and not finding.get("ignored"):
+        is_new = "new" in fail_on and finding.get("new") and finding["severity"] != "info"
+        if (is_new or finding["code"] in fail_on) and not finding.get("ignored"):
             reasons.append(_reason(finding))
     return reasons
 

@@ -6,20 +6,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping
-from functools import cache
-from pathlib import Path
 from typing import Any
 
-from .document import FORMAT, KINDS, bare_entry
-
-try:
-    import jsonschema
-except ImportError:
-    HAS_JSONSCHEMA = False
-else:
-    HAS_JSONSCHEMA = True
-
-SCHEMA = Path(__file__).with_name("report.schema.json")
+from .._model.pki import seconds_of
+from . import schema
+from .document import FORMAT, KINDS
 
 
 class ReportError(ValueError):
@@ -27,19 +18,25 @@ class ReportError(ValueError):
 
 
 def load(content: bytes) -> dict[str, Any]:
-    """Parse and check a report. Fields that its release did not write yet get empty values."""
+    """Parse and check a report. Fields that its release did not write yet get the values that they would have had."""
     try:
         report = json.loads(content, parse_constant=_refuse_constant)
     except (ValueError, RecursionError) as error:
         raise ReportError(f"it is not JSON ({error})") from None
     _check_format(report)
 
-    _check_codes(report["fleet"])
-    for host, entry in report["hosts"].items():
-        complete = {**bare_entry("unknown", ()), **entry}
-        _check_codes(complete["findings"])
-        report["hosts"][host] = complete
-    return report
+    generated = _time(report["generated"])
+    for entry in report["hosts"].values():
+        _complete_entry(entry, generated, report["playbook"])
+    for finding in report["fleet"]:
+        finding.setdefault("checked", generated)
+        finding.setdefault("playbook", "diagnose" if report["playbook"] == "merge_reports" else report["playbook"])
+    _complete_findings(report["fleet"], generated)
+    for row in report.setdefault("unlisted", []):
+        for name in ("checked", "last_heard", "last_seen", "not_before", "not_after"):
+            if row.setdefault(name, None):
+                _time(row[name])
+    return dict(report)
 
 
 def _check_format(report: Any) -> None:
@@ -47,20 +44,43 @@ def _check_format(report: Any) -> None:
         raise ReportError("report.format is missing")
     if report["format"] != FORMAT:
         raise ReportError(f"its format is {report['format']}, and this release reads format {FORMAT}")
-    for problem in _validator().iter_errors(report):
-        raise ReportError(f"{problem.json_path} does not fit the schema: {problem.message[:200]}")
+    try:
+        schema.check(report)
+    except schema.Misfit as misfit:
+        raise ReportError(f"report{misfit.path} does not fit the schema: {misfit}") from None
 
 
-def _check_codes(findings: Iterable[Mapping[str, Any]]) -> None:
+def _complete_entry(entry: dict[str, Any], generated: str, playbook: str) -> None:
+    entry.setdefault("goal", None)
+    entry.setdefault("playbook", _playbook_behind(entry) if playbook == "merge_reports" else playbook)
+    _complete_findings(entry["findings"], _time(entry.setdefault("checked", generated)))
+    for identity in entry["identities"]:
+        for expiry in identity["expiries"]:
+            _time(expiry["not_after"])
+    for earlier in entry.get("earlier", ()):
+        _complete_entry(earlier, generated, playbook)
+
+
+def _playbook_behind(entry: Mapping[str, Any]) -> str:
+    """Earlier releases did not note where a merged entry came from."""
+    if "connection" in entry:
+        return "check_connection"
+    return "approve_csrs" if entry["digest"] is None and entry["status"] != "unknown" else "diagnose"
+
+
+def _complete_findings(findings: Iterable[dict[str, Any]], checked: str) -> None:
     for finding in findings:
-        severity, code = finding["severity"], finding["code"]
-        if code not in KINDS:
-            raise ReportError(f"this release knows no {severity!r} finding {code!r}")
+        if finding["code"] not in KINDS:
+            raise ReportError(f"this release knows no {finding['severity']!r} finding {finding['code']!r}")
+        _time(finding.setdefault("since", checked))
 
 
-@cache
-def _validator() -> jsonschema.Draft202012Validator:
-    return jsonschema.Draft202012Validator(json.loads(SCHEMA.read_text(encoding="utf-8")))
+def _time(text: str) -> str:
+    try:
+        seconds_of(text)
+    except ValueError:
+        raise ReportError(f"{text!r:.100} is not a time") from None
+    return text
 
 
 def _refuse_constant(name: str) -> None:

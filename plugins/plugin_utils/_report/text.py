@@ -11,7 +11,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from .._model.findings import printable, some
+from . import history_text
 from .document import KINDS
+from .history import of_this_run
 
 # AWX shows only the first 1,024 characters of an event, and counts two for each line end.
 _EVENT_LENGTH = 960
@@ -25,11 +27,11 @@ _GROUP_ORDER = ("error", "warning", "info", "ignored")
 Occurrences = list[tuple[str, Mapping[str, Any]]]
 
 
-def events(report: Mapping[str, Any], artifacts: Mapping[str, Any]) -> list[str]:
+def events(report: Mapping[str, Any], artifacts: Mapping[str, Any], folder: str = "nodecert-report") -> list[str]:
     """Return what a run prints at its end, in pieces that each fit one AWX event."""
-    lines = ["", *summary(report).split("\n"), ""]
+    lines = ["", *summary(report, folder).split("\n"), ""]
     plan = artifacts.get("nodecert_approved_plan")
-    if plan and any(entry["plan"] for entry in report["hosts"].values()):
+    if plan and any(entry["plan"] and not entry.get("kept") for entry in report["hosts"].values()):
         lines.append(approval(plan))
 
     texts = []
@@ -50,13 +52,17 @@ def _wrapped(lines: Sequence[str]) -> Iterator[str]:
         yield from wrapper.wrap(line) or [""]
 
 
-def summary(report: Mapping[str, Any]) -> str:
+def summary(whole: Mapping[str, Any], folder: str = "nodecert-report") -> str:
+    report = of_this_run(whole)
     hosts = report["hosts"]
     lines = [_headline(report)]
     if report.get("dry_run"):
         lines.append("This was a dry run. Nothing was changed.")
+    lines.extend(history_text.news(report))
+    lines.extend(history_text.kept(whole))
     lines.extend(_host_findings(hosts))
     lines.extend(_fleet_findings(report["fleet"]))
+    lines.extend(history_text.dead_names(report, folder))
     lines.extend(_connection_variables(hosts))
     lines.extend(_findings_before_repair(hosts))
     lines.extend(_steps_done(hosts))

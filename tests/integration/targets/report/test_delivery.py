@@ -55,8 +55,10 @@ def test_report_is_copied_in_check_mode_and_although_the_run_fails(tmp_path, hos
     (folder,) = (tmp_path / "new" / "copies").iterdir()
     assert outcome.returncode == 2
     assert sorted(path.name for path in folder.iterdir()) == [
+        "dead-names.yml",
         "needs-repair.txt",
         *(f"report.{kind}" for kind in ("csv", "html", "json", "prom")),
+        "unlisted.csv",
     ]
     assert f"Copy: localhost:{folder}/" in outcome.output
 

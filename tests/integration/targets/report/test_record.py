@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import getpass
+import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -37,6 +38,14 @@ def sshd(tmp_path_factory):
         path.chmod(0o755)
     with Sshd(folder / "sshd") as server:
         yield server
+
+
+@pytest.fixture
+def copies():
+    """pytest's own folders are closed to the report host's login."""
+    with tempfile.TemporaryDirectory(suffix=" it's") as folder:
+        Path(folder).chmod(0o777)
+        yield Path(folder)
 
 
 @pytest.fixture(scope="module")
@@ -97,11 +106,8 @@ def test_record_holds_no_secret(story):
     assert [secret for secret in (SECRET, PASSWORD, "-----BEGIN") if secret in text] == []
 
 
-def test_killed_job_has_left_its_revocation_on_the_report_host(site, sshd):
-    # /run is the sandbox's own, and open to the report host's login.
-    node, copies = site.broken("cut", RECIPES["rebuilt"]), Path("/run/a folder")
-    copies.mkdir()
-    copies.chmod(0o777)
+def test_killed_job_has_left_its_revocation_on_the_report_host(site, sshd, copies):
+    node = site.broken("cut", RECIPES["rebuilt"])
     old = site.ca.certificate("cut")
     hosts = {**site.inventory(node), "reports": sshd.variables()}
     variables = {"nodecert_report_host": "reports", "nodecert_report_host_dir": copies / "new"}

@@ -11,6 +11,7 @@ import pytest
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report import handover, text
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.files import RENDERERS
 from lab import reports
+from lab.nights import loaded
 from prometheus_client.parser import text_string_to_metric_families
 
 HOSTILE = ["=cmd|' /C calc'!A0", "+1", "-2+3", "@SUM(A1)", "\t=1", ' =HYPERLINK("x")', 'a"b\\c\nd,e']
@@ -18,7 +19,7 @@ HOSTILE = ["=cmd|' /C calc'!A0", "+1", "-2+3", "@SUM(A1)", "\t=1", ' =HYPERLINK(
 
 def test_text_of_a_node_stays_text_in_a_spreadsheet():
     hosts = {name: reports.bare("broken", reports.finding("agent_refuses", name)) for name in HOSTILE}
-    rows = list(csv.DictReader(io.StringIO(RENDERERS["report.csv"](reports.report_of(hosts)), newline="")))
+    rows = list(csv.DictReader(io.StringIO(RENDERERS["report.csv"](loaded(reports.report_of(hosts))), newline="")))
     assert sorted(row["message"].removeprefix("'") for row in rows) == sorted(HOSTILE)
     assert [cell for row in rows for cell in row.values() if cell.lstrip().startswith(tuple("=+-@"))] == []
 
@@ -26,10 +27,9 @@ def test_text_of_a_node_stays_text_in_a_spreadsheet():
 def test_metrics_parse_and_have_no_series_twice():
     report = reports.mixed_fleet(100)
     twice = [reports.finding("agent_refuses", message) for message in "ab"]
-    report["hosts"].update({name: reports.bare("broken", *twice) for name in HOSTILE})
-    samples = [
-        each for family in text_string_to_metric_families(RENDERERS["report.prom"](report)) for each in family.samples
-    ]
+    report = reports.report_of({**report["hosts"], **{name: reports.bare("broken", *twice) for name in HOSTILE}})
+    families = text_string_to_metric_families(RENDERERS["report.prom"](loaded(report)))
+    samples = [each for family in families for each in family.samples]
     assert len({(each.name, str(each.labels)) for each in samples}) == len(samples)
     assert {each.labels["host"] for each in samples if each.name == "nodecert_host_status"} == set(report["hosts"])
     assert {each.labels["status"]: each.value for each in samples if each.name == "nodecert_hosts"} == report["summary"]
@@ -38,7 +38,7 @@ def test_metrics_parse_and_have_no_series_twice():
 @pytest.mark.parametrize(("hosts", "content"), [({"b": reports.rebuilt("b")}, "b\n"), ({}, "!all\n")])
 def test_limit_file_has_the_hosts_to_repair_and_is_never_empty(hosts, content):
     report = reports.report_of({"a": reports.healthy("a"), "c": reports.unreachable(), **hosts})
-    assert RENDERERS["needs-repair.txt"](report) == content
+    assert RENDERERS["needs-repair.txt"](loaded(report)) == content
 
 
 def test_each_event_fits_awx_and_the_plan_is_whole():

@@ -10,9 +10,11 @@ from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.host imp
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.registry import AGENTS
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import Policy
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.unlisted import unlisted_names
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report import merge
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.document import host_entry
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.handover import plan_of
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.merge import merge_fleet, merge_hosts
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.merge import merge_fleet
+from lab.nights import loaded
 from lab.puppet import pki
 from lab.reports import bare, finding, healthy, in_days, rebuilt, report_of, unreachable, unreadable
 
@@ -26,11 +28,40 @@ def foreign(*names, count=None):
     return {**listing, "hosts": 0}
 
 
-@pytest.mark.parametrize("ignorant", [unreachable(), unreadable()])
-@pytest.mark.parametrize("days", [-1, 1])
-def test_job_that_could_judge_a_host_wins_whenever_it_ran(ignorant, days):
+def merge_hosts(reports, expected):
+    """Without the fields that only say when and by what an entry was made."""
+    merged = merge.merge_hosts(map(loaded, reports), expected)
+    for entry in merged.values():
+        for name in ("checked", "playbook", "earlier", "goal"):
+            entry.pop(name, None)
+        for each in entry["findings"]:
+            each.pop("since", None)
+    return merged
+
+
+REFUSED = bare("unreachable", finding("host_unreachable", "lab@a: Permission denied (publickey)."))
+
+
+@pytest.mark.parametrize("ignorant", [REFUSED, unreadable()])
+@pytest.mark.parametrize(("days", "is_believed"), [(-30, False), (-0.1, False), (0.1, False), (2, True)])
+def test_job_with_the_wrong_credential_loses_to_one_of_the_same_day(ignorant, days, is_believed):
     reports = [report_of({"a": rebuilt("a")}), report_of({"a": ignorant}, generated=in_days(days))]
-    assert merge_hosts(reports, ())["a"]["status"] == "broken"
+    assert merge_hosts(reports, ())["a"]["status"] == (ignorant["status"] if is_believed else "broken")
+
+
+@pytest.mark.parametrize(("playbook", "fields"), [("diagnose", {}), ("check_connection", {"connection": {}})])
+@pytest.mark.parametrize(("days", "status"), [(0.001, "unreachable"), (30, "unreachable"), (-0.001, "healthy")])
+def test_host_that_has_stopped_answering_is_not_healthy(playbook, fields, days, status):
+    other = report_of({"a": {**unreachable(), **fields}}, generated=in_days(days), playbook=playbook)
+    entry = merge.merge_hosts(map(loaded, [other, report_of({"a": healthy("a")})]), ())["a"]
+    assert entry["status"] == status
+    assert "healthy" in [each["status"] for each in (entry, *entry.get("earlier", ()))]
+
+
+def test_entry_that_a_newer_report_has_only_kept_counts_by_its_own_age():
+    kept = {**healthy("a"), "kept": True, "checked": in_days(-9)}
+    reports = [report_of({"a": kept}, generated=in_days(1)), report_of({"a": rebuilt("a")})]
+    assert merge_hosts(reports, ()) == {"a": rebuilt("a")}
 
 
 def test_newer_of_two_judgements_wins_and_is_no_duplicate_of_the_older():

@@ -7,14 +7,16 @@ from __future__ import annotations
 import copy
 import json
 
+import jsonschema
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import Policy
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report import handover, text
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report import handover, schema, text
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.document import document
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.files import RENDERERS
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.merge import merge_fleet, merge_hosts
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.stored import ReportError, load
-from lab.reports import bare, finding, healthy, rebuilt, report_of
+from lab.nights import Nights, loaded
+from lab.reports import bare, finding, healthy, rebuilt, report_of, unreachable, validate
 
 REPORT = report_of(
     {
@@ -44,7 +46,7 @@ def with_value(path, value):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_report_survives_being_saved_on_windows(encoding):
-    assert load(json.dumps(REPORT, indent=2).replace("\n", "\r\n").encode(encoding)) == REPORT
+    assert load(json.dumps(REPORT, indent=2).replace("\n", "\r\n").encode(encoding)) == loaded(REPORT)
 
 
 @pytest.mark.parametrize(
@@ -56,6 +58,7 @@ def test_report_survives_being_saved_on_windows(encoding):
         (b"[" * 100_000, "not JSON"),
         (with_value(("hosts", "a", "clock", "offset_seconds"), float("nan")), "NaN is not a JSON number"),
         (b'{"all": {}}', "report.format is missing"),
+        (with_value(("generated",), "2026-13-45T00:00:00Z"), "is not a time"),
         (with_value(("format",), 2), "its format is 2"),
         (with_value(("hosts", "a", "plan", 1), "revoke"), r"hosts.a.plan\[1\] does not fit the schema"),
         (with_value(("hosts", "a", "findings", 0, "code"), "from_the_future"), "knows no 'error' finding"),
@@ -68,7 +71,7 @@ def test_what_is_no_report_is_refused_with_the_reason(content, reason):
 
 
 @pytest.mark.parametrize("value", [None, 7, "text", [[]], {"a": {}}])
-def test_report_with_any_field_spoilt_is_refused_or_merges(value):
+def test_report_with_any_field_spoilt_is_refused_or_serves_a_merge_and_the_next_run(value):
     refused = 0
     for path in places(REPORT):
         try:
@@ -76,8 +79,25 @@ def test_report_with_any_field_spoilt_is_refused_or_merges(value):
         except ReportError:
             refused += 1
             continue
+        for hosts in ({}, {"a": healthy("a", key="new"), "b": unreachable()}):
+            night = Nights("abc", reports[0], validates=False).run(hosts)
+            assert text.summary(night) and all(render(night) for render in RENDERERS.values()), path
         hosts = merge_hosts(reports, ())
         merged = document(hosts, merge_fleet(reports, hosts, set()), Policy("a"), playbook="merge_reports", now=0)
         assert text.summary(merged) and handover.artifacts(merged), path
         assert all(render(merged) for render in RENDERERS.values()), path
     assert refused
+
+
+@pytest.mark.parametrize("value", [None, -7, True, "text", [[]], {"a": {}}])
+def test_our_check_of_the_schema_agrees_with_the_jsonschema_package(value):
+    validator = jsonschema.Draft202012Validator(json.loads(schema.SCHEMA.read_text()))
+    validate(REPORT)
+    for path in list(places(REPORT))[::3]:
+        spoilt = json.loads(with_value(path, value))
+        try:
+            schema.check(spoilt)
+        except schema.Misfit:
+            assert not validator.is_valid(spoilt), path
+        else:
+            assert validator.is_valid(spoilt), path

@@ -1,0 +1,191 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Which of the names that a Puppet CA has, and the inventory does not, are dead.
+
+A name is dead only on evidence. Silence is evidence only at a server that would have heard from the name.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from ...module_utils._puppet.ca_unlisted import short_name
+from .._model.findings import some
+from .._model.pki import DAY, seconds_of
+from .._model.unlisted import WORDING, unlisted_names
+from .entries import DIAGNOSIS, Entry, last_diagnosis, subject_of, with_earlier
+from .spreadsheet import table
+
+Row = Mapping[str, Any]
+Report = Mapping[str, Any]
+
+HEARD_LATELY = 25 * 3600
+# A machine that is switched off for a holiday is not dead.
+SILENT_FOR = 14 * DAY
+DEAD_NAMES = "dead-names.yml"
+VERDICTS = ("dead", "unknown", "in_inventory", "alive")
+_COLUMNS = (
+    *("name", "verdict", "reason", "state", "last_heard", "last_seen", "not_before", "not_after"),
+    *("trusted_facts", "alt_names", "serial", "fingerprint", "authority", "checked"),
+)
+# Ansible would read any other name as a pattern, a template or several names.
+_PLAIN_NAME = re.compile(r"[a-z0-9_][a-z0-9_.-]*")
+
+
+def with_verdicts(
+    report: Report,
+    earlier: Report | None,
+    listings: Mapping[str | None, Sequence[Row]],
+    inventory: Collection[str],
+    *,
+    is_slice: bool = False,
+) -> dict[str, Any]:
+    """Add `unlisted` to a compared report. `listings` has the rows of each CA that this run has listed."""
+    hosts = report["hosts"]
+    owned = {identity["name"] for entry in hosts.values() for identity in _puppet_identities(entry)}
+    gone = owned | _retired(hosts)
+    rows = [row for listed in listings.values() for row in listed]
+    if earlier and report["playbook"] != "merge_reports":
+        rows += [row for row in earlier["unlisted"] if row["authority"] not in listings]
+    rows = [row for row in rows if row["name"] not in gone]
+
+    unseen = defaultdict(list)
+    for host in sorted(inventory):
+        if host not in hosts or not last_diagnosis(hosts[host]):
+            unseen[short_name(host)].append(host)
+    doubt = _doubt(hosts, {short_name(row["name"]) for row in rows}, is_slice=is_slice)
+    last_seen = _last_seen(earlier) if earlier else {}
+    judged = []
+    for row in rows:
+        seen = {**row, "last_seen": last_seen.get(row["name"]) or row.get("last_seen")}
+        verdict, reason = _verdict(seen, unseen.get(short_name(row["name"]), ()), doubt)
+        judged.append({**seen, "verdict": verdict, "reason": reason})
+    judged.sort(key=lambda row: (VERDICTS.index(row["verdict"]), row["name"]))
+    fleet = [each for finding in report["fleet"] for each in _without_names(finding, gone)]
+    return {**report, "fleet": fleet, "unlisted": judged}
+
+
+def offered(report: Report) -> list[str]:
+    """decommission takes no CA with a name, so a name that several CAs have must be dead at all of them."""
+    rows = report.get("unlisted", ())
+    spared = {row["name"] for row in rows if row["verdict"] != "dead"}
+    return sorted({row["name"] for row in rows} - spared)
+
+
+def dead_names(report: Report) -> str:
+    names = offered(report)
+    lines = ["# For the decommission playbook, with -e @FILE. unlisted.csv says why each name is dead."]
+    lines.append("nodecert_decommission:" if names else "nodecert_decommission: []")
+    lines += [f"  - {json.dumps(name)}" for name in names]
+    return "\n".join(lines) + "\n"
+
+
+def spreadsheet(report: Report) -> str:
+    rows = []
+    for row in report.get("unlisted", ()):
+        facts = " ".join(f"{name}={value}" for name, value in (row.get("trusted_facts") or {}).items())
+        cells = {**row, "trusted_facts": facts, "alt_names": " ".join(row.get("alt_names", ()))}
+        # Without the prefix, a spreadsheet would take 1e5 for a number.
+        cells["serial"] = row.get("serial") and f"0x{row['serial']}"
+        rows.append({column: cells.get(column) for column in _COLUMNS})
+    return table(_COLUMNS, rows)
+
+
+def _verdict(row: Row, namesakes: Sequence[str], doubt: str | None) -> tuple[str, str]:
+    if namesakes:
+        return "in_inventory", f"It may be the name of {some(namesakes)}, which no run has examined."
+    verdict, reason = _verdict_of_the_server(row)
+    if verdict != "dead":
+        return verdict, reason
+    if row["last_seen"] and _age(row, "last_seen") < SILENT_FOR and row["state"] != "expired":
+        return "unknown", f"{reason} But a run found it on a host on {row['last_seen'][:10]}."
+    if not _PLAIN_NAME.fullmatch(row["name"]):
+        return "unknown", f"{reason} But its characters make it unsafe to pass on in a list."
+    return ("unknown", f"{reason} {doubt}") if doubt else (verdict, reason)
+
+
+def _verdict_of_the_server(row: Row) -> tuple[str, str]:
+    silence = _age(row, "last_heard") if row["last_heard"] else None
+    if silence is not None and silence <= HEARD_LATELY:
+        return "alive", f"The server heard from it at {row['last_heard']}."
+    if row["state"] == "requested":
+        return "unknown", "Its request waits to be signed."
+    if row["state"] == "expired" and (silence is None or silence >= SILENT_FOR):
+        return "dead", f"Its certificate ended on {row['not_after'][:10]}."
+    if silence is not None:
+        reason = f"The server last heard from it on {row['last_heard'][:10]}."
+        if silence < SILENT_FOR:
+            return "unknown", f"{reason} That is less than {SILENT_FOR // DAY} days ago."
+        if row["server_hears"] == "few":
+            return "unknown", f"{reason} But it no longer hears from most of the inventory either."
+        return "dead", reason
+    if row["server_hears"] != "most":
+        return "unknown", "No sign of life can be read. That needs a delegate on a server that hears from the agents."
+    if not row["not_before"] or _age(row, "not_before") < SILENT_FOR:
+        return (
+            "unknown",
+            f"The server has not heard from it, but its certificate is under {SILENT_FOR // DAY} days old.",
+        )
+    return "dead", "The server hears from the inventory's hosts, and has no facts of this name."
+
+
+def _age(row: Row, field: str) -> int:
+    return seconds_of(row["checked"]) - seconds_of(row[field])
+
+
+def _doubt(hosts: Mapping[str, Entry], short_names: Collection[str], *, is_slice: bool) -> str | None:
+    """Say why any name at all could belong to a host that did not answer."""
+    if is_slice:
+        return "But a slice knows only its own hosts, so the merge decides."
+    untied = [
+        host
+        for host, entry in hosts.items()
+        if any(each.get("name_unknown") for each in with_earlier(entry))
+        and not last_diagnosis(entry)
+        and short_name(host) not in short_names
+    ]
+    if not untied:
+        return None
+    return (
+        f"But it may belong to {some(untied)}, which did not answer. "
+        "Set nodecert_name there, or nodecert_agents if it has no Puppet agent."
+    )
+
+
+def _puppet_identities(entry: Entry) -> Iterator[Entry]:
+    for each in with_earlier(entry):
+        if subject_of(each) == DIAGNOSIS:
+            yield from (identity for identity in each["identities"] if identity["agent"] == "puppet")
+
+
+def _retired(hosts: Mapping[str, Entry]) -> set[str]:
+    retiring = {name: entry for name, entry in hosts.items() if entry["playbook"] == "decommission"}
+    return {name for name, entry in retiring.items() if entry["status"] == "healthy" and not entry["plan"]}
+
+
+def _last_seen(earlier: Report) -> dict[str, str]:
+    """When each name was last found on a host, which may have left the inventory since."""
+    seen = {row["name"]: row["last_seen"] for row in earlier["unlisted"]}
+    for entry in earlier["hosts"].values():
+        diagnosis = last_diagnosis(entry)
+        for identity in diagnosis["identities"] if diagnosis else ():
+            seen[identity["name"]] = diagnosis["checked"]  # type: ignore[index]
+    return seen
+
+
+def _without_names(finding: Entry, names: Collection[str]) -> Iterable[Entry]:
+    """An earlier run has seen these names on hosts that did not answer this one, or were left out of it."""
+    listed = finding["evidence"].get("names", ()) if (finding["agent"], finding["code"]) in WORDING else ()
+    remaining = [name for name in listed if name not in names]
+    if len(remaining) == len(listed):
+        return [finding]
+    evidence = finding["evidence"]
+    is_whole = evidence.get("count") == len(listed)
+    reworded = unlisted_names(
+        finding["agent"], finding["code"], remaining, authority=evidence.get("authority"), is_whole=is_whole
+    )
+    return [{**finding, "message": each.message, "evidence": each.evidence} for each in reworded]
