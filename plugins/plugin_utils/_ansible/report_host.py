@@ -47,11 +47,11 @@ class ReportHost:
 
     def append(self, content: bytes) -> None:
         """dd hands all lines to the kernel in one write, so that those of overlapping jobs do not mix."""
-        self._run(
-            f"mkdir -p {self._folder} && cd {self._folder} && exec 3>>{record.NAME} && "
-            f'{{ [ -z "$(tail -c 1 {record.NAME})" ] || echo >&3; }} && dd obs={max(len(content), 512)} >&3',
-            content,
-        )
+        script = f"mkdir -p {self._folder} && cd {self._folder} && exec 3>>{record.NAME}"
+        # Ansible's ssh never closes an empty input.
+        if content:
+            script += f' && {{ [ -z "$(tail -c 1 {record.NAME})" ] || echo >&3; }} && dd obs={len(content)} >&3'
+        self._run(script, content)
 
     def tail(self, size: int) -> bytes:
         path = f"{self._folder}/{record.NAME}"
