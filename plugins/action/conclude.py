@@ -43,7 +43,7 @@ class ActionModule(Action):
             if reasons and name in batch:
                 failures[name] = reasons
             elif reasons:
-                absent.append(f"{name} ({reasons[0]})")
+                absent.append(f"{name} ({' '.join(reasons)})")
         if absent:
             problems.append(f"These names need attention: {some(absent)}")
         if problems:

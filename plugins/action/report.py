@@ -40,9 +40,7 @@ class ActionModule(Action):
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         repairs = arguments["of_role"] or self.playbook in _PLAYBOOKS_THAT_REPAIR
         batch = self._judge_batch(repairs=repairs)
-        finished = [name for name, entry in batch.items() if entry["done"] and not entry["plan"]]
-        # The role reads this only after a decommission, in which a finished name is a retired one.
-        retired = sorted(finished)
+        retired = sorted(name for name, entry in batch.items() if entry["done"] and entry.get("retired"))
         if arguments["of_role"]:
             self._require_enrolment(batch)
             return {"retired": retired}

@@ -78,7 +78,9 @@ def _undone_work(entry: Entry, *, dry_run: bool) -> list[str]:
     """A run may pass only if it did what was asked, so held, failed and leftover work all count."""
     reasons = [_reason(hold) for hold in entry["held"]]
     for finding in entry["findings"]:
-        if finding["code"] == "repair_failed":
+        # Kubernetes never revokes, so there it is only info.
+        is_unrevoked = finding["code"] == "old_key_still_valid" and finding["severity"] != "info"
+        if finding["code"] == "repair_failed" or (is_unrevoked and not finding.get("ignored")):
             reasons.append(_reason(finding))
     is_left_over = entry["plan"] and not dry_run
     if is_left_over and not reasons:

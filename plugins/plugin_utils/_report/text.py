@@ -6,7 +6,7 @@ from __future__ import annotations
 
 import json
 import textwrap
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -87,9 +87,25 @@ def approval(plan: Mapping[str, Any]) -> str:
 
 
 def _headline(report: Mapping[str, Any]) -> str:
+    if report["playbook"] == "decommission":
+        return _retirement_headline(report)
     counts = [f"{count} {status}" for status, count in report["summary"].items() if count]
     outcome = ", ".join(counts) or "nothing was judged"
     return f"{_in_words(len(report['hosts']))}: {outcome}"
+
+
+def _retirement_headline(report: Mapping[str, Any]) -> str:
+    """A name is no host, and has no health."""
+    outcomes: Counter[str] = Counter()
+    for entry in report["hosts"].values():
+        if entry.get("retired"):
+            outcomes["retired"] += 1
+        elif entry["held"]:
+            outcomes["held"] += 1
+        else:
+            outcomes["would be retired" if report["dry_run"] and entry["plan"] else "not retired"] += 1
+    names = "1 name" if len(report["hosts"]) == 1 else f"{len(report['hosts'])} names"
+    return f"{names}: {', '.join(f'{count} {outcome}' for outcome, count in outcomes.most_common())}"
 
 
 def _host_findings(hosts: Mapping[str, Any]) -> Iterator[str]:

@@ -66,7 +66,7 @@ def test_role_sees_the_working_agent_too_and_force_retire_lifts_the_hold(mixed, 
     flags = ["-e", "nodecert_decommission=lives.example.com,compiler-1 nodecert_force_retire=compiler-1"]
     play = {"hosts": "localhost", "gather_facts": False, "tasks": [role]}
     outcome = run_playbook([play], mixed.hosts, *flags, scratch=site.scratch, variables=ca.variables)
-    assert "lives.example.com (name_still_alive" in outcome.output
+    assert "name_still_alive: lives.example.com may be in use: its host is in the inventory" in outcome.output
     assert (ca.certificate("compiler-1"), mixed.lives.run_agent().works) == (None, True)
 
 
