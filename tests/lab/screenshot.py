@@ -10,7 +10,7 @@ from pathlib import Path
 from playwright.sync_api import FloatRect
 
 from .browser import chromium
-from .playbooks import ROOT, Outcome, run_playbook
+from .playbooks import ROOT, Outcome, prepare
 from .puppet.faults import RECIPES
 from .puppet.faults.site import Site
 from .puppet.stand_in import StandInCa
@@ -34,7 +34,16 @@ def diagnose(scratch: Path) -> Outcome:
         for number, name in enumerate(HEALTHY):
             nodes.append(site.enrolled(f"{name}.example.com"))
             nodes[-1].enrol(days=(-30, 110 * (number + 1)))
-        return run_playbook("diagnose", site.inventory(*nodes), scratch=scratch)
+        run = prepare("diagnose", site.inventory(*nodes), scratch=scratch)
+        # As in a clone, so that the page's command has no path of this machine.
+        (run.folder / "playbooks").symlink_to(ROOT / "playbooks")
+        run.argv[-1] = "playbooks/diagnose.yml"
+        nodes[-1].clock.offset = 300
+        run.run()
+        # For the second report, one fault has cleared and one is new.
+        nodes[-1].clock.offset = 0
+        nodes[-2].enrol(days=(-30, 10))
+        return run.run()
 
 
 def main() -> None:
@@ -42,9 +51,9 @@ def main() -> None:
         report = diagnose(Path(scratch)).folder / "nodecert-report" / "report.html"
         page = browser.new_page(viewport={"width": 1280, "height": 900})
         page.goto(report.as_uri())
-        rows = page.locator("#hosts > tbody > tr").nth(3).bounding_box()
-        assert rows
-        overview: FloatRect = {"x": 0, "y": 0, "width": 1280, "height": rows["y"]}
+        dates = page.locator("#by-date-title").bounding_box()
+        assert dates
+        overview: FloatRect = {"x": 0, "y": 0, "width": 1280, "height": dates["y"]}
         page.screenshot(path=ROOT / "docs" / "report.png", full_page=True, clip=overview)
         page.emulate_media(color_scheme="dark")
         page.get_by_role("button", name="db1.example.com").click()

@@ -12,6 +12,7 @@ from typing import Any
 from .._model.findings import Finding, with_ignores
 from .._model.pki import DAY, seconds_of
 from .._model.settings import Ignore
+from .clock_steps import with_clock_steps
 from .document import summary_of
 from .entries import ACROSS_HOSTS, DIAGNOSIS, Entry, is_judged, standing, subject_of, with_earlier, with_findings
 from .identity_changes import identity_changes, last_seen
@@ -43,6 +44,9 @@ def compared(report: Report, earlier: Report | None, context: Context) -> dict[s
     fresh = dict(report["hosts"])
     for host, finding in identity_changes(fresh, known, context.lines_since):
         fresh[host] = _with_finding(fresh[host], finding, context.ignores_of(host))
+    for host, unmarked in fresh.items():
+        marked, warning = with_clock_steps(unmarked, known.get(host, ()))
+        fresh[host] = _with_finding(marked, warning, context.ignores_of(host)) if warning else marked
     hosts = {host: _beside(entry, known.get(host, ()), left_out) for host, entry in fresh.items()}
     for host in left_out:
         entry = _kept(known[host], report["playbook"])

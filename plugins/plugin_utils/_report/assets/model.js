@@ -34,9 +34,9 @@ const hosts = Object.entries(report.hosts).map(([name, entry]) => {
 const hostsByName = new Map(hosts.map((host) => [host.name, host]));
 // A diagnosis speaks for the whole fleet. Any other run speaks only for the hosts that it has looked at.
 const hostsOfRun = IS_DIAGNOSIS ? hosts : hosts.filter((host) => host.kept !== true);
-// A report from before entries had goals calls a retired name healthy.
-const isRetired = (host) => host.retired === true
-  || (host.goal === undefined && report.playbook === "decommission" && host.status === "healthy" && host.plan.length === 0);
+// An older report has no `retired`, and calls a name healthy once nothing is left to do for it.
+const isRetired = (host) => host.retired ?? (report.playbook === "decommission" && host.kept !== true
+  && host.status === "healthy" && host.plan.length + host.held.length === 0);
 const titleOf = (code) => catalogue.findings[code]?.title ?? words(code);
 const holdTitleOf = (code) => catalogue.holds[code]?.title ?? words(code);
 
