@@ -94,6 +94,12 @@ awx_questions:
     question_description: For one renamed host. Its trusted facts carry over, and the old name is retired.
     type: text
     required: false
+  new_server:
+    variable: nodecert_puppet_new_server
+    question_name: Puppet server to move to
+    question_description: HOST or HOST:PORT. The job's CA credential must be that of the new server's CA.
+    type: text
+    required: false
   decommission:
     variable: nodecert_decommission
     question_name: Certnames to retire
@@ -125,7 +131,7 @@ awx_questions:
     type: text
     required: false
 
-awx_repair_questions: [hosts, fix_clock, max_reenrol, reenrol_revoked, renew_within, force_reenrol, fix_drift, previous_name]
+awx_repair_questions: [hosts, fix_clock, max_reenrol, reenrol_revoked, renew_within, force_reenrol, fix_drift, previous_name, new_server]
 
 awx_templates:
   - name: nodecert diagnose

@@ -16,6 +16,7 @@ from .._fleet.host import HostDiagnosis
 from .._fleet.progress import Progress
 from .._model.catalogue import FINDINGS
 from .._model.findings import Finding, found, some, status_of, with_ignores
+from .._model.goals import MOVE
 from .._model.pki import iso
 from .._model.settings import STATUSES, Policy
 
@@ -125,10 +126,13 @@ def document(
     dry_run: bool = False,
 ) -> dict[str, Any]:
     # A merged report may bring its own count of the renewals, so they are always counted anew.
-    findings = [finding for finding in fleet if finding["code"] != "renewals_remaining"]
-    deferred = sorted(host for host, entry in hosts.items() if entry.get("deferred"))
+    findings = [finding for finding in fleet if finding["code"] not in ("renewals_remaining", "moves_remaining")]
+    deferred = sorted(host for host, entry in hosts.items() if entry.get("deferred") and entry.get("goal") != MOVE.name)
     if deferred:
         findings.append(_renewals_remaining(deferred))
+    not_moved = _hosts_with(hosts, "not_moved")
+    if not_moved:
+        findings.append(_moves_remaining(not_moved, len(_hosts_with(hosts, "moved"))))
 
     today = iso(now)[:10]
     # What a merge brings has these already.
@@ -154,6 +158,17 @@ def _renewals_remaining(hosts: Sequence[str]) -> dict[str, Any]:
     amount = "1 more certificate is" if count == 1 else f"{count} more certificates are"
     message = f"{amount} due, and left for a later run: {some(hosts)}."
     return fleet_entry(found("renewals_remaining", message, count=count), count)
+
+
+def _hosts_with(hosts: Mapping[str, Mapping[str, Any]], code: str) -> list[str]:
+    return sorted(host for host, entry in hosts.items() if any(each["code"] == code for each in entry["findings"]))
+
+
+def _moves_remaining(hosts: Sequence[str], moved: int) -> dict[str, Any]:
+    count = len(hosts)
+    amount = "1 agent has" if count == 1 else f"{count} agents have"
+    message = f"{amount} yet to move, and {moved} moved already: {some(hosts)} {'remains' if count == 1 else 'remain'}."
+    return fleet_entry(found("moves_remaining", message, count=count, moved=moved), count)
 
 
 def _mark_if_ignored(entry: Mapping[str, Any], policy: Policy, today: str) -> dict[str, Any]:

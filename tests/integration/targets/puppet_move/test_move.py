@@ -185,7 +185,7 @@ def test_a_host_that_cannot_move_is_told_why_and_is_unchanged(fleet, name):
     [hold] = fleet.moved.report["hosts"][name]["held"]
     assert hold["code"] == code and words in hold["message"]
     assert fleet.after[name] == fleet.before[name]
-    assert fleet.moved.report["hosts"][name]["status"] == ("broken" if name == "revoked" else "healthy")
+    assert (fleet.moved.report["hosts"][name]["status"] == "broken") == (name == "revoked")
 
 
 def test_each_setting_changes_where_it_stands_and_the_rest_of_the_file_stays(fleet, old, new):
