@@ -15,6 +15,9 @@ from .ca_life import last_heard
 from .ca_receipts import Begun, newest_of, retirement_of
 from .set_aside import set_aside_record
 
+# These variables pass from ticket to ticket, for a repair that is cut short more than once.
+_KEPT_TO_THE_END = ("puppet_new_server", "puppet_ca_allows")
+
 
 def answer(params: Mapping[str, Any]) -> dict[str, Any]:
     """Beside the access to the CA, `params` has the `question`.
@@ -49,7 +52,11 @@ def answer(params: Mapping[str, Any]) -> dict[str, Any]:
             **_read_tickets(ca, name, question["tickets"].get(name, ())),
         )
         if name in question["variables"] and ca.access.secret:
-            variables = question["variables"][name]
+            kept = record["begun"]["variables"] if record["begun"] else {}
+            variables = {
+                **{each: kept[each] for each in _KEPT_TO_THE_END if each in kept},
+                **question["variables"][name],
+            }
             previous_serial = serials.get(variables.get("previous_name"))
             begun = Begun(variables=variables, serial=serials[name], previous_serial=previous_serial)
             record["ticket"] = ca.receipts.ticket(name, begun, now=ca.now, newest_serial=newest_serial)

@@ -35,13 +35,19 @@ def plan(
     own = list(holds.name_of_the_ca(name, reading, answer))
     if own:
         return replace(planned, holds=own)
-    signs = list(_signs_on_hosts(nodes, doubts))
+    signs = list(_signs_on_hosts([node for node in nodes if not _has_left(node, reading)], doubts))
     if reading.earlier or (reading.certificate and not reading.is_revoked):
         signs += _signs_at_ca(name, reading, answer["server_names"])
     if not signs or name in policy.force_retire:
         return planned
     message = f"{name} may be in use: {'; '.join(signs)}. To retire it anyway, add: nodecert_force_retire: [{name}]"
     return replace(planned, holds=[*planned.holds, Hold("name_still_alive", message)])
+
+
+def _has_left(node: PuppetNode, reading: DelegateReading) -> bool:
+    """Whether the agent has moved, so that neither its certificate nor its server's is from this CA."""
+    certificates = [*node.server_certs, *filter(None, [node.cert])]
+    return bool(node.server_certs) and not any(node.chain_of(cert, reading.bundle) for cert in certificates)
 
 
 def _signs_on_hosts(nodes: Sequence[PuppetNode], doubts: Sequence[str]) -> Iterator[str]:
