@@ -48,7 +48,8 @@ class Case:
 
     @property
     def is_blocked(self) -> bool:
-        node, findings = self.node, self.findings
+        # Whether the repair can write is for its rehearsal to find out.
+        node, findings = self.node, [each for each in self.findings if each.code != "agent_cannot_write"]
         lacks_good_pair = "client" in node.kinds and not node.good_pair("client")
         if lacks_good_pair and not node.is_shown_to_fail:
             return True  # It may be working under another name than the one that its configuration gives.

@@ -15,7 +15,7 @@ from .._model.pki import Certificate, is_ip_address, load_certificates
 from .._model.settings import Policy
 from .cluster import Cluster, Records, chain_of
 from .control_plane import ControlPlane, Survey
-from .pairs import Pair, Store, may_be_used_for
+from .pairs import Pair, Store, is_made_by_kubelet, may_be_used_for
 from .status import NodeObject, Process, StagedGoal, node_name
 from .vouching import BACKDATING, Known, inventory_addresses
 
@@ -74,6 +74,9 @@ class KubeletNode:
         self.own_client: Pair | None = raw["own_client"] and Pair.load(raw["own_client"])
         # tlsCertFile and tlsPrivateKeyFile name this pair.
         self.own_serving: Pair | None = raw["own_serving"] and Pair.load(raw["own_serving"])
+        if self.serves_self_signed and self.self_signed.cert and not is_made_by_kubelet(self.self_signed.cert):
+            # Some installers put a certificate that clients verify in the self-signed one's place.
+            self.own_serving = self.self_signed
         self.handshake: Handshake | None = raw["handshake"] and Handshake.load(raw["handshake"])
         self.leaf = self.handshake.leaf if self.handshake else None
         self.links = self.handshake.certificates[1:] if self.handshake else ()

@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -62,6 +63,11 @@ class Store:
     @property
     def leads_nowhere(self) -> bool:
         return self.form in ("dangling", "missing")
+
+
+def is_made_by_kubelet(cert: Certificate) -> bool:
+    """A kubelet names the certificate that it signs itself HOST@SECONDS."""
+    return bool(re.fullmatch(r".+@\d+", cert.name or ""))
 
 
 def has_alt_name(cert: Certificate, host: str) -> bool:

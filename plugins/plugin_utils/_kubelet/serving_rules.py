@@ -13,7 +13,7 @@ from .._model.pki import iso
 from .cluster import chain_of
 from .evidence import KubeletNode
 from .pair_rules import damage_and_dates, with_kind
-from .pairs import has_alt_name
+from .pairs import has_alt_name, is_made_by_kubelet
 from .startup import discard_self_signed_advice
 
 Findings = Iterator[Finding]
@@ -30,7 +30,7 @@ def provided_serving_pair(node: KubeletNode) -> Findings:
         findings = damage_and_dates(node, pair, "serving")
     else:
         findings = [found("cert_damaged", f"{pair.cert_file.problem}.")]
-    advice = f"Replace the files of tlsCertFile and tlsPrivateKeyFile, which a repair does not touch. {_RESTART}"
+    advice = f"Have the issuer of {pair.cert_file.path} replace it and its key, as a repair does not. {_RESTART}"
     for finding in findings:
         yield with_kind(replace(finding, advice=advice), "serving")
 
@@ -38,10 +38,12 @@ def provided_serving_pair(node: KubeletNode) -> Findings:
 def self_signed_ends(node: KubeletNode) -> Findings:
     """The kubelet never renews it. Most clients do not verify it, so its end is no error."""
     cert = node.self_signed.cert
-    if not cert or not node.serves_self_signed:
+    if not cert or node.own_serving or "serving" in node.kinds:
         return
     what = f"The kubelet's own serving certificate in {node.self_signed.cert_file.path}"
     advice = f"{discard_self_signed_advice(node)} {_RESTART} With serverTLSBootstrap: true, it would renew itself."
+    if not is_made_by_kubelet(cert):
+        advice = "Have its issuer replace it, and restart the kubelet."
     for finding in certificates.dates(cert, what, node.now, warn_within=node.policy.warn_within):
         severity = "info" if finding.code == "cert_expiring" else "warning"
         yield with_kind(replace(finding, severity=severity, advice=advice), "serving")
@@ -83,7 +85,7 @@ def cert_lacks_address(node: KubeletNode) -> Findings:
     severity, advice = None, None
     if node.serves_own_file and node.own_serving:
         file = node.own_serving.cert_file
-        advice = "Reissue the certificate in tlsCertFile with that address, and restart the kubelet."
+        advice = f"Reissue {file.path} with that address, and restart the kubelet."
     elif "serving" not in node.kinds:
         # Kubernetes' default is a self-signed certificate. Only a client that verifies it minds.
         file, severity = node.self_signed.cert_file, "info"

@@ -26,7 +26,10 @@ def obstacles(node: KubeletNode) -> Iterator[Obstacle]:
         nearby = "".join(f" There is {path}." for path in node.client_ca_nearby)
         cause = f"it needs its clientCAFile, and {node.client_ca_file.problem}.{nearby}"
         yield Obstacle("client_ca", cause, "Correct clientCAFile.")
-    if node.own_serving and node.own_serving.problem:
+    if node.own_serving == node.self_signed and node.self_signed.problem:
+        cause = f"it needs its serving pair, and {node.self_signed.problem}."
+        yield Obstacle("serving_files", cause, "Restore that pair, or have its CA issue a new one.")
+    elif node.own_serving and node.own_serving.problem:
         cause = f"it needs its tlsCertFile and tlsPrivateKeyFile, and {node.own_serving.problem}."
         advice = "Restore those two files, or remove both settings so that the kubelet gets a pair by itself."
         yield Obstacle("serving_files", cause, advice)

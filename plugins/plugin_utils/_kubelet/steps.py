@@ -25,7 +25,8 @@ def plan_of(goal: Goal, case: Case, changes: Changes) -> Plan:
     """The plan has no steps if there is nothing to change, or if the kubelet could not work afterwards."""
     node = case.node
     held = list(holds.authority(node, case.policy, case.problem))
-    has_work = changes.restart or changes.approve
+    # A kubelet gains nothing from an approval if it cannot store the certificate.
+    has_work = changes.touches_files or (not node.cannot_write if changes.approve else changes.restart)
     if not has_work or case.is_blocked or (changes.restart and not would_start_after(node, changes)):
         return Plan(goal if goal.is_asked else None, holds=held)
     held += holds.against(node, changes)

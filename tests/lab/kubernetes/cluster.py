@@ -16,6 +16,8 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from ..playbooks import ROOT
 from ..processes import Daemon, LabError, free_port, listens, wait_until
@@ -24,11 +26,21 @@ from . import pki
 BIN = ROOT / ".tools" / "kubernetes" / "bin"
 REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
+DENIALS = "/api/v1/namespaces/kube-system/configmaps/nodecert-denials"
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
 SERVING = "kubernetes.io/kubelet-serving"
 CLIENT = "kubernetes.io/kube-apiserver-client-kubelet"
 OPENSHIFT, CLUSTER_API = "machine.openshift.io", "cluster.x-k8s.io"
 MACHINE_NAMESPACE = "openshift-machine-api"
+# A client that asks for one of these names gets a certificate of that shape from the API server.
+ODD_SERVER_NAMES: dict[str, dict[str, Any]] = {
+    "no-alt-name": {"alt_names": [], "purpose": ExtendedKeyUsageOID.SERVER_AUTH},
+    "client-only": {"purpose": ExtendedKeyUsageOID.CLIENT_AUTH},
+    "expired": {"days": (-400, -35)},
+    "not-yet-valid": {"days": (2, 365)},
+    "rsa-1024": {"key": rsa.generate_private_key(65537, 1024)},
+    "sha1": {},
+}
 
 
 def encoded(text: str) -> str:
@@ -62,11 +74,11 @@ class Cluster:
         (self.folder / name).write_text(text)
         return self.folder / name
 
-    def _spawn(self, program: str, **flags: object) -> Daemon:
+    def _spawn(self, program: str, *words: str, **flags: object) -> Daemon:
         if not (BIN / program).exists():
             raise LabError(f"{BIN / program} is missing. `make test` installs it.")
         argv = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
-        self._daemons[program] = Daemon([BIN / program, *argv], log=self.folder / f"{program}.log")
+        self._daemons[program] = Daemon([BIN / program, *argv, *words], log=self.folder / f"{program}.log")
         return self._daemons[program]
 
     def start(self) -> None:
@@ -86,6 +98,7 @@ class Cluster:
         account_key = self._write("accounts.key", pki.key_pem(pki.new_key()))
         self._spawn(
             "kube-apiserver",
+            *map(self._odd_server_flag, ODD_SERVER_NAMES),
             etcd_servers=etcd,
             bind_address="127.0.0.1",
             advertise_address="127.0.0.1",
@@ -104,6 +117,17 @@ class Cluster:
         ).await_ready(lambda: self._answers("/readyz"), what="kube-apiserver")
         self.start_signer()
         self._admit_bootstrap_token()
+
+    def _odd_server_flag(self, name: str) -> str:
+        pair = pki.issue(self.authority, name, **{"alt_names": [name], **ODD_SERVER_NAMES[name]})
+        cert = pair.certificate_pem
+        if name == "sha1":  # cryptography no longer signs with it.
+            signer = self._write("sha1-signer.pem", self.authority.pem)
+            command = ["openssl", "x509", "-req", "-sha1", "-copy_extensions=copy", "-set_serial=1", f"-CA={signer}"]
+            request = pki.request_pem(name, alt_names=[name], key=pair.key)
+            cert = subprocess.run(command, input=request, text=True, capture_output=True, check=True).stdout
+        file = self._write(f"{name}.pem", cert + pki.key_pem(pair.key))
+        return f"--tls-sni-cert-key={file},{file}:{name}"
 
     def start_signer(self, **flags: object) -> None:
         signer = self._spawn(
@@ -237,6 +261,7 @@ class Cluster:
         self.call("DELETE", REQUESTS)
         self.call("DELETE", "/api/v1/nodes")
         self.call("DELETE", LEASES)
+        self.exchange("DELETE", DENIALS, None)
         for group in self._machine_groups:
             for machine in self.call("GET", f"/apis/{group}/v1beta1/machines")["items"]:
                 place = machine["metadata"]

@@ -1,85 +1,37 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""How to break a kubelet, what the real one then says, and what the collection should say and do."""
+"""Faults of a kubelet's login, its requests and its way to the API server."""
 
 from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
-from typing import Any
 
 from cryptography import x509
 
 from ..playbooks import ROOT
 from ..processes import free_port, wait_until
-from . import pki
-from .cluster import REQUESTS, embedded, encoded
-from .nodes import CA_FILE, CLIENT_LINK, KUBEADM, OPENSHIFT, SERVING_LINK, Fleet, Layout, Node
+from . import pki, serving_faults, setup_faults  # noqa: F401  Those two add their recipes.
+from .cluster import embedded, encoded
+from .nodes import CA_FILE, CLIENT_LINK, OPENSHIFT, SERVING_LINK, Node
+from .recipe import (
+    APPROVE,
+    EXPIRED,
+    FOLLOWS_LINK,
+    MEND,
+    MEND_AND_SERVE,
+    NO_BOOTSTRAP,
+    RECIPES,
+    REENROL,
+    REENROL_AND_SERVE,
+    WORKS,
+    break_and_start,
+    provide_serving_pair,
+    recipe,
+    trusting,
+)
 
-WORKS = "Successfully registered node"
-NO_BOOTSTRAP = "unable to load bootstrap kubeconfig"
-EXPIRED = (-400, -35)
-FOLLOWS_LINK = {"client-certificate": CLIENT_LINK, "client-key": CLIENT_LINK}
-
-REENROL = ("quarantine", "sign", "install", "restart", "prove")
-REENROL_AND_SERVE = ("quarantine", "sign", "install", "restart", "approve", "prove")
-MEND = ("quarantine", "install", "restart", "prove")
-MEND_AND_SERVE = ("quarantine", "install", "restart", "approve", "prove")
-APPROVE = ("quarantine", "approve", "prove")
-
-
-@dataclass(frozen=True)
-class Recipe:
-    build: Callable[[Node], object]
-    # What the real kubelet logs when it starts. None where it is not started.
-    says: str | None
-    # The errors and warnings, exactly, but for kubelet_down: that is due whenever the process is gone.
-    findings: Collection[str]
-    # With any, the kubelet must work after the repair. With none, the node must stay untouched.
-    steps: Sequence[str] = ()
-    hold: str | None = None
-    status: str = "broken"
-    # Whether the kubelet, once started, makes a request.
-    asks: bool = False
-    layout: Layout = KUBEADM
-    serving_requests: bool = True
-    # Words in the findings' messages.
-    explains: str = ""
-
-
-# By the name of the node that each is tried on.
-RECIPES: dict[str, Recipe] = {}
-
-
-def recipe(says: str | None, *findings: str, **expectations: Any) -> Callable[[Callable[[Node], object]], Any]:
-    def register(build: Callable[[Node], object]) -> Callable[[Node], object]:
-        RECIPES[build.__name__.replace("_", "-")] = Recipe(build, says, findings, **expectations)
-        return build
-
-    return register
-
-
-def break_and_start(fleet: Fleet, name: str) -> None:
-    """Add a node with the fault of this name, and wait until its kubelet shows it."""
-    recipe = RECIPES[name]
-
-    def count_requests() -> int:
-        return len(fleet.cluster.call("GET", REQUESTS)["items"])
-
-    node = fleet.add(name, layout=recipe.layout, serving_requests=recipe.serving_requests)
-    earlier = count_requests()
-    recipe.build(node)
-    if recipe.says:
-        node.systemctl("start")
-        node.await_log(recipe.says)
-    if recipe.asks:
-        wait_until(lambda: count_requests() > earlier, what=f"a request of {name}")
-
-
-def _trusting(authority: pki.Pair) -> dict[str, str]:
-    return {"certificate-authority-data": encoded(authority.certificate_pem)}
+__all__ = ["RECIPES", "break_and_start"]
 
 
 @recipe(WORKS, status="healthy")
@@ -134,7 +86,7 @@ def client_ca_is_elsewhere(node: Node) -> None:
 @recipe("proxyconnect", "ca_unreachable", explains="through the proxy 127.0.0.1:1")
 def proxy_refuses(node: Node) -> None:
     """Go never takes a proxy to loopback, so the server gets the node's own address."""
-    node.write_kubeconfig(FOLLOWS_LINK, {"server": f"https://{node.address}:6443", **_trusting(node.cluster.authority)})
+    node.write_kubeconfig(FOLLOWS_LINK, {"server": f"https://{node.address}:6443", **trusting(node.cluster.authority)})
     node.set_environment(HTTPS_PROXY="http://127.0.0.1:1")
 
 
@@ -170,11 +122,6 @@ def drop_ins_mend_the_configuration(node: Node) -> None:
     node.write("/etc/kubernetes/conf.d/20/ca.conf", head + f"  x509: {{clientCAFile: {CA_FILE}}}\n")
     node.write("/etc/kubernetes/conf.d/30.conf", head + "  anonymous: {enabled: false}\n")
     node.set_flags(config_dir="/etc/kubernetes/conf.d")
-
-
-def provide_serving_pair(node: Node, pair: pki.Pair) -> None:
-    node.write("/etc/kubernetes/own.pem", pair.pem)
-    node.configure(tlsCertFile="/etc/kubernetes/own.pem", tlsPrivateKeyFile="/etc/kubernetes/own.pem")
 
 
 @recipe(WORKS, status="healthy")
@@ -326,7 +273,7 @@ def new_and_waiting(node: Node) -> None:
 @recipe("unknown authority", "ca_changed", "cert_wrong_issuer", "bootstrap_missing", steps=REENROL_AND_SERVE)
 def ca_replaced(node: Node) -> None:
     old = pki.new_authority()
-    node.write_kubeconfig(FOLLOWS_LINK, _trusting(old))
+    node.write_kubeconfig(FOLLOWS_LINK, trusting(old))
     node.write(CA_FILE, old.certificate_pem)
     node.store(CLIENT_LINK, pki.issue(old, node.user).pem)
     node.store(SERVING_LINK, pki.issue(old, node.user, alt_names=[node.name, node.address]).pem)
@@ -334,13 +281,13 @@ def ca_replaced(node: Node) -> None:
 
 @recipe("unknown authority", "ca_changed", steps=MEND)
 def trusts_other_ca(node: Node) -> None:
-    node.write_kubeconfig(FOLLOWS_LINK, _trusting(pki.new_authority()))
+    node.write_kubeconfig(FOLLOWS_LINK, trusting(pki.new_authority()))
 
 
 @recipe("certificate has expired", "ca_bundle_outdated", steps=MEND)
 def ca_copy_expired(node: Node) -> None:
     """The CA was extended with its old key, and the node was not told."""
-    node.write_kubeconfig(FOLLOWS_LINK, _trusting(pki.new_authority(days=(-800, -2), key=node.cluster.authority.key)))
+    node.write_kubeconfig(FOLLOWS_LINK, trusting(pki.new_authority(days=(-800, -2), key=node.cluster.authority.key)))
 
 
 @recipe("unable to parse bytes as PEM", "ca_bundle_damaged", steps=MEND)
@@ -426,18 +373,18 @@ def enrolment_denied(node: Node) -> None:
 def server_gone(node: Node) -> None:
     expired(node)
     server = {"server": f"https://127.0.0.1:{free_port()}"}
-    node.write_kubeconfig(FOLLOWS_LINK, {**server, **_trusting(node.cluster.authority)})
+    node.write_kubeconfig(FOLLOWS_LINK, {**server, **trusting(node.cluster.authority)})
 
 
 @recipe(None, "handshake_failed")
 def server_speaks_no_tls(node: Node) -> None:
     server = {"server": f"https://127.0.0.1:{node.cluster.etcd_port}"}
-    node.write_kubeconfig(FOLLOWS_LINK, {**server, **_trusting(node.cluster.authority)})
+    node.write_kubeconfig(FOLLOWS_LINK, {**server, **trusting(node.cluster.authority)})
 
 
 @recipe("is valid for kubernetes, not api.example.test", "server_name_mismatch")
 def other_server_name(node: Node) -> None:
-    node.write_kubeconfig(FOLLOWS_LINK, {"tls-server-name": "api.example.test", **_trusting(node.cluster.authority)})
+    node.write_kubeconfig(FOLLOWS_LINK, {"tls-server-name": "api.example.test", **trusting(node.cluster.authority)})
 
 
 @recipe("error loading config file", "config_invalid")

@@ -62,6 +62,7 @@ class Node:
         self.cluster, self.folder, self.name, self.address, self.layout = cluster, folder, name, address, layout
         self.user = f"system:node:{name}"
         self.port = free_port()
+        self.alt_names = {name, address}
         self.variables: dict[str, Any] = {
             "ansible_connection": "local",
             "ansible_python_interpreter": str(folder / "python"),
@@ -174,6 +175,11 @@ class Node:
         self.path(link).unlink(missing_ok=True)
         self.path(link).symlink_to(target)
 
+    def move_behind_link(self, folder: str) -> None:
+        """The link is relative, so that it also holds when seen from outside."""
+        path = self.path(folder)
+        path.symlink_to(path.rename(path.with_name(f"{path.name}-moved")).name)
+
     def write_kubeconfig(self, user: Mapping[str, Any], cluster: Mapping[str, Any] | None = None) -> None:
         self.write(self.layout.kubeconfig, self.cluster.kubeconfig_text(user, cluster), mode=0o600)
 
@@ -259,7 +265,7 @@ class Node:
         return self.cluster.pending(self.name)[-1]
 
     def await_served(self, *names: str) -> None:
-        wanted = {self.name, self.address, *names}
+        wanted = {*self.alt_names, *names}
         wait_until(lambda: self.served_names() == wanted, what=f"{self.name} to serve {', '.join(sorted(wanted))}")
 
     def await_registered(self) -> None:
@@ -276,17 +282,25 @@ class Node:
             {"status": {"addresses": typed_addresses([*addresses, self.name])}},
         )
 
-    def served_names(self) -> set[str]:
-        """The alt names that the running kubelet serves, if its certificate verifies against the cluster's CA."""
+    def served_certificate(self, *, verified: bool = False) -> x509.Certificate | None:
+        """What the running kubelet presents to a client that dials its address, as the API server does."""
         context = ssl.create_default_context(cafile=self.cluster.ca_file)
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_REQUIRED if verified else ssl.CERT_NONE
         try:
             with (
                 socket.create_connection(("127.0.0.1", self.port), timeout=10) as plain,
-                context.wrap_socket(plain, server_hostname=self.name) as connection,
+                context.wrap_socket(plain) as connection,
             ):
-                served = x509.load_der_x509_certificate(connection.getpeercert(binary_form=True) or b"")
+                return x509.load_der_x509_certificate(connection.getpeercert(binary_form=True) or b"")
         except OSError:
+            return None
+
+    def served_names(self) -> set[str]:
+        """The alt names that the running kubelet serves, if its certificate verifies against the cluster's CA."""
+        served = self.served_certificate(verified=True)
+        if not served:
             return set()
         return {
             str(name.value) for name in served.extensions.get_extension_for_class(x509.SubjectAlternativeName).value

@@ -101,10 +101,11 @@ def issue(
     alt_names: Sequence[AltName] = (),
     days: tuple[float, float] = (-1, 364),
     key: Key | None = None,
+    purpose: x509.ObjectIdentifier | None = None,
 ) -> Pair:
     """A serving certificate if it has alt names, else a client's. `days` is its window, counted from now."""
     key = key or new_key()
-    purpose = ExtendedKeyUsageOID.SERVER_AUTH if alt_names else ExtendedKeyUsageOID.CLIENT_AUTH
+    purpose = purpose or (ExtendedKeyUsageOID.SERVER_AUTH if alt_names else ExtendedKeyUsageOID.CLIENT_AUTH)
     builder = _builder(_subject([common_name], organisations), key, days).issuer_name(authority.certificate.subject)
     builder = builder.add_extension(x509.ExtendedKeyUsage([purpose]), critical=False)
     if alt_names:

@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import shutil
 from pathlib import Path
@@ -11,8 +12,8 @@ from pathlib import Path
 import pytest
 import yaml
 from lab.kubernetes import faults, pki
-from lab.kubernetes.cluster import embedded, encoded
-from lab.playbooks import ROOT
+from lab.kubernetes.cluster import DENIALS, REQUESTS, embedded, encoded
+from lab.playbooks import ROOT, run_playbook
 
 INFO, APPROVAL = "nodecert.enrolment.kubelet_csr_info", "nodecert.enrolment.kubelet_csr_approval"
 MANIFEST = ROOT / "docs" / "rbac.yml"
@@ -20,10 +21,10 @@ RULES = next(each["rules"] for each in yaml.safe_load(MANIFEST.read_text())["ite
 VOUCHED = {"addresses": {"web": []}}
 
 
-@pytest.fixture(scope="module")
-def token(control_plane):
-    control_plane.kubectl("apply", "--validate=false", "--filename", MANIFEST)
-    return control_plane.account_token("nodecert")
+@pytest.fixture
+def token(cluster):
+    cluster.kubectl("apply", "--validate=false", "--filename", MANIFEST)
+    return cluster.account_token("nodecert")
 
 
 @pytest.fixture
@@ -47,6 +48,41 @@ def test_documented_manifest_suffices_for_a_whole_repair_on_the_oldest_core(flee
     assert (outcome.returncode, outcome.steps("web")) == (0, list(faults.REENROL_AND_SERVE)), outcome.report
     assert token not in outcome.output
     node.await_served()
+
+
+def test_denial_outlives_the_cleaner_and_the_files_of_an_awx_job(cluster, token, tmp_path):
+    kubeconfig = cluster.write_kubeconfig("nodecert", {"token": token})
+    jobs = itertools.count()
+
+    def job(**variables):
+        number = str(next(jobs))
+        environment = {"JOB_ID": number, "XDG_STATE_HOME": str(tmp_path / number)}
+        variables = {"nodecert_kubeconfig": kubeconfig, **variables}
+        return run_playbook("approve_csrs", {"web": {}}, scratch=tmp_path, variables=variables, env=environment)
+
+    cluster.decide(cluster.ask_as_node("web", "web"), "Denied")
+    job()
+    cluster.call("DELETE", REQUESTS)  # The cleaner would take an hour.
+    again = cluster.ask_as_node("web", "web")
+    assert (job().codes("web"), cluster.state(again)) == (["csr_denied"], "Pending")
+    job(nodecert_reenrol_revoked="web")
+    assert (cluster.state(again), cluster.call("GET", DENIALS).get("data")) == ("Issued", None)
+
+
+@pytest.mark.thorough
+def test_awx_job_makes_the_config_map_or_says_that_it_may_not(cluster, tmp_path):
+    cluster.decide(cluster.ask_as_node("web", "web"), "Denied")
+
+    def run(kubeconfig, *flags, **environment):
+        options = {"variables": {"nodecert_kubeconfig": kubeconfig}, "env": environment}
+        outcome = run_playbook("approve_csrs", {"web": {}}, *flags, scratch=tmp_path, **options)
+        return [each["code"] for each in outcome.report["fleet"]], cluster.exchange("GET", DENIALS, None)[0]
+
+    assert run(cluster.kubeconfig) == ([], 404)
+    assert run(cluster.kubeconfig, "--check", JOB_ID="1") == ([], 404)
+    assert run(cluster.login_with("without-config-map", RULES), JOB_ID="2") == (["ca_answer_unusable"], 404)
+    assert run(cluster.kubeconfig, JOB_ID="3") == ([], 200)
+    assert list(tmp_path.glob("state/nodecert/denials-*/*")) == []
 
 
 def test_each_missing_permission_is_named_also_in_check_mode(cluster, run_tasks):

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import re
+from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
@@ -12,12 +13,13 @@ from lab.breadth import sample
 from lab.kubernetes import faults
 from lab.kubernetes.cluster import REQUESTS
 from lab.kubernetes.nodes import CLIENT_LINK, SERVING_LINK, running_fleet
-from lab.processes import LabError
+from lab.processes import LabError, wait_until
 from lab.reports import validate
 
 NAMED_BELOW = ("clock-behind", "link-became-a-file", "expired", "key-has-leaked", "serves-its-file-and-may-ask")
 NAMED_BELOW += ("drop-ins-mend-the-configuration", "logs-in-by-exec-plugin", "control-plane-certificates-end")
 NAMED_BELOW += ("client-ca-is-elsewhere", "bootstrap-user-may-not-ask")
+NAMED_BELOW += ("host-renamed-while-running", "stopped-on-purpose", "empty-pair-also-serves", "folder-above-is-a-link")
 # The unit tests replay the evidence of every recipe, so `make test` tries each list of steps and each hold once.
 RECIPES = sample(faults.RECIPES, lambda each: (tuple(each.steps) or each.status, each.hold), NAMED_BELOW)
 each_recipe = pytest.mark.parametrize("name", RECIPES)
@@ -27,10 +29,13 @@ def requests_of(cluster):
     return {item["metadata"]["name"]: item for item in cluster.call("GET", REQUESTS)["items"]}
 
 
-def ask_kubelet(node):
+def ask_kubelet(node, recipe):
     try:
         node.await_registered()
-        node.await_served()
+        if recipe.serving_requests:
+            node.await_served()
+        wait_until(node.served_certificate, what="its serving certificate")
+        assert node.served_certificate().not_valid_after_utc > datetime.now(UTC)
     except LabError as error:
         return str(error)
     return "works"
@@ -56,7 +61,9 @@ def story(control_plane, tmp_path_factory):
         told.runs = {name: node.runs for name, node in fleet.nodes.items()}
         told.repair = fleet.run("repair", "-vvv", **uncapped)
         told.after_repair = state()
-        told.verdicts = {name: ask_kubelet(fleet.nodes[name]) for name, recipe in RECIPES.items() if recipe.steps}
+        told.verdicts = {
+            name: ask_kubelet(fleet.nodes[name], recipe) for name, recipe in RECIPES.items() if recipe.steps
+        }
         del fleet.nodes["key-has-leaked"].variables["nodecert_force_reenrol"]
         told.second = fleet.run("repair", **uncapped)
         told.after_second = state()
