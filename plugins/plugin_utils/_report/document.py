@@ -40,6 +40,8 @@ def host_entry(diagnosis: HostDiagnosis, progress: Progress | None = None) -> di
 
     if diagnosis.is_capped:
         entry["max_reenrol"] = diagnosis.policy.max_reenrol
+    if diagnosis.is_retired:
+        entry["retired"] = True
     if diagnosis.is_deferred:
         entry["deferred"] = True
     if progress and progress.has_begun:
