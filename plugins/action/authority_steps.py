@@ -28,7 +28,7 @@ class ActionModule(Action):
         for runner in runners:
             steps = runner.next_steps(at_authority=True, dry_run=self.dry_run)
             if steps and steps[0].module:
-                recorded_steps.take(self.try_module, recorder, runner, steps, logs=False)
+                recorded_steps.take(self.try_module, recorder, runner, steps, logs=logs)
             elif steps:
                 due[runner] = steps
         for name, agent in AGENTS.items():

@@ -21,7 +21,7 @@ class ActionModule(Action):
         runner = StepRunner(self.state, self.host)
         recorder = Recorder(self)
         while steps := runner.next_steps(at_authority=False, dry_run=self.dry_run):
-            recorded_steps.take(self.try_module, recorder, runner, steps, logs=False)
+            recorded_steps.take(self.try_module, recorder, runner, steps)
             if steps[-1].cures and steps[-1] in runner.taken:
                 self._require_cure(runner, steps[-1])
         return task_result([runner], diff=self._task.diff)

@@ -21,6 +21,7 @@ $spec = @{
                 step = @{ type = 'str'; required = $true }
                 arguments = @{ type = 'dict'; required = $true }
                 takes = @{ type = 'list'; elements = 'str'; default = @() }
+                log = @{ type = 'str' }
             }
         }
         script = @{ type = 'str'; required = $true }
@@ -42,6 +43,20 @@ function Invoke-ClockStep {
     @{ changed = $true }
 }
 
+# LogEvent will not do, since this module is silenced. A log that is full must not stop a repair half way.
+function Write-HostLog {
+    param([string]$Text)
+
+    try {
+        # This fails if the source is there already.
+        New-EventLog -LogName Application -Source nodecert -ErrorAction SilentlyContinue
+        Write-EventLog -LogName Application -Source nodecert -EventId 1 -Category 0 -Message $Text
+    }
+    catch {
+        Write-Verbose "The change was not logged: $_"
+    }
+}
+
 $done, $problem, $hold = [Collections.Generic.List[object]]::new(), $null, $null
 try {
     foreach ($step in $module.Params.steps) {
@@ -61,6 +76,9 @@ try {
         }
         $done.Add([Plain]::Unwrap($result + @{ id = $step['id'] }))
         $module.Result.changed = $module.Result.changed -or $result.changed
+        if ($step['log']) {
+            Write-HostLog $step['log']
+        }
     }
 }
 catch [RepairError] {

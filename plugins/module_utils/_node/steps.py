@@ -6,6 +6,7 @@ from __future__ import annotations
 
 from typing import Any, Callable, Mapping, Protocol, Sequence
 
+from . import host_log
 from .clock_setter import ClockError, set_clock
 from .der import DerError
 from .files import FileProblem
@@ -24,6 +25,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
             "step": {"type": "str", "required": True},
             "arguments": {"type": "dict", "required": True},
             "takes": {"type": "list", "elements": "str", "default": []},
+            "log": {"type": "str"},
         },
     }
 }
@@ -56,6 +58,7 @@ def take_steps(
         for step in steps:
             result = _take(agent, step["step"], _arguments_of(step, done), repair_of)
             done.append({**result, "id": step["id"]})
+            host_log.write(step)
     except RepairError as error:
         problem, hold = str(error), error.hold
     except ClockError as error:

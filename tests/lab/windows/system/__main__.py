@@ -69,10 +69,27 @@ def change(state: dict[str, Any], call: list[str]) -> None:
     state["changes"].append(" ".join(call))
 
 
+def log(folder: Path, call: list[str]) -> bool:
+    """A source's events are the lines of a file beside the state."""
+    match call:
+        case ["New-EventLog", "Application", source]:
+            if (folder / f"{source}.events").exists():
+                print("registered")
+            (folder / f"{source}.events").touch()
+        case ["Write-EventLog", "Application", source, message]:
+            if not (folder / f"{source}.events").exists():
+                sys.exit(f'The source name "{source}" does not exist on computer "localhost".')
+            with (folder / f"{source}.events").open("a") as events:
+                print(message, file=events)
+        case _:
+            return False
+    return True
+
+
 def main() -> None:
     file = Path(os.environ["LAB_WINDOWS_STATE"])
     state = json.loads(file.read_text())
-    if not ask(state, sys.argv[1:]):
+    if not (log(file.parent, sys.argv[1:]) or ask(state, sys.argv[1:])):
         change(state, sys.argv[1:])
         file.write_text(json.dumps(state))
 

@@ -51,5 +51,17 @@ function Set-ItemProperty {
 
 function Resume-Service { [CmdletBinding()] param([string]$Name) Invoke-System Resume-Service $Name }
 
+function New-EventLog {
+    [CmdletBinding()] param([string]$LogName, [string]$Source)
+
+    if (Invoke-System New-EventLog $LogName $Source) { Write-Error "The `"$Source`" source is already registered." }
+}
+
+function Write-EventLog {
+    [CmdletBinding()] param([string]$LogName, [string]$Source, [int]$EventId, [int16]$Category, [string]$Message)
+
+    Invoke-System Write-EventLog $LogName $Source $Message
+}
+
 Export-ModuleMember -Function Get-Acl, Set-Acl, Get-CimInstance, Set-Date, Start-Service, Stop-Service, Set-Service,
-Resume-Service, Get-ItemProperty, Set-ItemProperty
+Resume-Service, Get-ItemProperty, Set-ItemProperty, New-EventLog, Write-EventLog

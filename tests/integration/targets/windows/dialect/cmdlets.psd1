@@ -12,6 +12,7 @@
     'Get-ItemProperty' = @('LiteralPath')
     'Get-Process' = @('Id')
     'Measure-Object' = @('Maximum')
+    'New-EventLog' = @('LogName', 'Source')
     'Resume-Service' = @('Name')
     'Select-Object' = @('First')
     'Set-Acl' = @('LiteralPath', 'AclObject')
@@ -23,5 +24,6 @@
     'Start-Sleep' = @('Milliseconds')
     'Stop-Service' = @('Name')
     'Where-Object' = @()
+    'Write-EventLog' = @('LogName', 'Source', 'EventId', 'Category', 'Message')
     'Write-Verbose' = @()
 }
