@@ -12,6 +12,7 @@ from ..plugin_utils._ansible.core_internals import identity_of
 from ..plugin_utils._ansible.variables import other_policies
 from ..plugin_utils._fleet.fleet import Question
 from ..plugin_utils._fleet.registry import AGENTS
+from ..plugin_utils._puppet import unlisted
 
 _OF_ANSIBLE = ("warnings", "deprecations", "exception")
 
@@ -40,6 +41,8 @@ class ActionModule(Action):
             else:
                 answer.update({key: result[key] for key in result.keys() - _OF_ANSIBLE})
             answer.update(asked=asked, answered=time.time())
+            if result.get("certificates") and question.names:
+                self._read_unlisted(question, options, answer["certificates"])
         if not problem and any(part.get("needs_inventory") for part in question.parts):
             answer["inventory"] = answer.get("inventory") or agent.from_inventory(other_policies(self.task_vars, ()))
         answer.update(agent=question.agent, for_hosts=bool(question.parts))
@@ -49,3 +52,13 @@ class ActionModule(Action):
             first_hosts = [*earlier["first_hosts"], self.host]
             self.state.notes.put(note, {"lasting": agent.lasting(answer), "first_hosts": first_hosts})
         return {"msg": problem} if problem else {}
+
+    def _read_unlisted(self, question: Question, options: dict[str, Any], listing: list[dict[str, Any]]) -> None:
+        """Add their certificates to a Puppet CA's listing. If that fails, unlisted.csv only lacks their facts."""
+        others = [host for host in map(str, self.task_vars["groups"]["all"]) if host not in self.state.probes]
+        names = unlisted.worth_reading(listing, set(question.names), others)
+        if names:
+            module = AGENTS[question.agent].asking_module
+            result, dummy = self.try_module(module, {**options, "question": {"certificates_of": names}})
+            for entry in listing:
+                entry["encoded"] = result.get("encoded", {}).get(entry["name"])

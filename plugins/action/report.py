@@ -18,8 +18,11 @@ from ..plugin_utils._ansible.repair_command import repair_command
 from ..plugin_utils._ansible.report_folder import Earlier
 from ..plugin_utils._ansible.report_host import SLICE_SUFFIX
 from ..plugin_utils._ansible.variables import plain
+from ..plugin_utils._fleet.fleet import Fleet
 from ..plugin_utils._fleet.host import HostDiagnosis
 from ..plugin_utils._model.settings import Policy
+from ..plugin_utils._puppet.agent import authority_of
+from ..plugin_utils._puppet.unlisted import rows as unlisted_rows
 from ..plugin_utils._report import handover, history, outcome, text, unlisted
 from ..plugin_utils._report.document import connection_entry, document, fleet_entries, host_entries
 from ..plugin_utils._report.files import RENDERERS
@@ -52,6 +55,7 @@ class ActionModule(Action):
         """Return the entries of this batch's hosts, and keep them for the rest of the play."""
         fleet = self.fleet(repairs=repairs)
         entries = host_entries(fleet, self.state.entries.get)
+        self._keep_listings(fleet, entries)
         for host, entry in entries.items():
             self.state.entries.put(host, entry)
             if not self.playbook:
@@ -59,6 +63,24 @@ class ActionModule(Action):
         if entries:
             self.state.fleet_findings.put(f"batch of {min(entries)}", fleet_entries(fleet))
         return entries
+
+    def _keep_listings(self, fleet: Fleet, entries: Mapping[str, dict[str, Any]]) -> None:
+        """Keep each Puppet CA's unlisted names, and mark the hosts that did not answer and could have any of them."""
+        answers = [answer for dummy, answer in self.state.answers.items() if answer.get("certificates") is not None]
+        if not answers or self.playbook == "decommission":
+            return
+        known_names = fleet.known_names()
+        listings = dict(self.state.notes.get("listings") or ())
+        for answer in answers:
+            listings[authority_of(answer)] = unlisted_rows(answer, known_names, authority_of(answer))
+        self.state.notes.put("listings", list(listings.items()))
+
+        at_authorities = {each["name"] for answer in answers for each in answer["certificates"]}
+        for host, entry in entries.items():
+            policy = fleet.hosts[host].policy
+            is_silent = entry["status"] in ("unreachable", "unknown") and not entry["identities"]
+            if is_silent and "puppet" in (policy.agents or ("puppet",)) and not policy.vouched_names & at_authorities:
+                entry["name_unknown"] = True
 
     def _require_enrolment(self, batch: Entries) -> None:
         failures = {}

@@ -81,6 +81,9 @@ options:
         type: list
         elements: str
         default: []
+      log:
+        description: A line for the host's own log, once the step is done.
+        type: str
 attributes:
   check_mode:
     description: Can run in check mode and predict its change without making it.

@@ -179,21 +179,24 @@ def _crl_summary(block: bytes, wanted: set[int]) -> dict[str, Any]:
     signed, algorithm, signature = der.parse(block).fields(SEQUENCE, SEQUENCE, BIT_STRING)[:3]
     issuer, this_update, next_update, entries = _crl_fields(signed)
     digest = _DIGESTS.get(algorithm.fields(OID)[0].oid())
+    listed = _listed(entries, wanted) if entries else {}
     return {
         "issuer": to_base64(issuer.raw),
         "this_update": this_update.time(),
         "next_update": next_update.time() if next_update else None,
-        "revoked": sorted(_listed(entries, wanted)) if entries else [],
+        "revoked": sorted(listed),
+        **({"revoked_at": listed} if listed else {}),
         "digest_algorithm": digest,
         "digest": hashlib.new(digest, signed.raw).hexdigest() if digest else None,
         "signature": to_base64(signature.value[1:]),
     }
 
 
-def _listed(entries: Element, wanted: set[int]) -> set[str]:
+def _listed(entries: Element, wanted: set[int]) -> dict[str, int]:
+    """When each of the wanted serials was revoked."""
     # A byte search spares a healthy node the walk over thousands of entries.
     raw = entries.raw
     if not any(_encoded_serial(serial) in raw for serial in wanted):
-        return set()
-    listed = (Element(entry.data, entry.body, entry.end).integer() for entry in entries)
-    return {format(serial, "x") for serial in listed if serial in wanted}
+        return {}
+    listed = ((Element(entry.data, entry.body, entry.end).integer(), entry) for entry in entries)
+    return {format(serial, "x"): entry.fields(INTEGER, 0)[1].time() for serial, entry in listed if serial in wanted}

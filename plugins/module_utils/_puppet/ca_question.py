@@ -26,6 +26,8 @@ def answer(params: Mapping[str, Any]) -> dict[str, Any]:
     Unless it asks for the `listing`, it has what is needed of an earlier one, as `listed`.
     """
     question = params["question"]
+    if "certificates_of" in question:
+        return _certificates(params)
     names = question["names"]
     previous = trusted_certificates(question["previous_bundle"]) if question["previous_bundle"] else []
     ca = CaAdmin(open_access(params))
@@ -68,6 +70,13 @@ def answer(params: Mapping[str, Any]) -> dict[str, Any]:
         "revoked": [serial for serial in question["serials"] if serial in ca.revocations],
         "can_set_aside": ca.can_set_aside,
     }
+
+
+def _certificates(params: Mapping[str, Any]) -> dict[str, Any]:
+    """Read the certificates of the names in `certificates_of`, since the listing lacks their trusted facts."""
+    ca = CaAdmin(open_access(params))
+    records = {name: ca.reader.certificate(name) for name in params["question"]["certificates_of"]}
+    return {"encoded": {name: record["certificates"][0] for name, record in records.items() if record["certificates"]}}
 
 
 def _unrevoked(listing: Sequence[Mapping[str, Any]]) -> list[str]:

@@ -35,6 +35,8 @@ class Question:
     parts: list[Mapping[str, Any]] = field(default_factory=list)
     # Whether one of its hosts has steps planned.
     repairs: bool = False
+    # The names of all its hosts' agents.
+    names: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,8 @@ def questions(probes: Iterable[Probe]) -> list[Question]:
             key = authority_id(name, policy)
             if key not in by_id:
                 by_id[key] = Question(key, name, policy.delegate, agent.access(policy))
+            if agent_diagnosis.identity:
+                by_id[key].names.append(agent_diagnosis.identity["name"])
             if part is not None:
                 by_id[key].parts.append(part)
                 if diagnosis.steps:
@@ -380,13 +384,13 @@ class Fleet:
     def _findings_from_answers(self) -> Iterator[Finding]:
         if self._retiring or not self._answers:
             return
-        known_names = self._known_names()
+        known_names = self.known_names()
         for answer in self._answers.values():
             agent = answer["agent"]
             for finding in AGENTS[agent].authority_findings(answer, known_names):
                 yield replace(finding, agent=agent)
 
-    def _known_names(self) -> set[str]:
+    def known_names(self) -> set[str]:
         """Return the names that hosts have now, and those that they had before a rename."""
         names = set(self._owners)
         for progress in self.progress.values():

@@ -344,9 +344,9 @@ _FINDINGS = (
          "They wait at the CA.",
          "Sign or delete them only once you know who made them."),
     Kind("foreign_certificates", "info", "Certificates of no host in the inventory",
-         "They are still valid.",
+         "They are still valid. unlisted.csv has the expired ones too, and says which names are dead.",
          "Retire those of hosts that are gone: run the decommission "
-         "playbook with them in nodecert_decommission."),
+         "playbook with -e @nodecert-report/dead-names.yml."),
 )
 # fmt: on
 

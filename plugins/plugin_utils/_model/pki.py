@@ -163,10 +163,15 @@ class Crl:
     digest_algorithm: str | None
     digest: str | None
     signature: str
+    # When each of those serials was revoked.
+    revoked_at: Mapping[str, int] = field(default_factory=dict, compare=False)
 
     @classmethod
     def load(cls, summary: Mapping[str, Any]) -> Crl:
-        return cls(**{**summary, "revoked": frozenset(summary["revoked"])})
+        dates = {serial: int(date) for serial, date in summary.get("revoked_at", {}).items()}
+        # This raises for a date that no report could show.
+        list(map(iso, dates.values()))
+        return cls(**{**summary, "revoked": frozenset(summary["revoked"]), "revoked_at": dates})
 
     def is_from(self, issuer: Certificate) -> bool:
         if self.digest_algorithm and self.digest:

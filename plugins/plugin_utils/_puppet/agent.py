@@ -31,6 +31,7 @@ from .kept_goal import claimed_previous_name, variables_to_keep
 from .plan import plan_repair
 from .script import ruby_script
 from .steps import agent_arguments, ca_arguments
+from .unlisted import unlisted_entries
 
 
 class Puppet:
@@ -178,10 +179,9 @@ class Puppet:
             yield found("ca_answer_unusable", f"The CA was not listed. {problem}", severity="info")
 
         unlisted = defaultdict(list)
-        for entry in answer.get("certificates") or ():
-            if entry["name"] not in known_names and not entry["is_infrastructure"] and not entry["replaces"]:
-                unlisted[entry["state"]].append(entry["name"])
-        authority = _authority_of(answer)
+        for entry in unlisted_entries(answer.get("certificates") or (), known_names):
+            unlisted[entry["state"]].append(entry["name"])
+        authority = authority_of(answer)
         for state, code in (("requested", "foreign_requests"), ("signed", "foreign_certificates")):
             yield from unlisted_names("puppet", code, unlisted[state], authority=authority)
 
@@ -256,7 +256,7 @@ def _identity_at_ca(
     return {
         "agent": "puppet",
         "name": name,
-        "authority": _authority_of(answer),
+        "authority": authority_of(answer),
         "key": {"path": "", "state": "unused", "sha256": None},
         "certificate": None,
         "record": _describe_record(record, is_revoked=is_revoked, is_verified=True),
@@ -275,7 +275,7 @@ def _describe_record(record: CaRecord, *, is_revoked: bool, is_verified: bool) -
     return {"state": state, "verified": is_verified, "certificate": certificate, "request": request}
 
 
-def _authority_of(answer: Mapping[str, Any]) -> str | None:
+def authority_of(answer: Mapping[str, Any]) -> str | None:
     """A bundle may hold several CAs. The one that answered has signed the first CRL."""
     bundle = load_certificates(answer.get("bundle"))
     if not bundle:

@@ -389,20 +389,23 @@ class PuppetNode:
         return bool(self.chain_of(cert, self.authority_bundle))
 
     def is_on_crl(self, cert: Certificate) -> bool:
+        return self.crl_that_lists(cert) is not None
+
+    def crl_that_lists(self, cert: Certificate) -> Crl | None:
         """The CA's current CRL decides. The node's copy counts only if the CA gave none."""
         crls = []
         chain = self.chain_of(cert, self.authority_bundle + self.bundle)
         if chain:
             current = crl_of(chain[0], self.crls_at_ca)
             if current:
-                return cert.serial in current.revoked
+                return current if cert.serial in current.revoked else None
             nodes_copy = crl_of(chain[0], self.crls)
             if nodes_copy:
                 crls.append(nodes_copy)
         # A record from a CA that has since been replaced is revoked on the present one's list.
         if cert == self.cert_at_ca:
             crls += self.crls_at_ca[:1]
-        return any(cert.serial in crl.revoked for crl in crls)
+        return next((crl for crl in crls if cert.serial in crl.revoked), None)
 
     def is_good(self, cert: Certificate | None) -> bool:
         """Whether the agent would work with it, given its present key and the CA's true bundle."""

@@ -15,7 +15,7 @@ from .._model import authority_rules as authority
 from .._model import certificate_rules as certificates
 from .._model.evidence import Handshake, Offset
 from .._model.findings import Finding, found, has_error, some
-from .._model.pki import shown_serial
+from .._model.pki import iso, shown_serial
 from .._model.settings import Policy
 from . import agent_rules, identity_rules, server_rules, trust_rules
 from .evidence import PuppetNode
@@ -96,8 +96,11 @@ def cert_revoked(node: PuppetNode) -> Findings:
     cert = node.effective_cert
     if not cert or not node.is_revoked(cert):
         return
-    if node.is_on_crl(cert):
-        message = f"The certificate of {node.name}, serial {shown_serial(cert.serial)}, is on the CA's CRL."
+    crl = node.crl_that_lists(cert)
+    revoked_at = iso(crl.revoked_at[cert.serial]) if crl and cert.serial in crl.revoked_at else None
+    if crl:
+        date = f", which dates its revocation {revoked_at}" if revoked_at else ""
+        message = f"The certificate of {node.name}, serial {shown_serial(cert.serial)}, is on the CA's CRL{date}."
     else:
         message = (
             f"The CA refuses the certificate of {node.name}, serial {shown_serial(cert.serial)}, as revoked. "
@@ -109,7 +112,7 @@ def cert_revoked(node: PuppetNode) -> Findings:
         advice = "If a repair that was cut short revoked it, run the repair playbook again, which finishes the job."
     else:
         advice = f"If the node should come back, run the repair playbook with -e nodecert_reenrol_revoked={node.name}"
-    yield found("cert_revoked", message, advice=advice, certificate=cert.describe())
+    yield found("cert_revoked", message, advice=advice, certificate=cert.describe(), revoked_at=revoked_at)
 
 
 def ca_holds_other_key(node: PuppetNode) -> Findings:

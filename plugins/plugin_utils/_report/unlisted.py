@@ -13,17 +13,16 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ...module_utils._puppet.ca_unlisted import short_name
 from .._model.findings import some
 from .._model.pki import DAY, seconds_of
-from .._model.unlisted import WORDING, unlisted_names
+from .._model.unlisted import HEARD_LATELY, unlisted_names
+from .._puppet.unlisted import short_name
 from .entries import DIAGNOSIS, Entry, last_diagnosis, subject_of, with_earlier
 from .spreadsheet import table
 
 Row = Mapping[str, Any]
 Report = Mapping[str, Any]
 
-HEARD_LATELY = 25 * 3600
 # A machine that is switched off for a holiday is not dead.
 SILENT_FOR = 14 * DAY
 DEAD_NAMES = "dead-names.yml"
@@ -32,6 +31,7 @@ _COLUMNS = (
     *("name", "verdict", "reason", "state", "last_heard", "last_seen", "not_before", "not_after"),
     *("trusted_facts", "alt_names", "serial", "fingerprint", "authority", "checked"),
 )
+_STATE_OF_CODE = {"foreign_certificates": "signed", "foreign_requests": "requested"}
 # Ansible would read any other name as a pattern, a template or several names.
 _PLAIN_NAME = re.compile(r"[a-z0-9_][a-z0-9_.-]*")
 
@@ -51,6 +51,7 @@ def with_verdicts(
     rows = [row for listed in listings.values() for row in listed]
     if earlier and report["playbook"] != "merge_reports":
         rows += [row for row in earlier["unlisted"] if row["authority"] not in listings]
+    authorities = {*listings, *(row["authority"] for row in rows)}
     rows = [row for row in rows if row["name"] not in gone]
 
     unseen = defaultdict(list)
@@ -65,7 +66,7 @@ def with_verdicts(
         verdict, reason = _verdict(seen, unseen.get(short_name(row["name"]), ()), doubt)
         judged.append({**seen, "verdict": verdict, "reason": reason})
     judged.sort(key=lambda row: (VERDICTS.index(row["verdict"]), row["name"]))
-    fleet = [each for finding in report["fleet"] for each in _without_names(finding, gone)]
+    fleet = [each for finding in report["fleet"] for each in _reworded(finding, judged, authorities)]
     return {**report, "fleet": fleet, "unlisted": judged}
 
 
@@ -177,15 +178,12 @@ def _last_seen(earlier: Report) -> dict[str, str]:
     return seen
 
 
-def _without_names(finding: Entry, names: Collection[str]) -> Iterable[Entry]:
-    """An earlier run has seen these names on hosts that did not answer this one, or were left out of it."""
-    listed = finding["evidence"].get("names", ()) if (finding["agent"], finding["code"]) in WORDING else ()
-    remaining = [name for name in listed if name not in names]
-    if len(remaining) == len(listed):
+def _reworded(finding: Entry, rows: Iterable[Row], listed: Collection[str | None]) -> Iterable[Entry]:
+    """The rows know better than one batch or slice did: what has expired, and whose a name was in an earlier run."""
+    state = _STATE_OF_CODE.get(finding["code"]) if finding["agent"] == "puppet" else None
+    authority = finding["evidence"].get("authority")
+    if not state or authority not in listed:
         return [finding]
-    evidence = finding["evidence"]
-    is_whole = evidence.get("count") == len(listed)
-    reworded = unlisted_names(
-        finding["agent"], finding["code"], remaining, authority=evidence.get("authority"), is_whole=is_whole
-    )
+    names = [row["name"] for row in rows if (row["authority"], row["state"]) == (authority, state)]
+    reworded = unlisted_names("puppet", finding["code"], names, authority=authority)
     return [{**finding, "message": each.message, "evidence": each.evidence} for each in reworded]

@@ -111,15 +111,20 @@ module NodeCert
     def self.crl_summary(crl, serials)
       signed, _algorithm, signature = OpenSSL::ASN1.decode(crl.to_der).value
       digest = crl.signature_algorithm.downcase[/sha(1|256|384|512)/]
+      listed = {}
+      crl.revoked.each do |entry|
+        serial = entry.serial.to_i.to_s(16)
+        listed[serial] = entry.time.to_i if serials.include?(serial)
+      end
       {
         'issuer' => base64(crl.issuer.to_der),
         'this_update' => crl.last_update.to_i,
         'next_update' => crl.next_update && crl.next_update.to_i,
-        'revoked' => (crl.revoked.map { |entry| entry.serial.to_i.to_s(16) } & serials).sort,
+        'revoked' => listed.keys.sort,
         'digest_algorithm' => digest,
         'digest' => digest && OpenSSL::Digest.hexdigest(digest.upcase, signed.to_der),
         'signature' => base64(signature.value)
-      }
+      }.merge(listed.empty? ? {} : { 'revoked_at' => listed })
     end
   end
 end

@@ -74,8 +74,17 @@ def test_leaked_key_is_replaced_with_the_same_identity_and_no_other_host_is_touc
 def test_pre_shared_key_is_in_no_syslog_output_or_report(fleet, site):
     logged = (site.scratch / "syslog").read_text()
     assert "ansible-ping" in logged
-    assert "nodecert" not in logged
+    assert "open-sesame" not in logged
+    assert "ansible-nodecert" not in logged
     assert "open-sesame" not in fleet.outcome.output + json.dumps(fleet.outcome.report)
+
+
+def test_each_repaired_node_logs_one_line_with_its_serials(fleet, site, ca):
+    lines = (site.scratch / "syslog").read_text().splitlines()
+    (line,) = [line for line in lines if line.startswith('nodecert change="repair" name="leaked" goal="reissue" who=')]
+    assert f'old_serial="{fleet.old["leaked"].serial_number:#x}"' in line
+    assert f'new_serial="{ca.certificate("leaked").serial_number:#x}"' in line
+    assert not any('name="bystander"' in line for line in lines)
 
 
 def test_escapes_in_a_nodes_text_do_not_reach_the_terminal(fleet):

@@ -100,6 +100,13 @@ def test_no_file_is_lost_and_the_service_runs(fleet, name):
     assert fleet.hosts[name].state["services"]["puppet"] == "Running"
 
 
+@pytest.mark.parametrize("name", WAYS_IN)
+def test_host_has_one_event_for_its_repair(fleet, name):
+    (event,) = (fleet.hosts[name].folder / "nodecert.events").read_text().splitlines()
+    assert f'name="{fleet.nodes[name].name}"' in event
+    assert "who=" in event
+
+
 @pytest.mark.parametrize("run", ["diagnosed", "repaired"])
 def test_no_secret_and_no_warning_is_in_any_output(fleet, run):
     folder = getattr(fleet, run).folder

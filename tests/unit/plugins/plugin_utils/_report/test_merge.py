@@ -157,7 +157,7 @@ def test_strangers_keep_their_agents_words_and_their_authority():
     found = list(unlisted_names("kubelet", "foreign_requests", ["node"], authority="cluster"))
     for name, ca in zip("ab", cas, strict=True):
         answer = {"bundle": bundle, "crl": {"crls": x509.crl_summaries(pki.pem(ca.crl()), [])}, "for_hosts": False}
-        record = {"name": name, "state": "requested", "is_infrastructure": False}
+        record = {"name": name, "state": "requested", "is_infrastructure": False, "replaces": None}
         found += AGENTS["puppet"].authority_findings({**answer, "certificates": [record]}, set())
     fleet = [{**each.describe(), "hosts": 0} for each in found]
     assert len(fleet) == 3

@@ -1,0 +1,88 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What a Puppet CA knows of the names that the inventory does not have."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Set
+from contextlib import suppress
+from typing import Any
+
+from ...module_utils._puppet.ca_reader import name_problem
+from .._model.pki import iso, load_certificate, seconds_of
+from .._model.unlisted import HEARD_LATELY
+
+# Each takes a request. A slice, to which most of the fleet is unlisted, must not take minutes.
+_MOST_CERTIFICATES = 2000
+_FROM_CERTIFICATE = ("not_before", "not_after", "serial", "alt_names", "trusted_facts")
+
+Entry = Mapping[str, Any]
+
+
+def short_name(name: str) -> str:
+    """A host and a certname that agree in this may well be one machine. An address is not shortened."""
+    return name if re.fullmatch(r"[\d.]+", name) else name.lower().partition(".")[0]
+
+
+def worth_reading(listing: Iterable[Entry], examined_names: Set[str], other_hosts: Iterable[str]) -> list[str]:
+    """Return the names whose certificates are to be read, the longest silent first."""
+    others = set(map(short_name, other_hosts))
+    entries = [each for each in unlisted_entries(listing, examined_names) if each["state"] == "signed"]
+    entries = [each for each in entries if short_name(each["name"]) not in others and not name_problem(each["name"])]
+    entries.sort(key=lambda each: -(each["last_heard"] or 2**40))
+    return [each["name"] for each in entries[:_MOST_CERTIFICATES]]
+
+
+def rows(answer: Mapping[str, Any], known_names: Set[str], authority: str | None) -> list[dict[str, Any]]:
+    """Return the report's `unlisted`, as yet without verdicts."""
+    listing = answer["certificates"]
+    now = answer["answered"]
+    # A certificate ends by the CA's clock.
+    ca_time = answer["time"]["date"] if answer.get("time") else now
+    hears = _server_hears([each for each in listing if each["name"] in known_names and each["state"] == "signed"])
+    result = []
+    for entry in unlisted_entries(listing, known_names):
+        row = {
+            **dict.fromkeys(("not_before", "last_seen", "trusted_facts")),
+            **{name: entry[name] for name in ("name", "state", "serial", "fingerprint")},
+            "authority": authority,
+            "not_after": _time(entry["not_after"]),
+            "alt_names": [],
+            "last_heard": None if entry["last_heard"] is None else iso(now - entry["last_heard"]),
+            "server_hears": hears,
+            "checked": iso(now),
+        }
+        if entry.get("encoded"):
+            with suppress(ValueError):
+                described = load_certificate(entry["encoded"]).describe()
+                row.update({name: described[name] for name in _FROM_CERTIFICATE})
+        if row["state"] == "signed" and row["not_after"] and seconds_of(row["not_after"]) < ca_time:
+            row["state"] = "expired"
+        result.append(row)
+    return result
+
+
+def unlisted_entries(listing: Iterable[Entry], known_names: Set[str]) -> list[Entry]:
+    return [
+        entry
+        for entry in listing
+        if entry["state"] in ("signed", "requested")
+        and not (entry["name"] in known_names or entry["is_infrastructure"] or entry["replaces"])
+    ]
+
+
+def _server_hears(listed: Collection[Entry]) -> str:
+    """The inventory's own names show how much the server's silence about another name is worth."""
+    heard = [entry["last_heard"] for entry in listed if entry["last_heard"] is not None]
+    lately = sum(seconds <= HEARD_LATELY for seconds in heard)
+    if 2 * lately > len(listed):
+        return "most"
+    return "few" if 2 * lately < len(heard) else "some"
+
+
+def _time(text: str | None) -> str | None:
+    try:
+        return iso(seconds_of(text)) if text else None
+    except ValueError:
+        return None
