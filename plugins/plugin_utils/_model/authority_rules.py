@@ -104,7 +104,7 @@ def bundle_outdated(
 class Notice:
     """When the end of an authority's certificate or CRL is reported, and with which advice."""
 
-    warn_within: float | None
+    policy: Policy
     ca_advice: str
     server_advice: str
     # The least notice that is given without nodecert_warn_within.
@@ -112,15 +112,16 @@ class Notice:
 
     @classmethod
     def for_puppet(cls, policy: Policy) -> Notice:
-        return cls(policy.warn_within, RENEW_PUPPET, RENEW_PUPPET, _LAST_DAYS)
+        return cls(policy, RENEW_PUPPET, RENEW_PUPPET, _LAST_DAYS)
 
     @classmethod
     def for_cluster(cls, policy: Policy) -> Notice:
         """Some clusters give their API servers certificates of a month, and renew them by themselves."""
-        return cls(policy.warn_within, EXTEND_CLUSTER_CA, RENEW_API_SERVER)
+        return cls(policy, EXTEND_CLUSTER_CA, RENEW_API_SERVER)
 
     def is_due(self, start: float, end: float, now: float) -> bool:
-        return ends_soon(start, end, now, self.warn_within) or (self.warn_within is None and end - now < self.least)
+        warn_within = self.policy.warn_within
+        return ends_soon(start, end, now, warn_within) or (warn_within is None and end - now < self.least)
 
 
 def is_urgent(end: float, now: float) -> bool:
@@ -151,7 +152,9 @@ def crl_expiries(issuers: Sequence[Certificate], crls: Sequence[Crl], now: float
 def _lifetime(prefix: str, what: str, dates: tuple[float, float], now: float, notice: Notice) -> Iterator[Finding]:
     end = dates[1]
     advice = notice.server_advice if prefix == "server_cert" else notice.ca_advice
-    facts: dict[str, Any] = {"not_after": iso(end), "is_urgent": is_urgent(end, now)}
+    # The playbook that renews answers for its own work, and its dry run is no failure.
+    fails_run = is_urgent(end, now) and not notice.policy.renews_authority
+    facts: dict[str, Any] = {"not_after": iso(end), "is_urgent": fails_run}
     if now > end:
         yield found(f"{prefix}_expired", f"{what} expired on {iso(end)}.", advice=advice, **facts)
     elif notice.is_due(*dates, now):

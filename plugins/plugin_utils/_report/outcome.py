@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from .._model.catalogue import FINDINGS
+from .._model.goals import RENEW_AUTHORITY
 from .document import KINDS
 
 Entry = Mapping[str, Any]
@@ -26,6 +27,8 @@ def reasons_to_fail(
     if "never" in fail_on:
         return []
     reasons = _named_in(fail_on, entry["findings"])
+    if entry.get("goal") != RENEW_AUTHORITY.name:
+        reasons.extend(_urgent(fail_on, entry["findings"]))
     if entry["status"] in fail_on:
         causes = _causes_of_status(entry)
         if not causes:
@@ -51,11 +54,17 @@ def reasons_not_enrolled(entry: Entry, *, dry_run: bool) -> list[str]:
     return list(dict.fromkeys(reasons + undone))
 
 
-def fleet_reasons(findings: Iterable[Entry], fail_on: Collection[str]) -> list[str]:
+def fleet_reasons(findings: Collection[Entry], fail_on: Collection[str]) -> list[str]:
     """Return why the findings about the fleet, which belong to no host, fail the run."""
     if "never" in fail_on:
         return []
-    return _named_in(fail_on, findings)
+    return list(dict.fromkeys([*_named_in(fail_on, findings), *_urgent(fail_on, findings)]))
+
+
+def _urgent(fail_on: Collection[str], findings: Iterable[Entry]) -> list[str]:
+    """An authority in its last days is about to break every host, and counts as if it had."""
+    warnings = [each for each in findings if each["severity"] == "warning" and not each.get("ignored")]
+    return [_reason(each) for each in warnings if each["evidence"].get("is_urgent") and "broken" in fail_on]
 
 
 def _named_in(fail_on: Collection[str], findings: Iterable[Entry]) -> list[str]:

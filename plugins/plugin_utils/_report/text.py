@@ -8,6 +8,7 @@ import json
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from .._model.findings import printable, some
@@ -60,8 +61,11 @@ def summary(whole: Mapping[str, Any], folder: str = "nodecert-report") -> str:
         lines.append("This was a dry run. Nothing was changed.")
     lines.extend(history_text.news(report))
     lines.extend(history_text.kept(whole))
+    # An authority's fault comes before its consequences on the hosts.
+    causes = [finding for finding in report["fleet"] if KINDS[finding["code"]].of_authority]
+    lines.extend(_fleet_findings(sorted(causes, key=lambda finding: list(KINDS).index(finding["code"]))))
     lines.extend(_host_findings(hosts))
-    lines.extend(_fleet_findings(report["fleet"]))
+    lines.extend(_fleet_findings([finding for finding in report["fleet"] if finding not in causes]))
     lines.extend(history_text.dead_names(report, folder))
     lines.extend(_connection_variables(hosts))
     lines.extend(_findings_before_repair(hosts))
@@ -151,15 +155,20 @@ def _paragraph(code: str, occurrences: Occurrences) -> Iterator[str]:
 
 
 def _fleet_findings(findings: Sequence[Mapping[str, Any]]) -> Iterator[str]:
-    for finding in findings:
-        severity = "ignored" if finding.get("ignored") else finding["severity"]
-        label = severity
-        if finding.get("hosts"):
-            label += f", {_in_words(finding['hosts'])}"
+    """Findings that follow each other and have the same advice share a paragraph."""
+    for advice, group in groupby(findings, key=_advice_to_print):
         yield ""
-        yield f"{finding['code']} ({label}): {finding['message']}"
-        if severity in ("error", "warning"):
-            yield f"  Next: {finding['advice']}"
+        for finding in group:
+            label = "ignored" if finding.get("ignored") else finding["severity"]
+            if finding.get("hosts"):
+                label += f", {_in_words(finding['hosts'])}"
+            yield f"{finding['code']} ({label}): {finding['message']}"
+        if advice:
+            yield f"  Next: {advice}"
+
+
+def _advice_to_print(finding: Mapping[str, Any]) -> str | None:
+    return None if finding.get("ignored") or finding["severity"] == "info" else finding["advice"]
 
 
 def _connection_variables(hosts: Mapping[str, Any]) -> Iterator[str]:
