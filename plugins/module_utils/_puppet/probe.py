@@ -116,7 +116,7 @@ class _Servers:
         timeout: float,
         as_the_agent: ssl.SSLContext | None,
     ) -> None:
-        # Whether every handshake so far has met the agent's own demands.
+        # Whether the servers have so far met the agent's own demands.
         self.is_strict = as_the_agent is not None
         self._as_the_agent = as_the_agent
         self._config = config
@@ -141,7 +141,10 @@ class _Servers:
             evidence["authority"] = self._record(reader, cert, serials)
             dialect = reader.dialect
         if server and server["client_certificate"] == "accepted":
-            evidence["proof"] = self._prove(self._sessions[server["host"], server["port"]], dialect)
+            session = self._sessions[server["host"], server["port"]]
+            evidence["proof"] = self._prove(session, dialect)
+            if self.is_strict and self._config.has_server_list:
+                self.is_strict = _shows_its_status(session)
         for session in self._sessions.values():
             session.close()
         return evidence
@@ -214,6 +217,18 @@ class _Servers:
         if reply.status == 200 and not re.match(dialect.proof_pattern.encode(), reply.body):
             return None
         return reply.status
+
+
+def _shows_its_status(session: Session) -> bool:
+    """The agent takes a server from its server_list only then. Older servers have the second name."""
+    try:
+        for service in ("server", "master"):
+            status = session.request("GET", f"/status/v1/simple/{service}", {"Accept": "*/*"}).status
+            if status != 404:
+                break
+    except ConnectionProblem:
+        return False
+    return status == 200
 
 
 def _greet(session: Session) -> int:

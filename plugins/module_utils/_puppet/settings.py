@@ -65,6 +65,7 @@ class AgentConfig:
         self.inputs: list[str] = []
         self.pid_files: list[str] = []
         self.ciphers: str | None = None
+        self.has_server_list = False
         self.server_values: Values | None = None
         self._proxy = proxy
         self._exceptions = list(exceptions)
@@ -240,6 +241,7 @@ def _interpret(
     config = AgentConfig(evidence, routes.configured_proxy(values), routes.proxy_exceptions(values))
     config.server_values = of_server
     config.pid_files = [values.text("pidfile"), *_PACKAGED_PID_FILES]
+    config.has_server_list = bool(values.words("server_list"))
     ciphers = values.entry("ciphers")
     config.ciphers = ciphers.value if ciphers else None
     # Puppet 7 moved the summary from the state folder to the public one.

@@ -24,6 +24,7 @@ _NO_COMMON_TLS = re.compile(
     r"|alert handshake failure|no ciphers available|wrong signature type|legacy sigalg disallowed"
 )
 _CLASSIFIER = re.compile(r"Error \d+ on SERVER: (Server Error: )?Failed when searching for node ")
+_UNAVAILABLE = re.compile(r"(?:Puppet|OpenVox) server (\S+) is unavailable: (\d{3})")
 _REFUSES_WEAK_KEYS = 2
 _NO_HELP = "Re-enrolling would not help."
 _RUN_AGENT = "Run `puppet agent --test --noop` on the node"
@@ -89,7 +90,7 @@ def tls_refused(node: PuppetNode) -> Findings:
 
 def server_fails(node: PuppetNode) -> Findings:
     """The agent fails, and the server or a gateway before it says that the fault is its own."""
-    handshake = node.server_handshake
+    unavailable = _UNAVAILABLE.search(local_failure(node))
     status = node.agent.get("status") or node.proof or 0
     if status >= 500:
         said = node.agent["message"] if node.agent.get("status") else f"HTTP {status}"
@@ -98,9 +99,11 @@ def server_fails(node: PuppetNode) -> Findings:
             advice = f"Check that the server has started, and that the load balancer reaches it. {_NO_HELP}"
         message = f"{_address(node)} completes the handshake with {node.name}, and then fails: {said}"
         yield found("server_fails", message, advice=advice, side="server", status=status)
-    elif handshake and handshake.reason == "unavailable":
-        message = f"No server of server_list is available. The first is {handshake.address}: {handshake.detail}."
-        yield found("server_fails", message, side="server")
+    elif unavailable:
+        address, answer = unavailable.groups()
+        message = f"The agent finds no server in server_list: asked for its status, {address} answers HTTP {answer}."
+        advice = f"Check that the server has started, and that its auth.conf allows /status/v1/simple. {_NO_HELP}"
+        yield found("server_fails", message, advice=advice, side="server", status=int(answer))
 
 
 def classifier_fails(node: PuppetNode) -> Findings:

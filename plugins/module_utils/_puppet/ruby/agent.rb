@@ -58,6 +58,7 @@ module NodeCert
     rescue Rejection => e
       { 'state' => 'fails', 'message' => e.message, 'status' => e.status, 'setting' => e.setting }
     rescue StandardError, Timeout::Error => e
+      unusable['hostprivkey'] = "#{e.message}: only RSA and EC will do" if e.message.start_with?('Unsupported key ')
       # When no route works, the cause is only in the log.
       { 'state' => 'fails', 'message' => NodeCert.as_text(@settings.log + [e.message]).uniq.join(' ')[0, 1000] }
     end
@@ -166,7 +167,14 @@ module NodeCert
       return require_record(dialect, body) if status == 200
       return quote(status, body) if CLASSIFIER_STATUSES.include?(status) && serves_plugins?(dialect, environment, &get)
 
-      raise Rejection.new(quote(status, body), status, status == 400 && environment !~ /\A\w+\z/ ? 'environment' : nil)
+      raise Rejection.new(quote(status, body), status, refuses_name?(environment, status, body) ? 'environment' : nil)
+    end
+
+    # Some servers take a name of digits for a number, and crash.
+    def refuses_name?(environment, status, body)
+      return environment !~ /\A\w+\z/ if status == 400
+
+      status == 500 && environment =~ /\A\d+\z/ && body.to_s.include?('Integer')
     end
 
     def ask(dialect, kind, environment)
