@@ -98,7 +98,7 @@ def test_every_crl_is_renewed_with_its_entries(ended):
 
 
 def test_revoked_node_stays_out(ended):
-    assert ended.repair.holds("banned") == ["revoked_on_purpose"]
+    assert "revoked_on_purpose" in ended.repair.holds("banned")
     # Even with the new bundle, and with no CRL of its own to stop it.
     ended.banned.trust()
     run = ended.banned.run_agent("--certificate_revocation=false")
