@@ -108,7 +108,7 @@ def change_server(node, chance):
 
 def change_answers(node, chance):
     """Through an admission policy, the API server refuses this Node with one status or another."""
-    reason = chance.choice(["Forbidden", "Invalid", "Unauthorized"])
+    reason = chance.choice(["Forbidden", "Invalid", "RequestEntityTooLarge"])
     rule = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["nodes"], "operations": ["CREATE"]}
     policy = {
         "matchConstraints": {"resourceRules": [{**rule, "resourceNames": [node.name]}]},
