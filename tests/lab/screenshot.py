@@ -42,7 +42,7 @@ def diagnose(scratch: Path) -> Outcome:
         run.run()
         # For the second report, one fault has cleared and one is new.
         nodes[-1].clock.offset = 0
-        nodes[-2].enrol(days=(-30, 10))
+        nodes[-2].enrol(days=(-1800, 10))
         return run.run()
 
 

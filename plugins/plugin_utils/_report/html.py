@@ -40,9 +40,9 @@ def render(report: dict[str, Any]) -> str:
     script = "\n".join(['"use strict";', *map(_asset, SCRIPTS)])
     catalogue = {"findings": _catalogue_texts(KINDS), "holds": _catalogue_texts(HOLDS)}
     data = json.dumps({"report": report, "catalogue": catalogue}, separators=(",", ":"))
-    # JavaScript would round a long serial number, so it becomes a string. The pattern cannot match
-    # inside another string, where the quotes are escaped.
-    data = re.sub(r'(?<!\\)"serial":([0-9]{16,})', r'"serial":"\1"', data)
+    # JavaScript would round a long serial number, so it becomes a hexadecimal string. The pattern
+    # cannot match inside another string, where the quotes are escaped.
+    data = re.sub(r'(?<!\\)"serial":([0-9]{16,})', lambda found: f'"serial":"{int(found[1]):x}"', data)
     policy = f"default-src 'none'; img-src data:; style-src {_hash_source(style)}; script-src {_hash_source(script)}"
     return Template(_asset("page.html")).substitute(
         policy=policy,

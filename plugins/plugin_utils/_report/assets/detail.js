@@ -58,6 +58,12 @@ function recordKeyCell({ agent, key, record }, status) {
   ].flat();
 }
 
+// openssl prints a serial in hexadecimal, and Puppet Server lists it in decimal.
+function serialText(serial) {
+  const digits = serial.toString(16);
+  return /^[0-9a-f]+$/.test(digits) ? `0x${digits} (${BigInt(`0x${digits}`)})` : digits;
+}
+
 function identityBlock(identity, status) {
   const { agent, name, authority, key, certificate, record } = identity;
   const columns = ["The node's key", "The node's certificate", "The authority's record"];
@@ -80,7 +86,7 @@ function identityBlock(identity, status) {
       recordKeyCell(identity, status)],
     field("Subject", (found) => found.subject),
     field("Issuer", (found) => found.issuer),
-    field("Serial", (found) => String(found.serial)),
+    field("Serial", (found) => serialText(found.serial)),
     field("Key type", (found) => found.key_type),
     field("Alt names", (found) => found.alt_names?.join(", ") || null),
     field("Trusted facts", (found) => factList(found.trusted_facts)),

@@ -5,7 +5,7 @@ function strings(value) {
 }
 
 function serialsIn(value) {
-  if (!value || typeof value !== "object") return [...String(value).matchAll(/serial ([0-9a-f]+)\b/g)].map((match) => match[1]);
+  if (!value || typeof value !== "object") return [...String(value).matchAll(/serial (?:0x)?([0-9a-f]+)\b/g)].map((match) => match[1]);
   return Object.entries(value).flatMap(([name, each]) => (name === "serial" && each ? [String(each)] : serialsIn(each)));
 }
 

@@ -269,7 +269,7 @@ def test_filtered_hosts_are_copied_and_saved_for_a_limit(show):
 def test_exact_name_comes_first_and_identifiers_are_found_as_tools_print_them(show, query):
     entry = reports.healthy("db1")
     entry["identities"][0]["certificate"]["fingerprint"] = "ab" * 32
-    entry["done"] = [{"step": "revoke", "agent": "puppet", "message": "Revoke serial 1f4ab of db1"}]
+    entry["done"] = [{"step": "revoke", "agent": "puppet", "message": "Revoke serial 0x1f4ab of db1"}]
     page = show(reports.report_of({"db1": entry, "db10": reports.rebuilt("db10")}))
     page.get_by_role("searchbox").fill(query)
     assert names(page)[0] == "db1"
