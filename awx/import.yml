@@ -28,6 +28,18 @@
         fail_msg: Give awx_scm_url, the URL of this repository, and awx_inventory, the name of an inventory in AWX.
         quiet: true
 
+    - name: Reach the API
+      block:
+        - name: Look for the organization
+          ansible.builtin.set_fact:
+            awx_organizations: "{{ query('awx.awx.controller_api', 'organizations', query_params=awx_owner) }}"
+      rescue:
+        - name: Say what the address needs
+          ansible.builtin.fail:
+            msg: >-
+              The API does not answer as it should. Check CONTROLLER_HOST and CONTROLLER_OAUTH_TOKEN. For Automation
+              Platform 2.5 and later, also export CONTROLLER_OPTIONAL_API_URLPATTERN_PREFIX=/api/controller/
+
     - name: Create or sync the project, and wait for AWX to find its playbooks
       awx.awx.project:
         name: nodecert.enrolment
@@ -85,6 +97,10 @@
       vars:
         awx_existing: "{{ query('awx.awx.controller_api', 'job_templates', query_params={'name': item.name}) }}"
         awx_attached: "{{ awx_existing | map(attribute='summary_fields.credentials') | flatten | map(attribute='name') }}"
+        awx_notifies: "{{ awx_notifications | length > 0 and 'slices' not in item }}"
+        awx_notified: "job_templates/{{ awx_existing[0].id }}/notification_templates"
+        awx_on_success: "{{ query('awx.awx.controller_api', awx_notified ~ '_success') if awx_existing else [] }}"
+        awx_on_error: "{{ query('awx.awx.controller_api', awx_notified ~ '_error') if awx_existing else [] }}"
       awx.awx.job_template:
         name: "{{ item.name }}"
         description: "{{ item.description }}"
@@ -94,6 +110,10 @@
         inventory: "{{ awx_inventory }}"
         # What a template has, it keeps. AWX takes one machine credential, so awx_credentials go only to a new one.
         credentials: "{{ ((awx_attached if awx_existing else awx_credentials) + awx_own_credentials) | unique }}"
+        notification_templates_success: >-
+          {{ awx_on_success | map(attribute='name') | list | union(awx_notifications) if awx_notifies else omit }}
+        notification_templates_error: >-
+          {{ awx_on_error | map(attribute='name') | list | union(awx_notifications) if awx_notifies else omit }}
         become_enabled: true
         job_slice_count: "{{ item.slices | default(1) }}"
         extra_vars: "{{ item.extra_vars | default({}) | combine(awx_report_vars, awx_host_key_vars) }}"

@@ -49,13 +49,31 @@ awx_questions:
   fail_on:
     variable: nodecert_fail_on
     question_name: Fail the job on
-    question_description: Statuses or codes of findings, separated by commas, or never. By default broken, unknown, unreachable.
+    question_description: Statuses, codes of findings or new, separated by commas, or never. By default broken, unknown, unreachable.
     type: text
     required: false
   fix_clock:
     variable: nodecert_fix_clock
     question_name: Set wrong clocks
     question_description: Answer true to resync or step the clock of a node that is too far from its authority.
+    type: text
+    required: false
+  time_servers:
+    variable: nodecert_time_servers
+    question_name: Time servers
+    question_description: With "Set wrong clocks", a host that has no time source gets these servers, separated by commas.
+    type: text
+    required: false
+  reason:
+    variable: nodecert_reason
+    question_name: Reason
+    question_description: Why you make this change, such as a ticket's number. It goes into the record of changes.
+    type: text
+    required: false
+  force_retire:
+    variable: nodecert_force_retire
+    question_name: Names to retire although they are alive
+    question_description: Those of the certnames, separated by commas, that are to be retired even if they show life.
     type: text
     required: false
   max_reenrol:
@@ -131,7 +149,9 @@ awx_questions:
     type: text
     required: false
 
-awx_repair_questions: [hosts, fix_clock, max_reenrol, reenrol_revoked, renew_within, force_reenrol, fix_drift, previous_name, new_server]
+awx_repair_questions:
+  [hosts, reason, fix_clock, time_servers, max_reenrol, reenrol_revoked, renew_within, force_reenrol, fix_drift,
+   previous_name, new_server]
 
 awx_templates:
   - name: nodecert diagnose
@@ -149,15 +169,15 @@ awx_templates:
   - name: nodecert renew authority
     description: Renew a Puppet CA, its CRLs and its servers, or a kubeadm control plane. Other hosts are left alone.
     playbook: playbooks/renew_authority.yml
-    questions: [hosts, renew_authority, authority_days, reenrol_revoked]
+    questions: [hosts, reason, renew_authority, authority_days, reenrol_revoked]
   - name: nodecert decommission
     description: Retire Puppet names for good. Their hosts need not answer.
     playbook: playbooks/decommission.yml
-    questions: [decommission, max_reenrol]
+    questions: [decommission, reason, force_retire, max_reenrol]
   - name: nodecert approve CSRs
     description: Approve the kubelet requests that the inventory or the cluster vouches for.
     playbook: playbooks/approve_csrs.yml
-    questions: [hosts, new_nodes, machine_wait, fail_on]
+    questions: [hosts, reason, new_nodes, machine_wait, fail_on]
   - name: nodecert check connection
     description: Find out which way in works for each host.
     playbook: playbooks/check_connection.yml
@@ -191,6 +211,7 @@ awx_sliced_templates:
     description: Each slice diagnoses a part of the inventory, and copies its report to the report host.
     playbook: playbooks/diagnose.yml
     slices: "{{ awx_slices }}"
+    # A slice's report has only some hosts, so it notifies nobody, and no later job compares itself with it.
     extra_vars: {nodecert_fail_on: never, _nodecert_slice: true}
   - name: nodecert merge reports
     description: Merge the reports of the earlier jobs of a workflow.

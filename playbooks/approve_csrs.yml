@@ -8,6 +8,12 @@
   vars:
     _nodecert_playbook: approve_csrs
   tasks:
+    - name: Check the controller
+      ansible.builtin.import_role:
+        name: nodecert.enrolment.diagnose
+        tasks_from: require
+        rolespec_validate: false
+
     - name: Find the clusters, and what the inventory vouches for  # noqa: run-once[task]
       nodecert.enrolment.approve_requests:
         hosts: "{{ query('ansible.builtin.inventory_hostnames', nodecert_hosts | default('all', true)) }}"

@@ -5,6 +5,12 @@
   gather_facts: false
   strategy: linear
   tasks:
+    - name: Check the controller
+      ansible.builtin.import_role:
+        name: nodecert.enrolment.diagnose
+        tasks_from: require
+        rolespec_validate: false
+
     # A host whose check cannot even start stays in the report.
     - name: Walk the way in, from the controller
       nodecert.enrolment.connection_info:

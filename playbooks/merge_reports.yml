@@ -7,6 +7,12 @@
   vars:
     _nodecert_playbook: merge_reports
   tasks:
+    - name: Check the controller
+      ansible.builtin.import_role:
+        name: nodecert.enrolment.diagnose
+        tasks_from: require
+        rolespec_validate: false
+
     # The hosts of a copy that is gone become unknown.
     - name: Read the copies that earlier jobs of the workflow made  # noqa: run-once[task]
       ansible.builtin.slurp:

@@ -1,4 +1,7 @@
 ---
+- name: Check the controller
+  ansible.builtin.import_tasks: require.yml
+
 # The only task that a healthy host pays for. A host that fails here stays in the report.
 - name: Examine the node
   nodecert.enrolment.examine:

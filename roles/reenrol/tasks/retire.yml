@@ -1,4 +1,10 @@
 ---
+- name: Check the controller
+  ansible.builtin.import_role:
+    name: nodecert.enrolment.diagnose
+    tasks_from: require
+    rolespec_validate: false
+
 - name: Find the inventory's hosts of these names  # noqa: run-once[task]
   nodecert.enrolment.plan:
     what: hosts_of_names

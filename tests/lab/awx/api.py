@@ -15,7 +15,9 @@ UNIFIED = ("job_template", "workflow_job_template", "workflow_approval_template"
 
 
 class AwxApi:
-    def __init__(self) -> None:
+    def __init__(self, prefix: str = "/api/") -> None:
+        """Automation Platform 2.5 has the prefix /api/controller/."""
+        self._root = f"{prefix}v2/"
         self.items: list[Item] = []
         self._server = HTTPServer(("127.0.0.1", 0), self._handler())
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -30,7 +32,7 @@ class AwxApi:
 
     def add(self, collection: str, /, **fields: Any) -> Item:
         number = len(self.items) + 1
-        url = f"/api/v2/{collection}/{number}/"
+        url = f"{self._root}{collection}/{number}/"
         kind = "inventory" if collection == "inventories" else collection.removesuffix("s")
         own = {
             "id": number,
@@ -40,6 +42,12 @@ class AwxApi:
         }
         self.items.append({"scm_revision": "", "summary_fields": {"credentials": []}, **fields, **own})
         return self.items[-1]
+
+    def add_what_the_import_needs(self) -> None:
+        organization = self.add("organizations", name="Default")["id"]
+        self.add("inventories", name="Fleet", organization=organization)
+        machine = self.add("credential_types", name="Machine")["id"]
+        self.add("credentials", name="Fleet SSH", organization=organization, credential_type=machine)
 
     def get(self, number: int) -> Item:
         return self.items[number - 1]
@@ -61,7 +69,9 @@ class AwxApi:
         return item
 
     def answer(self, method: str, path: str, query: Item, body: Item) -> tuple[int, Any]:
-        collection, *rest = path.removeprefix("/api/v2/").strip("/").split("/")
+        if not path.startswith(self._root):
+            return 404, {"detail": "The requested resource could not be found."}
+        collection, *rest = path.removeprefix(self._root).strip("/").split("/")
         if not rest:
             return (201, self.add(collection, **body)) if method == "POST" else _page(self.find(collection, **query))
         item = self.get(int(rest[0]))

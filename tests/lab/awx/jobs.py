@@ -80,6 +80,7 @@ class Launcher:
             **survey_answers(template, answers or {}),
             **(inherited or {}),
             "awx_job_id": number,
+            "awx_user_name": "operator",
         }
         _write(control / "inventory" / "hosts.json", {"all": {"hosts": hosts, "vars": self._variables}})
         (control / "env").mkdir()

@@ -18,6 +18,7 @@ def run_workflow(
     hosts: Hosts,
     *,
     answers: Mapping[str, Any] | None = None,
+    variables: Mapping[str, Any] | None = None,
     limit: str | None = None,
     approve: Callable[[], object] = lambda: None,
 ) -> dict[str, list[Job]]:
@@ -32,6 +33,7 @@ def run_workflow(
             approve()
         else:
             inherited = {**node.get("extra_data", {}), **artifacts, **survey_answers(workflow, answers or {})}
+            inherited.update(variables or {})
             names, count = sorted(hosts), template["job_slice_count"]
             for part in filter(None, (names[first::count] for first in range(count))):
                 own = {name: hosts[name] for name in part}

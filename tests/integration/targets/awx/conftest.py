@@ -43,10 +43,7 @@ def sshd(scratch):
 @pytest.fixture(scope="session")
 def api():
     with AwxApi() as running:
-        organization = running.add("organizations", name="Default")["id"]
-        running.add("inventories", name="Fleet", organization=organization)
-        machine = running.add("credential_types", name="Machine")["id"]
-        running.add("credentials", name="Fleet SSH", organization=organization, credential_type=machine)
+        running.add_what_the_import_needs()
         yield running
 
 
@@ -74,7 +71,11 @@ def run_import(api, ca, scratch, sshd):
     }
     site_file = scratch / "site.yml"
     site_file.write_text(json.dumps(variables))
-    return lambda *flags: prepare("../awx/import", {}, "-e", f"@{site_file}", *flags, scratch=scratch, env=env).run()
+
+    def run(*flags, **more):
+        return prepare("../awx/import", {}, "-e", f"@{site_file}", *flags, scratch=scratch, env=env | more).run()
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -10,6 +10,7 @@ from pathlib import Path
 import jinja2.sandbox
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import PREFIX, VARIABLES
+from lab.awx.api import AwxApi
 from lab.playbooks import ROOT
 
 pytestmark = pytest.mark.usefixtures("imported")
@@ -55,6 +56,26 @@ def test_notification_gives_the_counts(api):
     )
 
 
+def test_notification_is_attached_to_every_template_but_the_slices(api):
+    notification = api.named("nodecert counts")["id"]
+    for template in api.find("job_templates"):
+        attached = [notification in template.get(f"notification_templates_{end}", []) for end in ("success", "error")]
+        assert attached == [template["job_slice_count"] == 1] * 2, template["name"]
+
+
+@pytest.mark.thorough
+def test_import_works_under_the_prefix_of_automation_platform_and_names_it_when_it_is_missing(api, run_import):
+    with AwxApi("/api/controller/") as platform:
+        platform.add_what_the_import_needs()
+        refused = run_import(CONTROLLER_HOST=platform.url)
+        assert refused.returncode != 0
+        assert "export CONTROLLER_OPTIONAL_API_URLPATTERN_PREFIX=/api/controller/" in refused.output
+        outcome = run_import(CONTROLLER_HOST=platform.url, CONTROLLER_OPTIONAL_API_URLPATTERN_PREFIX="/api/controller/")
+    assert outcome.returncode == 0, outcome.output
+    for kind in ("job_templates", "workflow_job_template_nodes", "schedules"):
+        assert len(platform.find(kind)) == len(api.find(kind))
+
+
 def test_the_workflow_reaches_its_repair_only_through_the_approval(api):
     workflow = api.named("nodecert diagnose, approve, repair")
     nodes = api.find("workflow_job_template_nodes", workflow_job_template=workflow["id"])
@@ -84,9 +105,12 @@ def test_a_second_import_syncs_the_project_and_keeps_what_the_user_has_set(api, 
     template, (schedule,) = api.named("nodecert repair"), api.find("schedules")
     own = api.add("credentials", name="Own", credential_type=api.named("Machine")["id"])
     api.answer("POST", f"{template['url']}credentials/", {}, {"id": own["id"]})
+    pager = api.add("notification_templates", name="Pager")
+    api.answer("POST", f"{template['url']}notification_templates_error/", {}, {"id": pager["id"]})
     schedule["enabled"], before = True, len(api.items)
     outcome = run_import()
     assert (outcome.returncode, [item["type"] for item in api.items[before:]]) == (0, ["project_update"]), (
         outcome.output
     )
     assert (own["id"] in template["credentials"], schedule["enabled"]) == (True, True)
+    assert set(template["notification_templates_error"]) == {pager["id"], api.named("nodecert counts")["id"]}

@@ -55,3 +55,11 @@ def test_approval_of_requests_works_with_the_clusters_credential(api, launcher, 
         "node2": "broken",
     }
     assert inputs["bearer_token"] not in f"{job.output}{job.results}{job.report}"
+
+
+def test_job_on_an_image_with_an_old_core_says_what_it_needs(api, launcher, sshd):
+    old = {"ansible_version": {"full": "2.15.13", "major": 2, "minor": 15}}
+    job = launcher.launch(api.named("nodecert diagnose"), {"up": sshd.variables()}, inherited=old)
+    assert not job.succeeded
+    assert "needs ansible-core 2.16 or later, and this is 2.15.13" in job.output
+    assert "Examine the node" not in job.output
