@@ -7,6 +7,12 @@
   vars:
     _nodecert_playbook: decommission
   tasks:
+    - name: Check the controller
+      ansible.builtin.import_role:
+        name: nodecert.enrolment.diagnose
+        tasks_from: require
+        rolespec_validate: false
+
     - name: Look the names up in the inventory  # noqa: run-once[task]
       nodecert.enrolment.plan:
         what: hosts_of_names

@@ -7,7 +7,7 @@ from __future__ import annotations
 import secrets
 import shlex
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +49,10 @@ class ActionModule(Action):
             return {"retired": retired}
         if self.playbook == "check_connection":
             self._collect_connections()
-        return {**self._report(batch, repairs=repairs), "retired": retired}
+        # The report reads the entries anew, and ten thousand of them need not be in memory twice.
+        names = list(batch)
+        del batch
+        return {**self._report(names, repairs=repairs), "retired": retired}
 
     def _judge_batch(self, *, repairs: bool) -> Entries:
         """Return the entries of this batch's hosts, and keep them for the rest of the play."""
@@ -102,7 +105,7 @@ class ActionModule(Action):
             if result:
                 self.state.entries.put(host, connection_entry(plain(result)))
 
-    def _report(self, batch: Entries, *, repairs: bool) -> dict[str, Any]:
+    def _report(self, batch: Collection[str], *, repairs: bool) -> dict[str, Any]:
         """Write the report of all hosts that the play has judged so far."""
         findings_by_batch = [findings for dummy, findings in self.state.fleet_findings.items()]
         hosts, findings = join_batches(dict(self.state.entries.items()), findings_by_batch)

@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The rules and the report alone, on the evidence of 1,000 and of 10,000 hosts."""
+"""The rules and the report alone, on the evidence of 1,000 and of 10,000 hosts, and beside an earlier report."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ from pathlib import Path
 
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node import x509
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import probe, settings
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._ansible import report_folder
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.fleet import Fleet, Past, questions
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.host import Probe
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import Policy
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report import document, text
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.files import RENDERERS
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report import document, history, text, unlisted
 from cryptography.hazmat.primitives.asymmetric import ec
 from lab.processes import LabError
 from lab.puppet import pki
@@ -36,21 +36,26 @@ FEW, MANY = 1000, 10000
 def measure(scratch: Path) -> Iterator[Ratio]:
     stored = scratch / "examinations.jsonl"
     stored.write_text("".join(json.dumps(asdict(each)) + "\n" for each in _examinations(scratch)))
-    peaks: dict[int, list[float]] = defaultdict(list)
+    peaks: dict[tuple[int, bool], list[float]] = defaultdict(list)
 
-    def in_a_new_process(count: int) -> float:
+    def in_a_new_process(count: int, compares: bool = False) -> float:
         with multiprocessing.get_context("spawn").Pool(1) as pool:
-            seconds, peak = pool.apply(_judge_and_report, (stored, count))
-        peaks[count].append(peak)
+            seconds, peak = pool.apply(_judge_and_report, (stored, count, compares))
+        peaks[count, compares].append(peak)
         return seconds
 
     def mean_of_several() -> float:
         """One short run would catch the machine in one mood, and the long run in many."""
         return statistics.mean(in_a_new_process(FEW) for dummy in range(5))
 
-    seconds = interleave({str(FEW): mean_of_several, str(MANY): partial(in_a_new_process, MANY)})
+    # The first round runs in this order, so the last contender finds the report of the one before it.
+    contenders = {str(FEW): mean_of_several, str(MANY): partial(in_a_new_process, MANY)}
+    seconds = interleave({**contenders, "compared": partial(in_a_new_process, MANY, True)})
     yield Ratio(f"rules and report, {MANY} / {FEW} hosts", seconds[str(MANY)], seconds[str(FEW)], must=12)
-    yield Ratio(f"their peak MB with {MANY} hosts / 400 MB", peaks[MANY], [400] * len(peaks[MANY]), must=1)
+    yield Ratio(f"with / without an earlier report, {MANY} hosts", seconds["compared"], seconds[str(MANY)], must=1.5)
+    for compares, title in ((False, "their peak MB"), (True, "with an earlier report, their peak MB")):
+        peak = peaks[MANY, compares]
+        yield Ratio(f"{title} with {MANY} hosts / 400 MB", peak, [400] * len(peak), must=1)
 
 
 def _examinations(scratch: Path) -> Iterator[Probe]:
@@ -71,7 +76,7 @@ def _examinations(scratch: Path) -> Iterator[Probe]:
         yield Probe(name, None, {}, now, now, evidence)
 
 
-def _judge_and_report(stored: Path, count: int) -> tuple[float, float]:
+def _judge_and_report(stored: Path, count: int, compares: bool) -> tuple[float, float]:
     def read() -> Iterator[Probe]:
         with stored.open() as lines:
             yield from (Probe(**json.loads(line)) for line in islice(lines, count))
@@ -81,10 +86,19 @@ def _judge_and_report(stored: Path, count: int) -> tuple[float, float]:
     fleet = Fleet(read(), {}, {}, list, past=Past(), now=time.time())
     hosts = document.host_entries(fleet, earlier_entry=lambda host: None)
     findings = document.fleet_entries(fleet)
+    del fleet
     report = document.document(hosts, findings, Policy("localhost"), playbook="diagnose", now=time.time())
-    for render in (*RENDERERS.values(), text.summary):
-        render(report)
+    folder = stored.with_name(f"report-of-{count}")
+    with report_folder.locked(folder):
+        earlier = report_folder.read_earlier(folder, None).report if compares else None
+        context = history.Context(hosts, lambda host: (), lambda moment: ())
+        report = unlisted.with_verdicts(history.compared(report, earlier, context), earlier, {}, hosts)
+        del earlier
+        report_folder.write(folder, report)
+    text.summary(report)
     seconds = time.perf_counter() - started
+    if compares and not report["previous"]:
+        raise LabError("The earlier report was not read.")
     if (report["summary"]["healthy"], report["summary"]["broken"]) != (count - count // 10, count // 10):
         raise LabError(f"The evidence was misjudged: {report['summary']}")
     # Not ru_maxrss, which a new process inherits from its parent.

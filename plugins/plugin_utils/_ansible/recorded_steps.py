@@ -12,7 +12,7 @@ from typing import Any
 from .._fleet.progress import Progress
 from .._model.changes import change
 from .._model.findings import printable
-from .._model.goals import RENEW_AUTHORITY, RETIRE
+from .._model.goals import RETIRE
 from .._model.steps import Outcome, Run, Step
 from .._report.record import Line
 from .recorder import Recorder, RecordError, described, ended
@@ -92,9 +92,11 @@ def _work(recorder: Recorder, runner: StepRunner, steps: Sequence[Step], *, logs
             agent = None if _is_clock_step(step) else step.agent
             key = None
             if each["change"] == "sign":
-                each = {**each, "old": each["old"] or _replaced(progress, step.agent)}
+                each = {**each, "old": each["old"] or _replaced(progress, step.agent, each["name"])}
                 key = order["arguments"].get("key_sha256")
             lines.append(recorder.line(each, host=host, agent=agent, goal=progress.goal, new_key=key))
+            if each["change"] == "move":
+                lines[-1]["new"] = described(progress.carried[step.agent].get("certificate"))
         if lines:
             work.lines[step.id] = lines
         elif step == _step_that_logs_the_repair(progress, step.agent):
@@ -104,18 +106,19 @@ def _work(recorder: Recorder, runner: StepRunner, steps: Sequence[Step], *, logs
     return work
 
 
-def _replaced(progress: Progress, agent: str) -> dict[str, Any] | None:
+def _replaced(progress: Progress, agent: str, name: str | None) -> dict[str, Any] | None:
     """The certificate that the plan puts out of force, or else the node's own."""
-    olds = [each["old"] for step in progress.steps if step.agent == agent for each in step.changes if each["old"]]
+    changes = [each for step in progress.steps if step.agent == agent for each in step.changes]
+    olds = [each["old"] for each in changes if each["name"] == name and each["old"]]
     return olds[0] if olds else progress.carried[agent].get("own_certificate")
 
 
 def _step_that_logs_the_repair(progress: Progress, agent: str) -> Step | None:
     """A node's own files are not on record, but the node logs their repair, at the step that matters most."""
-    if progress.goal in (None, RENEW_AUTHORITY.name):
-        return None
     own = [step for step in progress.steps if step.agent == agent and not (step.at_authority or step.cleanup)]
-    own = [step for step in own if not step.changes]
+    own = [step for step in own if not _is_clock_step(step)]
+    if progress.goal is None or any(step.changes for step in own):
+        return None
     return next((step for step in own if step.effects), own[-1] if own else None)
 
 
@@ -124,7 +127,7 @@ def _repair_line(recorder: Recorder, runner: StepRunner, agent: str) -> Line:
     name = progress.carried[agent].get("own_name")
     line = recorder.line(change("repair", name), host=runner.host, agent=agent, goal=progress.goal)
     new = described(progress.carried[agent].get("certificate"))
-    return {**line, "old": _replaced(progress, agent) if new else None, "new": new}
+    return {**line, "old": _replaced(progress, agent, name) if new else None, "new": new}
 
 
 def _log_text(lines: Sequence[Line]) -> str:

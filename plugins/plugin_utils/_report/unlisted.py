@@ -164,8 +164,7 @@ def _puppet_identities(entry: Entry) -> Iterator[Entry]:
 
 
 def _retired(hosts: Mapping[str, Entry]) -> set[str]:
-    retiring = {name: entry for name, entry in hosts.items() if entry["playbook"] == "decommission"}
-    return {name for name, entry in retiring.items() if entry["status"] == "healthy" and not entry["plan"]}
+    return {name for name, entry in hosts.items() if entry.get("retired")}
 
 
 def _last_seen(earlier: Report) -> dict[str, str]:
