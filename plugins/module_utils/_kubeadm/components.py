@@ -6,6 +6,8 @@ from __future__ import annotations
 
 import glob
 import os
+import re
+import signal
 import time
 from contextlib import closing, suppress
 from typing import Any, Iterator, NamedTuple
@@ -22,6 +24,9 @@ CONTROLLER_MANAGER, SCHEDULER = "kube-controller-manager", "kube-scheduler"
 # Each needs those before it.
 NAMES = (ETCD, API_SERVER, CONTROLLER_MANAGER, SCHEDULER)
 _PORTS = {API_SERVER: "6443", CONTROLLER_MANAGER: "10257", SCHEDULER: "10259"}
+# An API server would wait a minute for its watches to end, and take no new request meanwhile.
+_GRACE_SECONDS = 5
+_DURATION = re.compile(r"(\d+(?:\.\d+)?)(m(?!s)|s)")
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -52,7 +57,6 @@ class Endpoint(NamedTuple):
 
 class Component(NamedTuple):
     name: str
-    manifest: str
     flags: dict[str, str]
 
     @classmethod
@@ -62,7 +66,7 @@ class Component(NamedTuple):
         containers = section(read_document(path), "spec").get("containers")
         for container in containers if isinstance(containers, list) else ():
             if section(container).get("name") == name:
-                return cls(name, path, _flags_in([*_words(container, "command"), *_words(container, "args")]))
+                return cls(name, _flags_in([*_words(container, "command"), *_words(container, "args")]))
         raise FileProblem("invalid", f"{path} has no container {name}")
 
     @property
@@ -82,6 +86,25 @@ class Component(NamedTuple):
         uptimes = [liveness.process_start(folder) for folder in self._processes()]
         oldest = min((uptime for uptime in uptimes if uptime is not None), default=None)
         return None if oldest is None else time.time() - liveness.uptime() + oldest
+
+    def stop(self) -> None:
+        """End its container as `crictl stop` does. The runtime reports that to the kubelet, which starts a new one.
+
+        The manifest is not touched. Moved away, it would stay away if the run were cut. And for a changed one the
+        kubelet first replaces the mirror pod, which without etcd takes it half a minute to give up.
+        """
+        # An API server may be set to go on serving until its load balancer has noticed.
+        delay = self.flags.get("shutdown-delay-duration", "")
+        grace = _GRACE_SECONDS + sum(float(n) * {"m": 60, "s": 1}[unit] for n, unit in _DURATION.findall(delay))
+        for folder in list(self._processes()):
+            start, deadline = liveness.process_start(folder), time.monotonic() + grace
+            with suppress(ProcessLookupError):
+                os.kill(int(os.path.basename(folder)), signal.SIGTERM)
+                while start is not None and liveness.process_start(folder) == start:
+                    if time.monotonic() > deadline:
+                        os.kill(int(os.path.basename(folder)), signal.SIGKILL)
+                        break
+                    time.sleep(0.1)
 
     def _processes(self) -> Iterator[str]:
         for folder in glob.glob("/proc/[0-9]*"):

@@ -24,6 +24,9 @@ from .layout import Layout, Leaf
 from .probe import is_refused, other_certificate_served
 
 _POLL_SECONDS = 0.5
+# The kubelet's pauses between these many starts add up to half a minute.
+_TRIES = 3
+_CANNOT_START_PODS = re.compile("container runtime is down|PLEG is not healthy|stopped posting")
 _LOG_BYTES = 200_000
 # These are the marks of klog, of cobra, and of etcd's two loggers.
 _ERROR = re.compile(
@@ -44,27 +47,49 @@ class Health:
         started = self._layout.components[name].started()
         return started is not None and started > max(changes, default=0)
 
-    def prove(self, names: Collection[str], *, seconds: float, may_be_old: Collection[str] = ()) -> None:
-        """Raises RepairError for the first that has not passed in that time."""
-        deadline = time.monotonic() + seconds
+    def prove(
+        self,
+        names: Collection[str],
+        *,
+        seconds: float,
+        may_be_old: Collection[str] = (),
+        with_leases: bool = False,
+        is_patient: bool = False,
+    ) -> None:
+        """Raises RepairError for the first that has not passed in that time, or unless patient, that keeps exiting."""
+        began, starts = time.monotonic(), {name: _restart_count(name) for name in names}
         while True:
             problems = {name: self._problem(name, may_be_old=name in may_be_old) for name in names}
+            if with_leases:
+                problems = {name: problem or self._lease_problem(name) for name, problem in problems.items()}
             failing = [name for name in names if problems[name]]
             if not failing:
                 return
-            if time.monotonic() > deadline:
-                message = f"After {seconds:g} s, {failing[0]} {problems[failing[0]]}."
-                error = _last_error(failing[0])
-                raise RepairError(f"{message} Its last error: {error}" if error else message)
+            name, waited = failing[0], time.monotonic() - began
+            keeps_exiting = not is_patient and _restart_count(name) - starts[name] > _TRIES
+            if keeps_exiting or waited > seconds:
+                message = f"After {waited:.0f} s, {name} {'keeps exiting' if keeps_exiting else problems[name]}."
+                error = _last_error(name)
+                raise RepairError(f"{message} Its last error: {error.rstrip('.')}." if error else message)
             time.sleep(_POLL_SECONDS)
 
     def _problem(self, name: str, *, may_be_old: bool) -> str | None:
-        component = self._layout.components[name]
-        if component.started() is None:
+        if self._layout.components[name].started() is None:
             return "does not run"
         if not may_be_old and not self.is_new(name):
             return "was not restarted: its old process still runs"
-        return self.malfunction(name) or self._lease_problem(component)
+        return self.malfunction(name)
+
+    def runtime_problem(self, node: str) -> str | None:
+        """Return what the Node says, if that shows that no container would be started on it."""
+        for login in self._logins():
+            with suppress(*_UNUSABLE, ValueError):
+                reply = self._get(f"/api/v1/nodes/{quote(node, safe='')}", login)
+                for condition in section(json.loads(reply.body), "status").get("conditions", ()):
+                    if condition.get("type") == "Ready":
+                        message = condition.get("message", "")
+                        return message if _CANNOT_START_PODS.search(message) else None
+        return None
 
     def malfunction(self, name: str) -> str | None:
         """Say why a component does not work, or not with its files."""
@@ -108,8 +133,9 @@ class Health:
             return f"answers {status} for /healthz"
         return "is refused by the API server" if is_refused(component, self._timeout) else None
 
-    def _lease_problem(self, component: Component) -> str | None:
+    def _lease_problem(self, component_name: str) -> str | None:
         """The lease is read with the component's own login. Its holder may be on another node."""
+        component = self._layout.components[component_name]
         flags = component.flags
         if component.name in (ETCD, API_SERVER) or flags.get("leader-elect") == "false":
             return None
@@ -119,7 +145,7 @@ class Health:
         try:
             reply = self._get(f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases/{name}", login)
             renewed = section(json.loads(reply.body), "spec").get("renewTime")
-        except (ConnectionProblem, FileProblem, OSError, ValueError) as error:
+        except (*_UNUSABLE, ValueError) as error:
             return f"cannot read its lease ({error})"
         if reply.status == 404 and "config" in flags:
             return None  # A scheduler's configuration file may name another lease, or none.
@@ -138,14 +164,25 @@ class Health:
             return session.request("GET", path, {})
 
 
+def _logs(name: str) -> list[str]:
+    """The kubelet keeps each container's log here, whatever the runtime. The newest comes first."""
+    times = {}
+    for path in glob.glob(f"/var/log/pods/kube-system_{name}-*/{name}/[0-9]*.log"):
+        with suppress(OSError):
+            times[path] = os.path.getmtime(path)
+    return sorted(times, key=times.__getitem__, reverse=True)
+
+
+def _restart_count(name: str) -> int:
+    return next((int(os.path.basename(path).split(".")[0]) for path in _logs(name)), 0)
+
+
 def _last_error(name: str) -> str | None:
-    """The kubelet keeps every container's log here, whatever the runtime. The newest may still be empty."""
-    with suppress(OSError):
-        paths = glob.glob(f"/var/log/pods/kube-system_{name}-*/{name}/*.log")
-        for path in sorted(paths, key=os.path.getmtime, reverse=True)[:2]:
-            with open(path, "rb") as log:
-                log.seek(max(os.path.getsize(path) - _LOG_BYTES, 0))
-                errors = _ERROR.findall(log.read(_LOG_BYTES).decode(errors="replace"))
+    """The newest container may not have failed yet."""
+    for path in _logs(name)[:2]:
+        with suppress(OSError), open(path, "rb") as log:
+            log.seek(max(os.path.getsize(path) - _LOG_BYTES, 0))
+            errors = _ERROR.findall(log.read(_LOG_BYTES).decode(errors="replace"))
             if errors:
                 return without_secrets(errors[-1])
     return None

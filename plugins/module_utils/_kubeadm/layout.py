@@ -71,9 +71,8 @@ class Leaf(NamedTuple):
 
 
 class Layout(NamedTuple):
-    # These are the folders of the certificates and of the manifests.
+    # This is the folder of the certificates.
     pki: str
-    manifests: str
     components: dict[str, Component]
     leaves: dict[str, Leaf]
     # Why a manifest beside the API server's cannot be read.
@@ -116,4 +115,4 @@ def find_layout(setup: Setup) -> Layout | None:
             path = components[component].flags.get("kubeconfig") or path
         if component in components or os.path.lexists(path):
             leaves[name] = Leaf(name, path, authority, component if component in components else None)
-    return Layout(pki, setup.manifests, components, leaves, problems)
+    return Layout(pki, components, leaves, problems)

@@ -48,6 +48,7 @@ def examine(setup: Setup, *, may_connect: bool, timeout: float) -> dict[str, Any
         "authorities": {name: material.certificate_file(layout.authority_files(name)[0]) for name in sorted(names)},
         "components": components,
         "unfinished": renewals["unfinished"],
+        "was_working": any(goal.get("was_working") for goal in renewals["goals"]),
         "signs": any(goal.get("old_end") for goal in renewals["goals"]),
         "restarts_kubelet": any(goal.get("restarts_kubelet") for goal in renewals["goals"]),
     }

@@ -10,16 +10,16 @@ import os
 import shlex
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Iterator, Mapping, Sequence
 
+from .._kubelet import liveness
 from .._kubelet.layouts import find_setup
 from .._kubelet.repair import Repair
 from .._node import journal, material, programs
 from .._node.files import FileProblem
 from .._node.folders import Content, RepairError
 from .._node.quarantine import Quarantine, originals_in
-from . import manifests
 from .components import ETCD
 from .etcd import Etcd
 from .health import Health
@@ -41,7 +41,7 @@ class Renewal:
         layout = find_layout(setup) if setup else None
         if not setup or not layout:
             raise RepairError("The control plane's manifests are gone since they were examined.", hold="plan_changed")
-        self._layout, self._params = layout, arguments
+        self._setup, self._layout, self._params = setup, layout, arguments
         self._health = Health(layout, arguments["timeout"])
         self.root = journal.root_beside(setup.cert_dir)
 
@@ -61,17 +61,14 @@ class Renewal:
         self._require_spare_member(params["components"])
         if params["kubelet"]:
             Repair(params["kubelet"]).quarantine(store)
+        else:
+            self._require_working_kubelet()
         renewed = self._sign()
         contents: dict[str, bytes] = {}
         for name, pair in renewed.items():
             contents.update(new_contents(self._layout, self._layout.leaves[name], pair, params["copies"].get(name, [])))
         staged = json.dumps({path: base64.b64encode(data).decode() for path, data in contents.items()}).encode()
-
-        changes = {path: Content(data, 0o600) for path, data in contents.items()}
-        for name in () if params["restart_command"] else params["components"]:
-            manifest = os.path.realpath(self._layout.components[name].manifest)
-            changes[manifest] = manifests.restarting(manifest)
-        store.rehearse(changes, also_kept=[len(staged)])
+        store.rehearse({path: Content(data, 0o600) for path, data in contents.items()}, also_kept=[len(staged)])
 
         result: dict[str, Any] = {"changed": bool(renewed), "quarantine": store.path}
         if params["kubelet_name"]:
@@ -92,21 +89,30 @@ class Renewal:
         return {"changed": True, "files": files, "certificates": certificates, "quarantine": store.path}
 
     def restart_pods(self, store: Quarantine) -> dict[str, Any]:
-        """One that has started again by itself, and works, is left running."""
-        health = self._health
+        """One that has started with its new files by itself is left running."""
         with self._going_back_on_failure(store):
-            names = [name for name in self._params["components"] if not health.is_new(name) or health.malfunction(name)]
-            self._require_spare_member(names)
+            names = [name for name in self._params["components"] if not self._health.is_new(name)]
+            spared = []
             if ETCD in names and self._params["spares_etcd"] and self._etcd_has_quorum_with_others():
-                names.remove(ETCD)
+                spared = [names.pop(names.index(ETCD))]
+            self._require_spare_member(names)
+            if not self._params["is_down"]:
+                self._require_working_kubelet()
             for name in names:
                 self._restart(name)
-        return {"changed": bool(names), "spared": [] if ETCD in names or not self._params["spares_etcd"] else [ETCD]}
+        return {"changed": bool(names), "spared": spared}
 
     def prove_pods(self, store: Quarantine) -> dict[str, Any]:
         params = self._params
         with self._going_back_on_failure(store):
-            self._health.prove(params["components"], seconds=params["wait"], may_be_old=params["spared"] or ())
+            self._health.prove(
+                params["components"],
+                seconds=params["wait"],
+                may_be_old=params["spared"] or (),
+                with_leases=params["with_leases"],
+                # An API server exits again and again until etcd has found its quorum.
+                is_patient=params["is_down"],
+            )
         return {"changed": False}
 
     def _sign(self) -> dict[str, Pair]:
@@ -132,13 +138,26 @@ class Renewal:
         if quorum and quorum.risk:
             raise RepairError(quorum.risk, hold="quorum_at_risk")
 
+    def _require_working_kubelet(self) -> None:
+        """Nothing is stopped that nobody would start again."""
+        if self._params["restart_command"]:
+            return
+        if not self._setup.process or liveness.process_start(self._setup.process) is None:
+            raise RepairError("No process of the kubelet is in sight, so no component was stopped.")
+        problem = self._health.runtime_problem(self._params["node"])
+        if problem:
+            raise RepairError(f"The kubelet could not start a component again, so none was stopped: {problem}.")
+
     def _etcd_has_quorum_with_others(self) -> bool:
         return not self._health.malfunction(ETCD) and Etcd(self._layout, self._params["timeout"]).has_peers()
 
     def _restart(self, name: str) -> None:
         command = self._params["restart_command"]
         if not command:
-            manifests.restart(self._layout.components[name].manifest)
+            try:
+                self._layout.components[name].stop()
+            except OSError as error:
+                raise RepairError(f"{name} cannot be stopped: {error.strerror}.") from None
             return
         # A command that does not name its argument gets it at its end.
         names_it = any(mark in command for mark in ("$1", "${1", "$@", "$*"))
@@ -177,11 +196,16 @@ class Renewal:
 
     def _restore(self, store: Quarantine, originals: Mapping[str, Content | None]) -> None:
         health, components = self._health, self._layout.components
-        has_new_files = [name for name in components if health.is_new(name) or components[name].started() is None]
+        down = [name for name in components if components[name].started() is None]
+        has_new_files = [name for name in components if name in down or health.is_new(name)]
         store.replace(originals)
+        if down and not self._params["restart_command"]:
+            # A kubelet pauses ever longer before it starts a container that keeps exiting, unless it is new itself.
+            with suppress(RepairError):
+                Repair(self._params["kubelet_restart"]).restart(store)
         for name in components:
             # etcd reads its files for each connection, so a member that works is not put at risk again.
             must_restart = name in has_new_files and (name != ETCD or bool(health.malfunction(name)))
-            if must_restart:
+            if must_restart and not health.is_new(name):
                 self._restart(name)
             health.prove([name], seconds=self._params["wait"], may_be_old=() if must_restart else [name])

@@ -14,7 +14,7 @@ from .._kubelet.layouts import find_setup
 from .._node import journal, material
 from .._node.files import FileProblem
 from .._node.folders import RepairError
-from . import kubeadm, manifests
+from . import kubeadm
 from .components import ETCD
 from .etcd import Etcd
 from .health import Health
@@ -38,7 +38,6 @@ def survey(params: Mapping[str, Any]) -> dict[str, Any] | None:
     authorities = {leaf.authority for leaf in layout.leaves.values()}
     return {
         "problems": layout.problems,
-        "rivals": manifests.rivals(layout),
         **_kubeadm(),
         "keys": {name: material.key_file(layout.authority_files(name)[1]) for name in sorted(authorities)},
         "is_ready": Health(layout, params["timeout"]).is_ready(),

@@ -90,8 +90,6 @@ class Survey:
     failure: str | None = None
     # These name the manifests that cannot be read. If one is the API server's, nothing else is known.
     problems: Sequence[str] = ()
-    # These name the files that define a component's pod a second time.
-    rivals: Sequence[str] = ()
     kubeadm_problem: str | None = None
     takes_lifetime: bool = False
     keys: Mapping[str, KeyFile] = field(default_factory=dict)
@@ -119,6 +117,8 @@ class ControlPlane:
     components: Mapping[str, Component]
     # This is the folder of a renewal that was cut short.
     unfinished: str | None
+    # Whether the node worked when that renewal began.
+    was_working: bool
     # Whether that renewal set out to replace the certificates, and to restart the kubelet.
     signs: bool
     restarts_kubelet: bool
@@ -131,7 +131,8 @@ class ControlPlane:
             for leaf in raw["leaves"]
         ]
         components = {each["name"]: Component.load(each) for each in raw["components"]}
-        return cls(leaves, authorities, components, raw["unfinished"], raw["signs"], raw["restarts_kubelet"])
+        of_renewal = ("unfinished", "was_working", "signs", "restarts_kubelet")
+        return cls(leaves, authorities, components, *(raw[name] for name in of_renewal))
 
     def renewed_under(self, component: Component) -> list[Leaf]:
         """Return the certificates that a component has got since its process started."""

@@ -119,9 +119,6 @@ def _obstacles_to_renewal(node: KubeletNode, survey: Survey) -> Findings:
         yield _blocking("evidence_incomplete", problem, "Remove the cause, and run renew_authority again.")
     for problem in survey.problems:
         yield _blocking("config_invalid", problem, "Correct the manifest, and run renew_authority again.")
-    if not node.policy.control_plane_restart_command:
-        for problem in survey.rivals:
-            yield _blocking("config_invalid", problem, "The kubelet may run either. Move the copy out of that folder.")
     if survey.kubeadm_problem:
         advice = "Install the kubeadm of the cluster's version on the node, or put its folder on the PATH."
         yield _blocking("config_invalid", survey.kubeadm_problem, advice)

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from ...module_utils._node.x509 import to_pem
@@ -21,7 +22,13 @@ from .steps import steps_of
 
 # A component has this many times nodecert_timeout to come back.
 _PATIENCE = 18
-_PROOFS = {ETCD: "etcd has its quorum", API_SERVER: "this node's API server is ready"}
+# They are restarted in this order. If the node cannot start a container, it is the scheduler that shows it.
+_PROOFS = {
+    "kube-scheduler": "the scheduler logs in",
+    "kube-controller-manager": "the controller manager logs in",
+    ETCD: "etcd has its quorum",
+    API_SERVER: "this node's API server is ready",
+}
 
 
 @dataclass(frozen=True)
@@ -44,9 +51,9 @@ class Renewal:
 
     @property
     def is_down(self) -> bool:
-        """An API server that runs beside a sound etcd may be unready only for a moment."""
+        """An API server may be unready only for a moment: beside a sound etcd, or after a restart of ours."""
         lacks_a_part = self.survey.has_quorum is False or self.plane.components[API_SERVER].started is None
-        return self.has_ended or (lacks_a_part and not self.survey.is_ready)
+        return self.has_ended or (lacks_a_part and not self.survey.is_ready and not self.plane.was_working)
 
     @property
     def spares_etcd(self) -> bool:
@@ -64,30 +71,30 @@ class Renewal:
         return leaf.lifetime if self.survey.takes_lifetime else YEAR
 
     def steps(self) -> list[Step]:
-        *steps, last = self._steps()
-        last = replace(last, arguments={**last.arguments, "is_last": True})
-        return [*steps, last, replace(self._step("release", "Release the node"), cleanup=True)]
+        steps = [replace(step, arguments={**step.arguments, "is_last": False}) for step in self._steps()]
+        steps[-1] = replace(steps[-1], arguments={**steps[-1].arguments, "is_last": True})
+        return [*steps, replace(self._step("release", "Release the node"), cleanup=True)]
 
     def _steps(self) -> Iterator[Step]:
-        of_kubelet = self._kubelet_steps()
+        of_kubelet = self._kubelet_steps(self.kubelet) if self.kubelet.restart else {}
+        proof_of_kubelet = [of_kubelet["prove"]] if of_kubelet else []
         yield self._quarantine(of_kubelet.get("quarantine"))
         if self.leaves:
             yield self._install()
         # The kubelet comes first, since no pod returns without it.
         yield from (of_kubelet[name] for name in ("install", "restart") if name in of_kubelet)
-        groups = self._groups()
-        for group in groups:
-            yield self._restart(group)
-            yield self._prove(group, is_final=group is groups[-1])
-        if "prove" in of_kubelet:
-            yield of_kubelet["prove"]
-
-    def _groups(self) -> list[list[str]]:
         if self.is_down:
-            return [list(self.components)]
-        servers = [[name] for name in self.components if name in _PROOFS]
-        controllers = [name for name in self.components if name not in _PROOFS]
-        return [*servers, controllers] if controllers else servers
+            yield self._restart(list(self.components))
+            yield replace(self._prove_all(), begins_round=True)
+            yield from proof_of_kubelet
+            return
+        yield from proof_of_kubelet
+        *names, last = [name for name in _PROOFS if name in self.components]
+        for name in names:
+            yield self._restart([name])
+            yield self._prove([name], f"Prove that {_PROOFS[name]}", with_leases=False)
+        yield self._restart([last])
+        yield self._prove_all()
 
     def _quarantine(self, of_kubelet: Step | None) -> Step:
         message = "Check that the restarts can be made"
@@ -102,10 +109,11 @@ class Renewal:
             goal={
                 "name": RENEW_AUTHORITY.name,
                 "old_end": min(ends, default=0),
+                "was_working": not self.is_down,
                 "restarts_kubelet": self.kubelet.restart,
             },
             expected={leaf.name: leaf.cert.fingerprint for leaf in self.leaves if leaf.cert},
-            expects_outage=self.is_down and not self.has_ended,
+            expects_outage=self.is_down and not self.has_ended and not self.plane.unfinished,
             lifetimes={leaf.name: self.lifetime(leaf) for leaf in self.leaves},
             copies=self.copies,
             components=list(self.components),
@@ -141,27 +149,31 @@ class Renewal:
         step = self._step("restart_pods", message, components=group)
         return replace(step, gives=("spared",) if ETCD in group else ())
 
-    def _prove(self, group: list[str], *, is_final: bool) -> Step:
-        """The last proof covers all that were restarted, since one may have failed again meanwhile."""
-        proofs = [_PROOFS.get(name, f"{name} logs in and its lease advances") for name in group]
-        components = list(self.components) if is_final else group
-        step = self._step("prove_pods", f"Prove that {', that '.join(proofs)}", components=components)
-        return replace(step, takes=(*step.takes, "spared"), begins_round=self.is_down)
+    def _prove_all(self) -> Step:
+        """One that has passed may have failed again meanwhile."""
+        proofs = [_PROOFS[name] for name in self.components]
+        return self._prove(self.components, f"Prove that {', '.join(proofs)}, and the leases advance", with_leases=True)
 
-    def _kubelet_steps(self) -> dict[str, Step]:
+    def _prove(self, components: Sequence[str], message: str, *, with_leases: bool) -> Step:
+        step = self._step("prove_pods", message, components=list(components), with_leases=with_leases)
+        return replace(step, takes=(*step.takes, "spared"))
+
+    def _kubelet_steps(self, changes: Changes) -> dict[str, Step]:
         """Those of a kubelet's own repair, which here ask no API server until their proof."""
-        if not self.kubelet.restart:
-            return {}
         arguments: dict[str, Any] = {"starts_own_server": True}
         if not self.node.route:
             bundle = to_pem(cert.encoded for cert in self.plane.authorities["ca"].certificates)
             arguments.update(server=self.survey.server, bundle=bundle)
         steps = {}
-        for step in steps_of(RENEW_AUTHORITY, self.node, self.kubelet):
+        for step in steps_of(RENEW_AUTHORITY, self.node, changes):
             # Signed with the node's own CA key, it claims nothing from another host, and is not for the cap to count.
             effects = [effect for effect in step.effects if effect == "changes_key"]
             steps[step.step] = replace(step, arguments={**step.arguments, **arguments}, effects=effects)
         return steps
+
+    @cached_property
+    def _kubelet_restart(self) -> dict[str, Any]:
+        return dict(self._kubelet_steps(Changes(restart=True))["restart"].arguments)
 
     def _step(self, step: str, message: str, **own_arguments: Any) -> Step:
         policy = self.node.policy
@@ -170,6 +182,9 @@ class Renewal:
             "timeout": policy.timeout,
             "wait": _PATIENCE * policy.timeout,
             "restart_command": policy.control_plane_restart_command,
+            "kubelet_restart": self._kubelet_restart,
+            "node": self.node.name,
+            "is_down": self.is_down,
             "spares_etcd": self.spares_etcd,
             **own_arguments,
         }

@@ -192,7 +192,7 @@ class Plane(Cluster):
             "front-proxy-ca": pki.new_authority("front-proxy-ca"),
             "etcd/ca": pki.new_authority("etcd-ca"),
         }
-        self.nodes = [PlaneNode(self, f"cp{n}", f"10.1.{number}.1{n}") for n in range(1, size + 1)]
+        self.nodes = [PlaneNode(self, f"cp{n}", f"10.1.{number}.{10 + n}") for n in range(1, size + 1)]
         self._settings = settings
         self._balancer = Balancer(self.port, [(node.address, 6443) for node in self.nodes])
 

@@ -28,13 +28,14 @@ from .cri_stub import Runtime
 HOME = "/etc/kubernetes"
 READY, NOT_READY = 0, 1
 CREATED, RUNNING, EXITED = 0, 1, 2
+Fields = dict[int, int | bytes | list[bytes]]
 
 
 def _varint(number: int) -> bytes:
     return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)
 
 
-def encode(fields: dict[int, int | bytes | list[bytes]]) -> bytes:
+def encode(fields: Fields) -> bytes:
     """Protobuf's wire format. The field numbers throughout this file are those of CRI's api.proto."""
     encoded = b""
     for number, values in fields.items():
@@ -172,7 +173,7 @@ class PodRuntime(Runtime):
         sandbox = self._sandboxes[request[1]]
         config = sandbox.config
         namespaces = encode({1: encode({2: config.child(8).child(2)[1]})})
-        status = {1: request[1], 2: config[1], 3: sandbox.state, 4: sandbox.created, 6: namespaces}
+        status: Fields = {1: request[1], 2: config[1], 3: sandbox.state, 4: sandbox.created, 6: namespaces}
         return encode({1: encode({**status, 7: config.lists[6], 8: config.lists[7]})})
 
     def ListPodSandbox(self, request: Message) -> bytes:
@@ -180,7 +181,7 @@ class PodRuntime(Runtime):
         for name, sandbox in list(self._sandboxes.items()):
             config = sandbox.config
             if wanted[1] in (b"", name) and _passes(wanted, sandbox.state, config.lists[6], 3):
-                item = {1: name, 2: config[1], 3: sandbox.state, 4: sandbox.created}
+                item: Fields = {1: name, 2: config[1], 3: sandbox.state, 4: sandbox.created}
                 items.append(encode({**item, 5: config.lists[6], 6: config.lists[7]}))
         return encode({1: items})
 
@@ -203,8 +204,8 @@ class PodRuntime(Runtime):
     def ContainerStatus(self, request: Message) -> bytes:
         container = self._containers[request[1]]
         config = container.config
-        times = {4: container.created, 5: container.started, 6: container.finished}
-        status = {1: request[1], 2: config[1], 3: container.state, **times, 7: container.status}
+        times: Fields = {4: container.created, 5: container.started, 6: container.finished}
+        status: Fields = {1: request[1], 2: config[1], 3: container.state, **times, 7: container.status}
         status |= {8: config[2], 9: config.child(2)[1], 12: config.lists[9], 13: config.lists[10]}
         return encode({1: encode({**status, 15: bytes(container.log)})})
 
@@ -214,7 +215,7 @@ class PodRuntime(Runtime):
             config = container.config
             is_named = wanted[1] in (b"", name) and wanted[3] in (b"", container.sandbox)
             if is_named and _passes(wanted, container.state, config.lists[9], 4):
-                item = {1: name, 2: container.sandbox, 3: config[1], 4: config[2], 5: config.child(2)[1]}
+                item: Fields = {1: name, 2: container.sandbox, 3: config[1], 4: config[2], 5: config.child(2)[1]}
                 item |= {6: container.state, 7: container.created, 8: config.lists[9], 9: config.lists[10]}
                 items.append(encode(item))
         return encode({1: items})

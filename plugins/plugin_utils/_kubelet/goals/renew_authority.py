@@ -13,7 +13,6 @@ from ..._model.findings import Finding, found
 from ..._model.goals import RENEW_AUTHORITY
 from ..._model.pki import DAY, Certificate, iso
 from ..._model.steps import Hold, Plan
-from .. import holds
 from ..case import Case
 from ..changes import Changes, changes_for, would_start_after
 from ..control_plane import API_SERVER, BACKDATING, ETCD, ControlPlane, Leaf, Survey
@@ -60,9 +59,12 @@ def _renewal(case: Case) -> Renewal | None:
         is_due |= any(leaf.cert and leaf.cert.fingerprint not in survey.just_signed for leaf in own)
     renewal = Renewal(node, plane, survey, own if is_due else [], [], _kubelet_changes(case, plane))
     is_locked_out = renewal.kubelet.restart and renewal.is_down
-    if is_due or plane.unfinished or is_locked_out:
-        return replace(renewal, components=list(plane.components))
-    return replace(renewal, components=_renewed_by_hand(plane))
+    components = list(plane.components) if is_due or plane.unfinished or is_locked_out else _renewed_by_hand(plane)
+    # A kubelet waits up to five minutes before it starts a container that keeps exiting, unless it is new itself.
+    is_backing_off = any(plane.components[name].started is None for name in components) and not node.is_down
+    if is_backing_off and not case.policy.control_plane_restart_command:
+        renewal = replace(renewal, kubelet=replace(renewal.kubelet, restart=True))
+    return replace(renewal, components=components)
 
 
 def _is_due(case: Case, survey: Survey, leaf: Leaf) -> bool:
@@ -138,8 +140,6 @@ def _holds(case: Case, renewal: Renewal) -> Iterator[Hold]:
             )
     if ETCD in renewal.components and survey.quorum_risk and not renewal.spares_etcd:
         yield Hold("quorum_at_risk", survey.quorum_risk)
-    if renewal.kubelet.new_key:
-        yield from holds.denied(case.node)
     offset = case.controller_offset
     if signing_cas and offset and offset.at_least > BACKDATING:
         yield Hold(

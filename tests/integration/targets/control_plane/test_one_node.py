@@ -14,7 +14,9 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from lab.kubernetes.plane import COMPONENTS, ENDING, EXPIRED, HOME, installed_plane, profile_of
+from lab.kubernetes.cluster import BIN, embedded
+from lab.kubernetes.nodes import CLIENT_LINK
+from lab.kubernetes.plane import COMPONENTS, ENDING, EXPIRED, HOME, OLD_KUBEADM, installed_plane, profile_of
 from lab.playbooks import complaints, prepare
 from lab.processes import wait_until
 
@@ -67,9 +69,7 @@ def test_cluster_whose_certificates_all_ended_comes_back_without_a_kubeconfig(la
     assert node.path(ALICES).read_bytes().startswith(b"# Mine\r\n")
     assert (node.path(ALICES).stat().st_mode & 0o777, node.read(OTHER)) == (0o640, other)
     assert sorted(path.stem for path in node.path(f"{HOME}/manifests").iterdir()) == sorted(COMPONENTS)
-    for name, text in manifests.items():
-        added = set(node.read(node.manifest(name)).splitlines()) ^ set(text.splitlines())
-        assert {line.split(":")[0].strip() for line in added} <= {"annotations", "nodecert.enrolment/restartedAt"}
+    assert {name: node.read(node.manifest(name)) for name in COMPONENTS} == manifests
     key = re.search("client-key-data: (.*)", node.read(ADMIN))[1]
     for secret in (key[60:120], "PRIVATE KEY--"):
         assert secret not in outcome.output + json.dumps(outcome.report)
@@ -116,7 +116,7 @@ def test_run_that_is_killed_between_two_restarts_is_finished_by_the_next(lab):
     [node] = plane.nodes
     node.age(ENDING)
     plane.kubeconfig.write_text(node.read(ADMIN))
-    files, before, etcd = node.files(), node.processes(), node.read(node.manifest("etcd"))
+    files, before = node.files(), node.processes()
     check = fleet.run("renew_authority", "--check", "--diff")
     old_end, new_end = (f"{datetime.now(UTC) + timedelta(days=days):%F}" for days in (10, 365))
     assert f"(ends {old_end}, then {new_end})" in check.output
@@ -125,7 +125,7 @@ def test_run_that_is_killed_between_two_restarts_is_finished_by_the_next(lab):
     run = prepare("renew_authority", fleet.inventory(), scratch=fleet.folder)
     with ThreadPoolExecutor() as pool:
         pool.submit(run.run)
-        wait_until(lambda: node.read(node.manifest("etcd")) != etcd, what="the restart of etcd")
+        wait_until(lambda: node.processes().get("kube-scheduler") != before["kube-scheduler"], what="a restart")
         run.kill()
     installed = node.certificates()
     assert node.processes()["kube-apiserver"] == before["kube-apiserver"]
@@ -139,37 +139,56 @@ def test_run_that_is_killed_between_two_restarts_is_finished_by_the_next(lab):
 
 @pytest.mark.thorough
 def test_old_files_are_back_if_a_component_fails_with_the_new_ones(lab):
-    """The command spoils the new key, as a stand-in for whatever else a component may refuse."""
+    """The new key is spoilt on its way, as a stand-in for whatever else a component may refuse."""
     plane, fleet = lab
     [node] = plane.nodes
     node.age(ENDING)
-    old, key = node.certificates(), node.read(f"{HOME}/pki/apiserver.key")
-    node.write(
-        "/bin/restart",
-        f"""#!/bin/sh
-        if [ $1 = kube-apiserver ] && mkdir /run/spoilt; then echo spoilt >{HOME}/pki/apiserver.key; fi
-        sed -i "s/restartedAt: .*/restartedAt: at-$(date +%s%N)/" {HOME}/manifests/$1.yaml
-        """,
-        mode=0o755,
-    )
-    variables = {"nodecert_control_plane_restart_command": "restart", "nodecert_timeout": 4}
-    outcome = fleet.run("renew_authority", variables=variables)
+    old, key_file = node.certificates(), node.path(f"{HOME}/pki/apiserver.key")
+    key, before = key_file.read_text(), node.processes()
+    with ThreadPoolExecutor() as pool:
+        run = pool.submit(fleet.run, "renew_authority")
+        wait_until(lambda: node.processes().get("kube-scheduler") != before["kube-scheduler"], what="a restart")
+        key_file.write_text("spoilt")
+    outcome = run.result()
     [failure] = findings(outcome, "repair_failed")
-    assert re.search("kube-apiserver does not run.*PEM.*The old files are back", failure["message"]), outcome.output
-    assert (outcome.failed, node.certificates(), node.read(f"{HOME}/pki/apiserver.key")) == ({"cp1"}, old, key)
-    plane.await_working()
+    assert re.search("kube-apiserver keeps exiting.*PEM.*The old files are back", failure["message"]), outcome.output
+    assert (outcome.failed, node.certificates(), key_file.read_text()) == ({"cp1"}, old, key)
+    assert node.kubectl("get", "--raw=/readyz") == "ok"
 
 
 @pytest.mark.thorough
-def test_delegate_is_told_that_its_kubeconfig_is_a_copy_of_the_old_admin_conf(lab):
+def test_restart_command_gets_each_name_and_the_delegate_is_told_that_its_kubeconfig_is_an_old_copy(lab):
     plane, fleet = lab
     [node] = plane.nodes
     node.age(ENDING)
     plane.kubeconfig.write_text(node.read(ADMIN))
-    outcome = fleet.run("renew_authority")
+    command = """echo "$1" >>/var/log/restarts; kill -KILL $(ps -eo pid,args | awk -v c="$1" '$2 == c {print $1}')"""
+    node.write("/bin/restart", f"#!/bin/sh\n{command}\n", mode=0o755)
+    outcome = fleet.run("renew_authority", variables={"nodecert_control_plane_restart_command": "restart"})
+    assert sorted(node.read("/var/log/restarts").split()) == sorted(COMPONENTS), outcome.output
     assert outcome.returncode == 0, outcome.output
     [finding] = findings(outcome, "control_plane_cert_expiring")
     assert f"{plane.kubeconfig} on localhost is a copy of the old {ADMIN}" in finding["message"]
+
+
+@pytest.mark.thorough
+def test_old_kubeadm_renews_too_and_a_kubelet_with_an_embedded_certificate_comes_back(lab):
+    plane, fleet = lab
+    [node] = plane.nodes
+    node.use_kubeadm(OLD_KUBEADM)
+    node.age(ENDING)
+    node.remove(CLIENT_LINK)
+    node.write_kubeconfig(embedded(node.client_pair(days=EXPIRED)))
+    node.systemctl("restart")
+    old = node.certificates()
+    outcome = fleet.run("renew_authority")
+    node.use_kubeadm(BIN / "kubeadm")
+    assert (outcome.returncode, outcome.codes("cp1")) == (0, []), outcome.output
+    for path, certificate in node.certificates().items():
+        assert profile_of(certificate) == profile_of(old[path])
+        assert certificate.not_valid_after_utc > datetime.now(UTC) + timedelta(days=364)
+    node.await_registered()
+    plane.await_working()
 
 
 @pytest.mark.thorough
