@@ -15,6 +15,10 @@ groups:
         expr: count by (kind) (nodecert_expiry_timestamp_seconds - time() < 14 * 86400)
         annotations:
           summary: "On {{ $value }} hosts, a {{ $labels.kind }} ends within two weeks"
+      - alert: NodecertHostsNotChecked
+        expr: count(time() - nodecert_host_checked_timestamp_seconds > 36 * 3600)
+        annotations:
+          summary: "What is known of {{ $value }} hosts is over 36 hours old"
       - alert: NodecertReportIsOld
         expr: time() - nodecert_report_timestamp_seconds > 36 * 3600 or absent(nodecert_report_timestamp_seconds)
         annotations:

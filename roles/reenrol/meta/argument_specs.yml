@@ -282,7 +282,8 @@ argument_specs:
       nodecert_report_host:
         type: str
         description: >-
-          A POSIX host that gets a copy of each report, such as C(reports.example.com). Set it under
+          A POSIX host that keeps a copy of each report and the record of changes, such
+          as C(reports.example.com). Set it under
           AWX, where a job's files vanish. Without it, no copy is made.
       nodecert_report_host_dir:
         type: str
@@ -300,7 +301,8 @@ argument_specs:
         description: >-
           The statuses and finding codes that fail a host once the report is written, such as
           C([broken, ca_expiring]). It may differ by host. C(planned) fails a host that has a repair
-          planned, and C(never) fails no host. A run that judged no host fails too, except with
+          planned, C(new) one with an error or warning that the earlier report did not have, and
+          C(never) fails no host. A run that judged no host fails too, except with
           C(never). Default: C(broken, unknown, unreachable).
       nodecert_warn_within:
         type: raw
