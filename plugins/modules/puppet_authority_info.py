@@ -19,17 +19,9 @@ options:
     type: dict
     default: {}
 extends_documentation_fragment:
+  - nodecert.enrolment.attributes.read_only
   - nodecert.enrolment.attributes.internal
   - nodecert.enrolment._private.script
-attributes:
-  check_mode:
-    description: Can run in check mode and predict its change without making it.
-    support: full
-    details: It changes nothing.
-  diff_mode:
-    description: Returns details of what has changed, or would, in diff mode.
-    support: N/A
-    details: It changes nothing.
 """
 
 EXAMPLES = r"""

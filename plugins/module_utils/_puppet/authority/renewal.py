@@ -62,9 +62,9 @@ class Renewal:
         staged = {path: store.path_of(f"new-{number}.pem") for number, path in enumerate(arguments["files"], 1)}
         run_ruby(arguments, "assemble", staged=staged, successors=successors, bundle=bundle, crls=crl_file)
 
-        changes = {path: Content(read_private(name)) for path, name in staged.items()}
-        for path, name in arguments["records"].items():
-            changes[path] = Content(arguments[name].encode(), 0o640)
+        # The CA's record goes first, since a run that is cut short takes the certificate from there.
+        changes = {path: Content(arguments[name].encode(), 0o640) for path, name in arguments["records"].items()}
+        changes.update({path: Content(read_private(name)) for path, name in staged.items()})
         return {"changed": bool(store.replace(changes)), "quarantine": store.path}
 
     def reload(self, store: Quarantine) -> dict[str, Any]:

@@ -135,7 +135,7 @@ class Authority:
         self.crl_files = {each["path"]: CrlFile.load(each) for each in raw["crls"]}
         self.services = [
             Service(
-                *(service[name] for name in ("name", "host", "port", "has_unit")),
+                **{name: service[name] for name in ("name", "host", "port", "has_unit")},
                 cert=self.cert_files[service["cert"]],
                 key=KeyFile.load(key),
                 bundle=self.bundle_files[service["bundle"]],
