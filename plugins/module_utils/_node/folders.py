@@ -148,7 +148,8 @@ class Folder:
 
 def place_of(path: str) -> str:
     """Where a file is kept, if root or this login has put it into another folder and linked to it. Otherwise `path`."""
-    place, folders = path, []
+    place = path
+    folders: list[str] = []
     while os.path.islink(place) and _is_trusted(os.lstat(place)) and len(folders) < _MAX_LINKS:
         with closing(Folder(os.path.dirname(place))) as folder:
             folders.append(folder.real_path)
