@@ -142,6 +142,8 @@ class Health:
         namespace = quote(flags.get("leader-elect-resource-namespace", "kube-system"))
         name = quote(flags.get("leader-elect-resource-name", component.name))
         [login] = self._layout.leaves_of(component.name)
+        if not login.describe():
+            return None  # It logs in with a token, which is not for us to send.
         try:
             reply = self._get(f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases/{name}", login)
             renewed = section(json.loads(reply.body), "spec").get("renewTime")

@@ -69,9 +69,15 @@ def summary_of(certificate: bytes) -> dict[str, Any]:
     return x509.certificate_summary(x509.certificates(certificate)[0])
 
 
+def _program() -> str:
+    """kubespray and Flatcar put it where the PATH of sudo may not lead."""
+    places = ("kubeadm", "/usr/local/bin/kubeadm", "/opt/bin/kubeadm")
+    return next(filter(None, map(programs.find, places)), "kubeadm")
+
+
 def find_version() -> tuple[int, int, int]:
     """Raises RepairError."""
-    output = programs.run("kubeadm", "version", "--output=short", timeout=30)
+    output = programs.run(_program(), "version", "--output=short", timeout=30)
     match = re.search(r"^v(\d+)\.(\d+)\.(\d+)", output.text, re.MULTILINE)
     if not output.succeeded or not match:
         raise RepairError(f"kubeadm cannot be run: {output.summary or 'it said nothing'}")
@@ -157,7 +163,7 @@ class Kubeadm:
             yield folder
 
     def _run(self, folder: str, *arguments: str) -> str:
-        output = programs.run("kubeadm", *arguments, f"--config={folder}/config.yaml", timeout=_TIMEOUT)
+        output = programs.run(_program(), *arguments, f"--config={folder}/config.yaml", timeout=_TIMEOUT)
         lines = [line for line in output.text.splitlines() if line.strip() and "stack trace" not in line]
         said = " ".join(lines[-2:])[-400:] or "it said nothing"
         if not output.succeeded:

@@ -12,7 +12,7 @@ from typing import Any, Mapping
 from .._kubelet.kubeconfig import Kubeconfig
 from .._kubelet.layouts import find_setup
 from .._node import journal, material
-from .._node.files import FileProblem
+from .._node.files import CONFIG_LIMIT, FileProblem, list_folder, read_file
 from .._node.folders import RepairError
 from . import kubeadm
 from .components import ETCD
@@ -43,6 +43,7 @@ def survey(params: Mapping[str, Any]) -> dict[str, Any] | None:
         "is_ready": Health(layout, params["timeout"]).is_ready(),
         **_etcd(layout, params["timeout"]),
         "copies": {name: copies_of(leaf) for name, leaf in layout.leaves.items() if name.endswith("admin.conf")},
+        "other_pods": _other_pods(setup.manifests, layout),
         "server": _server(layout),
         "just_signed": _just_signed(journal.root_beside(setup.cert_dir)),
     }
@@ -63,6 +64,20 @@ def _etcd(layout: Layout, timeout: float) -> dict[str, Any]:
         return {"has_quorum": False}
     quorum = etcd.quorum()
     return {"has_quorum": True, "members": quorum.members if quorum else [], "quorum_risk": quorum and quorum.risk}
+
+
+def _other_pods(folder: str, layout: Layout) -> dict[str, list[str]]:
+    """By the name of a kubeconfig, the manifests beside the components' that mention it."""
+    found: dict[str, list[str]] = {}
+    for name in list_folder(folder):
+        if name.startswith((".", *layout.components)):
+            continue
+        with suppress(FileProblem):
+            text = read_file(os.path.join(folder, name), CONFIG_LIMIT)
+            for leaf in layout.leaves.values():
+                if leaf.is_kubeconfig and os.fsencode(leaf.path) in text:
+                    found.setdefault(leaf.name, []).append(os.path.join(folder, name))
+    return found
 
 
 def _server(layout: Layout) -> str | None:

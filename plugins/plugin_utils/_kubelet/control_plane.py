@@ -100,6 +100,8 @@ class Survey:
     quorum_risk: str | None = None
     # By the name of a kubeconfig, the files that embed its pair.
     copies: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # By the name of a kubeconfig, the manifests of other static pods that use it.
+    other_pods: Mapping[str, Sequence[str]] = field(default_factory=dict)
     server: str | None = None
     # These are the fingerprints of the certificates that a renewal has made within the last day.
     just_signed: Sequence[str] = ()

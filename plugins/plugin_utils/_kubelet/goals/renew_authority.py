@@ -42,7 +42,7 @@ def plan(case: Case) -> Plan:
         steps=renewal.steps(),
         holds=list(_holds(case, renewal)),
         resumes=bool(renewal.plane.unfinished),
-        afterwards=list(_delegates_copy(case, renewal)),
+        afterwards=[*_delegates_copy(case, renewal), *_other_pods(renewal)],
         held_afterwards=foreign,
     )
 
@@ -153,6 +153,19 @@ def _signed_elsewhere(leaf: Leaf) -> Hold:
     issuer = leaf.cert.issuer if leaf.cert else "another CA"
     message = f"{leaf.path} is from {issuer}, not from {leaf.ca_file.path}, so kubeadm cannot renew it."
     return Hold("ca_key_missing", f"{message} Have its issuer sign it anew.")
+
+
+def _other_pods(renewal: Renewal) -> Iterator[Finding]:
+    """kube-vip is one. How such a pod may be restarted, only its owner knows."""
+    for leaf in renewal.leaves:
+        manifests = renewal.survey.other_pods.get(leaf.name)
+        if leaf.cert and manifests:
+            message = (
+                f"The static pod of {', '.join(manifests)} uses {leaf.path}, and was not restarted. "
+                f"The old certificate is valid until {iso(leaf.cert.not_after)}."
+            )
+            advice = "Restart it on one node at a time, such as with `crictl stop`."
+            yield replace(found("serves_old_cert", message, severity="warning", advice=advice), agent="kubelet")
 
 
 def _delegates_copy(case: Case, renewal: Renewal) -> Iterator[Finding]:

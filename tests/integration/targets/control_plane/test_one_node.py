@@ -163,10 +163,13 @@ def test_restart_command_gets_each_name_and_the_delegate_is_told_that_its_kubeco
     node.age(ENDING)
     plane.kubeconfig.write_text(node.read(ADMIN))
     command = """echo "$1" >>/var/log/restarts; kill -KILL $(ps -eo pid,args | awk -v c="$1" '$2 == c {print $1}')"""
+    node.write(node.manifest("kube-vip"), f"# Mounts {ADMIN}\n")
     node.write("/bin/restart", f"#!/bin/sh\n{command}\n", mode=0o755)
     outcome = fleet.run("renew_authority", variables={"nodecert_control_plane_restart_command": "restart"})
     assert sorted(node.read("/var/log/restarts").split()) == sorted(COMPONENTS), outcome.output
     assert outcome.returncode == 0, outcome.output
+    node.path(node.manifest("kube-vip")).unlink()
+    assert ["kube-vip.yaml" in each["message"] for each in findings(outcome, "serves_old_cert")] == [True]
     [finding] = findings(outcome, "control_plane_cert_expiring")
     assert f"{plane.kubeconfig} on localhost is a copy of the old {ADMIN}" in finding["message"]
 
