@@ -191,7 +191,12 @@ class Fleet:
         diagnosis.is_capped = progress.is_capped
         diagnosis.goal = progress.goal
         if progress.problem:
-            self._add_findings(diagnosis, [found("repair_failed", progress.problem)])
+            advice = None
+            if diagnosis.policy.renews_authority:
+                advice = (
+                    "Remove the cause, which the service's log may name, and run the renew_authority playbook again."
+                )
+            self._add_findings(diagnosis, [found("repair_failed", progress.problem, advice=advice)])
         elif progress.done and not progress.remaining:
             diagnosis.findings = [each for each in diagnosis.findings if each.code != "not_retired"]
             self._add_findings(diagnosis, progress.afterwards)

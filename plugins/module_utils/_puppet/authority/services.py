@@ -99,7 +99,8 @@ def reload(name: str, command: str | None, port: int, *, timeout: float, after_f
         unit = unit_of(name)
         if not unit:
             raise RepairError(NO_UNIT[name])
-        command = f"systemctl reload-or-restart {unit}"
+        # PuppetDB 7.12 has been seen to die of the signal that reloads it.
+        command = f"systemctl {'restart' if name == PUPPETDB else 'reload-or-restart'} {unit}"
         if after_failure:
             # systemd refuses to start a service that has just failed too often.
             command = f"systemctl reset-failed {unit}; systemctl restart {unit}"

@@ -108,7 +108,7 @@ class Host:
         path = self.folder / "units" / unit / "journal"
         events = [line.split() for line in path.read_text().splitlines()] if path.exists() else []
         pairs = pairwise(events)
-        return [(float(began[1]), float(ended[1])) for began, ended in pairs if began[0] == "reload-or-restart"]
+        return [(float(began[1]), float(ended[1])) for began, ended in pairs if began[0].endswith("restart")]
 
     def snapshot(self) -> dict[str, tuple[int, int, int, str]]:
         """The access and the digest of the host's certificates, keys and CRLs, and of the CA's own files."""
