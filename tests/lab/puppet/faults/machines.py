@@ -5,13 +5,16 @@
 from __future__ import annotations
 
 import shutil
+from typing import Any
 
-from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, Encoding, PrivateFormat
+from cryptography.hazmat.primitives.asymmetric import ed25519
+from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, Encoding, NoEncryption, PrivateFormat
 
 from ...processes import free_port
+from .. import pki
 from ..node import Node
 from .recipe import WORKS, End, recipe
-from .site import Site, run_well
+from .site import FACTS, Site, run_well
 
 LATIN_1_NOTE = "# Autorité de certification\n".encode("latin-1")
 
@@ -100,6 +103,13 @@ def crl_lost_while_the_ca_is_away(node: Node, site: Site) -> None:
     node.configure(ca_server="localhost", ca_port=free_port())
     run_well(node)
     node.crl_file.unlink()
+
+
+@recipe("Unsupported key", "key_unusable", also=["ca_holds_other_key"], explains="RSA and EC", end=End.REENROLLED)
+def key_of_a_kind_that_the_agent_lacks(node: Node, site: Site) -> None:
+    key: Any = ed25519.Ed25519PrivateKey.generate()
+    node.write(node.key_file, key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
+    node.write(node.cert_file, pki.pem(node.ca.issue(node.certname, key, facts=FACTS)))
 
 
 @recipe(WORKS)

@@ -129,6 +129,13 @@ def catalog_fails_and_no_report_is_kept(node: Node, site: Site) -> None:
     node.run_agent()
 
 
+@recipe("Could not select a functional", "server_fails", explains="server_list.*HTTP 403(?s:.*)auth.conf")
+def listed_server_hides_its_status(node: Node, site: Site) -> None:
+    node.configure(server_list="localhost")
+    ca = after_a_good_run(node, site)
+    ca.intercept = lambda call: (403, "Forbidden request") if call.path.startswith("/status/") else None
+
+
 @recipe(WORKS, notes=["cert_wrong_issuer"], explains="trusts beside its own")
 def certificate_from_a_second_ca(node: Node, site: Site) -> None:
     ca, second = site.move_to_stand_in(node), pki.Issuer.create("Second CA")

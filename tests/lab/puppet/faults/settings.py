@@ -32,6 +32,7 @@ NO_PRERUN = unworkable("prerun_command_is_gone", "prerun_command", prerun_comman
 NO_TERMINUS = unworkable("terminus_is_not_installed", "Could not find terminus", catalog_cache_terminus="puppetdb")
 NO_PARENT = unworkable("folder_has_no_parent", "parent directory .* does not exist", graphdir="/no/such/graphs")
 NO_ENVIRONMENT = unworkable("environment_has_a_dash", "alphanumeric", environment="with-dash")
+NUMERIC_ENVIRONMENT = unworkable("environment_is_a_number", "Integer", environment="42")
 STRICT = unworkable(
     "strict_environment_is_gone", "not found on server", environment="gone", strict_environment_mode="true"
 )
