@@ -16,8 +16,8 @@ module NodeCert
       end
     end
 
-    # How the versions of the server say that its classifier has failed, or does not know the node.
-    CLASSIFIER_STATUSES = [400, 404, 500].freeze
+    # How a server says that its classifier has failed, or does not know the node, where its status is not 500.
+    CLASSIFIER_WORDS = /Failed to find \S+ via exec|Failed when searching for node|Could not find node/
 
     def initialize(settings, order)
       @settings = settings
@@ -165,7 +165,7 @@ module NodeCert
         status, body = ask(dialect, 'proof_path', environment, &get)
       end
       return require_record(dialect, body) if status == 200
-      return quote(status, body) if CLASSIFIER_STATUSES.include?(status) && serves_plugins?(dialect, environment, &get)
+      return quote(status, body) if from_classifier?(status, body) && serves_plugins?(dialect, environment, &get)
 
       raise Rejection.new(quote(status, body), status, refuses_name?(environment, status, body) ? 'environment' : nil)
     end
@@ -179,6 +179,13 @@ module NodeCert
 
     def ask(dialect, kind, environment)
       yield NodeCert.request_path(dialect[kind], @settings.node_name, environment), { 'Accept' => dialect['proof_type'] }
+    end
+
+    # A name that needs escaping can fail on its way to the classifier, and then gets no catalog either.
+    def from_classifier?(status, body)
+      return false unless @settings.node_name =~ /\A[\w.-]+\z/
+
+      status == 500 || ([400, 404].include?(status) && NodeCert.as_text(body.to_s) =~ CLASSIFIER_WORDS)
     end
 
     # Without its record, the agent goes on to its plugins, which only a client with a certificate gets.

@@ -38,6 +38,9 @@ def fleet(tmp_path_factory):
     with ClassifiedServer(scratch / "server") as server, Site(scratch, server) as site:
         nodes = {name: site.enrolled(name) for name in ("new", "known", "fails-for-good", "never-worked")}
         forget(nodes["new"])
+        nodes["odd-name"] = site.enrolled("odd-name")
+        nodes["odd-name"].configure(certname="odd name")
+        nodes["odd-name"].enrol()
         for name in ("known", "fails-for-good"):
             run_well(nodes[name])
         for name in ("fails-for-good", "never-worked"):
@@ -57,6 +60,11 @@ def test_host_that_the_classifier_has_not_seen_is_enrolled_and_works(fleet):
 
 def test_host_that_the_classifier_knows_is_healthy(fleet):
     assert fleet.hosts["known"]["status"] == "healthy"
+
+
+def test_name_that_the_server_cannot_look_up_is_not_taken_for_a_new_host(fleet):
+    assert fleet.hosts["odd-name"]["status"] == "broken"
+    assert not fleet.nodes["odd-name"].run_agent().works
 
 
 @pytest.mark.parametrize("name", ["fails-for-good", "never-worked"])
