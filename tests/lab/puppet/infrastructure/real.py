@@ -41,10 +41,7 @@ def compiler8(scratch: Path, name: str, ca: Authority) -> Host:
     host = Host(name, server.folder, ca, certname=name, machine=server.machine)
     host.port = server.port
     host.add_unit("puppetserver", _counting_last(server.prepare()))
-    services = server.machine.outside(f"{CONFIG}/services.d/bootstrap.cfg")
-    services.write_text(
-        services.read_text().replace("puppetlabs.services.ca.certificate-authority-service", "#") + NO_CA
-    )
+    server.machine.outside(f"{CONFIG}/services.d/ca.cfg").write_text(NO_CA)
     _point_agent_at(ca, host, server.machine)
     host.enrol(alt_names=SERVER_NAMES, facts={"pp_role": "compiler"})
     return host
