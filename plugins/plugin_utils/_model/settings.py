@@ -243,8 +243,8 @@ def _ignores(value: Any) -> tuple[Ignore, ...]:
 
 
 def _statuses_or_codes(value: Any) -> tuple[str, ...]:
-    if not set(_names(value)) <= {*STATUSES, "never", "planned", *FINDINGS}:
-        raise PolicyError(f"may hold only {', '.join(STATUSES)}, planned, never, and the codes of findings")
+    if not set(_names(value)) <= {*STATUSES, "never", "planned", "new", *FINDINGS}:
+        raise PolicyError(f"may hold only {', '.join(STATUSES)}, planned, new, never, and the codes of findings")
     return _names(value)
 
 

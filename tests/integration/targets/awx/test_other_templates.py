@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import pytest
+from lab import record
 from lab.kubernetes.cluster import RBAC, running_cluster
 from lab.processes import free_port
 
@@ -54,6 +55,9 @@ def test_approval_of_requests_works_with_the_clusters_credential(api, launcher, 
         "node1": "healthy",
         "node2": "broken",
     }
+    (line,) = record.last_lines(scratch / "copies", "node1")
+    assert (line["change"], line["outcome"], line["details"]["request"]) == ("approve", "done", vouched)
+    assert line["new"]["alt_names"] == ["DNS:node1.example.com"]
     assert inputs["bearer_token"] not in f"{job.output}{job.results}{job.report}"
 
 

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import getpass
+import shutil
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 from cryptography.hazmat.primitives.hashes import SHA256
 from lab import record
-from lab.playbooks import complaints, prepare, run_playbook
+from lab.playbooks import ROOT, complaints, prepare, run_playbook
 from lab.processes import free_port
 from lab.puppet.faults import RECIPES
 from lab.puppet.faults.site import FACTS, PASSWORD, forget
@@ -119,6 +120,21 @@ def test_killed_job_has_left_its_revocation_on_the_report_host(site, sshd, copie
     line = record.last_lines(copies / "new")[0]
     assert (line["change"], line["outcome"], line["who"], line["job"]) == ("revoke", "begun", "bob", "41")
     assert named_in(line, "old") == named(old)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("core", ["core-2.16", "core-latest"])
+def test_report_host_is_written_and_read_on_the_oldest_and_newest_core(site, sshd, copies, core):
+    site.enrolled(core)
+    (copies / "2026-12-25T083850Z-repair-1").mkdir()
+    shutil.copy(Path(__file__).with_name("report-0.1.0.json"), copies / "2026-12-25T083850Z-repair-1/report.json")
+    variables = {**site.ca.variables, "nodecert_report_host": "reports", "nodecert_report_host_dir": copies}
+    options = {"scratch": site.scratch, "variables": variables, "bin_dir": ROOT / ".tools" / core / "bin"}
+    hosts = {"reports": sshd.variables()}
+    outcome = run_playbook("decommission", hosts, "--become", "-e", f"nodecert_decommission={core}", **options)
+    assert (outcome.returncode, complaints(outcome.output)) == (0, []), outcome.output
+    assert record.outcomes(copies) == [("revoke", "done"), ("retire", "done")]
+    assert outcome.report["previous"] == {"generated": "2026-12-25T08:38:50Z"}
 
 
 @pytest.mark.parametrize("obstacle", ["report host", pytest.param("folder", marks=pytest.mark.thorough)])
