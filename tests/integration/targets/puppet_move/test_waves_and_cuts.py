@@ -14,16 +14,25 @@ from lab.puppet.pauses import Pauses
 CUTS = ["quarantine", "request", "sign", "fetch", "prove", "swap"] if THOROUGH else ["swap"]
 
 
+@pytest.fixture
+def kill(site, moving):
+    def before(step, node, **variables):
+        with Pauses({(node.name, step): lambda: run.kill()}) as pauses:
+            options = {"scratch": site.scratch, "variables": {**moving, **variables}, "env": pauses.environment}
+            run = prepare("repair", {node.name: node.variables}, **options)
+            assert run.run().returncode < 0
+
+    return before
+
+
 @pytest.mark.parametrize("step", CUTS)
 def test_a_kill_leaves_the_old_server_and_a_run_without_the_variable_finishes(
-    site, old, new, moving, play, server_of, step
+    site, old, new, kill, play, server_of, step
 ):
     node = site.enrolled(f"cut-{step}")
-    with Pauses({(node.name, step): lambda: run.kill()}) as pauses:
-        run = prepare(
-            "repair", {node.name: node.variables}, scratch=site.scratch, variables=moving, env=pauses.environment
-        )
-        assert run.run().returncode < 0
+    kill(step, node)
+    if step == "sign":
+        kill("prove", node, nodecert_puppet_new_server="")
     assert server_of(node) is old
 
     # Before its first step, a move has left nothing on the node.
@@ -71,3 +80,12 @@ def test_a_server_that_fails_the_proof_does_not_get_the_agent(site, play, server
     moved = play("repair", [node], nodecert_ignore="server_fails")
     assert moved.returncode == 0, moved.output
     assert server_of(node) is new
+
+
+@pytest.mark.thorough
+def test_a_run_for_the_old_ca_gives_an_unfinished_move_up(site, old, kill, play, server_of):
+    node = site.enrolled("given-up")
+    kill("swap", node)
+    closed = play("repair", [node], nodecert_puppet_new_server="", **old.variables)
+    assert closed.returncode == 0 and not closed.codes(node.name), closed.output
+    assert server_of(node) is old

@@ -14,6 +14,12 @@ pytestmark = pytest.mark.thorough
 @pytest.fixture(scope="module")
 def fleet(site, new, moving):
     hosts = {name: WindowsNode(site.enrolled(name)) for name in ("moves", "flag", "busy", "overridden")}
+    for host in hosts.values():
+        # The lab links to the node's folder, and on Windows a repair writes through no link.
+        folder = host.program_data / "PuppetLabs/puppet"
+        folder.unlink()
+        folder.mkdir()
+        site.mount(folder, "--bind", host.node.folder)
     hosts["flag"].configure(service_command=hosts["flag"].state["service_command"] + " --server=old.invalid")
     hosts["busy"].configure(runs=["ruby -S -- puppet agent --onetime"])
     inventory = {name: site.enter_context(host.over_winrm()).variables() for name, host in hosts.items()}
