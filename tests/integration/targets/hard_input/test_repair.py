@@ -23,8 +23,8 @@ from lab.puppet.node import Node, inventory
 ODD_NAME = 'it\'s "odd" ;`touch planted` %2e%2e?a=b#c'
 # Each host's repair must stop, with these words.
 STOPPED = {
-    "full-disk": "No space left",
-    "read-only": "Read-only",
+    "full-disk": "agent_cannot_write",
+    "read-only": "agent_cannot_write",
     "linked-folder": "link that another user made",
     "linked-quarantine": "link that another user made",
     "fifo-key": "not a regular file",
