@@ -45,6 +45,14 @@ class Puppet:
         return {"script": ruby_script()}
 
     def load(self, given: AgentEvidence) -> PuppetNode | None:
+        node = self._load_node(given)
+        if node:
+            # These parts of the evidence raise too if they are malformed.
+            list(move_rules.diagnose(node, Destination.load(given, node), given.policy))
+            list(overrides.findings(node, given.policy))
+        return node
+
+    def _load_node(self, given: AgentEvidence) -> PuppetNode | None:
         config = given.evidence["config"]
         if config["state"] != "ok":
             rules.configuration(config)  # This raises if the evidence is malformed.
@@ -56,7 +64,7 @@ class Puppet:
         return with_renewal(diagnosis, given) if given.policy.renews_authority else diagnosis
 
     def _diagnose_agent(self, given: AgentEvidence) -> AgentDiagnosis:
-        node, policy = self.load(given), given.policy
+        node, policy = self._load_node(given), given.policy
         if not node:
             return AgentDiagnosis("puppet", [_configuration_finding(given.evidence)])
         findings = rules.diagnose(node, policy, node.offset or given.controller_offset)

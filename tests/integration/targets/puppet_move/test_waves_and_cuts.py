@@ -4,12 +4,16 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from lab.breadth import THOROUGH
 from lab.playbooks import prepare
+from lab.processes import wait_until
 from lab.puppet import pki
 from lab.puppet.faults.site import FACTS
 from lab.puppet.pauses import Pauses
+from lab.puppet.running import Service
 
 CUTS = ["quarantine", "request", "sign", "fetch", "prove", "swap"] if THOROUGH else ["swap"]
 
@@ -89,3 +93,24 @@ def test_a_run_for_the_old_ca_gives_an_unfinished_move_up(site, old, kill, play,
     closed = play("repair", [node], nodecert_puppet_new_server="", **old.variables)
     assert closed.returncode == 0 and not closed.codes(node.name), closed.output
     assert server_of(node) is old
+
+
+@pytest.mark.thorough
+def test_a_kill_after_the_swap_leaves_the_new_server_and_the_next_run_reports_the_move(
+    site, moving, new, play, server_of
+):
+    node = site.enrolled("cut-while-waiting")
+    with Service(node) as service, ThreadPoolExecutor() as pool:
+        service.await_runs(1)
+        run = prepare("repair", {node.name: node.variables}, scratch=site.scratch, variables=moving)
+        killed = pool.submit(run.run)
+        wait_until(lambda: f"= {new.port}" in node.config_file.read_text(), what="The swap", timeout=300)
+        run.kill()
+        assert killed.result().returncode < 0
+    # The lock that the move has held is stale.
+    assert server_of(node) is new
+    certificate = node.certificate
+    finished = play("repair", [node])
+    assert finished.returncode == 0 and not finished.codes(node.name), finished.output
+    assert {"moved", "old_key_still_valid"} <= set(finished.codes(node.name, "info"))
+    assert node.certificate == certificate and not node.config_file.is_symlink()

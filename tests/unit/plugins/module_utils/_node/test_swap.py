@@ -207,3 +207,16 @@ def test_file_in_place_of_a_link_is_no_more_open_than_its_target(tmp_path):
     with files.lease() as store:
         store.replace({str(link): Content(b"new", 0o640)})
     assert (link.lstat().st_mode, files.read()) == (0o100600, OLD)
+
+
+def test_nothing_is_replaced_if_a_new_file_is_purged_while_the_swap_waits(tmp_path):
+    files = Files(tmp_path)
+
+    def purge():
+        assert files.read() == OLD
+        [staged] = (files.ssl / "keys").glob(".*.new")
+        staged.unlink()
+
+    with pytest.raises(RepairError, match="has removed the new content"), files.lease() as store:
+        store.replace(files.changes, at_once=True, when_ready=purge)
+    assert files.read() == OLD and files.is_tidy()
