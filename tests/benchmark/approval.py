@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from lab.kubernetes.cluster import REQUESTS, running_cluster
@@ -32,6 +33,11 @@ def measure(scratch: Path) -> Iterator[Ratio]:
                 cluster.kubectl("certificate", "approve", name)
             wait_until(lambda: cluster.state(pending[-1]) == "Issued", what="the signer")
 
+        def signer_alone() -> None:
+            with ThreadPoolExecutor(8) as pool:
+                list(pool.map(cluster.decide, pending))
+            wait_until(lambda: all(cluster.state(name) == "Issued" for name in pending[-8:]), what="the signer")
+
         def playbook(*flags: str) -> None:
             hosts: dict[str, dict[str, str]] = {node: {} for node in NODES}
             variables = {"nodecert_kubeconfig": cluster.kubeconfig}
@@ -48,6 +54,7 @@ def measure(scratch: Path) -> Iterator[Ratio]:
 
         contenders = {
             "kubectl loop": loop,
+            "the signer alone": signer_alone,
             # The signer issues 20 certificates a second, and so keeps up with the loop but not with the playbook.
             "approve_csrs": lambda: playbook("-e", "nodecert_issue_timeout=0"),
             "approve_csrs, until issued": playbook,
@@ -55,6 +62,5 @@ def measure(scratch: Path) -> Iterator[Ratio]:
         samples = interleave({name: checked(timed(work, before=ask)) for name, work in contenders.items()})
     theirs, title = samples["kubectl loop"], "kubectl loop / approve_csrs"
     yield Ratio(f"{title}, until approved", theirs, samples["approve_csrs"], must=3, higher_is_better=True)
-    yield Ratio(
-        f"{title}, until issued", theirs, samples["approve_csrs, until issued"], must=2.5, higher_is_better=True
-    )
+    title = "approve_csrs, until issued / the signer alone"
+    yield Ratio(title, samples["approve_csrs, until issued"], samples["the signer alone"], must=1.3, goal=1.1)

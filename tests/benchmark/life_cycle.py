@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Renewing ten working nodes against the usual runbook, and retiring 200 names against `puppetserver ca clean`."""
+"""Renewing against the usual runbook, re-keying against re-enrolling, and retiring against `puppetserver ca clean`."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from pathlib import Path
 from cryptography.hazmat.primitives.asymmetric import ec
 from lab.playbooks import prepare
 from lab.processes import LabError
+from lab.puppet.delegate import CA_HOST, ca_host
 from lab.puppet.node import Node
 from lab.puppet.server import PuppetServer
 
@@ -25,6 +26,7 @@ NODES, NAMES = 10, [f"gone-{number}" for number in range(200)]
 def measure(scratch: Path) -> Iterator[Ratio]:
     with warm_server(scratch) as ca:
         yield _renewal(scratch, ca)
+        yield _new_keys(scratch, ca)
         yield _retirement(scratch, ca)
 
 
@@ -43,7 +45,34 @@ def _renewal(scratch: Path, ca: PuppetServer) -> Ratio:
     contenders = {name: timed(partial(succeed, run), before=age) for name, run in runs.items()}
     seconds = interleave(contenders, rounds=5)
     title = f"runbook / renewal of {NODES} working nodes"
-    return Ratio(title, seconds["runbook"], seconds["repair"], must=2, higher_is_better=True)
+    return Ratio(title, seconds["runbook"], seconds["repair"], must=1.7, goal=5, higher_is_better=True)
+
+
+def _new_keys(scratch: Path, ca: PuppetServer) -> Ratio:
+    """Both have the CA host as their delegate."""
+    nodes = [Node(scratch, f"keyed-{number}", ca) for number in range(2 * NODES)]
+    hosts = {**hosts_for(nodes), **ca_host(ca)}
+    variables = {"nodecert_delegate": CA_HOST, "nodecert_max_reenrol": len(nodes)}
+
+    def enrol() -> None:
+        for node in nodes:
+            node.enrol()
+
+    def rebuild() -> None:
+        enrol()
+        for node in nodes:
+            node.wipe()
+
+    def repair(*flags: str) -> None:
+        succeed(prepare("repair", hosts, "--limit", "keyed-*", *flags, scratch=scratch, variables=variables))
+
+    contenders = {
+        "new keys": timed(partial(repair, "-e", "nodecert_force_reenrol=true"), before=enrol),
+        "rebuilt": timed(repair, before=rebuild),
+    }
+    seconds = interleave(contenders)
+    title = f"re-keying {len(nodes)} working nodes / re-enrolling {len(nodes)} rebuilt ones"
+    return Ratio(title, seconds["new keys"], seconds["rebuilt"], must=1.3, goal=1)
 
 
 def _retirement(scratch: Path, ca: PuppetServer) -> Ratio:

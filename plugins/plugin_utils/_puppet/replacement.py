@@ -171,4 +171,5 @@ def _left_behind(case: Case, earlier_names: Sequence[Certificate]) -> list[Certi
     """Return the node's old certificates from which nothing can be carried over."""
     if case.previous:
         return []
-    return [*earlier_names, *filter(None, (case.node.from_old_ca or [case.node.own_cert])[:1])]
+    own = case.node.from_old_ca[0] if case.node.from_old_ca else case.node.own_cert
+    return [cert for cert in (*earlier_names, own) if cert]

@@ -11,13 +11,14 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import pytest
 from cryptography.x509 import Certificate
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from . import in_memory_run, pki
 from .in_memory import MemoryNode, World
@@ -29,7 +30,7 @@ FAULTS = (in_memory_run.killed, in_memory_run.answer_lost, in_memory_run.refused
 
 hosts = st.sampled_from(list(DAYS_LEFT))
 # What happens at the first step of that name, if the run has one: a fault, or a second run beside this one.
-accidents = st.none() | st.tuples(st.sampled_from(STEPS), st.sampled_from([*FAULTS, "overlap"]))
+accidents = st.sampled_from([*[None] * len(STEPS), *product(STEPS, [*FAULTS, "overlap"])])
 Accident = tuple[str, Any] | None
 
 
@@ -97,9 +98,9 @@ class RandomFleet(RuleBasedStateMachine):
         changed = [{**facts, "pp_role": f"new-{host}"} for facts in expected.facts]
         expected.facts += changed
         is_plain = expected.node.works and not expected.node.is_unfinished
-        variables = {"fix_drift": True, "puppet_extensions": {"pp_role": f"new-{host}"}}
+        variables: dict[str, Any] = {"fix_drift": True, "puppet_extensions": {"pp_role": f"new-{host}"}}
         if self._repair(accident, named=[host], limit=[host], **variables) == set() and is_plain:
-            assert pki.trusted_facts(expected.node.certificate) in changed
+            assert _facts_of(expected.node) in changed
 
     @rule(host=hosts, accident=accidents)
     def rename(self, host: str, accident: Accident) -> None:
@@ -127,6 +128,14 @@ class RandomFleet(RuleBasedStateMachine):
             self.retired.add(name)
         else:
             expected.is_named = True
+
+    @precondition(lambda self: any(each.node.is_unfinished for each in self.hosts.values()))
+    @rule()
+    def give_up(self) -> None:
+        """The operator retires the hosts whose repair was cut short, and the nightly repair follows."""
+        for host in [host for host, each in self.hosts.items() if each.node.is_unfinished]:
+            self.retire(host, is_forced=True)
+        self.repair(None)
 
     @rule(host=hosts)
     def run_agent(self, host: str) -> None:
@@ -171,7 +180,7 @@ class RandomFleet(RuleBasedStateMachine):
         assert node.works
         assert not node.is_unfinished
         assert [each for each in expected.condemned if self.world.accepts(each)] == []
-        facts = pki.trusted_facts(node.certificate)
+        facts = _facts_of(node)
         # An agent that was renamed and enrolled by itself has no facts, until a run is told of the old name.
         if expected.old_name and self._in_force(expected.old_name):
             assert facts in (*expected.facts, {})
@@ -206,3 +215,8 @@ class RandomFleet(RuleBasedStateMachine):
     def _has_first_certificate(self, host: str) -> bool:
         certificate = self.hosts[host].node.certificate
         return certificate is not None and certificate.serial_number <= len(DAYS_LEFT)
+
+
+def _facts_of(node: MemoryNode) -> dict[str, str]:
+    assert node.certificate
+    return pki.trusted_facts(node.certificate)

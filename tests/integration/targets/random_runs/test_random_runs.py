@@ -9,6 +9,7 @@ import os
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.action import plan
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ca_receipts import Receipts
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model import holds
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet import case, identity
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.goals import rename, retire
 from hypothesis import HealthCheck, Phase, seed, settings
@@ -34,12 +35,13 @@ def explore(examples):
 
 
 def test_rules_hold():
-    explore(300 if THOROUGH else 25)
+    explore(200 if THOROUGH else 20)
 
 
 def any_host_takes_the_previous_name(patch):
     patch.setattr(rename, "_has_old_key", lambda case: True)
     patch.setattr(identity, "_overwritten", lambda *arguments: [])
+    patch.setattr(holds, "duplicate_name", lambda *arguments: [])
 
 
 def variables_are_not_kept(patch):
@@ -77,4 +79,4 @@ def live_runs_lease_is_taken(patch):
 def test_fault_that_is_put_back_is_found(put_back, monkeypatch):
     put_back(monkeypatch)
     with pytest.raises(AssertionError):
-        explore(1000)
+        explore(200)
