@@ -82,6 +82,21 @@ def test_nodes_are_renewed_one_by_one_while_a_client_writes_without_a_loss(lab):
             assert abs(certificate.not_valid_after_utc - datetime.now(UTC) - timedelta(days=730)) < timedelta(hours=1)
 
 
+def test_cluster_whose_certificates_ended_while_it_ran_comes_back_and_keeps_its_quorum(lab):
+    """etcd's members stay connected, since a certificate is checked only in a handshake."""
+    plane, fleet = lab
+    before = [node.processes() for node in plane.nodes]
+    for node in plane.nodes:
+        plane.expire_kubelet(node)
+        node.systemctl("restart")
+        node.age(EXPIRED)
+    outcome = fleet.run("renew_authority")
+    assert (outcome.returncode, [outcome.codes(node.name) for node in plane.nodes]) == (0, [[]] * 3), outcome.output
+    for node, old in zip(plane.nodes, before, strict=True):
+        assert [name for name in COMPONENTS if node.processes()[name] == old[name]] == ["etcd"]
+        assert node.kubectl("get", "--raw=/readyz") == "ok"
+
+
 def test_no_member_is_restarted_while_another_is_down(lab):
     plane, fleet = lab
     *others, last = plane.nodes
