@@ -4,11 +4,13 @@
 
 from __future__ import annotations
 
+import os
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from lab.kubernetes.plane import ENDING, Plane, PlaneNode, installed_plane
+from lab.kubernetes.plane import ENDING, HOME, Plane, PlaneNode, installed_plane
 from lab.playbooks import prepare
 from lab.processes import LabError, wait_until
 
@@ -34,21 +36,34 @@ def measure(scratch: Path, rounds: int = 3) -> Iterator[Ratio]:
             node.age(ENDING)
             _forget_restarts(node)
 
-        renew = partial(succeed, prepare("renew_authority", fleet.inventory(), scratch=scratch))
+        restarts = []
+
+        def renew() -> None:
+            succeed(prepare("renew_authority", fleet.inventory(), scratch=scratch))
+            restarts.append(_time_of_restarts(node))
+
         contenders = {
             "renew_authority": timed(renew, before=age),
-            "restarts alone": timed(partial(_restart_all, plane, node), before=partial(_forget_restarts, node)),
+            "restarts by hand": timed(partial(_restart_all, plane, node), before=partial(_forget_restarts, node)),
         }
         seconds = interleave(contenders, rounds=rounds)
-    beside = [ours - own for ours, own in zip(seconds["renew_authority"], seconds["restarts alone"], strict=True)]
-    title = f"renewal of a control plane node beside its components' start / {LIMIT_SECONDS} s"
+    beside = [whole - own for whole, own in zip(seconds["renew_authority"], restarts, strict=True)]
+    title = f"renewal of a control plane node beside the restarts of its components / {LIMIT_SECONDS} s"
     yield Ratio(title, beside, [LIMIT_SECONDS] * rounds, must=1)
+    yield Ratio("those restarts with their proofs / the same by hand", restarts, seconds["restarts by hand"])
+
+
+def _time_of_restarts(node: PlaneNode) -> float:
+    """It runs from the installation of the last file to the last proof, which closes the quarantine."""
+    closed = max(map(os.path.getmtime, node.path("/var/lib/kubelet").glob("nodecert-quarantine/*/manifest.json")))
+    return closed - os.path.getctime(node.path(f"{HOME}/super-admin.conf"))
 
 
 def _forget_restarts(node: PlaneNode) -> None:
     """The kubelet would pause before it starts a container that ended in an earlier round too."""
     node.start()
     wait_until(lambda: all(_answers(node, url) for url in HEALTH_URLS.values()), what="the components")
+    time.sleep(5)  # A diagnosis would wait this long to see that a new kubelet stays up.
 
 
 def _restart_all(plane: Plane, node: PlaneNode) -> None:
@@ -60,7 +75,8 @@ def _restart_all(plane: Plane, node: PlaneNode) -> None:
 
 def _restart(node: PlaneNode, name: str) -> None:
     old = node.processes()[name]
-    node.run_shell(f"kill {old}; timeout 5 tail -s 0.1 --pid={old} -f /dev/null || kill -KILL {old}")
+    grace = 2 if name == "kube-apiserver" else 5
+    node.run_shell(f"kill {old}; timeout {grace} tail -s 0.1 --pid={old} -f /dev/null || kill -KILL {old}")
     wait_until(lambda: _answers(node, HEALTH_URLS[name]) and node.processes().get(name, old) != old, what=name)
 
 

@@ -25,6 +25,7 @@ CONTROLLER_MANAGER, SCHEDULER = "kube-controller-manager", "kube-scheduler"
 NAMES = (ETCD, API_SERVER, CONTROLLER_MANAGER, SCHEDULER)
 _PORTS = {API_SERVER: "6443", CONTROLLER_MANAGER: "10257", SCHEDULER: "10259"}
 # An API server would wait a minute for its watches to end, and take no new request meanwhile.
+_API_SERVER_GRACE_SECONDS = 2
 _GRACE_SECONDS = 5
 _DURATION = re.compile(r"(\d+(?:\.\d+)?)(m(?!s)|s)")
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -95,7 +96,8 @@ class Component(NamedTuple):
         """
         # An API server may be set to go on serving until its load balancer has noticed.
         delay = self.flags.get("shutdown-delay-duration", "")
-        grace = _GRACE_SECONDS + sum(float(n) * {"m": 60, "s": 1}[unit] for n, unit in _DURATION.findall(delay))
+        grace: float = _API_SERVER_GRACE_SECONDS if self.name == API_SERVER else _GRACE_SECONDS
+        grace += sum(float(n) * {"m": 60, "s": 1}[unit] for n, unit in _DURATION.findall(delay))
         for folder in list(self._processes()):
             start, deadline = liveness.process_start(folder), time.monotonic() + grace
             with suppress(ProcessLookupError):

@@ -195,17 +195,15 @@ class Renewal:
         return "The old files are back, and the control plane works with them."
 
     def _restore(self, store: Quarantine, originals: Mapping[str, Content | None]) -> None:
+        """A component that works is not put at risk again: the certificates that it has loaded are valid too."""
         health, components = self._health, self._layout.components
-        down = [name for name in components if components[name].started() is None]
-        has_new_files = [name for name in components if name in down or health.is_new(name)]
+        failing = [name for name in components if components[name].started() is None or health.malfunction(name)]
         store.replace(originals)
-        if down and not self._params["restart_command"]:
+        for name in failing:
+            if not health.is_new(name):
+                self._restart(name)
+        if failing and not self._params["restart_command"]:
             # A kubelet pauses ever longer before it starts a container that keeps exiting, unless it is new itself.
             with suppress(RepairError):
                 Repair(self._params["kubelet_restart"]).restart(store)
-        for name in components:
-            # etcd reads its files for each connection, so a member that works is not put at risk again.
-            must_restart = name in has_new_files and (name != ETCD or bool(health.malfunction(name)))
-            if must_restart and not health.is_new(name):
-                self._restart(name)
-            health.prove([name], seconds=self._params["wait"], may_be_old=() if must_restart else [name])
+        health.prove(components, seconds=self._params["wait"], may_be_old=components)

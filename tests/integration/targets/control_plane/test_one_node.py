@@ -162,7 +162,7 @@ def test_restart_command_gets_each_name_and_the_delegate_is_told_that_its_kubeco
     [node] = plane.nodes
     node.age(ENDING)
     plane.kubeconfig.write_text(node.read(ADMIN))
-    command = """echo "$1" >>/var/log/restarts; kill -KILL $(ps -eo pid,args | awk -v c="$1" '$2 == c {print $1}')"""
+    command = 'echo "$1" >>/var/log/restarts; kill -KILL $(ps -eo pid,args | sed -n "s/^ *\\([0-9]*\\) $1 .*/\\1/p")'
     node.write(node.manifest("kube-vip"), f"# Mounts {ADMIN}\n")
     node.write("/bin/restart", f"#!/bin/sh\n{command}\n", mode=0o755)
     outcome = fleet.run("renew_authority", variables={"nodecert_control_plane_restart_command": "restart"})
