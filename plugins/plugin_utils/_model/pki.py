@@ -287,13 +287,12 @@ def _has_signed(issuer: Certificate, child: Certificate) -> bool:
         key: Any = issuer.parsed.public_key()
         signed = child.parsed
         signature, data = signed.signature, signed.tbs_certificate_bytes
+        algorithm: Any = signed.signature_hash_algorithm
         if isinstance(key, rsa.RSAPublicKey):
             scheme: Any = signed.signature_algorithm_parameters or padding.PKCS1v15()
-            algorithm: Any = signed.signature_hash_algorithm
             key.verify(signature, data, scheme, algorithm)
         elif isinstance(key, ec.EllipticCurvePublicKey):
-            scheme = signed.signature_algorithm_parameters
-            key.verify(signature, data, scheme)
+            key.verify(signature, data, ec.ECDSA(algorithm))
         else:
             key.verify(signature, data)
     except (InvalidSignature, UnsupportedAlgorithm, ValueError, TypeError):

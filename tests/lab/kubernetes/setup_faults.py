@@ -145,3 +145,8 @@ def server_has_only_a_common_name(node: Node) -> None:
 @recipe("incompatible key usage", "handshake_failed", explains="lacks serverAuth")
 def server_has_a_clients_certificate(node: Node) -> None:
     ask_for_server(node, "client-only")
+
+
+@recipe("insecure algorithm", "handshake_failed", explains="SHA-1")
+def server_is_signed_with_sha1(node: Node) -> None:
+    ask_for_server(node, "sha1")

@@ -167,6 +167,8 @@ def test_verdict_agrees_with_the_kubelet(verdicts, number):
     errors = {each["code"] for each in entry["findings"] if each["severity"] == "error"}
     if works:
         assert errors <= FAILS_SOON, (story, entry["findings"])
-        assert entry["status"] != "unknown", (story, entry["findings"])
+        # Go takes a 1024-bit server, to which the probe sends no login.
+        is_too_weak = any("has a key of 1024 bits" in each["message"] for each in entry["findings"])
+        assert entry["status"] != "unknown" or is_too_weak, (story, entry["findings"])
     else:
         assert entry["status"] == "broken", (story, entry["findings"])
