@@ -8,6 +8,7 @@ import contextlib
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from lab.playbooks import ROOT, prepare, run_playbook
@@ -71,6 +72,7 @@ def test_commands_of_the_manual_do_the_job(tmp_path):
         shutil.copy(run.folder / "inventory.json", run.folder / "inventory")
         (run.folder / "playbooks").symlink_to(ROOT / "playbooks")
         command = ["sh", "-ec", re.search("```sh(.*?)```", section, re.S)[1]]
-        subprocess.run(command, cwd=run.folder, env=run.env, stdin=subprocess.DEVNULL, check=True)
+        env = {**run.env, "PATH": f"{Path(run.argv[0]).parent}:{run.env['PATH']}"}
+        subprocess.run(command, cwd=run.folder, env=env, stdin=subprocess.DEVNULL, check=True)
         assert min(days_left(web.bundle_file)) > 365
         assert web.run_agent().works
