@@ -1,6 +1,9 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Ten working nodes: a move to another server and CA against a new key and certificate from their own."""
+"""A move of ten working nodes to another server and CA, against the re-enrolment of ten rebuilt ones.
+
+With nodecert_force_reenrol and the API alone, nodes go one at a time, which would flatter the move.
+"""
 
 from __future__ import annotations
 
@@ -31,19 +34,20 @@ def measure(scratch: Path) -> Iterator[Ratio]:
                 if new.certificate(node.name):
                     new.delete(node.name)
 
-        variables = {
-            "move": {
-                **new.variables,
-                "nodecert_puppet_new_server": f"localhost:{new.port}",
-                "nodecert_puppet_previous_bundle": old.bundle_file,
-            },
-            "re-enrol": {**old.variables, "nodecert_force_reenrol": True},
+        def rebuild() -> None:
+            start_over()
+            for node in nodes:
+                node.wipe()
+
+        moving = {
+            **new.variables,
+            "nodecert_puppet_new_server": f"localhost:{new.port}",
+            "nodecert_puppet_previous_bundle": old.bundle_file,
         }
-        runs = {
-            name: prepare("repair", hosts_for(nodes), scratch=scratch, variables=each)
-            for name, each in variables.items()
+        repair = partial(prepare, "repair", hosts_for(nodes), scratch=scratch)
+        contenders = {
+            "move": timed(partial(succeed, repair(variables=moving)), before=start_over),
+            "re-enrol": timed(partial(succeed, repair(variables=old.variables)), before=rebuild),
         }
-        seconds = interleave(
-            {name: timed(partial(succeed, run), before=start_over) for name, run in runs.items()}, rounds=5
-        )
+        seconds = interleave(contenders, rounds=5)
     yield Ratio(f"move / re-enrolment of {NODES} nodes", seconds["move"], seconds["re-enrol"], must=1.2, goal=1)

@@ -214,7 +214,7 @@ def test_nothing_is_replaced_if_a_new_file_is_purged_while_the_swap_waits(tmp_pa
 
     def purge():
         assert files.read() == OLD
-        [staged] = (files.ssl / "keys").glob(".*.new")
+        [staged] = (files.ssl / "keys").glob(".*-1.new")
         staged.unlink()
 
     with pytest.raises(RepairError, match="has removed the new content"), files.lease() as store:

@@ -40,7 +40,17 @@ def test_an_address_is_a_host_and_perhaps_a_port(text, host, port):
 @pytest.mark.parametrize(
     "text",
     [
-        *("https://new:8140", "new/", "new:", ":8140", "new:0", "new:65536", "new:８１４０", "new:81:40", "[::1]:8140"),
+        *(
+            "https://new:8140",
+            "new/",
+            "new:",
+            ":8140",
+            "new:0",
+            "new:65536",
+            "new:\uff18\uff10",
+            "new:81:40",
+            "[::1]:8140",
+        ),
         *("a b", "a,b", "new\n", "new\nssldir = /", "$server", "new{owner=x}", "-new", "a..b", "me@new", "bücher"),
         *("8140", "192.0.2", "192.0.2.256", "a" * 64),
     ],
