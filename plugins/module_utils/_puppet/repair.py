@@ -15,7 +15,7 @@ from typing import Any, Callable, Mapping, Sequence
 
 from .._node import journal, programs, x509
 from .._node.files import CONFIG_LIMIT, CRL_LIMIT, FileProblem, read_file
-from .._node.folders import Content, RepairError, place_of, placeholder
+from .._node.folders import Content, Obstacle, RepairError, place_of, placeholder
 from .._node.quarantine import Quarantine, read_private
 from . import daemon
 from .between_runs import Pause
@@ -161,10 +161,18 @@ class Repair:
             # A link to a bundle or a CRL may lead to the system's or the CA's own, which is not ours to change.
             if name not in ("localcacert", "hostcrl"):
                 path = place_of(path)
+            self._require_own_file(name, path)
             if name in _OUTDATES:
                 changes[self._settings[_OUTDATES[name]]] = None
             changes[path] = Content(data, 0o640 if name == "hostprivkey" else 0o644)
         return changes
+
+    def _require_own_file(self, name: str, path: str) -> None:
+        """A file that another setting leads to would lose what the agent reads there."""
+        place = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+        for other in _STAGED:
+            if other != name and other in self._settings and os.path.realpath(self._settings[other]) == place:
+                raise Obstacle(f"{name} and {other} both lead to {place}. Give each a copy of its own.")
 
     def _ruby(self, command: str, more_seconds: float = 0, **more: Any) -> dict[str, Any]:
         arguments = self._arguments

@@ -29,9 +29,12 @@ class NamesToRetire:
             raise PolicyError("Set nodecert_decommission to the certnames that are to be retired.")
         # By name, the hosts that the inventory gives it to.
         self._owners: dict[str, list[Policy]] = defaultdict(list)
+        # By short name, the hosts that it gives that name with a domain.
+        self._namesakes: dict[str, list[Policy]] = defaultdict(list)
         for policy in other_policies(self._task_vars, ()):
             for name in policy.vouched_names:
                 self._owners[name].append(policy)
+                self._namesakes[name.partition(".")[0]].append(policy)
         for name in self._names:
             self._check(name)
 
@@ -55,9 +58,12 @@ class NamesToRetire:
             yield Probe(name, None, variables, after=time.time(), retires=True, named_hosts=hosts)
 
     def _hosts_of(self, name: str) -> list[str]:
-        """A host that the inventory knows by its short name may have the certname too."""
-        policies = [*self._owners[name], *self._owners[name.partition(".")[0]]]
-        return [host for host in dict.fromkeys(policy.host for policy in policies) if self._is_within_limit(host)]
+        return list(filter(self._is_within_limit, self._may_have(name)))
+
+    def _may_have(self, name: str) -> list[str]:
+        """The inventory may know a host without its certname's domain, or with a domain that its certname lacks."""
+        policies = [*self._owners[name], *self._owners[name.partition(".")[0]], *self._namesakes[name]]
+        return list(dict.fromkeys(policy.host for policy in policies))
 
     def _is_within_limit(self, host: str) -> bool:
         return "ansible_limit" not in self._task_vars or host in self._task_vars["ansible_play_hosts_all"]
@@ -70,3 +76,9 @@ class NamesToRetire:
             raise PolicyError(f"{some(hosts)} have the name {name} at different CAs. Leave one in the inventory.")
         if hosts and not self._is_within_limit(hosts[0]):
             raise PolicyError(f"nodecert_decommission names {name}, but --limit leaves out its host {hosts[0]}.")
+        unseen = [host for host in self._may_have(name) if not self._is_within_limit(host)]
+        if unseen and name not in self._forced:
+            raise PolicyError(
+                f"nodecert_decommission names {name}, but --limit leaves out {some(unseen)}, which may have that name. "
+                "Widen the limit, or list the name in nodecert_force_retire."
+            )

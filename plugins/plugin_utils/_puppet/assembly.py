@@ -77,7 +77,11 @@ def assemble(
     return Plan(
         goal,
         [*steps, on_node.release()],
-        [*_holds(case, replacement, steps, trust, earlier), *overrides.holds(node, case.policy, staged, steps)],
+        [
+            *_holds(case, replacement, steps, trust, earlier),
+            *holds.shared_files(node, staged),
+            *overrides.holds(node, case.policy, staged, steps),
+        ],
         resumes=case.has_begun_to_replace,
         max_lag=case.policy.max_clock_skew if "hostcrl" in trust else None,
         approval=Approval(_approved_steps(case, replacement, trust), list(_approved_identity(case, replacement))),

@@ -4,7 +4,9 @@
 
 from __future__ import annotations
 
+import itertools
 import re
+import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -30,6 +32,7 @@ _ACCEPTED_NAME = re.compile(r"[a-z0-9_][a-z0-9_-]*(\.[a-z0-9_-]+)*(?<!-)")
 _ACCEPTED_ARCS = tuple(f"{PUPPET_ARC}.{number}." for number in (1, 2, 3))
 # Anything else could also smuggle a second name into OpenSSL's syntax for the list.
 _ACCEPTED_ALT_NAME = re.compile(r"DNS:[a-z0-9_.-]+|IP:[0-9a-f:.]+", re.IGNORECASE)
+_PEM_FILES = ("hostprivkey", "hostcert", "localcacert", "hostcrl")
 _CURVES_OF_JAVA = ("prime256v1", "secp384r1", "secp521r1")
 # The server notes a node's facts at the start of a run, and the node its summary at the end.
 _SLACK_SECONDS = 2
@@ -121,10 +124,24 @@ def unfit_trust(node: PuppetNode, install: Collection[str]) -> Holds:
             yield Hold("ca_access_missing", message)
 
 
+def shared_files(node: PuppetNode, staged: Sequence[str]) -> Holds:
+    """Each staged file replaces a whole one, so what else the agent reads there would be lost."""
+    for name, other in itertools.combinations(_PEM_FILES, 2):
+        path = node.settings[name]
+        if path == node.settings[other] and (name in staged or other in staged):
+            yield Hold("rehearsal_failed", f"{name} and {other} are both {path}. Give each a copy of its own.")
+
+
 def revoked(node: PuppetNode, policy: Policy) -> Holds:
     if node.name in policy.reenrol_revoked:
         return
     advice = f"To enrol the node again, add: nodecert_reenrol_revoked: [{node.name}]"
+    if node.delegate and node.works and any(each.serial not in node.delegate.revoked for each in node.delegate.earlier):
+        name = shlex.quote(node.name)
+        advice += (
+            ". An earlier certificate is still valid. To keep the node out, run the decommission playbook "
+            f"with -e nodecert_decommission={name} -e nodecert_force_retire={name}"
+        )
     cert = _revoked_by_others(node)
     has_no_record = not node.cert_at_ca and not node.request_at_ca
     if cert:
@@ -133,6 +150,16 @@ def revoked(node: PuppetNode, policy: Policy) -> Holds:
     elif has_no_record and node.delegate and node.delegate.may_be_retired:
         message = f"{node.name} seems to have been retired since its repair was cut short."
         yield Hold("revoked_on_purpose", f"{message} {advice}")
+
+
+def old_name_revoked(name: str, old_name: str, policy: Policy) -> Holds:
+    """A rename must not bring a machine that was locked out back with its trusted facts."""
+    if not {name, old_name} & set(policy.reenrol_revoked):
+        yield Hold(
+            "revoked_on_purpose",
+            f"Somebody has revoked the certificate of {old_name}. "
+            f"To enrol the node as {name} with its trusted facts, add: nodecert_reenrol_revoked: [{name}]",
+        )
 
 
 def _revoked_by_others(node: PuppetNode) -> Certificate | None:

@@ -11,8 +11,10 @@ from ..._model.pki import load_certificates
 from ..._model.steps import Hold, Plan
 from .. import holds
 from ..assembly import assemble
+from ..ca_record import DelegateReading
 from ..case import Case
 from ..earlier import earlier_certificates
+from ..identity import is_verified
 from ..kept_goal import claimed_previous_name
 from ..replacement import Replacement, issued, kept, resumed, smallest
 from ..retirement import plan_retirement
@@ -29,19 +31,23 @@ def plan(case: Case) -> Plan | None:
         # The repair could neither carry the old name's facts over nor retire it.
         unknown = list(holds.authority(node, case.answer)) or [holds.no_access(reading.problem if reading else None)]
         return Plan(RENAME, holds=unknown)
-    if not reading.certificate and not reading.record.request:
+    if not reading.certificate and not reading.record.request and not reading.earlier:
         if _is_unknown(case, name):
             return Plan(mistake=f"nodecert_previous_name is {name}, but neither the CA nor the node knows that name.")
         return None
-    if not _has_old_key(case):
+    if not _has_old_key(case, name, reading):
         return Plan(RENAME, holds=[_not_held(name)])
 
     retirement = plan_retirement(name, case.policy, case.answer, reading.earlier)
     is_reissue = reissue.is_asked(case)
+    replacement = _replacement(case, is_reissue=is_reissue)
+    held = [*retirement.holds, *holds.old_name_of_server(name, reading, case.answer)]
+    if replacement.identity and reading.is_revoked and case.previous == reading.certificate:
+        held += holds.old_name_revoked(node.name, name, case.policy)
     planned = assemble(
         case,
         RENAME,
-        _replacement(case, is_reissue=is_reissue),
+        replacement,
         also_revoke=earlier_certificates(node.name, node.delegate, [node]) if is_reissue else (),
         last_at_ca=retirement.steps,
     )
@@ -49,7 +55,7 @@ def plan(case: Case) -> Plan | None:
     details.append([name, retirement.steps[-1].arguments["fingerprint"]])
     return replace(
         planned,
-        holds=[*planned.holds, *retirement.holds, *holds.old_name_of_server(name, reading, case.answer)],
+        holds=[*planned.holds, *held],
         approval=replace(planned.approval, details=details),
         other_names=[name],
     )
@@ -62,8 +68,12 @@ def _without_its_variable(case: Case) -> Plan | None:
     names = [name for name in (claimed_previous_name(node), *kept_names) if name not in (None, "none", node.name)]
     if not names or case.policy.previous_name:
         return None
-    held = list(holds.authority(node, case.answer)) or list(holds.previous_name_unsettled(names, case.policy))
-    return Plan(RENAME, holds=held)
+    held = list(holds.previous_name_unsettled(names, case.policy))
+    name = str(names[0])
+    reading = DelegateReading.load(case.answer, name)
+    if reading and reading.certificate and not _has_old_key(case, name, reading):
+        held = [_gone_to_another(name)]
+    return Plan(RENAME, holds=list(holds.authority(node, case.answer)) or held)
 
 
 def _replacement(case: Case, *, is_reissue: bool) -> Replacement:
@@ -72,11 +82,9 @@ def _replacement(case: Case, *, is_reissue: bool) -> Replacement:
     return smallest(case) if case.needs_certificate else resumed(case) or kept(case)
 
 
-def _has_old_key(case: Case) -> bool:
+def _has_old_key(case: Case, name: str, reading: DelegateReading) -> bool:
     """Only the key ties a host to a name. A variable on the command line reaches every host."""
-    node, reading = case.node, case.old_reading
-    if not reading or not reading.record:
-        return False
+    node = case.node
     # If hostprivkey names one file whatever the certname, the swap has moved the old key into the quarantine.
     begun = node.delegate.begun if node.delegate else None
     if begun and reading.certificate and begun["previous_serial"] == reading.certificate.serial:
@@ -84,7 +92,20 @@ def _has_old_key(case: Case) -> bool:
     keys = {node.key.sha256, *(key for dummy, key in node.other_pairs)}
     if reading.certificate:
         return reading.certificate.key_sha256 in keys
-    return reading.record.request is not None and reading.record.request["key_sha256"] in keys
+    if reading.record and reading.record.request:
+        return reading.record.request["key_sha256"] in keys
+    # Only earlier certificates are left. The CA may not know their keys, but the name's last holder has none older.
+    own = [cert for cert in (node.cert, *(cert for cert, dummy in node.other_pairs)) if cert and cert.name == name]
+    ends = [cert.not_after for cert in own if cert.key_sha256 in keys and is_verified(node, cert)]
+    return bool(ends) and all(each.not_after <= max(ends) for each in reading.earlier)
+
+
+def _gone_to_another(name: str) -> Hold:
+    return Hold(
+        "previous_name_unsettled",
+        f"A rename from {name} was cut short, and the CA's certificate of that name is not for this host's key. "
+        "To leave that name alone, add: nodecert_previous_name: none",
+    )
 
 
 def _not_held(name: str) -> Hold:

@@ -96,3 +96,10 @@ def test_api_alone_says_that_a_renewed_names_old_certificate_is_valid_and_its_ad
     for path, content in old.items():
         path.write_bytes(content)
     assert "certificate unknown" in node.run_agent().output
+
+
+def test_limit_that_hides_a_host_of_the_short_name_stops_the_run(site, ca):
+    node = site.enrolled("hidden.example.com")
+    outcome = decommission(site, {"hidden": node.variables}, [node.certname], "--limit", CA_HOST)
+    assert "--limit leaves out hidden, which may have that name" in outcome.output
+    assert (outcome.returncode, node.run_agent().works) == (2, True)

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import json
+import re
 import shutil
 from datetime import UTC, datetime
 
@@ -309,3 +310,103 @@ def test_alt_names_of_the_inventory_are_a_drift_until_they_are_signed(world):
     enrolled(world)
     entry = Run(world, addresses=["shop.example.com"], puppet_ca_allows=["alt_names"]).entries["web1"]
     assert ([each["code"] for each in entry["findings"]], entry["plan"]) == (["identity_drift"], [])
+
+
+def configure(node, **settings):
+    with (node.folder / "puppet.conf").open("a") as config:
+        config.writelines(f"{name} = {value}\n" for name, value in settings.items())
+
+
+def pair_in_one_file(node):
+    node.key_file.write_bytes(node.key_file.read_bytes() + node.cert_file.read_bytes())
+    node.cert_file = node.key_file
+    configure(node, hostcert=node.key_file)
+
+
+def pair_linked_to_one_file(node):
+    both = node.folder / "both.pem"
+    both.write_bytes(node.key_file.read_bytes() + node.cert_file.read_bytes())
+    for path in (node.key_file, node.cert_file):
+        path.unlink()
+        path.symlink_to(both)
+
+
+def bundle_linked_to_the_certificate(node):
+    bundle = node.cert_file.with_name("ca.pem")
+    node.cert_file.write_bytes(node.cert_file.read_bytes() + bundle.read_bytes())
+    bundle.unlink()
+    bundle.symlink_to(node.cert_file.name)
+
+
+@pytest.mark.parametrize("share", [pair_in_one_file, pair_linked_to_one_file, bundle_linked_to_the_certificate])
+def test_file_that_serves_two_settings_holds_its_replacement(world, share):
+    node = enrolled(world)
+    share(node)
+    old = node.cert_file.read_bytes()
+    assert Run(world).repair().failed == set()
+    assert holds(Run(world, force_reenrol=True).repair()) == ["rehearsal_failed"]
+    assert (node.cert_file.read_bytes(), node.works) == (old, True)
+
+
+def test_one_path_in_two_settings_is_held_in_the_plan_so_on_windows_too(world):
+    pair_in_one_file(enrolled(world))
+    assert holds(Run(world, force_reenrol=True)) == ["rehearsal_failed"]
+
+
+def test_rename_does_not_bring_back_a_revoked_node_unasked(world):
+    node = enrolled(world)
+    revoke(world, "web1")
+    node.rename("web2")
+    assert (holds(Run(world, previous_name="web1").repair()), node.works) == (["revoked_on_purpose"], False)
+    assert Run(world, previous_name="web1", reenrol_revoked=["web2"]).repair().failed == set()
+    assert pki.trusted_facts(node.certificate) == FACTS
+
+
+def test_rename_revokes_an_old_name_whose_record_is_set_aside(world):
+    world.delegate_is_ca_host = True
+    node = enrolled(world)
+    old = node.certificate
+    kill_before(Run(world, force_reenrol=True), "request")
+    node.rename("web2")
+    assert Run(world, previous_name="web1").repair().failed == set()
+    assert (world.accepts(old), pki.trusted_facts(node.certificate)) == (False, FACTS)
+
+
+def test_ca_host_revokes_what_a_rename_through_the_api_could_not(world):
+    node = enrolled(world, days=(-900, 20))
+    first = node.certificate
+    Run(world, renew_within=30).repair()
+    node.rename("web2")
+    assert Run(world, previous_name="web1").repair().failed == {"web1"}
+    world.delegate_is_ca_host = True
+    assert Run(world, previous_name="web1").repair().failed == set()
+    assert (world.accepts(first), node.works) == (False, True)
+
+
+def test_rename_that_was_cut_short_leaves_the_old_name_to_its_next_holder(world):
+    node = enrolled(world)
+    node.rename("web2")
+    kill_before(Run(world, previous_name="web1"), "delete")
+    successor = world.ca.issue("web1", pki.new_key())
+    [hold] = Run(world).entries["web1"]["held"]
+    assert re.findall(r"nodecert_previous_name: (\w+)", hold["message"]) == ["none"]
+    assert Run(world, previous_name="none").repair().failed == set()
+    assert (world.accepts(successor), node.works) == (True, True)
+
+
+def test_node_that_outlives_the_revocation_of_its_name_says_how_to_keep_it_out(world):
+    world.delegate_is_ca_host = True
+    node = enrolled(world)
+    kill_before(Run(world, force_reenrol=True), "fetch")
+    revoke(world, "web1")
+    [hold] = Run(world).entries["web1"]["held"]
+    assert Run(world, **dict(re.findall(r"-e nodecert_(\w+)=(\S+)", hold["message"]))).repair().failed == set()
+    assert not node.works
+
+
+@pytest.mark.parametrize(("host", "certname"), [("web1", "web1.example.com"), ("web1.example.com", "web1")])
+def test_working_host_is_not_retired_for_a_domain_that_only_one_of_its_names_has(world, host, certname):
+    node = enrolled(world, certname)
+    node.name = host
+    assert holds(Run(world, decommission=[certname]).repair(), certname) == ["name_still_alive"]
+    assert node.works
