@@ -61,6 +61,9 @@ class ActionModule(Action):
             clusters.append({"id": cluster_id, "delegate": part.delegate})
         if not clusters:
             raise PolicyError("nodecert_agents gives none of these hosts a kubelet, so no cluster is visited.")
+        recorder = Recorder(self)
+        recorder.go_by(min(hosts, default=self.host))
+        recorder.require_writable()
         return {"clusters": clusters}
 
     def _policy_of(self, host: str) -> Policy:

@@ -6,7 +6,9 @@ from __future__ import annotations
 
 import pytest
 from lab import record
+from lab.breadth import variants
 from lab.kubernetes.cluster import RBAC, running_cluster
+from lab.playbooks import ROOT, run_playbook
 from lab.processes import free_port
 
 # As AWX's built-in type "OpenShift or Kubernetes API Bearer Token" hands over a credential that has a CA.
@@ -61,9 +63,10 @@ def test_approval_of_requests_works_with_the_clusters_credential(api, launcher, 
     assert inputs["bearer_token"] not in f"{job.output}{job.results}{job.report}"
 
 
-def test_job_on_an_image_with_an_old_core_says_what_it_needs(api, launcher, sshd):
-    old = {"ansible_version": {"full": "2.15.13", "major": 2, "minor": 15}}
-    job = launcher.launch(api.named("nodecert diagnose"), {"up": sshd.variables()}, inherited=old)
-    assert not job.succeeded
-    assert "needs ansible-core 2.16 or later, and this is 2.15.13" in job.output
-    assert "Examine the node" not in job.output
+@pytest.mark.parametrize("playbook", variants(sorted(path.stem for path in ROOT.glob("playbooks/*.yml"))))
+def test_playbook_on_a_core_that_calls_itself_2_15_says_what_it_needs(tmp_path, playbook):
+    (tmp_path / "sitecustomize.py").write_text("import ansible.release\nansible.release.__version__ = '2.15.13'\n")
+    hosts = {"web1": {"ansible_connection": "local"}}
+    outcome = run_playbook(playbook, hosts, scratch=tmp_path, env={"PYTHONPATH": str(tmp_path)})
+    assert (outcome.returncode, outcome.output.count("TASK [")) == (2, 1), outcome.output
+    assert "needs ansible-core 2.16 or later, and this is 2.15.13" in outcome.output
