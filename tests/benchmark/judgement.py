@@ -28,7 +28,7 @@ from lab.puppet import pki
 from lab.puppet.node import Node
 from lab.puppet.stand_in import StandInCa
 
-from .ratios import Ratio, interleave
+from .ratios import Contender, Ratio, interleave
 
 FEW, MANY = 1000, 10000
 
@@ -49,7 +49,7 @@ def measure(scratch: Path) -> Iterator[Ratio]:
         return statistics.mean(in_a_new_process(FEW) for dummy in range(5))
 
     # The first round runs in this order, so the last contender finds the report of the one before it.
-    contenders = {str(FEW): mean_of_several, str(MANY): partial(in_a_new_process, MANY)}
+    contenders: dict[str, Contender] = {str(FEW): mean_of_several, str(MANY): partial(in_a_new_process, MANY)}
     seconds = interleave({**contenders, "compared": partial(in_a_new_process, MANY, True)})
     yield Ratio(f"rules and report, {MANY} / {FEW} hosts", seconds[str(MANY)], seconds[str(FEW)], must=12)
     yield Ratio(f"with / without an earlier report, {MANY} hosts", seconds["compared"], seconds[str(MANY)], must=1.5)

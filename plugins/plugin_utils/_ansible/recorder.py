@@ -9,7 +9,7 @@ import os
 import secrets
 import socket
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -65,7 +65,7 @@ class Recorder:
     @property
     def problem(self) -> str | None:
         """Why the record lacks a line of this play."""
-        return self._notes.get("record problem")  # type: ignore[no-any-return]
+        return self._notes.get("record problem")
 
     def require_writable(self) -> None:
         try:
@@ -134,7 +134,9 @@ class Recorder:
 
     def lines_since(self, moment: str) -> list[Line]:
         """A record that cannot be read explains no change."""
-        tails = [partial(record.tail, self.folder), *([self.report_host.tail] if self.report_host else [])]
+        tails: list[Callable[[int], bytes]] = [partial(record.tail, self.folder)]
+        if self.report_host:
+            tails.append(self.report_host.tail)
         lines = []
         for tail in tails:
             try:

@@ -51,7 +51,7 @@ def standing(entries: Sequence[Entry]) -> Entry:
 
 def certificate_of(identity: Entry) -> Entry | None:
     """The node's certificate, or the last one that it was seen with."""
-    return identity["certificate"] or identity.get("last_certificate")  # type: ignore[no-any-return]
+    return identity["certificate"] or identity.get("last_certificate")
 
 
 def with_findings(entry: Entry, findings: Iterable[Entry]) -> dict[str, Any]:

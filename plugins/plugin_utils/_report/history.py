@@ -78,7 +78,8 @@ def _with_finding(entry: Entry, finding: Finding, ignores: Iterable[Ignore]) -> 
 
 def _beside(entry: Entry, known: Sequence[Entry], left_out: Collection[str]) -> dict[str, Any]:
     """Return a host's new entry with the ages of its findings, what has cleared, and the entries that still count."""
-    replaced, retained = [], []
+    replaced: list[Entry] = []
+    retained: list[Entry] = []
     for old in known:
         if subject_of(old) != subject_of(entry) or (is_judged(old) and not is_judged(entry)):
             retained.append(old)
@@ -96,12 +97,12 @@ def _beside(entry: Entry, known: Sequence[Entry], left_out: Collection[str]) -> 
         before, dummy = _aged(entry["findings_before"], _findings_of(known), entry["checked"], is_first=is_first)
         result["findings_before"] = before
     if known:
-        dummy, gone = _aged(entry["findings"], _findings_of(replaced), entry["checked"])
+        gone = _aged(entry["findings"], _findings_of(replaced), entry["checked"])[1]
         result["cleared"] = [_settled(each) for each in gone if each["code"] not in _EVENTS]
         result["identities"] = [_with_last_certificate(identity, known) for identity in entry["identities"]]
-    retained = _still_telling([*entry.get("earlier", ()), *retained])
-    if retained:
-        result["earlier"] = retained
+    earlier = _still_telling([*entry.get("earlier", ()), *retained])
+    if earlier:
+        result["earlier"] = earlier
     return result
 
 
@@ -196,7 +197,8 @@ def _fleet(report: Report, earlier: Sequence[Entry], hosts: Mapping[str, Entry])
     """Return the findings about the fleet, with those that this run did not look for, and those that have cleared."""
     findings, gone = _aged(report["fleet"], earlier, report["generated"])
     subjects = {subject_of(report), *map(subject_of, report["hosts"].values())}
-    kept, cleared = [], []
+    kept: list[Entry] = []
+    cleared: list[Entry] = []
     for finding in gone:
         if subject_of(finding) in subjects and _was_looked_for(finding, hosts):
             cleared.append(_settled(finding))

@@ -87,9 +87,9 @@ def _required(names: list[str]) -> Check:
     return check_required
 
 
-def _members(kind: type, check_of: Callable[[Any], Check | None]) -> Check:
+def _members(kind: Any, check_of: Callable[[Any], Check | None]) -> Check:
     def check_members(value: Any) -> None:
-        if type(value) is not kind:
+        if not isinstance(value, kind):
             return
         for key, member in value.items() if kind is dict else enumerate(value):
             try:
