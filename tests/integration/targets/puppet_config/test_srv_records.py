@@ -47,6 +47,7 @@ def test_probe_asks_the_ca_to_which_the_agent_sends_its_request(tmp_path, ca):
     evidence = run_module("posix_examine", arguments, python=node.interpreter)["evidence"]["puppet"]
     assert (evidence["ca_handshake"]["port"], evidence["ca_handshake"]["reason"]) == (ca.port, None)
 
-    agent = f"import subprocess; subprocess.run({node.agent_command('--waitforcert=0')})"
+    environment = {"PATH": "/usr/bin:/bin", "HOME": str(node.home), "LC_ALL": node.locale}
+    agent = f"import subprocess; subprocess.run({node.agent_command('--waitforcert=0')}, env={environment})"
     subprocess.run([node.interpreter, "-c", agent], check=True)
     assert ca.request("by-dns")

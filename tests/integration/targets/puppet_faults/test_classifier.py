@@ -70,6 +70,6 @@ def test_name_that_the_server_cannot_look_up_is_not_taken_for_a_new_host(fleet):
 @pytest.mark.parametrize("name", ["fails-for-good", "never-worked"])
 def test_classifier_that_fails_for_good_is_blamed_and_the_node_left_alone(fleet, name):
     assert (fleet.hosts[name]["status"], fleet.repair.codes(name)) == ("broken", ["server_fails"])
-    assert "node.sh" in fleet.hosts[name]["findings"][0]["message"]
+    assert any("node.sh" in finding["message"] for finding in fleet.hosts[name]["findings"])
     assert State.of(fleet.nodes[name]) == fleet.before[name]
     assert not fleet.nodes[name].run_agent().works

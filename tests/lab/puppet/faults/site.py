@@ -72,7 +72,7 @@ class Site(contextlib.ExitStack):
     def mount(self, place: Path, *arguments: str | Path) -> None:
         """The sandbox keeps the mount to itself."""
         subprocess.run(["mount", *arguments, place], check=True)
-        self.callback(subprocess.run, ["umount", "--lazy", place], check=True)
+        self.callback(lambda: subprocess.run(["umount", "--lazy", place], check=True))
 
     def make_read_only(self, folder: Path) -> None:
         self.mount(folder, "--options", "bind,ro", folder)
