@@ -18,10 +18,7 @@ _SHORT_BOOLEANS = ("y", "Y", "n", "N")
 def read_configuration(path: str | None, drop_in_folder: str | None) -> dict[str, Any]:
     """Raises FileProblem."""
     config: dict[str, Any] = {}
-    paths = _drop_ins(drop_in_folder)
-    if path:
-        paths.insert(0, path)
-    for file in paths:
+    for file in configuration_files(path, drop_in_folder):
         document = read_document(file)
         if document.get("kind") != "KubeletConfiguration":
             raise FileProblem("invalid", f"{file} is not of the kind KubeletConfiguration")
@@ -30,6 +27,11 @@ def read_configuration(path: str | None, drop_in_folder: str | None) -> dict[str
                 raise FileProblem("invalid", f"{switch} in {file} must be true or false, without quotes")
         config = _merged(config, document)
     return config
+
+
+def configuration_files(path: str | None, drop_in_folder: str | None) -> list[str]:
+    """Raises FileProblem."""
+    return [*filter(None, [path]), *_drop_ins(drop_in_folder)]
 
 
 def is_true(flag_value: str) -> bool:

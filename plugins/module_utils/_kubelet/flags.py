@@ -171,26 +171,34 @@ def unit_path() -> str | None:
     return None
 
 
-def _of_unit() -> Flags:
+def unit_files() -> list[str]:
+    """Return the files from which systemd takes the kubelet's command and environment."""
     unit = unit_path()
-    if not unit:
-        return Flags({}, None, {})
+    parts = _with_drop_ins(unit) if unit else []
+    settings = _unit_settings("\n".join(map(_text, parts)))
+    return [*parts, *(path.lstrip("-") for path in settings["EnvironmentFile"])]
+
+
+def _with_drop_ins(unit: str) -> list[str]:
     # Of drop-ins with the same name, the one in the earliest folder counts.
     drop_ins: dict[str, str] = {}
     for folder in UNIT_FOLDERS:
         for path in glob.glob(f"{folder}/kubelet.service.d/*.conf"):
             drop_ins.setdefault(os.path.basename(path), path)
-    texts = [_text(unit)]
-    for name in sorted(drop_ins):
-        texts.append(_text(drop_ins[name]))
-    text = "\n".join(texts)
+    return [unit, *(drop_ins[name] for name in sorted(drop_ins))]
+
+
+def _of_unit() -> Flags:
+    unit = unit_path()
+    if not unit:
+        return Flags({}, None, {})
+    text = "\n".join(map(_text, _with_drop_ins(unit)))
     command, environment = read_unit(text)
     working_folder = dict(_assignments(text)).get("WorkingDirectory", "").lstrip("-") or "/"
     return Flags(_with_absolute_paths(parse_flags(command), working_folder), unit, environment)
 
 
-def read_unit(text: str) -> tuple[list[str], dict[str, str]]:
-    """Return the words of ExecStart, expanded as systemd does it, and the unit's variables."""
+def _unit_settings(text: str) -> dict[str, list[str]]:
     settings: dict[str, list[str]] = {"ExecStart": [], "Environment": [], "EnvironmentFile": []}
     for name, value in _assignments(text):
         if name not in settings:
@@ -199,7 +207,12 @@ def read_unit(text: str) -> tuple[list[str], dict[str, str]]:
             settings[name].append(value)
         else:
             settings[name].clear()  # To systemd, an empty value resets the list.
+    return settings
 
+
+def read_unit(text: str) -> tuple[list[str], dict[str, str]]:
+    """Return the words of ExecStart, expanded as systemd does it, and the unit's variables."""
+    settings = _unit_settings(text)
     variables = {}
     for line in settings["Environment"]:
         variables.update(_variables(_words(line)))

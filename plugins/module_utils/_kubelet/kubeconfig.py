@@ -36,10 +36,11 @@ class Kubeconfig:
         self.user = self._entry("user", context.get("user"))
         self._context = context
         self.environment: Mapping[str, str] = {}
-        self.server = self._url("server")
+        # Without https://, Go leaves out the CA and the login, and speaks plain HTTP.
+        self.server = self._url("server", "http")
         self.server_name = text(self.cluster, "tls-server-name") or self.server.hostname
         self.verifies = self.cluster.get("insecure-skip-tls-verify") is not True
-        self.proxy = self._url("proxy-url") if self.cluster.get("proxy-url") else None
+        self.proxy = self._url("proxy-url", "https") if self.cluster.get("proxy-url") else None
         self._require_consistent()
 
     def _require_consistent(self) -> None:
@@ -89,8 +90,8 @@ class Kubeconfig:
         self.environment = environment
         self.proxy = self.proxy or proxy_for(self.server, environment)
 
-    def _url(self, field: str) -> SplitResult:
-        url = _parse_url(text(self.cluster, field), "https")
+    def _url(self, field: str, default_scheme: str) -> SplitResult:
+        url = _parse_url(text(self.cluster, field), default_scheme)
         if not url:
             raise FileProblem("invalid", f"{self.path} has no usable {field} in its current cluster")
         return url

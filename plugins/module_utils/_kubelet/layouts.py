@@ -9,7 +9,7 @@ import os
 from typing import Any, Mapping, NamedTuple
 
 from .._node.files import FileProblem
-from .configuration import feature_gates, is_true, misspelt_switches, read_configuration
+from .configuration import configuration_files, feature_gates, is_true, misspelt_switches, read_configuration
 from .documents import read_document, section, text
 from .flags import UNIT_FOLDERS, Flags, flags_in_container, read_flags
 
@@ -101,6 +101,7 @@ class Setup(NamedTuple):
     has_static_pods: bool
     # The kubelet ignores these keys of its configuration for their letter case.
     misspelt: list[str]
+    config_files: list[str]
     # This is the running kubelet's folder in /proc.
     process: str | None
     # This is the environment of that process, or else of the unit.
@@ -212,8 +213,10 @@ def _may_exist(path: str) -> bool:
 def _setup(distribution: str | None, found: Flags) -> Setup:
     flags = found.values
     config: dict[str, Any] = {}
+    config_files = []
     problem = None
     try:
+        config_files = configuration_files(flags.get("config"), flags.get("config-dir"))
         config = read_configuration(flags.get("config"), flags.get("config-dir"))
     except FileProblem as error:
         problem = error
@@ -269,6 +272,7 @@ def _setup(distribution: str | None, found: Flags) -> Setup:
         control_plane=bool(glob.glob(os.path.join(glob.escape(manifests), "kube-apiserver*"))),
         has_static_pods=bool(glob.glob(os.path.join(glob.escape(manifests), "*"))),
         misspelt=misspelt_switches(config),
+        config_files=config_files,
         process=found.process,
         environment=found.environment,
         problem=problem,

@@ -12,7 +12,7 @@ from typing import Any, Callable, Mapping, Sequence
 from .._node.folders import RepairError
 from .._node.https import ConnectionProblem
 from . import log
-from .flags import unit_path
+from .flags import unit_files, unit_path
 from .layouts import Setup
 
 # A kubelet that cannot run often registers first, and exits a moment later.
@@ -24,6 +24,8 @@ _RESTART_SECONDS = 15
 # That process must report within this time. It may first have to start the API server's pod.
 _COMEBACK_SECONDS = 180
 _POLL_SECONDS = 0.5
+# The kernel gives the start of a process, and the time of a file, only to a tick.
+_TICK_SECONDS = 0.05
 
 
 def uptime() -> float:
@@ -63,7 +65,25 @@ def examine(setup: Setup, status: Mapping[str, Any] | None = None) -> dict[str, 
         "reports": reports,
         "last_error": errors[-1] if errors else None,
         "last_refusal": log.last_refusal(errors),
+        "changed_files": [] if started is None else _changed_since(setup, started),
     }
+
+
+def _changed_since(setup: Setup, started: float) -> list[str]:
+    """Return the program and the settings that the running kubelet has not yet been started with."""
+    age = uptime() - started
+    now = time.time()
+    changed = []
+    for path in (*setup.config_files, *(unit_files() if _has_unit(setup) else ())):
+        # A time in the future shows only that the clock has been set back.
+        with suppress(OSError):
+            if now - age + _TICK_SECONDS < os.stat(path).st_ctime <= now:
+                changed.append(path)
+    with suppress(OSError):
+        program, deleted, dummy = os.readlink(f"{setup.process}/exe").rpartition(" (deleted)")
+        if deleted:
+            changed.append(program)
+    return changed
 
 
 def is_heard(setup: Setup, status: Mapping[str, Any]) -> bool:

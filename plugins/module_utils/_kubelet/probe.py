@@ -258,6 +258,7 @@ def _read_kubeconfig(path: str, setup: Setup) -> tuple[Kubeconfig | None, dict[s
         "problem": None,
         "login": kubeconfig.login,
         "server_name": kubeconfig.server_name,
+        "repeats_api_path": kubeconfig.server.path.rstrip("/").endswith(("/api", "/api/v1", "/apis")),
         "verifies": kubeconfig.verifies,
     }
 
@@ -277,7 +278,7 @@ def _scheme_problem(kubeconfig: Kubeconfig, timeout: float) -> FileProblem | Non
     except ConnectionProblem:
         return None
     return FileProblem(
-        "invalid", f"The server in {kubeconfig.path} begins with http://, but {session.address} speaks TLS"
+        "invalid", f"The server in {kubeconfig.path} does not begin with https://, but {session.address} speaks TLS"
     )
 
 

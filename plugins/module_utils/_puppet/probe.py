@@ -83,7 +83,7 @@ def gather(config: AgentConfig, *, authority: bool, timeout: float, may_be_quick
         if cert["state"] == "present" and key["state"] == "present":
             credential = (cert["path"], key["path"], password)
         as_the_agent = None
-        if may_be_quick and credential and _last_run_vouches(evidence):
+        if may_be_quick and credential and not config.is_in_doubt and _last_run_vouches(evidence):
             files = {"bundle": settings["localcacert"], "crl": settings["hostcrl"]}
             as_the_agent = strict.context(credential, ciphers=config.ciphers, **files)
         servers = _Servers(config, credential, timeout, as_the_agent)

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .._node.files import CONFIG_LIMIT, FileProblem, read_file
-from . import daemon, layouts, routes
+from . import daemon, layouts, routes, writing
 from .conf import ConfigError, Entry, grammar_of, parse, release_of
 from .layouts import Installation, Layout
 from .values import Values
@@ -34,6 +34,19 @@ _AS_WRITTEN = (
     "ssl_lockfile",
 )
 _PACKAGED_PID_FILES = ("/var/run/puppetlabs/agent.pid", "/var/run/puppet/agent.pid")
+_PACKAGED_FOLDERS = ("/var/log/puppetlabs/puppet", "/var/log/puppet", "/var/run/puppetlabs", "/var/run/puppet")
+_USUAL_FOLDERS = (
+    "logdir",
+    "rundir",
+    "publicdir",
+    "certdir",
+    "requestdir",
+    "privatekeydir",
+    "publickeydir",
+    "privatedir",
+)
+# These name a program, an address or a file that can go or change after a good run.
+_OUTSIDE_SETTINGS = ("prerun_command", "postrun_command", "sourceaddress", "route_file")
 # For an agent whose library is in no known place, such as a gem.
 _UNRECOGNISED = [Installation(layouts.ALL_IN_ONE, None), Installation(layouts.PUPPET_3, None)]
 
@@ -66,6 +79,8 @@ class AgentConfig:
         self.pid_files: list[str] = []
         self.ciphers: str | None = None
         self.has_server_list = False
+        # Whether the machine may have changed in a way that only the agent's library can judge.
+        self.is_in_doubt = False
         self.server_values: Values | None = None
         self._proxy = proxy
         self._exceptions = list(exceptions)
@@ -214,7 +229,7 @@ def _read(
     except ConfigError as error:
         config = AgentConfig(_evidence("invalid", path, searched, problem=str(error), line=error.line, **known))
     config.launch["command_line"] = {name: entry.value for name, entry in command_line.items()}
-    config.inputs = [path, *filter(None, [installation.version_file])]
+    config.inputs += [path, *filter(None, [installation.version_file])]
     return config
 
 
@@ -242,6 +257,8 @@ def _interpret(
     config.server_values = of_server
     config.pid_files = [values.text("pidfile"), *_PACKAGED_PID_FILES]
     config.has_server_list = bool(values.words("server_list"))
+    config.inputs = [f"{settings['confdir']}/routes.yaml"]
+    config.is_in_doubt = not values.given().isdisjoint(_OUTSIDE_SETTINGS) or _may_lack_a_folder(values)
     ciphers = values.entry("ciphers")
     config.ciphers = ciphers.value if ciphers else None
     # Puppet 7 moved the summary from the state folder to the public one.
@@ -283,6 +300,18 @@ def _written_paths(values: Values, version: str | None) -> list[str]:
         names.insert(0, "ssl_lockfile")
     catalog = f"{values.text('client_datadir')}/catalog/{values.text('node_name_value')}.json"
     return [*map(values.text, names), catalog]
+
+
+def _may_lack_a_folder(values: Values) -> bool:
+    """A run makes its folders, but not behind a dead link, and not their parents."""
+    try:
+        chosen = [values.text(name) for name in values.given() if name.endswith("dir")]
+        usual = [*map(values.text, _USUAL_FOLDERS), *_PACKAGED_FOLDERS]
+    except ConfigError:
+        return True
+    if not all(os.path.isdir(os.path.dirname(path.rstrip("/"))) for path in chosen):
+        return True
+    return any(map(writing.dead_link, (*chosen, *usual)))
 
 
 def _server_settings(values: Values, cadir: str) -> ServerSettings | None:

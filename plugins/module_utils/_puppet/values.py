@@ -90,6 +90,9 @@ class Values:
                 return source[name]
         return None
 
+    def given(self) -> set[str]:
+        return {name for source in self._sources for name in source}
+
     def error(self, name: str, problem: str) -> ConfigError:
         entry = self.entry(name)
         return ConfigError(f"{name} {problem}", entry.line if entry else None)

@@ -7,6 +7,8 @@ from __future__ import annotations
 import os
 from typing import Iterable, TypedDict
 
+from .._node.files import list_folder
+
 
 class Obstacle(TypedDict):
     path: str
@@ -14,22 +16,34 @@ class Obstacle(TypedDict):
 
 
 def obstacles(paths: Iterable[str], *, key_file: str) -> list[Obstacle]:
-    """`paths` are the files that every run writes, and the folders that it would make. A cause is named once."""
+    """`paths` are the files that every run writes, and as FOLDER/. those that it would make. A cause is named once."""
     # What another login may not write says nothing about the agent.
     is_agents_user = os.geteuid() in (0, _owner(key_file))
     found: dict[tuple[int, str], Obstacle] = {}
-    for path in paths:
-        obstacle = _obstacle(path, is_agents_user)
-        if obstacle:
-            found.setdefault((os.lstat(obstacle["path"]).st_dev, obstacle["reason"]), obstacle)
+    # A key on a volume that is not mounted is not lost, and a new one would be hidden when that comes back.
+    absent_key = None if list_folder(os.path.dirname(os.path.realpath(key_file))) else dead_link(key_file)
+    for obstacle in filter(None, (absent_key, *(_obstacle(path, is_agents_user) for path in paths))):
+        found.setdefault((os.lstat(obstacle["path"]).st_dev, obstacle["reason"]), obstacle)
     return list(found.values())
 
 
+def dead_link(path: str) -> Obstacle | None:
+    """Return the link that leads nowhere, at this path or above it."""
+    while not os.path.exists(path) and path != os.path.dirname(path):
+        if os.path.islink(path):
+            return {"path": path, "reason": f"is a link to {os.readlink(path)}, which does not exist"}
+        path = os.path.dirname(path)
+    return None
+
+
 def _obstacle(path: str, is_agents_user: bool) -> Obstacle | None:
+    link = dead_link(os.path.dirname(path))
+    if link:
+        return link
+    if os.path.isdir(path) and not path.endswith("/."):
+        return {"path": path, "reason": "is a folder, where a file belongs"}
     folder = path
     while not os.path.isdir(folder) and folder != os.path.dirname(folder):
-        if folder != path and os.path.islink(folder) and not os.path.exists(folder):
-            return {"path": folder, "reason": f"is a link to {os.readlink(folder)}, which does not exist"}
         folder = os.path.dirname(folder)
     try:
         reason = _problem_of_file_system(folder, path)

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from .._model.findings import some
 from .._model.settings import Policy
 from .._model.steps import Hold
 from .changes import Changes
@@ -43,7 +44,18 @@ def against(node: KubeletNode, changes: Changes) -> Holds:
         yield from denied(node)
     if changes.bundle:
         yield from _unfit_bundle(node)
+    if changes.restart:
+        yield from _untried_start(node)
     yield from _permissions(node, needs)
+
+
+def _untried_start(node: KubeletNode) -> Holds:
+    """A kubelet has no dry run, so only a start shows whether it takes its settings."""
+    if node.works and node.process.changed_files:
+        files = some(node.process.changed_files)
+        message = f"The kubelet works, and might not come back from a restart: it has run since before {files} changed."
+        advice = "Check that change, run `systemctl restart kubelet`, and then the repair playbook again."
+        yield Hold("rehearsal_failed", f"{message} {advice}")
 
 
 def _permissions(node: KubeletNode, needs: Iterable[str]) -> Holds:

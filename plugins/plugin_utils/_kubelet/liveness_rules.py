@@ -76,7 +76,10 @@ def _would_not_start(node: KubeletNode) -> Findings:
 
 
 def _not_reporting(node: KubeletNode, node_object: NodeObject) -> Findings:
-    if node_object.status in (401, 403):
+    if node_object.status in (403, 404) and node.kubeconfig.get("repeats_api_path"):
+        message = f"The server in {node.kubeconfig['path']} ends in a path that the kubelet adds by itself."
+        yield found("config_invalid", message, advice="Remove that path, and run `systemctl restart kubelet`.")
+    elif node_object.status in (401, 403):
         who = node_object.user or "the kubelet's login"
         advice = (
             "A node must log in as system:node:NAME, in the group system:nodes, and the API server must have the Node "

@@ -26,6 +26,8 @@ class Process:
     last_error: str | None
     # This is the last error of a call with which the kubelet registers, reports or renews.
     last_refusal: str | None
+    # Its program, configuration and unit, as far as they have changed since it started.
+    changed_files: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -86,8 +86,9 @@ _HOLDS = (
              "inventory does not say what is to become of it.",
              "Set nodecert_previous_name to that name to "
              "retire it, or to none to leave it alone."),
-    HoldKind("rehearsal_failed", "The files cannot be replaced",
-             "A file could not be written, or could not take the place of the old one.",
+    HoldKind("rehearsal_failed", "The repair might not finish",
+             "A file could not be written, or could not take the place of the old one. "
+             "Or a working kubelet would be restarted with settings that it has never run with.",
              "Remove the cause, which the message quotes."),
     HoldKind("ca_key_missing", "The key that must sign is not on this host",
              "The root is an outside one, or the cluster has an external CA.",

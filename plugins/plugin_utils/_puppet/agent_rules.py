@@ -96,7 +96,20 @@ def agent_cannot_write(node: PuppetNode) -> Findings:
     if node.unwritable:
         causes = "; ".join(f"{each['path']} {each['reason']}" for each in node.unwritable)
         paths = [each["path"] for each in node.unwritable]
-        yield found("agent_cannot_write", f"Every run must write on the node, but {causes}.", paths=paths)
+        advice = None
+        if any(each["reason"].startswith(("is a link", "is a folder")) for each in node.unwritable):
+            advice = "Mount the volume that is missing, or remove what is in the way. Re-enrolling would not help."
+        yield found(
+            "agent_cannot_write", f"Every run must write on the node, but {causes}.", advice=advice, paths=paths
+        )
+
+
+def prerun_fails(node: PuppetNode) -> Findings:
+    """A diagnosis does not run that command, so only the next run can tell whether it still fails."""
+    if node.works and node.agent.get("prerun_failed"):
+        message = "The agent's last run got a catalog and did not apply it, because its prerun_command failed."
+        advice = "Mend that command. Run `puppet agent --test --noop` on the node to see that it works."
+        yield found("agent_refuses", message, severity="warning", advice=advice)
 
 
 def daemon_outdated(node: PuppetNode) -> Findings:

@@ -68,6 +68,8 @@ class Verdict(TypedDict, total=False):
     # Whether the agent has run with its present certificate and settings, and the server's error in that run.
     has_run: bool
     no_catalog: str | None
+    # Whether that run got its catalog, and ended at the prerun_command.
+    prerun_failed: bool
 
 
 def _as_the_agent_loads_them(raw: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -279,6 +279,7 @@ RULES: tuple[Callable[[PuppetNode], Findings], ...] = (
     remarks,
     agent_rules.cert_too_weak,
     agent_rules.agent_cannot_write,
+    agent_rules.prerun_fails,
     agent_rules.daemon_outdated,
     agent_rules.request_attributes_invalid,
     agent_rules.values_refused,

@@ -26,6 +26,13 @@ _NO_COMMON_TLS = re.compile(
 _CLASSIFIER = re.compile(r"Error \d+ on SERVER: (Server Error: )?Failed when searching for node ")
 _UNAVAILABLE = re.compile(r"(?:Puppet|OpenVox) server (\S+) is unavailable: (\d{3})")
 _REFUSES_WEAK_KEYS = 2
+_OTHER_SERVICE = "Check that the agent's server and port, and any load balancer there, lead to a Puppet server."
+# A gateway or another service gives these answers below 500.
+_ADVICE_BY_STATUS = {
+    200: _OTHER_SERVICE,
+    404: _OTHER_SERVICE,
+    429: "Raise the limit on requests at the server or its load balancer.",
+}
 _NO_HELP = "Re-enrolling would not help."
 _RUN_AGENT = "Run `puppet agent --test --noop` on the node"
 
@@ -98,6 +105,10 @@ def server_fails(node: PuppetNode) -> Findings:
         if status in (502, 503, 504):
             advice = f"Check that the server has started, and that the load balancer reaches it. {_NO_HELP}"
         message = f"{_address(node)} completes the handshake with {node.name}, and then fails: {said}"
+        yield found("server_fails", message, advice=advice, side="server", status=status)
+    elif node.agent.get("status") in _ADVICE_BY_STATUS:
+        message = f"{_address(node)} does not give {node.name} its record. {node.agent['message']}"
+        advice = f"{_ADVICE_BY_STATUS[status]} {_NO_HELP}"
         yield found("server_fails", message, advice=advice, side="server", status=status)
     elif unavailable:
         address, answer = unavailable.groups()

@@ -33,6 +33,18 @@ def stored_pair_replaced_without_restart(node: Node) -> Later:
     return _once_it_serves(node, lambda: node.store(SERVING_LINK, node.serving_pair().pem, date="2025-06-01-00-00-00"))
 
 
+@recipe(WORKS, "serves_old_cert", status="warning", hold="rehearsal_failed")
+def restart_would_load_a_bad_setting(node: Node) -> Later:
+    replace_pair = stored_pair_replaced_without_restart(node)
+    return lambda: (replace_pair(), node.configure(tlsMinVersion="1.2"))
+
+
+@recipe(WORKS, "serves_old_cert", status="warning", hold="rehearsal_failed")
+def restart_would_meet_a_removed_flag(node: Node) -> Later:
+    replace_pair = stored_pair_replaced_without_restart(node)
+    return lambda: (replace_pair(), node.set_flags(network_plugin="cni"))
+
+
 @recipe(WORKS, "serves_old_cert", status="healthy")
 def old_certificate_is_accepted(node: Node) -> Later:
     node.variables["nodecert_ignore"] = ["serves_old_cert"]

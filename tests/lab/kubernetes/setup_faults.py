@@ -132,6 +132,17 @@ def server_without_tls_scheme(node: Node) -> None:
     node.write_kubeconfig(FOLLOWS_LINK, {"server": node.cluster.url.replace("https", "http")})
 
 
+@recipe(NO_BOOTSTRAP, "config_invalid", explains="does not begin with https://")
+def server_without_any_scheme(node: Node) -> None:
+    server = node.cluster.url.removeprefix("https://")
+    node.write_kubeconfig(FOLLOWS_LINK, {"server": server, **trusting(node.cluster.authority)})
+
+
+@recipe("Unable to register node", "config_invalid", explains="ends in a path")
+def server_ends_in_a_path(node: Node) -> None:
+    node.write_kubeconfig(FOLLOWS_LINK, {"server": f"{node.cluster.url}/api", **trusting(node.cluster.authority)})
+
+
 def ask_for_server(node: Node, name: str) -> None:
     """The API server has a certificate for each name in ODD_SERVER_NAMES."""
     node.write_kubeconfig(FOLLOWS_LINK, {"tls-server-name": name, **trusting(node.cluster.authority)})

@@ -21,10 +21,12 @@ module NodeCert
       nil
     end
 
-    # Whether the agent has run with its present certificate and settings, and why the server gave it no catalog.
+    # Whether the agent has run with its present certificate and settings, and why that run applied no catalog.
     def outcome
       has_run = newer?(@summary, @settings['hostcert'], @settings.path)
-      { 'has_run' => has_run, 'no_catalog' => has_run && !good? ? cause : nil }
+      return { 'has_run' => has_run, 'no_catalog' => nil } if !has_run || good?
+
+      stopped_by_prerun? ? { 'has_run' => true, 'prerun_failed' => true } : { 'has_run' => true, 'no_catalog' => cause }
     rescue FileProblem
       { 'has_run' => false, 'no_catalog' => nil }
     end
@@ -34,6 +36,11 @@ module NodeCert
     def good?
       text = Files.read(@summary)
       !(text =~ /^ +config: *[^\s~]/ && text =~ /^ *resources:\r?\n(?: .*\n)*? +total: *[1-9]/).nil?
+    end
+
+    # That command is all that stands between converting a catalog and applying it.
+    def stopped_by_prerun?
+      !@settings['prerun_command'].to_s.empty? && Files.read(@summary) =~ /^ +convert_catalog:/
     end
 
     def newer?(path, *others)

@@ -21,7 +21,7 @@ module NodeCert
     # Puppet checks a value only when it is read. Every run reads these, and the paths of SECTIONS_IN_USE.
     READ_IN_A_RUN = %w[
       always_retry_plugins ca_refresh_interval certificate_revocation crl_refresh_interval default_schedules
-      disable_i18n environment_timeout evaltrace exclude_unchanged_resources fact_name_length_soft_limit
+      digest_algorithm disable_i18n environment_timeout evaltrace exclude_unchanged_resources fact_name_length_soft_limit
       fact_value_length_soft_limit graph hostcert_renewal_interval http_connect_timeout http_debug http_extra_headers
       http_keepalive_timeout http_read_timeout ignore_plugin_errors ignoreschedules include_legacy_facts
       manage_internal_file_permissions maximum_uid maxwaitforcert maxwaitforlock mkusers noop
@@ -123,7 +123,7 @@ module NodeCert
     def written_paths
       caches = !self['noop'] && !(set?('catalog_cache_terminus') && self['catalog_cache_terminus'].to_s.empty?)
       catalog = caches ? [File.join(self['client_datadir'], 'catalog', "#{node_name}.json")] : []
-      written_files.values + catalog + folders.values.reject { |path| File.directory?(path) }
+      written_files.values + catalog + folders.values.reject { |path| File.directory?(path) }.map { |path| File.join(path, '.') }
     end
 
     # The line that counts for the agent: in [agent], or else in [main].

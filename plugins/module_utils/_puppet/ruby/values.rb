@@ -22,6 +22,7 @@ module NodeCert
       check_connection
       check_commands
       check_termini
+      check_routes
       check_folders
     end
 
@@ -38,12 +39,20 @@ module NodeCert
       listed = @settings['server_list'] || []
       if listed.empty?
         refuse('server', NO_HOST) unless host?(@settings['server'].to_s)
+        check_port
       else
         # Only older agents pass over an entry that they cannot parse.
         tried = @settings.http_client? ? listed.first(1) : listed
         usable = tried.any? { |host, port| host?(host.to_s) && port.to_s =~ /\A\d*\z/ }
         refuse('server_list', 'must be a list of HOST or HOST:PORT, separated by commas') unless usable
       end
+    end
+
+    # For a number out of range, Puppet 7 logs an error and takes that log entry for the port.
+    def check_port
+      name = @settings.set?('serverport') ? 'serverport' : 'masterport'
+      port = @settings[name]
+      refuse(name, 'needs a number from 0 to 65535') unless port.respond_to?(:to_i) && port.to_i <= 65_535
     end
 
     def host?(name)
@@ -102,6 +111,18 @@ module NodeCert
         next if !terminus || terminus.to_s.empty? || Puppet::Indirector::Terminus.terminus_class(indirection, terminus)
 
         refuse(name, "is #{terminus}, which is not installed")
+      end
+    end
+
+    def check_routes
+      path = @settings['route_file']
+      return if Puppet.version.to_i < 5 || !Files.read_if_there(path)
+
+      require 'puppet/application_support'
+      begin
+        Puppet::ApplicationSupport.configure_indirector_routes('agent')
+      rescue StandardError => e
+        refuse('route_file', "is #{path}, which stops every run: #{e.is_a?(NameError) ? 'it holds no routes' : e.message[0, 300]}")
       end
     end
 

@@ -4,6 +4,8 @@
 
 from __future__ import annotations
 
+import shutil
+
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.script import ruby_script
 from lab.modules import run_module
@@ -54,3 +56,35 @@ def test_agent_is_asked_once_the_server_has_a_weak_key(site, node):
     finally:
         site.ca.serve_with()
     assert (evidence["proof"], evidence["agent"]["state"]) == (200, "fails")
+
+
+def test_agent_is_asked_once_a_folder_is_a_dead_link(node):
+    link = node.vardir / "run"
+    aside = link.rename(node.folder / "run-aside")
+    link.symlink_to(node.folder / "volume")
+    try:
+        assert "agent" in examine(node)
+    finally:
+        link.unlink()
+        aside.rename(link)
+
+
+def test_agent_is_asked_once_it_has_new_routes(node):
+    routes = node.confdir / "routes.yaml"
+    routes.write_text("")
+    try:
+        assert "routes.yaml, which stops every run" in examine(node)["config"]["problem"]
+    finally:
+        routes.unlink()
+
+
+@pytest.mark.parametrize(("setting", "path"), [("prerun_command", "hook"), ("graphdir", "graphs")])
+def test_agent_is_asked_once_what_a_setting_names_is_gone(site, setting, path):
+    node = site.enrolled(setting)
+    volume = node.folder / "volume"
+    volume.mkdir()
+    (volume / "hook").symlink_to("/bin/true")
+    node.configure(**{setting: volume / path})
+    run_well(node)
+    shutil.rmtree(volume)
+    assert examine(node)["config"]["problem"].startswith(setting)

@@ -118,3 +118,41 @@ def key_encrypted_and_no_openssl(node: Node, site: Site) -> None:
     node.write(node.key_file, encrypted)
     node.write(node.ssldir / "private" / "password", b"open sesame")
     run_well(node)
+
+
+@recipe("File exists", "agent_cannot_write", explains="requests is a link to .*/volume, which does not(?s:.*)Mount")
+def folder_is_a_dead_link(node: Node, site: Site) -> None:
+    run_well(node)
+    node.request_file.parent.rmdir()
+    node.request_file.parent.symlink_to(node.folder / "volume")
+
+
+@recipe("Error", "agent_cannot_write", "key_unusable", explains="is a link to .*/volume/key.pem")
+def key_is_on_a_volume_that_is_gone(node: Node, site: Site) -> None:
+    """A repair would revoke a certificate whose key comes back with the volume"""
+    node.key_file.unlink()
+    node.key_file.symlink_to(node.folder / "volume" / "key.pem")
+
+
+@recipe("Is a directory", "agent_cannot_write", explains="run.lock is a folder")
+def lock_is_a_folder(node: Node, site: Site) -> None:
+    run_well(node)
+    (node.vardir / "state" / "agent_catalog_run.lock").mkdir()
+
+
+@recipe("Could not configure routes", "config_invalid", explains="routes.yaml.*terminus puppetdb")
+def routes_name_a_missing_terminus(node: Node, site: Site) -> None:
+    run_well(node)
+    (node.confdir / "routes.yaml").write_text("agent:\n  catalog:\n    cache: puppetdb\n")
+
+
+@recipe(WORKS)
+def routes_are_usable(node: Node, site: Site) -> None:
+    routes = "master:\n  facts:\n    terminus: puppetdb\nagent:\n  catalog:\n    terminus: rest\n    cache: json\n"
+    (node.confdir / "routes.yaml").write_text(routes)
+
+
+@recipe("prerun_command", "agent_refuses", status="warning", explains="its prerun_command failed")
+def prerun_command_fails(node: Node, site: Site) -> None:
+    node.configure(prerun_command="/bin/false")
+    node.run_agent()

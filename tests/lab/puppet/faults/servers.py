@@ -114,6 +114,12 @@ def balancer_has_lost_its_servers(node: Node, site: Site) -> None:
     ca.intercept = lambda call: (502, "Bad Gateway") if call.path.startswith("/puppet/") else None
 
 
+@recipe("resulted in 404", "server_fails", explains="Error 404(?s:.*)lead to a Puppet server")
+def balancer_leads_to_another_service(node: Node, site: Site) -> None:
+    ca = after_a_good_run(node, site)
+    ca.intercept = lambda call: (404, "<html>Not Found</html>") if call.path.startswith("/puppet/") else None
+
+
 @recipe("Error 500 on SERVER", "server_fails", status="warning", explains="no catalog.*Could not find class 'web'")
 def catalog_does_not_compile(node: Node, site: Site) -> None:
     ca = site.move_to_stand_in(node)

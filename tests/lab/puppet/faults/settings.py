@@ -33,6 +33,8 @@ NO_TERMINUS = unworkable("terminus_is_not_installed", "Could not find terminus",
 NO_PARENT = unworkable("folder_has_no_parent", "parent directory .* does not exist", graphdir="/no/such/graphs")
 NO_ENVIRONMENT = unworkable("environment_has_a_dash", "alphanumeric", environment="with-dash")
 NUMERIC_ENVIRONMENT = unworkable("environment_is_a_number", "Integer", environment="42")
+NO_PORT = unworkable("port_is_too_high", "not a valid port", serverport=81400)
+NO_DIGEST = unworkable("digest_is_unknown", "Invalid value 'sha3'", digest_algorithm="sha3")
 STRICT = unworkable(
     "strict_environment_is_gone", "not found on server", environment="gone", strict_environment_mode="true"
 )
