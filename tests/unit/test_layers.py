@@ -17,7 +17,7 @@ PURE_LAYERS = LAYERS[: LAYERS.index("_connection")]
 PURE_IMPORTS = {
     *("__future__", "base64", "binascii", "collections", "cryptography", "dataclasses", "datetime", "difflib"),
     *("functools", "hashlib", "ipaddress", "itertools", "json", "math", "re", "statistics", "typing", "warnings"),
-    *("posixpath", "shlex", "urllib"),
+    *("contextlib", "posixpath", "shlex", "urllib"),
 }
 # The functions of module_utils that the rules share with the node. None of them does I/O.
 PURE_NODE_NAMES = {

@@ -74,11 +74,11 @@ def unlisted_entries(listing: Iterable[Entry], known_names: Set[str]) -> list[En
 
 def _server_hears(listed: Collection[Entry]) -> str:
     """The inventory's own names show how much the server's silence about another name is worth."""
-    heard = [entry["last_heard"] for entry in listed if entry["last_heard"] is not None]
-    lately = sum(seconds <= HEARD_LATELY for seconds in heard)
+    lately = sum(entry["last_heard"] is not None and entry["last_heard"] <= HEARD_LATELY for entry in listed)
     if 2 * lately > len(listed):
         return "most"
-    return "few" if 2 * lately < len(heard) else "some"
+    # Agents that get their catalogs from a compiler leave no facts here, or only old ones.
+    return "some" if lately and 2 * lately == len(listed) else "few"
 
 
 def _time(text: str | None) -> str | None:

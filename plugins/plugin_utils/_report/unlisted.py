@@ -25,6 +25,8 @@ Report = Mapping[str, Any]
 
 # A machine that is switched off for a holiday is not dead.
 SILENT_FOR = 14 * DAY
+# A name may come back to life, and a run without access to the CA would not see it.
+_LISTING_LASTS = 7 * DAY
 DEAD_NAMES = "dead-names.yml"
 VERDICTS = ("dead", "unknown", "in_inventory", "alive")
 _COLUMNS = (
@@ -64,6 +66,8 @@ def with_verdicts(
     for row in rows:
         seen = {**row, "last_seen": last_seen.get(row["name"]) or row.get("last_seen")}
         verdict, reason = _verdict(seen, unseen.get(short_name(row["name"]), ()), doubt)
+        if verdict == "dead" and seconds_of(report["generated"]) - seconds_of(row["checked"]) > _LISTING_LASTS:
+            verdict, reason = "unknown", f"{reason} But no run has listed its CA since {row['checked'][:10]}."
         judged.append({**seen, "verdict": verdict, "reason": reason})
     judged.sort(key=lambda row: (VERDICTS.index(row["verdict"]), row["name"]))
     fleet = [each for finding in report["fleet"] for each in _reworded(finding, judged, authorities)]
@@ -122,16 +126,22 @@ def _verdict_of_the_server(row: Row) -> tuple[str, str]:
         if silence < SILENT_FOR:
             return "unknown", f"{reason} That is less than {SILENT_FOR // DAY} days ago."
         if row["server_hears"] == "few":
-            return "unknown", f"{reason} But it no longer hears from most of the inventory either."
-        return "dead", reason
+            return "unknown", f"{reason} But it does not hear from most of the inventory either."
+        return _dead_if_certificate_is_old(row, reason)
     if row["server_hears"] != "most":
         return "unknown", "No sign of life can be read. That needs a delegate on a server that hears from the agents."
-    if not row["not_before"] or _age(row, "not_before") < SILENT_FOR:
-        return (
-            "unknown",
-            f"The server has not heard from it, but its certificate is under {SILENT_FOR // DAY} days old.",
-        )
-    return "dead", "The server hears from the inventory's hosts, and has no facts of this name."
+    return _dead_if_certificate_is_old(
+        row, "The server hears from the inventory's hosts, and has no facts of this name."
+    )
+
+
+def _dead_if_certificate_is_old(row: Row, reason: str) -> tuple[str, str]:
+    """A machine that was just built has yet to run, and any facts are those of an earlier one with its name."""
+    if not row["not_before"]:
+        return "unknown", f"{reason} But its certificate, which may be new, was not read."
+    if _age(row, "not_before") < SILENT_FOR:
+        return "unknown", f"{reason} But its certificate is under {SILENT_FOR // DAY} days old."
+    return "dead", reason
 
 
 def _age(row: Row, field: str) -> int:

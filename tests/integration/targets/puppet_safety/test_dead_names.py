@@ -29,8 +29,10 @@ def story(site, ca):
     run_well(stray)
     ca.revoke(revoked.name)
     cache = next(ca.folder.rglob("facts/member.*")).parent
-    old = {name: ca.issue(name, pki.new_key(), facts={"pp_role": "db"}) for name in ("long-silent", "down.example.com")}
-    for name in old:
+    options = {"facts": {"pp_role": "db"}, "days": (-200, 900)}
+    old = {name: ca.issue(name, pki.new_key(), **options) for name in ("long-silent", "down.example.com")}
+    reborn = site.enrolled("built-again-today")
+    for name in (*old, reborn.name):
         (cache / f"{name}.json").touch()
         os.utime(cache / f"{name}.json", (time.time() - 90 * DAY,) * 2)
     old["ended"] = ca.issue("ended", pki.new_key(), days=(-900, -30))
@@ -44,7 +46,7 @@ def story(site, ca):
         rows = {row["name"]: row for row in csv.DictReader(file)}
     # Other tests have left names at this CA, which are not this one's to retire.
     lines = (folder / "dead-names.yml").read_text().splitlines()
-    own = [line for line in lines if "  - " not in line or line.split('"')[1] in (*old, stray.name)]
+    own = [line for line in lines if "  - " not in line or line.split('"')[1] in (*old, stray.name, reborn.name)]
     (folder / "dead-names.yml").write_text("\n".join(own))
     flags = ("-e", f"@{folder}/dead-names.yml")
     retirement = run_playbook("decommission", hosts, *flags, scratch=site.scratch, variables=variables)
@@ -79,5 +81,6 @@ def test_file_of_dead_names_retires_those_and_no_other(story, ca):
     assert story.retirement.returncode == 0, story.retirement.output
     assert [name for name in story.old if ca.certificate(name)] == ["down.example.com"]
     assert story.stray.run_agent().works
+    assert story.reborn.run_agent().works
     assert record.outcomes(story.folder, "long-silent") == [("revoke", "done"), ("retire", "done")]
     assert "long-silent" not in (story.folder / "unlisted.csv").read_text()

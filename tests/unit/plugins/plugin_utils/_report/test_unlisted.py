@@ -44,7 +44,8 @@ def offered(report):
         (listed("x", 0.5, ends=-0.1), 0, -900, "alive"),
         (listed("x", 3), 0, -900, "unknown"),
         (listed("x", 15), 0, -900, "dead"),
-        (listed("x", 15), None, -900, "dead"),
+        (listed("x", 15), None, -900, "unknown"),
+        (listed("x", 90), 0, -2, "unknown"),
         (listed("x", 15), 15, -900, "unknown"),
         (listed("x"), 0, -900, "dead"),
         (listed("x"), 0, -2, "unknown"),
@@ -61,7 +62,15 @@ def test_name_is_dead_only_on_evidence(entry, own_silence, issued, verdict):
     assert offered(report) == [entry["name"]] * (verdict == "dead")
 
 
-SILENT = listing(listed("db1.example.com", 90), listed("old", 90))
+@pytest.mark.parametrize(
+    ("silences", "verdict"), [((), "unknown"), ((0, None, None), "unknown"), ((0, None), "dead"), ((0, 0, 90), "dead")]
+)
+def test_old_facts_prove_nothing_where_most_agents_use_a_compiler(silences, verdict):
+    own = [listed(name, silence) for name, silence in zip("abc", silences, strict=False)]
+    assert verdicts(Nights([]).run({}, listings=listing(*own, listed("x", 90), known="abc"))) == {"x": verdict}
+
+
+SILENT = listing(listed("a", 0), listed("db1.example.com", 90), listed("old", 90))
 
 
 def test_host_that_did_not_answer_keeps_the_name_that_it_was_last_seen_with():
@@ -90,7 +99,7 @@ def test_name_of_a_host_that_has_just_left_the_inventory_is_not_dead_yet():
     nights.run({"old": healthy("old")})
     nights.inventory.clear()
     for dummy in range(2):
-        (row,) = nights.run({}, listings=listing(listed("old", 90)))["unlisted"]
+        (row,) = nights.run({}, listings=listing(listed("a", 0), listed("old", 90)))["unlisted"]
         assert (row["verdict"], row["last_seen"]) == ("unknown", in_days(0))
 
 
@@ -106,6 +115,12 @@ def test_rows_outlast_runs_that_list_no_ca_until_their_name_is_retired():
     assert offered(nights.run({"old": {**bare("healthy"), "retired": True}}, playbook="decommission")) == [
         "db1.example.com"
     ]
+
+
+def test_names_are_not_offered_from_a_listing_that_is_over_a_week_old():
+    nights = Nights([])
+    nights.run({}, listings=SILENT)
+    assert [len(offered(nights.run({}))) for dummy in range(8)] == [2] * 7 + [0]
 
 
 def test_spreadsheet_has_the_dates_and_facts_as_text():
