@@ -11,10 +11,12 @@ minor_changes:
     ``unlisted.csv`` judges the names that a Puppet CA has and the inventory does not. ``dead-names.yml`` hands the dead
     ones to ``decommission``.
   - The finding ``cert_revoked`` gives the date on the CRL.
-  - The package ``jsonschema`` is no longer needed.
   - On ansible-core 2.15, a playbook stops at its first task and says what it needs.
   - The AWX import names the API prefix that Automation Platform 2.5 needs. The surveys ask for a reason.
 breaking_changes:
+  - >-
+    The controller needs the Python package ``fastjsonschema``, in place of ``jsonschema``. Run
+    ``pip install -r requirements.txt`` again, and rebuild your execution environment.
   - >-
     A run on some hosts keeps the inventory's other hosts in the report's files, also in ``needs-repair.txt``. To have only
     the run's own hosts, give it a ``nodecert_report_dir`` of its own, or pass over the entries that have ``kept``.

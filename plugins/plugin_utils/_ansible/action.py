@@ -21,6 +21,7 @@ from .._fleet.registry import AGENTS
 from .._model.findings import printable
 from .._model.pki import HAS_CRYPTOGRAPHY
 from .._model.settings import PREFIX, Policy, PolicyError, doubt_about
+from .._report.schema import HAS_FASTJSONSCHEMA
 from . import core_internals
 from .module_results import one_line, problem_of
 from .state import State
@@ -54,6 +55,9 @@ class Action(ActionBase):
         super().run(tmp, task_vars)
         if not HAS_CRYPTOGRAPHY:
             raise AnsibleActionFail(missing_required_lib("cryptography"))
+        # Only the report needs it, but by then a repair has made its changes.
+        if not HAS_FASTJSONSCHEMA:
+            raise AnsibleActionFail(missing_required_lib("fastjsonschema"))
         self.task_vars = without_blank_answers(self._task, task_vars or {})
         if set_by_facts(self.task_vars):
             self.task_vars = {name: self.task_vars[name] for name in without_facts(self.task_vars)}

@@ -47,7 +47,7 @@ def _check_format(report: Any) -> None:
     try:
         schema.check(report)
     except schema.Misfit as misfit:
-        raise ReportError(f"report{misfit.path} does not fit the schema: {misfit}") from None
+        raise ReportError(f"it does not fit the schema ({misfit})") from None
 
 
 def _complete_entry(entry: dict[str, Any], generated: str, playbook: str) -> None:

@@ -53,7 +53,7 @@ def test_tarball_carries_no_lab_or_scratch_files(tarball):
 
 def test_pip_brings_the_libraries_and_the_kubernetes_client_only_as_an_extra(from_pip, clone):
     installed = {line.split("==")[0] for line in from_pip.call("pip", "list", "--format", "freeze").splitlines()}
-    assert {"ansible-core", "cryptography", "paramiko", "pywinrm"} <= installed
+    assert {"ansible-core", "cryptography", "fastjsonschema", "paramiko", "pywinrm"} <= installed
     assert "kubernetes" not in installed
     assert " kubernetes-" in from_pip.pip("install", "--dry-run", f"{clone}[kubernetes]").splitlines()[-1]
 
@@ -63,11 +63,12 @@ def test_missing_kubernetes_client_is_named(from_pip):
     assert "Failed to import the required Python library (kubernetes)" in from_pip.play(plays, {}).output
 
 
-def test_missing_cryptography_is_named(from_pip, site, rebuilt):
-    with without(from_pip, "cryptography"):
+@pytest.mark.parametrize("package", ["cryptography", "fastjsonschema"])
+def test_missing_library_is_named(from_pip, site, rebuilt, package):
+    with without(from_pip, package):
         outcome = from_pip.play("diagnose", site.inventory(rebuilt))
     assert outcome.returncode != 0
-    assert "Failed to import the required Python library (cryptography)" in outcome.output
+    assert f"Failed to import the required Python library ({package})" in outcome.output
 
 
 def test_missing_paramiko_and_pywinrm_are_named(from_pip):

@@ -60,7 +60,8 @@ def test_report_survives_being_saved_on_windows(encoding):
         (b'{"all": {}}', "report.format is missing"),
         (with_value(("generated",), "2026-13-45T00:00:00Z"), "is not a time"),
         (with_value(("format",), 2), "its format is 2"),
-        (with_value(("hosts", "a", "plan", 1), "revoke"), r"hosts.a.plan\[1\] does not fit the schema"),
+        (with_value(("hosts", "a", "plan", 1), "revoke"), r"schema \(report.hosts.a.plan\[1\] must be object"),
+        (with_value(("fleet", 0, "hosts"), "many"), r"report.fleet\[0\].hosts must be integer"),
         (with_value(("hosts", "a", "findings", 0, "code"), "from_the_future"), "knows no 'error' finding"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -90,7 +91,7 @@ def test_report_with_any_field_spoilt_is_refused_or_serves_a_merge_and_the_next_
 
 
 @pytest.mark.parametrize("value", [None, -7, True, "text", [[]], {"a": {}}])
-def test_our_check_of_the_schema_agrees_with_the_jsonschema_package(value):
+def test_schema_means_the_same_to_fastjsonschema_as_to_a_validator_of_its_draft(value):
     validator = jsonschema.Draft202012Validator(json.loads(schema.SCHEMA.read_text()))
     validate(REPORT)
     for path in list(places(REPORT))[::3]:
