@@ -95,7 +95,8 @@ def _undone_work(entry: Entry, *, dry_run: bool) -> list[str]:
     if is_left_over and not reasons:
         reasons.append("Its repair was planned, and not carried out.")
     if entry.get("cannot_be_planned"):
-        reasons.append("A new certificate was asked for, and cannot be planned while its findings stand.")
+        asked = "A renewal" if entry.get("goal") == RENEW_AUTHORITY.name else "A new certificate"
+        reasons.append(f"{asked} was asked for, and cannot be planned while its findings stand.")
     return reasons
 
 

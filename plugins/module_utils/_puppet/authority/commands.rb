@@ -17,9 +17,10 @@ module NodeCert
     end
   end
 
-  # The public part of every file that the services read, and of the CA's.
+  # The public part of every file that the services read, and of the CA's, and what each service presents.
   class Survey
     DEFAULTS = { 'cert' => 'hostcert', 'key' => 'hostprivkey', 'bundle' => 'localcacert', 'crl' => 'hostcrl' }.freeze
+    GREETING_SECONDS = 10
 
     def initialize(order)
       @settings = ServerSettings.new(order['launch'])
@@ -45,7 +46,24 @@ module NodeCert
       paths = Hash[DEFAULTS.map { |role, setting| [role, real(service[role] || @settings[setting])] }]
       port = @settings['serverport'] || @settings['masterport']
       ports = service['ports'].empty? || service['ports'].include?(port.to_i) ? [port.to_i] : service['ports']
-      paths.merge('name' => service['name'], 'host' => service['host'], 'port' => ports.first)
+      paths.merge('name' => service['name'], 'host' => service['host'], 'port' => ports.first,
+                  'presents' => presented(service['host'], ports.first))
+    end
+
+    # The certificate with which the service runs. It shows that even if it then refuses a client that has none.
+    def presented(host, port)
+      seen = nil
+      context = OpenSSL::SSL::SSLContext.new
+      context.verify_callback = lambda do |_is_valid, store|
+        seen ||= Pem.base64(store.chain.first.to_der)
+        true
+      end
+      Timeout.timeout(GREETING_SECONDS) do
+        TCPSocket.open(host, port) { |socket| OpenSSL::SSL::SSLSocket.new(socket, context).connect }
+      end
+      seen
+    rescue OpenSSL::SSL::SSLError, SystemCallError, SocketError, IOError, Timeout::Error
+      seen
     end
 
     def describe_ca
@@ -109,7 +127,8 @@ module NodeCert
         :cacerts => Pem.certificates(text.call('bundle')),
         :crls => crls ? Pem.crls(crls) : [],
         :private_key => Pem.key(text.call('key'), nil), :client_cert => Pem.certificates(text.call('cert')).first,
-        :revocation => crls && @order['revocation'] != 'false' && @order['revocation'].to_sym
+        # Puppet takes nil for its default, which asks for every CRL.
+        :revocation => crls && @order['revocation'] != 'false' ? @order['revocation'].to_sym : false
       )
     rescue Puppet::Error => e
       raise Refusal, "Puppet's library refuses the new files of #{@service['name']}: #{e.message}."

@@ -94,13 +94,29 @@ class Renewal:
             for path in self._arguments["ca_crls"]:
                 crls.put_back(path, folder)
         store.replace(originals)
+        problems = [self._revive({**service, "must_run": False}) for service in begun]
+        # Only now, so that the next run starts a service that a kill has left down.
         store.finish()
-        try:
-            for service in begun:
-                self._reload({**service, "must_run": False}, verify=False, after_failure=True)
-        except RepairError as error:
-            return f"The old files are back in place, but the service does not start with them either. {error}"
+        if any(problems):
+            said = " ".join(filter(None, problems))
+            return f"The old files are back in place, but the service does not start with them either. {said}"
         return "The old files are back in place, and the service runs with them again."
+
+    def _revive(self, service: Mapping[str, Any]) -> str | None:
+        """Return why the service does not run with its old files."""
+        try:
+            self._reload(service, verify=False, after_failure=True)
+        except RepairError as error:
+            # A command that does nothing leaves the service as it was.
+            return None if self._answers(service) else str(error)
+        return None
+
+    def _answers(self, service: Mapping[str, Any]) -> bool:
+        try:
+            run_ruby(self._arguments, "await_service", service=service, verify=False, seconds=0)
+        except RepairError:
+            return False
+        return True
 
 
 class HelpForPeer:

@@ -57,9 +57,17 @@ def _read(confdir: str, name: str, *patterns: str) -> str:
     texts = []
     for parent in (confdir, os.path.dirname(confdir)):
         for pattern in patterns:
+            _require_open(os.path.join(parent, name), os.path.join(parent, name, os.path.dirname(pattern)))
             for path in sorted(glob.glob(os.path.join(glob.escape(parent), name, pattern))):
                 texts.append(read_file(path, CONFIG_LIMIT).decode("utf-8-sig", "replace"))
     return "\n".join(texts)
+
+
+def _require_open(*folders: str) -> None:
+    """A closed folder would look empty, and its host like one without a service."""
+    for folder in folders:
+        if os.path.isdir(folder) and not os.access(folder, os.R_OK | os.X_OK):
+            raise FileProblem("unreadable", f"{folder} may not be read by this login")
 
 
 def _configured(name: str, text: str) -> Configured:

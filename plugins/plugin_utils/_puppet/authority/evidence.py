@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from ..._model.evidence import CertificateFile, File, KeyFile
-from ..._model.pki import Certificate, Crl, crl_of, issuers_of
+from ..._model.pki import Certificate, Crl, crl_of, issuers_of, load_certificate
 from ..._model.settings import Policy
 from ..._model.steps import Run
 from .script import authority_script
@@ -59,6 +59,16 @@ class Service:
     key: KeyFile
     bundle: CertificateFile
     crl: CrlFile
+    # What it shows to a client, unless it is down.
+    presents: Certificate | None
+
+    @property
+    def outlived(self) -> Certificate | None:
+        """The certificate with which it still runs, although a successor is in its file."""
+        running, filed = self.presents, self.cert.first
+        if running and filed and running.subject == filed.subject and running.not_after < filed.not_after:
+            return running
+        return None
 
     @property
     def paths(self) -> dict[str, str]:
@@ -140,6 +150,7 @@ class Authority:
                 key=KeyFile.load(key),
                 bundle=self.bundle_files[service["bundle"]],
                 crl=self.crl_files[service["crl"]],
+                presents=load_certificate(service["presents"]) if service["presents"] else None,
             )
             for service, key in zip(raw["services"], raw["keys"], strict=True)
         ]

@@ -5,7 +5,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ....module_utils._puppet.conf import release_of
 from ..._model import authority_rules
@@ -18,6 +17,9 @@ from .evidence import Authority, Ca, Service
 Findings = Iterator[Finding]
 
 _RESTORE = "Restore the file from a backup, and run the renew_authority playbook again. It has changed nothing."
+_ROOT_KEY = (
+    "Put the root's key there, without a password. If it is kept elsewhere, move this file away. Then run again."
+)
 
 
 def not_surveyed(problem: str) -> Finding:
@@ -65,11 +67,11 @@ def _of_ca(ca: Ca, revocation: str) -> Findings:
     if ca.key.state != "missing":
         yield from _unusable("key_unusable", ca.key)
     if ca.root_key.state != "missing":
-        yield from _unusable("key_unusable", ca.root_key)
+        yield from _unusable("key_unusable", ca.root_key, _ROOT_KEY)
     for file in ca.crl_files:
         yield from _unusable("crl_unusable", file)
     advice = "Write a hexadecimal number into it that is above every serial in inventory.txt, and run again."
-    yield from (replace(each, advice=advice) for each in _unusable("evidence_incomplete", ca.serial))
+    yield from _unusable("evidence_incomplete", ca.serial, advice)
     if not ca.bundle.is_present:
         return
     if not ca.chain:
@@ -77,8 +79,7 @@ def _of_ca(ca: Ca, revocation: str) -> Findings:
         return
     yield from _mismatch(ca.key, ca.chain[0], ca.bundle)
     if len(ca.chain) > 1 and not any(map(ca.root_key.fits, ca.chain)):
-        advice = "Put the root's key there. If the root is an outside one, move this file away. Then run again."
-        yield from (replace(each, advice=advice) for each in _mismatch(ca.root_key, ca.chain[-1], ca.bundle))
+        yield from _mismatch(ca.root_key, ca.chain[-1], ca.bundle, _ROOT_KEY)
     file = ca.crl_files[0]
     for issuer in ca.chain if revocation == "chain" else ca.chain[:1]:
         if file.is_present and not crl_of(issuer, file.crls):
@@ -98,14 +99,14 @@ def _of_service(service: Service) -> Findings:
         yield found("cert_wrong_issuer", message, advice=_RESTORE)
 
 
-def _unusable(code: str, file: File) -> Findings:
+def _unusable(code: str, file: File, advice: str = _RESTORE) -> Findings:
     if file.is_out_of_reach:
         yield found("files_unreadable", f"{file.problem}.", paths=[file.path])
     elif not file.is_present:
-        yield found(code, f"{file.problem}.", advice=_RESTORE, path=file.path)
+        yield found(code, f"{file.problem}.", advice=advice, path=file.path)
 
 
-def _mismatch(key: KeyFile, cert: Certificate, file: CertificateFile) -> Findings:
+def _mismatch(key: KeyFile, cert: Certificate, file: CertificateFile, advice: str = _RESTORE) -> Findings:
     if key.is_present and not key.fits(cert):
         message = f"{key.path} is not the key of {cert.subject} in {file.path}."
-        yield found("cert_key_mismatch", message, advice=_RESTORE, key=key.describe())
+        yield found("cert_key_mismatch", message, advice=advice, key=key.describe())

@@ -22,7 +22,7 @@ from ..._model.pki import Certificate, Crl, crl_of, iso, issuers_of
 from ..._model.steps import AgentDiagnosis, AgentEvidence, Hold, Plan, Step
 from ..authority import rules
 from ..authority.due import Due, Renewal, are_copies
-from ..authority.evidence import FIELD, Authority, Ca
+from ..authority.evidence import FIELD, Authority, Ca, Service
 from ..authority.steps import Steps, reload_command, result_of
 
 
@@ -31,8 +31,9 @@ def with_renewal(diagnosis: AgentDiagnosis, given: AgentEvidence) -> AgentDiagno
     findings, plan = _diagnose(given)
     # The advice for an agent's damaged file is a repair, which leaves an authority alone.
     paths = {(each.code, each.evidence.get("path")) for each in findings}
+    advice = {each.code: each.advice for each in findings}
     others = [
-        each
+        replace(each, advice=advice[each.code]) if each.code in advice else each
         for each in diagnosis.findings
         if (each.code, each.evidence.get("path")) not in paths or not each.evidence.get("path")
     ]
@@ -65,6 +66,7 @@ def _without_ca(host: Authority, given: AgentEvidence) -> Plan:
     for service in host.services:
         chain = issuers_of(service.cert.certificates[0], service.bundle.certificates) or ()
         periods += [(cert.not_before, cert.not_after) for cert in (service.cert.certificates[0], *chain)]
+        periods += [(cert.not_before, cert.not_after) for cert in [service.outlived] if cert]
         crls = [crl_of(issuer, service.crl.crls) for issuer in chain]
         periods += [(crl.this_update, crl.next_update) for crl in crls if crl and crl.next_update]
     is_named = due.parts & {"ca", "crl", "server"}
@@ -107,13 +109,15 @@ class _Planner:
             )
             return Plan(RENEW_AUTHORITY, mistake=mistake)
         renews_own_crl = host.ca and self._crls
-        if not self._outdated and not renews_own_crl and not host.unfinished:
+        lagging = [service for service in host.services if self._lags(service)]
+        if not self._outdated and not renews_own_crl and not host.unfinished and not lagging:
             return Plan(RENEW_AUTHORITY, holds=left) if left else Plan()
 
         services = [
             service
             for service in host.services
             if host.unfinished
+            or service in lagging
             or (host.ca and service.name == SERVER and renews_own_crl)
             or self._reads_new_files(service.paths.values())
         ]
@@ -190,6 +194,14 @@ class _Planner:
             lacks_entries = not only_due and current.this_update > copy.this_update
             if (end > copy.next_update and is_wanted) or lacks_entries:
                 yield f"the CRL of {issuer.subject} ends {iso(copy.next_update)}, then {iso(end)}"
+
+    def _lags(self, service: Service) -> bool:
+        """An agent or an operator may have renewed the file, and nobody reloaded the service."""
+        old = service.outlived
+        if not old:
+            return False
+        is_revoked = self._ca.has_issued(old) and self._ca.has_revoked(old)
+        return self._due.of_service(old, is_revoked=is_revoked) is not None
 
     def _reads_new_files(self, paths: Iterable[str]) -> bool:
         return any(path in self._outdated for path in paths)

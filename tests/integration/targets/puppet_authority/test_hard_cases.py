@@ -21,6 +21,7 @@ from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.steps im
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.authority.evidence import FIELD
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.authority.script import authority_script
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.goals.renew_authority import with_renewal
+from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, Encoding, PrivateFormat
 from lab.playbooks import prepare, run_playbook
 from lab.processes import wait_until
 from lab.puppet import pki
@@ -254,6 +255,57 @@ def test_command_that_reloads_nothing_is_found_out(ca):
     ca.systemctl("start")
     problem, dummy = carry_out(diagnose(ca, puppet_server_reload_command="true", timeout=1).plan)
     assert "did not reopen port" in problem
+    assert "runs with them again" in problem
+
+
+@thorough
+def test_run_that_is_killed_on_its_way_back_is_finished_by_the_next(ca, monkeypatch):
+    def killed(*arguments):
+        raise KeyboardInterrupt
+
+    plan = diagnose(ca, renew_authority="server", puppet_server_reload_command="false").plan
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Renewal, "_revive", killed)
+        carry_out(plan)
+    renew(ca)
+    assert len(ca.reloads()) == 1
+
+
+def test_service_that_runs_with_an_outlived_certificate_is_reloaded(ca):
+    current = ca.cert_file.read_bytes()
+    age(ca.ca, [ca], 20, ["server"])
+    ca.systemctl("start")
+    ca.cert_file.write_bytes(current)
+    before = ca.snapshot()
+    renew(ca)
+    assert (len(ca.reloads()), ca.snapshot()) == (1, before)
+    assert not diagnose(ca).plan.goal
+
+
+@pytest.mark.parametrize("revocation", ["false", pytest.param("chain", marks=thorough)])
+def test_host_without_a_copy_of_the_crl_is_renewed(ca, revocation):
+    age(ca.ca, [ca], 20, ["server"])
+    with (ca.folder / "etc/puppet.conf").open("a") as config:
+        config.write(f"certificate_revocation = {revocation}\n")
+    ca.crl_file.unlink()
+    renew(ca)
+    assert days_left(ca.cert_file) == [1825]
+
+
+def test_root_key_with_a_password_gets_advice_of_its_own(ca):
+    locked = ca.ca.chain[1].key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, BestAvailableEncryption(b"secret"))
+    (ca.ca.cadir / "root_key.pem").write_bytes(locked)
+    [finding] = diagnose(ca).findings
+    assert (finding.code, "without a password" in finding.advice) == ("key_unusable", True)
+
+
+def test_service_folder_that_is_closed_to_the_login_is_not_taken_for_none(due_ca, tmp_path, monkeypatch):
+    with stand_ins.puppetdb(tmp_path, "database", due_ca.ca) as database:
+        closed = str(database.folder / "puppetdb/conf.d")
+        # The tests run as root, to whom no folder is closed.
+        monkeypatch.setattr(os, "access", lambda path, mode: path != closed)
+        [finding] = diagnose(database).findings
+    assert (finding.code, closed in finding.message) == ("evidence_incomplete", True)
 
 
 @thorough
