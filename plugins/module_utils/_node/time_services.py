@@ -99,7 +99,9 @@ def _chrony() -> dict[str, Any]:
             continue
         error = _number(row[9]) or 0
         if error <= _CHRONY_MAX_DISTANCE:
-            return _service("chrony", synced=False, source=row[2], has_source=True, offset_seconds=_number(row[7]))
+            # With `local`, chrony names itself as the reference for minutes after it has begun to follow a source.
+            synced = row[1] == "*" and tracking[13] != "Not synchronised"
+            return _service("chrony", synced=synced, source=row[2], has_source=True, offset_seconds=_number(row[7]))
         detail = (
             f"it distrusts its source {row[2]}, which gives its own error as {error:.0f} s. Raise maxdistance in "
             "chrony.conf, or correct the source (LocalClockDispersion on a domain controller)."

@@ -13,6 +13,7 @@ NO_CHRONYD = {"chronyc": "506 Cannot talk to daemon\n"}
 UNSYNCED = "00000000,,0,0.0,0.000000000,0.0,0.0,0.0,0.0,0.0,1.0,1.0,0.0,Not synchronised\n"
 LOCAL = said.CHRONY_TRACKING.replace("C0000201,192.0.2.1", "7F7F0101,")
 SILENT_SOURCE = "^,?,192.0.2.1,0,6,0,4294967295,0.000000000,0.000000000,0.000000000\n"
+FOLLOWED_SOURCE = "^,*,192.0.2.1,1,6,17,2,0.250000000,0.000012102,0.000119834\n"
 UNREACHED = " 192.0.2.1       .INIT.          16 u    -   64    0    0.000    0.000   0.000\n"
 LOCAL_CLOCK = "*127.127.1.0     .LOCL.          10 l    5   64  377    0.000    0.000   0.000\n"
 ASSOCIATIONS = "ind assid status  conf reach auth condition\n  1 4241  8011   yes    no\n  2 4242  9014   yes   yes\n"
@@ -57,6 +58,7 @@ CASES = {
     "chrony_not_yet_synced": (chrony(UNSYNCED, said.CHRONY_SOURCES), ("chrony", False, True, "192.0.2.1", -600)),
     "chrony_source_silent": (chrony(UNSYNCED, SILENT_SOURCE), ("chrony", False, False, None, None)),
     "chrony_its_own_reference": (chrony(LOCAL), ("chrony", False, False, None, None)),
+    "chrony_local_beside_a_source": (chrony(LOCAL, FOLLOWED_SOURCE), ("chrony", True, True, "192.0.2.1", 0.25)),
     "chrony_stopped": (NO_CHRONYD, (None, None, False, None, None)),
     "ntpd_beside_stopped_chrony": (
         {**NO_CHRONYD, "ntpq": said.NTPQ_HEAD + said.NTPQ_PEERS},
