@@ -51,9 +51,11 @@ def against(node: KubeletNode, changes: Changes) -> Holds:
 
 def _untried_start(node: KubeletNode) -> Holds:
     """A kubelet has no dry run, so only a start shows whether it takes its settings."""
-    if node.works and node.process.changed_files:
+    # With files that were damaged after its start, it goes on working while the probe cannot read its Lease.
+    may_work = node.works or not node.process.last_refusal
+    if may_work and node.process.changed_files:
         files = some(node.process.changed_files)
-        message = f"The kubelet works, and might not come back from a restart: it has run since before {files} changed."
+        message = f"The kubelet might not come back from a restart: it has run since before {files} changed."
         advice = "Check that change, run `systemctl restart kubelet`, and then the repair playbook again."
         yield Hold("rehearsal_failed", f"{message} {advice}")
 

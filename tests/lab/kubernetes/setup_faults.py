@@ -143,6 +143,15 @@ def server_ends_in_a_path(node: Node) -> None:
     node.write_kubeconfig(FOLLOWS_LINK, {"server": f"{node.cluster.url}/api", **trusting(node.cluster.authority)})
 
 
+@recipe(WORKS, "ca_changed", hold="rehearsal_failed")
+def ca_and_settings_spoilt_while_running(node: Node) -> Later:
+    def later() -> None:
+        node.write_kubeconfig(FOLLOWS_LINK, trusting(pki.new_authority()))
+        node.configure(maxPods="many")
+
+    return later
+
+
 def ask_for_server(node: Node, name: str) -> None:
     """The API server has a certificate for each name in ODD_SERVER_NAMES."""
     node.write_kubeconfig(FOLLOWS_LINK, {"tls-server-name": name, **trusting(node.cluster.authority)})
