@@ -52,7 +52,7 @@ def against(node: KubeletNode, changes: Changes) -> Holds:
 def _untried_start(node: KubeletNode) -> Holds:
     """A kubelet has no dry run, so only a start shows whether it takes its settings."""
     # With files that were damaged after its start, it goes on working while the probe cannot read its Lease.
-    may_work = node.works or not node.process.last_refusal
+    may_work = node.works or not node.process.is_locked_out
     if may_work and node.process.changed_files:
         files = some(node.process.changed_files)
         message = f"The kubelet might not come back from a restart: it has run since before {files} changed."

@@ -4,7 +4,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 
 from .._model.findings import Finding, found, status_of
@@ -15,8 +14,6 @@ from .status import NodeObject
 Findings = Iterator[Finding]
 
 _READ_LOG = "Read its log with `journalctl -u kubelet`."
-# The kubelet fails in these words on a login or a CA that it loaded before its files were mended.
-_STALE_LOGIN = re.compile(r'Unauthorized|User \\?"system:anonymous|unknown authority|certificate (?:has|is) expired')
 
 
 def findings(node: KubeletNode, others: Sequence[Finding]) -> Findings:
@@ -101,7 +98,7 @@ def _silent(node: KubeletNode, node_object: NodeObject) -> Finding:
     refusal = node.process.last_refusal
     says = f" It says: {refusal}" if refusal else ""
     message = f"The kubelet runs, but {_silence(node_object)}.{says}"
-    if refusal and _STALE_LOGIN.search(refusal):
+    if node.process.is_locked_out:
         advice = "Its files would work now, and it reads them only when it starts. Run `systemctl restart kubelet`."
         return found("agent_refuses", message, advice=advice)
     if node_object.status == 404 and not (refusal and "register node" in refusal):

@@ -15,6 +15,8 @@ from .pairs import Pair
 
 # From this version on, a kubelet asks for a serving certificate only once its Node has an IP address.
 _NEEDS_IP_SINCE = (1, 31)
+# The kubelet fails in these words on a bad login or CA.
+_LOCKED_OUT = re.compile(r'Unauthorized|User \\?"system:anonymous|unknown authority|certificate (?:has|is) expired')
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,10 @@ class Process:
     last_refusal: str | None
     # Its program, configuration and unit, as far as they have changed since it started.
     changed_files: Sequence[str] = ()
+
+    @property
+    def is_locked_out(self) -> bool:
+        return bool(_LOCKED_OUT.search(self.last_refusal or ""))
 
 
 @dataclass(frozen=True)
