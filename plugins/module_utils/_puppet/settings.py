@@ -88,7 +88,9 @@ class AgentConfig:
     @property
     def server(self) -> ServerSettings | None:
         """None if a server could not read the file. Worked out on demand, since a default certname needs DNS."""
-        return self.server_values and _server_settings(self.server_values, self.evidence["settings"]["cadir"])
+        if self.server_values is None:
+            return None
+        return _server_settings(self.server_values, self.evidence["settings"]["cadir"])
 
     def proxy(self, host: str, port: int) -> routes.Proxy | None:
         return None if routes.is_excepted(host, port, self._exceptions) else self._proxy

@@ -127,7 +127,7 @@ class PuppetNode:
             self.last_run = LastRun(raw["last_run"]["is_good"], raw["last_run"]["age"])
 
         # These come from the agent's own library, and so only if it was asked.
-        self.agent: Verdict = raw.get("agent") or {}
+        self.agent: Verdict = raw.get("agent") or Verdict()
         self.extension_requests = raw.get("extension_requests") or _NO_EXTENSION_REQUESTS
         self.digests: Mapping[str, str | None] = raw.get("digests") or {}
         self._agents_links = load_certificates(raw.get("links"))
