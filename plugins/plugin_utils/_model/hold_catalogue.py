@@ -57,7 +57,8 @@ _HOLDS = (
              "The server that it reaches does not verify against the operator's bundle.",
              "Give that host the variables of its own CA."),
     HoldKind("new_server_unusable", "The agent could not work with the new server",
-             "nodecert_puppet_new_server is malformed, or the node cannot reach or verify that server.",
+             "nodecert_puppet_new_server is malformed, the node cannot reach or verify that server, "
+             "or the agent's name or paths would change with it.",
              "Remove the cause, which the message names."),
     HoldKind("setting_from_flag", "A flag would undo the move",
              "The agent gets its server, CA or port on the command line, which beats puppet.conf.",

@@ -70,6 +70,8 @@ class Destination:
     path: str
     entries: Sequence[Entry]
     flags: Mapping[str, str]
+    # The settings that build the agent's name or paths from $server or the like, with their present values.
+    followers: Mapping[str, str]
     # The resources of the agent's last catalog that write these settings.
     managed_by: Sequence[str]
     has_daemon: bool
@@ -99,6 +101,7 @@ class Destination:
             findings=rules.unreadable(node) or rules.by_the_rules(node, given.policy, offset),
             server=found["server"],
             ca=found["ca"],
+            followers=found["followers"],
             **{name: found[name] for name in ("path", "entries", "flags", "managed_by", "has_daemon", "filetimeout")},
         )
 

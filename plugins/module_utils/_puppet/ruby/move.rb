@@ -44,6 +44,7 @@ module NodeCert
       ca, seen = separate_ca(asked) || [ca, seen] if seen['authority'] && !seen['authority']['bundle']['certificates']
       { 'server' => asked['server'], 'ca' => ca, 'seen' => seen, 'path' => @settings.path, 'entries' => entries,
         'flags' => @order['launch']['command_line'].select { |name, _value| ROUTING.include?(name) },
+        'followers' => Hash[followers(Settings::AS_WRITTEN + ['node_name_value']).map { |name| [name, @settings[name].to_s] }],
         'managed_by' => managing_resources, 'filetimeout' => @settings['filetimeout'].to_i, 'has_daemon' => false }
     end
 
@@ -87,6 +88,14 @@ module NodeCert
       found.compact.uniq { |entry| entry.values_at('section', 'name') }
     end
 
+    # The settings through which the agent's name or files would change with its server, as `ssldir = /ssl/$server`.
+    def followers(names)
+      names.flat_map do |name|
+        routing, others = @settings.variables_in(name).partition { |variable| ROUTING.include?(variable) }
+        (routing.empty? ? [] : [name]) + followers(others)
+      end
+    end
+
     # The resources of the cached catalog that would write one of these settings.
     def managing_resources
       text = Files.read(File.join(@settings['client_datadir'], 'catalog', "#{@settings.node_name}.json"), Files::CRL_LIMIT)
@@ -100,6 +109,8 @@ module NodeCert
     def manages?(title, parameters)
       return ROUTING.include?($1) if (parameters['command'] || title).to_s =~ /puppet\S* config set (?:--section[ =]\w+ )?(\w+)/
       return false if parameters['setting'] && !ROUTING.include?(parameters['setting'])
+      # Augeas needs no `incl`, but may name the file by its place in the tree.
+      return true if parameters.values_at('context', 'changes').join(' ').include?("/files#{@settings.path}")
       # A file that only has its owner or mode managed keeps its content.
       return false if (parameters.keys & %w[content source setting line changes]).empty?
 

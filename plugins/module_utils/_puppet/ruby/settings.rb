@@ -65,6 +65,13 @@ module NodeCert
       Puppet.settings.respond_to?(:set_by_config?) ? Puppet.settings.set_by_config?(name.to_sym) : !line_of(name).nil?
     end
 
+    # The settings that the value names as $variables. Before 3.5, Puppet has no way to ask.
+    def variables_in(name)
+      return [] unless Puppet.settings.include?(name.to_sym) && Puppet.settings.respond_to?(:values)
+
+      Puppet.settings.values(nil, :agent).lookup(name.to_sym).to_s.scan(/\$\{?(\w+)/).flatten
+    end
+
     def describe
       refused = refused_values
       unless self['certname'] =~ /\A[ -.0-~]+\z/

@@ -81,6 +81,13 @@ def _obstacles(there: Case, destination: Destination) -> Iterator[Hold]:
             "Put that setting into the file, and take it out of the service's options, "
             "or out of the crontab and nodecert_puppet_settings.",
         )
+    if destination.followers and destination.edits:
+        values = some(f"{name} = {value}" for name, value in destination.followers.items())
+        yield Hold(
+            "new_server_unusable",
+            "The agent's name or paths are built from $server or a like setting, so it would lose its files in the "
+            f"move. In {destination.path}, write out the present value: {values}",
+        )
     if node.release and node.release < (3, 5):
         yield Hold("new_server_unusable", f"Puppet {node.config['version']} cannot edit its settings. Upgrade it.")
     if there.old_name and not node.own_cert:

@@ -41,6 +41,7 @@ HELD = {
     "unreachable": ("new_server_unusable", "refused"),
     "unverified": ("new_server_unusable", "does not verify against nodecert_puppet_ca_bundle"),
     "malformed": ("new_server_unusable", "must be a host name"),
+    "follower": ("new_server_unusable", "write out the present value: certdir = "),
 }
 if THOROUGH:
     MOVED += ["compiler", "old-ca-gone", "rebuilt", "forced", "linked", "agreeing-flag"]
@@ -80,6 +81,10 @@ class Cases:
 
     def same_ca(self, node):
         node.extra_variables.update(self.old.variables)
+        parameters = {"context": f"/files{node.config_file}/main", "changes": ["set server localhost"]}
+        catalog = node.vardir / "client_data" / "catalog" / f"{node.certname}.json"
+        catalog.parent.mkdir(parents=True)
+        catalog.write_text(json.dumps({"resources": [{"type": "Augeas", "title": "server", "parameters": parameters}]}))
         return self._compiler(node, self.old)
 
     def compiler(self, node):
@@ -105,6 +110,11 @@ class Cases:
 
     def flag(self, node):
         node.extra_variables["nodecert_puppet_settings"] = {"serverport": self.old.port}
+
+    def follower(self, node):
+        """The path of its certificate depends on the port, by way of certdir."""
+        (node.ssldir / "certs").rename(node.ssldir / f"certs-{self.old.port}")
+        node.configure(certdir="$ssldir/certs-$serverport")
 
     def taken(self, node):
         self.new.issue(node.name, pki.new_key())
@@ -210,6 +220,7 @@ def test_the_report_says_what_is_left_to_do(fleet, old):
     assert old.revoked_serials() == fleet.revoked
     assert "decommission" in finding(fleet.moved, "plain", "old_key_still_valid")["advice"]
     assert f"File[{fleet.nodes['plain'].config_file}]" in finding(fleet.moved, "plain", "config_managed")["message"]
+    assert "Augeas[server]" in finding(fleet.moved, "same-ca", "config_managed")["message"]
     assert "config_managed" not in fleet.moved.codes("elaborate")
 
 
@@ -228,6 +239,16 @@ def test_a_second_run_changes_nothing(fleet, play):
     assert again.returncode == 0, again.output
     assert [node.snapshot() for node in nodes] == before
     assert all("moved" in again.codes(name, "info") for name in MOVED)
+
+
+@pytest.mark.thorough
+def test_a_path_that_followed_the_server_moves_once_it_is_written_out(fleet, play, server_of, new):
+    node = fleet.nodes["follower"]
+    [hold] = fleet.moved.report["hosts"][node.name]["held"]
+    node.configure(certdir=hold["message"].rpartition("certdir = ")[2])
+    moved = play("repair", [node])
+    assert moved.returncode == 0, moved.output
+    assert server_of(node) is new
 
 
 def test_a_restore_moves_the_node_back(fleet, play, server_of, old):

@@ -24,6 +24,7 @@ def destination(entries=(), *, server="new", ca=None, release=(8, 10), same_ca=F
         node,
         findings=[],
         path="puppet.conf",
+        followers={},
         entries=[dict(zip(("section", "name", "value"), entry.split(" "), strict=True)) for entry in entries],
         **{"flags": {}, "managed_by": [], "has_daemon": True, "filetimeout": 15, **fields},
     )
