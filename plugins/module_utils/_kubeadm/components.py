@@ -14,9 +14,9 @@ from typing import Any, Iterator, NamedTuple
 from urllib.parse import urlsplit
 
 from .._kubelet import liveness
-from .._kubelet.documents import read_document, section
+from .._kubelet.documents import read_document, section, text
 from .._kubelet.memory_files import in_memory
-from .._node.files import FileProblem
+from .._node.files import FileProblem, list_folder
 from .._node.https import Session, tls_context
 
 ETCD, API_SERVER = "etcd", "kube-apiserver"
@@ -56,18 +56,30 @@ class Endpoint(NamedTuple):
             return session.chain[0]
 
 
+def manifests_in(folder: str) -> dict[str, str]:
+    """By component, its manifest. The kubelet reads every file without a leading dot, whatever its name."""
+    paths = {name: os.path.join(folder, f"{name}.yaml") for name in NAMES}
+    found = {name: path for name, path in paths.items() if os.path.lexists(path)}
+    for file in list_folder(folder):
+        path = os.path.join(folder, file)
+        if not file.startswith(".") and path not in paths.values():
+            with suppress(FileProblem):
+                found.setdefault(text(section(read_document(path), "metadata"), "name"), path)
+    return {name: found[name] for name in NAMES if name in found}
+
+
 class Component(NamedTuple):
     name: str
+    manifest: str
     flags: dict[str, str]
 
     @classmethod
-    def read(cls, folder: str, name: str) -> Component:
+    def read(cls, name: str, path: str) -> Component:
         """Raises FileProblem."""
-        path = os.path.join(folder, f"{name}.yaml")
         containers = section(read_document(path), "spec").get("containers")
         for container in containers if isinstance(containers, list) else ():
             if section(container).get("name") == name:
-                return cls(name, _flags_in([*_words(container, "command"), *_words(container, "args")]))
+                return cls(name, path, _flags_in([*_words(container, "command"), *_words(container, "args")]))
         raise FileProblem("invalid", f"{path} has no container {name}")
 
     @property

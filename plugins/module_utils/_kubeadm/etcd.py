@@ -63,6 +63,13 @@ class Etcd:
         except _UNUSABLE:
             return None
 
+    def risk_of_stopping(self) -> str | None:
+        """A member that is not part of a quorum is no loss to it."""
+        if self.problem():
+            return None
+        quorum = self.quorum()
+        return quorum.risk if quorum else "etcd did not list its members, so it may be unable to spare this one."
+
     def _is_healthy(self, member: dict[str, Any]) -> bool:
         return any(not self._problem_of(Endpoint.of_url(url)) for url in member.get("clientURLs", ()))
 

@@ -15,6 +15,7 @@ from urllib.parse import quote
 
 from .._kubelet.documents import section
 from .._kubelet.log import without_secrets
+from .._node import material
 from .._node.files import FileProblem
 from .._node.folders import RepairError
 from .._node.https import ConnectionProblem, Reply
@@ -27,6 +28,7 @@ _POLL_SECONDS = 0.5
 # The kubelet's pauses between these many starts add up to half a minute.
 _TRIES = 3
 _CANNOT_START_PODS = re.compile("container runtime is down|PLEG is not healthy|stopped posting")
+_NOT_RESTARTED = "was not restarted: its old process still runs"
 _LOG_BYTES = 200_000
 # These are the marks of klog, of cobra, and of etcd's two loggers.
 _ERROR = re.compile(
@@ -69,7 +71,8 @@ class Health:
             keeps_exiting = not is_patient and _restart_count(name) - starts[name] > _TRIES
             if keeps_exiting or waited > seconds:
                 message = f"After {waited:.0f} s, {name} {'keeps exiting' if keeps_exiting else problems[name]}."
-                error = _last_error(name)
+                # What an old process once complained of is not why it still runs.
+                error = None if problems[name] == _NOT_RESTARTED else _last_error(name)
                 raise RepairError(f"{message} Its last error: {error.rstrip('.')}." if error else message)
             time.sleep(_POLL_SECONDS)
 
@@ -77,7 +80,7 @@ class Health:
         if self._layout.components[name].started() is None:
             return "does not run"
         if not may_be_old and not self.is_new(name):
-            return "was not restarted: its old process still runs"
+            return _NOT_RESTARTED
         return self.malfunction(name)
 
     def runtime_problem(self, node: str) -> str | None:
@@ -112,7 +115,15 @@ class Health:
         return False
 
     def _logins(self) -> list[Leaf]:
-        return [leaf for leaf in self._layout.leaves.values() if leaf.is_kubeconfig and leaf.describe()]
+        """An administrator's certificate from another CA is not renewed, so its refusal would prove nothing."""
+        known = material.certificate_file(self._layout.leaves["apiserver-kubelet-client"].path)
+        issuers = {each["issuer"] for each in material.summaries(known)}
+        logins = []
+        for leaf in self._layout.leaves.values():
+            pair = leaf.describe() if leaf.is_kubeconfig else None
+            if pair and (leaf.component or any(each["issuer"] in issuers for each in material.summaries(pair["cert"]))):
+                logins.append(leaf)
+        return logins
 
     def _api_server_problem(self) -> str | None:
         for leaf in self._logins():

@@ -14,12 +14,13 @@ from .._kubelet.documents import text
 from .._kubelet.kubeconfig import Kubeconfig
 from .._node import x509
 from .._node.der import DerError
-from .._node.files import CONFIG_LIMIT, FileProblem, list_folder, read_file
+from .._node.files import CONFIG_LIMIT, FileProblem, read_file
 from .._node.folders import RepairError
 from .kubeadm import Pair, summary_of
 from .layout import Layout, Leaf
 
 _FIELDS = ("client-certificate-data", "client-key-data")
+_KUBECTLS_CACHES = ("cache", "http-cache")
 
 
 def copies_of(leaf: Leaf) -> list[str]:
@@ -28,17 +29,22 @@ def copies_of(leaf: Leaf) -> list[str]:
     The certificate alone is public, and must not earn anybody the new key.
     """
     try:
-        embedded = _embedded(Kubeconfig.read(leaf.path))
+        embedded = _embedded(leaf.kubeconfig())
     except FileProblem:
         return []
     if not all(embedded):
         return []
-    copies = []
-    for path in sorted(set(_users_files()) - {os.path.realpath(leaf.path)}):
+    return list(_holding(embedded, sorted(set(_users_files()) - {os.path.realpath(leaf.path)})))
+
+
+def _holding(embedded: list[bytes], paths: list[str]) -> dict[str, bytes]:
+    """Read those that hold the pair now. Their owners may change or remove them at any time."""
+    copies = {}
+    for path in paths:
         with suppress(FileProblem):
             data = read_file(path, CONFIG_LIMIT)
             if all(value in data for value in embedded):
-                copies.append(path)
+                copies[path] = data
     return copies
 
 
@@ -46,9 +52,9 @@ def _users_files() -> Iterator[str]:
     # A directory service often does not list its users, so the one who logged in is added.
     homes = {os.path.expanduser(f"~{os.environ.get('SUDO_USER', '')}"), *(user.pw_dir for user in pwd.getpwall())}
     for home in filter(os.path.isabs, homes):
-        folder = os.path.join(home, ".kube")
-        for name in list_folder(folder):
-            yield os.path.realpath(os.path.join(folder, name))
+        for folder, subfolders, names in os.walk(os.path.join(home, ".kube")):
+            subfolders[:] = [name for name in subfolders if name not in _KUBECTLS_CACHES]
+            yield from (os.path.realpath(os.path.join(folder, name)) for name in names)
 
 
 def _embedded(kubeconfig: Kubeconfig) -> list[bytes]:
@@ -61,7 +67,7 @@ def new_contents(layout: Layout, leaf: Leaf, new: Pair, copies: list[str]) -> di
     new = Pair(new.certificate + x509.to_pem(intermediates).encode(), new.key)
     contents: dict[str, bytes] = {}
     replacements = {}
-    kubeconfig = Kubeconfig.read(leaf.path) if leaf.is_kubeconfig else None
+    kubeconfig = leaf.kubeconfig() if leaf.is_kubeconfig else None
     for number, path in enumerate(leaf.files()):
         if kubeconfig and path == leaf.path:
             replacements[_embedded(kubeconfig)[number]] = base64.b64encode(new[number])
@@ -73,8 +79,9 @@ def new_contents(layout: Layout, leaf: Leaf, new: Pair, copies: list[str]) -> di
         raise RepairError(f"{leaf.path} has its certificate or key on several lines. Put each on one.")
     replacements.update(_extended_ca(kubeconfig, layout))
     # The copies come first: after a cut they could no longer be told by the kubeconfig's old pair.
-    for path in (*copies, os.path.realpath(leaf.path)):
-        contents[path] = read_file(path, CONFIG_LIMIT)
+    olds = {**_holding(_embedded(kubeconfig), copies), os.path.realpath(leaf.path): read_file(leaf.path, CONFIG_LIMIT)}
+    for path, data in olds.items():
+        contents[path] = data
         for old, fresh in replacements.items():
             contents[path] = contents[path].replace(old, fresh)
     return contents

@@ -8,10 +8,11 @@ import os
 from typing import Any, NamedTuple
 
 from .._kubelet import pairs
+from .._kubelet.documents import read_document, section, text
 from .._kubelet.kubeconfig import Kubeconfig
-from .._kubelet.layouts import Setup
+from .._kubelet.layouts import Setup, has_control_plane_files
 from .._node.files import PEM_LIMIT, FileProblem, read_file
-from .components import API_SERVER, CONTROLLER_MANAGER, ETCD, NAMES, SCHEDULER, Component
+from .components import API_SERVER, CONTROLLER_MANAGER, ETCD, SCHEDULER, Component, manifests_in
 
 # The quarantine's name for a renewal. It shares its folder, and so its lease, with the kubelet's repairs.
 JOURNAL_NAME = "control-plane"
@@ -43,17 +44,27 @@ class Leaf(NamedTuple):
     def is_kubeconfig(self) -> bool:
         return self.name.endswith(".conf")
 
+    def kubeconfig(self) -> Kubeconfig:
+        """People work in admin.conf, and may have switched it to a context of their own. Raises FileProblem."""
+        document = read_document(self.path)
+        contexts = document.get("contexts")
+        names = [text(section(each), "name") for each in contexts] if isinstance(contexts, list) else []
+        kubeadms = [name for name in names if name.startswith(f"kubernetes-{os.path.splitext(self.name)[0]}@")]
+        if len(kubeadms) == 1:
+            return Kubeconfig(self.path, {**document, "current-context": kubeadms[0]})
+        return Kubeconfig.read(self.path)
+
     def files(self) -> tuple[str, str]:
         """Return the files that hold the certificate and the key. Raises FileProblem."""
         if not self.is_kubeconfig:
             return self.path, os.path.splitext(self.path)[0] + ".key"
-        kubeconfig = Kubeconfig.read(self.path)
+        kubeconfig = self.kubeconfig()
         return kubeconfig.file_of("client-certificate") or self.path, kubeconfig.file_of("client-key") or self.path
 
     def read(self) -> tuple[bytes, bytes]:
         """Return the certificate and the key, as PEM. Raises FileProblem."""
         if self.is_kubeconfig:
-            kubeconfig = Kubeconfig.read(self.path)
+            kubeconfig = self.kubeconfig()
             return kubeconfig.content_of("client-certificate"), kubeconfig.content_of("client-key")
         certificate, key = self.files()
         return read_file(certificate, PEM_LIMIT), read_file(key, PEM_LIMIT)
@@ -63,7 +74,7 @@ class Leaf(NamedTuple):
         if not self.is_kubeconfig:
             return pairs.pair_files(*self.files())
         try:
-            kubeconfig = Kubeconfig.read(self.path)
+            kubeconfig = self.kubeconfig()
         except FileProblem as problem:
             file = {"path": self.path, "state": problem.state, "problem": str(problem)}
             return {"cert": {**file, "certificates": None}, "key": {**file, "sha256": None}}
@@ -89,18 +100,19 @@ class Layout(NamedTuple):
 
 
 def find_layout(setup: Setup) -> Layout | None:
-    """Return None unless the API server's manifest is kubeadm's. Raises FileProblem if it cannot be read."""
+    """Return None unless the API server's manifest is kubeadm's. Raises FileProblem if it is gone or damaged."""
     components, problems = {}, []
-    for name in NAMES:
-        if not os.path.lexists(os.path.join(setup.manifests, f"{name}.yaml")):
-            continue
+    for name, manifest in manifests_in(setup.manifests).items():
         try:
-            components[name] = Component.read(setup.manifests, name)
+            components[name] = Component.read(name, manifest)
         except FileProblem as problem:
             if name == API_SERVER:
                 raise
             problems.append(str(problem))
     if API_SERVER not in components:
+        if has_control_plane_files(setup.manifests):
+            lack = f"This is a control plane node, but {setup.manifests} has no manifest of {API_SERVER}"
+            raise FileProblem("missing", f"{lack}. If it was moved out for a restart, move it back")
         return None
     pki, name = os.path.split(components[API_SERVER].flags.get("kubelet-client-certificate", ""))
     if name != "apiserver-kubelet-client.crt":

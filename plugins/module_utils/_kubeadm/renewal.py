@@ -134,9 +134,9 @@ class Renewal:
         """The plan was made before the other nodes were restarted, so etcd is asked again."""
         if ETCD not in restarted or self._params["spares_etcd"]:
             return
-        quorum = Etcd(self._layout, self._params["timeout"]).quorum()
-        if quorum and quorum.risk:
-            raise RepairError(quorum.risk, hold="quorum_at_risk")
+        risk = Etcd(self._layout, self._params["timeout"]).risk_of_stopping()
+        if risk:
+            raise RepairError(risk, hold="quorum_at_risk")
 
     def _require_working_kubelet(self) -> None:
         """Nothing is stopped that nobody would start again."""

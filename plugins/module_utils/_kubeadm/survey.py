@@ -9,7 +9,6 @@ import time
 from contextlib import suppress
 from typing import Any, Mapping
 
-from .._kubelet.kubeconfig import Kubeconfig
 from .._kubelet.layouts import find_setup
 from .._node import journal, material
 from .._node.files import CONFIG_LIMIT, FileProblem, list_folder, read_file
@@ -69,8 +68,9 @@ def _etcd(layout: Layout, timeout: float) -> dict[str, Any]:
 def _other_pods(folder: str, layout: Layout) -> dict[str, list[str]]:
     """By the name of a kubeconfig, the manifests beside the components' that mention it."""
     found: dict[str, list[str]] = {}
+    own = {os.path.basename(component.manifest) for component in layout.components.values()}
     for name in list_folder(folder):
-        if name.startswith((".", *layout.components)):
+        if name in own or name.startswith((".", *layout.components)):
             continue
         with suppress(FileProblem):
             text = read_file(os.path.join(folder, name), CONFIG_LIMIT)
@@ -84,7 +84,7 @@ def _server(layout: Layout) -> str | None:
     """This is for a kubelet whose kubeconfig is lost."""
     for name in ("admin.conf", "scheduler.conf"):
         with suppress(KeyError, FileProblem):
-            return Kubeconfig.read(layout.leaves[name].path).server.geturl()
+            return layout.leaves[name].kubeconfig().server.geturl()
     return None
 
 

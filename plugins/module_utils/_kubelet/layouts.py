@@ -269,7 +269,8 @@ def _setup(distribution: str | None, found: Flags) -> Setup:
         requests_serving=requests_serving,
         serving_files=(serving_cert, serving_key) if serving_cert and serving_key else None,
         manifests=manifests,
-        control_plane=bool(glob.glob(os.path.join(glob.escape(manifests), "kube-apiserver*"))),
+        control_plane=bool(glob.glob(os.path.join(glob.escape(manifests), "kube-apiserver*")))
+        or has_control_plane_files(manifests),
         has_static_pods=bool(glob.glob(os.path.join(glob.escape(manifests), "*"))),
         misspelt=misspelt_switches(config),
         config_files=config_files,
@@ -277,3 +278,9 @@ def _setup(distribution: str | None, found: Flags) -> Setup:
         environment=found.environment,
         problem=problem,
     )
+
+
+def has_control_plane_files(manifests: str) -> bool:
+    """Whether kubeadm has made a control plane here. Its manifests may have been moved out, to restart their pods."""
+    names = ("controller-manager.conf", "pki/apiserver-kubelet-client.crt")
+    return all(os.path.lexists(os.path.join(os.path.dirname(manifests), name)) for name in names)

@@ -131,6 +131,9 @@ class Api:
             if isinstance(cause, (ssl.SSLCertVerificationError, urllib3.connection.CertificateError)):
                 reason = getattr(cause, "verify_message", "it is for another name")
                 return UnverifiedError(f"The certificate of {self.server} does not verify: {reason}.")
+            if isinstance(cause, (ssl.SSLEOFError, ssl.SSLZeroReturnError)):
+                # A load balancer does this when no API server is behind it.
+                return ClusterError(f"{self.server} cannot be reached: it closed the connection.")
             if isinstance(cause, ssl.SSLError):
                 reason = cause.reason or "unreadable client certificate or key"
                 return ClusterError(f"TLS with {self.server} failed ({reason}).")

@@ -34,6 +34,10 @@ def damaged_manifest(node):
     node.write(node.manifest("etcd"), "spec: {\n")
 
 
+def manifest_moved_out(node):
+    node.path(node.manifest("kube-apiserver")).rename(node.path(f"{HOME}/kube-apiserver.yaml"))
+
+
 def no_kubeadm(node):
     node.use_kubeadm(None)
 
@@ -71,6 +75,7 @@ CASES = {
     cut_certificate: ("cert_damaged", f"{PKI}/etcd/peer.crt is unusable"),
     damaged_kubeconfig: ("cert_damaged", f"{HOME}/scheduler.conf"),
     damaged_manifest: ("config_invalid", "manifests/etcd.yaml"),
+    manifest_moved_out: ("config_invalid", "has no manifest of kube-apiserver"),
     no_kubeadm: ("config_invalid", "kubeadm was not found"),
     external_ca: ("ca_key_missing", f"{PKI}/ca.key does not exist"),
     wrong_ca_key: ("key_unusable", f"{PKI}/etcd/ca.key is not the key"),

@@ -9,9 +9,11 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
-from ansible_collections.nodecert.enrolment.plugins.module_utils._kubeadm.etcd import Quorum
+from ansible_collections.nodecert.enrolment.plugins.module_utils._kubeadm.components import Endpoint
+from ansible_collections.nodecert.enrolment.plugins.module_utils._kubeadm.etcd import Etcd, Quorum
+from ansible_collections.nodecert.enrolment.plugins.module_utils._kubeadm.health import Health
 from ansible_collections.nodecert.enrolment.plugins.module_utils._kubeadm.kubeadm import Pair
-from ansible_collections.nodecert.enrolment.plugins.module_utils._kubeadm.kubeconfigs import new_contents
+from ansible_collections.nodecert.enrolment.plugins.module_utils._kubeadm.kubeconfigs import copies_of, new_contents
 from ansible_collections.nodecert.enrolment.plugins.module_utils._kubeadm.layout import find_layout
 from lab.kubernetes import pki
 from lab.kubernetes.cluster import embedded, encoded
@@ -44,7 +46,7 @@ def layout_with(home, *components, user=None, bundle=CA.certificate_pem):
     (home / "ssl/ca.crt").write_text(CA.certificate_pem)
     for name in ("kube-apiserver", *components):
         command = [name, "--kubelet-client-certificate", f"{home}/ssl/apiserver-kubelet-client.crt"]
-        pod = {"spec": {"containers": [{"name": name, "command": command}]}}
+        pod = {"metadata": {"name": name}, "spec": {"containers": [{"name": name, "command": command}]}}
         (home / f"manifests/{name}.yaml").write_text(yaml.safe_dump(pod))
     kubeconfig = {
         "clusters": [{"name": "c", "cluster": {"server": "https://lb", "certificate-authority-data": encoded(bundle)}}],
@@ -56,9 +58,9 @@ def layout_with(home, *components, user=None, bundle=CA.certificate_pem):
     return find_layout(SimpleNamespace(manifests=f"{home}/manifests"))
 
 
-def renewed(layout):
+def renewed(layout, copies=()):
     new = Pair(NEW.certificate_pem.encode(), pki.key_pem(NEW.key).encode())
-    return new_contents(layout, layout.leaves["admin.conf"], new, [])
+    return new_contents(layout, layout.leaves["admin.conf"], new, list(copies))
 
 
 @pytest.mark.parametrize(("components", "count"), [((), 0), (("etcd",), 3)])
@@ -81,3 +83,58 @@ def test_kubeconfig_that_names_a_file_has_that_renewed(tmp_path):
     (tmp_path / "admin.pem").write_text(OLD.pem)
     layout = layout_with(tmp_path, user={"client-certificate": "admin.pem", "client-key": "admin.pem"})
     assert renewed(layout) == {f"{tmp_path}/admin.pem": NEW.pem.encode()}
+
+
+@pytest.mark.parametrize(("file", "is_read"), [("etcd.yml", True), ("10-store", True), (".etcd.yaml", False)])
+def test_manifest_counts_under_any_name_that_the_kubelet_reads(tmp_path, file, is_read):
+    layout_with(tmp_path, "etcd")
+    (tmp_path / "manifests/etcd.yaml").rename(tmp_path / "manifests" / file)
+    (tmp_path / "manifests/notes").write_text("spec: {")
+    layout = find_layout(SimpleNamespace(manifests=f"{tmp_path}/manifests"))
+    assert ("etcd/server" in layout.leaves, layout.problems) == (is_read, [])
+
+
+def test_admin_conf_that_was_switched_to_another_context_is_renewed(tmp_path):
+    layout = layout_with(tmp_path)
+    document = yaml.safe_load((tmp_path / "admin.conf").read_text())
+    document["contexts"][0]["name"] = "kubernetes-admin@c"
+    document["contexts"].append({"name": "x", "context": {"cluster": "c", "user": "me"}})
+    document["users"].append({"name": "me", "user": {"token": "mine"}})
+    (tmp_path / "admin.conf").write_text(yaml.safe_dump(document))
+    assert layout.leaves["admin.conf"].describe()
+    [text] = renewed(layout).values()
+    document["users"][0]["user"] = embedded(NEW)
+    assert yaml.safe_load(text) == document
+
+
+def test_copy_in_a_subfolder_follows_unless_it_has_changed_since_the_plan(tmp_path, monkeypatch):
+    layout = layout_with(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("SUDO_USER", raising=False)
+    monkeypatch.setattr("pwd.getpwall", list)
+    kept, changed, removed = paths = [tmp_path / ".kube/configs" / name for name in "abc"]
+    kept.parent.mkdir(parents=True)
+    for path in paths:
+        path.write_text((tmp_path / "admin.conf").read_text())
+    copies = copies_of(layout.leaves["admin.conf"])
+    assert copies == list(map(str, paths))
+    changed.write_text("another cluster")
+    removed.unlink()
+    assert list(renewed(layout, copies)) == [str(kept), f"{tmp_path}/admin.conf"]
+
+
+@pytest.mark.parametrize(("issuer", "is_refused"), [(CA, True), (pki.new_authority("other"), False)])
+def test_api_server_need_not_accept_an_administrator_from_another_ca(tmp_path, monkeypatch, issuer, is_refused):
+    layout = layout_with(tmp_path, user=embedded(pki.issue(issuer, "admin")))
+    (tmp_path / "ssl/apiserver-kubelet-client.crt").write_text(OLD.certificate_pem)
+    session = SimpleNamespace(chain=[""], open=list, close=list, request=lambda *_: SimpleNamespace(status=401))
+    monkeypatch.setattr(Endpoint, "session", lambda *_: session)
+    problem = Health(layout, 1).malfunction("kube-apiserver")
+    assert problem == (f"does not accept {tmp_path}/admin.conf" if is_refused else None)
+
+
+@pytest.mark.parametrize(("health", "is_at_risk"), [("true", True), ("false", False)])
+def test_working_member_is_not_stopped_while_the_others_are_unknown(tmp_path, monkeypatch, health, is_at_risk):
+    answers = {"/health": f'{{"health": "{health}"}}', "/v3/cluster/member/list": '{"error": "timed out"}'}
+    monkeypatch.setattr(Etcd, "_send", lambda _self, _endpoint, _method, path, _body=b"": answers[path])
+    assert bool(Etcd(layout_with(tmp_path, "etcd"), 1).risk_of_stopping()) == is_at_risk
