@@ -11,7 +11,9 @@ from cryptography import x509
 
 from ..playbooks import ROOT
 from ..processes import free_port, wait_until
-from . import pki, serving_faults, setup_faults  # noqa: F401  Those two add their recipes.
+
+# The last two add their recipes.
+from . import pki, serving_faults, setup_faults  # noqa: F401  # pylint: disable=unused-import
 from .cluster import embedded, encoded
 from .nodes import CA_FILE, CLIENT_LINK, OPENSHIFT, SERVING_LINK, Node
 from .recipe import (

@@ -101,7 +101,9 @@ class PlaneNode(Node):
 
     def output_of(self, *command: str | Path) -> str:
         search_path = f"PATH=/usr/local/bin:/usr/bin:/bin:{BIN}"
-        ended = subprocess.run([*self._enter(), "env", search_path, *command], capture_output=True, text=True)
+        ended = subprocess.run(
+            [*self._enter(), "env", search_path, *command], capture_output=True, text=True, check=False
+        )
         if ended.returncode:
             raise LabError(f"{command} failed on {self.name}:\n{ended.stdout}{ended.stderr}")
         return ended.stdout

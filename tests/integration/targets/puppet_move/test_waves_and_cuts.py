@@ -21,7 +21,11 @@ CUTS = ["quarantine", "request", "sign", "fetch", "prove", "swap"] if THOROUGH e
 @pytest.fixture
 def kill(site, moving):
     def before(step, node, **variables):
-        with Pauses({(node.name, step): lambda: run.kill()}) as pauses:
+
+        def kill():
+            run.kill()
+
+        with Pauses({(node.name, step): kill}) as pauses:
             options = {"scratch": site.scratch, "variables": {**moving, **variables}, "env": pauses.environment}
             run = prepare("repair", {node.name: node.variables}, **options)
             assert run.run().returncode < 0

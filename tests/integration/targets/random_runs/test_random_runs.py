@@ -31,7 +31,7 @@ def explore(examples):
         report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(seed(SEED)(lambda: RandomFleet()), settings=options)
+    run_state_machine_as_test(seed(SEED)(RandomFleet), settings=options)
 
 
 def test_rules_hold():

@@ -113,7 +113,11 @@ def test_killed_job_has_left_its_revocation_on_the_report_host(site, sshd, copie
     hosts = {**site.inventory(node), "reports": sshd.variables()}
     variables = {"nodecert_report_host": "reports", "nodecert_report_host_dir": copies / "new"}
     flags = ("--limit", "cut", "-e", "awx_job_id=41 awx_user_name=bob")
-    with Pauses({("cut", "delete"): lambda: run.kill()}) as pauses:
+
+    def kill():
+        run.kill()
+
+    with Pauses({("cut", "delete"): kill}) as pauses:
         run = prepare("repair", hosts, *flags, scratch=site.scratch, variables=variables, env=pauses.environment)
         outcome = run.run()
     assert old.serial_number in site.ca.revoked_serials(), outcome.output

@@ -72,7 +72,7 @@ def test_certificates_of_an_external_etcd_are_left_out(tmp_path, components, cou
 
 def test_kubeconfig_keeps_its_other_cas_and_takes_an_extended_one(tmp_path):
     other, short = pki.new_authority("other"), pki.new_authority(days=(-800, 5), key=CA.key)
-    [text] = renewed(layout_with(tmp_path, bundle=short.certificate_pem + other.certificate_pem)).values()
+    [text] = list(renewed(layout_with(tmp_path, bundle=short.certificate_pem + other.certificate_pem)).values())
     document = yaml.safe_load(text)
     assert document["users"][0]["user"] == embedded(NEW)
     bundle = base64.b64decode(document["clusters"][0]["cluster"]["certificate-authority-data"]).decode()
