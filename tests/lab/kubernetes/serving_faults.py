@@ -36,13 +36,23 @@ def stored_pair_replaced_without_restart(node: Node) -> Later:
 @recipe(WORKS, "serves_old_cert", status="warning", hold="rehearsal_failed")
 def restart_would_load_a_bad_setting(node: Node) -> Later:
     replace_pair = stored_pair_replaced_without_restart(node)
-    return lambda: (replace_pair(), node.configure(tlsMinVersion="1.2"))
+
+    def later() -> None:
+        replace_pair()
+        node.configure(tlsMinVersion="1.2")
+
+    return later
 
 
 @recipe(WORKS, "serves_old_cert", status="warning", hold="rehearsal_failed")
 def restart_would_meet_a_removed_flag(node: Node) -> Later:
     replace_pair = stored_pair_replaced_without_restart(node)
-    return lambda: (replace_pair(), node.set_flags(network_plugin="cni"))
+
+    def later() -> None:
+        replace_pair()
+        node.set_flags(network_plugin="cni")
+
+    return later
 
 
 @recipe(WORKS, "serves_old_cert", status="healthy")
