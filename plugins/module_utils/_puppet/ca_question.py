@@ -61,7 +61,9 @@ def answer(params: Mapping[str, Any]) -> dict[str, Any]:
             }
             previous_serial = serials.get(variables.get("previous_name"))
             begun = Begun(variables=variables, serial=serials[name], previous_serial=previous_serial)
-            record["ticket"] = ca.receipts.ticket(name, begun, now=ca.now, newest_serial=newest_serial)
+            # The plan is still to be made, and takes the one that fits it.
+            for field, spares in (("ticket", False), ("sparing_ticket", True)):
+                record[field] = ca.receipts.ticket(name, begun, now=ca.now, newest_serial=newest_serial, spares=spares)
     return {
         **result,
         "previous_bundle": previous,

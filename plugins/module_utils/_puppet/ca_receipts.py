@@ -59,9 +59,11 @@ class Receipts:
         noted = (detail.split() for detail in self._details(_lapsing_of(name)))
         return {words[0]: int(words[1]) for words in noted if len(words) == 2 and words[1].isdigit()}
 
-    def ticket(self, name: str, begun: Begun, *, now: float, newest_serial: int) -> dict[str, Any]:
+    def ticket(self, name: str, begun: Begun, *, now: float, newest_serial: int, spares: bool) -> dict[str, Any]:
+        """With `spares`, it is for a repair that leaves the name's present certificate valid until the swap."""
         content = {
             **begun,
+            "spares": spares,
             "time": int(now),
             "delegate": self._delegate,
             "newest_serial": newest_serial,
@@ -81,7 +83,7 @@ class Receipts:
         serial = ticket["serial"]
         if ticket["delegate"] == self._delegate:
             return self.has(revocation_of(name, serial))
-        return 0 <= revocations.get(serial, 0) - ticket["time"] + 1 <= _TICKET_SECONDS
+        return not ticket.get("spares") and 0 <= revocations.get(serial, 0) - ticket["time"] + 1 <= _TICKET_SECONDS
 
     def may_be_retired_since(self, name: str, ticket: Mapping[str, Any], revocations: Mapping[str, int]) -> bool:
         """Whether somebody, and not the repair that left this ticket, may have removed the name's record.
@@ -91,6 +93,8 @@ class Receipts:
         """
         retirements = len(self._details(retirement_of(name)))
         if ticket["delegate"] == self._delegate and retirements > ticket.get("retirements", 0):
+            return True
+        if ticket.get("spares") and ticket["serial"] in revocations:
             return True
         newest = ticket["newest_serial"] if "newest_serial" in ticket else int(ticket["serial"], 16)
         since = (int(serial, 16) for serial, date in revocations.items() if date >= ticket["time"] - 1)

@@ -54,6 +54,7 @@ def assemble(
         previous=case.previous if "sign" in names else None,
         staged_key=replacement.staged_key,
         rehearse=staged,
+        revokes_first="revoke" in names,
     )
     earlier = _earlier_to_revoke(case, replacement, also_revoke)
     steps = [first, *_tidying(case, replacement, earlier), *replacement.steps, on_node.prove(staged)]

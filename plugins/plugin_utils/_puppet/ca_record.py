@@ -85,6 +85,8 @@ class DelegateReading:
     status: str | None
     # The node keeps this ticket, so that a later repair can tell that the revocation was ours.
     ticket: Mapping[str, Any] | None
+    # Its counterpart for a repair that revokes nothing before the swap, so that it claims no retirement as its own.
+    sparing_ticket: Mapping[str, Any] | None
     # The serials that an earlier repair of this node has revoked.
     own_revocations: Sequence[str]
     # The variables and serials of the node's last unfinished repair, if its ticket is genuine.
@@ -113,6 +115,7 @@ class DelegateReading:
             denied=raw["denied"],
             status=raw["status"],
             ticket=raw["ticket"],
+            sparing_ticket=raw.get("sparing_ticket"),
             own_revocations=raw["own_revocations"],
             begun=raw["begun"],
             may_be_retired=raw["may_be_retired"],

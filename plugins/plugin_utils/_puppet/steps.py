@@ -134,6 +134,7 @@ class NodeSteps:
         previous: Certificate | None,
         staged_key: str | None,
         rehearse: Sequence[str],
+        revokes_first: bool,
     ) -> Step:
         """Describe the first step of every repair.
 
@@ -150,6 +151,10 @@ class NodeSteps:
         if identity:
             message += ", and make a new key beside the agent's folder"
             gives = ("key_sha256", "request")
+        ticket = None
+        if node.delegate:
+            spares = not revokes_first and not node.delegate.is_revoked
+            ticket = node.delegate.sparing_ticket if spares else node.delegate.ticket
         return self._step(
             "quarantine",
             message,
@@ -158,7 +163,7 @@ class NodeSteps:
             identity=identity.as_arguments() if identity else None,
             previous_certificate=to_pem([previous.encoded]) if previous else None,
             goal=kept_goal,
-            ticket=node.delegate.ticket if node.delegate else None,
+            ticket=ticket,
             rehearse=list(rehearse),
             staged_key=staged_key,
             hand_over=not node.request_may_be_secret,

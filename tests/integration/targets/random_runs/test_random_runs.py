@@ -39,7 +39,7 @@ def test_rules_hold():
 
 
 def any_host_takes_the_previous_name(patch):
-    patch.setattr(rename, "_has_old_key", lambda case: True)
+    patch.setattr(rename, "_has_old_key", lambda *arguments: True)
     patch.setattr(identity, "_overwritten", lambda *arguments: [])
     patch.setattr(holds, "duplicate_name", lambda *arguments: [])
 

@@ -410,3 +410,15 @@ def test_working_host_is_not_retired_for_a_domain_that_only_one_of_its_names_has
     node.name = host
     assert holds(Run(world, decommission=[certname]).repair(), certname) == ["name_still_alive"]
     assert node.works
+
+
+@pytest.mark.parametrize("on_ca_host", [False, True])
+def test_name_that_is_retired_after_two_cuts_stays_out_without_the_delegates_notes(world, on_ca_host):
+    world.delegate_is_ca_host = on_ca_host
+    node = enrolled(world)
+    for variables in ({"force_reenrol": True}, {}):
+        kill_before(Run(world, **variables), "fetch")
+        world.lose_notes()
+    assert Run(world, decommission=["web1"], force_retire=["web1"]).repair().failed == set()
+    world.lose_notes()
+    assert (holds(Run(world).repair()), node.works) == (["revoked_on_purpose"], False)
