@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from ansible_collections.nodecert.enrolment.plugins.module_utils._node import journal
 from cryptography.x509 import Certificate
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
@@ -58,6 +59,7 @@ class RandomFleet(RuleBasedStateMachine):
         self.world = World(self._folder, self._patch)
         self.hosts: dict[str, Expected] = {}
         self.retired: set[str] = set()
+        self.lost_leases: list[str] = []
         for host, days in DAYS_LEFT.items():
             node = self.world.node(host)
             # Each has a fact that no other has, so that taking over another's always shows.
@@ -149,6 +151,13 @@ class RandomFleet(RuleBasedStateMachine):
     def retired_name_stays_out(self) -> None:
         assert [name for name in self.retired if self._in_force(name)] == []
 
+    @invariant()
+    def overlapping_run_takes_no_lease(self) -> None:
+        assert self.lost_leases == []
+
+    def _leases(self) -> set[str]:
+        return {path.read_text() for path in self._folder.glob(f"*/nodecert-quarantine/{journal.LEASE}")}
+
     def _repair(
         self,
         accident: Accident,
@@ -201,8 +210,10 @@ class RandomFleet(RuleBasedStateMachine):
             dummy, fault = pending.pop()
             if fault != "overlap":
                 return fault(take)
+            leases = self._leases()
             with in_memory_run.beside_this_run():
                 Run(self.world, **variables).repair()
+            self.lost_leases += leases - self._leases()
             return take()
 
         return interfere
