@@ -102,7 +102,7 @@ def test_admin_conf_that_was_switched_to_another_context_is_renewed(tmp_path):
     document["users"].append({"name": "me", "user": {"token": "mine"}})
     (tmp_path / "admin.conf").write_text(yaml.safe_dump(document))
     assert layout.leaves["admin.conf"].describe()
-    [text] = renewed(layout).values()
+    [text] = list(renewed(layout).values())
     document["users"][0]["user"] = embedded(NEW)
     assert yaml.safe_load(text) == document
 
