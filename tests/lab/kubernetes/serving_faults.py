@@ -25,7 +25,7 @@ def _once_it_serves(node: Node, change: Later) -> Later:
 @recipe(WORKS, "serves_old_cert", steps=RESTART, serving_requests=False, explains="that expired on")
 def expired_file_replaced_without_restart(node: Node) -> Later:
     provide_serving_pair(node, node.serving_pair(days=EXPIRED))
-    return _once_it_serves(node, lambda: provide_serving_pair(node, node.serving_pair()))
+    return _once_it_serves(node, lambda: node.write("/etc/kubernetes/own.pem", node.serving_pair().pem))
 
 
 @recipe(WORKS, "serves_old_cert", steps=RESTART, status="warning", explains="that ends on")

@@ -223,7 +223,8 @@ def test_real_agent_works_after_the_repair(agents, recipe, node):
 def test_setting_the_clock_touches_no_file(cure, recipe, node):
     before, after = cure.before[node.name], cure.after[node.name]
     assert abs(after.clock_offset) <= 10
-    assert {**after.files, "clock": None} == {**before.files, "clock": None}
+    clocks = {"clock": None, node.clock.hwclock_calls.name: None}
+    assert {**after.files, **clocks} == {**before.files, **clocks}
     assert (after.record, after.record_revoked) == (before.record, False)
 
 
