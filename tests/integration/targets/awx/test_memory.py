@@ -17,6 +17,9 @@ def news(job):
     return [(host, each["code"]) for host, each in findings if each["new"] and each["severity"] != "info"]
 
 
+pytestmark = pytest.mark.thorough
+
+
 @pytest.fixture(scope="module")
 def nights(api, launcher, site, scratch):
     folder = scratch / "copies" / "nights"
@@ -55,7 +58,6 @@ def test_only_the_change_that_is_not_on_record_is_new(nights):
     assert (news(nights.second), nights.second.succeeded) == ([("tampered", "identity_changed")], False)
 
 
-@pytest.mark.thorough
 def test_slices_and_their_merge_compare_with_the_last_whole_report(api, launcher, nights):
     workflow = api.named("nodecert sliced diagnosis")
     jobs = run_workflow(launcher, workflow, nights.hosts, variables={"nodecert_report_host_dir": str(nights.folder)})

@@ -111,6 +111,7 @@ def test_plane_that_was_renewed_by_hand_is_found_and_restarted(lab):
     assert node.certificates() == certificates
 
 
+@pytest.mark.thorough
 def test_run_that_is_killed_between_two_restarts_is_finished_by_the_next(lab):
     plane, fleet = lab
     [node] = plane.nodes

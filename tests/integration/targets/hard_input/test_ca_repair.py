@@ -31,6 +31,7 @@ def order_for(ca, name, **changes):
         "name": name,
         "fingerprint": fingerprint,
         "request": request.decode(),
+        "earlier": [],
         "retires": False,
         "renews": False,
     }

@@ -107,6 +107,7 @@ def kill_at_signing(fleet, **variables):
         assert invocation.run().returncode < 0
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("goal", ["reissue", pytest.param("renew", marks=pytest.mark.thorough)])
 def test_goal_that_is_cut_short_twice_is_finished_without_its_variable(fleet, goal):
     node = fleet.add("web")

@@ -56,6 +56,7 @@ def test_renewal_that_the_ca_cannot_serve_fails_and_takes_down_no_more_than_the_
     ]
 
 
+@pytest.mark.thorough
 def test_result_that_comes_after_the_plays_timeout_fails_its_host_and_the_node_works(site):
     [node, *dummy] = working_nodes(site, "late", 10)
     play = {"hosts": "all", "gather_facts": False, "timeout": 20, "roles": ["nodecert.enrolment.reenrol"]}

@@ -95,7 +95,9 @@ def revoked_after_the_plan(site):
     node = at_a_stand_in(site, "revoked-meanwhile")
 
     def revoke_after_the_last_reading(call):
-        if "certificate_statuses" in call.path:
+        was_listed = any("certificate_statuses" in each.path for each in node.ca.calls)
+        # Each module run begins by asking for the CA's own certificate.
+        if was_listed and call.path.endswith("/certificate/ca"):
             node.ca.write_crl([node.ca.certificate(node.name).serial_number], days=pki.USUAL_LIFE)
 
     node.ca.intercept = revoke_after_the_last_reading

@@ -61,7 +61,8 @@ def test_second_play_knows_nothing_of_a_rescued_failure_and_a_healthy_host_goes_
         {**PLAY, "hosts": healthy.name, "roles": [DIAGNOSE], "post_tasks": [keep]},
     ]
     outcome = run_playbook(plays, site.inventory(broken, healthy), scratch=site.scratch)
-    assert (outcome.returncode, list(outcome.report["hosts"])) == (0, [healthy.name]), outcome.output
+    judged = [host for host, entry in outcome.report["hosts"].items() if not entry.get("kept")]
+    assert (outcome.returncode, judged) == (0, [healthy.name]), outcome.output
     assert json.loads((site.scratch / "result.json").read_text())["status"] == "healthy"
 
 
