@@ -166,6 +166,7 @@ def second_night(size: int) -> Entry:
     hosts["web10"]["earlier"] = [{**expired("web10.example.com"), "checked": in_days(-4), "playbook": "diagnose"}]
     cleared = [finding("ca_expiring", "The CA ends in 20 days.", "warning")]
     unlisted = {"name": "old1.example.com", "authority": AUTHORITY, "state": "signed", "checked": in_days(0)}
+    unlisted["server_hears"] = "most"
     dead = {**unlisted, "verdict": "dead", "reason": "Nothing was heard for 400 days.", "last_heard": in_days(-400)}
     return {**report, "previous": {"generated": in_days(-1)}, "cleared": cleared, "unlisted": [dead]}
 

@@ -67,12 +67,17 @@ def _converse(argv: list[str], program: bytes, seconds: float) -> bytes:
             with suppress(OSError):
                 os.killpg(process.pid, signal.SIGKILL)
 
-        timer = threading.Timer(seconds, stop)
-        timer.start()
-        try:
+        def feed() -> None:
             with suppress(BrokenPipeError), process.stdin as stdin:  # type: ignore[union-attr]
                 stdin.write(program)
+
+        # The script is larger than a pipe, so a program that writes before it reads would otherwise block both sides.
+        timer, feeder = threading.Timer(seconds, stop), threading.Thread(target=feed)
+        timer.start()
+        feeder.start()
+        try:
             return process.stdout.read(_ANSWER_LIMIT + 1)  # type: ignore[union-attr]
         finally:
             timer.cancel()
             stop()
+            feeder.join()

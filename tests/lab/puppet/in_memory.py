@@ -18,6 +18,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import pytest
+from ansible import constants
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node import handshake, x509
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node.https import ConnectionProblem, Reply
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import (
@@ -76,6 +77,8 @@ class World:
         patch.setattr(posix_examine, "read_time_service", lambda: None)
         # Nothing here has to outlast a power cut.
         patch.setattr(os, "fsync", lambda descriptor: None)
+        # ansible-test forks for each test, and the plays of two forks would share their state.
+        patch.setattr(constants, "DEFAULT_LOCAL_TMP", str(folder / "tmp"))
         self.patch = patch
         self.delegate_is_ca_host = False
         self.folder = folder

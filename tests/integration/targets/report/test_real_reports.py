@@ -95,7 +95,7 @@ def test_report_of_the_first_release_still_validates_opens_and_merges(show, site
 
     sources = {"nodecert_merge_reports": f"{STORED}, {diagnosis.folder}/nodecert-*"}
     merged = run_playbook("merge_reports", {}, scratch=site.scratch, variables=sources)
-    hosts = reports.validate(merged.report)["hosts"]
+    hosts = dict(reports.validate(merged.report)["hosts"])
     assert {name: hosts.pop(name) for name in diagnosis.report["hosts"]} == diagnosis.report["hosts"]
     assert {name: (entry["status"], entry["checked"]) for name, entry in hosts.items()} == {
         name: (entry["status"], stored["generated"]) for name, entry in stored["hosts"].items()
