@@ -71,7 +71,8 @@ def _examinations(scratch: Path) -> Iterator[Probe]:
         issued = ca.chain[0].issue(name, ec.generate_private_key(ec.SECP256R1()).public_key())
         certificates = x509.certificates(pki.pem(issued))
         puppet["cert"]["certificates"] = puppet["authority"]["certificate"]["certificates"] = certificates
-        puppet["key"]["sha256"] = x509.certificate_summary(certificates[0])["key_sha256"] if number % 10 else name
+        certified_key = x509.certificate_summary(certificates[0])["key_sha256"]
+        puppet["key"]["sha256"] = certified_key if number % 10 else f"{number:064x}"
         evidence = {"puppet": puppet, "clock": {"started": now, "ended": now, "service": None}}
         yield Probe(name, None, {}, now, now, evidence)
 
