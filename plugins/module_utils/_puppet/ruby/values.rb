@@ -9,6 +9,8 @@ module NodeCert
     NO_HOST = 'must be a host name alone: no https://, no port, and no comment on its line'.freeze
     # Puppet makes the parents of these folders too. A repair does so for the ssldir.
     MADE_WITH_PARENTS = %w[confdir vardir logdir codedir ssldir].freeze
+    # What the agent's service finds, although the login's PATH may lack it.
+    SERVICE_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/bin:/opt/puppetlabs/bin'.freeze
     TERMINI = { 'catalog_terminus' => :catalog, 'catalog_cache_terminus' => :catalog, 'facts_terminus' => :facts }.freeze
 
     def initialize(settings)
@@ -100,9 +102,18 @@ module NodeCert
 
     def check_commands
       %w[prerun_command postrun_command].each do |name|
-        program = @settings[name].to_s[%r{\A/[\w./-]+(?=\z| [\w ./=-]*\z)}]
-        refuse(name, "runs #{program}, which is missing or not executable") if program && !File.executable?(program)
+        program = @settings[name].to_s[%r{\A(/[\w./-]+|\w[\w.-]*)(?=\z| [\w ./=-]*\z)}]
+        refuse(name, "runs #{program}, which is missing or not executable") if program && missing?(program)
       end
+    end
+
+    # The shell is asked about a bare name, since it may be one of its own commands.
+    def missing?(program)
+      return !File.executable?(program) if program.start_with?('/')
+      return false if File::ALT_SEPARATOR
+
+      path = [ENV['PATH'], SERVICE_PATH].compact.join(':')
+      !system({ 'PATH' => path }, '/bin/sh', '-c', 'command -v "$1"', 'sh', program, :out => File::NULL)
     end
 
     def check_termini

@@ -31,6 +31,20 @@ def vardir_read_only(node: Node, site: Site) -> None:
     site.make_read_only(node.vardir / "state")
 
 
+@recipe("Read-only file system", "agent_cannot_write", explains="/certs is on a read-only file system")
+def read_only_certificate_has_a_wrong_mode(node: Node, site: Site) -> None:
+    run_well(node)
+    node.cert_file.chmod(0o600)
+    site.make_read_only(node.cert_file.parent)
+
+
+@recipe(WORKS)
+def read_only_certificates_have_their_modes(node: Node, site: Site) -> None:
+    run_well(node)
+    node.configure(prerun_command="true")
+    site.make_read_only(node.cert_file.parent)
+
+
 @recipe("No space left on device", "agent_cannot_write", explains="/ssl is on a full file system")
 def ssldir_full(node: Node, site: Site) -> None:
     run_well(node)
