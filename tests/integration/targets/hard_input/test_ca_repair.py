@@ -52,7 +52,7 @@ def outcomes(ca, *orders):
         ({"request": "\udc80 no request"}, "is unusable"),
         ({"request": None}, "is unusable"),
         ({"key_sha256": None}, "key must be a SHA-256 digest"),
-        ({"fingerprint": None}, "fingerprint must be a SHA-256 digest"),
+        ({"fingerprint": "damaged"}, "fingerprint must be a SHA-256 digest"),
         ({"fingerprint": "0" * 64}, "has the fingerprint"),
     ],
 )
@@ -64,6 +64,16 @@ def test_order_that_does_not_fit_revokes_nothing_and_stops_no_other(ca, changes,
     assert (len(finished["done"]), finished["problem"]) == (4, None)
     assert finished["done"][-1]["certificate"] == pki.pem(ca.certificate("next")).decode()
     assert (ca.certificate("web"), set(ca.revoked_serials())) == (kept, {replaced.serial_number})
+
+
+def test_order_without_a_fingerprint_leaves_the_names_certificate(ca):
+    """Its revocation is about earlier certificates alone, so it is the deletion that refuses."""
+    order = order_for(ca, "web", fingerprint=None)
+    kept = ca.certificate("web")
+    (refused,) = outcomes(ca, order)
+    assert refused["done"] == [{"id": 0, "changed": False}]
+    assert "fingerprint must be a SHA-256 digest" in refused["problem"]
+    assert (ca.certificate("web"), set(ca.revoked_serials())) == (kept, set())
 
 
 def test_ca_that_revokes_and_cannot_issue_costs_one_certificate(ca):
