@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 from .._kubelet import liveness
 from .._kubelet.documents import read_document, section, text
 from .._kubelet.memory_files import in_memory
+from .._kubelet.serving import dialled_at
 from .._node.files import FileProblem, list_folder
 from .._node.https import Session, tls_context
 
@@ -28,7 +29,6 @@ _PORTS = {API_SERVER: "6443", CONTROLLER_MANAGER: "10257", SCHEDULER: "10259"}
 _API_SERVER_GRACE_SECONDS = 2
 _GRACE_SECONDS = 5
 _DURATION = re.compile(r"(\d+(?:\.\d+)?)(m(?!s)|s)")
-_EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 class Endpoint(NamedTuple):
@@ -39,7 +39,7 @@ class Endpoint(NamedTuple):
     def of_url(cls, url: str) -> Endpoint:
         parts = urlsplit(url)
         host = parts.hostname or ""
-        return cls(_EVERY_ADDRESS.get(host, host), parts.port or 443)
+        return cls(dialled_at(host), parts.port or 443)
 
     def session(self, credential: bytes | None, timeout: float) -> Session:
         """The server is not verified, since its certificate may have ended. It is sent no secret."""
@@ -92,7 +92,7 @@ class Component(NamedTuple):
             return None
         host = self.flags.get("bind-address") or "0.0.0.0"
         port = self.flags.get("secure-port") or _PORTS[self.name]
-        return Endpoint(_EVERY_ADDRESS.get(host, host), int(port)) if port.isdigit() and int(port) else None
+        return Endpoint(dialled_at(host), int(port)) if port.isdigit() and int(port) else None
 
     def started(self) -> float | None:
         """Return the time at which its oldest process started, if it has one."""

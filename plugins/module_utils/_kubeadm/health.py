@@ -14,7 +14,7 @@ from typing import Collection
 from urllib.parse import quote
 
 from .._kubelet.documents import section
-from .._kubelet.log import without_secrets
+from .._kubelet.log import read_end, without_secrets
 from .._node import material
 from .._node.files import FileProblem
 from .._node.folders import RepairError
@@ -29,7 +29,6 @@ _POLL_SECONDS = 0.5
 _TRIES = 3
 _CANNOT_START_PODS = re.compile("container runtime is down|PLEG is not healthy|stopped posting")
 _NOT_RESTARTED = "was not restarted: its old process still runs"
-_LOG_BYTES = 200_000
 # These are the marks of klog, of cobra, and of etcd's two loggers.
 _ERROR = re.compile(
     r'(?:\b[EF]\d{4} [^\]]*\] |\bError: |\bpanic: |\b[CEW] \| |"level":"(?:warn|error|fatal|panic)",)(.*)'
@@ -193,9 +192,7 @@ def _restart_count(name: str) -> int:
 def _last_error(name: str) -> str | None:
     """The newest container may not have failed yet."""
     for path in _logs(name)[:2]:
-        with suppress(OSError), open(path, "rb") as log:
-            log.seek(max(os.path.getsize(path) - _LOG_BYTES, 0))
-            errors = _ERROR.findall(log.read(_LOG_BYTES).decode(errors="replace"))
-            if errors:
-                return without_secrets(errors[-1])
+        errors = _ERROR.findall(read_end(path))
+        if errors:
+            return without_secrets(errors[-1])
     return None

@@ -33,10 +33,16 @@ def read_errors(process: str | None) -> list[str]:
     journal = programs.run("journalctl", source, "--boot", "--lines=500", "--output=cat", "--no-pager")
     errors = errors_in(journal.text)
     if not errors and os.path.isfile(_LOG_FILE):
-        with suppress(OSError), open(_LOG_FILE, "rb") as log:
-            log.seek(max(os.path.getsize(_LOG_FILE) - _LOG_BYTES, 0))
-            errors = errors_in(log.read(_LOG_BYTES).decode(errors="replace"))
+        errors = errors_in(read_end(_LOG_FILE))
     return errors
+
+
+def read_end(path: str) -> str:
+    """A log that cannot be read counts as empty."""
+    with suppress(OSError), open(path, "rb") as log:
+        log.seek(max(os.path.getsize(path) - _LOG_BYTES, 0))
+        return log.read(_LOG_BYTES).decode(errors="replace")
+    return ""
 
 
 def errors_in(log: str) -> list[str]:

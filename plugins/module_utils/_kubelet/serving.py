@@ -15,6 +15,11 @@ from .layouts import Setup
 _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
+def dialled_at(address: str) -> str:
+    """Return where this host reaches a server that listens on the address."""
+    return _LOOPBACK_FOR.get(address, address)
+
+
 def is_own_address(host: str) -> bool:
     """Only this machine's addresses can be bound. Resolving a name could take too long."""
     try:
@@ -34,7 +39,7 @@ def served_certificates(setup: Setup, timeout: float) -> list[str] | None:
     one does a kubelet present a tlsCertFile that has changed since its start.
     """
     address, port = setup.listens
-    address = _LOOPBACK_FOR.get(address, address)
+    address = dialled_at(address)
     if setup.source != "process" or not _shares_network(setup) or not is_own_address(address):
         return None
     if not port.isdecimal() or int(port) > 65535:

@@ -13,6 +13,7 @@ from .._fleet.progress import Progress
 from .._model.changes import change
 from .._model.findings import printable
 from .._model.goals import RETIRE
+from .._model.pki import shown_serial
 from .._model.steps import Outcome, Run, Step
 from .._report.record import Line
 from .recorder import Recorder, RecordError, described, ended
@@ -138,7 +139,7 @@ def _log_text(lines: Sequence[Line]) -> str:
     if len(lines) == 1:
         for side in ("old", "new"):
             serial = (first[side] or {}).get("serial")
-            values[f"{side}_serial"] = serial and f"0x{serial}"
+            values[f"{side}_serial"] = serial and shown_serial(serial)
         values.update(first["details"])
     return " ".join(f"{name}={json.dumps(printable(str(value))[:200])}" for name, value in values.items() if value)
 

@@ -23,7 +23,7 @@ class Kind:
     awaits_certificate: bool = False
 
 
-_NO_HELP = "Re-enrolling would not help."
+NO_HELP = "Re-enrolling would not help."
 _REENROL = "Run the repair playbook, which re-enrols the node."
 _BUNDLE = "Run the repair playbook, which installs the bundle at nodecert_puppet_ca_bundle."
 RENEW_PUPPET = (
@@ -33,10 +33,10 @@ RENEW_PUPPET = (
 EXTEND_CLUSTER_CA = "Follow the distribution's procedure for rotating the cluster's CA. Then run the repair playbook."
 RENEW_API_SERVER = (
     "On a kubeadm cluster, run the renew_authority playbook on the control plane nodes. "
-    f"On another, follow the distribution's procedure. {_NO_HELP}"
+    f"On another, follow the distribution's procedure. {NO_HELP}"
 )
 _EXTEND_CA = "With Puppet, run the renew_authority playbook. With Kubernetes, rotate the CA. Then run a repair."
-_RENEW_SERVER = f"Run the renew_authority playbook. {_NO_HELP}"
+_RENEW_SERVER = f"Run the renew_authority playbook. {NO_HELP}"
 
 # fmt: off
 _FINDINGS = (
@@ -66,14 +66,14 @@ _FINDINGS = (
     Kind("config_invalid", "error", "The agent rejects its configuration",
          "The agent would refuse to start, discard the whole file and use its defaults, "
          "or has a setting with which no run can succeed.",
-         f"Correct the file. {_NO_HELP}"),
+         f"Correct the file. {NO_HELP}"),
     Kind("agent_cannot_write", "error", "The agent cannot write its files",
          "A folder to which every run writes is on a read-only or full file system, is immutable, or is a dead link.",
-         f"Make the folder writable, or make room in it. {_NO_HELP}"),
+         f"Make the folder writable, or make room in it. {NO_HELP}"),
     Kind("clock_skew", "warning", "The clock is wrong",
          "The node's clock differs from its authority's. "
          "It is an error once a certificate or CRL seems out of date.",
-         f"Fix the clock, or run the repair playbook with nodecert_fix_clock=true. {_NO_HELP}"),
+         f"Fix the clock, or run the repair playbook with nodecert_fix_clock=true. {NO_HELP}"),
     Kind("clock_not_synced", "info", "Nothing keeps the clock right",
          "There is no time service, or it has no source. "
          "It is a warning once the clock has drifted.",
@@ -98,11 +98,11 @@ _FINDINGS = (
          "Its name does not resolve, or the connection is refused or times out. "
          "The files are still judged.",
          "Check the agent's server setting, DNS and firewalls, and that the server runs. "
-         f"{_NO_HELP}"),
+         f"{NO_HELP}"),
     Kind("handshake_failed", "error", "The TLS handshake fails",
          "TCP connects, but the peer closes, resets, stays silent or speaks no TLS that the agent takes.",
          "Look at what listens on that port, and at load balancers and firewalls on the way. "
-         f"{_NO_HELP}"),
+         f"{NO_HELP}"),
     Kind("ca_answer_unusable", "warning", "The authority's answer is unusable",
          "TLS works, but the answer is an error, a redirect, "
          "not the expected format, too large or too slow.",
@@ -111,12 +111,12 @@ _FINDINGS = (
     Kind("server_name_mismatch", "error", "The server's certificate lacks the configured name",
          "The agent calls its server by a name that the server's certificate does not list.",
          "Use a listed name in the agent's configuration, or reissue the server's certificate. "
-         f"{_NO_HELP}"),
+         f"{NO_HELP}"),
     Kind("ca_pin_mismatch", "error", "The CA is not the one that ca_fingerprint pins",
          "The agent refuses a CA bundle whose digest differs from its ca_fingerprint setting. "
          "It is a warning while the agent has a bundle, as after the CA was extended.",
          "Correct ca_fingerprint or the agent's server. A repair never overrides a pin. "
-         f"{_NO_HELP}"),
+         f"{NO_HELP}"),
     Kind("ca_bundle_damaged", "error", "The node's CA bundle is damaged",
          "The file is empty, cut or gone, or lacks a link of the chain.",
          _BUNDLE),
@@ -181,7 +181,7 @@ _FINDINGS = (
     Kind("server_fails", "error", "The server fails by a fault of its own",
          "It accepts the node's identity, and then fails, as when its classifier does. The message quotes it. "
          "It is a warning where only a run of the agent can tell whether the fault lasts.",
-         f"Look at the server's log. {_NO_HELP}"),
+         f"Look at the server's log. {NO_HELP}"),
     Kind("node_has_no_address", "error", "The Node lists no address",
          "A kubelet whose Node has no IP address never asks for a serving certificate.",
          "Make the cloud controller manager initialise the Node, or set --node-ip. "

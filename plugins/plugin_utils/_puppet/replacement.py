@@ -57,6 +57,13 @@ def resumed(case: Case) -> Replacement | None:
     return None
 
 
+def as_needed(case: Case, *, needs_new_key: bool) -> Replacement:
+    """For a goal that is about something else, and keeps a certificate that will do."""
+    if needs_new_key:
+        return resumed(case) or issued(case, needs_new_key=True)
+    return smallest(case) if case.needs_certificate else resumed(case) or kept(case)
+
+
 def smallest(case: Case) -> Replacement:
     """For a node that needs a certificate."""
     at_ca = case.node.cert_at_ca

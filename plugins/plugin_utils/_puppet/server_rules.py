@@ -7,6 +7,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from .._model.catalogue import NO_HELP
 from .._model.findings import Finding, found
 from .._model.pki import SHORTEST_RSA_KEY, Certificate, iso
 from .evidence import PuppetNode
@@ -33,7 +34,6 @@ _ADVICE_BY_STATUS = {
     404: _OTHER_SERVICE,
     429: "Raise the limit on requests at the server or its load balancer.",
 }
-_NO_HELP = "Re-enrolling would not help."
 _RUN_AGENT = "Run `puppet agent --test --noop` on the node"
 
 
@@ -53,7 +53,7 @@ def certificate_not_yet_valid(node: PuppetNode) -> Findings:
                 "cert_not_yet_valid",
                 f"{what} is valid only from {iso(cert.not_before)}, so the agent refuses the server.",
                 advice="Check the clocks of the server and of the host that signed it. "
-                f"Then wait for that time, or have it issued again. {_NO_HELP}",
+                f"Then wait for that time, or have it issued again. {NO_HELP}",
                 side="server",
                 server_certificate=cert.describe(),
             )
@@ -61,7 +61,7 @@ def certificate_not_yet_valid(node: PuppetNode) -> Findings:
 
 
 def certificate_too_weak(node: PuppetNode) -> Findings:
-    advice = f"Replace it on the server's side, with a key of {SHORTEST_RSA_KEY} bits or more and SHA-256. {_NO_HELP}"
+    advice = f"Replace it on the server's side, with a key of {SHORTEST_RSA_KEY} bits or more and SHA-256. {NO_HELP}"
     said = _WEAK_CHAIN.search(local_failure(node))
     is_strict = (node.agent.get("security_level") or 0) >= _REFUSES_WEAK_KEYS
     if node.works or not (said or is_strict):
@@ -75,7 +75,7 @@ def certificate_too_weak(node: PuppetNode) -> Findings:
             return
     if said:
         message = f"The agent's OpenSSL finds the chain of {_address(node)} too weak: {said.group()}."
-        advice = f"Give the server a longer key, or lower the node's OpenSSL security level. {_NO_HELP}"
+        advice = f"Give the server a longer key, or lower the node's OpenSSL security level. {NO_HELP}"
         yield found("cert_too_weak", message, advice=advice, side="server")
 
 
@@ -85,14 +85,14 @@ def tls_refused(node: PuppetNode) -> Findings:
     unfit, nothing_in_common = _UNFIT_CHAIN.search(failure), _NO_COMMON_TLS.search(failure)
     if unfit:
         message = f"The agent refuses the certificate chain of {_address(node)}: {unfit[1]}."
-        advice = f"Have that certificate issued again, without that flaw. {_NO_HELP}"
+        advice = f"Have that certificate issued again, without that flaw. {NO_HELP}"
         yield found("handshake_failed", message, advice=advice, side="server", stage="verify")
     elif nothing_in_common:
         message = f"The agent's OpenSSL and {_address(node)} do not agree on TLS: {nothing_in_common.group()}."
         advice = "Have the server offer TLS 1.2 or later, with ECDHE and AES-GCM."
         if "ciphers" in node.settings.get("lines", ()):
             advice = "Add a cipher that the server offers to the node's setting ciphers, or remove that setting."
-        yield found("handshake_failed", message, advice=f"{advice} {_NO_HELP}", stage="tls_hello")
+        yield found("handshake_failed", message, advice=f"{advice} {NO_HELP}", stage="tls_hello")
 
 
 def server_fails(node: PuppetNode) -> Findings:
@@ -103,17 +103,17 @@ def server_fails(node: PuppetNode) -> Findings:
         said = node.agent["message"] if node.agent.get("status") else f"HTTP {status}"
         advice = None
         if status in (502, 503, 504):
-            advice = f"Check that the server has started, and that the load balancer reaches it. {_NO_HELP}"
+            advice = f"Check that the server has started, and that the load balancer reaches it. {NO_HELP}"
         message = f"{_address(node)} completes the handshake with {node.name}, and then fails: {said}"
         yield found("server_fails", message, advice=advice, side="server", status=status)
     elif node.agent.get("status") in _ADVICE_BY_STATUS:
         message = f"{_address(node)} does not give {node.name} its record. {node.agent['message']}"
-        advice = f"{_ADVICE_BY_STATUS[status]} {_NO_HELP}"
+        advice = f"{_ADVICE_BY_STATUS[status]} {NO_HELP}"
         yield found("server_fails", message, advice=advice, side="server", status=status)
     elif unavailable:
         address, answer = unavailable.groups()
         message = f"The agent finds no server in server_list: asked for its status, {address} answers HTTP {answer}."
-        advice = f"Check that the server has started, and that its auth.conf allows /status/v1/simple. {_NO_HELP}"
+        advice = f"Check that the server has started, and that its auth.conf allows /status/v1/simple. {NO_HELP}"
         yield found("server_fails", message, advice=advice, side="server", status=int(answer))
 
 
@@ -127,7 +127,7 @@ def classifier_fails(node: PuppetNode) -> Findings:
     is_at_ca_host = node.server_handshake is node.ca_handshake
     has_facts = is_at_ca_host and delegate is not None and delegate.last_heard is not None
     if node.agent.get("has_run") or has_facts:
-        advice = f"Look at the server's log, and run its external_nodes command there for this name. {_NO_HELP}"
+        advice = f"Look at the server's log, and run its external_nodes command there for this name. {NO_HELP}"
         yield found("server_fails", message, advice=advice, side="server")
     else:
         advice = (
@@ -144,7 +144,7 @@ def no_catalog(node: PuppetNode) -> Findings:
     if not error or not node.works or node.agent.get("classifier") or _CLASSIFIER.match(error):
         return
     message = f"{_address(node)} accepts {node.name}, but gave its last run no catalog. {error}"
-    advice = f"Remove the cause on the server. {_RUN_AGENT} to see that it is gone. {_NO_HELP}"
+    advice = f"Remove the cause on the server. {_RUN_AGENT} to see that it is gone. {NO_HELP}"
     yield found("server_fails", message, severity="warning", advice=advice, side="server")
 
 

@@ -14,7 +14,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from .._model.findings import some
-from .._model.pki import DAY, seconds_of
+from .._model.pki import DAY, seconds_of, shown_serial
 from .._model.unlisted import HEARD_LATELY, unlisted_names
 from .._puppet.unlisted import short_name
 from .entries import DIAGNOSIS, Entry, last_diagnosis, subject_of, with_earlier
@@ -95,7 +95,7 @@ def spreadsheet(report: Report) -> str:
         facts = " ".join(f"{name}={value}" for name, value in (row.get("trusted_facts") or {}).items())
         cells = {**row, "trusted_facts": facts, "alt_names": " ".join(row.get("alt_names", ()))}
         # Without the prefix, a spreadsheet would take 1e5 for a number.
-        cells["serial"] = row.get("serial") and f"0x{row['serial']}"
+        cells["serial"] = row.get("serial") and shown_serial(row["serial"])
         rows.append({column: cells.get(column) for column in _COLUMNS})
     return table(_COLUMNS, rows)
 

@@ -180,8 +180,7 @@ module NodeCert
         begin
           self[name.to_s] if set?(name.to_s)
         rescue InvalidConfig => e
-          is_path = setting.is_a?(Puppet::Settings::FileSetting) && SECTIONS_IN_USE.include?(setting.section)
-          raise if is_path || READ_IN_A_RUN.include?(name.to_s)
+          raise if path?(setting) || READ_IN_A_RUN.include?(name.to_s)
           refused << { 'name' => name.to_s, 'line' => e.line }
         end
       end
@@ -200,7 +199,7 @@ module NodeCert
       return [] if File::ALT_SEPARATOR || !self['manage_internal_file_permissions']
 
       Puppet.settings.map do |name, setting|
-        next unless setting.is_a?(Puppet::Settings::FileSetting) && SECTIONS_IN_USE.include?(setting.section) && setting.mode
+        next unless path?(setting) && setting.mode
 
         path = self[name.to_s].to_s
         wanted = setting.mode.is_a?(String) ? setting.mode.to_i(8) : setting.mode
@@ -208,6 +207,10 @@ module NodeCert
 
         File.directory?(path) ? File.join(path, '.') : path
       end.compact
+    end
+
+    def path?(setting)
+      setting.is_a?(Puppet::Settings::FileSetting) && SECTIONS_IN_USE.include?(setting.section)
     end
 
     def folder?(setting)

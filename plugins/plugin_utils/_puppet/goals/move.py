@@ -18,7 +18,7 @@ from .. import holds, move_rules
 from ..assembly import assemble
 from ..case import Case
 from ..destination import Destination, route_of, shown
-from ..replacement import Replacement, issued, kept, resumed, smallest
+from ..replacement import Replacement, as_needed
 from . import reissue
 
 
@@ -53,12 +53,10 @@ def plan(case: Case) -> Plan | None:
 
 def _replacement(there: Case, destination: Destination) -> Replacement:
     if destination.has_another_ca:
-        replacement = resumed(there) or issued(there, needs_new_key=True)
+        replacement = as_needed(there, needs_new_key=True)
         others = [hold for hold in replacement.holds if hold.code != "name_in_use"]
         return replace(replacement, holds=[*others, *_name_taken(there)])
-    if reissue.is_asked(there):
-        return resumed(there) or issued(there, needs_new_key=True)
-    return smallest(there) if there.needs_certificate else resumed(there) or kept(there)
+    return as_needed(there, needs_new_key=reissue.is_asked(there))
 
 
 def _malformed(address: str) -> Hold:

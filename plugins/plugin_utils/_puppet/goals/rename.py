@@ -16,7 +16,7 @@ from ..case import Case
 from ..earlier import earlier_certificates
 from ..identity import is_verified
 from ..kept_goal import claimed_previous_name
-from ..replacement import Replacement, issued, kept, resumed, smallest
+from ..replacement import as_needed
 from ..retirement import plan_retirement
 from . import reissue
 
@@ -40,7 +40,7 @@ def plan(case: Case) -> Plan | None:
 
     retirement = plan_retirement(name, case.policy, case.answer, reading.earlier)
     is_reissue = reissue.is_asked(case)
-    replacement = _replacement(case, is_reissue=is_reissue)
+    replacement = as_needed(case, needs_new_key=is_reissue)
     held = [*retirement.holds, *holds.old_name_of_server(name, reading, case.answer)]
     if replacement.identity and reading.is_revoked and case.previous == reading.certificate:
         held += holds.old_name_revoked(node.name, name, case.policy)
@@ -74,12 +74,6 @@ def _without_its_variable(case: Case) -> Plan | None:
     if reading and reading.certificate and not _has_old_key(case, name, reading):
         held = [_gone_to_another(name)]
     return Plan(RENAME, holds=list(holds.authority(node, case.answer)) or held)
-
-
-def _replacement(case: Case, *, is_reissue: bool) -> Replacement:
-    if is_reissue:
-        return resumed(case) or issued(case, needs_new_key=True)
-    return smallest(case) if case.needs_certificate else resumed(case) or kept(case)
 
 
 def _has_old_key(case: Case, name: str, reading: DelegateReading) -> bool:

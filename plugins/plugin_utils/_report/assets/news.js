@@ -19,7 +19,7 @@ function newsList(title, pairs, { tone, none }) {
       members.length > 0 && el("p", {}, hostLinks(members)),
       group.filter(({ host }) => !host).map((each) => el("p", {}, prose(each.finding.message))));
   });
-  return el("div", {}, el("h3", {}, title), el("div", { className: "panel" }, rows.length ? rows : el("p", { className: "empty" }, none)));
+  return tallyColumn(title, rows, none);
 }
 
 function showNews() {

@@ -69,6 +69,10 @@ function tally({ key, title, tone, members, count = members.length, noun = "host
     el("div", {}, el("h3", {}, title), ...lines));
 }
 
+function tallyColumn(title, rows, none) {
+  return el("div", {}, el("h3", {}, title), el("div", { className: "panel" }, rows.length ? rows : el("p", { className: "empty" }, none)));
+}
+
 // A section that has nothing to show stays hidden.
 function showSection(id, ...children) {
   fill(id, ...children);

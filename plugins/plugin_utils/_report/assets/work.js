@@ -73,16 +73,14 @@ function requestRows(items, title, tone) {
 }
 
 function showWork() {
-  const column = (title, rows, none) =>
-    el("div", {}, el("h3", {}, title), el("div", { className: "panel" }, rows.length ? rows : el("p", { className: "empty" }, none)));
   const pair = (...columns) => showSection("outcome", el("div", { className: "pair" }, columns));
   if (report.playbook === "approve_csrs") {
     const { approved, waiting } = requests();
-    pair(column(report.dry_run ? "Would be approved" : "Approved", requestRows(approved, "Vouched for", "healthy"), "No request."),
-      column("Waiting", requestRows(waiting, "No certificate was issued", "warning"), "No request."));
+    pair(tallyColumn(report.dry_run ? "Would be approved" : "Approved", requestRows(approved, "Vouched for", "healthy"), "No request."),
+      tallyColumn("Waiting", requestRows(waiting, "No certificate was issued", "warning"), "No request."));
   } else if (REPAIRS) {
-    pair(column(report.dry_run ? "Would be changed" : "Changed", changedByGoal(), "No host."),
-      column("Left alone", leftAlone(), "No host that needs a repair."));
+    pair(tallyColumn(report.dry_run ? "Would be changed" : "Changed", changedByGoal(), "No host."),
+      tallyColumn("Left alone", leftAlone(), "No host that needs a repair."));
   }
 }
 
