@@ -41,7 +41,7 @@ class ActionModule(Action):
         return task_result(runners, diff=self._task.diff)
 
 
-def _owners(works: Iterable[recorded_steps.Work]) -> dict[str, Owner]:
+def _owners(works: Iterable[recorded_steps.HostSteps]) -> dict[str, Owner]:
     owners = {}
     for work in works:
         arguments = work.steps[0].arguments

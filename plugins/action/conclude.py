@@ -48,8 +48,8 @@ class ActionModule(Action):
             problems.append(f"These names need attention: {some(absent)}")
         if problems:
             # Ansible can fail only hosts. What is no host's fault goes to the controller, where the play has it.
-            bearer = "localhost" if "localhost" in batch else min(failures, default=self.host)
-            failures[bearer] = [*problems, *failures.get(bearer, ())]
+            host_to_fail = "localhost" if "localhost" in batch else min(failures, default=self.host)
+            failures[host_to_fail] = [*problems, *failures.get(host_to_fail, ())]
         for host, reasons in failures.items():
             self.state.failures.put(host, reasons)
 

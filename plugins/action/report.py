@@ -15,7 +15,7 @@ from ..plugin_utils._ansible import report_folder
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.recorder import Recorder
 from ..plugin_utils._ansible.repair_command import repair_command
-from ..plugin_utils._ansible.report_folder import Earlier
+from ..plugin_utils._ansible.report_folder import LastReport
 from ..plugin_utils._ansible.report_host import SLICE_SUFFIX
 from ..plugin_utils._ansible.variables import plain
 from ..plugin_utils._fleet.fleet import Fleet
@@ -157,19 +157,19 @@ class ActionModule(Action):
                 report_folder.write(folder, whole)
         except OSError as error:
             problem = f"Cannot write the report to {folder}: {error.strerror}. Set nodecert_report_dir."
-            return whole or self._compared(report, Earlier(), recorder), problem
+            return whole or self._compared(report, LastReport(), recorder), problem
         return whole, None
 
-    def _earlier(self, recorder: Recorder) -> Earlier:
+    def _earlier(self, recorder: Recorder) -> LastReport:
         """A role writes the report after each `serial` batch, and compares each with the one before the play."""
         if "earlier report" in self.state.notes:
-            return Earlier(*self.state.notes.get("earlier report"))
+            return LastReport(*self.state.notes.get("earlier report"))
         earlier = report_folder.read_earlier(recorder.folder, recorder.report_host)
         if not self.playbook:
             self.state.notes.put("earlier report", earlier)
         return earlier
 
-    def _compared(self, report: dict[str, Any], earlier: Earlier, recorder: Recorder) -> dict[str, Any]:
+    def _compared(self, report: dict[str, Any], earlier: LastReport, recorder: Recorder) -> dict[str, Any]:
         inventory = set(map(str, self.task_vars["groups"]["all"]))
         context = history.Context(inventory, lambda host: recorder.policies.of(host).ignore, recorder.lines_since)
         whole = history.compared(report, earlier.report, context)

@@ -76,7 +76,7 @@ options:
         description: The step's own arguments.
         type: dict
         required: true
-      takes:
+      inputs:
         description: The arguments that come from the result of an earlier step.
         type: list
         elements: str

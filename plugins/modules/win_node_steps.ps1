@@ -20,7 +20,7 @@ $spec = @{
                 id = @{ type = 'int'; required = $true }
                 step = @{ type = 'str'; required = $true }
                 arguments = @{ type = 'dict'; required = $true }
-                takes = @{ type = 'list'; elements = 'str'; default = @() }
+                inputs = @{ type = 'list'; elements = 'str'; default = @() }
                 log = @{ type = 'str' }
             }
         }

@@ -18,7 +18,7 @@ from pathlib import Path
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node import x509
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import probe, settings
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._ansible import report_folder
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.fleet import Fleet, Past, questions
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.fleet import EarlierBatches, Fleet, questions
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.host import Probe
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import Policy
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report import document, history, text, unlisted
@@ -84,7 +84,7 @@ def _judge_and_report(stored: Path, count: int, compares: bool) -> tuple[float, 
 
     started = time.perf_counter()
     questions(read())
-    fleet = Fleet(read(), {}, {}, list, past=Past(), now=time.time())
+    fleet = Fleet(read(), {}, {}, list, earlier_batches=EarlierBatches(), now=time.time())
     hosts = document.host_entries(fleet, earlier_entry=lambda host: None)
     findings = document.fleet_entries(fleet)
     del fleet

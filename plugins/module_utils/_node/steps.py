@@ -24,7 +24,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
             "id": {"type": "int", "required": True},
             "step": {"type": "str", "required": True},
             "arguments": {"type": "dict", "required": True},
-            "takes": {"type": "list", "elements": "str", "default": []},
+            "inputs": {"type": "list", "elements": "str", "default": []},
             "log": {"type": "str"},
         },
     }
@@ -74,7 +74,7 @@ def _arguments_of(step: Mapping[str, Any], done: Sequence[Mapping[str, Any]]) ->
     """The controller could not yet pass on what an earlier step of this same module run gives."""
     arguments = dict(step["arguments"])
     for result in done:
-        for name in step.get("takes", ()):
+        for name in step.get("inputs", ()):
             if name in result:
                 arguments[name] = result[name]
     return arguments

@@ -15,7 +15,7 @@ from .ca_states import Expected, Record
 from .set_aside import set_aside_name, set_aside_record, stem_of
 
 
-class Earlier(TypedDict):
+class EarlierCertificate(TypedDict):
     serial: str
     not_after: int
     # The name of its record and the certificate itself, if the record was set aside.
@@ -23,7 +23,7 @@ class Earlier(TypedDict):
     certificate: str | None
 
 
-def read_earlier(ca: CaAdmin, names: Sequence[str], listed: Iterable[str]) -> dict[str, list[Earlier]]:
+def read_earlier(ca: CaAdmin, names: Sequence[str], listed: Iterable[str]) -> dict[str, list[EarlierCertificate]]:
     """By name, the records that were set aside, and the valid serials that have no record.
 
     The latter are in the inventory of a CA on this host, or in the notes of the delegate that deleted their record.
@@ -38,7 +38,7 @@ def read_earlier(ca: CaAdmin, names: Sequence[str], listed: Iterable[str]) -> di
 
     by_name = {}
     for name in names:
-        earlier: dict[str, Earlier] = {}
+        earlier: dict[str, EarlierCertificate] = {}
         for serial, end in {**ca.receipts.lapsing(name), **issued.get(name, {})}.items():
             if end > ca.now and serial not in ca.revocations:
                 earlier[serial] = {"serial": serial, "not_after": end, "record": None, "certificate": None}
@@ -50,7 +50,7 @@ def read_earlier(ca: CaAdmin, names: Sequence[str], listed: Iterable[str]) -> di
     return by_name
 
 
-def _read_record(ca: CaAdmin, record: str) -> Earlier | None:
+def _read_record(ca: CaAdmin, record: str) -> EarlierCertificate | None:
     held = ca.read(lambda: ca.reader.certificate(record))
     for summary in material.summaries(held):
         serial, end = summary["serial"], summary["not_after"]
@@ -58,7 +58,7 @@ def _read_record(ca: CaAdmin, record: str) -> Earlier | None:
     return None
 
 
-def revoke_earlier(ca: CaAdmin, name: str, earlier: Earlier) -> bool:
+def revoke_earlier(ca: CaAdmin, name: str, earlier: EarlierCertificate) -> bool:
     """Put one certificate out of force, and no other. Return whether that changed anything."""
     record_name = earlier["record"]
     if not record_name:

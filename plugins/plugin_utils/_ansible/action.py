@@ -20,7 +20,7 @@ from .._fleet.host import Probe, diagnose_host, validated
 from .._fleet.registry import AGENTS
 from .._model.findings import printable
 from .._model.pki import HAS_CRYPTOGRAPHY
-from .._model.settings import PREFIX, Policy, PolicyError, doubt_about
+from .._model.settings import PREFIX, Policy, PolicyError, misspelling_warning
 from .._report.schema import HAS_FASTJSONSCHEMA
 from . import core_internals
 from .module_results import one_line, problem_of
@@ -94,7 +94,7 @@ class Action(ActionBase):
         for name in self.task_vars:
             if not name.startswith(PREFIX) or name in self.state.warned_variables:
                 continue
-            warning = doubt_about(name.removeprefix(PREFIX))
+            warning = misspelling_warning(name.removeprefix(PREFIX))
             if warning:
                 self.state.warned_variables.put(name, True)
                 Display().warning(warning)
@@ -120,7 +120,7 @@ class Action(ActionBase):
             dict(self.state.answers.items()),
             self.state.all_progress(),
             lambda: other_policies(self.task_vars, self.state.probes),
-            past=self.state.past(),
+            earlier_batches=self.state.earlier_batches(),
             now=time.time(),
         )
 

@@ -11,7 +11,7 @@ from ansible.utils.display import Display
 
 from ...module_utils._kubernetes.options import MACHINE_NAMESPACE, access_options
 from .._kubelet.approval import Approver, ClusterProblem, Scope
-from .._kubelet.vouching import Known
+from .._kubelet.vouching import OutsideEvidence
 from .._model.pki import address_key
 from .._model.settings import VARIABLES, PolicyError
 from .action import Action
@@ -62,9 +62,9 @@ def _scope(arguments: Mapping[str, Any]) -> Scope:
             holders[address_key(address)] = [node]
     known = {}
     for node, addresses in addresses_by_node.items():
-        known[node] = Known([node, *addresses], others=holders)
+        known[node] = OutsideEvidence([node, *addresses], others=holders)
     for node in map(str.lower, arguments["overrule_denials"]):
-        known[node] = known.get(node, Known()).overruling_denials()
+        known[node] = known.get(node, OutsideEvidence()).overruling_denials()
     nodes = None
     if arguments["nodes"] is not None:
         nodes = {node.lower() for node in arguments["nodes"]}

@@ -24,7 +24,7 @@ _MOST_DETAIL_BYTES = 1000
 
 
 @dataclass
-class Work:
+class HostSteps:
     """The steps that one module run takes for one host."""
 
     runner: StepRunner
@@ -40,7 +40,7 @@ def take(run: Run, recorder: Recorder, runner: StepRunner, steps: Sequence[Step]
         end(recorder, [(work, Outcome.of(*run(*module_call(steps[0], work.orders))))])
 
 
-def begin(recorder: Recorder, due: Mapping[StepRunner, Sequence[Step]], *, logs: bool = True) -> list[Work]:
+def begin(recorder: Recorder, due: Mapping[StepRunner, Sequence[Step]], *, logs: bool = True) -> list[HostSteps]:
     """Begin the steps, and return those that may go ahead. Without `logs`, the task's host logs nothing.
 
     If the record cannot be written, no host's first change is made. A host that is half way goes on, since stopping
@@ -60,7 +60,7 @@ def begin(recorder: Recorder, due: Mapping[StepRunner, Sequence[Step]], *, logs:
     return works
 
 
-def end(recorder: Recorder, outcomes: Iterable[tuple[Work, Outcome]]) -> None:
+def end(recorder: Recorder, outcomes: Iterable[tuple[HostSteps, Outcome]]) -> None:
     lines: list[Line] = []
     for work, outcome in outcomes:
         work.runner.end(work.steps, outcome)
@@ -78,12 +78,12 @@ def _is_clock_step(step: Step) -> bool:
     return bool(step.changes) and all(each["name"] is None for each in step.changes)
 
 
-def _lines_of(works: Iterable[Work]) -> list[Line]:
+def _lines_of(works: Iterable[HostSteps]) -> list[Line]:
     return [line for work in works for lines in work.lines.values() for line in lines]
 
 
-def _work(recorder: Recorder, runner: StepRunner, steps: Sequence[Step], *, logs: bool) -> Work:
-    work = Work(runner, steps, runner.begin(steps))
+def _work(recorder: Recorder, runner: StepRunner, steps: Sequence[Step], *, logs: bool) -> HostSteps:
+    work = HostSteps(runner, steps, runner.begin(steps))
     progress = runner.progress
     # A name that is retired need not be a host's.
     host = None if progress.goal == RETIRE.name else runner.host
@@ -144,7 +144,7 @@ def _log_text(lines: Sequence[Line]) -> str:
     return " ".join(f"{name}={json.dumps(printable(str(value))[:200])}" for name, value in values.items() if value)
 
 
-def _ended_lines(work: Work, outcome: Outcome) -> Iterator[Line]:
+def _ended_lines(work: HostSteps, outcome: Outcome) -> Iterator[Line]:
     is_known = not work.runner.progress.begun
     for position, step in enumerate(work.steps):
         for line in work.lines.get(step.id, ()):

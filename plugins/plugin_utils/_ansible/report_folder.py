@@ -18,7 +18,7 @@ from .._report.files import RENDERERS
 from .report_host import ReportHost, ReportHostError
 
 
-class Earlier(NamedTuple):
+class LastReport(NamedTuple):
     report: dict[str, Any] | None = None
     # Why there is none, although there should be.
     problem: str | None = None
@@ -33,32 +33,32 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def read_earlier(folder: Path, report_host: ReportHost | None) -> Earlier:
+def read_earlier(folder: Path, report_host: ReportHost | None) -> LastReport:
     """An AWX job begins with an empty folder, and so goes by the report host."""
     path = folder / "report.json"
     try:
-        return Earlier(stored.load(path.read_bytes()))
+        return LastReport(stored.load(path.read_bytes()))
     except FileNotFoundError:
-        return _read_copy(report_host) if report_host else Earlier()
+        return _read_copy(report_host) if report_host else LastReport()
     except OSError as error:
         reason = f"it cannot be read ({error.strerror})"
     except stored.ReportError as error:
         reason = str(error)
     kept = path.rename(folder / f"report.damaged-{iso(time.time()).replace(':', '')}-{os.getpid()}.json")
-    return Earlier(problem=f"The earlier report {path} was not used, since {reason}. It is kept as {kept.name}.")
+    return LastReport(problem=f"The earlier report {path} was not used, since {reason}. It is kept as {kept.name}.")
 
 
-def _read_copy(report_host: ReportHost) -> Earlier:
+def _read_copy(report_host: ReportHost) -> LastReport:
     try:
         copy = report_host.latest_copy()
     except ReportHostError as error:
-        return Earlier(problem=f"The earlier report could not be read from {report_host.place}: {error}")
+        return LastReport(problem=f"The earlier report could not be read from {report_host.place}: {error}")
     if not copy:
-        return Earlier()
+        return LastReport()
     try:
-        return Earlier(stored.load(copy.content))
+        return LastReport(stored.load(copy.content))
     except stored.ReportError as error:
-        return Earlier(problem=f"The earlier report {copy.place} was not used, since {error}. It is kept there.")
+        return LastReport(problem=f"The earlier report {copy.place} was not used, since {error}. It is kept there.")
 
 
 def write(folder: Path, report: dict[str, Any]) -> None:

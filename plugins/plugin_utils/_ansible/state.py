@@ -21,7 +21,7 @@ from typing import Any
 
 from ansible import constants
 
-from .._fleet.fleet import Past
+from .._fleet.fleet import EarlierBatches
 from .._fleet.host import Probe
 from .._fleet.progress import Progress
 
@@ -33,7 +33,7 @@ except ImportError:
 _NONCE_BYTES = 12
 
 
-class Shelf:
+class EncryptedStore:
     """JSON values by key."""
 
     def __init__(self, folder: Path) -> None:
@@ -78,26 +78,26 @@ class State:
         run = Path(constants.DEFAULT_LOCAL_TMP, "nodecert")
         self._play, self._use = run / scope, run / scope / "use"
         # Of the whole run: the variables that have been warned of, and why each host is about to be failed.
-        self.warned_variables = Shelf(run / "warned")
-        self.failures = Shelf(run / "failures")
+        self.warned_variables = EncryptedStore(run / "warned")
+        self.failures = EncryptedStore(run / "failures")
 
         # Of the play, across its batches: probes and bad variables that no use has taken up yet.
-        self.arrivals = Shelf(self._play / "arrivals")
+        self.arrivals = EncryptedStore(self._play / "arrivals")
         # Each host's report entry, and the findings about the fleet.
-        self.entries = Shelf(self._play / "entries")
-        self.fleet_findings = Shelf(self._play / "fleet")
-        # The fields of Past, the first failure, and what an authority need not be asked again.
-        self.capped = Shelf(self._play / "capped")
-        self.working = Shelf(self._play / "working")
-        self.notes = Shelf(self._play / "notes")
+        self.entries = EncryptedStore(self._play / "entries")
+        self.fleet_findings = EncryptedStore(self._play / "fleet")
+        # The fields of EarlierBatches, the first failure, and what an authority need not be asked again.
+        self.capped = EncryptedStore(self._play / "capped")
+        self.working = EncryptedStore(self._play / "working")
+        self.notes = EncryptedStore(self._play / "notes")
         # The batch of each host whose steps were handed to a module that has not answered.
-        self.unanswered = Shelf(self._play / "unanswered")
+        self.unanswered = EncryptedStore(self._play / "unanswered")
 
         # Of one use of a role, in one batch.
-        self.probes = Shelf(self._use / "probes")
-        self.questions = Shelf(self._use / "questions")
-        self.answers = Shelf(self._use / "answers")
-        self.progress = Shelf(self._use / "progress")
+        self.probes = EncryptedStore(self._use / "probes")
+        self.questions = EncryptedStore(self._use / "questions")
+        self.answers = EncryptedStore(self._use / "answers")
+        self.progress = EncryptedStore(self._use / "progress")
 
     def begin_use(self) -> None:
         """Forget the last use, and take up the probes that have arrived since."""
@@ -109,8 +109,8 @@ class State:
     def end_play(self) -> None:
         shutil.rmtree(self._play, ignore_errors=True)
 
-    def past(self) -> Past:
-        return Past(dict(self.capped.items()).keys(), dict(self.working.items()))
+    def earlier_batches(self) -> EarlierBatches:
+        return EarlierBatches(dict(self.capped.items()).keys(), dict(self.working.items()))
 
     def probe_of(self, host: str) -> Probe:
         return Probe(**self.probes.get(host))
@@ -122,5 +122,5 @@ class State:
         return {host: Progress.load(raw) for host, raw in self.progress.items()}
 
 
-def put_probe(shelf: Shelf, probe: Probe) -> None:
-    shelf.put(probe.host, {each.name: getattr(probe, each.name) for each in fields(probe)})
+def put_probe(store: EncryptedStore, probe: Probe) -> None:
+    store.put(probe.host, {each.name: getattr(probe, each.name) for each in fields(probe)})

@@ -55,9 +55,9 @@ class StepRunner:
         return [self.order(step) for step in steps]
 
     def order(self, step: Step) -> dict[str, Any]:
-        on_offer = {**self.progress.carried[step.agent], "expected_time": time.time() + self.progress.clock_offset}
-        passed_on = {name: on_offer.get(name) for name in step.takes}
-        return {"id": step.id, "step": step.step, "arguments": {**step.arguments, **passed_on}, "takes": step.takes}
+        available = {**self.progress.carried[step.agent], "expected_time": time.time() + self.progress.clock_offset}
+        passed_on = {name: available.get(name) for name in step.inputs}
+        return {"id": step.id, "step": step.step, "arguments": {**step.arguments, **passed_on}, "inputs": step.inputs}
 
     def end(self, steps: Sequence[Step], outcome: Outcome) -> None:
         if outcome.is_unknown or not _accounts_for(outcome, steps):

@@ -28,7 +28,7 @@ def set_clock(agent: str, offset: Offset, service: Mapping[str, Any] | None) -> 
         arguments,
         effects=["steps_clock"],
         changes=[change("set_clock", offset_seconds=round(offset.seconds, 1))],
-        takes=("expected_time",),
+        inputs=("expected_time",),
         cures="clock_skew",
     )
 
@@ -50,7 +50,7 @@ def set_time_servers(agent: str, offset: Offset, service: Mapping[str, Any] | No
 
 
 def approved_parts(steps: Iterable[Step]) -> Iterator[Any]:
-    """What an approval pins of the clock's steps. The offset is left out, since it drifts."""
+    """What an approval covers of the clock's steps. The offset is left out, since it drifts."""
     for step in steps:
         if step.step == "set_clock":
             yield step.step

@@ -7,13 +7,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from .._model.evidence import Offset, Window
+from .._model.evidence import Offset, ValidityPeriod
 from .._model.findings import Finding, found
 
 _HOUR = 3600
 
 
-def skew(offset: Offset, windows: Iterable[Window], now: float, *, limit: float) -> Iterator[Finding]:
+def skew(offset: Offset, windows: Iterable[ValidityPeriod], now: float, *, limit: float) -> Iterator[Finding]:
     """`now` is the reference's time. Only the smallest size that the offset can have counts."""
     if offset.seconds > 0:
         node_time, direction, seems = now + offset.at_least, "ahead of", "expired"
@@ -65,7 +65,7 @@ def span(seconds: float) -> str:
     return f"{seconds:.0f} s"
 
 
-def _first_refused(windows: Iterable[Window], now: float, node_time: float) -> Window | None:
+def _first_refused(windows: Iterable[ValidityPeriod], now: float, node_time: float) -> ValidityPeriod | None:
     """Return a certificate or CRL that is valid, but not by the node's clock."""
     for window in windows:
         if window.holds(now) and not window.holds(node_time):

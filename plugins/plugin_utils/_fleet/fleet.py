@@ -40,7 +40,7 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Past:
+class EarlierBatches:
     """What the play has seen and done in its earlier batches, and in earlier uses of a role."""
 
     # The hosts that count towards nodecert_max_reenrol.
@@ -91,13 +91,13 @@ class Fleet:
         progress: Mapping[str, Progress],
         bystanders: Callable[[], Iterable[Policy]],
         *,
-        past: Past,
+        earlier_batches: EarlierBatches,
         now: float,
     ) -> None:
         self.progress = progress
         self._answers = answers
         self._bystanders = bystanders
-        self._past = past
+        self._earlier_batches = earlier_batches
         self._today = iso(now)[:10]
         self._retiring: set[str] = set()
         self.hosts: dict[str, HostDiagnosis] = {}
@@ -257,7 +257,7 @@ class Fleet:
 
         A repair that was cut short has been admitted before, and its node may be down, so it always goes on.
         """
-        counted = set(self._past.capped)
+        counted = set(self._earlier_batches.capped)
         for host, progress in self.progress.items():
             if progress.is_capped and progress.done:
                 counted.add(host)
@@ -305,7 +305,7 @@ class Fleet:
     def _seen_working(self) -> dict[tuple[str, ...], list[str]]:
         """The other hosts that worked earlier in the play, by agent, authority and name."""
         seen = defaultdict(list)
-        for host, identities in self._past.working.items():
+        for host, identities in self._earlier_batches.working.items():
             if host in self.hosts:
                 continue
             for identity in identities:

@@ -24,8 +24,8 @@ from .registry import AGENTS, RETIRING_AGENT
 Answers = Mapping[str, Mapping[str, Any]]
 
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
-# Format 1 of the approved plan pins these fields of a certificate.
-_PINNED = ("subject", "issuer", "serial", "not_before", "not_after", "key_sha256", "fingerprint")
+# Format 1 of the approved plan covers these fields of a certificate.
+_APPROVED_FIELDS = ("subject", "issuer", "serial", "not_before", "not_after", "key_sha256", "fingerprint")
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class HostDiagnosis:
 
     @property
     def digest(self) -> str:
-        """What an approval pins: the steps, the keys, the records and the identity to be signed."""
+        """What an approval covers: the steps, the keys, the records and the identity to be signed."""
         plans = []
         if self.steps:
             plans = [agent.plan for agent in self.agents if agent.plan.steps]
@@ -126,7 +126,7 @@ class HostDiagnosis:
         for plan in plans:
             parts += plan.approval.step_names or [step.step for step in plan.steps]
         for identity in self.identities:
-            parts += _pinned_identity(identity)
+            parts += _approved_identity(identity)
         for plan in plans:
             parts += plan.approval.details
         return _short_digest(parts)
@@ -329,19 +329,19 @@ def _worst_skew(
     return min(skews, key=rank)
 
 
-def _pinned_identity(identity: Mapping[str, Any]) -> list[Any]:
+def _approved_identity(identity: Mapping[str, Any]) -> list[Any]:
     record = dict(identity["record"] or {})
     record.pop("verified", None)
     if record:
-        record["certificate"] = _pinned_certificate(record["certificate"])
-    certificate = _pinned_certificate(identity["certificate"])
+        record["certificate"] = _approved_certificate(record["certificate"])
+    certificate = _approved_certificate(identity["certificate"])
     return [identity["name"], identity["authority"], identity["key"], certificate, record]
 
 
-def _pinned_certificate(certificate: Mapping[str, Any] | None) -> dict[str, Any] | None:
+def _approved_certificate(certificate: Mapping[str, Any] | None) -> dict[str, Any] | None:
     if not certificate:
         return None
-    return {name: certificate[name] for name in _PINNED}
+    return {name: certificate[name] for name in _APPROVED_FIELDS}
 
 
 def _short_digest(parts: Sequence[Any]) -> str:

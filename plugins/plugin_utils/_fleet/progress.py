@@ -127,7 +127,7 @@ class Progress:
         return steps
 
     def complete(self, step: Step, result: Mapping[str, Any]) -> None:
-        self.carried[step.agent].update({key: result.get(key) for key in step.gives})
+        self.carried[step.agent].update({key: result.get(key) for key in step.outputs})
         entry = step.describe()
         if result.get("note"):
             entry["message"] = f"{step.message}. {printable(str(result['note'])[:400])}"

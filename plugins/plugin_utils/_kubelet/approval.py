@@ -16,7 +16,7 @@ from .._model.steps import Run
 from .cluster import Cluster
 from .evidence import KINDS
 from .verdicts import JudgedRequest, judge_node
-from .vouching import Known
+from .vouching import OutsideEvidence
 
 _ANSIBLE_FIELDS = ("changed", "failed", "warnings", "deprecations")
 _POLL_SECONDS = 2
@@ -33,13 +33,13 @@ class ClusterProblem(Exception):
 class Scope:
     """Whose requests are judged, and what vouches for them."""
 
-    known: Mapping[str, Known]
+    known: Mapping[str, OutsideEvidence]
     # None stands for every node.
     nodes: Collection[str] | None = None
     kinds: Collection[str] = KINDS
     machine_namespace: str = MACHINE_NAMESPACE
     # This applies to every node that `known` does not have.
-    unlisted: Known = field(default_factory=Known)
+    unlisted: OutsideEvidence = field(default_factory=OutsideEvidence)
 
     @property
     def needs_all_nodes(self) -> bool:

@@ -19,7 +19,7 @@ from .approval import Approvals, Approver, ClusterProblem, Scope
 from .request_form import content_breaches
 from .request_rules import latest
 from .requests import Request, read_content
-from .vouching import Known
+from .vouching import OutsideEvidence
 
 # This is one node's result, or why its step failed. A step raises only what fails every node.
 Result = dict[str, Any] | ClusterProblem
@@ -52,18 +52,18 @@ class NodeArguments:
     serving_certificate: str | None = None
     # This is true if the kubelet has no serving certificate after its restart.
     must_ask: bool = True
-    # Known explains these two.
+    # OutsideEvidence explains these two.
     others: Mapping[str, Sequence[str]] = field(default_factory=dict)
     settled: Mapping[str, float] = field(default_factory=dict)
     # This is what the cluster said of the node when the plan was made.
     answer: Mapping[str, Any] | None = None
 
     @property
-    def known(self) -> Known:
+    def known(self) -> OutsideEvidence:
         certificates = {}
         if self.serving_certificate:
             certificates["serving"] = load_certificate(self.serving_certificate)
-        return Known(self.addresses, certificates, self.others, self.settled)
+        return OutsideEvidence(self.addresses, certificates, self.others, self.settled)
 
     @property
     def seconds_to_ask(self) -> int:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from .._model.settings import Policy
 from .arguments import cluster_arguments
-from .vouching import Known, has_prefix, inventory_addresses, inventory_claims
+from .vouching import OutsideEvidence, has_prefix, inventory_addresses, inventory_claims
 
 
 class _ClusterKey(NamedTuple):
@@ -60,11 +60,11 @@ class ClusterPart:
     # These come from nodecert_new_nodes and nodecert_reenrol_revoked.
     new_nodes: list[str] = field(default_factory=list)
     overruled: list[str] = field(default_factory=list)
-    # Known explains this one.
+    # OutsideEvidence explains this one.
     others: dict[str, list[str]] = field(default_factory=dict)
 
-    def known(self, node: str | None) -> Known:
-        known = Known(self.addresses.get(node or ""), others=self.others, new_nodes=self.new_nodes)
+    def known(self, node: str | None) -> OutsideEvidence:
+        known = OutsideEvidence(self.addresses.get(node or ""), others=self.others, new_nodes=self.new_nodes)
         return known.overruling_denials() if node in self.overruled else known
 
 

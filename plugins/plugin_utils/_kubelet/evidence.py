@@ -10,14 +10,14 @@ from typing import Any
 
 from ...module_utils._kubernetes.items import NODE_PREFIX
 from .._model.certificate_rules import ends_soon
-from .._model.evidence import CertificateFile, File, Handshake, Offset, Window, delegates_time
+from .._model.evidence import CertificateFile, File, Handshake, Offset, ValidityPeriod, delegates_time
 from .._model.pki import Certificate, is_ip_address, load_certificates
 from .._model.settings import Policy
 from .cluster import Cluster, Records, chain_of
 from .control_plane import ControlPlane, Survey
 from .pairs import Pair, Store, is_made_by_kubelet, may_be_used_for
 from .status import NodeObject, Process, StagedGoal, node_name
-from .vouching import BACKDATING, Known, inventory_addresses
+from .vouching import BACKDATING, OutsideEvidence, inventory_addresses
 
 KINDS = ("client", "serving")
 
@@ -204,7 +204,7 @@ class KubeletNode:
         return [kind for kind in self.kinds if kind == "client" or not self._own_file_suffices]
 
     @cached_property
-    def known(self) -> Known:
+    def known(self) -> OutsideEvidence:
         # A certificate that the cluster has issued since a denial shows that somebody overruled it.
         settled: dict[str, float] = {}
         for kind in self.kinds:
@@ -215,7 +215,7 @@ class KubeletNode:
         if self.cluster:
             others = self.cluster.answer.get("inventory") or {}
         addresses = inventory_addresses(self.policy, self.name)
-        known = Known(addresses, self.good_certificates, others, settled)
+        known = OutsideEvidence(addresses, self.good_certificates, others, settled)
         if self.name in self.policy.reenrol_revoked:
             return known.overruling_denials()
         return known
@@ -382,15 +382,15 @@ class KubeletNode:
         return certificates
 
     @property
-    def windows(self) -> list[Window]:
+    def windows(self) -> list[ValidityPeriod]:
         """The spans of time within which the node's clock must lie."""
         if not self.leaf:
             return []
-        windows = [Window.of("the API server's certificate", self.leaf)]
+        windows = [ValidityPeriod.of("the API server's certificate", self.leaf)]
         for issuer in chain_of(self.leaf, self.bundle, self.links):
-            windows.append(Window.of("the CA's certificate", issuer))
+            windows.append(ValidityPeriod.of("the CA's certificate", issuer))
         own = self.pair("client").cert
         if own and "client" in self.kinds:
             # A kubelet checks when its own certificate ends. Only the server checks its start.
-            windows.append(Window("its certificate", 0, own.not_after))
+            windows.append(ValidityPeriod("its certificate", 0, own.not_after))
         return windows

@@ -123,7 +123,7 @@ class Renewal:
         )
         return replace(
             step,
-            gives=("certificate",),
+            outputs=("certificate",),
             effects=[] if self.is_down else ["risks_outage"],
             changes=[change("sign", self.node.name)] if self.kubelet.new_key else [],
         )
@@ -147,7 +147,7 @@ class Renewal:
         if ETCD in group and self.spares_etcd:
             message += "; but leave etcd running if it has a quorum with other members"
         step = self._step("restart_pods", message, components=group)
-        return replace(step, gives=("spared",) if ETCD in group else ())
+        return replace(step, outputs=("spared",) if ETCD in group else ())
 
     def _prove_all(self) -> Step:
         """One that has passed may have failed again meanwhile."""
@@ -156,7 +156,7 @@ class Renewal:
 
     def _prove(self, components: Sequence[str], message: str, *, with_leases: bool) -> Step:
         step = self._step("prove_pods", message, components=list(components), with_leases=with_leases)
-        return replace(step, takes=(*step.takes, "spared"))
+        return replace(step, inputs=(*step.inputs, "spared"))
 
     def _kubelet_steps(self, changes: Changes) -> dict[str, Step]:
         """Those of a kubelet's own repair, which here ask no API server until their proof."""
@@ -188,4 +188,4 @@ class Renewal:
             "spares_etcd": self.spares_etcd,
             **own_arguments,
         }
-        return Step(step, "kubelet", message, arguments, module="kubeadm_node_steps", takes=("holder", "supersedes"))
+        return Step(step, "kubelet", message, arguments, module="kubeadm_node_steps", inputs=("holder", "supersedes"))

@@ -107,7 +107,7 @@ def server_certificate(node: KubeletNode) -> Findings:
 
 
 def authority_lifetimes(node: KubeletNode) -> Findings:
-    yield from authority.expiries(node.leaf, node.issuers, node.now, authority.Notice.for_cluster(node.policy))
+    yield from authority.expiries(node.leaf, node.issuers, node.now, authority.ExpiryNotice.for_cluster(node.policy))
 
 
 def ca_bundle(node: KubeletNode) -> Findings:

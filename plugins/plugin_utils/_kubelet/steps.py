@@ -46,7 +46,7 @@ class _Steps:
         yield self._quarantine()
         if changes.new_key:
             message = f"Submit and approve the client request that {self._node.name} has just made"
-            sign = self._at_cluster("sign", message, gives=("certificate",), takes=("request",))
+            sign = self._at_cluster("sign", message, outputs=("certificate",), inputs=("request",))
             yield replace(sign, changes=[change("sign", self._node.name)])
         if changes.touches_files:
             yield self._install()
@@ -57,7 +57,7 @@ class _Steps:
         yield self._on_node(
             "prove",
             "Prove that the kubelet runs, and that the API server accepts it",
-            takes=("restart_uptimes", "serving_fingerprint"),
+            inputs=("restart_uptimes", "serving_fingerprint"),
             is_last=True,
         )
         yield self._on_node("release", "Release the node")
@@ -73,7 +73,7 @@ class _Steps:
         step = self._on_node(
             "quarantine",
             message,
-            gives=("request",),
+            outputs=("request",),
             goal=asdict(self._staged_goal()) if self._changes.touches_files else None,
             expected=fingerprints,
             new_key=self._changes.new_key,
@@ -104,7 +104,7 @@ class _Steps:
         step = self._on_node(
             "restart",
             "Restart the kubelet",
-            gives=("restarted_at", "restart_uptimes"),
+            outputs=("restarted_at", "restart_uptimes"),
             restart_command=self._policy.kubelet_restart_command,
         )
         effects: list[Effect] = ["risks_outage"] if self._node.works else []
@@ -139,7 +139,7 @@ class _Steps:
         step = self._on_node(
             "install",
             f"Keep the old files, and {'; '.join(parts)}",
-            takes=("certificate",) if changes.new_key else (),
+            inputs=("certificate",) if changes.new_key else (),
             certificate=None,
             **self._file_arguments(),
         )
@@ -156,8 +156,8 @@ class _Steps:
         return self._at_cluster(
             "approve",
             f"Approve the kubelet's {' and '.join(changes.approve)} request, if it passes",
-            gives=("serving_fingerprint", "answer"),
-            takes=("restarted_at",) if changes.restart else (),
+            outputs=("serving_fingerprint", "answer"),
+            inputs=("restarted_at",) if changes.restart else (),
             kinds=changes.approve,
             addresses=known.addresses,
             others=others,
@@ -187,8 +187,8 @@ class _Steps:
         step: str,
         message: str,
         *,
-        gives: Sequence[str] = (),
-        takes: Sequence[str] = (),
+        outputs: Sequence[str] = (),
+        inputs: Sequence[str] = (),
         **own_arguments: Any,
     ) -> Step:
         arguments = {
@@ -199,15 +199,15 @@ class _Steps:
             **self._kubeconfig_arguments(),
             **own_arguments,
         }
-        takes = ("holder", "supersedes", *takes)
+        inputs = ("holder", "supersedes", *inputs)
         is_cleanup = step == "release"
         return Step(
             step,
             "kubelet",
             message,
             arguments,
-            gives=gives,
-            takes=takes,
+            outputs=outputs,
+            inputs=inputs,
             cleanup=is_cleanup,
         )
 
@@ -216,8 +216,8 @@ class _Steps:
         step: str,
         message: str,
         *,
-        gives: Sequence[str],
-        takes: Sequence[str],
+        outputs: Sequence[str],
+        inputs: Sequence[str],
         **own_arguments: Any,
     ) -> Step:
         arguments = {
@@ -234,6 +234,6 @@ class _Steps:
             message,
             arguments,
             at_authority=True,
-            gives=gives,
-            takes=takes,
+            outputs=outputs,
+            inputs=inputs,
         )

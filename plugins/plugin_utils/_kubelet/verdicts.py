@@ -13,7 +13,7 @@ from .._model.pki import address_key, iso
 from .cluster import Records
 from .request_form import breaches
 from .requests import Request, parse_time
-from .vouching import BACKDATING, MOST_LISTED, Known, Sources
+from .vouching import BACKDATING, MOST_LISTED, OutsideEvidence, Sources
 
 # With this value in nodecert_new_nodes, a new Machine vouches for a node's name.
 _BY_MACHINES = "machines"
@@ -54,7 +54,7 @@ class JudgedRequest:
         }
 
 
-def judge_node(records: Records, node: str | None, known: Known) -> list[JudgedRequest]:
+def judge_node(records: Records, node: str | None, known: OutsideEvidence) -> list[JudgedRequest]:
     """Judge every request that names this node, oldest first."""
     requests = records.requests.get(node, [])
     sources = Sources(records, node or "", known)
@@ -78,7 +78,7 @@ def judge_node(records: Records, node: str | None, known: Known) -> list[JudgedR
 class _Successors:
     """Tells what has taken the place of each of one node's requests."""
 
-    def __init__(self, requests: Sequence[Request], known: Known) -> None:
+    def __init__(self, requests: Sequence[Request], known: OutsideEvidence) -> None:
         self._known = known
         # The key is the signer. Nobody else's request may push the node's own aside.
         self._newest_own: dict[str | None, Request] = {}
@@ -104,7 +104,7 @@ class _Successors:
         return None
 
 
-def standing_denials(records: Records, node: str | None, kind: str, known: Known) -> list[Request]:
+def standing_denials(records: Records, node: str | None, kind: str, known: OutsideEvidence) -> list[Request]:
     """Return the denials that no approval, certificate or operator has overruled, oldest first."""
     denied = []
     last_approval: tuple[float, int] = (0, 0)
@@ -131,7 +131,7 @@ def describe_denial(denied: Request) -> str:
     )
 
 
-def _denial_of_the_same(records: Records, request: Request, known: Known) -> Request | None:
+def _denial_of_the_same(records: Records, request: Request, known: OutsideEvidence) -> Request | None:
     """Return the newest denied request that asked for no more than this one does."""
     for denied in reversed(standing_denials(records, request.node, request.kind, known)):
         # That somebody else was denied says nothing against the node's own request.
@@ -204,7 +204,7 @@ def _judge_shared_login(request: Request, sources: Sources) -> _Verdict:
     return "untied", reason, {}
 
 
-def _objection_to_joining(request: Request, records: Records, known: Known) -> str | None:
+def _objection_to_joining(request: Request, records: Records, known: OutsideEvidence) -> str | None:
     """Say why nodecert_new_nodes does not admit a client request, or return None if it does."""
     name = request.node or ""
     is_named = name in known.new_nodes and name != _BY_MACHINES

@@ -25,7 +25,7 @@ _END_OF_TIME = 1e12
 
 
 @dataclass(frozen=True)
-class Known:
+class OutsideEvidence:
     """What is known about a node from outside its cluster."""
 
     # The inventory vouches for these names, addresses and prefixes. An unlisted node has None.
@@ -43,7 +43,7 @@ class Known:
     def needs_all_nodes(self) -> bool:
         return bool(self.new_nodes) or has_prefix(self.addresses or ())
 
-    def overruling_denials(self) -> Known:
+    def overruling_denials(self) -> OutsideEvidence:
         return replace(self, settled=dict.fromkeys(SIGNERS, _END_OF_TIME))
 
 
@@ -90,7 +90,7 @@ class Sources:
     A node writes its own Node status, so that is not among them.
     """
 
-    def __init__(self, records: Records, node: str, known: Known) -> None:
+    def __init__(self, records: Records, node: str, known: OutsideEvidence) -> None:
         self.records = records
         self.known = known
         self._node = node

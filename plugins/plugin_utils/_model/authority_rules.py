@@ -101,7 +101,7 @@ def bundle_outdated(
 
 
 @dataclass(frozen=True)
-class Notice:
+class ExpiryNotice:
     """When the end of an authority's certificate or CRL is reported, and with which advice."""
 
     policy: Policy
@@ -111,11 +111,11 @@ class Notice:
     least: float = 0
 
     @classmethod
-    def for_puppet(cls, policy: Policy) -> Notice:
+    def for_puppet(cls, policy: Policy) -> ExpiryNotice:
         return cls(policy, RENEW_PUPPET, RENEW_PUPPET, _LAST_DAYS)
 
     @classmethod
-    def for_cluster(cls, policy: Policy) -> Notice:
+    def for_cluster(cls, policy: Policy) -> ExpiryNotice:
         """Some clusters give their API servers certificates of a month, and renew them by themselves."""
         return cls(policy, EXTEND_CLUSTER_CA, RENEW_API_SERVER)
 
@@ -130,7 +130,7 @@ def is_urgent(end: float, now: float) -> bool:
 
 
 def expiries(
-    server: Certificate | None, issuers: Sequence[Certificate], now: float, notice: Notice
+    server: Certificate | None, issuers: Sequence[Certificate], now: float, notice: ExpiryNotice
 ) -> Iterator[Finding]:
     if issuers:
         ca = min(issuers, key=lambda issuer: issuer.not_after)
@@ -140,7 +140,9 @@ def expiries(
         yield from _lifetime("server_cert", what, (server.not_before, server.not_after), now, notice)
 
 
-def crl_expiries(issuers: Sequence[Certificate], crls: Sequence[Crl], now: float, notice: Notice) -> Iterator[Finding]:
+def crl_expiries(
+    issuers: Sequence[Certificate], crls: Sequence[Crl], now: float, notice: ExpiryNotice
+) -> Iterator[Finding]:
     for issuer in issuers:
         crl = crl_of(issuer, crls)
         if crl and crl.next_update:
@@ -149,7 +151,9 @@ def crl_expiries(issuers: Sequence[Certificate], crls: Sequence[Crl], now: float
             )
 
 
-def _lifetime(prefix: str, what: str, dates: tuple[float, float], now: float, notice: Notice) -> Iterator[Finding]:
+def _lifetime(
+    prefix: str, what: str, dates: tuple[float, float], now: float, notice: ExpiryNotice
+) -> Iterator[Finding]:
     end = dates[1]
     advice = notice.server_advice if prefix == "server_cert" else notice.ca_advice
     # The playbook that renews answers for its own work, and its dry run is no failure.

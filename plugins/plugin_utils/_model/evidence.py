@@ -134,7 +134,7 @@ def delegates_time(answer: Mapping[str, Any] | None, controller_time: float) -> 
 
 
 @dataclass(frozen=True)
-class Window:
+class ValidityPeriod:
     """The time in which the agent accepts a certificate or CRL."""
 
     what: str
@@ -142,7 +142,7 @@ class Window:
     end: float | None
 
     @classmethod
-    def of(cls, what: str, certificate: Certificate) -> Window:
+    def of(cls, what: str, certificate: Certificate) -> ValidityPeriod:
         return cls(what, certificate.not_before, certificate.not_after)
 
     def holds(self, moment: float) -> bool:

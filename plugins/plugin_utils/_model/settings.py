@@ -388,7 +388,7 @@ VARIABLES: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def doubt_about(name: str, *, likeness: float = 0.6) -> str | None:
+def misspelling_warning(name: str, *, likeness: float = 0.6) -> str | None:
     """Return a warning if the name is no variable but resembles one. Others are the user's own."""
     if name in VARIABLES or name.startswith(_RESULTS):
         return None
@@ -400,6 +400,6 @@ def doubt_about(name: str, *, likeness: float = 0.6) -> str | None:
 
 def refuse_misspelling(name: str) -> None:
     """Raise PolicyError for a near miss, because a misspelt limit would silently not apply."""
-    doubt = doubt_about(name, likeness=0.86)
-    if doubt and not any(name.startswith(f"{variable}_") for variable in VARIABLES):
-        raise PolicyError(doubt)
+    warning = misspelling_warning(name, likeness=0.86)
+    if warning and not any(name.startswith(f"{variable}_") for variable in VARIABLES):
+        raise PolicyError(warning)

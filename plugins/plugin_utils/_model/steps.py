@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from .changes import Change
-from .evidence import Offset, Window
+from .evidence import Offset, ValidityPeriod
 from .findings import Finding, printable
 from .goals import Goal
 from .settings import Policy
@@ -49,10 +49,10 @@ class Step:
     # What goes into the record of changes, before the step and again after it. The step's result adds to that:
     # the new `certificate` as PEM, or for several changes `certificates` by name, and further `details`.
     changes: Sequence[Change] = ()
-    # A step gives fields of its result to later steps, which take them as arguments.
-    # Any step may take `holder`, `supersedes` and `expected_time`.
-    gives: Sequence[str] = ()
-    takes: Sequence[str] = ()
+    # The outputs are fields of the step's result. A later step that lists them as inputs gets them as arguments.
+    # Any step may list `holder`, `supersedes` and `expected_time`.
+    outputs: Sequence[str] = ()
+    inputs: Sequence[str] = ()
     # This finding must be gone when the host is examined again, right after the step.
     cures: str | None = None
     # Whether the step waits until the other hosts of the batch have taken their steps of the round before.
@@ -185,7 +185,7 @@ class AgentDiagnosis:
     offset: Offset | None = None
     now: float | None = None
     # The node's clock must lie within all of these for the agent to work.
-    windows: Sequence[Window] = ()
+    windows: Sequence[ValidityPeriod] = ()
 
     plan: Plan = field(default_factory=Plan)
     # Whether the server has just accepted the node under this name.

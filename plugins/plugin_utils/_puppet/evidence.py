@@ -16,7 +16,7 @@ from .._model.evidence import (
     Handshake,
     KeyFile,
     Offset,
-    Window,
+    ValidityPeriod,
     delegates_time,
 )
 from .._model.pki import Certificate, Crl, crl_of, issuers_of, load_certificate, load_certificates
@@ -425,7 +425,7 @@ class PuppetNode:
         return is_trusted and not self.is_revoked(cert)
 
     @property
-    def windows(self) -> list[Window]:
+    def windows(self) -> list[ValidityPeriod]:
         """The validity of every CRL and certificate that the agent checks against its clock."""
         trusted = self.bundle or self.served_bundle
         crls = self.crls
@@ -435,16 +435,16 @@ class PuppetNode:
         for issuer in self.crl_issuers(trusted):
             crl = crl_of(issuer, crls)
             if crl:
-                windows.append(Window("the CRL", crl.this_update, crl.next_update))
+                windows.append(ValidityPeriod("the CRL", crl.this_update, crl.next_update))
 
         for handshake in self.handshakes:
             if handshake.leaf:
-                windows.append(Window.of(f"the certificate of {handshake.address}", handshake.leaf))
+                windows.append(ValidityPeriod.of(f"the certificate of {handshake.address}", handshake.leaf))
         leaves = self.server_certs
         if self.effective_cert:
-            windows.append(Window.of("its certificate", self.effective_cert))
+            windows.append(ValidityPeriod.of("its certificate", self.effective_cert))
             leaves = [*leaves, self.effective_cert]
         for leaf in leaves:
             for issuer in self.chain_of(leaf, trusted):
-                windows.append(Window.of("the CA's certificate", issuer))
+                windows.append(ValidityPeriod.of("the CA's certificate", issuer))
         return windows

@@ -86,7 +86,7 @@ class CaSteps:
         return self._step(
             "request",
             f"Request a certificate for {self._name}",
-            takes=("request", "key_sha256"),
+            inputs=("request", "key_sha256"),
             **identity.as_arguments(),
         )
 
@@ -96,8 +96,8 @@ class CaSteps:
             "sign",
             "Sign the request whose key is on the node",
             change("sign", self._name),
-            gives=("certificate",),
-            takes=() if key_sha256 else ("key_sha256",),
+            outputs=("certificate",),
+            inputs=() if key_sha256 else ("key_sha256",),
             key_sha256=key_sha256,
             **identity.as_arguments(),
         )
@@ -107,8 +107,8 @@ class CaSteps:
         step: str,
         message: str,
         *changes: Change,
-        gives: Sequence[str] = (),
-        takes: Sequence[str] = (),
+        outputs: Sequence[str] = (),
+        inputs: Sequence[str] = (),
         **more: Any,
     ) -> Step:
         arguments = {
@@ -117,7 +117,9 @@ class CaSteps:
             "retires": self._retires,
             **more,
         }
-        return Step(step, "puppet", message, arguments, at_authority=True, changes=changes, gives=gives, takes=takes)
+        return Step(
+            step, "puppet", message, arguments, at_authority=True, changes=changes, outputs=outputs, inputs=inputs
+        )
 
 
 class NodeSteps:
@@ -144,13 +146,13 @@ class NodeSteps:
         """
         node = self._node
         message = "Check that the repair can finish"
-        gives: Sequence[str] = ()
+        outputs: Sequence[str] = ()
         kept_goal: dict[str, Any] = {"goal": goal.name}
         if self._destination:
             kept_goal["destination"] = {"server": self._destination.server, "ca": self._destination.ca}
         if identity:
             message += ", and make a new key beside the agent's folder"
-            gives = ("key_sha256", "request")
+            outputs = ("key_sha256", "request")
         ticket = None
         if node.delegate:
             spares = not revokes_first and not node.delegate.is_revoked
@@ -158,7 +160,7 @@ class NodeSteps:
         return self._step(
             "quarantine",
             message,
-            gives=gives,
+            outputs=outputs,
             digests=node.digests,
             identity=identity.as_arguments() if identity else None,
             previous_certificate=to_pem([previous.encoded]) if previous else None,
@@ -177,7 +179,7 @@ class NodeSteps:
         message = "Put the CA's certificate beside the agent's folder"
         if certificate:
             return self._step("fetch", message, certificate=to_pem([certificate.encoded]))
-        return self._step("fetch", message, takes=("certificate",))
+        return self._step("fetch", message, inputs=("certificate",))
 
     def prove(self, staged: Sequence[str]) -> Step:
         message = "Have the agent's library prove the files with an authenticated request"
@@ -234,8 +236,8 @@ class NodeSteps:
         step: str,
         message: str,
         *,
-        gives: Sequence[str] = (),
-        takes: Sequence[str] = (),
+        outputs: Sequence[str] = (),
+        inputs: Sequence[str] = (),
         **more: Any,
     ) -> Step:
         node, policy = self._node, self._policy
@@ -258,7 +260,7 @@ class NodeSteps:
             "puppet",
             message,
             arguments,
-            gives=gives,
-            takes=("holder", "supersedes", *takes),
+            outputs=outputs,
+            inputs=("holder", "supersedes", *inputs),
             cleanup=step == "release",
         )

@@ -57,7 +57,7 @@ def _spelt_differently(node: PuppetNode, handshake: Handshake) -> Findings:
 
 def authority_lifetimes(node: PuppetNode, policy: Policy) -> Findings:
     trusted = node.served_bundle or node.bundle
-    now, notice = node.now, authority.Notice.for_puppet(policy)
+    now, notice = node.now, authority.ExpiryNotice.for_puppet(policy)
     for cert in node.server_certs:
         yield from authority.expiries(cert, node.chain_of(cert, trusted), now, notice)
     if not node.server_certs and node.cert:

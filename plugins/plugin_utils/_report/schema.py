@@ -21,7 +21,7 @@ else:
 SCHEMA = Path(__file__).with_name("report.schema.json")
 
 
-class Misfit(ValueError):
+class SchemaError(ValueError):
     """The message names the place in the report, and what is wanted there."""
 
 
@@ -29,7 +29,7 @@ def check(report: Any) -> None:
     try:
         _validator()(report, name_prefix="report")
     except fastjsonschema.JsonSchemaValueException as error:
-        raise Misfit(error.message) from None
+        raise SchemaError(error.message) from None
 
 
 @cache

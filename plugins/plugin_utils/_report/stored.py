@@ -46,7 +46,7 @@ def _check_format(report: Any) -> None:
         raise ReportError(f"its format is {report['format']}, and this release reads format {FORMAT}")
     try:
         schema.check(report)
-    except schema.Misfit as misfit:
+    except schema.SchemaError as misfit:
         raise ReportError(f"it does not fit the schema ({misfit})") from None
 
 

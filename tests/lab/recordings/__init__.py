@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.fleet import Fleet, Past, questions
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.fleet import EarlierBatches, Fleet, questions
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.host import (
     HostDiagnosis,
     Probe,
@@ -49,7 +49,7 @@ def replay(agent: str, name: str) -> HostDiagnosis:
     answers = {}
     if recording["answer"]:
         answers[authority_id(agent, probes[0].policy)] = {**_READ_EARLIER[agent], **recording["answer"]}
-    fleet = Fleet(probes, answers, {}, list, past=Past(), now=probes[0].after)
+    fleet = Fleet(probes, answers, {}, list, earlier_batches=EarlierBatches(), now=probes[0].after)
     return fleet.hosts[probes[0].host]
 
 

@@ -26,7 +26,7 @@ _LOOPBACK = "127.0.0.1"
 _LISTENING = "0A"
 
 
-class Configured(TypedDict):
+class ServiceConfig(TypedDict):
     """What a service's own configuration says. Puppet's settings give the paths that it leaves out."""
 
     name: str
@@ -42,11 +42,11 @@ def is_compiler(confdir: str) -> bool:
     return bool(_WITHOUT_CA.search(_read(confdir, SERVER, "services.d/*.cfg", "bootstrap.cfg")))
 
 
-def server(confdir: str) -> Configured:
+def server(confdir: str) -> ServiceConfig:
     return _configured(SERVER, _read(confdir, SERVER, "conf.d/*.conf"))
 
 
-def puppetdb(confdir: str) -> Configured | None:
+def puppetdb(confdir: str) -> ServiceConfig | None:
     """A PuppetDB that serves only plain HTTP has nothing to renew."""
     found = _configured(PUPPETDB, _read(confdir, PUPPETDB, "conf.d/*.ini", "conf.d/*.conf"))
     return found if found["ports"] and found["cert"] else None
@@ -70,7 +70,7 @@ def _require_open(*folders: str) -> None:
             raise FileProblem("unreadable", f"{folder} may not be read by this login")
 
 
-def _configured(name: str, text: str) -> Configured:
+def _configured(name: str, text: str) -> ServiceConfig:
     """Jetty's settings have the same names, and nearly the same form, in HOCON and in INI."""
     text = re.sub(r"(^|\s)(#|//|;).*", "", text)
 

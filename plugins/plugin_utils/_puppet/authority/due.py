@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ....module_utils._puppet.extensions import trusted_facts
-from ..._model.authority_rules import Notice
+from ..._model.authority_rules import ExpiryNotice
 from ..._model.pki import DAY, Certificate, Crl, crl_of, iso
 from ..._model.settings import Policy
 from .evidence import Authority, CrlFile
@@ -79,7 +79,7 @@ class Due:
         return renewal if is_revoked or self._is_wanted("server", cert.not_before, renewal) else None
 
     def is_near_end(self, start: int, end: int) -> bool:
-        return Notice.for_puppet(self._policy).is_due(start, end, self._host.now)
+        return ExpiryNotice.for_puppet(self._policy).is_due(start, end, self._host.now)
 
     def _own_crls(self) -> Iterator[tuple[CrlFile, Certificate, Crl]]:
         ca = self._host.ca

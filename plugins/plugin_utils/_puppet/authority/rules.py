@@ -44,7 +44,7 @@ def damage(host: Authority) -> list[Finding]:
 
 def lifetimes(host: Authority, policy: Policy) -> Findings:
     """These need no server that answers."""
-    now, notice = host.now, authority_rules.Notice.for_puppet(policy)
+    now, notice = host.now, authority_rules.ExpiryNotice.for_puppet(policy)
     for service in host.services:
         leaf = service.cert.first
         trusted = host.ca.chain if host.ca else service.bundle.certificates

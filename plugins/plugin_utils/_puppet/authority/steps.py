@@ -86,18 +86,18 @@ class Steps:
 
     def fetch(self) -> Step:
         step = self._step("fetch", f"Take the CA's bundle and CRL from {self._signer.host}")
-        return self._at_signer(replace(step, gives=("bundle", "crls")))
+        return self._at_signer(replace(step, outputs=("bundle", "crls")))
 
-    def swap(self, message: str, *, takes: Sequence[str], **arguments: Any) -> Step:
+    def swap(self, message: str, *, inputs: Sequence[str], **arguments: Any) -> Step:
         ca = None
         if self._host.ca:
             ca = {**self._ca_files(), "extended": [result_of(each.cert) for each in self._extended]}
-            takes = [*takes, *ca["extended"]]
+            inputs = [*inputs, *ca["extended"]]
         else:
-            takes = [*takes, "bundle", "crls"]
+            inputs = [*inputs, "bundle", "crls"]
         services = [self._service_arguments(service) for service in self._host.services]
         step = self._step("swap", message, ca=ca, services=services, **arguments)
-        return replace(step, takes=(*step.takes, *takes))
+        return replace(step, inputs=(*step.inputs, *inputs))
 
     def reload(self, services: Sequence[Service], *, verify: bool) -> Step:
         names = " and ".join(service.name for service in services) or "nothing"
@@ -129,7 +129,7 @@ class Steps:
             result=result,
             **more,
         )
-        return replace(step, gives=(result,))
+        return replace(step, outputs=(result,))
 
     def _signer_arguments(self, cert: Certificate) -> dict[str, Any]:
         key = self._ca.key_of(cert)
@@ -175,4 +175,4 @@ class Steps:
             "timeout": self._policy.timeout,
             **more,
         }
-        return Step(name, "puppet", message, arguments, module=_MODULE, takes=("holder", "supersedes"))
+        return Step(name, "puppet", message, arguments, module=_MODULE, inputs=("holder", "supersedes"))

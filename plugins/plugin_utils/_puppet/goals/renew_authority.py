@@ -245,7 +245,7 @@ class _Planner:
             f"Install the new files, and keep the old ones: {listed}"
             if listed
             else "Check the files that are in place",
-            takes=[result_of(cert) for cert in renewed],
+            inputs=[result_of(cert) for cert in renewed],
             files=list(self._outdated),
             successors={fingerprint: result_of(cert) for fingerprint, cert in self._newest.items()},
             records={self._steps.record_of(cert): result_of(cert) for cert in renewed if host.ca},

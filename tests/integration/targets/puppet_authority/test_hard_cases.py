@@ -72,7 +72,7 @@ def carry_out(plan, *, until=None):
     carry_out.last = lease["holder"]
     steps = [step for step in plan.steps if not step.cleanup][:until]
     orders = [
-        {"id": number, "step": step.step, "arguments": {**step.arguments, **lease}, "takes": step.takes, "log": None}
+        {"id": number, "step": step.step, "arguments": {**step.arguments, **lease}, "inputs": step.inputs, "log": None}
         for number, step in enumerate(steps)
     ]
     result = take_steps("puppet", orders, lambda each: (HelpForPeer if each.get("for_peer") else Renewal)(each))

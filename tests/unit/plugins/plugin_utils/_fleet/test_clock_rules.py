@@ -7,7 +7,7 @@ from __future__ import annotations
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet import clock_rules as clock
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet import rules as fleet
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.evidence import Offset, Window
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.evidence import Offset, ValidityPeriod
 
 NOW = 1_800_000_000
 
@@ -22,18 +22,18 @@ def test_offset_that_may_be_within_the_limit_is_no_skew(low, high):
 
 
 def test_offset_is_a_warning_while_every_window_holds():
-    [finding] = skew(-601, -600, Window("the CRL", NOW - 86400, None))
+    [finding] = skew(-601, -600, ValidityPeriod("the CRL", NOW - 86400, None))
     assert (finding.severity, finding.evidence["offset_seconds"]) == ("warning", -600.5)
 
 
 def test_small_lag_is_an_error_when_it_puts_a_crl_in_the_future():
-    [finding] = skew(-21, -20, Window("the CRL", NOW - 5, None))
+    [finding] = skew(-21, -20, ValidityPeriod("the CRL", NOW - 5, None))
     assert finding.severity == "error"
     assert "finds the CRL not yet valid" in finding.message
 
 
 def test_clock_is_not_blamed_for_what_has_expired_by_the_authoritys_time_too():
-    [finding] = skew(600, 601, Window("its certificate", 0, NOW - 10))
+    [finding] = skew(600, 601, ValidityPeriod("its certificate", 0, NOW - 10))
     assert finding.severity == "warning"
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.cluster import Cluster
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.verdicts import judge_node
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.vouching import Known
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.vouching import OutsideEvidence
 from cryptography.hazmat.primitives.asymmetric import rsa
 from lab.kubernetes import pki
 from lab.kubernetes.objects import NODE_GROUPS, issued, machine, reading, request
@@ -110,7 +110,7 @@ CASES = {
 
 def judge(case, known=None):
     cluster = Cluster(reading([*case.earlier, case.item], case.machines), controller_time=0)
-    judged = (each for node in cluster.requests for each in judge_node(cluster, node, known or Known()))
+    judged = (each for node in cluster.requests for each in judge_node(cluster, node, known or OutsideEvidence()))
     return next(each for each in judged if each.request.name == case.item["metadata"]["name"])
 
 
@@ -127,4 +127,4 @@ def test_we_approve_nothing_that_they_refuse_and_seven_fewer():
 
 
 def test_inventory_can_vouch_for_an_egress_address():
-    assert judge(CASES["new address is an egress IP"], Known([EXTRA])).verdict == "approvable"
+    assert judge(CASES["new address is an egress IP"], OutsideEvidence([EXTRA])).verdict == "approvable"

@@ -14,7 +14,7 @@ from ansible_collections.nodecert.enrolment.plugins.module_utils._node import pe
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.cluster import Cluster
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.request_rules import findings
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.verdicts import judge_node
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.vouching import Known
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.vouching import OutsideEvidence
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.pki import load_certificate
 from cryptography import x509
 from lab.kubernetes import pki
@@ -22,7 +22,7 @@ from lab.kubernetes.objects import AUTHORITY, decided, der, issued, machine, rea
 
 USER = "system:node:web"
 TOKEN = {"username": "system:bootstrap:abcdef", "groups": ["system:bootstrappers", "system:authenticated"]}
-VOUCHED = Known(["web"])
+VOUCHED = OutsideEvidence(["web"])
 
 
 def judge(*items, known=VOUCHED, machines=(), **changes):
@@ -61,22 +61,24 @@ def with_bad_signature():
     ],
 )
 def test_refusal_names_the_rule_whatever_vouches(rule, item):
-    [judged] = judge(item, known=Known(["web", "*.web", "", "10.0.0.1", "web@example.test"]))
+    [judged] = judge(item, known=OutsideEvidence(["web", "*.web", "", "10.0.0.1", "web@example.test"]))
     assert (judged.verdict, judged.evidence["rules"]) == ("csr_refused", [rule])
 
 
 def test_addresses_compare_as_addresses_and_each_may_have_another_source():
     item = request("web", "WEB.example.test.", "fd00::1", "10.0.0.1", age=0)
-    sources = {"machines": [machine("web", "FD00:0:0::01")], "known": Known(["web.EXAMPLE.test"])}
+    sources = {"machines": [machine("web", "FD00:0:0::01")], "known": OutsideEvidence(["web.EXAMPLE.test"])}
     assert verdicts(issued("web", "10.0.0.1"), item, **sources) == ["issued", "approvable"]
     assert (
-        verdicts(request("web", "web1"), request("db", "10.0.0.10"), known=Known(["web", "10.0.0.1"]))
+        verdicts(request("web", "web1"), request("db", "10.0.0.10"), known=OutsideEvidence(["web", "10.0.0.1"]))
         == ["csr_unknown_address"] * 2
     )
 
 
 def test_node_name_alone_vouches_for_nothing():
-    assert verdicts(request("kubernetes.default", "kubernetes.default"), known=Known()) == ["csr_unknown_address"]
+    assert verdicts(request("kubernetes.default", "kubernetes.default"), known=OutsideEvidence()) == [
+        "csr_unknown_address"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -96,7 +98,7 @@ def test_only_the_current_verified_certificate_vouches(earlier):
 def test_certificate_from_the_probe_vouches_if_the_clusters_ca_signed_it():
     def seen(authority):
         certificate = load_certificate(der(pki.issue(authority, USER, alt_names=["10.0.0.1"])))
-        return verdicts(request("web", "10.0.0.1"), known=Known(None, {"serving": certificate}))
+        return verdicts(request("web", "10.0.0.1"), known=OutsideEvidence(None, {"serving": certificate}))
 
     assert (seen(AUTHORITY), seen(pki.new_authority())) == (["approvable"], ["csr_unknown_address"])
 
@@ -126,7 +128,7 @@ def test_only_the_newest_of_the_nodes_own_requests_passes(newer, expected):
 
 def test_request_from_before_the_certificate_on_the_node_is_superseded():
     certificate = load_certificate(der(pki.issue(AUTHORITY, USER, alt_names=["web"], days=(-0.1, 9))))
-    known = Known(["web"], {"serving": certificate})
+    known = OutsideEvidence(["web"], {"serving": certificate})
     assert verdicts(request("web", "web", age=20000), known=known) == ["superseded"]
     assert verdicts(request("web", "web", age=60), known=known) == ["approvable"]
 
@@ -169,7 +171,7 @@ def test_request_that_a_node_makes_passes_also_with_a_long_name():
     assert len(halves) == 1
 
 
-PREFIX = Known(["web", "10.0.8.0/24"], others={"10.0.8.2": ["db"], "10.0.8.7": ["web"]})
+PREFIX = OutsideEvidence(["web", "10.0.8.0/24"], others={"10.0.8.2": ["db"], "10.0.8.7": ["web"]})
 
 
 @pytest.mark.parametrize(
@@ -203,14 +205,14 @@ def new_machine(age):
     ],
 )
 def test_new_node_is_admitted_only_while_its_name_is_free(admitted, cluster, verdict):
-    assert verdicts(request("web", **TOKEN), known=Known(new_nodes=admitted), **{"node_addresses": {}, **cluster}) == [
-        verdict
-    ]
+    assert verdicts(
+        request("web", **TOKEN), known=OutsideEvidence(new_nodes=admitted), **{"node_addresses": {}, **cluster}
+    ) == [verdict]
 
 
 def test_only_the_first_client_request_of_a_new_node_is_admitted():
     asked = [request("web", age=60, status=decided("Approved"), **TOKEN), request("web", **TOKEN)]
-    assert verdicts(*asked, known=Known(new_nodes=["web"]), node_addresses={})[-1] == "untied"
+    assert verdicts(*asked, known=OutsideEvidence(new_nodes=["web"]), node_addresses={})[-1] == "untied"
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.evidence
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import (
     Policy,
     PolicyError,
-    doubt_about,
+    misspelling_warning,
     refuse_misspelling,
 )
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.steps import AgentDiagnosis
@@ -67,7 +67,7 @@ def test_clock_is_stepped_only_to_a_time_that_the_delegate_has_verified(claimed,
 )
 def test_name_that_resembles_a_variable_is_doubted_but_not_refused(name, meant):
     refuse_misspelling(name)
-    assert doubt_about(name).endswith(f"Did you mean nodecert_{meant}?")
+    assert misspelling_warning(name).endswith(f"Did you mean nodecert_{meant}?")
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_content_in_place_of_a_path_is_refused_and_not_quoted(name, content):
 
 
 def test_variables_and_results_are_not_doubted():
-    assert [name for name in ("batch", "owner", "result", "report_copy_17") if doubt_about(name)] == []
+    assert [name for name in ("batch", "owner", "result", "report_copy_17") if misspelling_warning(name)] == []
 
 
 def test_misspelt_limit_is_refused_and_a_users_own_variable_is_not():

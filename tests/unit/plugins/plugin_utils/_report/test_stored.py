@@ -98,7 +98,7 @@ def test_schema_means_the_same_to_fastjsonschema_as_to_a_validator_of_its_draft(
         spoilt = json.loads(with_value(path, value))
         try:
             schema.check(spoilt)
-        except schema.Misfit:
+        except schema.SchemaError:
             assert not validator.is_valid(spoilt), path
         else:
             assert validator.is_valid(spoilt), path

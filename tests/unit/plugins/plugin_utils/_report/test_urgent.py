@@ -8,7 +8,7 @@ import time
 
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node import x509
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.authority_rules import Notice, expiries
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.authority_rules import ExpiryNotice, expiries
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.findings import with_ignores
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.pki import load_certificates
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import Policy
@@ -34,7 +34,7 @@ def test_end_of_a_puppet_ca(days, variables, warns, fails):
     issuers = load_certificates(x509.certificates(pki.pem(ca.certificate)))
     policy = Policy.parse("host", variables)
     findings = with_ignores(
-        expiries(None, issuers, time.time(), Notice.for_puppet(policy)), policy.ignore, "2000-01-01"
+        expiries(None, issuers, time.time(), ExpiryNotice.for_puppet(policy)), policy.ignore, "2000-01-01"
     )
     assert bool(findings) == warns
     assert bool(fleet_reasons([finding.describe() for finding in findings], policy.fail_on)) == fails
