@@ -6,7 +6,9 @@ from __future__ import annotations
 
 import ast
 import sys
+from importlib import import_module
 from pathlib import Path
+from typing import get_origin, is_typeddict
 
 import pytest
 
@@ -35,9 +37,6 @@ PURE_NODE_NAMES = {
     "request_summary",
     "to_pem",
     "certificates",
-    # These are types of the evidence.
-    "Obstacle",
-    "OldDaemon",
 }
 # The first two wait for an authority between module runs, so they need a clock. The last reads the Ruby.
 IMPURE_FILES = ("approval.py", "cluster_steps.py", "script.py")
@@ -60,6 +59,12 @@ def imports_of(path):
             yield [*base, *filter(None, (node.module or "").split("."))], {alias.name for alias in node.names}
 
 
+def types_in(module):
+    """The TypedDicts and type aliases of a file. What a node or the delegate makes, the rules read by the same type."""
+    values = vars(import_module(".".join(["ansible_collections.nodecert.enrolment", *module])))
+    return {name for name, value in values.items() if is_typeddict(value) or get_origin(value)}
+
+
 def label(path):
     return str(path.relative_to(PLUGINS))
 
@@ -68,7 +73,7 @@ def label(path):
 def test_rules_import_nothing_from_ansible_and_do_no_io(path):
     for module, names in imports_of(path):
         if module[:2] == ["plugins", "module_utils"]:
-            assert {name for name in names if not name.isupper()} <= PURE_NODE_NAMES
+            assert {name for name in names if not name.isupper()} - types_in(module) <= PURE_NODE_NAMES
         elif module[:2] != ["plugins", "plugin_utils"]:
             assert module[0] in PURE_IMPORTS
     calls = [node.func for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Call)]

@@ -8,10 +8,10 @@ import math
 import os
 import sys
 import time
-from collections.abc import Mapping
-from typing import Any
 
 from . import programs
+from .evidence import TimeService
+from .orders import StepResult
 from .time_services import read_time_service
 
 SYNC_WAIT = 30
@@ -22,8 +22,8 @@ class ClockError(Exception):
     """The clock could not be set."""
 
 
-def set_clock(offset: float, expected_time: float) -> dict[str, Any]:
-    """The step set_clock. `expected_time` is what the clock shows if nobody has set it since `offset` was measured."""
+def set_clock(offset: float, expected_time: float) -> StepResult:
+    """The step set_clock, whose arguments are ClockArguments."""
     if abs(time.time() - expected_time) > max(abs(offset) / 2, 30):
         return {"changed": False}
     service = read_time_service()
@@ -46,7 +46,7 @@ def _set_hardware_clock() -> str | None:
     return None if output.succeeded or not os.path.exists(_HARDWARE_CLOCK) else output.summary
 
 
-def resync(service: Mapping[str, Any]) -> str:
+def resync(service: TimeService) -> str:
     """Correct the clock now from the source of the service that read_time_service found, and say what was done."""
     name, source = service["name"], service["source"]
     if not service["has_source"]:
@@ -63,7 +63,7 @@ def resync(service: Mapping[str, Any]) -> str:
     elif name == "timesyncd":
         run_tool("systemctl", "restart", "systemd-timesyncd.service")
         _await_timesyncd()
-    elif name == "macos":
+    elif name == "macos" and source:
         run_tool("sntp", "-sS", source)
     else:
         raise ClockError(f"{name} cannot be asked to resync")

@@ -5,8 +5,9 @@
 from __future__ import annotations
 
 import ssl
-from typing import Any, Callable, TypeVar
+from typing import Callable, TypeVar
 
+from .evidence import ConnectionEvidence, HandshakeEvidence
 from .https import ConnectionProblem, Session, tls_context
 
 T = TypeVar("T")
@@ -16,7 +17,7 @@ def attempt(
     make_session: Callable[[ssl.SSLContext], Session],
     first_request: Callable[[Session], T],
     credential: tuple[str, str, bytes | None] | None,
-) -> tuple[dict[str, Any], T | None]:
+) -> tuple[HandshakeEvidence, T | None]:
     """The handshake's evidence, and what `first_request` gave. The credential is (certificate, key, password).
 
     TLS 1.3 refuses a client only after the handshake, which is why a request is part of it.
@@ -38,12 +39,20 @@ def attempt(
     return {**evidence, "client_certificate": client}, result
 
 
-def try_once(session: Session, first_request: Callable[[Session], T]) -> tuple[dict[str, Any], T | None]:
-    result, outcome = None, {"stage": "complete", "reason": None, "detail": None}
+def try_once(session: Session, first_request: Callable[[Session], T]) -> tuple[HandshakeEvidence, T | None]:
+    result, stage, reason, detail = None, "complete", None, None
     try:
         result = first_request(session)
     except ConnectionProblem as problem:
-        outcome = {"stage": problem.stage, "reason": problem.reason, "detail": str(problem)}
-    proxy = f"{session.proxy[0]}:{session.proxy[1]}" if session.proxy else None
-    peer = {"host": session.host, "port": session.port, "proxy": proxy, "protocol": session.protocol}
-    return {**peer, "certificates": session.chain, **outcome}, result
+        stage, reason, detail = problem.stage, problem.reason, str(problem)
+    evidence: ConnectionEvidence = {
+        "host": session.host,
+        "port": session.port,
+        "proxy": f"{session.proxy[0]}:{session.proxy[1]}" if session.proxy else None,
+        "protocol": session.protocol,
+        "certificates": session.chain,
+        "stage": stage,
+        "reason": reason,
+        "detail": detail,
+    }
+    return evidence, result

@@ -5,11 +5,13 @@
 from __future__ import annotations
 
 import syslog
-from typing import Any, Mapping
+
+from .orders import Order
 
 
-def write(step: Mapping[str, Any]) -> None:
+def write(step: Order) -> None:
     """Log a step that is done, if it has a line. AnsibleModule.log will not do, since these modules are silenced."""
-    if step.get("log"):
+    line = step.get("log")
+    if line:
         syslog.openlog("nodecert", 0, syslog.LOG_DAEMON)
-        syslog.syslog(syslog.LOG_NOTICE, step["log"])
+        syslog.syslog(syslog.LOG_NOTICE, line)

@@ -14,6 +14,7 @@ import time
 from contextlib import contextmanager
 from typing import Any, Iterator, Mapping, NamedTuple, Optional, Tuple
 
+from .evidence import DateReading
 from .files import MIB, PEM_LIMIT
 from .tls import VerifyingContext, observing_context
 from .x509 import to_base64
@@ -45,8 +46,7 @@ class ConnectionProblem(Exception):
 class Reply(NamedTuple):
     status: int
     body: bytes
-    # The server's Date header between two readings of this machine's clock: date, sent, received.
-    time: dict[str, float] | None
+    time: DateReading | None
 
 
 def tls_context(*, trusted: str | None = None) -> ssl.SSLContext:
@@ -213,7 +213,7 @@ def _send(channel: socket.socket, message: bytes, timeout: float, limit: int) ->
     return response
 
 
-def _dated(header: str | None, sent: float, received: float) -> dict[str, float] | None:
+def _dated(header: str | None, sent: float, received: float) -> DateReading | None:
     try:
         parsed = email.utils.parsedate_tz(header)
         date = email.utils.mktime_tz(parsed) if parsed else -1

@@ -8,6 +8,7 @@ import json
 import os
 from typing import Any
 
+from .evidence import QuarantineEvidence
 from .files import CONFIG_LIMIT, FileProblem, list_folder, read_file
 from .material import certificate_file, keys_in
 
@@ -51,8 +52,7 @@ def unfinished(root: str, name: str) -> list[str]:
     return repairs(root, name, finished=False)
 
 
-def examine(root: str, name: str, *, password: bytes | None = None) -> dict[str, Any]:
-    """Who holds the node's lease, and what the repairs of this name have left."""
+def examine(root: str, name: str, *, password: bytes | None = None) -> QuarantineEvidence:
     paths = unfinished(root, name)
     return {
         "holder": read_json(os.path.join(root, LEASE)).get("holder"),
@@ -72,6 +72,6 @@ def _previous_certificates(paths: list[str]) -> list[str]:
     return certificates
 
 
-def _objects_in(paths: list[str], name: str) -> list[dict[str, Any]]:
+def _objects_in(paths: list[str], name: str) -> list[dict[str, object]]:
     objects = [read_json(os.path.join(path, name)) for path in paths]
     return [each for each in objects if each]

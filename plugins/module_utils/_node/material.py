@@ -1,25 +1,35 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Evidence about one certificate, key, request or CRL file.
-
-Each result has `path`, `state` and `problem`. The state is present, damaged, or that of a FileProblem.
-"""
+"""Evidence about one certificate, key, request or CRL file."""
 
 from __future__ import annotations
 
-from typing import Any, Callable, Iterable
+from typing import Callable, Iterable, TypeVar
 
 from . import keys, x509
 from .der import DerError
+from .evidence import (
+    CertificateEvidence,
+    CertificateSummary,
+    CrlEvidence,
+    FileEvidence,
+    HasCertificates,
+    KeyEvidence,
+    RequestEvidence,
+)
 from .files import CRL_LIMIT, PEM_LIMIT, FileProblem, read_file
 
-
-def certificate_file(path: str) -> dict[str, Any]:
-    return _examine(path, PEM_LIMIT, "certificates", x509.certificates)
+T = TypeVar("T")
 
 
-def key_file(path: str, *, password: bytes | None = None) -> dict[str, Any]:
-    return _examine(path, PEM_LIMIT, "sha256", lambda data: keys.key_sha256(data, password=password))
+def certificate_file(path: str) -> CertificateEvidence:
+    file, certificates = _examine(path, PEM_LIMIT, x509.certificates)
+    return {**file, "certificates": certificates}
+
+
+def key_file(path: str, *, password: bytes | None = None) -> KeyEvidence:
+    file, sha256 = _examine(path, PEM_LIMIT, lambda data: keys.key_sha256(data, password=password))
+    return {**file, "sha256": sha256}
 
 
 def keys_in(paths: Iterable[str], password: bytes | None) -> dict[str, str]:
@@ -28,15 +38,17 @@ def keys_in(paths: Iterable[str], password: bytes | None) -> dict[str, str]:
     return {file["sha256"]: file["path"] for file in files if file["sha256"]}
 
 
-def request_file(path: str) -> dict[str, Any]:
-    return _examine(path, PEM_LIMIT, "request", x509.request_summary)
+def request_file(path: str) -> RequestEvidence:
+    file, request = _examine(path, PEM_LIMIT, x509.request_summary)
+    return {**file, "request": request}
 
 
-def crl_file(path: str, serials: Iterable[str]) -> dict[str, Any]:
-    return _examine(path, CRL_LIMIT, "crls", lambda data: x509.crl_summaries(data, serials))
+def crl_file(path: str, serials: Iterable[str]) -> CrlEvidence:
+    file, crls = _examine(path, CRL_LIMIT, lambda data: x509.crl_summaries(data, serials))
+    return {**file, "crls": crls}
 
 
-def summaries(*holders: dict[str, Any]) -> list[dict[str, Any]]:
+def summaries(*holders: HasCertificates) -> list[CertificateSummary]:
     """The summaries of the readable certificates in these pieces of evidence."""
     found = []
     for holder in holders:
@@ -57,10 +69,10 @@ def read_password(path: str) -> bytes | None:
         raise
 
 
-def _examine(path: str, limit: int, field: str, read: Callable[[bytes], Any]) -> dict[str, Any]:
+def _examine(path: str, limit: int, read: Callable[[bytes], T]) -> tuple[FileEvidence, T | None]:
     try:
-        return {"path": path, "state": "present", "problem": None, field: read(read_file(path, limit))}
+        return {"path": path, "state": "present", "problem": None}, read(read_file(path, limit))
     except FileProblem as problem:
-        return {"path": path, "state": problem.state, "problem": str(problem), field: None}
+        return {"path": path, "state": problem.state, "problem": str(problem)}, None
     except DerError as error:
-        return {"path": path, "state": "damaged", "problem": f"{path} is unusable: {error}", field: None}
+        return {"path": path, "state": "damaged", "problem": f"{path} is unusable: {error}"}, None

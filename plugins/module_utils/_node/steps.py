@@ -4,7 +4,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Mapping, Protocol, Sequence
+from typing import Any, Callable, Mapping, Protocol, Sequence, TypeVar
 
 from . import host_log
 from .clock_setter import ClockError, set_clock
@@ -12,6 +12,7 @@ from .der import DerError
 from .files import FileProblem
 from .folders import RepairError
 from .https import ConnectionProblem
+from .orders import ClockArguments, NodeStepsResult, Order, RepairArguments, StepResult, TimeServerArguments
 from .quarantine import leased
 from .time_servers import set_time_servers
 
@@ -31,6 +32,9 @@ ARGUMENT_SPEC: dict[str, Any] = {
 }
 
 
+Arguments = TypeVar("Arguments", bound=RepairArguments)
+
+
 class Repair(Protocol):
     """An agent's part, made anew for each step. A step is its method of that name, and gets the Quarantine."""
 
@@ -44,15 +48,14 @@ class Repair(Protocol):
 
 def take_steps(
     agent: str,
-    steps: Sequence[Mapping[str, Any]],
-    repair_of: Callable[[Mapping[str, Any]], Repair],
+    steps: Sequence[Order],
+    repair_of: Callable[[Arguments], Repair],
     *,
     check_mode: bool = False,
-) -> dict[str, Any]:
-    """The results of the steps that are `done`, and the `problem` of the next one. A `hold` has changed nothing."""
+) -> NodeStepsResult:
     if check_mode:
         return {"changed": bool(steps), "done": [], "problem": None, "hold": None}
-    done: list[dict[str, Any]] = []
+    done: list[StepResult] = []
     problem, hold = None, None
     try:
         for step in steps:
@@ -70,7 +73,7 @@ def take_steps(
     return {"changed": any(result["changed"] for result in done), "done": done, "problem": problem, "hold": hold}
 
 
-def _arguments_of(step: Mapping[str, Any], done: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+def _arguments_of(step: Order, done: Sequence[Mapping[str, object]]) -> dict[str, object]:
     """The controller could not yet pass on what an earlier step of this same module run gives."""
     arguments = dict(step["arguments"])
     for result in done:
@@ -80,29 +83,34 @@ def _arguments_of(step: Mapping[str, Any], done: Sequence[Mapping[str, Any]]) ->
     return arguments
 
 
-def _take(
-    agent: str, step: str, arguments: Mapping[str, Any], repair_of: Callable[[Mapping[str, Any]], Repair]
-) -> dict[str, Any]:
+def _take(agent: str, step: str, arguments: Any, repair_of: Callable[[Arguments], Repair]) -> StepResult:
     if step == "set_clock":
-        return set_clock(arguments["offset"], arguments["expected_time"])
+        clock: ClockArguments = arguments
+        return set_clock(clock["offset"], clock["expected_time"])
     if step == "set_time_servers":
-        return set_time_servers(arguments["servers"], arguments["offset"], arguments["tolerance"])
-    repair = repair_of(arguments)
+        given: TimeServerArguments = arguments
+        return set_time_servers(given["servers"], given["offset"], given["tolerance"])
+    return _take_in_quarantine(agent, step, arguments, repair_of(arguments))
+
+
+def _take_in_quarantine(agent: str, step: str, arguments: RepairArguments, repair: Repair) -> StepResult:
     is_known = not step.startswith("_") and callable(getattr(repair, step, None))
     if step not in ("release", "finish") and not is_known:
         raise RepairError(f"The {agent} agent has no step {step} on the node.")
     begins = step == "quarantine" or bool(arguments.get("is_first"))
     if begins:
         repair.require_unchanged()
-    lease = {"holder": arguments["holder"], "supersedes": arguments["supersedes"], "begin": begins}
-    with leased(repair.root, agent=agent, name=repair.name, **lease) as store:
+    holder, supersedes = arguments["holder"], arguments["supersedes"]
+    with leased(
+        repair.root, agent=agent, name=repair.name, holder=holder, supersedes=supersedes, begin=begins
+    ) as store:
         if step == "release":
             store.release()
             return {"changed": False}
         if begins:
             store.goal = arguments.get("goal")
         # `finish` only carries `is_last`, for a repair whose last change is at the authority.
-        result = {"changed": False} if step == "finish" else getattr(repair, step)(store)
+        result: StepResult = {"changed": False} if step == "finish" else getattr(repair, step)(store)
         if store.goal:
             store.open()
         if arguments.get("is_last"):

@@ -5,10 +5,12 @@
 from __future__ import annotations
 
 import time
-from typing import Any, Callable, Mapping, Sequence
+from typing import Callable, Mapping, Sequence
 
 from . import ntp, time_config
 from .clock_setter import ClockError, run_tool
+from .evidence import TimeService
+from .orders import StepResult
 from .time_services import macos_settings, read_time_service
 from .time_units import unit_to_configure
 
@@ -19,7 +21,7 @@ _MAX_ROOT_DISTANCE = 1.5
 Undo = Callable[[], object]
 
 
-def set_time_servers(servers: Sequence[str], offset: float, tolerance: float) -> dict[str, Any]:
+def set_time_servers(servers: Sequence[str], offset: float, tolerance: float) -> StepResult:
     """The step set_time_servers. `offset` is the node's clock minus its authority's."""
     service = read_time_service()
     if service["has_source"] or service["synced"]:
@@ -86,7 +88,7 @@ def _configure_macos(server: str, undo: list[Undo]) -> str:
     return "systemsetup"
 
 
-def _await_sync(name: str, readings: Mapping[str, ntp.Reading]) -> str:
+def _await_sync(name: str, readings: Mapping[str, ntp.Reading]) -> str | None:
     """Return the source that the service follows."""
     deadline = time.monotonic() + PROOF_WAIT
     while True:
@@ -99,7 +101,7 @@ def _await_sync(name: str, readings: Mapping[str, ntp.Reading]) -> str:
             raise ClockError(f"{name} did not synchronise within {PROOF_WAIT} s{_reason(service, readings)}")
 
 
-def _reason(service: Mapping[str, Any], readings: Mapping[str, ntp.Reading]) -> str:
+def _reason(service: TimeService, readings: Mapping[str, ntp.Reading]) -> str:
     server, best = min(readings.items(), key=lambda pair: pair[1].root_distance)
     if best.root_distance > _MAX_ROOT_DISTANCE:
         return (

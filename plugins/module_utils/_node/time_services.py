@@ -1,17 +1,13 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Ask whichever time service runs on the node how the clock is doing.
-
-Offsets are node minus source. `has_source` means that a source answers and is trusted, so that a resync can work.
-`configurable` names the service, running or not, that could be given time servers because the node has no source.
-"""
+"""Ask whichever time service runs on the node how the clock is doing."""
 
 from __future__ import annotations
 
 import re
-from typing import Any, Mapping
 
 from . import programs
+from .evidence import TimeService
 from .files import CONFIG_LIMIT, FileProblem, read_file
 from .time_units import unit_to_configure
 
@@ -34,7 +30,7 @@ _CHRONY_MAX_DISTANCE = 3
 _NTPQ_WIDTH = 7
 
 
-def read_time_service() -> dict[str, Any]:
+def read_time_service() -> TimeService:
     silent = []
     readers = (("chronyc", _chrony), ("ntpq", _ntpd), ("timedatectl", _timesyncd), ("systemsetup", _macos))
     for tool, reader in readers:
@@ -51,7 +47,7 @@ def read_time_service() -> dict[str, Any]:
     return service
 
 
-def _configurable(service: Mapping[str, Any]) -> str | None:
+def _configurable(service: TimeService) -> str | None:
     if service["has_source"] or service["synced"]:
         return None
     if service["name"] == "macos":
@@ -60,9 +56,26 @@ def _configurable(service: Mapping[str, Any]) -> str | None:
     return unit.service if unit else None
 
 
-def _service(name: str | None, **known: object) -> dict[str, Any]:
-    unknown = dict.fromkeys(("synced", "source", "offset_seconds", "rtc_in_local_time", "detail"))
-    return {"name": name, "has_source": False, **unknown, **known}
+def _service(
+    name: str | None,
+    *,
+    has_source: bool = False,
+    synced: bool | None = None,
+    source: str | None = None,
+    offset_seconds: float | None = None,
+    rtc_in_local_time: bool | None = None,
+    detail: str | None = None,
+) -> TimeService:
+    return {
+        "name": name,
+        "has_source": has_source,
+        "synced": synced,
+        "source": source,
+        "offset_seconds": offset_seconds,
+        "rtc_in_local_time": rtc_in_local_time,
+        "detail": detail,
+        "configurable": None,
+    }
 
 
 def _number(text: str, scale: float = 1) -> float | None:
@@ -81,7 +94,7 @@ def _rtc_in_local_time() -> bool | None:
         return None
 
 
-def _chrony() -> dict[str, Any]:
+def _chrony() -> TimeService:
     output = programs.run("chronyc", "-n", "-c", "tracking")
     rows = [row for row in _rows(output.text) if len(row) >= 14]
     if not rows:
@@ -113,7 +126,7 @@ def _rows(text: str) -> list[list[str]]:
     return [[field[:200] for field in line.split(",")] for line in text.splitlines()]
 
 
-def _ntpd() -> dict[str, Any]:
+def _ntpd() -> TimeService:
     output = programs.run("ntpq", "-pn")
     if "=====" not in output.text and "No association" not in output.text:
         return _service(None, detail=output.summary)
@@ -147,17 +160,17 @@ def _uncut_offset(start: str) -> str:
     return next((offset for offset in offsets if offset.lstrip("+").startswith(start.lstrip("+"))), "")
 
 
-def _timesyncd() -> dict[str, Any]:
+def _timesyncd() -> TimeService:
     output = programs.run("timedatectl", "status")
     status = _labelled(output.text)
     flag = status.get("System clock synchronized") or status.get("NTP synchronized")
     if not flag:
         return _service(None, detail=output.summary)
     synced = flag == "yes"
-    known = {"synced": synced, "rtc_in_local_time": {"yes": True, "no": False}.get(status.get("RTC in local TZ", ""))}
+    is_local = {"yes": True, "no": False}.get(status.get("RTC in local TZ", ""))
     labels = ("NTP service", "systemd-timesyncd.service active", "Network time on", "NTP enabled")
     if not any(status.get(label) in ("active", "yes") for label in labels):
-        return _service(None, detail="network time is off", **known)
+        return _service(None, detail="network time is off", synced=synced, rtc_in_local_time=is_local)
     peer = _labelled(programs.run("timedatectl", "timesync-status").text)
     answered = peer.get("Packet count", "0") != "0"
     source = peer.get("Server", "n/a").partition(" ")[0]
@@ -166,7 +179,8 @@ def _timesyncd() -> dict[str, Any]:
         source=source if source not in ("n/a", "(null)", "") else None,
         has_source=synced or answered,
         offset_seconds=_negated_span(peer.get("Offset", "")),
-        **known,
+        synced=synced,
+        rtc_in_local_time=is_local,
     )
 
 
@@ -183,7 +197,7 @@ def macos_settings() -> tuple[str | None, str]:
     return switch, _labelled(programs.run("systemsetup", "-getnetworktimeserver").text).get("Network Time Server", "")
 
 
-def _macos() -> dict[str, Any]:
+def _macos() -> TimeService:
     switch, source = macos_settings()
     if not switch:
         return _service("macos", detail="only an administrator may ask")

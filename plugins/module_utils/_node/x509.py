@@ -8,10 +8,11 @@ import binascii
 import hashlib
 import socket
 from itertools import chain
-from typing import Any, Iterable, NamedTuple
+from typing import Iterable, NamedTuple
 
 from . import der, pem
 from .der import BIT_STRING, INTEGER, OID, SEQUENCE, DerError, Element
+from .evidence import CertificateSummary, CrlSummary, RequestSummary
 
 _COMMON_NAME, _ALT_NAMES = "2.5.4.3", "2.5.29.17"
 _EXTENSION_REQUESTS = ("1.2.840.113549.1.9.14", "1.3.6.1.4.1.311.2.1.14")
@@ -49,7 +50,7 @@ def certificates(data: bytes) -> list[str]:
     return [to_base64(block) for block in found]
 
 
-def certificate_summary(encoded: str) -> dict[str, Any]:
+def certificate_summary(encoded: str) -> CertificateSummary:
     block = binascii.a2b_base64(encoded)
     fields = _certificate_fields(block)
     start, end = fields[3].fields(0, 0)[:2]
@@ -63,7 +64,7 @@ def certificate_summary(encoded: str) -> dict[str, Any]:
     }
 
 
-def request_summary(data: bytes) -> dict[str, Any]:
+def request_summary(data: bytes) -> RequestSummary:
     """What a request asks for. Its other attributes, the challenge password among them, stay behind."""
     block = der.parse(pem.blocks(data, pem.REQUEST)[0])
     fields = block.fields(SEQUENCE, SEQUENCE, BIT_STRING)[0].fields(INTEGER, SEQUENCE, SEQUENCE)
@@ -75,7 +76,7 @@ def request_summary(data: bytes) -> dict[str, Any]:
     return _identity(block.raw, fields[1], fields[2], extensions)
 
 
-def crl_summaries(data: bytes, serials: Iterable[str]) -> list[dict[str, Any]]:
+def crl_summaries(data: bytes, serials: Iterable[str]) -> list[CrlSummary]:
     """Each CRL's dates, those of `serials` that it lists, and what it takes to check its signature."""
     wanted = {int(serial, 16) for serial in serials}
     return [_crl_summary(block, wanted) for block in pem.blocks(data, pem.CRL)]
@@ -110,7 +111,7 @@ def _certificate_fields(block: bytes) -> list[Element]:
     return signed.fields(*version, INTEGER, *[SEQUENCE] * 5)[len(version) :]
 
 
-def _identity(block: bytes, subject: Element, key: Element, extension_lists: list[Element]) -> dict[str, Any]:
+def _identity(block: bytes, subject: Element, key: Element, extension_lists: list[Element]) -> RequestSummary:
     names = []
     for attribute in chain.from_iterable(subject):
         kind, text = attribute.fields(OID, 0)[:2]
@@ -175,21 +176,21 @@ def _crl_fields(signed: Element) -> _CrlFields:
     return _CrlFields(issuer, this_update, next_update, entries)
 
 
-def _crl_summary(block: bytes, wanted: set[int]) -> dict[str, Any]:
+def _crl_summary(block: bytes, wanted: set[int]) -> CrlSummary:
     signed, algorithm, signature = der.parse(block).fields(SEQUENCE, SEQUENCE, BIT_STRING)[:3]
     issuer, this_update, next_update, entries = _crl_fields(signed)
     digest = _DIGESTS.get(algorithm.fields(OID)[0].oid())
     listed = _listed(entries, wanted) if entries else {}
-    return {
+    summary: CrlSummary = {
         "issuer": to_base64(issuer.raw),
         "this_update": this_update.time(),
         "next_update": next_update.time() if next_update else None,
         "revoked": sorted(listed),
-        **({"revoked_at": listed} if listed else {}),
         "digest_algorithm": digest,
         "digest": hashlib.new(digest, signed.raw).hexdigest() if digest else None,
         "signature": to_base64(signature.value[1:]),
     }
+    return {**summary, "revoked_at": listed} if listed else summary
 
 
 def _listed(entries: Element, wanted: set[int]) -> dict[str, int]:

@@ -11,8 +11,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypedDict
 
+from ...module_utils._node.evidence import CrlSummary
 from ...module_utils._node.x509 import certificate_summary
 from ...module_utils._puppet.extensions import name_of, trusted_facts
 
@@ -58,6 +59,26 @@ def shown_facts(extensions: Mapping[str, str]) -> dict[str, str]:
     if "pp_preshared_key" in facts:
         facts["pp_preshared_key"] = "(hidden)"
     return facts
+
+
+class RecordedCertificate(TypedDict):
+    """What the record of changes says of a certificate."""
+
+    serial: str
+    fingerprint: str
+    key_sha256: str
+    not_after: str
+    alt_names: list[str]
+    trusted_facts: dict[str, str]
+
+
+class DescribedCertificate(RecordedCertificate):
+    """What the report says of it."""
+
+    subject: str
+    issuer: str
+    not_before: str
+    key_type: str
 
 
 @dataclass(frozen=True)
@@ -137,7 +158,7 @@ class Certificate:
         wildcard = "*." + exact.partition(".")[2]
         return any(address_key(name) in (exact, wildcard) for name in self.host_names)
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> DescribedCertificate:
         return {
             "subject": self.subject,
             "issuer": self.issuer,
@@ -167,11 +188,20 @@ class Crl:
     revoked_at: Mapping[str, int] = field(default_factory=dict, compare=False)
 
     @classmethod
-    def load(cls, summary: Mapping[str, Any]) -> Crl:
+    def load(cls, summary: CrlSummary) -> Crl:
         dates = {serial: int(date) for serial, date in summary.get("revoked_at", {}).items()}
         # This raises for a date that no report could show.
         list(map(iso, dates.values()))
-        return cls(**{**summary, "revoked": frozenset(summary["revoked"]), "revoked_at": dates})
+        return cls(
+            issuer=summary["issuer"],
+            this_update=summary["this_update"],
+            next_update=summary["next_update"],
+            revoked=frozenset(summary["revoked"]),
+            digest_algorithm=summary["digest_algorithm"],
+            digest=summary["digest"],
+            signature=summary["signature"],
+            revoked_at=dates,
+        )
 
     def is_from(self, issuer: Certificate) -> bool:
         if self.digest_algorithm and self.digest:
@@ -186,17 +216,17 @@ class Crl:
 @lru_cache(_CACHED)
 def load_certificate(encoded: str) -> Certificate:
     """Load a certificate from base64 DER, or raise ValueError."""
-    summary = dict(certificate_summary(encoded))
+    summary = certificate_summary(encoded)
     # Puppet signs names of over 64 characters, about which cryptography warns.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
             parsed = x509.load_der_x509_certificate(base64.b64decode(encoded))
-            summary["subject"] = parsed.subject.rfc4514_string()
+            subject = parsed.subject.rfc4514_string()
             summary["issuer"] = parsed.issuer.rfc4514_string()
         except (x509.InvalidVersion, TypeError, KeyError) as error:
             raise ValueError("it is not a valid certificate") from error
-    return Certificate(encoded=encoded, parsed=parsed, **summary)
+    return Certificate(encoded=encoded, parsed=parsed, subject=subject, **summary)
 
 
 def load_certificates(encoded: Iterable[str] | None) -> tuple[Certificate, ...]:
