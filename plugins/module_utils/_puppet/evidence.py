@@ -1,0 +1,148 @@
+# Copyright (c) 2026, nodecert.enrolment maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The evidence about a Puppet agent. ruby/evidence.rb gathers it, and quick.py for a node that is beyond doubt."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, TypedDict
+
+if TYPE_CHECKING:
+    from .daemon import OldDaemon
+    from .writing import Obstacle
+
+
+class Route(TypedDict):
+    host: str
+    port: int
+
+
+class RefusedValue(TypedDict):
+    name: str
+    line: int | None
+
+
+class Settings(TypedDict, total=False):
+    """Puppet's settings, by their own names unless a comment says otherwise."""
+
+    certname: str
+    confdir: str
+    vardir: str
+    ssldir: str
+    cadir: str
+    hostcert: str
+    hostprivkey: str
+    hostpubkey: str
+    hostcsr: str
+    localcacert: str
+    hostcrl: str
+    passfile: str
+    csr_attributes: str
+    agent_catalog_run_lockfile: str
+    agent_disabled_lockfile: str
+    ssl_lockfile: str
+    environment: str
+    dns_alt_names: list[str]
+    certificate_revocation: str
+    ca_fingerprint: str
+    key_type: str
+    keylength: int
+    named_curve: str
+    runinterval: int
+    hostcert_renewal_interval: int
+    # The name under which the agent asks for its catalog.
+    node_name: str
+    # Which of certname, key_type, keylength and named_curve are set.
+    explicit: list[str]
+    # Only the agent's library gives these three. `lines` has the settings that a finding may have to name.
+    lastrunfile: str
+    refused_values: list[RefusedValue]
+    lines: dict[str, int | None]
+
+
+class Config(TypedDict, total=False):
+    # One of ok, not_found, unreadable, invalid and unknown. Only the first has settings.
+    state: str
+    path: str | None
+    searched: list[str]
+    problem: str | None
+    line: int | None
+    ruby: str | None
+    version: str | None
+    is_running: bool
+    settings: Settings
+    ca_routes: list[Route]
+    server_routes: list[Route]
+    stray_ssldirs: list[str]
+    # The files that every run writes, and as FOLDER/. the folders that it would make or change.
+    written_paths: list[str]
+
+
+class Verdict(TypedDict, total=False):
+    """The word of the agent's own library, from ruby/agent.rb and ruby/last_run.rb."""
+
+    # One of works, fails, not_tried and no_answer.
+    state: str
+    message: str
+    # Why it cannot load a file, by the file's setting.
+    unusable: dict[str, str]
+    security_level: int | None
+    # The HTTP status of an answer that ends the run, and the setting to which that answer objects.
+    status: int
+    setting: str | None
+    # The server's error for the node's record, where the run goes on without the record.
+    classifier: str | None
+    # Whether the agent has run with its present certificate and settings, and the server's error in that run.
+    has_run: bool
+    no_catalog: str | None
+    # Whether that run got its catalog, and ended at the prerun_command.
+    prerun_failed: bool
+
+
+class LastRun(TypedDict):
+    # Whether it got a catalog, and the seconds since it ended.
+    is_good: bool
+    age: float
+
+
+class OtherPair(TypedDict):
+    """A certificate that the agent's folder holds under another name, and the key of that name."""
+
+    certificate: str
+    key_sha256: str | None
+
+
+class PuppetEvidence(TypedDict, total=False):
+    """Unless the configuration is ok, there is only `config`, and perhaps `agent`."""
+
+    config: Config
+    # As _node/material.py describes a file.
+    cert: dict[str, Any]
+    key: dict[str, Any]
+    request: dict[str, Any]
+    bundle: dict[str, Any]
+    crl: dict[str, Any]
+    # The server's handshake is None where the CA's is with the same server.
+    ca_handshake: dict[str, Any] | None
+    server_handshake: dict[str, Any] | None
+    # The CA's public records, as the node read them.
+    authority: dict[str, Any] | None
+    # The HTTP status with which the server answered when the node asked for its own record.
+    proof: int | None
+    last_run: LastRun | None
+    disabled: str | None
+    quarantine: dict[str, Any]
+    other_pairs: list[OtherPair]
+    # The paths of this name's keys in stray ssldirs, by the digest of their public half.
+    keys_elsewhere: dict[str, str]
+    # Files that show a CA or a PuppetDB living on this identity.
+    infrastructure: list[str]
+    uptime: float | None
+    unwritable: list[Obstacle]
+    old_daemon: OldDaemon | None
+    # The config, cert and key that the agent would have without nodecert_puppet_settings.
+    without_overrides: PuppetEvidence
+    # The rest is there only if the agent's library was asked.
+    agent: Verdict
+    extension_requests: dict[str, Any]
+    digests: dict[str, str | None]
+    destination: dict[str, Any]
