@@ -30,6 +30,9 @@ minor_changes:
     kubelet - the diagnosis names settings that parse and cannot work, a deleted Node, a wrong extended key usage, and an API
     server's certificate that has no alt name or is signed with SHA-1.
 bugfixes:
+  - >-
+    kubelet - where the Lease cannot be read, an error in the log counts as ``agent_refuses`` only if the kubelet goes on
+    repeating it. A kubelet whose API server has a 1024-bit key is judged by its Lease.
   - kubelet - ``ca_changed`` no longer overwrites ``pki/ca.crt`` on a control plane node.
   - kubelet - k3s with ``--node-name`` no longer gets ``cert_wrong_name``.
   - >-

@@ -17,6 +17,7 @@ from .._kubernetes.items import PAGE_SIZE, REQUESTS, all_pages, slim
 from .._node import x509
 from .._node.files import MIB, FileProblem
 from .._node.https import ConnectionProblem, Reply, Session, tls_context
+from .._node.tls import VerifyingContext
 from .documents import section, text
 from .exec_plugin import run_plugin
 from .kubeconfig import Kubeconfig
@@ -81,6 +82,8 @@ class Login:
                 context.load_cert_chain(file.path, password=b"")
         if not context.check_hostname:
             token = ""
+        if isinstance(context, VerifyingContext):
+            context.admits_short_keys = not token  # Go takes such a server, so the kubelet works with it.
         return cls(kubeconfig, session_to(kubeconfig, context, timeout), token)
 
     def identity(self) -> dict[str, Any]:

@@ -23,6 +23,8 @@ _STARTUP_SECONDS = 30
 _RESTART_SECONDS = 15
 # That process must report within this time. It may first have to start the API server's pod.
 _COMEBACK_SECONDS = 180
+# A kubelet that is refused tries again every ten seconds, or sooner.
+_RETRY_SECONDS = 15
 _POLL_SECONDS = 0.5
 # The kernel gives the start of a process, and the time of a file, only to a tick.
 _TICK_SECONDS = 0.05
@@ -47,8 +49,8 @@ def process_start(folder: str) -> float | None:
     return None
 
 
-def examine(setup: Setup, status: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """`status` is the Node's, if it could be read."""
+def examine(setup: Setup, status: Mapping[str, Any] | None, *, log_decides: bool) -> dict[str, Any]:
+    """`status` is the Node's, if it could be read. Where nothing but the log can tell, a refusal must be repeated."""
     started = _started(setup)
     if started is not None:
         state = "running"
@@ -60,13 +62,27 @@ def examine(setup: Setup, status: Mapping[str, Any] | None = None) -> dict[str, 
     errors = []
     if state == "stopped" or not reports:
         errors = log.read_errors(setup.process if state == "running" else None)
+    refusal = log.last_refusal(errors)
+    if refusal and log_decides and state != "stopped" and not _is_still_refused(setup, started):
+        refusal = None
     return {
         "state": state,
         "reports": reports,
         "last_error": errors[-1] if errors else None,
-        "last_refusal": log.last_refusal(errors),
+        "last_refusal": refusal,
         "changed_files": [] if started is None else _changed_since(setup, started),
     }
+
+
+def _is_still_refused(setup: Setup, started: float | None) -> bool:
+    """A kubelet that works has errors in its log too: from its start, and from every outage of its server."""
+    time.sleep(max((started or 0) + _STARTUP_SECONDS - uptime(), 0))
+    earlier, deadline = log.refusal_lines(setup.process), uptime() + _RETRY_SECONDS
+    while uptime() < deadline:
+        time.sleep(_POLL_SECONDS)
+        if log.refusal_lines(setup.process) - earlier:
+            return True
+    return False
 
 
 def _changed_since(setup: Setup, started: float) -> list[str]:

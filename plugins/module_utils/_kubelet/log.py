@@ -29,12 +29,19 @@ _SECRET = re.compile(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|\beyJ[\w.-]{20,}|(?<=://)[^
 
 def read_errors(process: str | None) -> list[str]:
     """Return the errors, oldest first. With its folder in /proc, only those of a running kubelet."""
+    return errors_in(_read(process))
+
+
+def refusal_lines(process: str | None) -> set[str]:
+    """Each line has its time, so a refusal that is repeated adds one."""
+    return {line for line in _read(process).splitlines() if last_refusal(errors_in(line))}
+
+
+def _read(process: str | None) -> str:
     source = f"_PID={os.path.basename(process)}" if process else "--unit=kubelet"
-    journal = programs.run("journalctl", source, "--boot", "--lines=500", "--output=cat", "--no-pager")
-    errors = errors_in(journal.text)
-    if not errors and os.path.isfile(_LOG_FILE):
-        errors = errors_in(read_end(_LOG_FILE))
-    return errors
+    journal = programs.run("journalctl", source, "--boot", "--lines=500", "--output=cat", "--no-pager").text
+    has_errors = any(map(_error_in, journal.splitlines()))
+    return read_end(_LOG_FILE) if not has_errors and os.path.isfile(_LOG_FILE) else journal
 
 
 def read_end(path: str) -> str:

@@ -56,7 +56,6 @@ def gather(params: Mapping[str, Any], *, authority: bool, timeout: float) -> dic
         "kubeconfig": kubeconfig_file,
         "bootstrap": bootstrap_file,
         **_files(setup, kubeconfig, route),
-        "process": liveness.examine(setup),
         "is_server_local": bool(route and serving.is_own_address(route.server.hostname or "")),
         "was_asked": authority,
         "kubeadm": kubeadm_probe.examine(setup, may_connect=authority, timeout=timeout),
@@ -64,6 +63,9 @@ def gather(params: Mapping[str, Any], *, authority: bool, timeout: float) -> dic
     }
     if authority and route and route.server.scheme == "https":
         evidence.update(_ask_server(setup, route, kubeconfig, bootstrap, timeout))
+    # Without a handshake, the server was not tried. With one that has failed, that is the evidence.
+    log_decides = authority and bool(route) and (bool(evidence["login_problem"]) or not evidence["handshake"])
+    evidence["process"] = liveness.examine(setup, evidence["node"], log_decides=log_decides)
     if evidence["answer"] and params["kubelet_list_requests"]:
         names = [params["kubelet_name"], setup.hostname_override, _hostname(), (evidence["node"] or {}).get("name")]
         logins = []
@@ -211,7 +213,7 @@ def _read_node(
         if isinstance(problem, (ConnectionProblem, FileProblem)):
             text = str(problem)
         return {"login_problem": {"is_kubelets": isinstance(problem, PluginError), "text": text}}
-    return {"node": {**status, "user": user}, "process": liveness.examine(setup, status)}
+    return {"node": {**status, "user": user}}
 
 
 def _own_status(setup: Setup, login: Login, user: str) -> dict[str, Any]:

@@ -54,6 +54,8 @@ class VerifyingContext(ssl.SSLContext):
     """
 
     admits_old = False
+    # Whether a 1024-bit key passes under any CA. That is for a client which sends no secret.
+    admits_short_keys = False
 
     def trust(self, bundle: str) -> None:
         self.minimum_version = ssl.TLSVersion.TLSv1_2
@@ -79,7 +81,8 @@ class VerifyingContext(ssl.SSLContext):
         if not self.admits_old:
             return None
         trusted = [_Strength.of(each) for each in self._trusted]
-        fewest_bits = min(_USUAL_BITS, *(each.key_bits for each in trusted))
+        fewest_bits = _FEWEST_BITS if self.admits_short_keys else _USUAL_BITS
+        fewest_bits = min(fewest_bits, *(each.key_bits for each in trusted))
         if fewest_bits < _FEWEST_BITS:
             return f"the trusted CA's key has only {fewest_bits} bits"
         for strength in (_Strength.of(each) for each in chain if each not in self._trusted):

@@ -6,7 +6,6 @@ from __future__ import annotations
 
 import os
 import random
-import time
 
 import pytest
 import yaml
@@ -144,6 +143,15 @@ def changed(fleet, number):
     return story
 
 
+def works(node):
+    """A kubelet makes its first Lease ten seconds after it has registered, or later on a busy machine."""
+    if "Successfully registered node" not in node.log:
+        return False
+    lease = f"{LEASES}/{node.name}"
+    wait_until(lambda: not node.runs or node.cluster.exchange("GET", lease, None)[0] == 200, what="its Lease")
+    return node.runs
+
+
 @pytest.fixture(scope="module")
 def verdicts(control_plane, tmp_path_factory):
     found = {}
@@ -152,10 +160,8 @@ def verdicts(control_plane, tmp_path_factory):
         with running_fleet(control_plane, tmp_path_factory.mktemp("fleet")) as fleet:
             stories = {f"node-{number}": changed(fleet, number) for number in range(first, min(first + AT_ONCE, COUNT))}
             outcome = fleet.run("diagnose")
-            time.sleep(12)  # A kubelet makes its first Lease ten seconds after it has registered.
-            leases = {item["metadata"]["name"] for item in control_plane.call("GET", LEASES)["items"]}
             for name, node in fleet.nodes.items():
-                found[name] = node.runs and name in leases, outcome.report["hosts"][name], stories[name]
+                found[name] = works(node), outcome.report["hosts"][name], stories[name]
         for kind in ("policybindings", "policies"):
             control_plane.call("DELETE", f"{ADMISSION}{kind}")
     return found
@@ -163,12 +169,10 @@ def verdicts(control_plane, tmp_path_factory):
 
 @pytest.mark.parametrize("number", range(COUNT))
 def test_verdict_agrees_with_the_kubelet(verdicts, number):
-    works, entry, story = verdicts[f"node-{number}"]
+    is_working, entry, story = verdicts[f"node-{number}"]
     errors = {each["code"] for each in entry["findings"] if each["severity"] == "error"}
-    if works:
+    if is_working:
         assert errors <= FAILS_SOON, (story, entry["findings"])
-        # Go takes a 1024-bit server, to which the probe sends no login.
-        is_too_weak = any("has a key of 1024 bits" in each["message"] for each in entry["findings"])
-        assert entry["status"] != "unknown" or is_too_weak, (story, entry["findings"])
+        assert entry["status"] != "unknown", (story, entry["findings"])
     else:
         assert entry["status"] == "broken", (story, entry["findings"])

@@ -11,6 +11,8 @@ import threading
 from contextlib import closing, contextmanager, suppress
 
 import pytest
+from ansible_collections.nodecert.enrolment.plugins.module_utils._kubelet.api_server import Login
+from ansible_collections.nodecert.enrolment.plugins.module_utils._kubelet.kubeconfig import Kubeconfig
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node.https import (
     ConnectionProblem,
     Session,
@@ -99,3 +101,15 @@ def test_server_that_is_weaker_than_its_ca_or_than_any_master_is_sent_nothing(tm
         for dummy in range(2):
             with pytest.raises(ConnectionProblem, match=words):
                 session.request("GET", "/", {})
+
+
+def test_api_server_with_a_short_key_gets_a_kubelets_certificate_but_no_token(tmp_path):
+    with session_with(tmp_path, MODERN, (1024, "sha256")) as (session, *dummy):
+        kubeconfig = Kubeconfig.new(f"{tmp_path}/kubelet.conf", f"https://{session.address}")
+        kubeconfig.trust((tmp_path / "ca").read_bytes())
+        make_pair(tmp_path / "node", MODERN, "-subj", "/CN=node", "-CA", tmp_path / "ca", "-CAkey", tmp_path / "ca.key")
+        credential = (tmp_path / "node").read_bytes() + (tmp_path / "node.key").read_bytes()
+        assert Login.verified(kubeconfig, credential, 60).identity()["status"] == 200
+        kubeconfig.user["token"] = "secret"
+        with pytest.raises(ConnectionProblem, match="1024 bits"):
+            Login.verified(kubeconfig, credential, 60).identity()
