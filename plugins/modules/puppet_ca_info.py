@@ -96,6 +96,10 @@ certificates:
     is_infrastructure:
       description: Whether the record is that of a server or an administrator.
       type: bool
+    is_other_server:
+      description: Whether the record is that of a server beside the CA's own, such as a compiler.
+      type: bool
+      version_added: 0.3.0
 listing_problem:
   description: With O(listing=if_allowed), why the CA was not listed.
   returned: success

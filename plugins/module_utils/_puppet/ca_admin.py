@@ -207,6 +207,7 @@ class CaAdmin:
         authorizations = entry.get("authorization_extensions") or {}
         extensions = {oid_of(key): str(value) for key, value in authorizations.items()}
         sign = sign_of_infrastructure(name, extensions, entry.get("dns_alt_names") or (), self.server_names)
+        is_admin = oid_of("pp_cli_auth") in extensions
         set_aside = set_aside_record(name)
         return {
             "name": name,
@@ -216,6 +217,7 @@ class CaAdmin:
             "serial": None if serial is None else format(int(serial), "x"),
             "not_after": end and end.replace("UTC", "Z"),
             "is_infrastructure": name in self.own_names or sign is not None,
+            "is_other_server": sign is not None and not is_admin and name not in self.own_names,
         }
 
 

@@ -8,7 +8,7 @@ import json
 import os
 import time
 from contextlib import suppress
-from typing import Iterable
+from typing import Iterable, NamedTuple
 from urllib.parse import quote
 
 from .._node.files import CRL_LIMIT
@@ -20,11 +20,16 @@ from .ca_host import seconds_of
 _NODES = "/pdb/query/v4/nodes?query=" + quote('["extract",["certname","facts_timestamp"]]')
 
 
-def last_heard(ca: CaAdmin, names: Iterable[str]) -> dict[str, int]:
-    """By name, the seconds since its last facts arrived. A name that was never heard from is left out."""
+class Heard(NamedTuple):
+    # By name, the seconds since its last facts arrived. A name that was never heard from is left out.
+    seconds_ago: dict[str, int]
+    puppetdb_answered: bool
+
+
+def last_heard(ca: CaAdmin, names: Iterable[str]) -> Heard:
     host = ca.access.host
     if not host:
-        return {}
+        return Heard({}, puppetdb_answered=False)
     caches = [folder for folder in host.fact_caches() if os.path.isdir(folder)]
     # Behind compilers, a node's facts never reach the CA host's own cache.
     at_puppetdb = _facts_at_puppetdb(ca, host.puppetdb_urls())
@@ -36,7 +41,7 @@ def last_heard(ca: CaAdmin, names: Iterable[str]) -> dict[str, int]:
                 times.append(os.stat(path).st_mtime)
         if times:
             heard[name] = round(time.time() - max(times))
-    return heard
+    return Heard(heard, puppetdb_answered=bool(at_puppetdb))
 
 
 def _facts_at_puppetdb(ca: CaAdmin, urls: Iterable[str]) -> dict[str, int]:

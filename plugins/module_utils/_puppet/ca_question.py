@@ -40,7 +40,7 @@ def answer(params: Mapping[str, Any]) -> dict[str, Any]:
 
     heard = last_heard(ca, {*names, *(entry["name"] for entry in listed)})
     for entry in listed:
-        entry["last_heard"] = heard.get(entry["name"])
+        entry["last_heard"] = heard.seconds_ago.get(entry["name"])
     earlier = read_earlier(ca, names, [entry["name"] for entry in listed])
     serials = {name: _serial_of(record) for name, record in result["records"].items()}
     newest_serial = newest_of([*serials.values(), *(entry["serial"] for entry in listed)])
@@ -49,7 +49,7 @@ def answer(params: Mapping[str, Any]) -> dict[str, Any]:
             status=ca.status(name) if serials[name] and ca.access.secret else None,
             earlier=[each for each in earlier[name] if each["record"] or each["serial"] != serials[name]],
             was_retired=ca.receipts.has(retirement_of(name)),
-            last_heard=heard.get(name),
+            last_heard=heard.seconds_ago.get(name),
             ticket=None,
             **_read_tickets(ca, name, question["tickets"].get(name, ())),
         )
@@ -67,6 +67,7 @@ def answer(params: Mapping[str, Any]) -> dict[str, Any]:
     return {
         **result,
         "previous_bundle": previous,
+        "puppetdb_answered": heard.puppetdb_answered,
         "own_names": ca.own_names,
         "server_names": ca.server_names,
         "revoked": [serial for serial in question["serials"] if serial in ca.revocations],

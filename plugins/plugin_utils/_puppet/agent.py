@@ -140,7 +140,7 @@ class Puppet:
         return bool(policy.puppet_ca_cert or policy.remote_delegate) and not policy.renews_authority
 
     def lasting(self, answer: Mapping[str, Any]) -> dict[str, Any]:
-        listing = ("certificates", "listing_problem", "unrevoked")
+        listing = ("certificates", "listing_problem", "unrevoked", "puppetdb_answered")
         return {field: answer[field] for field in listing if field in answer}
 
     def question(

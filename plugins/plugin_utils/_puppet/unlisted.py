@@ -41,6 +41,8 @@ def rows(answer: Mapping[str, Any], known_names: Set[str], authority: str | None
     # A certificate ends by the CA's clock.
     ca_time = answer["time"]["date"] if answer.get("time") else now
     hears = _server_hears([each for each in listing if each["name"] in known_names and each["state"] == "signed"])
+    servers = [each for each in listing if each["is_other_server"] and not each["replaces"]]
+    other_server = min((each["name"] for each in servers if each["state"] == "signed"), default=None)
     result = []
     for entry in unlisted_entries(listing, known_names):
         row = {
@@ -51,6 +53,8 @@ def rows(answer: Mapping[str, Any], known_names: Set[str], authority: str | None
             "alt_names": [],
             "last_heard": None if entry["last_heard"] is None else iso(now - entry["last_heard"]),
             "server_hears": hears,
+            "puppetdb_answered": answer["puppetdb_answered"],
+            "other_server": other_server,
             "checked": iso(now),
         }
         if entry.get("encoded"):

@@ -60,12 +60,15 @@ def with_verdicts(
     for host in sorted(inventory):
         if host not in hosts or not last_diagnosis(hosts[host]):
             unseen[short_name(host)].append(host)
-    doubt = _doubt(hosts, {short_name(row["name"]) for row in rows}, is_slice=is_slice)
+    doubt = _doubt(hosts, inventory, {short_name(row["name"]) for row in rows}, is_slice=is_slice)
+    servers = _servers(hosts) if rows else {}
     last_seen = _last_seen(earlier) if earlier else {}
     judged = []
     for row in rows:
         seen = {**row, "last_seen": last_seen.get(row["name"]) or row.get("last_seen")}
-        verdict, reason = _verdict(seen, unseen.get(short_name(row["name"]), ()), doubt)
+        verdict, reason = _verdict(
+            seen, unseen.get(short_name(row["name"]), ()), servers.get(row["authority"], ()), doubt
+        )
         if verdict == "dead" and seconds_of(report["generated"]) - seconds_of(row["checked"]) > _LISTING_LASTS:
             verdict, reason = "unknown", f"{reason} But no run has listed its CA since {row['checked'][:10]}."
         judged.append({**seen, "verdict": verdict, "reason": reason})
@@ -100,12 +103,15 @@ def spreadsheet(report: Report) -> str:
     return table(_COLUMNS, rows)
 
 
-def _verdict(row: Row, namesakes: Sequence[str], doubt: str | None) -> tuple[str, str]:
+def _verdict(row: Row, namesakes: Sequence[str], servers: Collection[str], doubt: str | None) -> tuple[str, str]:
     if namesakes:
         return "in_inventory", f"It may be the name of {some(namesakes)}, which no run has examined."
     verdict, reason = _verdict_of_the_server(row)
     if verdict != "dead":
         return verdict, reason
+    unheard = None if row["state"] == "expired" else _why_it_may_be_unheard(row, servers)
+    if unheard:
+        return "unknown", f"{reason} But {unheard}, and no PuppetDB has answered."
     if row["last_seen"] and _age(row, "last_seen") < SILENT_FOR and row["state"] != "expired":
         return "unknown", f"{reason} But a run found it on a host on {row['last_seen'][:10]}."
     if not _PLAIN_NAME.fullmatch(row["name"]):
@@ -135,6 +141,27 @@ def _verdict_of_the_server(row: Row) -> tuple[str, str]:
     )
 
 
+def _why_it_may_be_unheard(row: Row, servers: Collection[str]) -> str | None:
+    """Only PuppetDB hears an agent that gets its catalogs from a compiler."""
+    if row.get("puppetdb_answered"):
+        return None
+    if len(servers) > 1:
+        return f"the agents use several servers ({some(sorted(servers))})"
+    if row.get("other_server"):
+        return f"it may use the server {row['other_server']}"
+    return None if row["last_heard"] else "it may always have used a compiler"
+
+
+def _servers(hosts: Mapping[str, Entry]) -> dict[str | None, set[str]]:
+    """By authority, the servers that its agents talk to."""
+    servers = defaultdict(set)
+    for entry in hosts.values():
+        for identity in _puppet_identities(entry):
+            subjects = (each["subject"] for each in identity["expiries"] if each["kind"] == "server")
+            servers[identity["authority"]].update(subjects)
+    return servers
+
+
 def _dead_if_certificate_is_old(row: Row, reason: str) -> tuple[str, str]:
     """A machine that was just built has yet to run, and any facts are those of an earlier one with its name."""
     if not row["not_before"]:
@@ -148,10 +175,18 @@ def _age(row: Row, field: str) -> int:
     return seconds_of(row["checked"]) - seconds_of(row[field])
 
 
-def _doubt(hosts: Mapping[str, Entry], short_names: Collection[str], *, is_slice: bool) -> str | None:
-    """Say why any name at all could belong to a host that did not answer."""
+def _doubt(
+    hosts: Mapping[str, Entry], inventory: Collection[str], short_names: Collection[str], *, is_slice: bool
+) -> str | None:
+    """Say why any name at all could belong to a host that was not asked, or did not answer."""
     if is_slice:
         return "But a slice knows only its own hosts, so the merge decides."
+    asked = {host for host, entry in hosts.items() if DIAGNOSIS in map(subject_of, with_earlier(entry))}
+    left_out = sorted(host for host in inventory if host not in asked and short_name(host) not in short_names)
+    if left_out:
+        return (
+            f"But it may belong to {some(left_out)}, which every run has left out. Diagnose the whole inventory once."
+        )
     untied = [
         host
         for host, entry in hosts.items()

@@ -35,12 +35,13 @@ def story(site, ca):
     for name in (*old, reborn.name):
         (cache / f"{name}.json").touch()
         os.utime(cache / f"{name}.json", (time.time() - 90 * DAY,) * 2)
+    ca.issue("behind-a-compiler", pki.new_key(), **options)
     old["ended"] = ca.issue("ended", pki.new_key(), days=(-900, -30))
 
     down = {"ansible_host": "127.0.0.1", "ansible_port": 1}
     hosts = {member.name: member.variables, revoked.name: revoked.variables, "down": down, **ca_host(ca)}
     variables = {"nodecert_delegate": CA_HOST, "nodecert_report_dir": folder, "nodecert_reason": "Tidying"}
-    diagnosis = run_playbook("diagnose", hosts, "--limit", f"!{CA_HOST}", scratch=site.scratch, variables=variables)
+    diagnosis = run_playbook("diagnose", hosts, scratch=site.scratch, variables=variables)
     report = json.loads((folder / "report.json").read_text())
     with (folder / "unlisted.csv").open(newline="") as file:
         rows = {row["name"]: row for row in csv.DictReader(file)}
@@ -55,6 +56,7 @@ def story(site, ca):
 
 def test_each_name_has_its_verdict_facts_and_last_sign_of_life(story):
     verdicts = {"long-silent": "dead", "ended": "dead", "stray-but-alive": "alive", "down.example.com": "in_inventory"}
+    verdicts["behind-a-compiler"] = "unknown"
     assert {name: story.rows[name]["verdict"] for name in verdicts} == verdicts, story.diagnosis.output
     row = story.rows["long-silent"]
     assert (row["trusted_facts"], row["serial"]) == ("pp_role=db", f"{story.old['long-silent'].serial_number:#x}")

@@ -18,14 +18,16 @@ from lab.nights import Nights, loaded
 from lab.reports import AUTHORITY, bare, healthy, in_days, unreachable
 
 
-def listed(name, silent_days=None, *, ends=900, state="signed"):
+def listed(name, silent_days=None, *, ends=900, state="signed", is_server=False):
     heard = None if silent_days is None else round(silent_days * DAY)
     own = {"name": name, "state": state, "last_heard": heard, "not_after": in_days(ends)}
-    return {**own, "serial": "1e5", "fingerprint": name, "is_infrastructure": False, "replaces": None}
+    kind = {"is_infrastructure": is_server, "is_other_server": is_server, "replaces": None}
+    return {**own, **kind, "serial": "1e5", "fingerprint": name}
 
 
-def listing(*entries, known=("a",), authority=AUTHORITY, issued=-900):
-    found = rows({"certificates": entries, "answered": seconds_of(in_days(0))}, set(known), authority)
+def listing(*entries, known=("a",), authority=AUTHORITY, issued=-900, puppetdb=True):
+    answer = {"certificates": entries, "answered": seconds_of(in_days(0)), "puppetdb_answered": puppetdb}
+    found = rows(answer, set(known), authority)
     return {authority: [{**row, "not_before": in_days(issued)} for row in found]}
 
 
@@ -70,6 +72,28 @@ def test_old_facts_prove_nothing_where_most_agents_use_a_compiler(silences, verd
     assert verdicts(Nights([]).run({}, listings=listing(*own, listed("x", 90), known="abc"))) == {"x": verdict}
 
 
+@pytest.mark.parametrize("puppetdb", [False, True])
+@pytest.mark.parametrize("sign", [None, "an agent uses it", "it has a certificate"])
+def test_silence_counts_beside_a_compiler_only_if_puppetdb_has_answered(sign, puppetdb):
+    hosts = {name: healthy(name) for name in "abc"}
+    for name, entry in hosts.items():
+        server = "compiler" if name == "c" and sign == "an agent uses it" else "puppet"
+        entry["identities"][0]["expiries"] = [{"kind": "server", "subject": server, "not_after": in_days(900)}]
+    entries = [
+        listed("a", 0),
+        listed("b", 0),
+        listed("c"),
+        listed("ended", ends=-1),
+        listed("never"),
+        listed("old", 90),
+    ]
+    if sign == "it has a certificate":
+        entries.append(listed("compiler", 0, is_server=True))
+    report = Nights("abc").run(hosts, listings=listing(*entries, known="abc", puppetdb=puppetdb))
+    without_puppetdb = ["ended"] if sign else ["ended", "old"]
+    assert offered(report) == (["ended", "never", "old"] if puppetdb else without_puppetdb)
+
+
 SILENT = listing(listed("a", 0), listed("db1.example.com", 90), listed("old", 90))
 
 
@@ -92,6 +116,14 @@ def test_nothing_is_offered_while_a_silent_host_could_have_any_name():
     report = Nights(["10.0.0.5"]).run({"10.0.0.5": {**unreachable(), "name_unknown": True}}, listings=SILENT)
     assert offered(report) == []
     assert all("10.0.0.5, which did not answer. Set nodecert_name" in row["reason"] for row in report["unlisted"])
+
+
+def test_nothing_is_offered_until_a_diagnosis_has_tried_every_host():
+    nights = Nights(["a", "10.0.0.5"])
+    assert offered(nights.run({"a": healthy("a")}, listings=SILENT)) == []
+    assert offered(nights.run({"10.0.0.5": {**bare("healthy"), "connection": {}}}, playbook="check_connection")) == []
+    assert offered(nights.run({"10.0.0.5": healthy("db1.example.com")}, listings=SILENT)) == ["old"]
+    assert offered(nights.run({"a": healthy("a")}, listings=SILENT)) == ["old"]
 
 
 def test_name_of_a_host_that_has_just_left_the_inventory_is_not_dead_yet():
