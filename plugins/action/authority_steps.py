@@ -44,7 +44,7 @@ class ActionModule(Action):
 def _owners(works: Iterable[recorded_steps.HostSteps]) -> dict[str, Owner]:
     owners = {}
     for work in works:
-        arguments = work.steps[0].arguments
+        arguments = work.orders[0]["arguments"]
         if "node" in arguments:
             serving = arguments.get("serving_certificate")
             certificate = load_certificate(serving) if serving else None

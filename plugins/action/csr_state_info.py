@@ -4,12 +4,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 from ..plugin_utils._ansible.node_action import NodeAction, findings_among
 from ..plugin_utils._fleet.host import HostDiagnosis
 from ..plugin_utils._model.catalogue import FINDINGS
+from ..plugin_utils._model.identity import DescribedIdentity, DescribedRecord
+from ..plugin_utils._model.steps import Details
 
 _REQUEST_CODES = [code for code in FINDINGS if code.startswith("csr_")]
 _CODES = (
@@ -27,40 +28,43 @@ _CODES = (
 )
 
 
+_UNKNOWN: DescribedRecord = {"state": "unknown", "verified": False, "certificate": None, "request": None}
+
+
 class ActionModule(NodeAction):
     lists_requests = True
 
     def show(self, diagnosis: HostDiagnosis) -> dict[str, Any]:
         identity, details = _first_identity(diagnosis)
-        record = identity.get("record") or {}
+        record = (identity["record"] if identity else None) or _UNKNOWN
         findings = findings_among(diagnosis, _CODES)
         if identity:
             # The other agent's findings are left out. Those of the host itself have no agent.
             findings = [each for each in findings if each["agent"] in (None, identity["agent"])]
         return {
-            "agent": identity.get("agent"),
-            "name": identity.get("name"),
-            "state": record.get("state", "unknown"),
+            "agent": identity and identity["agent"],
+            "name": identity and identity["name"],
+            "state": record["state"],
             "key_matches": details.get("key_matches", _key_matches(identity, record)),
-            "verified": bool(record.get("verified")),
-            "certificate": record.get("certificate"),
-            "request": record.get("request"),
+            "verified": bool(record["verified"]),
+            "certificate": record["certificate"],
+            "request": record["request"],
             "requests": [each.describe() for each in details.get("requests", ())],
             "findings": findings,
         }
 
 
-def _first_identity(diagnosis: HostDiagnosis) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
+def _first_identity(diagnosis: HostDiagnosis) -> tuple[DescribedIdentity | None, Details]:
     """Return the identity and the details of the first agent that has an identity."""
     for agent in diagnosis.agents:
         if agent.identity:
             return agent.identity, agent.details
-    return {}, {}
+    return None, {}
 
 
-def _key_matches(identity: Mapping[str, Any], record: Mapping[str, Any]) -> bool | None:
-    at_authority = record.get("certificate") or record.get("request")
-    if not at_authority:
+def _key_matches(identity: DescribedIdentity | None, record: DescribedRecord) -> bool | None:
+    at_authority = record["certificate"] or record["request"]
+    if not identity or not at_authority:
         return None
     key = identity["key"]
     # A missing key matches nothing, but one that cannot be read may be the right one.

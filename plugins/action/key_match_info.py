@@ -4,11 +4,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 from ansible.errors import AnsibleActionFail
 
+from ..module_utils._node.evidence import FilesToMatch
 from ..plugin_utils._ansible.node_action import NODE_OPTIONS, NodeAction, findings_among
 from ..plugin_utils._fleet.host import HostDiagnosis
 from ..plugin_utils._model.key_match import compare, faults
@@ -53,16 +53,16 @@ class ActionModule(NodeAction):
         return {**compare(expected), "files": compare(files)["files"], "findings": findings}
 
 
-def _files_of_first_agent(diagnosis: HostDiagnosis) -> Mapping[str, Any]:
+def _files_of_first_agent(diagnosis: HostDiagnosis) -> FilesToMatch:
     for agent in diagnosis.agents:
         if "files" in agent.details:
             return agent.details["files"]
     return {}
 
 
-def _expected_files(files: Mapping[str, Any]) -> dict[str, Any]:
+def _expected_files(files: FilesToMatch) -> FilesToMatch:
     """An agent seldom has both a certificate and a request, so one of the two may be missing."""
-    expected = dict(files)
+    expected = files.copy()
     if "request" in files:
         if files["cert"]["state"] == "missing":
             del expected["cert"]

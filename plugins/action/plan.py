@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -127,14 +128,14 @@ class ActionModule(Action):
             recorder.require_writable()
 
 
-def _own_identity(diagnosis: AgentDiagnosis) -> dict[str, Any]:
+def _own_identity(diagnosis: AgentDiagnosis) -> dict[str, object]:
     """What the record of changes says of the node as it was found."""
-    identity = diagnosis.identity or {}
-    certificate = identity.get("certificate")
-    return {"own_name": identity.get("name"), "own_certificate": certificate and recorded(certificate)}
+    identity = diagnosis.identity
+    certificate = identity["certificate"] if identity else None
+    return {"own_name": identity and identity["name"], "own_certificate": certificate and recorded(certificate)}
 
 
-def _rounds(fleet: Fleet, batch: list[str]) -> list[list[dict[str, Any]]]:
+def _rounds(fleet: Fleet, batch: list[str]) -> list[list[Mapping[str, object]]]:
     """For each round of a batch, the delegates that have steps to take, and for which hosts."""
     rounds: list[dict[str, list[str]]] = []
     for host in batch:
@@ -145,7 +146,7 @@ def _rounds(fleet: Fleet, batch: list[str]) -> list[list[dict[str, Any]]]:
                 rounds.append(defaultdict(list))
             if is_at_authority:
                 rounds[number][delegate].append(host)
-    described = []
+    described: list[list[Mapping[str, object]]] = []
     for hosts_by_delegate in rounds:
         described.append([{"delegate": delegate, "hosts": hosts} for delegate, hosts in hosts_by_delegate.items()])
     return described

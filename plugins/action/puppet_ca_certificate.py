@@ -12,7 +12,7 @@ from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.module_results import problem_of
 from ..plugin_utils._ansible.recorder import Recorder, described, ended
 from ..plugin_utils._model.changes import change
-from ..plugin_utils._report.record import Line
+from ..plugin_utils._report.record import Line, LineOutcome
 
 
 class ActionModule(Action):
@@ -34,7 +34,7 @@ class ActionModule(Action):
             recorder.note([ended(line, "failed", problem=problem) for line in lines])
         else:
             new = result["certificate"] if result["state"] == "signed" else None
-            outcome: Any = "done" if result["changed"] else "not_made"
+            outcome: LineOutcome = "done" if result["changed"] else "not_made"
             recorder.note([ended(line, outcome, certificate=new) for line in lines])
         if recorder.problem:
             Display().warning(recorder.problem)

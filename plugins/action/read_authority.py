@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Mapping
 from typing import Any
 
 from ..plugin_utils._ansible.action import Action
@@ -53,7 +54,7 @@ class ActionModule(Action):
             self.state.notes.put(note, {"lasting": agent.lasting(answer), "first_hosts": first_hosts})
         return {"msg": problem} if problem else {}
 
-    def _read_unlisted(self, question: Question, options: dict[str, Any], listing: list[dict[str, Any]]) -> None:
+    def _read_unlisted(self, question: Question, options: Mapping[str, object], listing: list[dict[str, Any]]) -> None:
         """Add their certificates to a Puppet CA's listing. If that fails, unlisted.csv only lacks their facts."""
         others = [host for host in map(str, self.task_vars["groups"]["all"]) if host not in self.state.probes]
         names = unlisted.worth_reading(listing, set(question.names), others)

@@ -8,8 +8,8 @@ from typing import Any, Mapping, Sequence, TypedDict
 
 
 class _OrderExtras(TypedDict, total=False):
-    # The arguments that an earlier step of the same module run gives.
-    takes: Sequence[str]
+    # The arguments that an earlier step of the same module run puts out.
+    inputs: Sequence[str]
     # The line for the host's own log.
     log: str | None
 

@@ -9,11 +9,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...module_utils._node.orders import Order, StepResult
 from .._fleet.progress import Progress
 from .._model.changes import change
 from .._model.findings import printable
 from .._model.goals import RETIRE
-from .._model.pki import shown_serial
+from .._model.pki import RecordedCertificate, shown_serial
 from .._model.steps import Outcome, Run, Step
 from .._report.record import Line
 from .recorder import Recorder, RecordError, described, ended
@@ -29,7 +30,7 @@ class HostSteps:
 
     runner: StepRunner
     steps: Sequence[Step]
-    orders: list[dict[str, Any]]
+    orders: list[Order]
     # By the step's id.
     lines: dict[int, list[Line]] = field(default_factory=dict)
 
@@ -107,7 +108,7 @@ def _work(recorder: Recorder, runner: StepRunner, steps: Sequence[Step], *, logs
     return work
 
 
-def _replaced(progress: Progress, agent: str, name: str | None) -> dict[str, Any] | None:
+def _replaced(progress: Progress, agent: str, name: str | None) -> RecordedCertificate | None:
     """The certificate that the plan puts out of force, or else the node's own."""
     changes = [each for step in progress.steps if step.agent == agent for each in step.changes]
     olds = [each["old"] for each in changes if each["name"] == name and each["old"]]
@@ -158,7 +159,7 @@ def _ended_lines(work: HostSteps, outcome: Outcome) -> Iterator[Line]:
                 yield ended(line, "not_made")
 
 
-def _after_step(line: Line, result: Mapping[str, Any], *, is_only_change: bool) -> Line:
+def _after_step(line: Line, result: StepResult, *, is_only_change: bool) -> Line:
     by_name, details = result.get("certificates"), result.get("details")
     certificate = result.get("certificate") if is_only_change else None
     if isinstance(by_name, Mapping):

@@ -8,6 +8,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ...module_utils._node.orders import Order
 from .._fleet.progress import Progress
 from .._fleet.registry import AGENTS
 from .._model.findings import printable
@@ -47,14 +48,14 @@ class StepRunner:
             return []
         return steps
 
-    def begin(self, steps: Sequence[Step]) -> list[dict[str, Any]]:
+    def begin(self, steps: Sequence[Step]) -> list[Order]:
         """Note the steps as begun, and give them in the shape that every module takes."""
         self.progress.begun = [step.id for step in steps]
         self._state.unanswered.put(self.host, self.progress.batch)
         self.save()
         return [self.order(step) for step in steps]
 
-    def order(self, step: Step) -> dict[str, Any]:
+    def order(self, step: Step) -> Order:
         available = {**self.progress.carried[step.agent], "expected_time": time.time() + self.progress.clock_offset}
         passed_on = {name: available.get(name) for name in step.inputs}
         return {"id": step.id, "step": step.step, "arguments": {**step.arguments, **passed_on}, "inputs": step.inputs}
@@ -105,7 +106,7 @@ class StepRunner:
         self.save()
 
 
-def module_call(step: Step, orders: Sequence[Mapping[str, Any]]) -> tuple[str, dict[str, Any]]:
+def module_call(step: Step, orders: Sequence[Order]) -> tuple[str, dict[str, object]]:
     """The module that takes these orders on the node, of which `step` is the first, and its options."""
     if step.module:
         return step.module, {"steps": orders}

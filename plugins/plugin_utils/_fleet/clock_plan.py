@@ -4,11 +4,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator
 
+from ...module_utils._node.evidence import TimeService
+from ...module_utils._node.orders import ClockArguments, TimeServerArguments
 from .._model.changes import change
-from .._model.evidence import Offset
+from .._model.evidence import Answer, Offset
 from .._model.findings import Finding
 from .._model.settings import Policy
 from .._model.steps import AgentDiagnosis, Hold, Step
@@ -16,11 +17,11 @@ from .._model.steps import AgentDiagnosis, Hold, Step
 _TOLERANCE_SECONDS = 5
 
 
-def set_clock(agent: str, offset: Offset, service: Mapping[str, Any] | None) -> Step:
+def set_clock(agent: str, offset: Offset, service: TimeService | None) -> Step:
     message = f"Step the clock by {-offset.seconds:+.0f} s, to the authority's time"
     if service and service["has_source"]:
         message = f"Resync the clock through {service['name']}"
-    arguments = {"offset": offset.seconds}
+    arguments: ClockArguments = {"offset": offset.seconds}
     return Step(
         "set_clock",
         agent,
@@ -33,7 +34,7 @@ def set_clock(agent: str, offset: Offset, service: Mapping[str, Any] | None) -> 
     )
 
 
-def set_time_servers(agent: str, offset: Offset, service: Mapping[str, Any] | None, policy: Policy) -> Iterator[Step]:
+def set_time_servers(agent: str, offset: Offset, service: TimeService | None, policy: Policy) -> Iterator[Step]:
     """`offset` is the one that the clock will have by then."""
     name = service.get("configurable") if service else None
     if not (name and policy.fix_clock and policy.time_servers):
@@ -44,12 +45,12 @@ def set_time_servers(agent: str, offset: Offset, service: Mapping[str, Any] | No
         "set_time_servers",
         agent,
         f"Give {name} the time servers {', '.join(servers)}, and prove that it synchronises",
-        {"servers": servers, "offset": offset.seconds, "tolerance": tolerance},
+        TimeServerArguments(servers=servers, offset=offset.seconds, tolerance=tolerance),
         changes=[change("set_time_servers", service=name, servers=servers)],
     )
 
 
-def approved_parts(steps: Iterable[Step]) -> Iterator[Any]:
+def approved_parts(steps: Iterable[Step]) -> Iterator[object]:
     """What an approval covers of the clock's steps. The offset is left out, since it drifts."""
     for step in steps:
         if step.step == "set_clock":
@@ -61,15 +62,16 @@ def approved_parts(steps: Iterable[Step]) -> Iterator[Any]:
 def unverified_time(
     offset: Offset,
     from_controller: Offset,
-    answer: Mapping[str, Any] | None,
+    answer: Answer | None,
 ) -> Iterator[Hold]:
     """The node read the time without verifying the server, so the delegate's reading must agree."""
     if not answer or "problem" in answer:
         return  # The agent's plan already has a hold for this.
-    if not answer.get("time"):
+    reading = answer.get("time")
+    if not reading:
         yield Hold("ca_access_missing", "The authority does not tell the delegate its time.")
         return
-    date = answer["time"]["date"]
+    date = reading["date"]
     low = from_controller.low + answer["asked"] - date - 1
     high = from_controller.high + answer["answered"] - date
     if offset.high < low - _TOLERANCE_SECONDS or offset.low > high + _TOLERANCE_SECONDS:

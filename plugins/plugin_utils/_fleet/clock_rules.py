@@ -4,9 +4,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator
 
+from ...module_utils._node.evidence import TimeService
 from .._model.evidence import Offset, ValidityPeriod
 from .._model.findings import Finding, found
 
@@ -34,7 +34,7 @@ def skew(offset: Offset, windows: Iterable[ValidityPeriod], now: float, *, limit
     yield found("clock_skew", message + ".", severity=severity, **offset.describe())
 
 
-def not_synced(service: Mapping[str, Any] | None, *, drifted: bool) -> Iterator[Finding]:
+def not_synced(service: TimeService | None, *, drifted: bool) -> Iterator[Finding]:
     if service is None or service["synced"]:
         return
     configurable = service.get("configurable")
@@ -50,7 +50,7 @@ def not_synced(service: Mapping[str, Any] | None, *, drifted: bool) -> Iterator[
     yield found("clock_not_synced", message, severity=severity, advice=_advice(service), service=dict(service))
 
 
-def _advice(service: Mapping[str, Any]) -> str | None:
+def _advice(service: TimeService) -> str | None:
     if service.get("configurable"):
         return "Run the repair playbook with nodecert_fix_clock=true and your servers in nodecert_time_servers."
     if service["name"] is None:
@@ -73,7 +73,7 @@ def _first_refused(windows: Iterable[ValidityPeriod], now: float, node_time: flo
     return None
 
 
-def _state_of(service: Mapping[str, Any]) -> str:
+def _state_of(service: TimeService) -> str:
     has_source = service["has_source"]
     if service["synced"] is None:
         return "does not tell its state"

@@ -8,11 +8,11 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 from .._model import holds
 from .._model.catalogue import FINDINGS
 from .._model.findings import Finding, causes_first, found, some, with_ignores
+from .._model.identity import DescribedIdentity, DescribedRecord
 from .._model.pki import iso
 from .._model.settings import Policy
 from .._model.steps import has_effect
@@ -31,8 +31,8 @@ class Question:
     id: str
     agent: str
     delegate: str
-    access: Mapping[str, Any]
-    parts: list[Mapping[str, Any]] = field(default_factory=list)
+    access: Mapping[str, object]
+    parts: list[Mapping[str, object]] = field(default_factory=list)
     # Whether one of its hosts has steps planned.
     repairs: bool = False
     # The names of all its hosts' agents.
@@ -46,7 +46,7 @@ class EarlierBatches:
     # The hosts that count towards nodecert_max_reenrol.
     capped: Collection[str] = ()
     # By host, the agent, authority and name under which it was seen to work.
-    working: Mapping[str, list[list[str]]] = field(default_factory=dict)
+    working: Mapping[str, list[list[str | None]]] = field(default_factory=dict)
 
 
 def questions(probes: Iterable[Probe]) -> list[Question]:
@@ -302,9 +302,9 @@ class Fleet:
                     diagnosis.holds.append(holds.name_in_use(name, sign))
 
     @cached_property
-    def _seen_working(self) -> dict[tuple[str, ...], list[str]]:
+    def _seen_working(self) -> dict[tuple[str | None, ...], list[str]]:
         """The other hosts that worked earlier in the play, by agent, authority and name."""
-        seen = defaultdict(list)
+        seen: dict[tuple[str | None, ...], list[str]] = defaultdict(list)
         for host, identities in self._earlier_batches.working.items():
             if host in self.hosts:
                 continue
@@ -312,9 +312,9 @@ class Fleet:
                 seen[tuple(identity)].append(host)
         return seen
 
-    def _rivals(self, policy: Policy, name: str, identity: Mapping[str, Any]) -> Iterator[str]:
+    def _rivals(self, policy: Policy, name: str, identity: DescribedIdentity) -> Iterator[str]:
         """Yield the other hosts that claim this name, or are given it, at the same authority."""
-        for other in self._owners.get((name or "").lower(), {}).values():
+        for other in self._owners.get(name.lower(), {}).values():
             if other.host != policy.host and self._has_same_authority(other, policy, identity):
                 yield other.host
 
@@ -322,7 +322,7 @@ class Fleet:
         self,
         other: Policy,
         policy: Policy,
-        identity: Mapping[str, Any],
+        identity: DescribedIdentity,
     ) -> bool:
         """The other host's evidence decides where there is some, and otherwise the inventory."""
         agent = identity["agent"]
@@ -345,7 +345,7 @@ class Fleet:
                 owners[name][policy.host] = policy
         for diagnosis in self.hosts.values():
             for identity in diagnosis.identities:
-                name = (identity["name"] or "").lower()
+                name = identity["name"].lower()
                 owners[name][diagnosis.policy.host] = diagnosis.policy
             # Two hosts may have an old name's key, and then neither can be told to be its heir.
             for name in (name for agent in diagnosis.agents for name in agent.plan.other_names):
@@ -354,10 +354,12 @@ class Fleet:
 
     def _collect_authority_faults(self) -> list[tuple[Finding, int]]:
         """Move an authority's own faults from its hosts to the fleet. A host keeps the errors."""
-        faults: dict[tuple[Any, ...], Finding] = {}
-        hosts: dict[tuple[Any, ...], list[str]] = defaultdict(list)
+        faults: dict[tuple[str | None, str, str], Finding] = {}
+        hosts: dict[tuple[str | None, str, str], list[str]] = defaultdict(list)
         for host, diagnosis in sorted(self.hosts.items()):
-            authorities = {each["agent"]: each["authority"] for each in diagnosis.identities}
+            authorities: dict[str | None, str | None] = {
+                each["agent"]: each["authority"] for each in diagnosis.identities
+            }
             kept = []
             for finding in diagnosis.findings:
                 is_of_authority = FINDINGS[finding.code].of_authority
@@ -375,7 +377,7 @@ class Fleet:
         return counted
 
     def _suspect_references(self) -> Iterator[tuple[Finding, int]]:
-        groups: dict[tuple[str, Any], list[HostDiagnosis]] = defaultdict(list)
+        groups: dict[tuple[str, str | None], list[HostDiagnosis]] = defaultdict(list)
         for diagnosis in self.hosts.values():
             if diagnosis.offset and diagnosis.identities:
                 authority = diagnosis.identities[0]["authority"]
@@ -410,8 +412,8 @@ def _show_as_retired(diagnosis: HostDiagnosis) -> None:
     """The name was read before its steps, and is not read again."""
     diagnosis.is_retired = all(finding.code != "old_key_still_valid" for finding in diagnosis.findings)
     [agent] = diagnosis.agents
-    if agent.identity:
-        record = {**agent.identity["record"], "state": "retired", "request": None}
+    if agent.identity and agent.identity["record"]:
+        record: DescribedRecord = {**agent.identity["record"], "state": "retired", "request": None}
         diagnosis.agents = [replace(agent, identity={**agent.identity, "record": record})]
 
 

@@ -9,23 +9,25 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Final
 
-from .._model.evidence import Offset
+from ...module_utils._node.evidence import ClockEvidence, TimeService
+from .._model.evidence import Answer, Offset
 from .._model.findings import Finding, causes_first, has_error, status_of, with_ignores
 from .._model.goals import Goal
 from .._model.holds import change_not_asked, name_not_vouched
-from .._model.pki import iso
+from .._model.identity import DescribedIdentity
+from .._model.pki import DescribedCertificate, iso
 from .._model.settings import Policy
 from .._model.steps import AgentDiagnosis, AgentEvidence, Hold, Step, count_towards_cap, has_effect
 from . import clock_plan, clock_rules, probe_failures
 from .registry import AGENTS, RETIRING_AGENT
 
-Answers = Mapping[str, Mapping[str, Any]]
+Answers = Mapping[str, Answer]
 
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 # Format 1 of the approved plan covers these fields of a certificate.
-_APPROVED_FIELDS = ("subject", "issuer", "serial", "not_before", "not_after", "key_sha256", "fingerprint")
+_APPROVED_FIELDS: Final = ("subject", "issuer", "serial", "not_before", "not_after", "key_sha256", "fingerprint")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Probe:
     variables: Mapping[str, Any]
     before: float = 0
     after: float = 0
+    # As the node gave it: `clock`, and under each agent's name the evidence that only that agent can read.
     evidence: Any = None
     error: str | None = None
     connection: str | None = None
@@ -55,6 +58,10 @@ class Probe:
     is_left_alone: bool = False
     peers: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def clock(self) -> ClockEvidence:
+        return self.evidence["clock"]
+
     @cached_property
     def policy(self) -> Policy:
         policy = Policy.parse(self.host, self.variables, self.ansible_host)
@@ -70,7 +77,7 @@ class HostDiagnosis:
     holds: list[Hold] = field(default_factory=list)
     offset: Offset | None = None
     controller_offset: Offset | None = None
-    time_service: Mapping[str, Any] | None = None
+    time_service: TimeService | None = None
     # The name of the goal that the steps or the holds belong to.
     goal: str | None = None
     # Whether the host counts towards nodecert_max_reenrol.
@@ -81,7 +88,7 @@ class HostDiagnosis:
     is_retired: bool = False
 
     @property
-    def identities(self) -> list[Mapping[str, Any]]:
+    def identities(self) -> list[DescribedIdentity]:
         return [agent.identity for agent in self.agents if agent.identity]
 
     @property
@@ -122,7 +129,7 @@ class HostDiagnosis:
         plans = []
         if self.steps:
             plans = [agent.plan for agent in self.agents if agent.plan.steps]
-        parts: list[Any] = list(clock_plan.approved_parts(self.steps))
+        parts: list[object] = list(clock_plan.approved_parts(self.steps))
         for plan in plans:
             parts += plan.approval.step_names or [step.step for step in plan.steps]
         for identity in self.identities:
@@ -144,7 +151,7 @@ def validated(probe: Probe) -> Probe:
     try:
         json.dumps(probe.evidence, allow_nan=False)
         _controller_offset(probe).describe()
-        list(clock_rules.not_synced(probe.evidence["clock"]["service"], drifted=False))
+        list(clock_rules.not_synced(probe.clock["service"], drifted=False))
         for name, given in _evidence_by_agent(probe, {}).items():
             AGENTS[name].load(given)
     except _MALFORMED as error:
@@ -211,7 +218,7 @@ def _doubts_about(host: Probe) -> list[str]:
 
 
 def _diagnose_agents(probe: Probe, answers: Answers) -> HostDiagnosis:
-    policy, service = probe.policy, probe.evidence["clock"]["service"]
+    policy, service = probe.policy, probe.clock["service"]
     from_controller = _controller_offset(probe)
     evidence = _evidence_by_agent(probe, answers)
     if not evidence:
@@ -261,7 +268,7 @@ def _findings_of(agent: AgentDiagnosis) -> list[Finding]:
 def _host_findings(
     agents: Sequence[AgentDiagnosis],
     skew: Finding | None,
-    service: Mapping[str, Any] | None,
+    service: TimeService | None,
 ) -> list[Finding]:
     findings = []
     for agent in agents:
@@ -286,7 +293,7 @@ def _searched_paths(probe: Probe) -> list[str]:
 
 
 def _controller_offset(probe: Probe) -> Offset:
-    times = probe.evidence["clock"]
+    times = probe.clock
     return Offset(times["ended"] - probe.after, times["started"] - probe.before, "controller")
 
 
@@ -329,20 +336,20 @@ def _worst_skew(
     return min(skews, key=rank)
 
 
-def _approved_identity(identity: Mapping[str, Any]) -> list[Any]:
-    record = dict(identity["record"] or {})
-    record.pop("verified", None)
-    if record:
-        record["certificate"] = _approved_certificate(record["certificate"])
+def _approved_identity(identity: DescribedIdentity) -> list[object]:
+    record: dict[str, object] = {}
+    if held := identity["record"]:
+        record = {"state": held["state"], "request": held["request"]}
+        record["certificate"] = _approved_certificate(held["certificate"])
     certificate = _approved_certificate(identity["certificate"])
     return [identity["name"], identity["authority"], identity["key"], certificate, record]
 
 
-def _approved_certificate(certificate: Mapping[str, Any] | None) -> dict[str, Any] | None:
+def _approved_certificate(certificate: DescribedCertificate | None) -> dict[str, object] | None:
     if not certificate:
         return None
     return {name: certificate[name] for name in _APPROVED_FIELDS}
 
 
-def _short_digest(parts: Sequence[Any]) -> str:
+def _short_digest(parts: Sequence[object]) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]

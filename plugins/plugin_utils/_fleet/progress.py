@@ -8,9 +8,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...module_utils._node.orders import StepResult
 from .._model.findings import Finding, printable, status_of
-from .._model.steps import Hold, Step, has_effect
+from .._model.steps import DescribedStep, Hold, Step, has_effect
 from .host import HostDiagnosis
+
+
+class DoneStep(DescribedStep, total=False):
+    time: str
+    quarantine: str
 
 
 @dataclass
@@ -31,7 +37,7 @@ class Progress:
     batch: str = ""
     # For each agent, the values that its steps pass on.
     carried: dict[str, dict[str, Any]] = field(default_factory=dict)
-    done: list[dict[str, Any]] = field(default_factory=list)
+    done: list[DoneStep] = field(default_factory=list)
     # The ids of the steps that were handed to a module which has not answered.
     begun: list[int] = field(default_factory=list)
     failure: str | None = None
@@ -126,9 +132,9 @@ class Progress:
                 break  # The host is examined again before its next step.
         return steps
 
-    def complete(self, step: Step, result: Mapping[str, Any]) -> None:
+    def complete(self, step: Step, result: StepResult) -> None:
         self.carried[step.agent].update({key: result.get(key) for key in step.outputs})
-        entry = step.describe()
+        entry: DoneStep = {**step.describe()}
         if result.get("note"):
             entry["message"] = f"{step.message}. {printable(str(result['note'])[:400])}"
         if result.get("quarantine"):

@@ -7,6 +7,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any, Protocol
 
+from ...module_utils._node.orders import Order
 from .._kubelet.agent import Kubelet
 from .._model.findings import Finding
 from .._model.settings import Policy
@@ -15,16 +16,18 @@ from .._puppet.agent import Puppet
 
 
 class Agent(Protocol):
+    """Each agent has types of its own for its evidence, its answer and its question. They are `Any` only here."""
+
     # The module with which the delegate reads the authority.
     asking_module: str
 
-    def probe_arguments(self, policy: Policy) -> dict[str, Any]:
+    def probe_arguments(self, policy: Policy) -> Mapping[str, object]:
         """Return this agent's options of the module examine."""
 
-    def step_arguments(self) -> dict[str, Any]:
+    def step_arguments(self) -> Mapping[str, object]:
         """Return this agent's options of the module node_steps."""
 
-    def authority_evidence(self, run: Run, policy: Policy, evidence: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    def authority_evidence(self, run: Run, policy: Policy, evidence: Any) -> Mapping[str, object] | None:
         """Return the fields that renew_authority adds to the evidence, or None if the host is no authority.
 
         `evidence` is the probe's reading of the files alone. `run` runs a module on the host.
@@ -36,7 +39,7 @@ class Agent(Protocol):
     def diagnose(self, given: AgentEvidence, /) -> AgentDiagnosis:
         """Turn the evidence into findings and a plan."""
 
-    def access(self, policy: Policy) -> dict[str, Any]:
+    def access(self, policy: Policy) -> Mapping[str, object]:
         """Return the options with which the delegate reaches the authority.
 
         Hosts with the same options and delegate share one question.
@@ -48,35 +51,33 @@ class Agent(Protocol):
     def is_worth_listing(self, policy: Policy) -> bool:
         """Whether to ask the authority even when every host is healthy."""
 
-    def lasting(self, answer: Mapping[str, Any]) -> dict[str, Any]:
+    def lasting(self, answer: Any) -> Mapping[str, object]:
         """Return the part of an answer that also serves a play's later `serial` batches."""
 
     def question(
         self,
-        access: Mapping[str, Any],
-        parts: Sequence[Mapping[str, Any]],
-        lasting: Mapping[str, Any],
+        access: Any,
+        parts: Sequence[Any],
+        lasting: Any,
         *,
         repairs: bool,
-    ) -> dict[str, Any] | None:
+    ) -> Mapping[str, object] | None:
         """Return the asking module's options, or None if an earlier batch's answer is enough.
 
         `parts` has each host's AgentDiagnosis.question, and `lasting` is from that earlier answer.
         """
 
-    def from_inventory(self, policies: Iterable[Policy]) -> Mapping[str, Any]:
+    def from_inventory(self, policies: Iterable[Policy]) -> Mapping[str, object]:
         """Return what the rules need to know about all hosts of the inventory.
 
         It becomes the `inventory` of the answer to a question with `needs_inventory`.
         """
 
-    def authority_findings(self, answer: Mapping[str, Any], known_names: Set[str]) -> Iterable[Finding]:
+    def authority_findings(self, answer: Any, known_names: Set[str]) -> Iterable[Finding]:
         """Return the findings about the authority that belong to no host."""
 
-    def take_authority_steps(
-        self, run: Run, due: Mapping[str, Sequence[Mapping[str, Any]]]
-    ) -> Iterator[tuple[str, Outcome]]:
-        """Take each host's steps, which have an id, a name as `step`, and arguments."""
+    def take_authority_steps(self, run: Run, due: Mapping[str, Sequence[Order]]) -> Iterator[tuple[str, Outcome]]:
+        """Take each host's steps at its authority."""
 
 
 # Only a Puppet CA can put a name out of force.

@@ -8,9 +8,9 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from .._model.findings import Finding, found, some
+from .._model.identity import DescribedIdentity
 from .clock_rules import span
 
 _NEARLY_ALL = 0.8
@@ -20,12 +20,9 @@ _MOST_HOSTS = 20
 
 
 def duplicates(
-    identities: Mapping[str, Iterable[Mapping[str, Any]]],
+    identities: Mapping[str, Iterable[DescribedIdentity]],
 ) -> Iterator[tuple[str, Finding]]:
-    """Find the hosts that share a name or a key at one authority.
-
-    `identities` maps each host to its identities, as the report has them.
-    """
+    """Find the hosts that share a name or a key at one authority."""
     holders: dict[tuple[str, str, str | None, str], list[str]] = defaultdict(list)
     for host, own_identities in identities.items():
         for identity in own_identities:

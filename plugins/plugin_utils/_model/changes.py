@@ -4,12 +4,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, TypedDict
+from typing import TypedDict
 
-from .pki import Certificate
-
-_RECORDED = ("serial", "fingerprint", "key_sha256", "not_after", "alt_names", "trusted_facts")
+from .pki import Certificate, DescribedCertificate, RecordedCertificate
 
 
 class Change(TypedDict):
@@ -18,15 +15,21 @@ class Change(TypedDict):
     change: str
     # None stands for the host itself.
     name: str | None
-    old: dict[str, Any] | None
-    details: dict[str, Any]
+    old: RecordedCertificate | None
+    details: dict[str, object]
 
 
-def change(kind: str, name: str | None = None, *, old: Certificate | None = None, **details: Any) -> Change:
+def change(kind: str, name: str | None = None, *, old: Certificate | None = None, **details: object) -> Change:
     """`kind` is a verb, such as sign, revoke or set_clock. docs/report.md lists them."""
     return {"change": kind, "name": name, "old": recorded(old.describe()) if old else None, "details": details}
 
 
-def recorded(described: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the fields of a described certificate that go into the record."""
-    return {name: described[name] for name in _RECORDED}
+def recorded(described: DescribedCertificate) -> RecordedCertificate:
+    return {
+        "serial": described["serial"],
+        "fingerprint": described["fingerprint"],
+        "key_sha256": described["key_sha256"],
+        "not_after": described["not_after"],
+        "alt_names": described["alt_names"],
+        "trusted_facts": described["trusted_facts"],
+    }

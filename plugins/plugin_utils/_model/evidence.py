@@ -4,11 +4,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
+from ...module_utils._node.evidence import CertificateEvidence, DateReading, HandshakeEvidence, KeyEvidence
+from .identity import DescribedKey
 from .pki import Certificate, load_certificates
+
+
+class Answer(TypedDict, total=False):
+    """What the delegate has read at an authority. Each agent's answer extends it."""
+
+    agent: str
+    # Why the authority could not be read.
+    problem: str
+    time: DateReading | None
+    # The controller's time around the module's run.
+    asked: float
+    answered: float
+    # Whether any host needed the answer.
+    for_hosts: bool
+
+
+class DescribedOffset(TypedDict):
+    offset_seconds: float
+    uncertainty_seconds: float
+    reference: str
 
 
 @dataclass(frozen=True)
@@ -32,7 +53,7 @@ class CertificateFile(File):
     certificates: tuple[Certificate, ...]
 
     @classmethod
-    def load(cls, raw: Mapping[str, Any]) -> CertificateFile:
+    def load(cls, raw: CertificateEvidence) -> CertificateFile:
         path = raw["path"]
         try:
             certificates = load_certificates(raw["certificates"])
@@ -47,17 +68,16 @@ class CertificateFile(File):
 
 @dataclass(frozen=True)
 class KeyFile(File):
-    # The digest of the public key. It is None if the key is absent, or the node cannot read it.
     sha256: str | None
 
     @classmethod
-    def load(cls, raw: Mapping[str, Any]) -> KeyFile:
+    def load(cls, raw: KeyEvidence) -> KeyFile:
         return cls(raw["path"], raw["state"], raw["problem"], raw["sha256"])
 
     def fits(self, certificate: Certificate | None) -> bool:
         return certificate is not None and certificate.key_sha256 == self.sha256
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> DescribedKey:
         return {"path": self.path, "state": self.state, "sha256": self.sha256}
 
 
@@ -74,8 +94,18 @@ class Handshake:
     certificates: tuple[Certificate, ...]
 
     @classmethod
-    def load(cls, raw: Mapping[str, Any]) -> Handshake:
-        return cls(**{**raw, "certificates": load_certificates(raw["certificates"])})
+    def load(cls, raw: HandshakeEvidence) -> Handshake:
+        return cls(
+            host=raw["host"],
+            port=raw["port"],
+            proxy=raw["proxy"],
+            protocol=raw["protocol"],
+            stage=raw["stage"],
+            reason=raw["reason"],
+            detail=raw["detail"],
+            client_certificate=raw["client_certificate"],
+            certificates=load_certificates(raw["certificates"]),
+        )
 
     @property
     def address(self) -> str:
@@ -101,7 +131,7 @@ class Offset:
     reference: str
 
     @classmethod
-    def from_date_header(cls, reading: Mapping[str, float] | None) -> Offset | None:
+    def from_date_header(cls, reading: DateReading | None) -> Offset | None:
         """The header has whole seconds, and was written between the request and the reply."""
         if reading is None:
             return None
@@ -118,7 +148,7 @@ class Offset:
         """The smallest size that the offset can have."""
         return max(self.low, -self.high, 0)
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> DescribedOffset:
         return {
             "offset_seconds": round(self.seconds, 1),
             "uncertainty_seconds": round((self.high - self.low) / 2, 1),
@@ -126,11 +156,11 @@ class Offset:
         }
 
 
-def delegates_time(answer: Mapping[str, Any] | None, controller_time: float) -> float | None:
+def delegates_time(answer: Answer | None, controller_time: float) -> float | None:
     """Return the authority's time as the delegate read it, plus any time until the probe ran."""
-    if not answer or not answer.get("time"):
+    if not answer or not (reading := answer.get("time")):
         return None
-    return answer["time"]["date"] + 1 + max(controller_time - answer["answered"], 0)
+    return reading["date"] + 1 + max(controller_time - answer["answered"], 0)
 
 
 @dataclass(frozen=True)

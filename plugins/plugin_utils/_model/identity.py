@@ -41,7 +41,7 @@ class Expiry(TypedDict):
 
 class DescribedIdentity(TypedDict):
     agent: str
-    name: str | None
+    name: str
     # The start of its CA's key digest, or else its server's address.
     authority: str | None
     key: DescribedKey

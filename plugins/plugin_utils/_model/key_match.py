@@ -4,24 +4,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import TypedDict
 
+from ...module_utils._node.evidence import FileEvidence, FilesToMatch
 from .evidence import CertificateFile
 from .findings import Finding, found
 
 
-def compare(evidence: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    """`evidence` has any of cert, key and request. They match only if all of them can be read."""
+class ComparedFile(FileEvidence):
+    key_sha256: str | None
+
+
+class Comparison(TypedDict):
+    match: bool | None
+    reason: str
+    files: dict[str, ComparedFile]
+
+
+def compare(evidence: FilesToMatch) -> Comparison:
+    """The files match only if all of them can be read."""
     files = {}
-    for part, raw in evidence.items():
-        label = "csr" if part == "request" else part
-        files[label] = _describe(part, raw)
+    if "cert" in evidence:
+        cert = CertificateFile.load(evidence["cert"])
+        key_sha256 = cert.first.key_sha256 if cert.first else None
+        files["cert"] = _compared({"path": cert.path, "state": cert.state, "problem": cert.problem}, key_sha256)
+    if "key" in evidence:
+        files["key"] = _compared(evidence["key"], evidence["key"]["sha256"])
+    if "request" in evidence:
+        request = evidence["request"]["request"]
+        files["csr"] = _compared(evidence["request"], request.get("key_sha256") if request else None)
     match, reason = _compare_keys(list(files.values()))
     return {"match": match, "reason": f"{reason}.", "files": files}
 
 
-def faults(evidence: Mapping[str, Mapping[str, Any]]) -> Iterator[Finding]:
+def faults(evidence: FilesToMatch) -> Iterator[Finding]:
     """Say why these files do not match, or cannot be compared."""
     result = compare(evidence)
     for part, file in result["files"].items():
@@ -38,7 +55,7 @@ def faults(evidence: Mapping[str, Mapping[str, Any]]) -> Iterator[Finding]:
         yield found("cert_key_mismatch", result["reason"])
 
 
-def _compare_keys(files: Sequence[Mapping[str, Any]]) -> tuple[bool | None, str]:
+def _compare_keys(files: Sequence[ComparedFile]) -> tuple[bool | None, str]:
     """Return whether the files match, or None if that is unknown, and the reason."""
     readable, problems = [], []
     for file in files:
@@ -57,15 +74,5 @@ def _compare_keys(files: Sequence[Mapping[str, Any]]) -> tuple[bool | None, str]
     return True, f"{paths} carry the same key"
 
 
-def _describe(part: str, raw: Mapping[str, Any]) -> dict[str, Any]:
-    state, problem, key_sha256 = raw["state"], raw["problem"], None
-    if part == "cert":
-        file = CertificateFile.load(raw)
-        state, problem = file.state, file.problem
-        if file.first:
-            key_sha256 = file.first.key_sha256
-    elif part == "key":
-        key_sha256 = raw["sha256"]
-    elif raw["request"]:
-        key_sha256 = raw["request"].get("key_sha256")
-    return {"path": raw["path"], "state": state, "problem": problem, "key_sha256": key_sha256}
+def _compared(file: FileEvidence, key_sha256: str | None) -> ComparedFile:
+    return {"path": file["path"], "state": file["state"], "problem": file["problem"], "key_sha256": key_sha256}

@@ -6,12 +6,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Generic, Literal, Protocol, TypedDict, TypeVar
 
+from ...module_utils._node.evidence import FilesToMatch
+from ...module_utils._node.orders import StepResult
 from .changes import Change
-from .evidence import Offset, ValidityPeriod
+from .evidence import Answer, Handshake, Offset, ValidityPeriod
 from .findings import Finding, printable
 from .goals import Goal
+from .identity import DescribedIdentity
 from .settings import Policy
 
 # The findings that installing the operator's bundle cures.
@@ -32,6 +35,22 @@ Effect = Literal[
 _CAPPED: tuple[Effect, ...] = ("replaces_identity", "replaces_serving_certificate", "steps_clock", "changes_server")
 
 
+EvidenceT = TypeVar("EvidenceT")
+AnswerT = TypeVar("AnswerT", bound=Answer)
+
+
+class DescribedStep(TypedDict):
+    id: int
+    step: str
+    agent: str
+    message: str
+
+
+class DescribedHold(TypedDict):
+    code: str
+    message: str
+
+
 @dataclass(frozen=True)
 class Step:
     """One change or proof. A plan lists its steps in the order in which they are taken."""
@@ -39,15 +58,14 @@ class Step:
     step: str
     agent: str
     message: str
-    arguments: Mapping[str, Any]
+    arguments: Mapping[str, object]
     at_authority: bool = False
     # The module that takes the step, if it is not the agent's usual one.
     module: str | None = None
     # The host that takes a step at the authority, if it is not nodecert_delegate.
     delegate: str | None = None
     effects: Sequence[Effect] = ()
-    # What goes into the record of changes, before the step and again after it. The step's result adds to that:
-    # the new `certificate` as PEM, or for several changes `certificates` by name, and further `details`.
+    # What goes into the record of changes, before the step and again after it. The StepResult adds to that.
     changes: Sequence[Change] = ()
     # The outputs are fields of the step's result. A later step that lists them as inputs gets them as arguments.
     # Any step may list `holder`, `supersedes` and `expected_time`.
@@ -62,7 +80,7 @@ class Step:
     # The id is the step's position in the host's plan, since two steps may have one name.
     id: int = 0
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> DescribedStep:
         return {"id": self.id, "step": self.step, "agent": self.agent, "message": self.message}
 
 
@@ -80,7 +98,7 @@ class Approval:
 
     # The steps, where format 1 of the approved plan names them otherwise than the plan does.
     step_names: Sequence[str] | None = None
-    details: Sequence[Any] = ()
+    details: Sequence[object] = ()
 
 
 @dataclass(frozen=True)
@@ -122,7 +140,7 @@ class Plan:
 class Outcome:
     """The results of the steps that one module run finished, and the problem that stopped it."""
 
-    done: Sequence[Mapping[str, Any]] = ()
+    done: Sequence[StepResult] = ()
     problem: str | None = None
     # The code of the hold that stopped the first step before it changed anything.
     hold: str | None = None
@@ -140,10 +158,10 @@ class Outcome:
 
 
 # A Run runs a module on the task's host. It returns the result, and the problem if it failed.
-Run = Callable[[str, Mapping[str, Any]], tuple[dict[str, Any], str | None]]
+Run = Callable[[str, Mapping[str, object]], tuple[dict[str, Any], str | None]]
 
 
-def non_empty(arguments: Mapping[str, Any]) -> dict[str, Any]:
+def non_empty(arguments: Mapping[str, object]) -> dict[str, object]:
     return {name: value for name, value in arguments.items() if value}
 
 
@@ -152,34 +170,44 @@ class Hold:
     code: str
     message: str
 
-    def describe(self) -> dict[str, str]:
+    def describe(self) -> DescribedHold:
         return {"code": self.code, "message": printable(self.message)}
 
 
 @dataclass(frozen=True)
-class AgentEvidence:
+class AgentEvidence(Generic[EvidenceT, AnswerT]):
     policy: Policy
     # The probe's evidence about this agent.
-    evidence: Mapping[str, Any]
-    # What the delegate's module returned for this host's authority, or {"problem": text}.
-    # It is None if the authority was not asked.
-    answer: Mapping[str, Any] | None
+    evidence: EvidenceT
+    # It is None if this host's authority was not asked.
+    answer: AnswerT | None
     controller_time: float
     controller_offset: Offset
     # Whether the agent has proved these very files, in the repair that has just ended.
     is_proved: bool = False
     # Under renew_authority, by host, the evidence about this agent of all authorities of the run.
-    peers: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    peers: Mapping[str, EvidenceT] = field(default_factory=dict)
+
+
+class Describable(Protocol):
+    def describe(self) -> Mapping[str, object]: ...
+
+
+class Details(TypedDict, total=False):
+    """What only the public info modules need of a diagnosis."""
+
+    handshakes: Sequence[Handshake]
+    files: FilesToMatch
+    requests: Sequence[Describable]
+    key_matches: bool | None
 
 
 @dataclass(frozen=True)
 class AgentDiagnosis:
     agent: str
     findings: Sequence[Finding]
-    # The report's entry: agent, name, authority, key, certificate, record, expiries.
-    identity: Mapping[str, Any] | None = None
-    # What the public info modules return: handshakes, record, files.
-    details: Mapping[str, Any] = field(default_factory=dict)
+    identity: DescribedIdentity | None = None
+    details: Details = field(default_factory=Details)
 
     # The node's clock minus the authority's, and the authority's time.
     offset: Offset | None = None
@@ -199,5 +227,5 @@ class AgentDiagnosis:
 
     # This host's part of the question to the authority.
     # The delegate asks it if anything is planned, or if `needs_answer` is set.
-    question: Mapping[str, Any] | None = None
+    question: Mapping[str, object] | None = None
     needs_answer: bool = False

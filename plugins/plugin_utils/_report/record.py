@@ -9,13 +9,21 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, Literal, TypedDict
+from typing import Literal, TypedDict, cast
+
+from .._model.pki import RecordedCertificate
 
 FORMAT = 1
 NAME = "changes.jsonl"
 _FIRST_READ = 256 * 1024
 
 LineOutcome = Literal["begun", "done", "not_made", "failed", "unknown"]
+
+
+class NewKey(TypedDict):
+    """All that is known of a new certificate until it is signed."""
+
+    key_sha256: str
 
 
 class Line(TypedDict):
@@ -33,9 +41,9 @@ class Line(TypedDict):
     job: str | None
     controller: str
     reason: str | None
-    old: dict[str, Any] | None
-    new: dict[str, Any] | None
-    details: dict[str, Any]
+    old: RecordedCertificate | None
+    new: RecordedCertificate | NewKey | None
+    details: dict[str, object]
     id: str
 
 
@@ -85,4 +93,4 @@ def _parse(content: bytes) -> Iterator[Line]:
         except ValueError:
             continue
         if isinstance(line, dict) and line.get("format") == FORMAT and line.keys() >= Line.__required_keys__:
-            yield line  # type: ignore[misc]
+            yield cast(Line, line)
