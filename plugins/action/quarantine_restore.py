@@ -7,10 +7,18 @@ from __future__ import annotations
 from typing import Any
 
 from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._model.settings import Policy
 
 
 class ActionModule(Action):
-    argument_spec = {"path": {"type": "str", "required": True}}
+    argument_spec = {
+        "path": {"type": "str", "required": True},
+        "puppet_config": {"type": "str"},
+        "lock_timeout": {"type": "int"},
+    }
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        return self.run_module("quarantine_restore", arguments)
+        policy = Policy.parse(self.host, self.variables())
+        fallbacks = {"puppet_config": policy.puppet_config, "lock_timeout": policy.lock_timeout}
+        given = {name: value for name, value in arguments.items() if value is not None}
+        return self.run_module("quarantine_restore", {**fallbacks, **given})

@@ -11,6 +11,8 @@ description:
   - A repair keeps the files that it replaces in a quarantine folder. This module puts back every
     file of one such folder, with its owner and mode, and moves aside the files that the repair added.
   - The files that it replaces go into a new quarantine folder, so nothing is lost.
+  - It waits for a Puppet run to end. A Puppet daemon that gets its old C(puppet.conf) back is restarted, and so is one
+    of a version that reads its SSL files only once.
   - The module does not touch the authority. A certificate that the repair revoked stays revoked.
 author: nodecert.enrolment maintainers (@nodecert)
 extends_documentation_fragment:
@@ -28,6 +30,19 @@ options:
       - The report of the repair names the folder under the host's C(done).
     type: path
     required: true
+  puppet_config:
+    description:
+      - The path of the Puppet agent's C(puppet.conf), such as V(/opt/puppet/puppet.conf).
+      - Without it, C(nodecert_puppet_config) applies, or else the place where Puppet's packages put the file.
+    type: path
+    version_added: 0.3.0
+  lock_timeout:
+    description:
+      - Seconds to wait for a Puppet run, after which the task fails and changes nothing.
+      - Without it, C(nodecert_lock_timeout) applies.
+    type: int
+    default: 60
+    version_added: 0.3.0
 """
 
 EXAMPLES = r"""
@@ -51,17 +66,34 @@ quarantine:
 """
 
 import os
+from contextlib import ExitStack
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._node import journal
 from ..module_utils._node.folders import RepairError
 from ..module_utils._node.quarantine import restore
+from ..module_utils._puppet.between_runs import restoring
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec={"path": {"type": "path", "required": True}}, supports_check_mode=True)
+    module = AnsibleModule(
+        argument_spec={
+            "path": {"type": "path", "required": True},
+            "puppet_config": {"type": "path"},
+            "lock_timeout": {"type": "int", "default": 60},
+        },
+        supports_check_mode=True,
+    )
+    params = module.params
+    path, holder = params["path"], f"restore:{os.urandom(4).hex()}"
     try:
-        result = restore(module.params["path"], holder=f"restore:{os.urandom(4).hex()}", check_mode=module.check_mode)
+        result = restore(path, holder=holder, check_mode=True)
+        if result["restored"] and not module.check_mode:
+            with ExitStack() as stack:
+                if journal.read_json(os.path.join(path, journal.MANIFEST))["agent"] == "puppet":
+                    stack.enter_context(restoring(result["restored"], params["puppet_config"], params["lock_timeout"]))
+                result = restore(path, holder=holder, check_mode=False)
     except (RepairError, OSError) as error:
         module.fail_json(msg=str(error))
     module.exit_json(changed=bool(result["restored"]), **result)

@@ -21,6 +21,15 @@ DOCUMENTATION:
       description: The dated folder under C(nodecert-quarantine). The report names it under C(done).
       type: path
       required: true
+    puppet_config:
+      description: Has no effect, since the module waits for any run of Puppet.
+      type: path
+      version_added: 0.3.0
+    lock_timeout:
+      description: Seconds to wait for a Puppet run, after which the task fails and changes nothing.
+      type: int
+      default: 60
+      version_added: 0.3.0
   seealso:
     - module: nodecert.enrolment.quarantine_restore
 

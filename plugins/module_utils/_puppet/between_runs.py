@@ -11,13 +11,15 @@ from __future__ import annotations
 import os
 import subprocess
 import time
-from contextlib import ExitStack, suppress
-from typing import Callable, Literal
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, Callable, Collection, Iterator, Literal, Mapping
 
+from .._node import programs
+from .._node.files import CONFIG_LIMIT, FileProblem, read_file
 from .._node.folders import RepairError
 from . import daemon
 from .ruby_script import environment_of
-from .settings import AgentConfig
+from .settings import AgentConfig, read_config
 
 # Far less than Ruby needs to load Puppet, so a run that was not there at the last look has read nothing yet.
 _LOOK_SECONDS = 0.05
@@ -36,7 +38,7 @@ class Pause:
         earlier = runs = daemon.single_runs(self._path)
         while runs & earlier or is_locked():
             if time.monotonic() > deadline:
-                raise RepairError(f"An agent run has not ended after {timeout:g} s. It keeps its old server for now.")
+                raise RepairError(f"An agent run has not ended after {timeout:g} s, so its files stay as they are.")
             time.sleep(_LOOK_SECONDS)
             earlier, runs = runs, daemon.single_runs(self._path)
         if has_daemon:
@@ -68,3 +70,47 @@ class Pause:
     def _release(self) -> None:
         with suppress(FileNotFoundError):
             os.unlink(self._lock)
+
+
+@contextmanager
+def restoring(paths: Collection[str], puppet_config: str | None, timeout: float) -> Iterator[None]:
+    """Keep the agent from running while these files are put back, and restart a daemon that would miss them."""
+    config = read_config(puppet_config, {})
+    found = config.evidence
+    if found["state"] != "ok" or not found["ruby"]:
+        yield  # No agent can run.
+        return
+    path, settings = found["path"] or found["searched"][0], found["settings"]
+    with ExitStack() as stack:
+        pause = Pause(config, path, settings["agent_catalog_run_lockfile"], stack)
+        pause.begin(lambda: bool(await_agent(settings, 0)), timeout)
+        yield
+        if os.path.realpath(path) in map(os.path.realpath, paths) or daemon.find_old(found, config.pid_files):
+            pause.end("restart")
+
+
+def await_agent(settings: Mapping[str, Any], timeout: float) -> str | None:
+    """Wait for a running agent to end. Returns the lock file that it still holds, if any."""
+    deadline = time.monotonic() + timeout
+    locks = (settings["agent_catalog_run_lockfile"], settings["ssl_lockfile"])
+    while True:
+        held = [path for path in locks if _is_held(path)]
+        if not held:
+            return None
+        if time.monotonic() >= deadline:
+            return held[0]
+        time.sleep(0.5)
+
+
+def _is_held(lock: str) -> bool:
+    """As for the agent, a lock is stale unless its process is alive and is Puppet."""
+    try:
+        pid = int(read_file(lock, CONFIG_LIMIT))
+    except (FileProblem, ValueError):
+        return False
+    if not os.path.isdir("/proc/self"):
+        return "puppet" in programs.run("ps", "-p", str(pid), "-o", "args=").text
+    try:
+        return b"puppet" in read_file(f"/proc/{pid}/cmdline", CONFIG_LIMIT)
+    except FileProblem:
+        return False

@@ -9,16 +9,15 @@ from __future__ import annotations
 
 import json
 import os
-import time
 from contextlib import ExitStack
 from typing import Any, Callable, Mapping, Sequence
 
-from .._node import journal, programs, x509
-from .._node.files import CONFIG_LIMIT, CRL_LIMIT, FileProblem, read_file
+from .._node import journal, x509
+from .._node.files import CRL_LIMIT, FileProblem, read_file
 from .._node.folders import Content, Obstacle, RepairError, place_of, placeholder
 from .._node.quarantine import Quarantine, read_private
 from . import daemon
-from .between_runs import Pause
+from .between_runs import Pause, await_agent
 from .ruby_script import ScriptError, run_script
 from .settings import read_config
 
@@ -48,7 +47,7 @@ class Repair:
     def require_unchanged(self) -> None:
         """Wait for a running agent, then make sure that the plan is still about these files."""
         timeout = self._arguments["lock_timeout"]
-        lock = _await_agent(self._settings, timeout)
+        lock = await_agent(self._settings, timeout)
         if lock:
             raise RepairError(f"An agent run still holds {lock} after {timeout} s.", hold="agent_busy")
         for path, digest in self._arguments["digests"].items():
@@ -106,7 +105,7 @@ class Repair:
             pause = Pause(config, settings["config"], settings["agent_catalog_run_lockfile"], stack)
 
             def await_pause() -> None:
-                pause.begin(lambda: bool(_await_agent(settings, 0)), arguments["lock_timeout"])
+                pause.begin(lambda: bool(await_agent(settings, 0)), arguments["lock_timeout"])
                 if _digest_of(settings["config"]) != arguments["config_digest"]:
                     raise RepairError(f"{settings['config']} changed after the node was examined.")
 
@@ -183,33 +182,6 @@ class Repair:
             return run_script(config.evidence["ruby"], self._script, order, seconds=seconds)
         except ScriptError as error:
             raise RepairError(str(error)) from None
-
-
-def _await_agent(settings: Mapping[str, Any], timeout: float) -> str | None:
-    """Wait for a running agent to end. Returns the lock file that it still holds, if any."""
-    deadline = time.monotonic() + timeout
-    locks = (settings["agent_catalog_run_lockfile"], settings["ssl_lockfile"])
-    while True:
-        held = [path for path in locks if _is_held(path)]
-        if not held:
-            return None
-        if time.monotonic() >= deadline:
-            return held[0]
-        time.sleep(0.5)
-
-
-def _is_held(lock: str) -> bool:
-    """As for the agent, a lock is stale unless its process is alive and is Puppet."""
-    try:
-        pid = int(read_file(lock, CONFIG_LIMIT))
-    except (FileProblem, ValueError):
-        return False
-    if not os.path.isdir("/proc/self"):
-        return "puppet" in programs.run("ps", "-p", str(pid), "-o", "args=").text
-    try:
-        return b"puppet" in read_file(f"/proc/{pid}/cmdline", CONFIG_LIMIT)
-    except FileProblem:
-        return False
 
 
 def _digest_of(path: str) -> str | None:

@@ -47,6 +47,19 @@ def test_a_loop_of_runs_and_a_daemon_move(site, new, play):
 
 
 @pytest.mark.thorough
+def test_a_loop_of_runs_and_a_daemon_move_back(site, old, play):
+    nodes = [site.enrolled("looping-back"), site.enrolled("daemon-back")]
+    nodes[1].configure(runinterval=2, filetimeout=0)
+    moved = play("repair", nodes)
+    for node in nodes:
+        node.extra_variables["folder"] = moved.report["hosts"][node.name]["done"][-1]["quarantine"]
+    task = {"nodecert.enrolment.quarantine_restore": {"path": "{{ folder }}"}}
+    plays = [{"hosts": "all", "gather_facts": False, "tasks": [task]}]
+    keep_running([Loop(nodes[0]), Service(nodes[1])], lambda: play(plays, nodes))
+    assert {f"/puppet/v3/catalog/{node.name}" for node in nodes} <= {call.path for call in old.calls}
+
+
+@pytest.mark.thorough
 def test_agents_move_from_puppet_server_7_to_8(tmp_path_factory):
     scratch = tmp_path_factory.mktemp("real")
     with contextlib.ExitStack() as stack:
