@@ -18,10 +18,11 @@ from ..plugin_utils._ansible.recorded_approvals import Owner, recording_approval
 from ..plugin_utils._ansible.recorder import Recorder
 from ..plugin_utils._ansible.repair_command import repair_command
 from ..plugin_utils._ansible.variables import other_policies, play_policy, require_selected
+from ..plugin_utils._fleet.settings import HostPolicy
 from ..plugin_utils._kubelet.approval import Approvals, Approver, ClusterProblem, Scope
 from ..plugin_utils._kubelet.clusters import ClusterPart, cluster_parts, left_out
 from ..plugin_utils._model.findings import some
-from ..plugin_utils._model.settings import Policy, PolicyError
+from ..plugin_utils._model.settings import PolicyError
 from ..plugin_utils._report import kubelet_approvals as report
 
 
@@ -37,7 +38,7 @@ class ActionModule(Action):
         return self._find_clusters(arguments["hosts"])
 
     def _find_clusters(self, hosts: list[str]) -> dict[str, Any]:
-        default = Policy.parse(self.host, self.variables())
+        default = HostPolicy.parse(self.host, self.variables())
         is_limited = "ansible_limit" in self.task_vars
         if is_limited:
             within = set(map(str, self.task_vars["ansible_play_hosts_all"]))
@@ -66,7 +67,7 @@ class ActionModule(Action):
         recorder.require_writable()
         return {"clusters": clusters}
 
-    def _policy_of(self, host: str) -> Policy:
+    def _policy_of(self, host: str) -> HostPolicy:
         try:
             return play_policy(self._task, self._templar, host)
         except PolicyError as error:

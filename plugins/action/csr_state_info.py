@@ -7,8 +7,8 @@ from __future__ import annotations
 from typing import Any
 
 from ..plugin_utils._ansible.node_action import NodeAction, findings_among
+from ..plugin_utils._fleet.catalogue import FINDINGS
 from ..plugin_utils._fleet.host import HostDiagnosis
-from ..plugin_utils._model.catalogue import FINDINGS
 from ..plugin_utils._model.identity import DescribedIdentity, DescribedRecord
 from ..plugin_utils._model.steps import Details
 

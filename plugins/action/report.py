@@ -20,7 +20,7 @@ from ..plugin_utils._ansible.report_host import SLICE_SUFFIX
 from ..plugin_utils._ansible.variables import plain
 from ..plugin_utils._fleet.fleet import Fleet
 from ..plugin_utils._fleet.host import HostDiagnosis
-from ..plugin_utils._model.settings import Policy
+from ..plugin_utils._fleet.settings import HostPolicy
 from ..plugin_utils._puppet.agent import authority_of
 from ..plugin_utils._puppet.unlisted import rows as unlisted_rows
 from ..plugin_utils._report import handover, history, outcome, text, unlisted
@@ -197,7 +197,7 @@ class ActionModule(Action):
             return "repair"
         return "diagnose"
 
-    def _problems(self, report: Mapping[str, Any], policy: Policy, *, has_failures: bool) -> list[str]:
+    def _problems(self, report: Mapping[str, Any], policy: HostPolicy, *, has_failures: bool) -> list[str]:
         """Return what fails the run although it is no host's fault."""
         problems = outcome.fleet_reasons(report["fleet"], policy.fail_on)
         statuses = {entry["status"] for entry in report["hosts"].values()}
@@ -208,7 +208,7 @@ class ActionModule(Action):
             )
         return problems
 
-    def _must_judge_a_host(self, policy: Policy) -> bool:
+    def _must_judge_a_host(self, policy: HostPolicy) -> bool:
         # A cluster without requests is in order.
         if self.playbook == "approve_csrs" or "never" in policy.fail_on:
             return False
@@ -219,7 +219,7 @@ class ActionModule(Action):
         self,
         folder: Path,
         report: Mapping[str, Any],
-        policy: Policy,
+        policy: HostPolicy,
         result: dict[str, Any],
     ) -> str:
         """Add to the result what the next tasks need for the copy, and return where it will be."""

@@ -20,7 +20,7 @@ from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import 
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._ansible import report_folder
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.fleet import EarlierBatches, Fleet, questions
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.host import Probe
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import Policy
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.settings import HostPolicy
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report import document, history, text, unlisted
 from cryptography.hazmat.primitives.asymmetric import ec
 from lab.processes import LabError
@@ -88,7 +88,7 @@ def _judge_and_report(stored: Path, count: int, compares: bool) -> tuple[float, 
     hosts = document.host_entries(fleet, earlier_entry=lambda host: None)
     findings = document.fleet_entries(fleet)
     del fleet
-    report = document.document(hosts, findings, Policy("localhost"), playbook="diagnose", now=time.time())
+    report = document.document(hosts, findings, HostPolicy("localhost"), playbook="diagnose", now=time.time())
     folder = stored.with_name(f"report-of-{count}")
     with report_folder.locked(folder):
         earlier = report_folder.read_earlier(folder, None).report if compares else None

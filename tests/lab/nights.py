@@ -8,8 +8,8 @@ import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.settings import HostPolicy
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.pki import seconds_of
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import Policy
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report import history, stored, unlisted
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.document import document
 
@@ -40,7 +40,7 @@ class Nights:
         ignore: Iterable[str] = (),
     ) -> Entry:
         self._day += 1
-        policy = Policy.parse("localhost", {"ignore": list(ignore)})
+        policy = HostPolicy.parse("localhost", {"ignore": list(ignore)})
         own = document(hosts, fleet, policy, playbook=playbook, now=seconds_of(in_days(self._day)))
         earlier = loaded(self.report) if self.report else None
         context = history.Context(self.inventory, lambda host: policy.ignore, lambda time: self.record)

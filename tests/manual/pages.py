@@ -10,8 +10,7 @@ from pathlib import Path
 
 import yaml
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._connection.causes import CAUSES
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.catalogue import FINDINGS
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.hold_catalogue import HOLDS
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.catalogue import FINDINGS, HOLDS
 
 from .error_texts import BY_PROGRAM
 

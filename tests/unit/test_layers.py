@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import ast
+import importlib
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -104,3 +105,13 @@ def test_node_code_imports_no_third_party_package(path):
     for module, dummy in imports_of(path):
         own = module[:2] in (["plugins", "module_utils"], ["ansible", "module_utils"])
         assert own or module[0] in sys.stdlib_module_names
+
+
+@pytest.mark.parametrize("path", [*files_of(LAYERS), *sorted(PLUGINS.glob("action/*.py"))], ids=label)
+def test_each_finding_is_in_the_catalogue_that_its_rule_uses(path):
+    for module in [module for module, names in imports_of(path) if "found" in names]:
+        found = importlib.import_module(".".join(["ansible_collections.nodecert.enrolment", *module])).found
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "found":
+                code = getattr(node.args[0], "value", None)
+                assert not isinstance(code, str) or found(code, "").code == code

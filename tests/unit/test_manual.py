@@ -8,7 +8,8 @@ import re
 
 import pytest
 import yaml
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import PREFIX, VARIABLES, Policy
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.settings import VARIABLES, HostPolicy
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import PREFIX
 from manual.pages import ROOT, SPEC, generate
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -29,7 +30,7 @@ def test_documented_defaults_are_the_real_ones():
     stated = {name: re.search(r"Default: C\((.*)\)", option["description"]) for name, option in OPTIONS.items()}
     variables = {name.removeprefix(PREFIX): match[1] for name, match in stated.items() if match}
     assert len(variables) > 10
-    assert Policy.parse("host", variables) == Policy("host")
+    assert HostPolicy.parse("host", variables) == HostPolicy("host")
 
 
 @every_page

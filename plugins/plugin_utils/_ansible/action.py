@@ -18,9 +18,10 @@ from ...module_utils._node import sealing
 from .._fleet.fleet import Fleet
 from .._fleet.host import Probe, diagnose_host, validated
 from .._fleet.registry import AGENTS
+from .._fleet.settings import HostPolicy, misspelling_warning
 from .._model.findings import printable
 from .._model.pki import HAS_CRYPTOGRAPHY
-from .._model.settings import PREFIX, Policy, PolicyError, misspelling_warning
+from .._model.settings import PREFIX, PolicyError
 from .._report.schema import HAS_FASTJSONSCHEMA
 from . import core_internals
 from .module_results import one_line, problem_of
@@ -189,7 +190,7 @@ class Action(ActionBase):
             host, address, forged = of, address_of(self.task_vars["hostvars"][of].get("ansible_host")), []
         if forged:
             return Probe(host, address, variables, after=time.time(), forged=forged)
-        policy = replace(Policy.parse(host, variables, address), renews_authority=self.renews_authority)
+        policy = replace(HostPolicy.parse(host, variables, address), renews_authority=self.renews_authority)
         arguments = {"agents": list(policy.agents) or None, "timeout": policy.timeout}
         for agent in AGENTS.values():
             arguments.update(agent.probe_arguments(policy))

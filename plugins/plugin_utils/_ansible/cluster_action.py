@@ -10,10 +10,11 @@ from typing import Any
 from ansible.utils.display import Display
 
 from ...module_utils._kubernetes.options import MACHINE_NAMESPACE, access_options
+from .._fleet.settings import VARIABLES
 from .._kubelet.approval import Approver, ClusterProblem, Scope
 from .._kubelet.vouching import OutsideEvidence
 from .._model.pki import address_key
-from .._model.settings import VARIABLES, PolicyError
+from .._model.settings import PolicyError
 from .action import Action
 from .recorded_approvals import recording_approvals
 from .recorder import Recorder

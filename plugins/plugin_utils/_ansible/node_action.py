@@ -9,7 +9,7 @@ from typing import Any
 
 from ...module_utils._kubelet.arguments import PROBE_ARGUMENT_SPEC as KUBELET_OPTIONS
 from .._fleet.host import HostDiagnosis, diagnose_host
-from .._model.settings import VARIABLES
+from .._fleet.settings import VARIABLES
 from .action import Action
 
 NODE_OPTIONS: dict[str, Any] = {

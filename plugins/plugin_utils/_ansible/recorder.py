@@ -17,9 +17,10 @@ from typing import Any
 from ansible.utils.display import Display
 
 from ...module_utils._node.x509 import certificates
+from .._fleet.settings import HostPolicy
 from .._model.changes import Change, recorded
 from .._model.pki import iso, load_certificate
-from .._model.settings import Policy, PolicyError
+from .._model.settings import PolicyError
 from .._report import record
 from .._report.record import Line, LineOutcome
 from .action import Action
@@ -42,7 +43,7 @@ class Recorder:
         return ReportPolicies(self._action)
 
     @cached_property
-    def policy(self) -> Policy:
+    def policy(self) -> HostPolicy:
         """A run has one report and one record, so one host's variables say where they go."""
         return self.policies.of(self._notes.get("host with report settings") or self._action.host)
 

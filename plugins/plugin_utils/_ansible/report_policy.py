@@ -10,7 +10,8 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any
 
-from .._model.settings import PREFIX, VARIABLES, Policy, refuse_misspelling
+from .._fleet.settings import VARIABLES, HostPolicy, refuse_misspelling
+from .._model.settings import PREFIX
 from .action import Action
 from .variables import read_variables, without_facts
 
@@ -36,21 +37,21 @@ class ReportPolicies:
                 refuse_misspelling(name.removeprefix(PREFIX))
         self._play_values = self._read_play_values()
 
-    def of(self, host: str) -> Policy:
+    def of(self, host: str) -> HostPolicy:
         """A name that is not in the inventory gets the policy of the task's own host."""
         if host in self._hostvars:
             return self._policy(host)
         return self._own_policy
 
     @cached_property
-    def _own_policy(self) -> Policy:
+    def _own_policy(self) -> HostPolicy:
         return self._policy(self._action.host)
 
-    def _policy(self, host: str) -> Policy:
+    def _policy(self, host: str) -> HostPolicy:
         values = self._values_at_probe(host)
         if values is None:
             values = self._inventory_values(host)
-        return Policy.parse(host, {**values, **self._play_values})
+        return HostPolicy.parse(host, {**values, **self._play_values})
 
     def _read_play_values(self) -> dict[str, Any]:
         """Return the values that the task sees, and that are not those of its own host."""

@@ -11,8 +11,9 @@ from typing import Any
 
 from ...module_utils._puppet.ca_reader import name_problem
 from .._fleet.host import Probe, authority_id
+from .._fleet.settings import HostPolicy
 from .._model.findings import some
-from .._model.settings import Policy, PolicyError
+from .._model.settings import PolicyError
 from .action import Action
 from .variables import inventory_variables, other_policies
 
@@ -22,15 +23,15 @@ class NamesToRetire:
         self._task_vars = action.task_vars
         self._host = action.host
         self._variables = action.variables()
-        policy = Policy.parse(action.host, self._variables)
+        policy = HostPolicy.parse(action.host, self._variables)
         self._names = dict.fromkeys(policy.decommission)
         self._forced = set(policy.force_retire)
         if not self._names:
             raise PolicyError("Set nodecert_decommission to the certnames that are to be retired.")
         # By name, the hosts that the inventory gives it to.
-        self._owners: dict[str, list[Policy]] = defaultdict(list)
+        self._owners: dict[str, list[HostPolicy]] = defaultdict(list)
         # By short name, the hosts that it gives that name with a domain.
-        self._namesakes: dict[str, list[Policy]] = defaultdict(list)
+        self._namesakes: dict[str, list[HostPolicy]] = defaultdict(list)
         for policy in other_policies(self._task_vars, ()):
             for name in policy.vouched_names:
                 self._owners[name].append(policy)
@@ -52,7 +53,7 @@ class NamesToRetire:
                 variables = {**inventory_variables(self._task_vars, self._owners[name][-1].host), **of_play}
             variables.pop("decommission", None)
             # Each name keeps only its own part of a list that may be long.
-            is_forced = name in self._forced or name in Policy.parse(name, variables).force_retire
+            is_forced = name in self._forced or name in HostPolicy.parse(name, variables).force_retire
             variables["force_retire"] = [name] if is_forced else []
             hosts = [examined[host] for host in self._hosts_of(name) if host in examined]
             yield Probe(name, None, variables, after=time.time(), retires=True, named_hosts=hosts)

@@ -9,10 +9,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...module_utils._node.orders import Order
+from .._fleet.catalogue import HOLDS
 from .._fleet.progress import Progress
 from .._fleet.registry import AGENTS
 from .._model.findings import printable
-from .._model.hold_catalogue import HOLDS
 from .._model.pki import iso
 from .._model.steps import Hold, Outcome, Step
 from .state import State

@@ -17,8 +17,9 @@ from ansible.parsing.splitter import parse_kv
 from ansible.playbook.task import Task
 from ansible.template import Templar
 
+from .._fleet.settings import VARIABLES, HostPolicy, refuse_misspelling
 from .._model.findings import some
-from .._model.settings import PREFIX, VARIABLES, Policy, PolicyError, refuse_misspelling
+from .._model.settings import PREFIX, PolicyError
 from . import core_internals
 
 _FROM_ENVIRONMENT = ("puppet_ca_url", "puppet_ca_bundle", "puppet_ca_cert", "puppet_ca_key")
@@ -135,26 +136,26 @@ def inventory_variables(task_vars: Mapping[str, Any], host: str) -> dict[str, An
     return read_variables(without_facts(task_vars["hostvars"].raw_get(host)), own.__getitem__)
 
 
-def inventory_policy(task_vars: Mapping[str, Any], host: str) -> Policy:
+def inventory_policy(task_vars: Mapping[str, Any], host: str) -> HostPolicy:
     address = address_of(task_vars["hostvars"][host].get("ansible_host"))
-    return Policy.parse(host, inventory_variables(task_vars, host), address)
+    return HostPolicy.parse(host, inventory_variables(task_vars, host), address)
 
 
-def play_policy(task: Task, templar: Templar, host: str) -> Policy:
+def play_policy(task: Task, templar: Templar, host: str) -> HostPolicy:
     """As if the task ran for that host: the play's variables count too, in Ansible's own order."""
     own = core_internals.variables_of(task, host)
     template = templar.copy_with_new_env(available_variables=own).template
     variables = read_variables(without_facts(own), lambda name: template(own[name]))
-    return Policy.parse(host, variables, address_of(template(own.get("ansible_host"))))
+    return HostPolicy.parse(host, variables, address_of(template(own.get("ansible_host"))))
 
 
 def other_policies(
-    task_vars: Mapping[str, Any], examined: Container[str], read: Callable[[str], Policy] | None = None
-) -> Iterator[Policy]:
+    task_vars: Mapping[str, Any], examined: Container[str], read: Callable[[str], HostPolicy] | None = None
+) -> Iterator[HostPolicy]:
     """The hosts of the whole inventory, beyond any --limit, that this run has not examined."""
     for host in map(str, task_vars["groups"]["all"]):
         if host not in examined:
             try:
                 yield read(host) if read else inventory_policy(task_vars, host)
             except (AnsibleError, PolicyError):
-                yield Policy(host)  # Another host's faulty variables do not stop this run. Its name still counts.
+                yield HostPolicy(host)  # Another host's faulty variables do not stop this run. Its name still counts.

@@ -11,8 +11,8 @@ from ...module_utils._node.orders import ClockArguments, TimeServerArguments
 from .._model.changes import change
 from .._model.evidence import Answer, Offset
 from .._model.findings import Finding
-from .._model.settings import Policy
 from .._model.steps import AgentDiagnosis, Hold, Step
+from .settings import HostPolicy
 
 _TOLERANCE_SECONDS = 5
 
@@ -34,7 +34,7 @@ def set_clock(agent: str, offset: Offset, service: TimeService | None) -> Step:
     )
 
 
-def set_time_servers(agent: str, offset: Offset, service: TimeService | None, policy: Policy) -> Iterator[Step]:
+def set_time_servers(agent: str, offset: Offset, service: TimeService | None, policy: HostPolicy) -> Iterator[Step]:
     """`offset` is the one that the clock will have by then."""
     name = service.get("configurable") if service else None
     if not (name and policy.fix_clock and policy.time_servers):

@@ -10,16 +10,16 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from .._model import holds
-from .._model.catalogue import FINDINGS
-from .._model.findings import Finding, causes_first, found, some, with_ignores
+from .._model.findings import Finding, found, some, with_ignores
 from .._model.identity import DescribedIdentity, DescribedRecord
 from .._model.pki import iso
-from .._model.settings import Policy
 from .._model.steps import has_effect
 from . import rules
+from .catalogue import FINDINGS, causes_first
 from .host import Answers, HostDiagnosis, Probe, authority_id, diagnose_host
 from .progress import Progress
 from .registry import AGENTS
+from .settings import HostPolicy
 
 _EXAMPLES = 20
 
@@ -89,7 +89,7 @@ class Fleet:
         probes: Iterable[Probe],
         answers: Answers,
         progress: Mapping[str, Progress],
-        bystanders: Callable[[], Iterable[Policy]],
+        bystanders: Callable[[], Iterable[HostPolicy]],
         *,
         earlier_batches: EarlierBatches,
         now: float,
@@ -204,7 +204,7 @@ class Fleet:
             if diagnosis.policy.host in self._retiring:
                 _show_as_retired(diagnosis)
 
-    def _answers_after(self, progress: Progress, policy: Policy) -> Answers:
+    def _answers_after(self, progress: Progress, policy: HostPolicy) -> Answers:
         """A repair makes the delegate's answer out of date, but a step may bring a newer one."""
         answers = dict(self._answers)
         for agent in {step.agent for step in progress.steps}:
@@ -312,7 +312,7 @@ class Fleet:
                 seen[tuple(identity)].append(host)
         return seen
 
-    def _rivals(self, policy: Policy, name: str, identity: DescribedIdentity) -> Iterator[str]:
+    def _rivals(self, policy: HostPolicy, name: str, identity: DescribedIdentity) -> Iterator[str]:
         """Yield the other hosts that claim this name, or are given it, at the same authority."""
         for other in self._owners.get(name.lower(), {}).values():
             if other.host != policy.host and self._has_same_authority(other, policy, identity):
@@ -320,8 +320,8 @@ class Fleet:
 
     def _has_same_authority(
         self,
-        other: Policy,
-        policy: Policy,
+        other: HostPolicy,
+        policy: HostPolicy,
         identity: DescribedIdentity,
     ) -> bool:
         """The other host's evidence decides where there is some, and otherwise the inventory."""
@@ -335,11 +335,11 @@ class Fleet:
         return not AGENTS[agent].are_apart(other, policy)
 
     @cached_property
-    def _owners(self) -> dict[str, dict[str, Policy]]:
+    def _owners(self) -> dict[str, dict[str, HostPolicy]]:
         """By name, the hosts that claim it or that the inventory gives it to."""
         policies = [diagnosis.policy for diagnosis in self.hosts.values()]
         policies += self._bystanders()
-        owners: dict[str, dict[str, Policy]] = defaultdict(dict)
+        owners: dict[str, dict[str, HostPolicy]] = defaultdict(dict)
         for policy in policies:
             for name in policy.vouched_names:
                 owners[name][policy.host] = policy

@@ -13,15 +13,16 @@ from typing import Any, Final
 
 from ...module_utils._node.evidence import ClockEvidence, TimeService
 from .._model.evidence import Answer, Offset
-from .._model.findings import Finding, causes_first, has_error, status_of, with_ignores
+from .._model.findings import Finding, has_error, status_of, with_ignores
 from .._model.goals import Goal
 from .._model.holds import change_not_asked, name_not_vouched
 from .._model.identity import DescribedIdentity
 from .._model.pki import DescribedCertificate, iso
-from .._model.settings import Policy
 from .._model.steps import AgentDiagnosis, AgentEvidence, Hold, Step, count_towards_cap, has_effect
 from . import clock_plan, clock_rules, probe_failures
+from .catalogue import causes_first
 from .registry import AGENTS, RETIRING_AGENT
+from .settings import HostPolicy
 
 Answers = Mapping[str, Answer]
 
@@ -63,14 +64,14 @@ class Probe:
         return self.evidence["clock"]
 
     @cached_property
-    def policy(self) -> Policy:
-        policy = Policy.parse(self.host, self.variables, self.ansible_host)
+    def policy(self) -> HostPolicy:
+        policy = HostPolicy.parse(self.host, self.variables, self.ansible_host)
         return replace(policy, renews_authority=self.renews_authority)
 
 
 @dataclass
 class HostDiagnosis:
-    policy: Policy
+    policy: HostPolicy
     findings: list[Finding]
     agents: Sequence[AgentDiagnosis] = ()
     steps: list[Step] = field(default_factory=list)
@@ -139,7 +140,7 @@ class HostDiagnosis:
         return _short_digest(parts)
 
 
-def authority_id(agent: str, policy: Policy) -> str:
+def authority_id(agent: str, policy: HostPolicy) -> str:
     """Hosts that reach an authority in the same way have the same id, and share one answer."""
     return _short_digest([agent, policy.delegate, AGENTS[agent].access(policy)])
 
@@ -297,7 +298,7 @@ def _controller_offset(probe: Probe) -> Offset:
     return Offset(times["ended"] - probe.after, times["started"] - probe.before, "controller")
 
 
-def _evidence_by_agent(probe: Probe, answers: Answers) -> dict[str, AgentEvidence]:
+def _evidence_by_agent(probe: Probe, answers: Answers) -> dict[str, AgentEvidence[HostPolicy, Any, Any]]:
     """Leave out the agents that the host does not have."""
     by_agent = {}
     for name in AGENTS:

@@ -10,9 +10,9 @@ from typing import Any, Protocol
 from ...module_utils._node.orders import Order
 from .._kubelet.agent import Kubelet
 from .._model.findings import Finding
-from .._model.settings import Policy
 from .._model.steps import AgentDiagnosis, AgentEvidence, Outcome, Run
 from .._puppet.agent import Puppet
+from .settings import HostPolicy
 
 
 class Agent(Protocol):
@@ -21,34 +21,34 @@ class Agent(Protocol):
     # The module with which the delegate reads the authority.
     asking_module: str
 
-    def probe_arguments(self, policy: Policy) -> Mapping[str, object]:
+    def probe_arguments(self, policy: HostPolicy) -> Mapping[str, object]:
         """Return this agent's options of the module examine."""
 
     def step_arguments(self) -> Mapping[str, object]:
         """Return this agent's options of the module node_steps."""
 
-    def authority_evidence(self, run: Run, policy: Policy, evidence: Any) -> Mapping[str, object] | None:
+    def authority_evidence(self, run: Run, policy: HostPolicy, evidence: Any) -> Mapping[str, object] | None:
         """Return the fields that renew_authority adds to the evidence, or None if the host is no authority.
 
         `evidence` is the probe's reading of the files alone. `run` runs a module on the host.
         """
 
-    def load(self, given: AgentEvidence, /) -> object:
+    def load(self, given: AgentEvidence[HostPolicy, Any, Any], /) -> object:
         """Read the evidence into types, and raise if it does not have the agreed shape."""
 
-    def diagnose(self, given: AgentEvidence, /) -> AgentDiagnosis:
+    def diagnose(self, given: AgentEvidence[HostPolicy, Any, Any], /) -> AgentDiagnosis:
         """Turn the evidence into findings and a plan."""
 
-    def access(self, policy: Policy) -> Mapping[str, object]:
+    def access(self, policy: HostPolicy) -> Mapping[str, object]:
         """Return the options with which the delegate reaches the authority.
 
         Hosts with the same options and delegate share one question.
         """
 
-    def are_apart(self, first: Policy, second: Policy) -> bool:
+    def are_apart(self, first: HostPolicy, second: HostPolicy) -> bool:
         """Whether the inventory gives two hosts different authorities. In doubt, it does not."""
 
-    def is_worth_listing(self, policy: Policy) -> bool:
+    def is_worth_listing(self, policy: HostPolicy) -> bool:
         """Whether to ask the authority even when every host is healthy."""
 
     def lasting(self, answer: Any) -> Mapping[str, object]:
@@ -67,7 +67,7 @@ class Agent(Protocol):
         `parts` has each host's AgentDiagnosis.question, and `lasting` is from that earlier answer.
         """
 
-    def from_inventory(self, policies: Iterable[Policy]) -> Mapping[str, object]:
+    def from_inventory(self, policies: Iterable[HostPolicy]) -> Mapping[str, object]:
         """Return what the rules need to know about all hosts of the inventory.
 
         It becomes the `inventory` of the answer to a question with `needs_inventory`.

@@ -9,8 +9,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from .._model.findings import Finding, found, some
+from .._model.findings import Finding, some
 from .._model.identity import DescribedIdentity
+from .catalogue import found
 from .clock_rules import span
 
 _NEARLY_ALL = 0.8

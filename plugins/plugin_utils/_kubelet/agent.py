@@ -8,19 +8,20 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from .._model.evidence import KeyFile
-from .._model.findings import Finding, found, with_ignores
+from .._model.findings import Finding, with_ignores
 from .._model.pki import Certificate, iso
-from .._model.settings import Policy
 from .._model.steps import AgentDiagnosis, AgentEvidence, Run
 from .._model.unlisted import unlisted_names
 from . import cluster_steps, rules
 from .arguments import agent_arguments, cluster_arguments
 from .case import Case
+from .catalogue import found
 from .cluster import Cluster
 from .clusters import are_apart
 from .evidence import KubeletNode
 from .goals.registry import plan_repair
 from .request_rules import denials_not_kept, latest
+from .settings import KubeletPolicy
 from .verdicts import JudgedRequest, judge_node
 from .vouching import has_prefix, inventory_claims
 
@@ -35,13 +36,15 @@ class Kubelet:
         # The key is the id of an answer. The answer is kept too, so that its id is not reused.
         self._clusters: dict[int, tuple[Mapping[str, Any], Cluster]] = {}
 
-    def probe_arguments(self, policy: Policy) -> dict[str, Any]:
+    def probe_arguments(self, policy: KubeletPolicy) -> dict[str, Any]:
         return agent_arguments(policy)
 
     def step_arguments(self) -> dict[str, Any]:
         return {}
 
-    def authority_evidence(self, run: Run, policy: Policy, evidence: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    def authority_evidence(
+        self, run: Run, policy: KubeletPolicy, evidence: Mapping[str, Any]
+    ) -> Mapping[str, Any] | None:
         config = evidence["config"]
         if config["state"] == "unreadable":
             return {}  # The host may be one, and the diagnosis says what is in the way.
@@ -51,7 +54,7 @@ class Kubelet:
         survey = {"failure": problem} if problem else result["survey"]
         return {"survey": survey} if survey else None
 
-    def load(self, given: AgentEvidence) -> KubeletNode | None:
+    def load(self, given: AgentEvidence[KubeletPolicy, Any, Any]) -> KubeletNode | None:
         raw = given.evidence
         if raw["config"]["state"] != "ok":
             # This raises if the configuration does not have the agreed shape.
@@ -60,7 +63,7 @@ class Kubelet:
         cluster = self._cluster(given.answer)
         return KubeletNode(raw, given.policy, cluster, controller_time=given.controller_time)
 
-    def diagnose(self, given: AgentEvidence) -> AgentDiagnosis:
+    def diagnose(self, given: AgentEvidence[KubeletPolicy, Any, Any]) -> AgentDiagnosis:
         raw, policy = given.evidence, given.policy
         node = self.load(given)
         if not node:
@@ -88,13 +91,13 @@ class Kubelet:
             needs_answer=not node.manages_itself,
         )
 
-    def access(self, policy: Policy) -> dict[str, Any]:
+    def access(self, policy: KubeletPolicy) -> dict[str, Any]:
         return {**cluster_arguments(policy), "machine_namespace": policy.machine_namespace}
 
-    def are_apart(self, first: Policy, second: Policy) -> bool:
+    def are_apart(self, first: KubeletPolicy, second: KubeletPolicy) -> bool:
         return are_apart(first, second)
 
-    def is_worth_listing(self, policy: Policy) -> bool:
+    def is_worth_listing(self, policy: KubeletPolicy) -> bool:
         return False
 
     def lasting(self, answer: Mapping[str, Any]) -> dict[str, Any]:
@@ -121,7 +124,7 @@ class Kubelet:
             "since": earlier.get("version"),
         }
 
-    def from_inventory(self, policies: Iterable[Policy]) -> Mapping[str, Any]:
+    def from_inventory(self, policies: Iterable[KubeletPolicy]) -> Mapping[str, Any]:
         return inventory_claims(policies)
 
     def authority_findings(

@@ -6,11 +6,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._model.settings import Policy
 from .._model.steps import non_empty
+from .settings import KubeletPolicy
 
 
-def cluster_arguments(policy: Policy) -> dict[str, Any]:
+def cluster_arguments(policy: KubeletPolicy) -> dict[str, Any]:
     given = {
         "kubeconfig": policy.kubeconfig,
         "context": policy.kube_context,
@@ -19,6 +19,6 @@ def cluster_arguments(policy: Policy) -> dict[str, Any]:
     return non_empty({**given, "allow_unverified_tls": policy.kube_allow_unverified_tls})
 
 
-def agent_arguments(policy: Policy) -> dict[str, Any]:
+def agent_arguments(policy: KubeletPolicy) -> dict[str, Any]:
     names = ("kubelet_kubeconfig", "kubelet_bootstrap_kubeconfig", "kubelet_cert_dir")
     return {name: getattr(policy, name) for name in names}

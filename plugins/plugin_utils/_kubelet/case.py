@@ -11,8 +11,8 @@ from .._model.evidence import Offset
 from .._model.findings import Finding
 from .._model.goals import Goal
 from .._model.holds import is_blocked
-from .._model.settings import Policy
 from .evidence import KubeletNode
+from .settings import KubeletPolicy
 from .status import StagedGoal
 from .verdicts import JudgedRequest
 
@@ -31,7 +31,7 @@ class Case:
     delegates_login: str | None = None
 
     @property
-    def policy(self) -> Policy:
+    def policy(self) -> KubeletPolicy:
         return self.node.policy
 
     @property

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from .._model.settings import Policy
 from .arguments import cluster_arguments
+from .settings import KubeletPolicy
 from .vouching import OutsideEvidence, has_prefix, inventory_addresses, inventory_claims
 
 
@@ -21,7 +21,7 @@ class _ClusterKey(NamedTuple):
     kube_context: str | None = None
 
     @classmethod
-    def of(cls, policy: Policy) -> _ClusterKey:
+    def of(cls, policy: KubeletPolicy) -> _ClusterKey:
         return cls(policy.remote_delegate, policy.kubeconfig, policy.kube_context)
 
 
@@ -33,7 +33,7 @@ class _Settings(NamedTuple):
     serving_bundle: str | None
 
     @classmethod
-    def of(cls, policy: Policy) -> _Settings:
+    def of(cls, policy: KubeletPolicy) -> _Settings:
         return cls(
             policy.kube_allow_unverified_tls,
             policy.machine_namespace,
@@ -69,9 +69,9 @@ class ClusterPart:
 
 
 def cluster_parts(
-    policies: Sequence[Policy],
-    default: Policy,
-    bystanders: Sequence[Policy] = (),
+    policies: Sequence[KubeletPolicy],
+    default: KubeletPolicy,
+    bystanders: Sequence[KubeletPolicy] = (),
 ) -> list[ClusterPart]:
     """`default` has the run's own variables, which serve when there is no inventory.
 
@@ -79,7 +79,7 @@ def cluster_parts(
     addresses are theirs.
     """
     visited = _hosts_to_visit(policies) if policies else [default]
-    by_cluster: dict[_ClusterKey, list[Policy]] = {}
+    by_cluster: dict[_ClusterKey, list[KubeletPolicy]] = {}
     for policy in visited:
         by_cluster.setdefault(_ClusterKey.of(policy), []).append(policy)
     parts: list[ClusterPart] = []
@@ -89,17 +89,17 @@ def cluster_parts(
     return parts
 
 
-def are_apart(first: Policy, second: Policy) -> bool:
+def are_apart(first: KubeletPolicy, second: KubeletPolicy) -> bool:
     return first.contradicts(second, *_ClusterKey._fields)
 
 
-def left_out(policies: Sequence[Policy]) -> list[str]:
+def left_out(policies: Sequence[KubeletPolicy]) -> list[str]:
     """Return the hosts that may have a kubelet, but whose cluster cannot be told."""
     visited = {each.host for each in _hosts_to_visit(policies)}
     return [each.host for each in policies if not each.agents and each.host not in visited]
 
 
-def _hosts_to_visit(policies: Sequence[Policy]) -> list[Policy]:
+def _hosts_to_visit(policies: Sequence[KubeletPolicy]) -> list[KubeletPolicy]:
     """If some hosts name a cluster, the others are not sent to whichever one ~/.kube/config has."""
     candidates = [each for each in policies if not each.agents or "kubelet" in each.agents]
     default_cluster = _ClusterKey(None)
@@ -113,8 +113,8 @@ def _hosts_to_visit(policies: Sequence[Policy]) -> list[Policy]:
 
 def _split(
     whole: ClusterPart,
-    policies: Sequence[Policy],
-    default: Policy,
+    policies: Sequence[KubeletPolicy],
+    default: KubeletPolicy,
 ) -> Iterator[ClusterPart]:
     """Divide a cluster's nodes by their hosts' settings, so that each node is judged once."""
     settings_by_host = {policy.host: _Settings.of(policy) for policy in policies}
@@ -141,8 +141,8 @@ def _split(
 
 
 def _whole_cluster(
-    policies: Sequence[Policy],
-    bystanders: Sequence[Policy],
+    policies: Sequence[KubeletPolicy],
+    bystanders: Sequence[KubeletPolicy],
     *,
     is_inventory: bool,
 ) -> ClusterPart:
@@ -169,7 +169,7 @@ def _whole_cluster(
     return part
 
 
-def _add_hosts(part: ClusterPart, policies: Sequence[Policy]) -> None:
+def _add_hosts(part: ClusterPart, policies: Sequence[KubeletPolicy]) -> None:
     for policy in policies:
         for node in policy.vouched_names:
             part.hosts.setdefault(node, []).append(policy.host)
@@ -178,7 +178,7 @@ def _add_hosts(part: ClusterPart, policies: Sequence[Policy]) -> None:
             part.addresses[node] = sorted(addresses)
 
 
-def _drop_shared_names(part: ClusterPart, member: Policy, bystanders: Sequence[Policy]) -> None:
+def _drop_shared_names(part: ClusterPart, member: KubeletPolicy, bystanders: Sequence[KubeletPolicy]) -> None:
     """If two hosts have a node's name, nothing tells which one it is, so neither vouches for it."""
     bystander_names: set[str] = set()
     for bystander in bystanders:

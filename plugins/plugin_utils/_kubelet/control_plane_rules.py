@@ -10,8 +10,9 @@ from typing import Any
 
 from .._model.authority_rules import is_urgent
 from .._model.certificate_rules import ends_soon
-from .._model.findings import Finding, found, some
+from .._model.findings import Finding, some
 from .._model.pki import iso
+from .catalogue import found
 from .control_plane import ControlPlane, Survey
 from .evidence import KubeletNode
 

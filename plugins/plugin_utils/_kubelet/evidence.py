@@ -12,10 +12,10 @@ from ...module_utils._kubernetes.items import NODE_PREFIX
 from .._model.certificate_rules import ends_soon
 from .._model.evidence import CertificateFile, File, Handshake, Offset, ValidityPeriod, delegates_time
 from .._model.pki import Certificate, is_ip_address, load_certificates
-from .._model.settings import Policy
 from .cluster import Cluster, Records, chain_of
 from .control_plane import ControlPlane, Survey
 from .pairs import Pair, Store, is_made_by_kubelet, may_be_used_for
+from .settings import KubeletPolicy
 from .status import NodeObject, Process, StagedGoal, node_name
 from .vouching import BACKDATING, OutsideEvidence, inventory_addresses
 
@@ -32,7 +32,7 @@ class KubeletNode:
     def __init__(
         self,
         raw: Mapping[str, Any],
-        policy: Policy,
+        policy: KubeletPolicy,
         delegate_cluster: Cluster | None,
         *,
         controller_time: float,

@@ -7,17 +7,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from .._model.findings import some
-from .._model.settings import Policy
 from .._model.steps import Hold
 from .changes import Changes
 from .cluster import chain_of
 from .evidence import KubeletNode
+from .settings import KubeletPolicy
 from .verdicts import describe_denial, standing_denials
 
 Holds = Iterator[Hold]
 
 
-def authority(node: KubeletNode, policy: Policy, problem: str | None) -> Holds:
+def authority(node: KubeletNode, policy: KubeletPolicy, problem: str | None) -> Holds:
     """The delegate must have reached a cluster, and it must be this node's."""
     cluster = node.delegate_cluster
     if not cluster:

@@ -6,7 +6,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from .._model.findings import Finding, found, status_of
+from .._model.findings import Finding, status_of
+from .catalogue import found
 from .evidence import KubeletNode
 from .startup import obstacles
 from .status import NodeObject

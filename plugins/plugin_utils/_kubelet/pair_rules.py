@@ -7,7 +7,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from .._model import certificate_rules as certificates
-from .._model.findings import Finding, found
+from .._model.findings import Finding
+from .catalogue import found
 from .evidence import KubeletNode
 from .pairs import Pair, Purpose, may_be_used_for
 

@@ -7,8 +7,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from .._model.findings import Finding, found
+from .._model.findings import Finding
 from .._model.pki import Certificate
+from .catalogue import found
 from .verdicts import JudgedRequest
 
 _MOST_REFUSED = 3

@@ -12,10 +12,11 @@ from ...module_utils._kubernetes.items import NODE_PREFIX
 from .._model import authority_rules as authority
 from .._model import certificate_rules as certificates
 from .._model.evidence import Offset
-from .._model.findings import Finding, found
+from .._model.findings import Finding
 from .._model.pki import DAY, iso
 from . import control_plane_rules, liveness_rules, serving_rules
 from . import request_rules as requests
+from .catalogue import found
 from .evidence import KubeletNode
 from .pair_rules import damage_and_dates, with_kind
 from .pairs import Pair, has_alt_name, may_be_used_for

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from .._model import certificate_rules as certificates
-from .._model.findings import Finding, found, some
+from .._model.findings import Finding, some
 from .._model.pki import iso
+from .catalogue import found
 from .cluster import chain_of
 from .evidence import KubeletNode
 from .pair_rules import damage_and_dates, with_kind

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils._kubernetes.items import NODE_PREFIX
-from .._model.settings import Policy
 from .pairs import Pair
+from .settings import KubeletPolicy
 
 # From this version on, a kubelet asks for a serving certificate only once its Node has an IP address.
 _NEEDS_IP_SINCE = (1, 31)
@@ -72,7 +72,7 @@ class StagedGoal:
         return cls(str(raw.get("name")), tuple(raw.get("replaces", ())), old_end)
 
 
-def node_name(raw: Mapping[str, Any], policy: Policy) -> str:
+def node_name(raw: Mapping[str, Any], policy: KubeletPolicy) -> str:
     """A kubelet that reports is the Node that it reports as. For any other, its configuration must tell."""
     config, process = raw["config"], Process(**raw["process"])
     if process.reports and process.state != "stopped":

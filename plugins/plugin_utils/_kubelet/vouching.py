@@ -14,8 +14,8 @@ from typing import Any
 from ...module_utils._kubernetes.items import NODE_PREFIX, SIGNERS
 from .._model.findings import some
 from .._model.pki import Certificate, address_key, is_ip_address
-from .._model.settings import Policy
 from .cluster import Records, chain_of
+from .settings import KubeletPolicy
 
 # The signer dates each certificate back by this many seconds.
 BACKDATING = 300
@@ -58,14 +58,14 @@ def lies_in_prefix(address: str, vouched: Iterable[str]) -> bool:
     return any(ipaddress.ip_address(address) in prefix for prefix in prefixes)
 
 
-def inventory_addresses(policy: Policy, node: str) -> list[str] | None:
+def inventory_addresses(policy: KubeletPolicy, node: str) -> list[str] | None:
     """A host vouches for a node only if it gives the node its name."""
     if node not in policy.vouched_names:
         return None
     return sorted({*policy.vouched_names, *policy.addresses_of(node)})
 
 
-def inventory_claims(policies: Iterable[Policy]) -> dict[str, list[str]]:
+def inventory_claims(policies: Iterable[KubeletPolicy]) -> dict[str, list[str]]:
     """Map each IP address to the hosts and nodes to which the inventory gives it."""
     claims: dict[str, set[str]] = defaultdict(set)
     mappings: list[Mapping[str, Sequence[str]]] = []

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .catalogue import FINDINGS
+from .catalogue import SHARED_KINDS, Kind
 from .settings import Ignore
 
-_ORDER = {code: position for position, code in enumerate(FINDINGS)}
+_STATUS_OF_KIND = {(kind.code, kind.severity): kind.status for kind in SHARED_KINDS}
 _STATUS_OF_SEVERITY = {"error": "broken", "warning": "warning", "info": "healthy"}
 _WORST_FIRST = ("unreachable", "broken", "unknown", "warning", "no_agent")
 
@@ -35,24 +35,37 @@ class Finding:
         return described
 
 
-def found(
-    code: str,
-    message: str,
-    *,
-    severity: str | None = None,
-    advice: str | None = None,
-    **facts: Any,
-) -> Finding:
-    """Make a finding. Severity and advice default to the catalogue's. The fleet sets the agent."""
-    kind = FINDINGS[code]
-    return Finding(
-        code=code,
-        severity=severity or kind.severity,
-        agent=None,
-        message=printable(message),
-        advice=printable(advice or kind.advice),
-        evidence=facts,
-    )
+class Catalogue:
+    """The shared kinds of finding, with an agent's own in their places."""
+
+    def __init__(self, *own: Kind) -> None:
+        kinds = list(SHARED_KINDS)
+        for kind in own:
+            codes = [each.code for each in kinds]
+            kinds.insert(codes.index(kind.before) if kind.before else len(kinds), kind)
+        self.kinds = {kind.code: kind for kind in kinds}
+        self._positions = {code: position for position, code in enumerate(self.kinds)}
+
+    def found(
+        self, code: str, message: str, *, severity: str | None = None, advice: str | None = None, **facts: Any
+    ) -> Finding:
+        """Make a finding. Severity and advice default to its kind's. The fleet sets the agent."""
+        kind = self.kinds[code]
+        return Finding(
+            code=code,
+            severity=severity or kind.severity,
+            agent=None,
+            message=printable(message),
+            advice=printable(advice or kind.advice),
+            evidence=facts,
+        )
+
+    def causes_first(self, findings: Iterable[Finding]) -> list[Finding]:
+        return sorted(findings, key=lambda finding: self._positions[finding.code])
+
+
+# An agent's rules take the `found` of its own catalogue.py, which knows its kinds too.
+found = Catalogue().found
 
 
 def printable(text: str) -> str:
@@ -85,10 +98,6 @@ def with_ignores(findings: Iterable[Finding], ignores: Iterable[Ignore], today: 
     return marked
 
 
-def causes_first(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: _ORDER[finding.code])
-
-
 def has_error(findings: Iterable[Finding]) -> bool:
     return any(finding.severity == "error" for finding in findings)
 
@@ -96,7 +105,7 @@ def has_error(findings: Iterable[Finding]) -> bool:
 def status_of(findings: Iterable[Finding]) -> str:
     statuses = set()
     for finding in findings:
-        status = _status_of_one(finding)
+        status = _STATUS_OF_KIND.get((finding.code, finding.severity)) or _STATUS_OF_SEVERITY[finding.severity]
         # An ignored error spares the run, but still counts here, because the agent still fails.
         if not (finding.ignored and status == "warning"):
             statuses.add(status)
@@ -104,13 +113,6 @@ def status_of(findings: Iterable[Finding]) -> str:
         if status in statuses:
             return status
     return "healthy"
-
-
-def _status_of_one(finding: Finding) -> str:
-    kind = FINDINGS[finding.code]
-    if kind.status and finding.severity == kind.severity:
-        return kind.status
-    return _STATUS_OF_SEVERITY[finding.severity]
 
 
 def some(names: Iterable[str], most: int = 5) -> str:

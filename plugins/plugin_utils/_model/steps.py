@@ -35,6 +35,7 @@ Effect = Literal[
 _CAPPED: tuple[Effect, ...] = ("replaces_identity", "replaces_serving_certificate", "steps_clock", "changes_server")
 
 
+PolicyT = TypeVar("PolicyT", bound=Policy, covariant=True)
 EvidenceT = TypeVar("EvidenceT")
 AnswerT = TypeVar("AnswerT", bound=Answer)
 
@@ -175,8 +176,8 @@ class Hold:
 
 
 @dataclass(frozen=True)
-class AgentEvidence(Generic[EvidenceT, AnswerT]):
-    policy: Policy
+class AgentEvidence(Generic[PolicyT, EvidenceT, AnswerT]):
+    policy: PolicyT
     # The probe's evidence about this agent.
     evidence: EvidenceT
     # It is None if this host's authority was not asked.

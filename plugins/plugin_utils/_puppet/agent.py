@@ -12,16 +12,16 @@ from typing import Any
 
 from ...module_utils._puppet.ca_reader import name_problem
 from ...module_utils._puppet.ca_receipts import newest_of
-from .._model.findings import Finding, found, status_of
+from .._model.findings import Finding, status_of
 from .._model.goals import MOVE, RENAME
 from .._model.pki import Certificate, Crl, crl_of, iso, load_certificates
-from .._model.settings import Policy
 from .._model.steps import AgentDiagnosis, AgentEvidence, Outcome, Run
 from .._model.unlisted import unlisted_names
 from . import agent_rules, move_rules, overrides, rules
 from .authority.evidence import survey
 from .ca_record import CaRecord, DelegateReading
 from .case import Case, previous_name
+from .catalogue import found
 from .destination import Destination, probe_option
 from .earlier import certificates_on, left_unrevoked, still_valid
 from .evidence import PuppetNode
@@ -30,6 +30,7 @@ from .goals.renew_authority import with_renewal
 from .kept_goal import claimed_previous_name, variables_to_keep
 from .plan import plan_repair
 from .script import ruby_script
+from .settings import PuppetPolicy
 from .steps import agent_arguments, ca_arguments
 from .unlisted import unlisted_entries
 
@@ -38,13 +39,13 @@ class Puppet:
     asking_module = "puppet_ca_step"
     authority_evidence = staticmethod(survey)
 
-    def probe_arguments(self, policy: Policy) -> dict[str, Any]:
+    def probe_arguments(self, policy: PuppetPolicy) -> dict[str, Any]:
         return {**agent_arguments(policy), "puppet_destination": probe_option(policy), "script": ruby_script()}
 
     def step_arguments(self) -> dict[str, Any]:
         return {"script": ruby_script()}
 
-    def load(self, given: AgentEvidence) -> PuppetNode | None:
+    def load(self, given: AgentEvidence[PuppetPolicy, Any, Any]) -> PuppetNode | None:
         node = self._load_node(given)
         if node:
             # These parts of the evidence raise too if they are malformed.
@@ -52,18 +53,18 @@ class Puppet:
             list(overrides.findings(node, given.policy))
         return node
 
-    def _load_node(self, given: AgentEvidence) -> PuppetNode | None:
+    def _load_node(self, given: AgentEvidence[PuppetPolicy, Any, Any]) -> PuppetNode | None:
         config = given.evidence["config"]
         if config["state"] != "ok":
             rules.configuration(config)  # This raises if the evidence is malformed.
             return None
         return PuppetNode(given.evidence, given.answer, controller_time=given.controller_time)
 
-    def diagnose(self, given: AgentEvidence) -> AgentDiagnosis:
+    def diagnose(self, given: AgentEvidence[PuppetPolicy, Any, Any]) -> AgentDiagnosis:
         diagnosis = self._diagnose_agent(given)
         return with_renewal(diagnosis, given) if given.policy.renews_authority else diagnosis
 
-    def _diagnose_agent(self, given: AgentEvidence) -> AgentDiagnosis:
+    def _diagnose_agent(self, given: AgentEvidence[PuppetPolicy, Any, Any]) -> AgentDiagnosis:
         node, policy = self._load_node(given), given.policy
         if not node:
             return AgentDiagnosis("puppet", [_configuration_finding(given.evidence)])
@@ -101,9 +102,9 @@ class Puppet:
     def diagnose_name(
         self,
         name: str,
-        policy: Policy,
+        policy: PuppetPolicy,
         answer: Mapping[str, Any] | None,
-        hosts: Sequence[AgentEvidence],
+        hosts: Sequence[AgentEvidence[PuppetPolicy, Any, Any]],
         doubts: Sequence[str],
     ) -> AgentDiagnosis:
         """Diagnose a name that is to be retired. `hosts` has the evidence of those that may have that name."""
@@ -128,15 +129,15 @@ class Puppet:
             needs_answer=True,
         )
 
-    def access(self, policy: Policy) -> dict[str, Any]:
+    def access(self, policy: PuppetPolicy) -> dict[str, Any]:
         return {**ca_arguments(policy), "previous_bundle": policy.puppet_previous_bundle}
 
-    def are_apart(self, first: Policy, second: Policy) -> bool:
+    def are_apart(self, first: PuppetPolicy, second: PuppetPolicy) -> bool:
         if first.puppet_ca_url or second.puppet_ca_url:
             return first.contradicts(second, "puppet_ca_url")
         return first.contradicts(second, "remote_delegate")
 
-    def is_worth_listing(self, policy: Policy) -> bool:
+    def is_worth_listing(self, policy: PuppetPolicy) -> bool:
         return bool(policy.puppet_ca_cert or policy.remote_delegate) and not policy.renews_authority
 
     def lasting(self, answer: Mapping[str, Any]) -> dict[str, Any]:
@@ -171,7 +172,7 @@ class Puppet:
         }
         return {**options, "question": question}
 
-    def from_inventory(self, policies: Iterable[Policy]) -> Mapping[str, Any]:
+    def from_inventory(self, policies: Iterable[PuppetPolicy]) -> Mapping[str, Any]:
         return {}
 
     def authority_findings(
@@ -234,7 +235,7 @@ def _configuration_finding(evidence: Mapping[str, Any]) -> Finding:
     return finding
 
 
-def _question(node: PuppetNode, policy: Policy) -> dict[str, Any] | None:
+def _question(node: PuppetNode, policy: PuppetPolicy) -> dict[str, Any] | None:
     if not node.ca_server_cert or not _is_node_name(node.name):
         return None
     old_names = {previous_name(node, policy), claimed_previous_name(node)}

@@ -8,9 +8,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from .._model.findings import Finding, found, has_error, status_of
+from .._model.findings import Finding, has_error, status_of
 from .._model.pki import iso
 from . import server_rules
+from .catalogue import found
 from .evidence import PuppetNode
 
 Findings = Iterator[Finding]

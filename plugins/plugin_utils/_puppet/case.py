@@ -11,12 +11,12 @@ from .._model.findings import Finding
 from .._model.goals import Goal
 from .._model.holds import is_blocked
 from .._model.pki import Certificate
-from .._model.settings import Policy
 from .ca_record import DelegateReading
 from .destination import Destination
 from .evidence import PuppetNode
 from .identity import certificate_to_carry_over, covers
 from .kept_goal import kept_goal, with_kept_variables
+from .settings import PuppetPolicy
 
 # No change of the node's files cures these.
 _BEYOND_REPAIR = {
@@ -47,7 +47,7 @@ _IDENTITY_FAULTS = {
 }
 
 
-def previous_name(node: PuppetNode, policy: Policy) -> str | None:
+def previous_name(node: PuppetNode, policy: PuppetPolicy) -> str | None:
     if policy.previous_name in ("none", node.name):
         return None
     return policy.previous_name
@@ -58,7 +58,7 @@ class Case:
         self,
         node: PuppetNode,
         findings: Sequence[Finding],
-        policy: Policy,
+        policy: PuppetPolicy,
         answer: Mapping[str, Any] | None,
         destination: Destination | None = None,
     ) -> None:

@@ -12,10 +12,10 @@ from typing import Any, Literal, TypedDict
 
 from .._model.findings import Finding
 from .._model.pki import is_ip_address
-from .._model.settings import Policy
 from .._model.steps import AgentEvidence
 from . import rules
 from .evidence import PuppetNode
+from .settings import PuppetPolicy
 
 _USUAL_PORT = 8140
 _LABEL = r"[a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9_])?"
@@ -52,7 +52,7 @@ def shown(route: Mapping[str, Any]) -> str:
     return f"{route['host']}:{route['port']}"
 
 
-def probe_option(policy: Policy) -> dict[str, Route | None] | None:
+def probe_option(policy: PuppetPolicy) -> dict[str, Route | None] | None:
     """The node needs the address of the CA only if the new server has no CA service."""
     server = route_of(policy.puppet_new_server)
     if not server or policy.renews_authority:
@@ -78,7 +78,7 @@ class Destination:
     filetimeout: int
 
     @classmethod
-    def load(cls, given: AgentEvidence, present: PuppetNode) -> Destination | None:
+    def load(cls, given: AgentEvidence[PuppetPolicy, Any, Any], present: PuppetNode) -> Destination | None:
         raw = given.evidence
         found = raw.get("destination")
         if not found:

@@ -9,9 +9,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ...module_utils._puppet.set_aside import stem_of
-from .._model.findings import Finding, found, some
+from .._model.findings import Finding, some
 from .._model.pki import Certificate, iso, issuers_of, load_certificates, shown_serial
 from .ca_record import DelegateReading, EarlierCertificate
+from .catalogue import found
 from .evidence import PuppetNode
 
 

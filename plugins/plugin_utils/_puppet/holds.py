@@ -17,11 +17,11 @@ from ...module_utils._puppet.set_aside import stem_of
 from .._model import holds
 from .._model.findings import some
 from .._model.pki import SHORTEST_RSA_KEY, Certificate, iso, shown_serial
-from .._model.settings import Policy
 from .._model.steps import Hold, Step
 from .ca_record import DelegateReading
 from .evidence import PuppetNode
 from .identity import Identity, is_verified, previous_certificate
+from .settings import PuppetPolicy
 
 Holds = Iterator[Hold]
 
@@ -132,7 +132,7 @@ def shared_files(node: PuppetNode, staged: Sequence[str]) -> Holds:
             yield Hold("rehearsal_failed", f"{name} and {other} are both {path}. Give each a copy of its own.")
 
 
-def revoked(node: PuppetNode, policy: Policy) -> Holds:
+def revoked(node: PuppetNode, policy: PuppetPolicy) -> Holds:
     if node.name in policy.reenrol_revoked:
         return
     advice = f"To enrol the node again, add: nodecert_reenrol_revoked: [{node.name}]"
@@ -152,7 +152,7 @@ def revoked(node: PuppetNode, policy: Policy) -> Holds:
         yield Hold("revoked_on_purpose", f"{message} {advice}")
 
 
-def old_name_revoked(name: str, old_name: str, policy: Policy) -> Holds:
+def old_name_revoked(name: str, old_name: str, policy: PuppetPolicy) -> Holds:
     """A rename must not bring a machine that was locked out back with its trusted facts."""
     if not {name, old_name} & set(policy.reenrol_revoked):
         yield Hold(
@@ -190,7 +190,7 @@ def shared_serials(name: str, serials: Collection[str], answer: Mapping[str, Any
             yield Hold("serial_shared", message)
 
 
-def other_holder(node: PuppetNode, policy: Policy) -> Holds:
+def other_holder(node: PuppetNode, policy: PuppetPolicy) -> Holds:
     """Hold a plan that would take the name from a certificate which something else may be using."""
     at_ca = node.cert_at_ca
     if not at_ca or not node.is_in_force(at_ca):
@@ -245,7 +245,7 @@ def cannot_revoke(node: PuppetNode) -> Holds:
         )
 
 
-def previous_name_unsettled(old_names: Sequence[str | None], policy: Policy) -> Holds:
+def previous_name_unsettled(old_names: Sequence[str | None], policy: PuppetPolicy) -> Holds:
     if old_names and not policy.previous_name:
         name = old_names[0]
         yield Hold(

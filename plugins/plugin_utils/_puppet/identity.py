@@ -14,10 +14,10 @@ from typing import Any
 
 from ...module_utils._puppet.extensions import PUPPET_ARC, name_of, trusted_facts
 from .._model.pki import Certificate, address_key, load_certificates
-from .._model.settings import Policy
 from .._model.steps import Hold
 from .ca_record import DelegateReading
 from .evidence import PuppetNode
+from .settings import PuppetPolicy
 
 AUTHORIZATION_ARC = PUPPET_ARC + ".3."
 
@@ -153,7 +153,7 @@ def certificate_to_carry_over(
 
 def granted_facts(
     node: PuppetNode,
-    policy: Policy,
+    policy: PuppetPolicy,
     request: Mapping[str, Any] | None = None,
 ) -> dict[str, str | None]:
     """Return the facts that the inventory gives the certificate. A value of None removes one."""
@@ -164,12 +164,12 @@ def granted_facts(
     return {oid: value for oid, value in asked.items() if not oid.startswith(AUTHORIZATION_ARC)}
 
 
-def has_granted_facts(node: PuppetNode, policy: Policy, cert: Certificate | None) -> bool:
+def has_granted_facts(node: PuppetNode, policy: PuppetPolicy, cert: Certificate | None) -> bool:
     granted = granted_facts(node, policy)
     return cert is not None and all(cert.extensions.get(oid) == value for oid, value in granted.items())
 
 
-def granted_alt_names(node: PuppetNode, policy: Policy) -> frozenset[str]:
+def granted_alt_names(node: PuppetNode, policy: PuppetPolicy) -> frozenset[str]:
     """Return the alt names that the inventory gives the certificate.
 
     Where puppet.conf has dns_alt_names, the node chooses, and nodecert_addresses only says what it may ask for.
@@ -201,7 +201,7 @@ def asked_identity(node: PuppetNode, request: Mapping[str, Any] | None) -> Ident
 
 def vouched_identity(
     node: PuppetNode,
-    policy: Policy,
+    policy: PuppetPolicy,
     *,
     previous: Certificate | None,
     request: Mapping[str, Any] | None,
@@ -235,7 +235,7 @@ def vouched_identity(
 
 def _vouched_alt_names(
     node: PuppetNode,
-    policy: Policy,
+    policy: PuppetPolicy,
     old: Identity,
     asked: Identity,
 ) -> frozenset[str]:
@@ -299,7 +299,7 @@ def _losses(
         )
 
 
-def _needed_allowances(wanted: Identity, policy: Policy) -> Iterator[str]:
+def _needed_allowances(wanted: Identity, policy: PuppetPolicy) -> Iterator[str]:
     oids = [oid for oid in wanted.extensions if oid.startswith(AUTHORIZATION_ARC)]
     needs = {
         "alt_names": sorted(wanted.alt_names),

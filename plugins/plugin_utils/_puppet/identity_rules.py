@@ -8,11 +8,12 @@ import shlex
 from collections.abc import Iterator, Mapping
 
 from ...module_utils._puppet.extensions import name_of
-from .._model.findings import Finding, found, some
+from .._model.findings import Finding, some
 from .._model.pki import DAY, SHORTEST_RSA_KEY, Certificate, shown_facts
-from .._model.settings import Policy
+from .catalogue import found
 from .evidence import PuppetNode
 from .identity import Identity, earlier_identities, granted_alt_names, granted_facts
+from .settings import PuppetPolicy
 
 Findings = Iterator[Finding]
 
@@ -20,7 +21,7 @@ Findings = Iterator[Finding]
 _LONGEST_RENEWABLE = 92 * DAY
 
 
-def identity_drift(node: PuppetNode, policy: Policy) -> Findings:
+def identity_drift(node: PuppetNode, policy: PuppetPolicy) -> Findings:
     cert = node.cert
     if not cert or not node.is_good(cert):
         return
@@ -34,7 +35,7 @@ def identity_drift(node: PuppetNode, policy: Policy) -> Findings:
         yield found("identity_drift", message)
 
 
-def identity_renamed(node: PuppetNode, policy: Policy) -> Findings:
+def identity_renamed(node: PuppetNode, policy: PuppetPolicy) -> Findings:
     if node.own_cert or policy.previous_name == "none":
         return
     names = [str(cert.name) for cert in earlier_identities(node)]

@@ -12,15 +12,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from .._model.settings import VARIABLES, Policy
+from .._model.settings import parsers_of
 from .ca_record import DelegateReading
 from .evidence import PuppetNode
+from .settings import PuppetPolicy
 
 # These say what is to be signed, so they hold only as long as nothing has been.
 _UNTIL_SIGNED = ("force_reenrol", "fix_drift", "puppet_extensions", "addresses")
 
 
-def variables_to_keep(policy: Policy, name: str) -> dict[str, Any]:
+def variables_to_keep(policy: PuppetPolicy, name: str) -> dict[str, Any]:
     """The lifting of revoked_on_purpose is not among them: the name may be revoked again before the next run."""
     variables = {
         "force_reenrol": policy.forces(name),
@@ -48,7 +49,7 @@ def claimed_previous_name(node: PuppetNode) -> str | None:
     return None
 
 
-def with_kept_variables(policy: Policy, node: PuppetNode, answer: Mapping[str, Any] | None) -> Policy:
+def with_kept_variables(policy: PuppetPolicy, node: PuppetNode, answer: Mapping[str, Any] | None) -> PuppetPolicy:
     """Add the variables of the unfinished repair. A run that itself asks for a new certificate has the last word."""
     reading = node.delegate_at_same_ca
     if not reading or not reading.begun:
@@ -62,7 +63,8 @@ def with_kept_variables(policy: Policy, node: PuppetNode, answer: Mapping[str, A
     if policy.puppet_new_server:
         kept.pop("puppet_new_server", None)
     kept["puppet_ca_allows"] = sorted({*policy.puppet_ca_allows, *kept.get("puppet_ca_allows", ())})
-    return replace(policy, **{name: VARIABLES[name](value) for name, value in kept.items()})
+    parsers = parsers_of(PuppetPolicy)
+    return replace(policy, **{name: parsers[name](value) for name, value in kept.items()})
 
 
 def _is_still(reading: DelegateReading | None, serial: str | None) -> bool:

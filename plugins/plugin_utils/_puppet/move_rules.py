@@ -6,13 +6,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._model.findings import Finding, found, some
-from .._model.settings import Policy
+from .._model.findings import Finding, some
+from .catalogue import found
 from .destination import Destination, route_of, shown
 from .evidence import PuppetNode
+from .settings import PuppetPolicy
 
 
-def diagnose(node: PuppetNode, destination: Destination | None, policy: Policy) -> Iterator[Finding]:
+def diagnose(node: PuppetNode, destination: Destination | None, policy: PuppetPolicy) -> Iterator[Finding]:
     """A node that has just been proved was not asked for its destination again."""
     server = route_of(policy.puppet_new_server)
     if not server or policy.renews_authority:

@@ -12,18 +12,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from .._model.evidence import CertificateFile, KeyFile
-from .._model.findings import Finding, found, some
-from .._model.settings import Policy
+from .._model.findings import Finding, some
 from .._model.steps import Hold, Step
+from .catalogue import found
 from .destination import shown
 from .evidence import PuppetNode
+from .settings import PuppetPolicy
 
 _ROUTING = ("server", "server_list", "serverport", "masterport", "ca_server", "ca_port", "use_srv_records")
 _ROUTES = ("server_routes", "ca_routes")
 _IDENTITY = ("certname", "hostcert", "hostprivkey")
 
 
-def findings(node: PuppetNode, policy: Policy) -> Iterator[Finding]:
+def findings(node: PuppetNode, policy: PuppetPolicy) -> Iterator[Finding]:
     own = _with_other_server(node, policy)
     if own:
         is_running = own["config"]["is_running"]
@@ -35,7 +36,7 @@ def findings(node: PuppetNode, policy: Policy) -> Iterator[Finding]:
         yield found("settings_overridden", message, severity="warning" if is_running else "info")
 
 
-def holds(node: PuppetNode, policy: Policy, staged: Sequence[str], steps: Sequence[Step]) -> Iterator[Hold]:
+def holds(node: PuppetNode, policy: PuppetPolicy, staged: Sequence[str], steps: Sequence[Step]) -> Iterator[Hold]:
     """`staged` has the settings of the files that the steps replace."""
     own = _with_other_server(node, policy)
     is_running = own is not None and own["config"]["is_running"]
@@ -58,7 +59,7 @@ def holds(node: PuppetNode, policy: Policy, staged: Sequence[str], steps: Sequen
         )
 
 
-def _with_other_server(node: PuppetNode, policy: Policy) -> Mapping[str, Any] | None:
+def _with_other_server(node: PuppetNode, policy: PuppetPolicy) -> Mapping[str, Any] | None:
     """Return the evidence without the overrides, if that agent would take the same certificate to another server."""
     own = node.without_overrides
     if not own or policy.puppet_settings.keys().isdisjoint(_ROUTING):

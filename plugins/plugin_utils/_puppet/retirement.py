@@ -8,15 +8,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._model.goals import RETIRE
-from .._model.settings import Policy
 from .._model.steps import Plan
 from . import holds
 from .ca_record import DelegateReading, EarlierCertificate
+from .settings import PuppetPolicy
 from .steps import CaSteps
 
 
 def plan_retirement(
-    name: str, policy: Policy, answer: Mapping[str, Any] | None, earlier: Sequence[EarlierCertificate]
+    name: str, policy: PuppetPolicy, answer: Mapping[str, Any] | None, earlier: Sequence[EarlierCertificate]
 ) -> Plan:
     """The plan has no steps if nothing is left of the name, or the CA could not be read."""
     reading = DelegateReading.load(answer, name)

@@ -14,11 +14,12 @@ from typing import Any
 from .._model import authority_rules as authority
 from .._model import certificate_rules as certificates
 from .._model.evidence import Handshake, Offset
-from .._model.findings import Finding, found, has_error, some
+from .._model.findings import Finding, has_error, some
 from .._model.pki import iso, shown_serial
-from .._model.settings import Policy
 from . import agent_rules, identity_rules, server_rules, trust_rules
+from .catalogue import found
 from .evidence import PuppetNode
+from .settings import PuppetPolicy
 
 Findings = Iterator[Finding]
 
@@ -34,7 +35,7 @@ def configuration(config: Mapping[str, Any]) -> Finding:
     return found("config_invalid", place + f": {problem}.", path=path, line=config["line"])
 
 
-def diagnose(node: PuppetNode, policy: Policy, offset: Offset) -> list[Finding]:
+def diagnose(node: PuppetNode, policy: PuppetPolicy, offset: Offset) -> list[Finding]:
     return unreadable(node) or agent_rules.reconcile(node, by_the_rules(node, policy, offset))
 
 
@@ -42,7 +43,7 @@ def unreadable(node: PuppetNode) -> list[Finding]:
     return list(certificates.unreadable(node.key, node.cert_file, node.bundle_file, node.crl_file))
 
 
-def by_the_rules(node: PuppetNode, policy: Policy, offset: Offset) -> list[Finding]:
+def by_the_rules(node: PuppetNode, policy: PuppetPolicy, offset: Offset) -> list[Finding]:
     """Return what the files and the CA's record show, whatever the agent says."""
     findings: list[Finding] = []
     for handshake in node.handshakes:
@@ -56,7 +57,7 @@ def by_the_rules(node: PuppetNode, policy: Policy, offset: Offset) -> list[Findi
     return list(trust_rules.with_advice_for_servers(node, findings))
 
 
-def certificate_dates(node: PuppetNode, policy: Policy) -> Findings:
+def certificate_dates(node: PuppetNode, policy: PuppetPolicy) -> Findings:
     cert = node.effective_cert
     if not cert:
         return
@@ -285,7 +286,7 @@ RULES: tuple[Callable[[PuppetNode], Findings], ...] = (
     agent_rules.values_refused,
     agent_rules.agent_silent,
 )
-RULES_WITH_POLICY: tuple[Callable[[PuppetNode, Policy], Findings], ...] = (
+RULES_WITH_POLICY: tuple[Callable[[PuppetNode, PuppetPolicy], Findings], ...] = (
     trust_rules.authority_lifetimes,
     certificate_dates,
     trust_rules.crl_expiring,

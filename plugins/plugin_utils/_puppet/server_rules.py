@@ -8,8 +8,9 @@ import re
 from collections.abc import Iterator
 
 from .._model.catalogue import NO_HELP
-from .._model.findings import Finding, found
+from .._model.findings import Finding
 from .._model.pki import SHORTEST_RSA_KEY, Certificate, iso
+from .catalogue import found
 from .evidence import PuppetNode
 
 Findings = Iterator[Finding]

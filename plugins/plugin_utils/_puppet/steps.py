@@ -13,17 +13,17 @@ from .._model.changes import Change, change
 from .._model.findings import some
 from .._model.goals import Goal
 from .._model.pki import SHORTEST_RSA_KEY, Certificate, shown_serial
-from .._model.settings import Policy
 from .._model.steps import Effect, Step, non_empty
 from .ca_record import EarlierCertificate
 from .destination import Destination, shown
 from .evidence import PuppetNode
 from .identity import Identity
+from .settings import PuppetPolicy
 
 _TRUST = {"localcacert": "the operator's CA bundle", "hostcrl": "a fresh CRL"}
 
 
-def ca_arguments(policy: Policy) -> dict[str, Any]:
+def ca_arguments(policy: PuppetPolicy) -> dict[str, Any]:
     access = {
         "ca_url": policy.puppet_ca_url,
         "ca_bundle": policy.puppet_ca_bundle,
@@ -34,14 +34,14 @@ def ca_arguments(policy: Policy) -> dict[str, Any]:
     return {**non_empty(access), "timeout": 3 * policy.timeout}
 
 
-def agent_arguments(policy: Policy) -> dict[str, Any]:
+def agent_arguments(policy: PuppetPolicy) -> dict[str, Any]:
     return {"puppet_config": policy.puppet_config, "puppet_settings": dict(policy.puppet_settings)}
 
 
 class CaSteps:
     """The steps at the CA, for one name."""
 
-    def __init__(self, name: str, policy: Policy, *, retires: bool = False) -> None:
+    def __init__(self, name: str, policy: PuppetPolicy, *, retires: bool = False) -> None:
         self._name, self._policy, self._retires = name, policy, retires
 
     def set_aside(self, cert: Certificate, *, lapses: bool) -> Step:
@@ -125,7 +125,7 @@ class CaSteps:
 class NodeSteps:
     """The steps on the node. Files are named by their settings, such as hostcert."""
 
-    def __init__(self, node: PuppetNode, policy: Policy, destination: Destination | None = None) -> None:
+    def __init__(self, node: PuppetNode, policy: PuppetPolicy, destination: Destination | None = None) -> None:
         self._node, self._policy, self._destination = node, policy, destination
 
     def quarantine(

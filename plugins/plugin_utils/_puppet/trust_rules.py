@@ -14,10 +14,11 @@ from .._model import authority_rules as authority
 from .._model.catalogue import RENEW_PUPPET
 from .._model.certificate_rules import ends_soon
 from .._model.evidence import Handshake
-from .._model.findings import Finding, found
+from .._model.findings import Finding
 from .._model.pki import DAY, Crl, address_key, crl_of, is_ip_address, iso, issuers_of, shown_serial
-from .._model.settings import Policy
+from .catalogue import found
 from .evidence import PuppetNode
+from .settings import PuppetPolicy
 
 Findings = Iterator[Finding]
 
@@ -55,7 +56,7 @@ def _spelt_differently(node: PuppetNode, handshake: Handshake) -> Findings:
         )
 
 
-def authority_lifetimes(node: PuppetNode, policy: Policy) -> Findings:
+def authority_lifetimes(node: PuppetNode, policy: PuppetPolicy) -> Findings:
     trusted = node.served_bundle or node.bundle
     now, notice = node.now, authority.ExpiryNotice.for_puppet(policy)
     for cert in node.server_certs:
@@ -147,7 +148,7 @@ def crl_unusable(node: PuppetNode) -> Findings:
             yield found("crl_unusable", f"{file.path} {problem}.", path=file.path)
 
 
-def crl_expiring(node: PuppetNode, policy: Policy) -> Findings:
+def crl_expiring(node: PuppetNode, policy: PuppetPolicy) -> Findings:
     path = node.crl_file.path
     for issuer in node.crl_issuers(node.bundle):
         crl = crl_of(issuer, node.crls)
@@ -188,7 +189,7 @@ def has_fresher_crl(node: PuppetNode) -> bool:
     return _usable_until(node, node.crls_at_ca) > _usable_until(node, node.crls)
 
 
-def _needs_notice(node: PuppetNode, policy: Policy, start: float, end: float) -> bool:
+def _needs_notice(node: PuppetNode, policy: PuppetPolicy, start: float, end: float) -> bool:
     if end < node.now:
         return False  # crl_unusable reports an expired CRL.
     if ends_soon(start, end, node.now, policy.warn_within):

@@ -11,14 +11,15 @@ from typing import Any
 from .._connection.causes import CAUSES
 from .._connection.check import Obstacle
 from .._connection.quoting import quotable
+from .._fleet.catalogue import FINDINGS, found
 from .._fleet.fleet import Fleet
 from .._fleet.host import HostDiagnosis
 from .._fleet.progress import Progress
-from .._model.catalogue import FINDINGS
-from .._model.findings import Finding, found, some, status_of, with_ignores
+from .._fleet.settings import HostPolicy
+from .._model.findings import Finding, some, status_of, with_ignores
 from .._model.goals import MOVE
 from .._model.pki import iso
-from .._model.settings import STATUSES, Policy
+from .._model.settings import STATUSES
 
 FORMAT = 1
 # Every code that a report's findings can have, with causes before their consequences.
@@ -121,7 +122,7 @@ def fleet_entry(finding: Finding, host_count: int) -> dict[str, Any]:
 def document(
     hosts: Mapping[str, Mapping[str, Any]],
     fleet: Sequence[Mapping[str, Any]],
-    policy: Policy,
+    policy: HostPolicy,
     *,
     playbook: str,
     now: float,
@@ -173,7 +174,7 @@ def _moves_remaining(hosts: Sequence[str], moved: int) -> dict[str, Any]:
     return fleet_entry(found("moves_remaining", message, count=count, moved=moved), count)
 
 
-def _mark_if_ignored(entry: Mapping[str, Any], policy: Policy, today: str) -> dict[str, Any]:
+def _mark_if_ignored(entry: Mapping[str, Any], policy: HostPolicy, today: str) -> dict[str, Any]:
     finding = Finding(
         code=entry["code"],
         severity=entry["severity"],

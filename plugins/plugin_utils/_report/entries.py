@@ -8,7 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._model.findings import found, status_of
+from .._fleet.catalogue import found
+from .._model.findings import status_of
 from .._model.settings import Ignore
 from .document import KINDS
 

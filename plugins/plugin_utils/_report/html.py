@@ -16,7 +16,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from .._model.hold_catalogue import HOLDS
+from .._fleet.catalogue import HOLDS
 from .document import KINDS
 
 ASSETS = Path(__file__).with_name("assets")

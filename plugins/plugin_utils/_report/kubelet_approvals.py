@@ -9,11 +9,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from .._fleet.catalogue import causes_first
 from .._kubelet import request_rules as requests
 from .._kubelet.evidence import KINDS
 from .._kubelet.verdicts import JudgedRequest
 from .._model import holds
-from .._model.findings import Finding, causes_first, found, some, status_of
+from .._model.findings import Finding, found, some, status_of
 from .._model.steps import Hold
 from .document import bare_entry, fleet_entry
 

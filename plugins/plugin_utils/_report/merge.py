@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from .._fleet import rules
+from .._fleet.settings import HostPolicy
 from .._model import holds
 from .._model.findings import Finding, found
 from .._model.pki import DAY, seconds_of
-from .._model.settings import Policy
 from .._model.unlisted import WORDING, unlisted_names
 from .document import bare_entry, fleet_entry
 from .entries import ACROSS_HOSTS, DIAGNOSIS, is_judged, subject_of, with_earlier, with_findings
@@ -258,7 +258,7 @@ def _hold_beyond_cap(hosts: dict[str, Entry], reenrolments: Iterable[str]) -> in
 
     admitted = 0
     for host in ready:
-        policy = Policy(host, max_reenrol=hosts[host]["max_reenrol"])
+        policy = HostPolicy(host, max_reenrol=hosts[host]["max_reenrol"])
         hosts[host]["held"] = [hold.describe() for hold in holds.too_many(len(ready), policy)]
         if not hosts[host]["held"]:
             admitted += 1

@@ -7,7 +7,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from .._model.catalogue import FINDINGS
+from .._fleet.catalogue import FINDINGS
 from .._model.goals import RENEW_AUTHORITY
 from .document import KINDS
 

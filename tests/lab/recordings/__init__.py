@@ -18,7 +18,8 @@ from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.host imp
     validated,
 )
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.registry import AGENTS
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import PREFIX, Policy
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.settings import HostPolicy
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import PREFIX
 
 from ..modules import run_module
 from ..playbooks import ROOT
@@ -56,7 +57,7 @@ def replay(agent: str, name: str) -> HostDiagnosis:
 def _probe(agent: str, host: str, inventory: Mapping[str, Any]) -> Probe:
     own = {name.removeprefix(PREFIX): value for name, value in inventory.items() if name.startswith(PREFIX)}
     variables = json.loads(json.dumps(own, default=str))
-    arguments = {**AGENTS[agent].probe_arguments(Policy.parse(host, variables)), "agents": [agent]}
+    arguments = {**AGENTS[agent].probe_arguments(HostPolicy.parse(host, variables)), "agents": [agent]}
     before = time.time()
     result = run_module(
         "posix_examine", {**arguments, "ask_agent": "always"}, python=inventory["ansible_python_interpreter"]

@@ -6,11 +6,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..._model.findings import Finding, found
+from ..._model.findings import Finding
 from ..._model.goals import REISSUE
 from ..._model.pki import iso
 from ..._model.steps import Approval, Plan
 from ..case import Case
+from ..catalogue import found
 from ..changes import Changes, changes_for
 from ..steps import plan_of
 from .enrol import needs_new_key

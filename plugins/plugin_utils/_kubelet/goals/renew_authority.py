@@ -9,11 +9,12 @@ from dataclasses import replace
 
 from ..._model.certificate_rules import ends_soon
 from ..._model.evidence import CertificateFile
-from ..._model.findings import Finding, found
+from ..._model.findings import Finding
 from ..._model.goals import RENEW_AUTHORITY
 from ..._model.pki import DAY, Certificate, iso
 from ..._model.steps import Hold, Plan
 from ..case import Case
+from ..catalogue import found
 from ..changes import Changes, changes_for, would_start_after
 from ..control_plane import API_SERVER, BACKDATING, ETCD, ControlPlane, Leaf, Survey
 from ..control_plane_rules import KIND

@@ -11,7 +11,7 @@ from functools import cached_property
 from ....module_utils._puppet.extensions import trusted_facts
 from ..._model.authority_rules import ExpiryNotice
 from ..._model.pki import DAY, Certificate, Crl, crl_of, iso
-from ..._model.settings import Policy
+from ..settings import PuppetPolicy
 from .evidence import Authority, CrlFile
 
 # Puppet's own ca_ttl. It takes the place of a life so short that the renewal would be due again at once.
@@ -41,7 +41,7 @@ class Renewal:
 class Due:
     """What has ended or soon will, and what the operator, or a run that was cut short, has named."""
 
-    def __init__(self, host: Authority, policy: Policy, controller_time: float) -> None:
+    def __init__(self, host: Authority, policy: PuppetPolicy, controller_time: float) -> None:
         self._host, self._policy = host, policy
         self.parts = set(policy.renew_authority)
         self.days = policy.authority_days

@@ -11,15 +11,15 @@ from typing import Any
 
 from ..._model.evidence import CertificateFile, File, KeyFile
 from ..._model.pki import Certificate, Crl, crl_of, issuers_of, load_certificate
-from ..._model.settings import Policy
 from ..._model.steps import Run
+from ..settings import PuppetPolicy
 from .script import authority_script
 
 # The field of the agent's evidence that holds this.
 FIELD = "as_authority"
 
 
-def survey(run: Run, policy: Policy, evidence: Mapping[str, Any]) -> dict[str, Any] | None:
+def survey(run: Run, policy: PuppetPolicy, evidence: Mapping[str, Any]) -> dict[str, Any] | None:
     """Return the field to add to the agent's evidence, or None if the host is no authority."""
     config = evidence["config"]
     if config["state"] == "not_found":

@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from ....module_utils._puppet.conf import release_of
 from ..._model import authority_rules
 from ..._model.evidence import CertificateFile, File, KeyFile
-from ..._model.findings import Finding, found
+from ..._model.findings import Finding
 from ..._model.pki import Certificate, crl_of, issuers_of
-from ..._model.settings import Policy
+from ..catalogue import found
+from ..settings import PuppetPolicy
 from .evidence import Authority, Ca, Service
 
 Findings = Iterator[Finding]
@@ -42,7 +43,7 @@ def damage(host: Authority) -> list[Finding]:
     return findings
 
 
-def lifetimes(host: Authority, policy: Policy) -> Findings:
+def lifetimes(host: Authority, policy: PuppetPolicy) -> Findings:
     """These need no server that answers."""
     now, notice = host.now, authority_rules.ExpiryNotice.for_puppet(policy)
     for service in host.services:

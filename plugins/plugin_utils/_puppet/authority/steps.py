@@ -12,8 +12,8 @@ from ....module_utils._node.x509 import to_pem
 from ....module_utils._puppet.authority.services import SERVER
 from ..._model.changes import change
 from ..._model.pki import Certificate, iso
-from ..._model.settings import Policy
 from ..._model.steps import Step
+from ..settings import PuppetPolicy
 from .due import Renewal
 from .evidence import Authority, Ca, Service
 from .script import authority_script
@@ -26,14 +26,16 @@ def result_of(cert: Certificate) -> str:
     return f"successor_{cert.fingerprint[:16]}"
 
 
-def reload_command(service: Service, policy: Policy) -> str | None:
+def reload_command(service: Service, policy: PuppetPolicy) -> str | None:
     return policy.puppet_server_reload_command if service.name == SERVER else policy.puppetdb_reload_command
 
 
 class Steps:
     """The steps for `host`. Those that need the CA's keys or files are taken on `signer`, which may be the same."""
 
-    def __init__(self, host: Authority, signer: Authority, ca: Ca, policy: Policy, extended: Sequence[Renewal]) -> None:
+    def __init__(
+        self, host: Authority, signer: Authority, ca: Ca, policy: PuppetPolicy, extended: Sequence[Renewal]
+    ) -> None:
         self._host, self._signer, self._ca, self._policy = host, signer, ca, policy
         self._extended = extended
 

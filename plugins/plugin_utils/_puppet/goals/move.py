@@ -10,13 +10,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..._model.findings import Finding, found, some
+from ..._model.findings import Finding, some
 from ..._model.goals import MOVE
 from ..._model.pki import iso, load_certificates, shown_serial
 from ..._model.steps import Hold, Plan
 from .. import holds, move_rules
 from ..assembly import assemble
 from ..case import Case
+from ..catalogue import found
 from ..destination import Destination, route_of, shown
 from ..replacement import Replacement, as_needed
 from . import reissue

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
+from typing import Any
 
 from ....module_utils._node.x509 import to_pem
 from ....module_utils._puppet.authority.services import NO_UNIT, SERVER
@@ -24,9 +25,10 @@ from ..authority import rules
 from ..authority.due import Due, Renewal, are_copies
 from ..authority.evidence import FIELD, Authority, Ca, Service
 from ..authority.steps import Steps, reload_command, result_of
+from ..settings import PuppetPolicy
 
 
-def with_renewal(diagnosis: AgentDiagnosis, given: AgentEvidence) -> AgentDiagnosis:
+def with_renewal(diagnosis: AgentDiagnosis, given: AgentEvidence[PuppetPolicy, Any, Any]) -> AgentDiagnosis:
     """Add to the diagnosis of a host's own agent that of the authority on it, whose plan is the only one."""
     findings, plan = _diagnose(given)
     # The advice for an agent's damaged file is a repair, which leaves an authority alone.
@@ -40,7 +42,7 @@ def with_renewal(diagnosis: AgentDiagnosis, given: AgentEvidence) -> AgentDiagno
     return replace(diagnosis, findings=[*others, *findings], plan=plan, question=None, needs_answer=False)
 
 
-def _diagnose(given: AgentEvidence) -> tuple[list[Finding], Plan]:
+def _diagnose(given: AgentEvidence[PuppetPolicy, Any, Any]) -> tuple[list[Finding], Plan]:
     policy = given.policy
     if FIELD not in given.evidence:
         return [], Plan()
@@ -60,7 +62,7 @@ def _diagnose(given: AgentEvidence) -> tuple[list[Finding], Plan]:
     return findings, _Planner(host, signer, signer.ca, given).plan()
 
 
-def _without_ca(host: Authority, given: AgentEvidence) -> Plan:
+def _without_ca(host: Authority, given: AgentEvidence[PuppetPolicy, Any, Any]) -> Plan:
     due = Due(host, given.policy, given.controller_time)
     periods = []
     for service in host.services:
@@ -81,7 +83,9 @@ def _without_ca(host: Authority, given: AgentEvidence) -> Plan:
 
 
 class _Planner:
-    def __init__(self, host: Authority, signer: Authority, ca: Ca, given: AgentEvidence) -> None:
+    def __init__(
+        self, host: Authority, signer: Authority, ca: Ca, given: AgentEvidence[PuppetPolicy, Any, Any]
+    ) -> None:
         self._host, self._ca, self._policy = host, ca, given.policy
         self._signer = signer
         self._due = Due(host, given.policy, given.controller_time)

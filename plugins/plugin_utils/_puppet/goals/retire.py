@@ -10,7 +10,6 @@ from typing import Any
 
 from ....module_utils._puppet.infrastructure import sign_of_infrastructure
 from ..._model.findings import some
-from ..._model.settings import Policy
 from ..._model.steps import Hold, Plan
 from ..._model.unlisted import HEARD_LATELY
 from .. import holds
@@ -19,10 +18,15 @@ from ..earlier import earlier_certificates
 from ..evidence import PuppetNode
 from ..identity import Identity
 from ..retirement import plan_retirement
+from ..settings import PuppetPolicy
 
 
 def plan(
-    name: str, policy: Policy, answer: Mapping[str, Any] | None, nodes: Sequence[PuppetNode], doubts: Sequence[str]
+    name: str,
+    policy: PuppetPolicy,
+    answer: Mapping[str, Any] | None,
+    nodes: Sequence[PuppetNode],
+    doubts: Sequence[str],
 ) -> Plan:
     """`nodes` are the inventory's agents of that name. `doubts` say why one that answers could not be judged."""
     reading = DelegateReading.load(answer, name)

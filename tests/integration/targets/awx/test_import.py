@@ -9,7 +9,8 @@ from pathlib import Path
 
 import jinja2.sandbox
 import pytest
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import PREFIX, VARIABLES
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.settings import VARIABLES
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import PREFIX
 from lab.awx.api import AwxApi
 from lab.playbooks import ROOT
 

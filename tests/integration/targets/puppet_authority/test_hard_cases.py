@@ -15,8 +15,8 @@ from ansible_collections.nodecert.enrolment.plugins.module_utils._node.steps imp
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.authority import live_files
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.authority.renewal import HelpForPeer, Renewal
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.authority.survey import survey
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.settings import HostPolicy
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.evidence import Offset
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import Policy
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.steps import AgentDiagnosis, AgentEvidence
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.authority.evidence import FIELD
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.authority.script import authority_script
@@ -54,7 +54,7 @@ def reload_command(host):
 
 
 def diagnose(host, *peers, **variables):
-    policy = Policy.parse(host.name, {"puppet_server_reload_command": reload_command(host), **variables})
+    policy = HostPolicy.parse(host.name, {"puppet_server_reload_command": reload_command(host), **variables})
     given = AgentEvidence(
         replace(policy, renews_authority=True),
         evidence_of(host),

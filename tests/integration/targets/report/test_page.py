@@ -7,7 +7,7 @@ from __future__ import annotations
 import re
 
 import pytest
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.catalogue import FINDINGS
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.catalogue import FINDINGS
 from lab import reports
 
 HOSTILE = [

@@ -10,7 +10,8 @@ from types import SimpleNamespace
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node import ntp, programs, time_config, time_servers
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node.clock_setter import ClockError
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import Policy, PolicyError
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.settings import HostPolicy
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import PolicyError
 
 
 @pytest.fixture
@@ -49,11 +50,11 @@ def test_ntpds_quorum_is_lowered_only_if_the_servers_cannot_meet_it(config, coun
 @pytest.mark.parametrize("given", ["a.test:123", "-x", "a.test;reboot", "ntp://a.test", "a.test#", "$(id)"])
 def test_only_names_and_addresses_are_time_servers(given):
     with pytest.raises(PolicyError, match="nodecert_time_servers"):
-        Policy.parse("host", {"time_servers": given})
+        HostPolicy.parse("host", {"time_servers": given})
 
 
 def test_survey_may_list_them_in_one_string():
-    policy = Policy.parse("host", {"time_servers": "NTP1.example.test, 192.0.2.1\n2001:db8::1 192.0.2.1"})
+    policy = HostPolicy.parse("host", {"time_servers": "NTP1.example.test, 192.0.2.1\n2001:db8::1 192.0.2.1"})
     assert policy.time_servers == ("ntp1.example.test", "192.0.2.1", "2001:db8::1")
 
 

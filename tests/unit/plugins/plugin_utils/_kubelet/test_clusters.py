@@ -4,14 +4,14 @@
 
 from __future__ import annotations
 
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.settings import HostPolicy
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.clusters import cluster_parts, left_out
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import Policy
 
-RUN = Policy("localhost")
+RUN = HostPolicy("localhost")
 
 
 def host(alias, ansible_host=None, **variables):
-    return Policy.parse(alias, variables, ansible_host)
+    return HostPolicy.parse(alias, variables, ansible_host)
 
 
 def test_host_vouches_with_its_names_its_address_and_its_list():

@@ -6,20 +6,20 @@ from __future__ import annotations
 
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet import clock_plan as clock
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model import holds
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.evidence import Offset
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import (
-    Policy,
-    PolicyError,
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.settings import (
+    HostPolicy,
     misspelling_warning,
     refuse_misspelling,
 )
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model import holds
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.evidence import Offset
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import PolicyError
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.steps import AgentDiagnosis
 
 
 def objections(claimed, host, address=None, **variables):
     assessment = AgentDiagnosis("puppet", [], identity={"name": claimed})
-    return [hold.message for hold in holds.name_not_vouched(assessment, Policy.parse(host, variables, address))]
+    return [hold.message for hold in holds.name_not_vouched(assessment, HostPolicy.parse(host, variables, address))]
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_hold_prints_the_line_to_add():
 
 @pytest.mark.parametrize(("count", "held"), [(10, False), (11, True)])
 def test_cap_is_the_most_that_may_go_ahead(count, held):
-    assert bool(list(holds.too_many(count, Policy("web1")))) == held
+    assert bool(list(holds.too_many(count, HostPolicy("web1")))) == held
 
 
 @pytest.mark.parametrize(("claimed", "codes"), [(-600, []), (86400, ["wrong_authority"])])
@@ -82,7 +82,7 @@ def test_name_that_resembles_a_variable_is_doubted_but_not_refused(name, meant):
 )
 def test_content_in_place_of_a_path_is_refused_and_not_quoted(name, content):
     with pytest.raises(PolicyError) as refusal:
-        Policy.parse("web1", {name: content})
+        HostPolicy.parse("web1", {name: content})
     assert str(refusal.value) == f"nodecert_{name} must be the path of a file, and not its content."
 
 

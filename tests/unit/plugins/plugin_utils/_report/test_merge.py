@@ -8,7 +8,7 @@ import pytest
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node import x509
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.host import HostDiagnosis
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.registry import AGENTS
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import Policy
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.settings import HostPolicy
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.unlisted import unlisted_names
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report import merge
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.document import host_entry
@@ -131,7 +131,7 @@ def test_working_connection_does_not_hide_a_refused_request():
 
 def test_cap_counts_the_plans_of_all_reports():
     def capped(name):
-        recorded = host_entry(HostDiagnosis(Policy(name, max_reenrol=2), [], is_capped=True))
+        recorded = host_entry(HostDiagnosis(HostPolicy(name, max_reenrol=2), [], is_capped=True))
         return {**rebuilt(name), "max_reenrol": recorded["max_reenrol"]}
 
     held = {**capped("held"), "held": [{"code": "name_not_vouched", "message": "No."}]}

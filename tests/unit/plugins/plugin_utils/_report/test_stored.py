@@ -9,7 +9,7 @@ import json
 
 import jsonschema
 import pytest
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import Policy
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.settings import HostPolicy
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report import handover, schema, text
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.document import document
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.files import RENDERERS
@@ -84,7 +84,7 @@ def test_report_with_any_field_spoilt_is_refused_or_serves_a_merge_and_the_next_
             night = Nights("abc", reports[0], validates=False).run(hosts)
             assert text.summary(night) and all(render(night) for render in RENDERERS.values()), path
         hosts = merge_hosts(reports, ())
-        merged = document(hosts, merge_fleet(reports, hosts, set()), Policy("a"), playbook="merge_reports", now=0)
+        merged = document(hosts, merge_fleet(reports, hosts, set()), HostPolicy("a"), playbook="merge_reports", now=0)
         assert text.summary(merged) and handover.artifacts(merged), path
         assert all(render(merged) for render in RENDERERS.values()), path
     assert refused

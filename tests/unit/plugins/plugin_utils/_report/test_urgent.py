@@ -8,10 +8,10 @@ import time
 
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node import x509
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.settings import HostPolicy
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.authority_rules import ExpiryNotice, expiries
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.findings import with_ignores
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.pki import load_certificates
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.settings import Policy
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.outcome import fleet_reasons
 from cryptography.hazmat.primitives.asymmetric import ec
 from lab.puppet import pki
@@ -32,7 +32,7 @@ from lab.puppet import pki
 def test_end_of_a_puppet_ca(days, variables, warns, fails):
     ca = pki.Issuer.create("CA", days=days, key=ec.generate_private_key(ec.SECP256R1()))
     issuers = load_certificates(x509.certificates(pki.pem(ca.certificate)))
-    policy = Policy.parse("host", variables)
+    policy = HostPolicy.parse("host", variables)
     findings = with_ignores(
         expiries(None, issuers, time.time(), ExpiryNotice.for_puppet(policy)), policy.ignore, "2000-01-01"
     )
