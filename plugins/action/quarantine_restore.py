@@ -7,7 +7,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..plugin_utils._ansible.action import Action
-from ..plugin_utils._model.settings import Policy
+from ..plugin_utils._fleet.settings import HostPolicy
 
 
 class ActionModule(Action):
@@ -18,7 +18,7 @@ class ActionModule(Action):
     }
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        policy = Policy.parse(self.host, self.variables())
+        policy = HostPolicy.parse(self.host, self.variables())
         fallbacks = {"puppet_config": policy.puppet_config, "lock_timeout": policy.lock_timeout}
         given = {name: value for name, value in arguments.items() if value is not None}
         return self.run_module("quarantine_restore", {**fallbacks, **given})
