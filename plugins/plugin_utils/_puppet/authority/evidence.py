@@ -4,11 +4,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from ....module_utils._puppet.authority.services import SERVER
 from ..._model.evidence import CertificateFile, File, KeyFile
 from ..._model.pki import Certificate, Crl, crl_of, issuers_of, load_certificate
 from ..._model.steps import Run
@@ -169,9 +170,22 @@ class Authority:
         """Return the host of this run whose CA has signed this host's certificates."""
         if self.ca:
             return self
-        for host in sorted(peers, key=lambda name: (name != preferred, name)):
-            has_ca = (peers[host].get(FIELD) or {}).get("ca")
-            peer = Authority.of(host, peers[host]) if has_ca else None
-            if peer and peer.ca and any(map(peer.ca.has_issued, self.served)):
-                return peer
-        return None
+        signers = [peer for peer, ca in _cas_among(peers) if any(map(ca.has_issued, self.served))]
+        return min(signers, key=lambda peer: (peer.host != preferred, peer.is_down, peer.host), default=None)
+
+    @property
+    def is_down(self) -> bool:
+        return not any(service.presents for service in self.services if service.name == SERVER)
+
+    def twins_among(self, peers: Mapping[str, Mapping[str, Any]]) -> list[str]:
+        """Return the other hosts of this run that hold this host's CA."""
+        own = self.ca.chain[:1] if self.ca else ()
+        return [peer.host for peer, ca in _cas_among(peers) if peer.host != self.host and any(map(ca.key.fits, own))]
+
+
+def _cas_among(peers: Mapping[str, Mapping[str, Any]]) -> Iterator[tuple[Authority, Ca]]:
+    for host in sorted(peers):
+        has_ca = (peers[host].get(FIELD) or {}).get("ca")
+        peer = Authority.of(host, peers[host]) if has_ca else None
+        if peer and peer.ca:
+            yield peer, peer.ca

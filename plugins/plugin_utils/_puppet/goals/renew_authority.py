@@ -17,7 +17,7 @@ from typing import Any
 from ....module_utils._node.x509 import to_pem
 from ....module_utils._puppet.authority.services import NO_UNIT, SERVER
 from ....module_utils._puppet.ca_reader import name_problem
-from ..._model.findings import Finding
+from ..._model.findings import Finding, some
 from ..._model.goals import RENEW_AUTHORITY
 from ..._model.pki import Certificate, Crl, crl_of, iso, issuers_of
 from ..._model.steps import AgentDiagnosis, AgentEvidence, Hold, Plan, Step
@@ -59,7 +59,16 @@ def _diagnose(given: AgentEvidence[PuppetPolicy, Any, Any]) -> tuple[list[Findin
     if signer is not host and rules.damage(signer):
         message = f"The CA on {signer.host} has a fault of its own, and so hands nothing out. Cure that first."
         return findings, Plan(RENEW_AUTHORITY, holds=[Hold("ca_access_missing", message)])
-    return findings, _Planner(host, signer, signer.ca, given).plan()
+    plan = _Planner(host, signer, signer.ca, given).plan()
+    twins = signer.twins_among(given.peers) if plan.steps and signer.is_down and signer.host != policy.delegate else ()
+    if twins:
+        message = (
+            f"The server on {signer.host} is down, and {some(twins)} holds the same CA. If {signer.host} is a standby, "
+            "leave it out with --limit, and copy the renewed files to it. "
+            f"If it is to run, add: nodecert_delegate: {signer.host}"
+        )
+        return findings, Plan(RENEW_AUTHORITY, holds=[Hold("may_be_standby", message)])
+    return findings, plan
 
 
 def _without_ca(host: Authority, given: AgentEvidence[PuppetPolicy, Any, Any]) -> Plan:

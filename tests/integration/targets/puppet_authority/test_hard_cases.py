@@ -354,6 +354,25 @@ def test_other_cas_and_text_in_a_file_stay_as_they_are(ca):
         assert list(map(without_dates, certificates(path)[:2])) == list(map(without_dates, old))
 
 
+@thorough
+def test_standby_with_a_copy_of_the_ca_is_not_started_and_signs_nothing(ca, tmp_path):
+    with (
+        stand_ins.ca_host(tmp_path, "a-standby", ca.ca.chain) as standby,
+        stand_ins.compiler(tmp_path, "compiler", ca.ca) as compiler,
+    ):
+        age(ca.ca, [ca, compiler], 20, ["server"])
+        age(standby.ca, [standby], 20, ["server"])
+
+        def holds(**variables):
+            plans = [diagnose(host, ca, standby, **variables).plan for host in (ca, standby, compiler)]
+            return [[hold.code for hold in plan.holds] for plan in plans]
+
+        assert holds() == [["may_be_standby"]] * 3
+        assert holds(delegate="ca") == [[], ["may_be_standby"], []]
+        ca.systemctl("start")
+        assert holds() == [[], ["may_be_standby"], []]
+
+
 def test_compiler_is_held_without_its_ca_or_when_it_is_revoked(ca, tmp_path):
     with stand_ins.compiler(tmp_path, "compiler", ca.ca) as compiler:
         age(ca.ca, [compiler], 20, ["server"])
