@@ -14,7 +14,7 @@ from .._fleet.progress import Progress
 from .._fleet.registry import AGENTS
 from .._model.findings import printable
 from .._model.pki import iso
-from .._model.steps import Hold, Outcome, Step
+from .._model.steps import Hold, Outcome, Step, has_effect
 from .state import State
 
 
@@ -80,14 +80,19 @@ class StepRunner:
         is_untouched = all(each["step"] in ("set_clock", "quarantine") for each in self.progress.done)
         if outcome.problem and outcome.hold in HOLDS and is_untouched:
             self._hold(str(outcome.hold), str(outcome.problem))
+            self._stop_later_batches()
         elif outcome.problem:
             self.fail(f"The step {steps[len(outcome.done)].step} failed. {outcome.problem}")
 
     def fail(self, problem: str) -> None:
         self.failure = self.progress.failure = printable(problem)
         self.save()
-        # A node that cannot even begin is no sign of danger for the others.
-        if self.progress.done and "failed" not in self._state.notes:
+        self._stop_later_batches()
+
+    def _stop_later_batches(self) -> None:
+        """A node that cannot even begin is no sign of danger for the others, unless they count on it."""
+        matters = (self.failure and self.progress.done) or has_effect(self.progress.steps, "needs_peers")
+        if matters and "failed" not in self._state.notes:
             self._state.notes.put("failed", {"host": self.host, "batch": self.progress.batch})
 
     def save(self) -> None:

@@ -110,6 +110,7 @@ class Fleet:
         self._add_duplicates()
         self._authority_faults = self._collect_authority_faults()
         self._hold_what_must_wait()
+        self._hold_peers_of_refused()
         self._apply_cap()
 
     def findings(self) -> list[tuple[Finding, int]]:
@@ -251,6 +252,23 @@ class Fleet:
                 _defer(diagnosis)
             else:
                 diagnosis.holds += holds.plan_changed([diagnosis.digest], diagnosis.policy)
+
+    def _hold_peers_of_refused(self) -> None:
+        """A server that is down has nothing to lose, so it goes on."""
+        refused = [each.policy for each in self.hosts.values() if each.policy.renews_authority and each.is_refused]
+        for diagnosis in self._ready().values():
+            if not has_effect(diagnosis.steps, "needs_peers") or not has_effect(diagnosis.steps, "risks_outage"):
+                continue
+            peers = [
+                other.host
+                for other in refused
+                for agent in diagnosis.agents
+                if agent.identity
+                and has_effect(agent.plan.steps, "needs_peers")
+                and self._has_same_authority(other, diagnosis.policy, agent.identity)
+            ]
+            if peers:
+                diagnosis.holds.append(holds.peer_refused(peers))
 
     def _apply_cap(self) -> None:
         """Over nodecert_max_reenrol, all faulty hosts are held. Waves get what room is left.

@@ -125,6 +125,12 @@ class HostDiagnosis:
         return is_forced or any(agent.plan.is_asked for agent in self.agents)
 
     @property
+    def is_refused(self) -> bool:
+        """Whether the renewal of this authority's own files cannot begin."""
+        is_blocked = any(finding.evidence.get("blocks_renewal") for finding in self.findings) and not self.steps
+        return is_blocked or self.cannot_be_planned or bool(self.steps and self.holds)
+
+    @property
     def digest(self) -> str:
         """What an approval covers: the steps, the keys, the records and the identity to be signed."""
         plans = []

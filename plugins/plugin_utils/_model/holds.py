@@ -96,3 +96,11 @@ def plan_changed(digests: Collection[str], policy: Policy) -> Iterator[Hold]:
     else:
         return
     yield Hold("plan_changed", message)
+
+
+def peer_refused(hosts: Collection[str]) -> Hold:
+    return Hold(
+        "earlier_batch_failed",
+        f"{some(hosts)} cannot be renewed, and may be unable to stand in while this host restarts. "
+        "Remove the cause, or leave it out with --limit.",
+    )

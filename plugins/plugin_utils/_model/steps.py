@@ -31,6 +31,8 @@ Effect = Literal[
     "changes_key",
     # Its failure could take down a host that works. Such hosts go last, and one at a time.
     "risks_outage",
+    # The host is one of several servers that stand in for each other. Once one is refused, none is put at risk.
+    "needs_peers",
 ]
 _CAPPED: tuple[Effect, ...] = ("replaces_identity", "replaces_serving_certificate", "steps_clock", "changes_server")
 
