@@ -15,10 +15,14 @@ from ..plugin_utils._model.steps import Step
 
 
 class ActionModule(Action):
+    # A name that is being retired. The task is then delegated to the host that has it.
+    argument_spec = {"of": {"type": "str"}}
+
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        if self.host not in self.state.progress:
+        name = arguments["of"] or self.host
+        if name not in self.state.progress:
             return task_result([], diff=False)
-        runner = StepRunner(self.state, self.host)
+        runner = StepRunner(self.state, name)
         recorder = Recorder(self)
         while steps := runner.next_steps(at_authority=False, dry_run=self.dry_run):
             recorded_steps.take(self.try_module, recorder, runner, steps)

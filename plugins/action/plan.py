@@ -117,7 +117,10 @@ class ActionModule(Action):
         rounds = [_rounds(fleet, batch) for batch in (*first, *last)]
         # After a renewal, the authorities that had no step are examined again too.
         involved = fleet.hosts if self.renews_authority and hosts else hosts
-        return {"hosts": hosts, "rounds": rounds, "pattern": pattern_of(involved)}
+        on_nodes = {
+            name: step.delegate for name in hosts for step in fleet.hosts[name].steps if step.is_on_another_node
+        }
+        return {"hosts": hosts, "rounds": rounds, "pattern": pattern_of(involved), "on_nodes": on_nodes}
 
     def _prepare_record(self, host_with_settings: str, fleet: Fleet, batches: list[list[str]]) -> None:
         """It is better to stop before the first step than at the first line."""
@@ -140,7 +143,8 @@ def _rounds(fleet: Fleet, batch: list[str]) -> list[list[Mapping[str, object]]]:
     rounds: list[dict[str, list[str]]] = []
     for host in batch:
         diagnosis = fleet.hosts[host]
-        delegate = next((step.delegate for step in diagnosis.steps if step.delegate), diagnosis.policy.delegate)
+        delegates = (step.delegate for step in diagnosis.steps if step.at_authority and step.delegate)
+        delegate = next(delegates, diagnosis.policy.delegate)
         for number, is_at_authority in enumerate(rounds_of(diagnosis.steps)):
             if number == len(rounds):
                 rounds.append(defaultdict(list))

@@ -10,9 +10,12 @@ from typing import Any
 
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.core_internals import identity_of
+from ..plugin_utils._ansible.recorder import Recorder
 from ..plugin_utils._ansible.variables import other_policies
 from ..plugin_utils._fleet.fleet import Question
 from ..plugin_utils._fleet.registry import AGENTS
+from ..plugin_utils._model.goals import RETIRE
+from ..plugin_utils._model.pki import iso
 from ..plugin_utils._puppet import unlisted
 
 _OF_ANSIBLE = ("warnings", "deprecations", "exception")
@@ -44,6 +47,7 @@ class ActionModule(Action):
             answer.update(asked=asked, answered=time.time())
             if result.get("certificates") and question.names:
                 self._read_unlisted(question, options, answer["certificates"])
+            self._add_retirements(result.get("records") or {})
         if not problem and any(part.get("needs_inventory") for part in question.parts):
             answer["inventory"] = answer.get("inventory") or agent.from_inventory(other_policies(self.task_vars, ()))
         answer.update(agent=question.agent, for_hosts=bool(question.parts))
@@ -53,6 +57,15 @@ class ActionModule(Action):
             first_hosts = [*earlier["first_hosts"], self.host]
             self.state.notes.put(note, {"lasting": agent.lasting(answer), "first_hosts": first_hosts})
         return {"msg": problem} if problem else {}
+
+    def _add_retirements(self, records: Mapping[str, dict[str, Any]]) -> None:
+        """A delegate without notes takes a retirement for the unfinished repair's own revocation. The record knows."""
+        begun = {name: iso(record["begun_at"]) for name, record in records.items() if record["begun_at"]}
+        if not begun:
+            return
+        for line in Recorder(self).lines_since(min(begun.values())):
+            if line["goal"] == RETIRE.name and line["name"] in begun and line["time"] >= begun[line["name"]]:
+                records[line["name"]]["may_be_retired"] = True
 
     def _read_unlisted(self, question: Question, options: Mapping[str, object], listing: list[dict[str, Any]]) -> None:
         """Add their certificates to a Puppet CA's listing. If that fails, unlisted.csv only lacks their facts."""

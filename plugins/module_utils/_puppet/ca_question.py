@@ -98,11 +98,12 @@ def _read_tickets(ca: CaAdmin, name: str, tickets: Sequence[Mapping[str, Any]]) 
     """Say what the unfinished repairs of a node were asked, and what has become of its record since."""
     genuine = ca.receipts.genuine(name, tickets)
     own_revocations = [ticket["serial"] for ticket in genuine if ca.receipts.has_revoked(name, ticket, ca.revocations)]
-    begun, may_be_retired = None, False
+    begun, begun_at, may_be_retired = None, None, False
     if genuine:
         last = genuine[-1]
+        begun_at = last["time"]
         begun = Begun(
             variables=last.get("variables", {}), serial=last["serial"], previous_serial=last.get("previous_serial")
         )
         may_be_retired = ca.receipts.may_be_retired_since(name, last, ca.revocations)
-    return {"own_revocations": own_revocations, "begun": begun, "may_be_retired": may_be_retired}
+    return {"own_revocations": own_revocations, "begun": begun, "begun_at": begun_at, "may_be_retired": may_be_retired}

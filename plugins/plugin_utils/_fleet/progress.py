@@ -106,7 +106,7 @@ class Progress:
         if self.remaining and not self.holds:
             names = ", ".join(step.step for step in self.remaining)
             return f"These steps were never taken: {names}."
-        has_node_steps = any(not step.at_authority for step in self.steps)
+        has_node_steps = any(not step.at_authority and not step.is_on_another_node for step in self.steps)
         if has_node_steps and not self.is_examined_again:
             return "The node could not be examined after its repair."
         return None

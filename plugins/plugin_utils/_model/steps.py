@@ -65,7 +65,7 @@ class Step:
     at_authority: bool = False
     # The module that takes the step, if it is not the agent's usual one.
     module: str | None = None
-    # The host that takes a step at the authority, if it is not nodecert_delegate.
+    # The host that takes the step, if it is not nodecert_delegate or the plan's own host.
     delegate: str | None = None
     effects: Sequence[Effect] = ()
     # What goes into the record of changes, before the step and again after it. The StepResult adds to that.
@@ -82,6 +82,10 @@ class Step:
     cleanup: bool = False
     # The id is the step's position in the host's plan, since two steps may have one name.
     id: int = 0
+
+    @property
+    def is_on_another_node(self) -> bool:
+        return self.delegate is not None and not self.at_authority
 
     def describe(self) -> DescribedStep:
         return {"id": self.id, "step": self.step, "agent": self.agent, "message": self.message}

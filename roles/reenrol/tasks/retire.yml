@@ -40,7 +40,7 @@
   run_once: true
   register: _nodecert_plan
 
-# The names are one batch of one round, with no step on a node.
+# The names are one batch.
 - name: Revoke and delete  # noqa: run-once[task]
   nodecert.enrolment.authority_steps:
     hosts: "{{ _nodecert_work.hosts }}"
@@ -53,3 +53,15 @@
   loop_control:
     loop_var: _nodecert_work
     label: "{{ _nodecert_work.hosts[:10] | join(', ') }}"
+
+- name: Call off the unfinished repairs of their hosts  # noqa: run-once[task]
+  nodecert.enrolment.node_steps:
+    of: "{{ _nodecert_name }}"
+  delegate_to: "{{ _nodecert_plan.on_nodes[_nodecert_name] }}"
+  run_once: true
+  register: _nodecert_on_node
+  ignore_errors: true
+  ignore_unreachable: true
+  loop: "{{ _nodecert_plan.on_nodes | list }}"
+  loop_control:
+    loop_var: _nodecert_name

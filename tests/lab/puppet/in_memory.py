@@ -100,8 +100,10 @@ class World:
         content = value if isinstance(value, str) else json.dumps(value)
         return Reply(status, content.encode(), {"date": int(time.time()), "sent": time.time(), "received": time.time()})
 
-    def lose_notes(self) -> None:
-        """Make the next run's delegate another one, as each AWX job's is."""
+    def lose_notes(self, *, keeps_record: bool = False) -> None:
+        """Make the next run's delegate another one, as each AWX job's is. Only a report host keeps the record."""
+        if not keeps_record:
+            (self.folder / "report" / "changes.jsonl").unlink(missing_ok=True)
         self.patch.setenv("XDG_STATE_HOME", os.environ["XDG_STATE_HOME"] + "+")
 
     def _ca_host(self, puppet_config: str | None) -> CaHost | None:

@@ -96,7 +96,7 @@ class Run:
         # Why the run stopped before any change.
         self.refusal: str | None = None
         self.is_killed = False
-        self._plan: dict[str, Any] = {"hosts": {}, "rounds": []}
+        self._plan: dict[str, Any] = {"hosts": {}, "rounds": [], "on_nodes": {}}
         try:
             self._examine()
             self._plan = self._once("plan", what="batches")
@@ -110,6 +110,8 @@ class Run:
                 planned = self._plan["hosts"].items()
                 hosts = [host for host, phases in planned if [number] in phases.values() and not self._retires]
                 self._take_batch(hosts, rounds)
+            for name, host in self._plan["on_nodes"].items():
+                self._task("node_steps", "localhost", delegate=host, of=name)
         except Killed:
             self.is_killed = True
         return self
