@@ -236,7 +236,7 @@ class ActionModule(Action):
         return f"{host}:{target}"
 
 
-def _working_identities(diagnosis: HostDiagnosis) -> list[list[str]]:
+def _working_identities(diagnosis: HostDiagnosis) -> list[list[str | None]]:
     """A later batch must not take a name under which this host works."""
     identities = []
     for agent in diagnosis.agents:

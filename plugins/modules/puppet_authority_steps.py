@@ -38,14 +38,14 @@ hold:
   type: str
 """
 
-from typing import Any, Mapping
 
 from ..module_utils._node.private_module import PrivateModule
 from ..module_utils._node.steps import ARGUMENT_SPEC, Repair, take_steps
 from ..module_utils._puppet.authority.renewal import HelpForPeer, Renewal
+from ..module_utils._puppet.authority.renewal_types import RenewalArguments
 
 
-def _taker_of(arguments: Mapping[str, Any]) -> Repair:
+def _taker_of(arguments: RenewalArguments) -> Repair:
     return HelpForPeer(arguments) if arguments.get("for_peer") else Renewal(arguments)
 
 

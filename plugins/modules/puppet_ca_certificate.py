@@ -110,19 +110,20 @@ serial:
   sample: 1a
 """
 
-from typing import Any, Mapping
+from typing import Any, Mapping, cast
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._puppet.ca_access import ARGUMENT_SPEC, CaError, open_access
 from ..module_utils._puppet.ca_admin import CaAdmin
 from ..module_utils._puppet.ca_states import Expected, Record, digest
+from ..module_utils._puppet.ca_types import CaAccess
 from ..module_utils._puppet.extensions import oid_of
 
 _DIGESTS = ("key_sha256", "fingerprint")
 
 
-def bring_to_state(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any]:
+def bring_to_state(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, object]:
     facts = params["extensions"]
     key, fingerprint = (None if params[name] is None else digest(params[name], name) for name in _DIGESTS)
     expected = Expected(
@@ -131,7 +132,7 @@ def bring_to_state(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, 
         None if facts is None else {oid_of(name): str(value) for name, value in facts.items()},
         params["alt_names"],
     )
-    record = Record(CaAdmin(open_access(params)), params["name"], check_mode=check_mode)
+    record = Record(CaAdmin(open_access(cast(CaAccess, params))), params["name"], check_mode=check_mode)
     before = record.state
     if not (expected.key_sha256 or expected.fingerprint or before == params["state"]):
         raise CaError(
@@ -152,7 +153,7 @@ def bring_to_state(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, 
 
 
 class UnloggedModule(AnsibleModule):
-    def log(self, msg: str, log_args: Any = None) -> None:
+    def log(self, msg: str, log_args: object = None) -> None:
         """Ansible would write the arguments to syslog, and the extensions may hold a pre-shared key."""
 
 

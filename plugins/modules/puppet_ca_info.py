@@ -227,38 +227,41 @@ time:
       type: float
 """
 
-from typing import Any, Mapping
+from typing import Any, Mapping, cast
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._node import material
+from ..module_utils._node.evidence import CrlSummary
 from ..module_utils._puppet import ca_records
 from ..module_utils._puppet.ca_access import ARGUMENT_SPEC, CaError, open_access, trusted_certificates
 from ..module_utils._puppet.ca_admin import CaAdmin, require_name
+from ..module_utils._puppet.ca_reader import PublicRecord
+from ..module_utils._puppet.ca_types import CaAccess
 
 
-def read_ca(params: Mapping[str, Any]) -> dict[str, Any]:
+def read_ca(params: Mapping[str, Any]) -> dict[str, object]:
     names = params["names"]
     for name in names:
         require_name(name)
     previous = trusted_certificates(params["previous_bundle"]) if params["previous_bundle"] else []
-    ca = CaAdmin(open_access(params))
+    ca = CaAdmin(open_access(cast(CaAccess, params)))
     result = ca_records.read_records(ca, names, params["serials"], check_access=params["check_access"])
-    for name, record in result["records"].items():
-        record.update(summarise(ca, name, record, result["crl"]["crls"] or []))
-    result.update(previous_bundle=previous, certificates=None, listing_problem=None)
+    crls = result["crl"]["crls"] or []
+    records = {name: {**record, **summarise(ca, name, record, crls)} for name, record in result["records"].items()}
+    result.update({"previous_bundle": previous, "certificates": None, "listing_problem": None})
     listing = params["listing"] or ("never" if names else "always")
     if listing == "always":
         result["certificates"] = ca.listing()
     elif listing == "if_allowed":
         result.update(ca_records.read_listing(ca))
-    return result
+    return {**result, "records": records}
 
 
-def summarise(ca: CaAdmin, name: str, record: Mapping[str, Any], crls: list[Any]) -> dict[str, Any]:
+def summarise(ca: CaAdmin, name: str, record: PublicRecord, crls: list[CrlSummary]) -> dict[str, object]:
     """The state of a name, and the digests by which puppet_ca_certificate knows its record."""
     certificate = next(iter(material.summaries(record["certificate"])), None)
-    held = certificate or record["request"]["request"] or {}
+    held: Mapping[str, object] = certificate or record["request"]["request"] or {}
     if certificate:
         is_on_crl = any(certificate["serial"] in crl["revoked"] for crl in crls[:1])
         state = "revoked" if is_on_crl or (ca.access.secret and ca.status(name) == "revoked") else "signed"

@@ -39,7 +39,7 @@ def attempt(
     return {**evidence, "client_certificate": client}, result
 
 
-def try_once(session: Session, first_request: Callable[[Session], T]) -> tuple[HandshakeEvidence, T | None]:
+def try_once(session: Session, first_request: Callable[[Session], T]) -> tuple[ConnectionEvidence, T | None]:
     result, stage, reason, detail = None, "complete", None, None
     try:
         result = first_request(session)

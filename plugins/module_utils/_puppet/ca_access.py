@@ -8,7 +8,7 @@ import os
 import ssl
 import time
 from contextlib import closing, suppress
-from typing import Any, Mapping, NamedTuple
+from typing import Any, Final, Mapping, NamedTuple
 from urllib.parse import urlsplit
 
 from .._node import material, x509
@@ -17,6 +17,7 @@ from .._node.files import PEM_LIMIT, FileProblem, read_file
 from .._node.https import ConnectionProblem, Session, tls_context
 from .ca_host import CaHost
 from .ca_reader import CaReader
+from .ca_types import CaAccess
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "ca_url": {"type": "str"},
@@ -25,8 +26,8 @@ ARGUMENT_SPEC: dict[str, Any] = {
     "ca_key": {"type": "path", "no_log": False},
     "timeout": {"type": "int", "default": 30},
 }
-_SETTINGS = ("ca_url", "ca_bundle", "ca_cert", "ca_key")
-_SAME_CA = ("name", "issuer", "key_sha256")
+_SETTINGS: Final = ("ca_url", "ca_bundle", "ca_cert", "ca_key")
+_SAME_CA: Final = ("name", "issuer", "key_sha256")
 # OpenSSL's X509_V_FLAG_NO_CHECK_TIME, for which Python has no name.
 _NO_CHECK_TIME = 0x200000
 
@@ -46,7 +47,7 @@ class Access(NamedTuple):
     host: CaHost | None
 
 
-def open_access(params: Mapping[str, Any]) -> Access:
+def open_access(params: CaAccess) -> Access:
     host = CaHost.find(params.get("puppet_config"))
     given = _completed(params, host.access if host else {})
     url, bundle_path, cert, key = (given[name] for name in _SETTINGS)
@@ -100,9 +101,9 @@ def _renewed_since(bundle: list[str], url: str, timeout: float) -> list[str]:
     return bundle
 
 
-def _completed(params: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+def _completed(params: CaAccess, own: Mapping[str, str]) -> dict[str, str | None]:
     """What the options leave out comes from the environment, and then from a CA on this host."""
-    given = {}
+    given: dict[str, str | None] = {}
     for name in _SETTINGS:
         given[name] = params[name] or os.environ.get(f"NODECERT_PUPPET_{name.upper()}")
     has_credential = given["ca_cert"] or given["ca_key"]
@@ -110,8 +111,8 @@ def _completed(params: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, A
     names_another_ca = given["ca_url"] and given["ca_bundle"]
     if not has_credential and not names_another_ca:
         given.update(ca_cert=own.get("ca_cert"), ca_key=own.get("ca_key"))
-    for name in ("ca_url", "ca_bundle"):
-        given[name] = given[name] or own.get(name)
+    for place in ("ca_url", "ca_bundle"):
+        given[place] = given[place] or own.get(place)
     return given
 
 

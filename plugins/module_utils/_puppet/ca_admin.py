@@ -8,7 +8,7 @@ import json
 import os
 import time
 from functools import cached_property
-from typing import Any, Callable, Mapping, Sequence
+from typing import Any, Callable, Mapping, Sequence, TypeVar
 
 from .._node import material, x509
 from .._node.der import DerError
@@ -16,8 +16,9 @@ from .._node.files import CRL_LIMIT, FileProblem
 from .._node.https import ConnectionProblem, Reply
 from .ca_access import Access, CaError
 from .ca_host import CaHost
-from .ca_reader import CaReader, name_problem
+from .ca_reader import CaReader, CaReply, name_problem
 from .ca_receipts import Receipts
+from .ca_types import ListedName
 from .extensions import oid_of
 from .infrastructure import sign_of_infrastructure
 from .set_aside import set_aside_record
@@ -28,11 +29,16 @@ _STATES = ("requested", "signed", "revoked")
 _PAUSES = (0.5, 1, 2)
 
 
+T = TypeVar("T")
+ReplyT = TypeVar("ReplyT", bound=CaReply)
+
+
 class CaAdmin:
     def __init__(self, access: Access) -> None:
         self.access, self._session = access, access.session
         self.reader = self._guarded(lambda: CaReader(access.session))
-        if self.reader.bundle["state"] != "present":
+        own_cas = self.reader.bundle["certificates"]
+        if not own_cas:
             raise CaError(f"{self._session.address} is not a working Puppet CA: {self.reader.bundle['problem']}.")
         self.now: float = self.reader.time["date"] if self.reader.time else time.time()
         self.server_certificate = self._session.chain[0]
@@ -46,10 +52,10 @@ class CaAdmin:
         self.server_names = [name[len("DNS:") :] for name in server["alt_names"] if name.startswith("DNS:")]
         # To revoke one of these would lock out every agent, or the operator.
         self.own_names = [name for name in (server["name"], access.admin_name) if name]
-        signing_ca = x509.certificate_summary(self.reader.bundle["certificates"][0])
+        signing_ca = x509.certificate_summary(own_cas[0])
         self.receipts = Receipts(authority=signing_ca["key_sha256"], secret=access.secret)
 
-    def read(self, ask: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    def read(self, ask: Callable[[], ReplyT]) -> ReplyT:
         """A public record that is known to be present or missing."""
         record = ask()
         for pause in _PAUSES:
@@ -62,7 +68,7 @@ class CaAdmin:
             raise CaError(f"The CA at {self._session.address} cannot be read: {record['problem']}.")
         return record
 
-    def listing(self) -> list[dict[str, Any]]:
+    def listing(self) -> list[ListedName]:
         reply = self._expect("list its certificates", "GET", "certificate_statuses", "any")
         try:
             return [self._listed(entry) for entry in json.loads(reply.body)]
@@ -161,9 +167,7 @@ class CaAdmin:
     def _keys_held_for(self, name: str) -> list[str]:
         pending = self.reader.request(name)["request"]
         held = material.summaries(self.reader.certificate(name))
-        if pending:
-            held.append(pending)
-        return [each["key_sha256"] for each in held]
+        return [each["key_sha256"] for each in (*held, pending) if each]
 
     def _is_on_crl(self, name: str) -> bool:
         held = material.summaries(self.read(lambda: self.reader.certificate(name)))
@@ -171,7 +175,7 @@ class CaAdmin:
         return any(crl["revoked"] for crl in crls or ())
 
     def _expect(
-        self, action: str, method: str, kind: str, name: str, body: Any = None, also: tuple[int, ...] = ()
+        self, action: str, method: str, kind: str, name: str, body: object = None, also: tuple[int, ...] = ()
     ) -> Reply:
         reply = patiently(lambda: self._call(method, kind, name, body))
         if reply.status in _DENIED:
@@ -181,7 +185,7 @@ class CaAdmin:
             _require_success(reply, action)
         return reply
 
-    def _call(self, method: str, kind: str, name: str, body: Any = None) -> Reply:
+    def _call(self, method: str, kind: str, name: str, body: object = None) -> Reply:
         require_name(name)
         dialect = self.reader.dialect
         headers = {"Accept": dialect.status_accept, "Content-Type": dialect.status_type}
@@ -193,14 +197,14 @@ class CaAdmin:
         path = self.reader.path(kind, name)
         return self._guarded(lambda: self._session.request(method, path, headers, content, limit=4 * CRL_LIMIT))
 
-    def _guarded(self, call: Callable[[], Any]) -> Any:
+    def _guarded(self, call: Callable[[], T]) -> T:
         try:
             return call()
         except ConnectionProblem as problem:
             hint = " It may be refusing the credential." if problem.reason == "alert" else ""
             raise CaError(f"The CA at {self._session.address} failed at {problem.stage}: {problem}.{hint}") from None
 
-    def _listed(self, entry: Mapping[str, Any]) -> dict[str, Any]:
+    def _listed(self, entry: Mapping[str, Any]) -> ListedName:
         name = str(entry["name"])
         serial = entry.get("serial_number")
         end = entry.get("not_after")

@@ -6,24 +6,17 @@ from __future__ import annotations
 
 from collections import defaultdict
 from contextlib import suppress
-from typing import Iterable, Sequence, TypedDict
+from typing import Iterable, Sequence
 
 from .._node import material, x509
 from .ca_access import CaError
 from .ca_admin import CaAdmin
 from .ca_states import Expected, Record
+from .ca_types import EarlierEvidence, EarlierSerial
 from .set_aside import set_aside_name, set_aside_record, stem_of
 
 
-class EarlierCertificate(TypedDict):
-    serial: str
-    not_after: int
-    # The name of its record and the certificate itself, if the record was set aside.
-    record: str | None
-    certificate: str | None
-
-
-def read_earlier(ca: CaAdmin, names: Sequence[str], listed: Iterable[str]) -> dict[str, list[EarlierCertificate]]:
+def read_earlier(ca: CaAdmin, names: Sequence[str], listed: Iterable[str]) -> dict[str, list[EarlierEvidence]]:
     """By name, the records that were set aside, and the valid serials that have no record.
 
     The latter are in the inventory of a CA on this host, or in the notes of the delegate that deleted their record.
@@ -38,7 +31,7 @@ def read_earlier(ca: CaAdmin, names: Sequence[str], listed: Iterable[str]) -> di
 
     by_name = {}
     for name in names:
-        earlier: dict[str, EarlierCertificate] = {}
+        earlier: dict[str, EarlierEvidence] = {}
         for serial, end in {**ca.receipts.lapsing(name), **issued.get(name, {})}.items():
             if end > ca.now and serial not in ca.revocations:
                 earlier[serial] = {"serial": serial, "not_after": end, "record": None, "certificate": None}
@@ -50,15 +43,19 @@ def read_earlier(ca: CaAdmin, names: Sequence[str], listed: Iterable[str]) -> di
     return by_name
 
 
-def _read_record(ca: CaAdmin, record: str) -> EarlierCertificate | None:
+def _read_record(ca: CaAdmin, record: str) -> EarlierEvidence | None:
     held = ca.read(lambda: ca.reader.certificate(record))
-    for summary in material.summaries(held):
-        serial, end = summary["serial"], summary["not_after"]
-        return {"serial": serial, "not_after": end, "record": record, "certificate": held["certificates"][0]}
+    for summary, encoded in zip(material.summaries(held), held["certificates"] or ()):
+        return {
+            "serial": summary["serial"],
+            "not_after": summary["not_after"],
+            "record": record,
+            "certificate": encoded,
+        }
     return None
 
 
-def revoke_earlier(ca: CaAdmin, name: str, earlier: EarlierCertificate) -> bool:
+def revoke_earlier(ca: CaAdmin, name: str, earlier: EarlierSerial) -> bool:
     """Put one certificate out of force, and no other. Return whether that changed anything."""
     record_name = earlier["record"]
     if not record_name:

@@ -4,14 +4,45 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Iterable
+from typing import Callable, Iterable, TypedDict, TypeVar
 from urllib.parse import quote
 
 from .._node import x509
 from .._node.der import DerError
+from .._node.evidence import CrlSummary, HasCertificates, RequestSummary
 from .._node.files import CRL_LIMIT, PEM_LIMIT
 from .._node.https import ConnectionProblem, Reply, Session
 from . import ca_dialect
+
+T = TypeVar("T")
+
+
+class CaReply(TypedDict):
+    # One of present, missing, denied and failed.
+    state: str
+    problem: str | None
+
+
+class CaCertificates(CaReply, HasCertificates):
+    pass
+
+
+class CaBundle(CaCertificates):
+    # What ca_fingerprint pins.
+    sha256: str
+
+
+class CaRequest(CaReply):
+    request: RequestSummary | None
+
+
+class CaCrls(CaReply):
+    crls: list[CrlSummary] | None
+
+
+class PublicRecord(TypedDict):
+    certificate: CaCertificates
+    request: CaRequest
 
 
 def name_problem(name: str) -> str | None:
@@ -22,16 +53,13 @@ def name_problem(name: str) -> str | None:
 
 
 class CaReader:
-    """Each record has `state` (present, missing, denied or failed) and `problem`."""
-
     def __init__(self, session: Session) -> None:
         """Reads the CA's own certificates, which tells its dialect and time. Raises ConnectionProblem."""
         self.session, self.dialect = session, ca_dialect.CURRENT
         reply = self._find_dialect()
         self.time = reply.time
-        self.bundle = _record("its own certificate", reply, "certificates", x509.certificates)
-        # What ca_fingerprint pins.
-        self.bundle["sha256"] = x509.sha256(reply.body)
+        outcome, certificates = _parsed("its own certificate", reply, x509.certificates)
+        self.bundle: CaBundle = {**outcome, "certificates": certificates, "sha256": x509.sha256(reply.body)}
         self.lost: ConnectionProblem | None = None
 
     def path(self, kind: str, name: str) -> str:
@@ -43,15 +71,18 @@ class CaReader:
     def get(self, kind: str, name: str, limit: int = PEM_LIMIT) -> Reply:
         return self.session.request("GET", self.path(kind, name), {"Accept": self.dialect.pem_type}, limit=limit)
 
-    def certificate(self, name: str) -> dict[str, Any]:
-        return self._read("certificate", name, PEM_LIMIT, "certificates", lambda data: x509.certificates(data)[:1])
+    def certificate(self, name: str) -> CaCertificates:
+        outcome, certificates = self._read("certificate", name, PEM_LIMIT, lambda data: x509.certificates(data)[:1])
+        return {**outcome, "certificates": certificates}
 
-    def request(self, name: str) -> dict[str, Any]:
-        return self._read("certificate_request", name, PEM_LIMIT, "request", x509.request_summary)
+    def request(self, name: str) -> CaRequest:
+        outcome, request = self._read("certificate_request", name, PEM_LIMIT, x509.request_summary)
+        return {**outcome, "request": request}
 
-    def crl(self, serials: Iterable[str]) -> dict[str, Any]:
+    def crl(self, serials: Iterable[str]) -> CaCrls:
         kind = "certificate_revocation_list"
-        return self._read(kind, "ca", CRL_LIMIT, "crls", lambda data: x509.crl_summaries(data, serials))
+        outcome, crls = self._read(kind, "ca", CRL_LIMIT, lambda data: x509.crl_summaries(data, serials))
+        return {**outcome, "crls": crls}
 
     def _find_dialect(self) -> Reply:
         """Ask for the CA's certificates in each dialect that may fit. If none does, the first answer counts."""
@@ -64,21 +95,21 @@ class CaReader:
         self.dialect = ca_dialect.CURRENT
         return first
 
-    def _read(self, kind: str, name: str, limit: int, field: str, parse: Callable[[bytes], Any]) -> dict[str, Any]:
+    def _read(self, kind: str, name: str, limit: int, parse: Callable[[bytes], T]) -> tuple[CaReply, T | None]:
         # After one timeout the others are not sat out too.
         if not self.lost:
             try:
-                return _record(f"{kind}/{name}", self.get(kind, name, limit), field, parse)
+                return _parsed(f"{kind}/{name}", self.get(kind, name, limit), parse)
             except ConnectionProblem as problem:
                 self.lost = problem
-        return {"state": "failed", "problem": f"asked for {kind}/{name}, {self.lost}", field: None}
+        return {"state": "failed", "problem": f"asked for {kind}/{name}, {self.lost}"}, None
 
 
-def _record(what: str, reply: Reply, field: str, parse: Callable[[bytes], Any]) -> dict[str, Any]:
+def _parsed(what: str, reply: Reply, parse: Callable[[bytes], T]) -> tuple[CaReply, T | None]:
     if reply.status != 200:
         state = {404: "missing", 401: "denied", 403: "denied"}.get(reply.status, "failed")
-        return {"state": state, "problem": f"asked for {what}, it answered HTTP {reply.status}", field: None}
+        return {"state": state, "problem": f"asked for {what}, it answered HTTP {reply.status}"}, None
     try:
-        return {"state": "present", "problem": None, field: parse(reply.body)}
+        return {"state": "present", "problem": None}, parse(reply.body)
     except DerError as error:
-        return {"state": "failed", "problem": f"its answer for {what} is unusable: {error}", field: None}
+        return {"state": "failed", "problem": f"its answer for {what} is unusable: {error}"}, None

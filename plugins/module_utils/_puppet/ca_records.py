@@ -4,15 +4,16 @@
 
 from __future__ import annotations
 
-from typing import Any, Sequence
+from typing import Sequence
 
 from .._node import material
 from .ca_access import CaError, brought_up_to_date
 from .ca_admin import CaAdmin, require_name
+from .ca_types import CaReading, NameReading
 
 
-def read_records(ca: CaAdmin, names: Sequence[str], serials: Sequence[str], *, check_access: bool) -> dict[str, Any]:
-    records: dict[str, dict[str, Any]] = {}
+def read_records(ca: CaAdmin, names: Sequence[str], serials: Sequence[str], *, check_access: bool) -> CaReading:
+    records: dict[str, NameReading] = {}
     for name in names:
         require_name(name)
         records[name] = {"certificate": ca.reader.certificate(name), "request": ca.reader.request(name)}
@@ -21,11 +22,11 @@ def read_records(ca: CaAdmin, names: Sequence[str], serials: Sequence[str], *, c
             records[name]["denied"] = denied
     held = material.summaries(*(record["certificate"] for record in records.values()))
     crl = ca.reader.crl([*serials, *(each["serial"] for each in held)])
-    bundle = brought_up_to_date(ca.access.bundle, ca.reader.bundle["certificates"])
+    bundle = brought_up_to_date(ca.access.bundle, ca.reader.bundle["certificates"] or [])
     return {"time": ca.reader.time, "bundle": bundle, "records": records, "crl": crl}
 
 
-def read_listing(ca: CaAdmin) -> dict[str, Any]:
+def read_listing(ca: CaAdmin) -> CaReading:
     """A refusal is part of the result."""
     if not ca.access.secret:
         return {"certificates": None, "listing_problem": None}

@@ -4,25 +4,25 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Iterator, Mapping, Sequence
+from typing import Callable, Iterator, Sequence
 
 from .._node import x509
 from .._node.der import DerError
+from .._node.orders import Order, StepResult, StepsResult
 from .ca_access import CaError
 from .ca_admin import CaAdmin
 from .ca_earlier import revoke_by_name, revoke_earlier
 from .ca_receipts import retirement_of, revocation_of
 from .ca_states import Expected, Record, digest
+from .ca_types import CaArguments, CaResult
 from .set_aside import set_aside_record
 
 # A message may quote what the node wrote.
 _MESSAGE_LIMIT = 1000
 _REMOVALS = ("set_aside", "revoke", "delete")
 
-Step = Mapping[str, Any]
 
-
-def carry_out(orders: Sequence[Sequence[Step]], connect: Callable[[], CaAdmin]) -> Iterator[dict[str, Any]]:
+def carry_out(orders: Sequence[Sequence[Order]], connect: Callable[[], CaAdmin]) -> Iterator[StepsResult]:
     """Each order is one host's steps. They are taken one host at a time, so that a cut catches at most one."""
     ca = None
     # The name that has lost its record and got no new one.
@@ -40,7 +40,7 @@ def carry_out(orders: Sequence[Sequence[Step]], connect: Callable[[], CaAdmin]) 
             for dummy in orders[number:]:
                 yield {"done": [], "problem": str(error), "hold": None}
             return
-        done: list[dict[str, Any]] = []
+        done: list[StepResult] = []
         problem = None
         try:
             repair = _Repair(ca, steps)
@@ -54,7 +54,7 @@ def carry_out(orders: Sequence[Sequence[Step]], connect: Callable[[], CaAdmin]) 
         yield {"done": done, "problem": problem, "hold": None}
 
 
-def _removes_a_record(steps: Sequence[Step]) -> bool:
+def _removes_a_record(steps: Sequence[Order]) -> bool:
     """A step without a fingerprint is about earlier certificates alone."""
     return any(step["step"] in _REMOVALS and step["arguments"]["fingerprint"] for step in steps)
 
@@ -62,15 +62,15 @@ def _removes_a_record(steps: Sequence[Step]) -> bool:
 class _Repair:
     """Each of the methods in `take` is one step."""
 
-    def __init__(self, ca: CaAdmin, steps: Sequence[Step]) -> None:
+    def __init__(self, ca: CaAdmin, steps: Sequence[Order]) -> None:
         self._ca = ca
         self._records: dict[str, Record] = {}
         for step in steps:
             if step["step"] == "request":
                 _check_request(step["arguments"])
 
-    def take(self, step: Step) -> dict[str, Any]:
-        known = {
+    def take(self, step: Order) -> StepResult:
+        known: dict[str, Callable[[CaArguments], StepResult]] = {
             "set_aside": self.set_aside,
             "revoke": self.revoke,
             "delete": self.delete,
@@ -82,11 +82,11 @@ class _Repair:
         self.name = step["arguments"]["name"]
         return known[step["step"]](step["arguments"])
 
-    def set_aside(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    def set_aside(self, arguments: CaArguments) -> StepResult:
         self._record().set_aside(_old_record(arguments), lapses=arguments["lapses"])
         return {"changed": True}
 
-    def revoke(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    def revoke(self, arguments: CaArguments) -> CaResult:
         """Revoke the name's certificate, if the step has its fingerprint, and the earlier ones that it lists."""
         ca, earlier = self._ca, arguments["earlier"]
         if arguments["retires"]:
@@ -103,17 +103,17 @@ class _Repair:
         still_valid = [each for each in without_record if each["serial"] not in revoked]
         return {"changed": changed or still_valid != without_record, "still_valid": still_valid}
 
-    def _revoke_record(self, arguments: Mapping[str, Any]) -> bool:
+    def _revoke_record(self, arguments: CaArguments) -> bool:
         record, expected = self._record(), _old_record(arguments)
         was_signed = record.state == "signed"
-        if was_signed and not arguments["retires"]:
+        if was_signed and record.certificate and not arguments["retires"]:
             self._ca.receipts.note(revocation_of(self.name, record.certificate["serial"]))
         record.make_revoked(expected)
         if not was_signed and not arguments["retires"]:
             raise CaError("Somebody else has revoked the certificate since it was examined.")
         return was_signed
 
-    def delete(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    def delete(self, arguments: CaArguments) -> StepResult:
         record = self._record()
         was_there = record.state != "absent"
         if arguments["renews"] and record.state == "revoked" and not set_aside_record(self.name):
@@ -125,12 +125,12 @@ class _Repair:
         record.make_absent(_old_record(arguments), revoke=not arguments["renews"])
         return {"changed": was_there}
 
-    def request(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    def request(self, arguments: CaArguments) -> StepResult:
         self._ca.submit(self.name, str(arguments["request"]).encode(errors="replace"))
         self._records.pop(self.name, None)
         return {"changed": True}
 
-    def sign(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    def sign(self, arguments: CaArguments) -> StepResult:
         record = self._record()
         was_signed = record.state == "signed"
         record.make_signed(_new_identity(arguments), spare_earlier=True)
@@ -142,16 +142,16 @@ class _Repair:
         return self._records[self.name]
 
 
-def _old_record(arguments: Mapping[str, Any]) -> Expected:
+def _old_record(arguments: CaArguments) -> Expected:
     return Expected(fingerprint=digest(arguments["fingerprint"], "The old record's fingerprint"))
 
 
-def _new_identity(arguments: Mapping[str, Any]) -> Expected:
+def _new_identity(arguments: CaArguments) -> Expected:
     key = digest(str(arguments["key_sha256"]), "The node's key")
     return Expected(key, None, arguments["extensions"], arguments["alt_names"])
 
 
-def _check_request(arguments: Mapping[str, Any]) -> None:
+def _check_request(arguments: CaArguments) -> None:
     """The node wrote it, so it is checked while the old certificate still stands."""
     expected = _new_identity(arguments)
     try:

@@ -6,9 +6,10 @@ from __future__ import annotations
 
 import re
 import time
-from typing import Any, Mapping, NamedTuple
+from typing import Mapping, NamedTuple
 
 from .._node import material, x509
+from .._node.evidence import CertificateSummary, RequestSummary
 from .ca_access import CaError
 from .ca_admin import CaAdmin, require_name
 from .extensions import name_of, trusted_facts
@@ -30,7 +31,7 @@ class Expected(NamedTuple):
     extensions: Mapping[str, str] | None = None
     alt_names: list[str] | None = None
 
-    def objection(self, found: Mapping[str, Any]) -> str | None:
+    def objection(self, found: RequestSummary) -> str | None:
         if self.key_sha256 not in (None, found["key_sha256"]):
             return f"is for the key {found['key_sha256']}, not {self.key_sha256}"
         if self.fingerprint not in (None, found["fingerprint"]):
@@ -46,7 +47,7 @@ class Expected(NamedTuple):
 
 
 class Record:
-    """What the CA holds for a name: `certificate` and `request` are summaries, `pem` is the certificate."""
+    """What the CA holds for a name."""
 
     def __init__(self, ca: CaAdmin, name: str, *, check_mode: bool) -> None:
         require_name(name)
@@ -57,14 +58,14 @@ class Record:
         self.request = ca.read(lambda: ca.reader.request(name))["request"]
         self.state = "requested" if self.request else "absent"
         if self.certificate:
-            self.state = "revoked" if self._is_revoked() else "signed"
+            self.state = "revoked" if self._is_revoked(self.certificate) else "signed"
 
     def make_signed(self, expected: Expected, *, spare_earlier: bool = False) -> None:
         """With `spare_earlier`, a wrong certificate is revoked by itself, and not with all that its name has."""
-        if self.state == "signed":
+        if self.state == "signed" and self.certificate:
             self._require("certificate", self.certificate, expected if expected.key_sha256 else Expected())
             return
-        if self.state != "requested":
+        if self.state != "requested" or not self.request:
             raise CaError(f"The CA has no request to sign for {self._name}: its record is {self.state}.")
         self._require("request", self.request, expected)
         self.state = "signed"
@@ -81,7 +82,7 @@ class Record:
             if spare_earlier and self._ca.can_set_aside:
                 self.set_aside(Expected(), lapses=False).make_absent(Expected())
             else:
-                self._revoke()
+                self._revoke(self.certificate)
             raise CaError(f"The certificate issued for {self._name} {objection}. It has been revoked.")
 
     def make_revoked(self, expected: Expected) -> None:
@@ -90,7 +91,7 @@ class Record:
         self._require_agent()
         self._require("certificate", self.certificate, expected)
         if self.state == "signed":
-            self._revoke()
+            self._revoke(self.certificate)
 
     def make_absent(self, expected: Expected, *, revoke: bool = True) -> None:
         """Without `revoke`, a certificate works until it ends, and can no longer be revoked by name."""
@@ -107,7 +108,7 @@ class Record:
 
     def set_aside(self, expected: Expected, *, lapses: bool) -> Record:
         """Free the name, and return the record under its new one. The certificate goes on working."""
-        if self.state != "signed":
+        if self.state != "signed" or not self.certificate:
             raise CaError(f"The record of {self._name} has become {self.state} since it was examined.")
         self._require_agent()
         self._require("certificate", self.certificate, expected)
@@ -130,39 +131,39 @@ class Record:
                 "(infrastructure_host). Follow Puppet's procedure for regenerating a server's certificate."
             )
 
-    def _require(self, what: str, found: Any, expected: Expected) -> None:
+    def _require(self, what: str, found: RequestSummary, expected: Expected) -> None:
         objection = expected.objection(found)
         if objection:
             raise CaError(f"The CA's {what} for {self._name} {objection}. Nothing was changed.")
 
-    def _revoke(self) -> None:
+    def _revoke(self, certificate: CertificateSummary) -> None:
         self.state = "revoked"
         if self._check_mode:
             return
         for pause in _CRL_PAUSES:
             time.sleep(pause)
             self._ca.revoke(self._name)
-            if self._is_revoked():
+            if self._is_revoked(certificate):
                 return
         raise CaError(f"The CA accepted the revocation of {self._name}, but its CRL does not list the serial.")
 
     def _read_certificate(self) -> None:
         held = self._ca.read(lambda: self._ca.reader.certificate(self._name))
         summaries = material.summaries(held)
-        self.certificate: Any = summaries[0] if summaries else None
+        self.certificate: CertificateSummary | None = summaries[0] if summaries else None
         if held["certificates"] and not self.certificate:
             raise CaError(f"The CA's certificate for {self._name} cannot be read.")
-        self.pem = x509.to_pem(held["certificates"]) if self.certificate else None
+        self.pem = x509.to_pem(held["certificates"]) if held["certificates"] else None
 
-    def _is_revoked(self) -> bool:
-        if self._is_on_crl():
+    def _is_revoked(self, certificate: CertificateSummary) -> bool:
+        if self._is_on_crl(certificate):
             return True
         # Under enable-infra-crl, the CRL that the CA serves never lists an agent. Only a credential gets the status.
         return bool(self._ca.access.secret) and self._ca.status(self._name) == "revoked"
 
-    def _is_on_crl(self) -> bool:
-        crls = self._ca.read(lambda: self._ca.reader.crl([self.certificate["serial"]]))["crls"] or ()
+    def _is_on_crl(self, certificate: CertificateSummary) -> bool:
+        crls = self._ca.read(lambda: self._ca.reader.crl([certificate["serial"]]))["crls"] or ()
         # Serials repeat between issuers, so the root's CRL says nothing about a node.
-        own = [crl for crl in crls if crl["issuer"] == self.certificate["issuer"]]
+        own = [crl for crl in crls if crl["issuer"] == certificate["issuer"]]
         # A certificate from a CA that has since been replaced is revoked on the present one's list.
         return any(crl["revoked"] for crl in own or crls[:1])

@@ -125,7 +125,7 @@ class Action(ActionBase):
             now=time.time(),
         )
 
-    def run_module(self, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    def run_module(self, name: str, arguments: Mapping[str, object]) -> dict[str, Any]:
         """Run one of the collection's modules, or on Windows its twin."""
         connection = self._connection
         given = {key: value for key, value in arguments.items() if value is not None}
@@ -146,7 +146,7 @@ class Action(ActionBase):
             self._facts["discovered_interpreter_python"] = facts["discovered_interpreter_python"]
         return result
 
-    def _delegates_own(self, name: str) -> dict[str, Any]:
+    def _delegates_own(self, name: str) -> dict[str, object]:
         """Return a variable of the delegate itself, if the inventory has it."""
         delegate = self._task.delegate_to
         if not delegate or delegate not in self.task_vars["hostvars"]:
@@ -154,7 +154,7 @@ class Action(ActionBase):
         value = inventory_variables(self.task_vars, str(delegate)).get(name)
         return {name: value} if value else {}
 
-    def _execute_discreetly(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    def _execute_discreetly(self, name: str, arguments: dict[str, object]) -> dict[str, Any]:
         # A module logs its arguments, and a certificate among them may hold a pre-shared key.
         task_vars = {**self.task_vars, "ansible_no_target_syslog": True}
         key, environment = sealing.new_key(), self._task.environment
@@ -168,7 +168,7 @@ class Action(ActionBase):
         finally:
             self._task.environment = environment
 
-    def try_module(self, name: str, arguments: Mapping[str, Any]) -> tuple[dict[str, Any], str | None]:
+    def try_module(self, name: str, arguments: Mapping[str, object]) -> tuple[dict[str, Any], str | None]:
         """The result, and why the module failed or could not be run."""
         try:
             result = self.run_module(name, arguments)
@@ -178,7 +178,7 @@ class Action(ActionBase):
         return result, problem_of(result)
 
     def examine(
-        self, variables: Mapping[str, Any], *, is_proved: bool = False, of: str | None = None, **options: Any
+        self, variables: Mapping[str, Any], *, is_proved: bool = False, of: str | None = None, **options: object
     ) -> Probe:
         """Probe the task's host, or `of`, to which the task is delegated.
 
@@ -191,11 +191,11 @@ class Action(ActionBase):
         if forged:
             return Probe(host, address, variables, after=time.time(), forged=forged)
         policy = replace(HostPolicy.parse(host, variables, address), renews_authority=self.renews_authority)
-        arguments = {"agents": list(policy.agents) or None, "timeout": policy.timeout}
+        arguments: dict[str, object] = {"agents": list(policy.agents) or None, "timeout": policy.timeout}
         for agent in AGENTS.values():
             arguments.update(agent.probe_arguments(policy))
 
-        def probe(ask_agent: str, **narrowed: Any) -> Probe:
+        def probe(ask_agent: str, **narrowed: object) -> Probe:
             before = time.time()
             result, error = self.try_module(
                 "posix_examine", {**arguments, "ask_agent": ask_agent, **options, **narrowed}

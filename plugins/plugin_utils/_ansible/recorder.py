@@ -9,17 +9,17 @@ import os
 import secrets
 import socket
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from ansible.utils.display import Display
 
 from ...module_utils._node.x509 import certificates
 from .._fleet.settings import HostPolicy
 from .._model.changes import Change, recorded
-from .._model.pki import iso, load_certificate
+from .._model.pki import RecordedCertificate, iso, load_certificate
 from .._model.settings import PolicyError
 from .._report import record
 from .._report.record import Line, LineOutcome
@@ -30,6 +30,11 @@ from .report_policy import ReportPolicies
 
 class RecordError(PolicyError):
     """The record cannot be written, so no change is begun."""
+
+
+class _Launch(TypedDict):
+    who: str
+    job: str | None
 
 
 class Recorder:
@@ -162,7 +167,7 @@ class Recorder:
             raise RecordError(f"Cannot write to {path}: {str(error).rstrip('.')}.") from None
 
     @cached_property
-    def _launch(self) -> Mapping[str, Any]:
+    def _launch(self) -> _Launch:
         """AWX gives these as extra variables. Any other variable of that name could be a node's fact."""
         given = self._action.extra_variables()
         if "awx_job_id" not in given:
@@ -172,13 +177,13 @@ class Recorder:
         return {"who": str(who), "job": str(given["awx_job_id"])}
 
 
-def ended(line: Line, outcome: LineOutcome, *, certificate: object = None, **details: Any) -> Line:
+def ended(line: Line, outcome: LineOutcome, *, certificate: object = None, **details: object) -> Line:
     """Return the second line of a change. `certificate` is the new one, as PEM."""
     new = described(certificate) or (None if outcome == "not_made" else line["new"])
     return {**line, "time": iso(time.time()), "outcome": outcome, "new": new, "details": {**line["details"], **details}}
 
 
-def described(pem: object) -> dict[str, Any] | None:
+def described(pem: object) -> RecordedCertificate | None:
     """A node may return anything in place of a certificate."""
     try:
         return recorded(load_certificate(certificates(str(pem).encode(errors="replace"))[0]).describe())

@@ -49,7 +49,7 @@ def holds(node: PuppetNode, policy: PuppetPolicy, staged: Sequence[str], steps: 
             f"but the agent's own settings have {_servers(own['config'])}. "
             f"To change its settings and files together, {first}add: nodecert_puppet_new_server: {server}",
         )
-    revokes = [step.arguments["name"] for step in steps if step.step == "revoke"]
+    revokes = [str(step.arguments["name"]) for step in steps if step.step == "revoke"]
     differing = _other_identity_at_risk(node, staged, revokes)
     if differing:
         yield Hold(

@@ -6,7 +6,6 @@ from __future__ import annotations
 
 import os
 import time
-from typing import Any, Mapping
 
 from ..._node import x509
 from ..._node.files import CRL_LIMIT, read_file
@@ -14,20 +13,21 @@ from ..._node.folders import RepairError
 from ..._node.quarantine import Quarantine, read_private
 from . import live_files
 from .issuing import run_ruby
+from .renewal_types import RenewalArguments
 
 # These are in no manifest, so that quarantine_restore never undoes a later revocation.
 _OLD, _NEW = "old-", "new-"
 
 
-def renew(arguments: Mapping[str, Any], store: Quarantine) -> None:
+def renew(arguments: RenewalArguments, store: Quarantine) -> None:
     path = arguments["path"]
     name = os.path.basename(path)
-    files = {"source": store.path_of("to-sign.pem"), "target": store.path_of("signed.pem")}
+    to_sign, target = store.path_of("to-sign.pem"), store.path_of("signed.pem")
     displaced: list[str] = []
     for attempt in range(live_files.ATTEMPTS):
         source = read_file(path, CRL_LIMIT)
         store.keep("to-sign.pem", source)
-        run_ruby(arguments, "renew_crls", displaced=displaced, **files)
+        run_ruby(arguments, "renew_crls", displaced=displaced, source=to_sign, target=target)
         signed = store.kept("signed.pem")
         if not attempt:
             store.keep(_OLD + name, source)

@@ -4,28 +4,29 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping
+from typing import Any, Final
 
 from ..._node import material, x509
 from ..._node.files import CRL_LIMIT, read_file
 from ..._node.folders import RepairError
 from ..ruby_script import ScriptError, run_script
 from . import live_files
+from .renewal_types import RenewalArguments
 
 _MONTH = 30 * 86400
-_IDENTITY = ("name", "key_sha256", "alt_names", "extensions")
+_IDENTITY: Final = ("name", "key_sha256", "alt_names", "extensions")
 
 
-def run_ruby(arguments: Mapping[str, Any], command: str, **more: Any) -> dict[str, Any]:
-    order = {**arguments, **more, "command": command, "script": None}
+def run_ruby(arguments: RenewalArguments, command: str, *, seconds: int = 0, **more: object) -> dict[str, Any]:
+    order = {**arguments, **more, "command": command, "seconds": seconds, "script": None}
     try:
-        return run_script(arguments["ruby"], arguments["script"], order, seconds=120 + more.get("seconds", 0))
+        return run_script(arguments["ruby"], arguments["script"], order, seconds=120 + seconds)
     except ScriptError as error:
         raise RepairError(str(error)) from None
 
 
 class Issuer:
-    def __init__(self, arguments: Mapping[str, Any]) -> None:
+    def __init__(self, arguments: RenewalArguments) -> None:
         self._arguments = arguments
         self._old = x509.certificate_summary(x509.certificates(arguments["certificate"].encode())[0])
         self._filed = (material.certificate_file(arguments["record"])["certificates"] or [])[:1]
