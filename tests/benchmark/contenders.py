@@ -7,7 +7,8 @@ from __future__ import annotations
 import shutil
 import sys
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from lab.playbooks import ROOT, Hosts, Invocation
 from lab.processes import LabError
 from lab.puppet.authority import Authority
 from lab.puppet.node import Node
+
+from .ratios import Contender, timed
 
 Plays = Sequence[Mapping[str, Any]]
 
@@ -98,3 +101,20 @@ def succeed(invocation: Invocation) -> None:
     outcome = invocation.run(timeout=3600)
     if outcome.returncode:
         raise LabError(outcome.output[-3000:])
+
+
+def replacing_certificates(
+    nodes: Sequence[Node], ca: Authority, run: Invocation, *, before: Callable[[], object]
+) -> Contender:
+    """Time a run that must leave each node with a new certificate of this CA."""
+
+    def contender() -> float:
+        before()
+        old = [ca.certificate(node.name) for node in nodes]
+        seconds = timed(partial(succeed, run))()
+        for node in nodes:
+            if node.certificate in old or node.certificate != ca.certificate(node.name):
+                raise LabError(f"{node.name} has no new certificate.")
+        return seconds
+
+    return contender

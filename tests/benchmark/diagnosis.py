@@ -5,51 +5,86 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from lab.playbooks import Hosts, prepare
+from lab.playbooks import Hosts, Invocation, prepare
+from lab.processes import LabError
 from lab.puppet.node import Node
 from lab.sshd import Sshd
 
-from .contenders import BY_HAND, PING, Plays, enrolled_and_run, hosts_for, succeed, unpack_community_crypto
+from .contenders import BY_HAND, PING, enrolled_and_run, hosts_for, succeed, unpack_community_crypto
 from .ratios import Ratio, interleave, timed
-from .server import warm_server
+from .server import shared_server
 
-NODES, WITH_RUBY = 50, 20
+NODES, WITH_RUBY = 50, 5
 
 
 def measure(scratch: Path) -> Iterator[Ratio]:
-    collections = unpack_community_crypto(scratch / "collections")
-    with warm_server(scratch) as ca, Sshd(scratch / "sshd") as sshd:
+    by_hand = {"ANSIBLE_COLLECTIONS_PATH": str(unpack_community_crypto(scratch / "collections"))}
+    with shared_server() as ca, Sshd(scratch / "sshd") as sshd:
         nodes = enrolled_and_run(scratch, ca, NODES)
-        # Each host logs in for itself, as hosts on different machines would.
-        login = {**sshd.variables(user="root"), "ansible_control_path": "/run/{{ inventory_hostname }}.ssh"}
-        for way, hosts in (("locally", hosts_for(nodes)), ("over SSH", hosts_for(nodes, login))):
-            yield from _compare(way, hosts, scratch, collections, ca.variables)
-        yield _controllers_time(hosts_for(nodes, login), scratch)
-        yield from _with_ruby(nodes[:WITH_RUBY], scratch)
+
+        def runs(hosts: Hosts) -> dict[str, Invocation]:
+            return {
+                "ping": prepare(PING, hosts, scratch=scratch),
+                "diagnose": prepare("diagnose", hosts, scratch=scratch),
+                "repair": prepare("repair", hosts, scratch=scratch, variables=ca.variables),
+                "by hand": prepare(BY_HAND, hosts, scratch=scratch, env=by_hand),
+            }
+
+        contenders = {name: timed(partial(succeed, run)) for name, run in runs(hosts_for(nodes)).items()}
+        yield from _ratios("locally", interleave(contenders))
+
+        login = sshd.variables(user="root")
+        # As on different machines, each host logs in for itself, and auto_ssh probes each one's shell.
+        login["ansible_ssh_common_args"] += " -o ControlPath=/run/{{ inventory_hostname }}.ssh"
+        own: dict[str, list[float]] = defaultdict(list)
+        contenders = {name: partial(_over_ssh, run, own[name]) for name, run in runs(hosts_for(nodes, login)).items()}
+        yield from _ratios("over SSH", interleave(contenders))
+        title = "diagnose / ping, in the controller's own processor time"
+        yield Ratio(title, own["diagnose"], own["ping"], must=1.2, goal=1)
+
+        yield _starts_of_ruby(nodes[:WITH_RUBY], scratch)
 
 
-def _controllers_time(hosts: Hosts, scratch: Path) -> Ratio:
-    """Over SSH the nodes' processes descend from sshd, so only the controller's count."""
-
-    def processor_time(playbook: str | Plays) -> float:
-        _log_out()
-        before = os.times()
-        succeed(prepare(playbook, hosts, scratch=scratch))
-        after = os.times()
-        return after.children_user + after.children_system - before.children_user - before.children_system
-
-    seconds = interleave({"ping": partial(processor_time, PING), "diagnose": partial(processor_time, "diagnose")})
-    title = "diagnose / ping, in the controller's own processor time"
-    return Ratio(title, seconds["diagnose"], seconds["ping"], must=1.2, goal=1)
+def _ratios(way: str, seconds: Mapping[str, Sequence[float]]) -> Iterator[Ratio]:
+    ours = seconds["diagnose"]
+    yield Ratio(f"diagnose / ping, {way}", ours, seconds["ping"], must=1.5, goal=1.1)
+    title = f"community.crypto playbook / diagnose, {way}"
+    yield Ratio(title, seconds["by hand"], ours, must=3.3, goal=5, higher_is_better=True)
+    yield Ratio(f"repair / diagnose of healthy nodes, {way}", seconds["repair"], ours, must=1.3, goal=1.1)
 
 
-def _with_ruby(nodes: list[Node], scratch: Path) -> Iterator[Ratio]:
+def _over_ssh(run: Invocation, processor_times: list[float]) -> float:
+    """Note the controller's processor time too. The nodes' processes descend from sshd, and so do not count."""
+    before = os.times()
+    seconds = timed(partial(succeed, run))()
+    after = os.times()
+    of_playbook = after.children_user + after.children_system - before.children_user - before.children_system
+    processor_times.append(of_playbook + sum(map(_log_out, Path("/run").glob("node-*.ssh"))))
+    return seconds
+
+
+def _log_out(socket: Path) -> float:
+    """End a control master, so that no contender inherits it. Return its processor time: it is nobody's child."""
+
+    def tell(order: str) -> str:
+        command = ["ssh", "-F", "none", "-S", str(socket), "-O", order, "127.0.0.1"]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stderr
+
+    [pid] = re.findall(r"pid=(\d+)", tell("check"))
+    nanoseconds = int(Path("/proc", pid, "schedstat").read_text().split()[0])
+    tell("exit")
+    return nanoseconds / 1e9
+
+
+def _starts_of_ruby(nodes: Sequence[Node], scratch: Path) -> Ratio:
     """Without a last run to go by, the agent's library is asked."""
     starts, counter = scratch / "ruby-starts", scratch / "counting-ruby"
     ruby = shutil.copy("/usr/bin/ruby", scratch / "ruby")
@@ -58,31 +93,8 @@ def _with_ruby(nodes: list[Node], scratch: Path) -> Iterator[Ratio]:
     for node in nodes:
         shutil.rmtree(node.vardir / "public")
         node.mount({"/usr/bin/ruby": counter})
-    hosts = {node.name: node.variables for node in nodes}
-    runs = {"ping": prepare(PING, hosts, scratch=scratch), "diagnose": prepare("diagnose", hosts, scratch=scratch)}
-    seconds = interleave({name: timed(partial(succeed, run)) for name, run in runs.items()})
-    yield Ratio("diagnose / ping, where the agent's library is asked", seconds["diagnose"], seconds["ping"])
-    diagnoses = len(nodes) * len(seconds["diagnose"])
-    yield Ratio("starts of Ruby / diagnoses of such a host", [len(starts.read_text())], [diagnoses], must=1)
-
-
-def _compare(way: str, hosts: Hosts, scratch: Path, collections: Path, credential: dict[str, str]) -> Iterator[Ratio]:
-    runs = {
-        "ping": prepare(PING, hosts, scratch=scratch),
-        "diagnose": prepare("diagnose", hosts, scratch=scratch),
-        "by hand": prepare(BY_HAND, hosts, scratch=scratch, env={"ANSIBLE_COLLECTIONS_PATH": str(collections)}),
-        "repair": prepare("repair", hosts, scratch=scratch, variables=credential),
-    }
-    seconds = interleave({name: timed(partial(succeed, run), before=_log_out) for name, run in runs.items()}, rounds=3)
-    yield Ratio(f"diagnose / ping, {way}", seconds["diagnose"], seconds["ping"], must=1.5, goal=1.1)
-    title = f"community.crypto playbook / diagnose, {way}"
-    yield Ratio(title, seconds["by hand"], seconds["diagnose"], must=3.3, goal=5, higher_is_better=True)
-    yield Ratio(
-        f"repair / diagnose of healthy nodes, {way}", seconds["repair"], seconds["diagnose"], must=1.3, goal=1.1
-    )
-
-
-def _log_out() -> None:
-    """No contender inherits the connections of the one before."""
-    for socket in Path("/run").glob("node-*.ssh"):
-        subprocess.run(["ssh", "-F", "none", "-S", socket, "-O", "exit", "127.0.0.1"], capture_output=True, check=False)
+    succeed(prepare("diagnose", {node.name: node.variables for node in nodes}, scratch=scratch))
+    if not starts.exists():
+        raise LabError("The agent's library was not asked.")
+    title = "starts of Ruby / diagnoses of a host whose agent's library is asked"
+    return Ratio(title, [len(starts.read_text())], [len(nodes)], must=1)

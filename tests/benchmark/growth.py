@@ -16,7 +16,7 @@ from lab.processes import LabError
 
 from .contenders import PING, Plays, enrolled_and_run, hosts_for
 from .ratios import Ratio, interleave, timed
-from .server import warm_server
+from .server import shared_server
 
 FEW, MANY = 100, 1000
 ROLE = [{"hosts": "all", "gather_facts": False, "serial": 50, "roles": ["nodecert.enrolment.diagnose"]}]
@@ -24,7 +24,7 @@ PLAYBOOKS: dict[str, str | Plays] = {"ping": PING, "diagnose": "diagnose", "the 
 
 
 def measure(scratch: Path) -> Iterator[Ratio]:
-    with warm_server(scratch) as ca:
+    with shared_server() as ca:
         nodes = enrolled_and_run(scratch, ca, MANY)
         runs = {
             f"{name} {count}": prepare(playbook, hosts_for(nodes[:count]), scratch=scratch)
