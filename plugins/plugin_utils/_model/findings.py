@@ -11,6 +11,8 @@ from typing import Any
 from .catalogue import SHARED_KINDS, Kind
 from .settings import Ignore
 
+# The worst comes first.
+SEVERITIES = ("error", "warning", "info")
 _STATUS_OF_KIND = {(kind.code, kind.severity): kind.status for kind in SHARED_KINDS}
 _STATUS_OF_SEVERITY = {"error": "broken", "warning": "warning", "info": "healthy"}
 _WORST_FIRST = ("unreachable", "broken", "unknown", "warning", "no_agent")

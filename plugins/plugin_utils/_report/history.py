@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._model.findings import Finding, with_ignores
+from .._model.findings import SEVERITIES, Finding, with_ignores
 from .._model.pki import DAY, seconds_of
 from .._model.settings import Ignore
 from .clock_steps import with_clock_steps
@@ -23,7 +23,6 @@ Report = Mapping[str, Any]
 # These tell of something that happened. That the next run does not repeat them does not mean that it was put right.
 _EVENTS = ("identity_changed", "repair_failed", "old_key_still_valid")
 _OF_ONE_RUN = ("status_before", "findings_before", "cleared", "earlier", "kept", "cannot_be_planned")
-_SEVERITIES = ("info", "warning", "error")
 
 
 @dataclass(frozen=True)
@@ -189,7 +188,7 @@ def _aged(
 
 
 def _has_worsened(old: Entry, finding: Entry) -> bool:
-    is_more_severe = _SEVERITIES.index(finding["severity"]) > _SEVERITIES.index(old["severity"])
+    is_more_severe = SEVERITIES.index(finding["severity"]) < SEVERITIES.index(old["severity"])
     return is_more_severe or bool(old.get("ignored") and not finding.get("ignored"))
 
 

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from .._model.findings import some
+from .._model.findings import SEVERITIES, some
 from . import unlisted
 from .document import KINDS
 
@@ -17,7 +17,6 @@ Report = Mapping[str, Any]
 
 _FLEET = "the fleet"
 _MOST_HOSTS = 10
-_WORST_FIRST = ("error", "warning", "info")
 
 
 def news(report: Report) -> Iterator[str]:
@@ -45,7 +44,7 @@ def _by_code(occurrences: Iterable[tuple[str, Mapping[str, Any]]]) -> Iterator[s
     for host, finding in occurrences:
         if not finding.get("ignored"):
             hosts[finding["severity"], finding["code"]][host] = None
-    for severity, code in sorted(hosts, key=lambda key: (_WORST_FIRST.index(key[0]), list(KINDS).index(key[1]))):
+    for severity, code in sorted(hosts, key=lambda key: (SEVERITIES.index(key[0]), list(KINDS).index(key[1]))):
         yield f"  {code} ({severity}): {some(hosts[severity, code], _MOST_HOSTS)}"
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from .._model.findings import printable, some
+from .._model.findings import SEVERITIES, printable, some
 from . import history_text
 from .document import KINDS
 from .history import of_this_run
@@ -22,7 +22,6 @@ _MAX_MESSAGES = 3
 _MAX_ADVICE = 2
 _MAX_VARIABLE_SETS = 10
 _MAX_HOSTS_WITH_STEPS = 50
-_GROUP_ORDER = ("error", "warning", "info", "ignored")
 
 # The findings or holds of one code, each with its host.
 Occurrences = list[tuple[str, Mapping[str, Any]]]
@@ -114,7 +113,7 @@ def _retirement_headline(report: Mapping[str, Any]) -> str:
 
 def _host_findings(hosts: Mapping[str, Any]) -> Iterator[str]:
     """Each error and warning gets a paragraph. All other findings share one line."""
-    groups: dict[str, dict[str, Occurrences]] = {name: defaultdict(list) for name in _GROUP_ORDER}
+    groups: dict[str, dict[str, Occurrences]] = {name: defaultdict(list) for name in (*SEVERITIES, "ignored")}
     for host, entry in hosts.items():
         for finding in entry["findings"]:
             if not KINDS[finding["code"]].of_authority:
