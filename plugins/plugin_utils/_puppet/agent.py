@@ -8,7 +8,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...module_utils._puppet.ca_reader import name_problem
 from ...module_utils._puppet.ca_receipts import newest_of
@@ -19,20 +19,27 @@ from .._model.steps import AgentDiagnosis, AgentEvidence, Outcome, Run
 from .._model.unlisted import unlisted_names
 from . import agent_rules, move_rules, overrides, rules
 from .authority.evidence import survey
+from .authority.rules import with_agents_findings
 from .ca_record import CaRecord, DelegateReading
 from .case import Case, previous_name
 from .catalogue import found
 from .destination import Destination, probe_option
 from .earlier import certificates_on, left_unrevoked, still_valid
 from .evidence import PuppetNode
-from .goals import retire
-from .goals.renew_authority import with_renewal
+from .goals import renew_authority, retire
 from .kept_goal import claimed_previous_name, variables_to_keep
 from .plan import plan_repair
 from .script import ruby_script
 from .settings import PuppetPolicy
 from .steps import agent_arguments, ca_arguments
 from .unlisted import unlisted_entries
+
+
+class _Reading(NamedTuple):
+    node: PuppetNode
+    destination: Destination | None
+    # About the agent's settings. They are made while loading, since they raise if that evidence is malformed.
+    findings: Sequence[Finding]
 
 
 class Puppet:
@@ -45,33 +52,31 @@ class Puppet:
     def step_arguments(self) -> dict[str, Any]:
         return {"script": ruby_script()}
 
-    def load(self, given: AgentEvidence[PuppetPolicy, Any, Any]) -> PuppetNode | None:
-        node = self._load_node(given)
-        if node:
-            # These parts of the evidence raise too if they are malformed.
-            list(move_rules.diagnose(node, Destination.load(given, node), given.policy))
-            list(overrides.findings(node, given.policy))
-        return node
-
-    def _load_node(self, given: AgentEvidence[PuppetPolicy, Any, Any]) -> PuppetNode | None:
-        config = given.evidence["config"]
+    def load(self, given: AgentEvidence[PuppetPolicy, Any, Any]) -> _Reading | None:
+        config, policy = given.evidence["config"], given.policy
         if config["state"] != "ok":
             rules.configuration(config)  # This raises if the evidence is malformed.
             return None
-        return PuppetNode(given.evidence, given.answer, controller_time=given.controller_time)
+        node = PuppetNode(given.evidence, given.answer, controller_time=given.controller_time)
+        destination = Destination.load(given, node)
+        findings = [*overrides.findings(node, policy), *move_rules.diagnose(node, destination, policy)]
+        return _Reading(node, destination, findings)
 
     def diagnose(self, given: AgentEvidence[PuppetPolicy, Any, Any]) -> AgentDiagnosis:
         diagnosis = self._diagnose_agent(given)
-        return with_renewal(diagnosis, given) if given.policy.renews_authority else diagnosis
+        if not given.policy.renews_authority:
+            return diagnosis
+        findings, plan = renew_authority.diagnose(given)
+        findings = with_agents_findings(findings, diagnosis.findings)
+        return replace(diagnosis, findings=findings, plan=plan, question=None, needs_answer=False)
 
     def _diagnose_agent(self, given: AgentEvidence[PuppetPolicy, Any, Any]) -> AgentDiagnosis:
-        node, policy = self._load_node(given), given.policy
-        if not node:
+        reading, policy = self.load(given), given.policy
+        if not reading:
             return AgentDiagnosis("puppet", [_configuration_finding(given.evidence)])
+        node, destination, about_settings = reading
         findings = rules.diagnose(node, policy, node.offset or given.controller_offset)
-        findings += left_unrevoked(node, given.answer)
-        destination = Destination.load(given, node)
-        findings += [*overrides.findings(node, policy), *move_rules.diagnose(node, destination, policy)]
+        findings += [*left_unrevoked(node, given.answer), *about_settings]
         plan = plan_repair(Case(node, findings, policy, given.answer, destination))
 
         is_renamed = bool(previous_name(node, policy)) or plan.goal is RENAME
@@ -108,7 +113,7 @@ class Puppet:
         doubts: Sequence[str],
     ) -> AgentDiagnosis:
         """Diagnose a name that is to be retired. `hosts` has the evidence of those that may have that name."""
-        nodes = [node for node in map(self.load, hosts) if node and node.name == name]
+        nodes = [reading.node for reading in map(self.load, hosts) if reading and reading.node.name == name]
         plan = retire.plan(name, policy, answer, nodes, doubts)
         reading = DelegateReading.load(answer, name)
         findings, identity = [], None

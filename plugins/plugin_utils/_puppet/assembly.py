@@ -46,7 +46,13 @@ def assemble(
     pair = []
     if replacement.steps:
         pair = ["hostprivkey", "hostcert"] if replacement.has_new_key else ["hostcert"]
-    staged = [*pair, *trust, "config"] if destination else [*pair, *trust]
+    if destination:
+        staged = [*pair, *trust, "config"]
+        swap, after_swap = [on_node.move(staged, destination)], []
+    else:
+        staged = [*pair, *trust]
+        swap = [on_node.swap(pair)] if pair else []
+        after_swap = list(_after_swap(case, on_node, trust))
 
     first = on_node.quarantine(
         goal,
@@ -57,16 +63,9 @@ def assemble(
         revokes_first="revoke" in names,
     )
     earlier = _earlier_to_revoke(case, replacement, also_revoke)
-    steps = [first, *_tidying(case, replacement, earlier), *replacement.steps, on_node.prove(staged)]
-    if destination:
-        steps.append(on_node.move(staged, destination))
-    elif pair:
-        steps.append(on_node.swap(pair))
+    steps = [first, *_tidying(case, replacement, earlier), *replacement.steps, on_node.prove(staged), *swap]
     steps[-1] = replace(steps[-1], effects=[*steps[-1].effects, *_effects(case, replacement)])
-    if trust and not destination:
-        steps.append(on_node.install_trust(trust))
-    if node.old_daemon and not destination:
-        steps.append(on_node.restart())
+    steps += after_swap
     if earlier:
         steps.append(CaSteps(node.name, case.policy).revoke(None, earlier))
     steps += last_at_ca
@@ -87,6 +86,13 @@ def assemble(
         max_lag=case.policy.max_clock_skew if "hostcrl" in trust else None,
         approval=Approval(_approved_steps(case, replacement, trust), list(_approved_identity(case, replacement))),
     )
+
+
+def _after_swap(case: Case, on_node: NodeSteps, trust: Sequence[str]) -> Iterator[Step]:
+    if trust:
+        yield on_node.install_trust(trust)
+    if case.node.old_daemon:
+        yield on_node.restart()
 
 
 def trust_to_install(case: Case, *, enrolling: bool = False, revoking: bool = False) -> list[str]:

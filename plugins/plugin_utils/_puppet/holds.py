@@ -125,7 +125,10 @@ def unfit_trust(node: PuppetNode, install: Collection[str]) -> Holds:
 
 
 def shared_files(node: PuppetNode, staged: Sequence[str]) -> Holds:
-    """Each staged file replaces a whole one, so what else the agent reads there would be lost."""
+    """Each staged file replaces a whole one, so what else the agent reads there would be lost.
+
+    This shows in --check. Paths that meet only through a link are for the node's rehearsal to find.
+    """
     for name, other in itertools.combinations(_PEM_FILES, 2):
         path = node.settings[name]
         if path == node.settings[other] and (name in staged or other in staged):

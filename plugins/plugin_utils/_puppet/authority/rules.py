@@ -4,7 +4,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from ....module_utils._puppet.conf import release_of
 from ..._model import authority_rules
@@ -21,6 +22,18 @@ _RESTORE = "Restore the file from a backup, and run the renew_authority playbook
 _ROOT_KEY = (
     "Put the root's key there, without a password. If it is kept elsewhere, move this file away. Then run again."
 )
+
+
+def with_agents_findings(own: Sequence[Finding], of_agent: Iterable[Finding]) -> list[Finding]:
+    """The advice for an agent's damaged file is a repair, which leaves an authority alone. So the authority's wins."""
+    paths = {(each.code, each.evidence.get("path")) for each in own}
+    advice = {each.code: each.advice for each in own}
+    others = [
+        replace(each, advice=advice[each.code]) if each.code in advice else each
+        for each in of_agent
+        if (each.code, each.evidence.get("path")) not in paths or not each.evidence.get("path")
+    ]
+    return [*others, *own]
 
 
 def not_surveyed(problem: str) -> Finding:

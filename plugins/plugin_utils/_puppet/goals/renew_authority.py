@@ -2,47 +2,26 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Renew a CA host's, a compiler's or a PuppetDB host's certificates and CRLs, and every copy that the host has.
 
-The CA comes first, then its CRLs, then the services' certificates. Keys, names and extensions stay as they are, so
-agents with the old bundle go on working. It is planned from the files alone, since the server may be down.
+Keys, names and extensions stay as they are, so agents with the old bundle go on working. It is planned from the
+authority's files alone, since the server may be down, and the host's own agent may have no usable configuration.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from functools import cached_property
-from itertools import groupby
 from typing import Any
 
-from ....module_utils._node.x509 import to_pem
-from ....module_utils._puppet.authority.services import NO_UNIT, SERVER
-from ....module_utils._puppet.ca_reader import name_problem
 from ..._model.findings import Finding, some
 from ..._model.goals import RENEW_AUTHORITY
-from ..._model.pki import Certificate, Crl, crl_of, iso, issuers_of
-from ..._model.steps import AgentDiagnosis, AgentEvidence, Hold, Plan, Step
+from ..._model.pki import crl_of, issuers_of
+from ..._model.steps import AgentEvidence, Hold, Plan
 from ..authority import rules
-from ..authority.due import Due, Renewal, are_copies
-from ..authority.evidence import FIELD, Authority, Ca, Service
-from ..authority.steps import Steps, reload_command, result_of
+from ..authority.due import Due
+from ..authority.evidence import FIELD, Authority
+from ..authority.planner import Planner
 from ..settings import PuppetPolicy
 
 
-def with_renewal(diagnosis: AgentDiagnosis, given: AgentEvidence[PuppetPolicy, Any, Any]) -> AgentDiagnosis:
-    """Add to the diagnosis of a host's own agent that of the authority on it, whose plan is the only one."""
-    findings, plan = _diagnose(given)
-    # The advice for an agent's damaged file is a repair, which leaves an authority alone.
-    paths = {(each.code, each.evidence.get("path")) for each in findings}
-    advice = {each.code: each.advice for each in findings}
-    others = [
-        replace(each, advice=advice[each.code]) if each.code in advice else each
-        for each in diagnosis.findings
-        if (each.code, each.evidence.get("path")) not in paths or not each.evidence.get("path")
-    ]
-    return replace(diagnosis, findings=[*others, *findings], plan=plan, question=None, needs_answer=False)
-
-
-def _diagnose(given: AgentEvidence[PuppetPolicy, Any, Any]) -> tuple[list[Finding], Plan]:
+def diagnose(given: AgentEvidence[PuppetPolicy, Any, Any]) -> tuple[list[Finding], Plan]:
     policy = given.policy
     if FIELD not in given.evidence:
         return [], Plan()
@@ -59,7 +38,7 @@ def _diagnose(given: AgentEvidence[PuppetPolicy, Any, Any]) -> tuple[list[Findin
     if signer is not host and rules.damage(signer):
         message = f"The CA on {signer.host} has a fault of its own, and so hands nothing out. Cure that first."
         return findings, Plan(RENEW_AUTHORITY, holds=[Hold("ca_access_missing", message)])
-    plan = _Planner(host, signer, signer.ca, given).plan()
+    plan = Planner(host, signer, signer.ca, given).plan()
     twins = signer.twins_among(given.peers) if plan.steps and signer.is_down and signer.host != policy.delegate else ()
     if twins:
         message = (
@@ -89,197 +68,3 @@ def _without_ca(host: Authority, given: AgentEvidence[PuppetPolicy, Any, Any]) -
         f"If it is an outside CA, have its owner renew {paths}, and install that with their bundle and CRL."
     )
     return Plan(RENEW_AUTHORITY, holds=[Hold("ca_key_missing", message)])
-
-
-class _Planner:
-    def __init__(
-        self, host: Authority, signer: Authority, ca: Ca, given: AgentEvidence[PuppetPolicy, Any, Any]
-    ) -> None:
-        self._host, self._ca, self._policy = host, ca, given.policy
-        self._signer = signer
-        self._due = Due(host, given.policy, given.controller_time)
-        # What the CA host renews before this host's turn comes.
-        at_ca = self._due if signer is host else Due(signer, given.policy, given.controller_time)
-        self._cas = [each for each in at_ca.cas if ca.key_of(ca.issuer_of(each.cert))]
-        self._crls = [each for each in at_ca.crls if ca.key_of(each.cert)]
-        self._stuck = [each for each in (*at_ca.cas, *at_ca.crls) if each not in (*self._cas, *self._crls)]
-        self._steps = Steps(host, signer, ca, given.policy, self._cas)
-        self._left: list[Hold] = []
-        self._leaves: list[Renewal] = []
-        # By the fingerprint of each outdated certificate, the one that is, or is renewed to be, its successor.
-        self._newest: dict[str, Certificate] = {}
-        for cert in host.served:
-            self._plan_certificate(cert)
-
-    def plan(self) -> Plan:
-        host = self._host
-        left = [*map(self._key_missing, self._stuck if host.ca else ()), *self._left]
-        shortened = [each for each in self._cas if host.ca and each.dates[1] <= each.old_end]
-        if shortened:
-            cert = shortened[0].cert
-            mistake = (
-                f"nodecert_authority_days is {self._due.days}, but {cert.subject} runs until {iso(cert.not_after)}."
-            )
-            return Plan(RENEW_AUTHORITY, mistake=mistake)
-        renews_own_crl = host.ca and self._crls
-        lagging = [service for service in host.services if self._lags(service)]
-        if not self._outdated and not renews_own_crl and not host.unfinished and not lagging:
-            return Plan(RENEW_AUTHORITY, holds=left) if left else Plan()
-
-        services = [
-            service
-            for service in host.services
-            if host.unfinished
-            or service in lagging
-            or (host.ca and service.name == SERVER and renews_own_crl)
-            or self._reads_new_files(service.paths.values())
-        ]
-        without_way = [each for each in services if not each.has_unit and not reload_command(each, self._policy)]
-        holds = [Hold("rehearsal_failed", NO_UNIT[each.name]) for each in without_way]
-        steps = [*self._signing_steps(), self._swap(), self._steps.reload(services, verify=self._can_work)]
-        return Plan(RENEW_AUTHORITY, [*steps, self._steps.release()], holds, held_afterwards=left)
-
-    def _plan_certificate(self, served: Certificate) -> None:
-        """An agent that renews its own certificate leaves PuppetDB's copy behind, which then needs no signature."""
-        held = [file.first for file in self._host.cert_files.values() if file.first]
-        copies = [cert for cert in held if are_copies(cert, served)]
-        newest = max(copies, key=lambda cert: cert.not_after)
-        if newest.fingerprint in self._newest:
-            return
-        is_ours = self._ca.has_issued(newest) and not name_problem(newest.name or "")
-        is_revoked = is_ours and self._ca.has_revoked(newest)
-        renewal = self._due.of_service(newest, is_revoked=is_revoked)
-        if is_revoked and newest.name not in self._policy.reenrol_revoked:
-            line = f"nodecert_reenrol_revoked: [{newest.name}]"
-            message = f"The certificate of {newest.name} is revoked. If its key is safe, add: {line}"
-            self._left.append(Hold("revoked_on_purpose", message))
-            return
-        if renewal and not (is_ours and self._ca.key.is_present):
-            message = (
-                f"The key of {newest.issuer} is not on {self._signer.host}. Have its owner renew {newest.subject}."
-            )
-            self._left.append(Hold("ca_key_missing", message))
-            renewal = None
-        if renewal:
-            self._leaves.append(renewal)
-        self._newest.update({cert.fingerprint: newest for cert in copies if renewal or cert != newest})
-
-    @cached_property
-    def _outdated(self) -> dict[str, str]:
-        """By path, what is outdated in each file that is to be replaced."""
-        host, outdated = self._host, {}
-        bundles = [*([host.ca.bundle] if host.ca else []), *host.bundle_files.values(), *host.cert_files.values()]
-        for file in bundles:
-            changes = [change for cert in file.certificates for change in self._change_of(cert)]
-            if changes:
-                outdated[file.path] = ", ".join(changes)
-        has_other_work = bool(outdated or self._crls or host.unfinished)
-        for crl_file in host.crl_files.values():
-            changes = list(self._changes_of_crls(crl_file.crls, only_due=not has_other_work))
-            if changes and not (host.ca and crl_file in host.ca.crl_files):
-                outdated[crl_file.path] = ", ".join(changes)
-        return outdated
-
-    def _change_of(self, cert: Certificate) -> Iterator[str]:
-        current = self._newest.get(cert.fingerprint)
-        for ca in self._ca.chain:
-            if (ca.subject, ca.key_sha256) == (cert.subject, cert.key_sha256):
-                current = ca
-        if not current:
-            return
-        ends = [each.dates[1] for each in (*self._cas, *self._leaves) if each.cert == current]
-        end = max([current.not_after, *ends])
-        if end > cert.not_after:
-            yield f"{cert.subject} ends {iso(cert.not_after)}, then {iso(end)}"
-
-    def _changes_of_crls(self, copies: Sequence[Crl], *, only_due: bool) -> Iterator[str]:
-        """Every revocation dates the CA's CRL anew, and that alone is no reason to reload a server."""
-        file = self._ca.crl_files[0]
-        for issuer in self._ca.chain:
-            copy, current = crl_of(issuer, copies), crl_of(issuer, file.crls)
-            if not copy or not current or not copy.next_update or not current.next_update:
-                continue
-            ends = [each.dates[1] for each in self._crls if (each.cert, each.crl_file) == (issuer, file)]
-            end = max([current.next_update, *ends])
-            is_wanted = (
-                not only_due or "crl" in self._due.parts or self._due.is_near_end(copy.this_update, copy.next_update)
-            )
-            lacks_entries = not only_due and current.this_update > copy.this_update
-            if (end > copy.next_update and is_wanted) or lacks_entries:
-                yield f"the CRL of {issuer.subject} ends {iso(copy.next_update)}, then {iso(end)}"
-
-    def _lags(self, service: Service) -> bool:
-        """An agent or an operator may have renewed the file, and nobody reloaded the service."""
-        old = service.outlived
-        if not old:
-            return False
-        is_revoked = self._ca.has_issued(old) and self._ca.has_revoked(old)
-        return self._due.of_service(old, is_revoked=is_revoked) is not None
-
-    def _reads_new_files(self, paths: Iterable[str]) -> bool:
-        return any(path in self._outdated for path in paths)
-
-    @property
-    def _can_work(self) -> bool:
-        """No agent accepts a server while something has ended that cannot be renewed here."""
-        host = self._host
-        checked = {"chain": self._ca.chain, "leaf": self._ca.chain[:1]}.get(host.revocation, ())
-        for each in self._stuck:
-            if each.old_end < host.now and (not each.crl_file or each.cert in checked):
-                return False
-        unrenewed = [cert for cert in host.served if cert.fingerprint not in self._newest]
-        return all(cert.is_valid_at(host.now) and not self._ca.has_revoked(cert) for cert in unrenewed)
-
-    def _signing_steps(self) -> Iterator[Step]:
-        host, steps = self._host, self._steps
-        own = [*self._cas, *self._crls] if host.ca else []
-        goal = {
-            "goal": RENEW_AUTHORITY.name,
-            "parts": sorted(self._due.parts),
-            "days": self._due.days,
-            "marks": [each.mark for each in (*own, *self._leaves)],
-        }
-        yield steps.quarantine(goal, list(self._outdated))
-        if host.ca:
-            yield from map(steps.extend_ca, self._cas)
-            for file, renewals in groupby(self._crls, key=lambda each: each.crl_file):
-                if file:
-                    yield steps.renew_crl(file.path, list(renewals))
-        yield from map(steps.renew_certificate, self._leaves)
-        if not host.ca:
-            yield steps.fetch()
-
-    def _swap(self) -> Step:
-        host = self._host
-        renewed = [each.cert for each in self._leaves]
-        at_hand = {result_of(cert): to_pem([cert.encoded]) for cert in self._newest.values() if cert not in renewed}
-        listed = "; ".join(f"{path} ({changes})" for path, changes in self._outdated.items())
-        return self._steps.swap(
-            f"Install the new files, and keep the old ones: {listed}"
-            if listed
-            else "Check the files that are in place",
-            inputs=[result_of(cert) for cert in renewed],
-            files=list(self._outdated),
-            successors={fingerprint: result_of(cert) for fingerprint, cert in self._newest.items()},
-            records={self._steps.record_of(cert): result_of(cert) for cert in renewed if host.ca},
-            verify=self._can_work,
-            **at_hand,
-        )
-
-    def _key_missing(self, renewal: Renewal) -> Hold:
-        ca, cert = self._ca, renewal.cert
-        if renewal.crl_file:
-            owner, path = cert, renewal.crl_file.path
-            what, task = f"The CRL of {cert.subject}", "for a new CRL, and put it in the place of the old one"
-        else:
-            owner, path = ca.issuer_of(cert), ca.bundle.path
-            what = cert.subject
-            task = (
-                "to sign this certificate anew with the same serial, subject, key and extensions, "
-                "and put the result in its place"
-            )
-        return Hold(
-            "ca_key_missing",
-            f"{what} ends on {iso(renewal.old_end)}, and the key of {owner.subject} is not on this host. "
-            f"Hand {path} to that key's owner, ask {task} there. Then run renew_authority again.",
-        )

@@ -20,7 +20,7 @@ from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.evidence
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.steps import AgentDiagnosis, AgentEvidence
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.authority.evidence import FIELD
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.authority.script import authority_script
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.goals.renew_authority import with_renewal
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.goals import renew_authority
 from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, Encoding, PrivateFormat
 from lab.playbooks import prepare, run_playbook
 from lab.processes import wait_until
@@ -63,7 +63,8 @@ def diagnose(host, *peers, **variables):
         Offset(0, 0, "controller"),
         peers={peer.name: evidence_of(peer) for peer in peers},
     )
-    return with_renewal(AgentDiagnosis("puppet", []), given)
+    findings, plan = renew_authority.diagnose(given)
+    return AgentDiagnosis("puppet", findings, plan=plan)
 
 
 def carry_out(plan, *, until=None):
