@@ -49,6 +49,8 @@ def reconcile(node: PuppetNode, findings: list[Finding]) -> list[Finding]:
         return findings
     if node.proof in (401, 403):
         return [*_without_ca_answer(findings), _identity_rejected(node)]
+    if agent.get("status") in (401, 403):
+        return [*_without_ca_answer(findings), _request_denied(node)]
     if state == "fails":
         return [*findings, _cause_of_failure(node)]
     if node.works:
@@ -206,6 +208,15 @@ def _cause_of_failure(node: PuppetNode) -> Finding:
 def _without_ca_answer(findings: list[Finding]) -> list[Finding]:
     """The server has accepted or rejected the node, so the CA's record is not needed."""
     return [finding for finding in findings if finding.code != "ca_answer_unusable"]
+
+
+def _request_denied(node: PuppetNode) -> Finding:
+    message = f"The server knows {node.name}, but denies what every run asks for. {node.agent['message']}"
+    advice = (
+        "The certificate is sound, so re-enrolling would not help. "
+        "Look at the rule for /puppet/v3/catalog in the server's auth.conf, and at any load balancer before it."
+    )
+    return found("identity_rejected", message, advice=advice, status=node.agent["status"])
 
 
 def _identity_rejected(node: PuppetNode) -> Finding:

@@ -21,6 +21,7 @@ from .settings import PuppetPolicy
 # No change of the node's files cures these.
 _BEYOND_REPAIR = {
     "config_invalid",
+    "files_unreadable",
     "agent_cannot_write",
     "ca_pin_mismatch",
     "identity_rejected",

@@ -40,7 +40,12 @@ def diagnose(node: PuppetNode, policy: PuppetPolicy, offset: Offset) -> list[Fin
 
 
 def unreadable(node: PuppetNode) -> list[Finding]:
-    return list(certificates.unreadable(node.key, node.cert_file, node.bundle_file, node.crl_file))
+    files = [node.key, node.cert_file, node.bundle_file, *([node.crl_file] if node.checks_revocation else [])]
+    findings = list(certificates.unreadable(*files))
+    # The agent may read what this login may not, or what is too large for us. But it cannot read a folder either.
+    if node.agent.get("state") == "fails" and any(file.state == "not_a_file" for file in files):
+        return [replace(finding, severity="error") for finding in findings]
+    return findings
 
 
 def by_the_rules(node: PuppetNode, policy: PuppetPolicy, offset: Offset) -> list[Finding]:
