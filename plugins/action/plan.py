@@ -16,6 +16,7 @@ from ..plugin_utils._ansible.recorder import Recorder
 from ..plugin_utils._ansible.retiring import NamesToRetire
 from ..plugin_utils._ansible.state import put_probe
 from ..plugin_utils._ansible.variables import pattern_of, require_selected
+from ..plugin_utils._ansible.wrong_playbook import refuse_work_of_another
 from ..plugin_utils._fleet.fleet import Fleet, questions
 from ..plugin_utils._fleet.host import Probe
 from ..plugin_utils._fleet.progress import Progress, rounds_of
@@ -36,6 +37,7 @@ class ActionModule(Action):
             return self._batches()
         if arguments["what"] == "hosts_of_names":
             return self._hosts_to_examine()
+        refuse_work_of_another(self.playbook, self.extra_variables())
         self.state.begin_use()
         if arguments["retire"]:
             self._take_up_names()
