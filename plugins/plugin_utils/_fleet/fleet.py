@@ -197,7 +197,11 @@ class Fleet:
                 advice = (
                     "Remove the cause, which the service's log may name, and run the renew_authority playbook again."
                 )
-            self._add_findings(diagnosis, [found("repair_failed", progress.problem, advice=advice)])
+            # Whether the agent fails is for the new diagnosis to say. That does not cover an authority's services.
+            is_known = progress.is_examined_again and not progress.begun and not diagnosis.policy.renews_authority
+            works = bool(diagnosis.agents) and all(agent.works for agent in diagnosis.agents)
+            severity = "warning" if is_known and works else None
+            self._add_findings(diagnosis, [found("repair_failed", progress.problem, severity=severity, advice=advice)])
         elif progress.done and not progress.remaining:
             diagnosis.findings = [each for each in diagnosis.findings if each.code != "not_retired"]
             self._add_findings(diagnosis, progress.afterwards)

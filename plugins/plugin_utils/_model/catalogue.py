@@ -180,7 +180,7 @@ SHARED_KINDS = (
          "One was cloned from the other, or from a shared image.",
          "Give each its own name and key, and take the key out of the image."),
     Kind("repair_failed", "error", "The repair did not finish",
-         "A step failed, or its result was lost. No file was deleted.",
+         "A step failed, or its result was lost. No file was deleted. It is a warning if the agent still works.",
          "Remove the cause and run the repair playbook again, which resumes."),
     Kind("ca_expiring", "warning", "The CA ends soon",
          "Every node under it will then fail. In its last 30 days, this fails the run.",

@@ -107,6 +107,7 @@ def test_server_that_is_of_no_use_fails_the_host_and_leaves_its_settings(fleet, 
     assert reason in failure["message"]
     assert failure["message"].endswith(end)
     assert fleet.hosts[name].settings == fleet.before[name]
+    assert fleet.outcome.report["hosts"][name]["status"] == "warning"
 
 
 def test_only_those_hosts_fail(fleet):

@@ -108,6 +108,8 @@ def test_node_keeps_working_the_run_fails_and_one_more_finishes(world, prepare, 
 
     run.repair(at_step(position, fault))
     assert run.is_killed or run.failed == {"web1"}
+    if fault is refused:
+        assert run.entries["web1"]["status"] == ("warning" if node.works else "broken")
     node.wake()
 
     taken = plan[: position + (fault is answer_lost)]
