@@ -4,9 +4,11 @@
 
 from __future__ import annotations
 
+import json
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from lab.kubernetes.cluster import running_cluster
@@ -15,10 +17,12 @@ from lab.puppet import pki
 from lab.puppet.faults import RECIPES
 from lab.puppet.faults.site import FACTS
 from lab.puppet.faults.state import run_agents
+from lab.puppet.stand_in import StandInCa
 
 BLOCKS = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/how-do-i.md").read_text(), re.DOTALL)
-# These need an authority's own host, and are run by the targets that have one.
-COMMANDS = [block for block in BLOCKS if "renew_authority" not in block]
+# renew_authority needs an authority's own host, and is run by the targets that have one. After the move, the
+# inventory's CA is no longer the nodes', so it comes last.
+COMMANDS = sorted((each for each in BLOCKS if "renew_authority" not in each), key=lambda each: "new_server" in each)
 
 
 @pytest.mark.thorough
@@ -35,11 +39,13 @@ def test_every_command_does_its_job(site, ca, tmp_path):
         ca.issue(name, pki.new_key())
     hosts = site.inventory(*nodes.values())
     hosts["app2"] = {**hosts.pop("app1"), "nodecert_name": ["app1", "app2"]}
-    with running_cluster(tmp_path / "cluster") as cluster:
+    with running_cluster(tmp_path / "cluster") as cluster, StandInCa(tmp_path / "new") as new:
         hosts["web1"]["nodecert_kubeconfig"] = cluster.kubeconfig
         run = prepare("diagnose", hosts, scratch=site.scratch, variables={**ca.variables, "nodecert_timeout": 30})
         shutil.copy(run.folder / "inventory.json", run.folder / "inventory")
         (run.folder / "playbooks").symlink_to(ROOT / "playbooks")
+        (run.folder / "new-ca.yml").write_text(json.dumps(new.variables))
+        shutil.copy(ca.bundle_file, run.folder / "old-ca.pem")
         requests = [cluster.ask_as_node("web1", "web1", "10.0.8.5")]
         for number, command in enumerate(COMMANDS):
             if "previous_name" in command:
@@ -47,9 +53,9 @@ def test_every_command_does_its_job(site, ca, tmp_path):
             if "new_nodes" in command:
                 requests.append(cluster.ask_with_token("worker-9"))
             ended = subprocess.run(
-                ["sh", "-c", command],
+                ["sh", "-c", command.replace("puppet8.example.com", f"localhost:{new.port}")],
                 cwd=run.folder,
-                env=run.env,
+                env={**run.env, "PATH": f"{Path(run.argv[0]).parent}:{run.env['PATH']}"},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 check=False,
@@ -57,10 +63,8 @@ def test_every_command_does_its_job(site, ca, tmp_path):
             # The first diagnosis finds web2 broken.
             assert ended.returncode == (0 if number else 2), (command, ended.stdout.decode(), ended.stderr.decode())
         assert [cluster.state(name) for name in requests] == ["Issued", "Issued"]
-    assert [run.output for run in run_agents(nodes.values()).values() if not run.works] == []
-    assert [pki.trusted_facts(ca.certificate(name)) for name in ("web1", "db1", "app2")] == [
-        {"pp_role": "db"},
-        FACTS,
-        FACTS,
-    ]
+        assert [run.output for run in run_agents(nodes.values()).values() if not run.works] == []
+    for authority in (ca, new):
+        facts = [pki.trusted_facts(authority.certificate(name)) for name in ("web1", "db1", "app2")]
+        assert facts == [{"pp_role": "db"}, FACTS, FACTS]
     assert [ca.certificate(name) for name in ("app1", "old1", "old2")] == [None] * 3
