@@ -38,6 +38,8 @@ hold:
   type: str
 """
 
+from functools import partial
+
 from ..module_utils._node.private_module import PrivateModule
 from ..module_utils._node.steps import ARGUMENT_SPEC, take_steps
 from ..module_utils._puppet.repair import Repair
@@ -48,7 +50,7 @@ def main() -> None:
         argument_spec={**ARGUMENT_SPEC, "script": {"type": "str", "required": True}}, supports_check_mode=True
     )
     steps, script = module.params["steps"], module.params["script"]
-    result = take_steps("puppet", steps, lambda arguments: Repair(arguments, script), check_mode=module.check_mode)
+    result = take_steps("puppet", steps, partial(Repair, script=script), check_mode=module.check_mode)
     module.exit_json(**result)
 
 

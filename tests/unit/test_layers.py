@@ -37,6 +37,7 @@ PURE_NODE_NAMES = {
     "certificate_summary",
     "request_summary",
     "to_pem",
+    *("NEW_KEY", "PREVIOUS_CERTIFICATE", "TICKET"),
     "certificates",
 }
 # The first two wait for an authority between module runs, so they need a clock. The last reads the Ruby.

@@ -182,7 +182,7 @@ class Renewal:
                 # The kubelet's files are in the same folder. It did not work before, so they stay.
                 staged = json.loads(store.kept(os.path.join(folder, _STAGED)))
                 originals.update({path: old for path, old in originals_in(folder).items() if path in staged})
-                ends.append(journal.read_json(os.path.join(folder, journal.GOAL)).get("old_end", 0))
+                ends.append(journal.goal_of(folder).get("old_end", 0))
         if not originals:
             return ""
         if min(ends) < time.time() + self._params["wait"]:

@@ -16,8 +16,6 @@ FORMAT = 1
 MANIFEST, LEASE, PREVIOUS_CERTIFICATE = "manifest.json", "lease.json", "previous-certificate.pem"
 # A key that waits for its certificate, and the delegate's ticket for the revocation that the repair set out to make.
 NEW_KEY, TICKET = "new-key.pem", "ticket.json"
-# What the repair sets out to do. Repairs of releases 0.1.0 and 0.2.0 have none.
-GOAL = "goal.json"
 _MAX_REPLACED = 10
 
 
@@ -31,6 +29,12 @@ def read_json(path: str) -> dict[str, Any]:
     except (FileProblem, ValueError, RecursionError):
         return {}
     return value if isinstance(value, dict) else {}
+
+
+def goal_of(path: str) -> dict[str, Any]:
+    """What the repair in this folder sets out to do. Repairs of releases 0.1.0 and 0.2.0 have none."""
+    goal = read_json(os.path.join(path, MANIFEST)).get("goal")
+    return goal if isinstance(goal, dict) else {}
 
 
 def folders(root: str) -> list[str]:
@@ -59,8 +63,8 @@ def examine(root: str, name: str, *, password: bytes | None = None) -> Quarantin
         "unfinished": paths[-1] if paths else None,
         "certificates": _previous_certificates(paths),
         "staged_keys": keys_in([os.path.join(path, NEW_KEY) for path in paths], password),
-        "tickets": _objects_in(paths, TICKET),
-        "goals": _objects_in(paths, GOAL),
+        "tickets": list(filter(None, (read_json(os.path.join(path, TICKET)) for path in paths))),
+        "goals": list(filter(None, map(goal_of, paths))),
         "replaced": _previous_certificates(repairs(root, name, finished=True))[-_MAX_REPLACED:],
     }
 
@@ -70,8 +74,3 @@ def _previous_certificates(paths: list[str]) -> list[str]:
     for path in paths:
         certificates += certificate_file(os.path.join(path, PREVIOUS_CERTIFICATE))["certificates"] or []
     return certificates
-
-
-def _objects_in(paths: list[str], name: str) -> list[dict[str, object]]:
-    objects = [read_json(os.path.join(path, name)) for path in paths]
-    return [each for each in objects if each]

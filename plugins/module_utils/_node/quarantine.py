@@ -32,8 +32,6 @@ class Quarantine:
     def __init__(self, root: Folder, *, holder: str, agent: str, name: str, stack: ExitStack) -> None:
         self._root = root
         self._stack = stack
-        # What the repair sets out to do, so that a later run can finish it. The first step gives it.
-        self.goal: Mapping[str, Any] | None = None
         token = "".join(filter(str.isalnum, holder.rpartition(":")[2]))
         suffix = f"-{agent}-{token}"
         earlier = [each for each in journal.folders(root.path) if each.endswith(suffix)]
@@ -48,12 +46,13 @@ class Quarantine:
             "files": [],
         }
 
+    def set_goal(self, goal: Mapping[str, object]) -> None:
+        """Say what the repair sets out to do, so that a later run can finish it. It is stored with the manifest."""
+        self._manifest["goal"] = goal
+
     def open(self) -> None:
-        """Make the folder. From now on the node shows a repair that is unfinished."""
-        if self.goal:
-            self._folder().write(journal.GOAL, _encoded(self.goal))
-            self.goal = None
-        self._save()
+        """Make the folder, and save its manifest. From now on the node shows a repair that is unfinished."""
+        self._folder().write(journal.MANIFEST, _encoded(self._manifest))
 
     def keep(self, name: str, data: bytes) -> None:
         """Store a file of the repair's own."""
@@ -165,9 +164,6 @@ class Quarantine:
             self._folder().write(entry["stored"], change.old._replace(attributes=None))
         if change.old or not any(each["path"] == change.path for each in files):
             files.append(entry)
-
-    def _save(self) -> None:
-        self._folder().write(journal.MANIFEST, _encoded(self._manifest))
 
     def _folder(self) -> Folder:
         return self._stack.enter_context(closing(open_private(self.path, create=True)))

@@ -107,11 +107,12 @@ def _take_in_quarantine(agent: str, step: str, arguments: RepairArguments, repai
         if step == "release":
             store.release()
             return {"changed": False}
-        if begins:
-            store.goal = arguments.get("goal")
+        goal = arguments.get("goal") if begins else None
+        if goal:
+            store.set_goal(goal)
         # `finish` only carries `is_last`, for a repair whose last change is at the authority.
         result: StepResult = {"changed": False} if step == "finish" else getattr(repair, step)(store)
-        if store.goal:
+        if goal:
             store.open()
         if arguments.get("is_last"):
             store.finish()

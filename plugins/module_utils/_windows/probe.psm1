@@ -57,7 +57,7 @@ function Get-AgentEvidence {
     }
     $evidence['config'] = $config
     $evidence['uptime'] = [long]([Diagnostics.Stopwatch]::GetTimestamp() / [Diagnostics.Stopwatch]::Frequency)
-    $evidence['unwritable'] = @(Get-WriteObstacle @($config['written_paths'] | Where-Object { $_ }))
+    $evidence['unwritable'] = @(@($evidence['unwritable']; Get-WriteObstacle $config['written_paths']) | Where-Object { $_ })
     # The service starts a new agent for each run.
     $evidence['old_daemon'] = $null
     if ($null -eq $evidence['disabled'] -and $agent.Service.State -eq 'Paused') {

@@ -3,10 +3,10 @@
 
 # One repair's folder on the node: every file that it replaces is kept there first, with its ACL.
 
+#AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.files
 #AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.plain
 #AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.problems
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.folders
-#AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.journal
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.security
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.swap
 
@@ -30,15 +30,28 @@ function Assert-PrivateFolder {
 function Write-JsonFile {
     param([string]$Path, [hashtable]$Value)
 
-    Write-File $Path @{ Data = [Text.Encoding]::UTF8.GetBytes((ConvertTo-Json -InputObject ([Plain]::Unwrap($Value)) -Depth 4)) }
+    Write-File $Path @{ Data = [Text.Encoding]::UTF8.GetBytes((ConvertTo-Json -InputObject ([Plain]::Unwrap($Value)) -Depth 20)) }
 }
 
-function Read-Manifest {
-    param([string]$Folder)
+# A file that is missing or damaged has no fields.
+function Read-JsonFile {
+    param([string]$Path)
 
-    $manifest = Read-JsonFile "$Folder/manifest.json"
-    $manifest.files = @($manifest.files | Where-Object { $_ } | ForEach-Object { @{ path = $_.path; stored = $_.stored; sddl = $_.sddl } })
-    $manifest
+    try {
+        $text = [Text.Encoding]::UTF8.GetString([NodeFile]::Read($Path, [NodeFile]::ConfigLimit))
+        $value = [Plain]::AsHashtables((ConvertFrom-Json -InputObject $text))
+    }
+    catch {
+        $value = $null
+    }
+    if ($value -is [hashtable]) { $value } else { @{} }
+}
+
+# The dated folders, oldest first.
+function Get-QuarantineFolder {
+    param([string]$Root)
+
+    [NodeFile]::List($Root) | Where-Object { $_ -match '^[0-9]' } | ForEach-Object { [IO.Path]::Combine($Root, $_) }
 }
 
 # Holds the node for one step, which gets the quarantine. The lease outlives the step, so that two repairs never interleave.
@@ -101,7 +114,7 @@ function Open-Quarantine {
     $suffix = "-$Agent-$($Holder -replace '^.*:|[^0-9A-Za-z]')"
     $dated = [datetime]::UtcNow.ToString("yyyyMMdd'T'HHmmss'Z'", [Globalization.CultureInfo]::InvariantCulture) + $suffix
     $path = @(Get-QuarantineFolder $Root | Where-Object { $_.EndsWith($suffix) }; [IO.Path]::Combine($Root, $dated))[0]
-    $manifest = Read-Manifest $path
+    $manifest = Read-JsonFile "$path/manifest.json"
     if (-not $manifest.format) {
         $manifest = @{ format = $Format; agent = $Agent; name = $Name; finished = $false; files = @() }
     }
@@ -121,7 +134,6 @@ function Save-KeptFile {
 
     Assert-PrivateFolder $Store.Path -Create
     Write-File "$($Store.Path)/$Name" @{ Data = $Data }
-    Save-Manifest $Store
 }
 
 # A file that this repair or an earlier one has kept.
@@ -196,10 +208,12 @@ function Save-Original {
 function Complete-Quarantine {
     param([hashtable]$Store)
 
-    foreach ($folder in Get-UnfinishedFolder $Store.Root $Store.Manifest.name) {
-        $manifest = Read-Manifest $folder
-        $manifest.finished = $true
-        Write-JsonFile "$folder/manifest.json" $manifest
+    foreach ($folder in Get-QuarantineFolder $Store.Root) {
+        $manifest = Read-JsonFile "$folder/manifest.json"
+        if ($Store.Manifest.name.Equals($manifest.name) -and $false.Equals($manifest.finished)) {
+            $manifest.finished = $true
+            Write-JsonFile "$folder/manifest.json" $manifest
+        }
     }
     Remove-Lease $Store
 }
@@ -209,7 +223,7 @@ function Restore-Quarantine {
     param([string]$Path, [string]$Holder, [bool]$CheckMode)
 
     Assert-PrivateFolder $Path
-    $manifest = Read-Manifest $Path
+    $manifest = Read-JsonFile "$Path/manifest.json"
     if ($manifest.format -ne $Format) {
         throw [RepairError]::new("$Path has no manifest.json of format $Format.")
     }

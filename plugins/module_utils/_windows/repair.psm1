@@ -1,14 +1,14 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-# The node's part in a Puppet repair. Each Invoke-*Step is one step, and _puppet/repair.py has its twin.
+# A Windows node's part in a Puppet repair. _puppet/step_types.py describes the steps' arguments and results.
 #
-# Everything new waits in the quarantine folder until the agent's library has proved it.
+# The controller says which files a step concerns, and ruby/steps.rb makes and proves their content. Here is only what
+# differs from other platforms: the agent's lock and service, ACLs, and the way to replace a file.
 # A step's Job has its Arguments, the agent's Settings, the Agent, the Script, and the quarantine as Store.
 
 #AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.x509
 #AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.files
-#AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.plain
 #AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.problems
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.agent
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.folders
@@ -17,13 +17,7 @@
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.quarantine
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.service
 
-$Staged = @{ hostprivkey = 'new-key.pem'; hostcert = 'new-certificate.pem'; localcacert = 'new-bundle.pem'; hostcrl = 'new-crl.pem' }
-$Staged.config = 'new-puppet.conf'
-# The public key and the request that the agent may have saved go with the old key and certificate.
-$Outdates = @{ hostprivkey = 'hostpubkey'; hostcert = 'hostcsr' }
 $SecondsForAKey = 300
-# What the CA adds to a request to make a certificate, or to its CRL while a repair runs, with room to spare.
-$GrowthBytes = 4096
 
 function Invoke-RepairStep {
     param([string]$StepName, [Collections.IDictionary]$Arguments, [string]$Script)
@@ -40,9 +34,9 @@ function Invoke-RepairStep {
         Resume-AgentService "$root/service-paused"
         switch ($StepName) {
             quarantine { Invoke-QuarantineStep $job }
-            request { Invoke-RequestStep $job }
+            request { $null = Invoke-Ruby $job submit; @{ changed = $true } }
             fetch { Invoke-FetchStep $job }
-            prove { Invoke-ProveStep $job }
+            prove { $null = Invoke-Ruby $job prove $job.Arguments['max_lag']; @{ changed = $false } }
             swap { Wait-Move $job; Install-StagedFile $job }
             install_trust { Install-StagedFile $job }
             finish { @{ changed = $false } }
@@ -82,7 +76,7 @@ function Wait-Move {
     param([hashtable]$Job)
 
     $arguments, $path = $Job.Arguments, $Job.Settings['config']
-    if ('config' -notin $arguments['staged']) {
+    if (-not ($arguments['files'] | Where-Object { $_['setting'] -eq 'config' })) {
         return
     }
     if (-not (Wait-AgentProcess $arguments['lock_timeout'])) {
@@ -98,108 +92,62 @@ function Invoke-QuarantineStep {
     param([hashtable]$Job)
 
     $arguments, $store = $Job.Arguments, $Job.Store
-    New-Folder (Get-FullPath "$($Job.Settings['ssldir'])/private_keys") -Private
-    $made, $measure = @{}, ('hostcrl' -in $arguments['rehearse'])
-    if ($arguments['identity'] -or $measure) {
-        $made = Invoke-Ruby $Job prepare $SecondsForAKey @{ measure_crl = $measure }
+    $made = @{ keep = @{}; sizes = @{}; result = @{ changed = $false } }
+    if ($arguments['needs_ruby']) {
+        $made = Invoke-Ruby $Job prepare $SecondsForAKey
     }
-    Test-Swap $Job $made
-    if ($arguments['goal']) {
-        Save-KeptText $store goal.json (ConvertTo-Json -InputObject $arguments['goal'] -Depth 20)
-    }
-    Save-Manifest $store
-    if ($arguments['previous_certificate']) {
-        Save-KeptText $store previous-certificate.pem $arguments['previous_certificate']
-    }
-    if ($arguments['ticket']) {
-        Save-KeptText $store ticket.json (ConvertTo-Json -InputObject $arguments['ticket'])
+    $kept = [ordered]@{}
+    foreach ($texts in $arguments['keep'], $made['keep']) {
+        $texts.Keys | ForEach-Object { $kept[$_] = [Text.Encoding]::UTF8.GetBytes($texts[$_]) }
     }
     if ($arguments['staged_key']) {
-        Save-KeptFile $store $Staged.hostprivkey (Read-PrivateFile (Get-FullPath $arguments['staged_key']))
+        $kept[[IO.Path]::GetFileName($arguments['staged_key'])] = Read-PrivateFile (Get-FullPath $arguments['staged_key'])
     }
-    if (-not $arguments['identity']) {
-        return @{ changed = $false }
+    if ($arguments['files']) {
+        New-Folder (Get-FullPath "$($Job.Settings['ssldir'])/private_keys") -Private
+        $contents = Get-NewContent $Job { New-Placeholder (Get-RehearsedSize $args[0] $made['sizes']) }
+        $alsoKept = @($kept.Keys | ForEach-Object { $kept[$_].Length })
+        Use-AgentFile $Job { Invoke-Rehearsal $store $contents $args[0] $alsoKept }
     }
-    Save-KeptText $store $Staged.hostprivkey $made['key']
-    Save-KeptText $store request.pem $made['request']
-    $request = if ($arguments['hand_over']) { $made['request'] } else { $null }
-    @{ changed = $true; key_sha256 = $made['key_sha256']; request = $request; quarantine = $store.Path }
+    $store.Manifest.goal = $arguments['goal']
+    Save-Manifest $store
+    $kept.Keys | ForEach-Object { Save-KeptFile $store $_ $kept[$_] }
+    $made['result']
 }
 
-function Invoke-RequestStep {
-    param([hashtable]$Job)
+function Get-RehearsedSize {
+    param([Collections.IDictionary]$File, [hashtable]$Measured)
 
-    $null = Invoke-Ruby $Job submit -More @{ request_file = "$($Job.Store.Path)/request.pem" }
-    @{ changed = $true }
+    $present = [IO.FileInfo]::new((Get-FullPath $File['path']))
+    $sizes = $Measured[$File['setting']], $File['size'], $(if ($present.Exists) { $present.Length })
+    [int]($sizes | Where-Object { $_ } | Select-Object -First 1) + $File['growth']
 }
 
 function Invoke-FetchStep {
     param([hashtable]$Job)
 
-    Save-KeptText $Job.Store $Staged.hostcert $Job.Arguments['certificate']
+    Save-KeptFile $Job.Store $Job.Arguments['files'][0]['staged'] ([Text.Encoding]::UTF8.GetBytes($Job.Arguments['certificate']))
     @{ changed = $true }
-}
-
-# The argument staged names the files that are to be replaced. For the others, the agent's present ones are tried.
-function Invoke-ProveStep {
-    param([hashtable]$Job)
-
-    $names, $files = $Job.Arguments['staged'], @{}
-    if ('localcacert' -in $names) {
-        Save-KeptText $Job.Store $Staged.localcacert $Job.Arguments['bundle']
-    }
-    foreach ($name in $Staged.Keys | Where-Object { $_ -ne 'config' -or $_ -in $names }) {
-        $files[$name] = if ($name -in $names) { "$($Job.Store.Path)/$($Staged[$name])" } else { $Job.Settings[$name] }
-    }
-    $crl = if ('hostcrl' -in $names) { $files.hostcrl } else { $null }
-    $null = Invoke-Ruby $Job prove $Job.Arguments['max_lag'] @{ files = $files; crl_file = $crl }
-    @{ changed = $false }
 }
 
 function Install-StagedFile {
     param([hashtable]$Job)
 
-    $contents = Get-NewContent $Job $Job.Arguments['staged'] { Read-PrivateFile ([IO.Path]::Combine($Job.Store.Path, $Staged[$args[0]])) }
-    $files = @(Use-AgentFile $Job { Update-File $Job.Store $contents $args[0] })
-    @{ changed = $files.Count -gt 0; quarantine = if ($files) { $Job.Store.Path } else { $null } }
+    $contents = Get-NewContent $Job { Read-PrivateFile ([IO.Path]::Combine($Job.Store.Path, $args[0]['staged'])) }
+    $replaced = @(Use-AgentFile $Job { Update-File $Job.Store $contents $args[0] })
+    @{ changed = $replaced.Count -gt 0; quarantine = if ($replaced) { $Job.Store.Path } else { $null } }
 }
 
-function Test-Swap {
-    param([hashtable]$Job, [hashtable]$Made)
-
-    $crl = if ($Made['crl_bytes']) { $Made['crl_bytes'] } else { Get-FileSize $Job hostcrl }
-    $sizes = @{
-        hostprivkey = if ($Made['key']) { $Made['key'].Length } else { $GrowthBytes }
-        hostcert = [Math]::Max("$($Made['request'])".Length, (Get-FileSize $Job hostcert)) + $GrowthBytes
-        localcacert = "$($Job.Arguments['bundle'])".Length
-        hostcrl = $crl + $GrowthBytes
-    }
-    if ($Job.Settings['config']) {
-        $sizes.config = (Get-FileSize $Job config) + $GrowthBytes
-    }
-    $contents = Get-NewContent $Job $Job.Arguments['rehearse'] { New-Placeholder $sizes[$args[0]] }
-    # The request, the previous certificate, the ticket and the goal.
-    $alsoKept = $sizes.hostcert, $sizes.hostcert, $GrowthBytes, $GrowthBytes
-    Use-AgentFile $Job { Invoke-Rehearsal $Job.Store $contents $args[0] $alsoKept }
-}
-
-function Get-FileSize {
-    param([hashtable]$Job, [string]$Setting)
-
-    $file = [IO.FileInfo]::new((Get-FullPath $Job.Settings[$Setting]))
-    if ($file.Exists) { [int]$file.Length } else { 0 }
-}
-
-# What becomes of the agent's files, by their paths. DataOf gives the new data for the name of a setting.
+# What becomes of the agent's files, by their paths. DataOf gives the new data for one of the step's files.
 function Get-NewContent {
-    param([hashtable]$Job, [string[]]$Setting, [scriptblock]$DataOf)
+    param([hashtable]$Job, [scriptblock]$DataOf)
 
     $byPath = [ordered]@{}
-    foreach ($name in $Setting) {
-        if ($Outdates[$name]) {
-            $byPath[(Get-FullPath $Job.Settings[$Outdates[$name]])] = $null
+    foreach ($file in $Job.Arguments['files']) {
+        if ($file['outdates']) {
+            $byPath[(Get-FullPath $file['outdates'])] = $null
         }
-        $byPath[(Get-FullPath $Job.Settings[$name])] = @{ Data = & $DataOf $name; Private = $name -eq 'hostprivkey' }
+        $byPath[(Get-FullPath $file['path'])] = @{ Data = & $DataOf $file; Private = $file['is_private'] }
     }
     $byPath
 }
@@ -214,16 +162,10 @@ function Use-AgentFile {
     Use-AgentLock $Job.Settings $Job.Agent.Evidence.ruby $Job.Arguments['lock_timeout'] $Work
 }
 
-function Save-KeptText {
-    param([hashtable]$Store, [string]$Name, [string]$Text)
-
-    Save-KeptFile $Store $Name ([Text.Encoding]::UTF8.GetBytes($Text))
-}
-
 function Invoke-Ruby {
-    param([hashtable]$Job, [string]$Command, [int]$MoreSeconds = 0, [hashtable]$More = @{})
+    param([hashtable]$Job, [string]$Command, [int]$MoreSeconds = 0)
 
-    $order = $More + @{ command = $Command }
+    $order = @{ command = $Command; quarantine = $Job.Store.Path }
     foreach ($name in $Job.Arguments.Keys) {
         $order[$name] = $Job.Arguments[$name]
     }

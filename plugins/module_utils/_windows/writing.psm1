@@ -1,7 +1,8 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-# Whether the agent could write its files, as writing.py tells it. Nothing is written to find out.
+# Whether a volume is too full for the agent's files, or read-only. ruby/writing.rb finds the other obstacles.
+# Nothing is written to find out.
 
 #AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.files
 

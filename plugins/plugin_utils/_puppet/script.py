@@ -15,7 +15,7 @@ from ...module_utils._puppet.extensions import SHORT_NAMES
 _FOLDER = Path(__file__).parents[2] / "module_utils" / "_puppet" / "ruby"
 _PARTS = (
     *("files", "pem", "https", "ca", "settings", "values", "csr_attributes", "last_run"),
-    *("agent", "evidence", "request", "move", "commands"),
+    *("agent", "writing", "evidence", "request", "move", "steps", "commands"),
 )
 
 

@@ -4,11 +4,22 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
+from ...module_utils._node.journal import PREVIOUS_CERTIFICATE, TICKET
 from ...module_utils._node.x509 import to_pem
+from ...module_utils._puppet.step_types import (
+    CaRoute,
+    FetchArguments,
+    MoveArguments,
+    NodeArguments,
+    ProveArguments,
+    QuarantineArguments,
+    StepSettings,
+)
 from .._model.changes import Change, change
 from .._model.findings import some
 from .._model.goals import Goal
@@ -19,6 +30,7 @@ from .destination import Destination, shown
 from .evidence import PuppetNode
 from .identity import Identity
 from .settings import PuppetPolicy
+from .staging import agent_files
 
 _TRUST = {"localcacert": "the operator's CA bundle", "hostcrl": "a fresh CRL"}
 
@@ -153,23 +165,22 @@ class NodeSteps:
         if identity:
             message += ", and make a new key beside the agent's folder"
             outputs = ("key_sha256", "request")
-        ticket = None
+        keep = {PREVIOUS_CERTIFICATE: to_pem([previous.encoded])} if previous else {}
         if node.delegate:
             spares = not revokes_first and not node.delegate.is_revoked
             ticket = node.delegate.sparing_ticket if spares else node.delegate.ticket
-        return self._step(
-            "quarantine",
-            message,
-            outputs=outputs,
-            digests=node.digests,
-            identity=identity.as_arguments() if identity else None,
-            previous_certificate=to_pem([previous.encoded]) if previous else None,
+            if ticket:
+                keep[TICKET] = json.dumps(ticket)
+        arguments = QuarantineArguments(
             goal=kept_goal,
-            ticket=ticket,
-            rehearse=list(rehearse),
-            staged_key=staged_key,
+            digests=node.digests,
+            needs_ruby=identity is not None or "hostcrl" in rehearse,
+            identity=identity.as_arguments() if identity else None,
             hand_over=not node.request_may_be_secret,
+            staged_key=staged_key,
+            keep=keep,
         )
+        return self._step("quarantine", message, rehearse, arguments, outputs=outputs)
 
     def request(self) -> Step:
         return self._step("request", f"Request a certificate for {self._node.name}")
@@ -178,23 +189,18 @@ class NodeSteps:
         """Without `certificate`, the step takes the one that this repair has had signed."""
         message = "Put the CA's certificate beside the agent's folder"
         if certificate:
-            return self._step("fetch", message, certificate=to_pem([certificate.encoded]))
-        return self._step("fetch", message, inputs=("certificate",))
+            return self._step("fetch", message, ["hostcert"], FetchArguments(certificate=to_pem([certificate.encoded])))
+        return self._step("fetch", message, ["hostcert"], inputs=("certificate",))
 
     def prove(self, staged: Sequence[str]) -> Step:
         message = "Have the agent's library prove the files with an authenticated request"
-        max_lag = int(self._policy.max_clock_skew) + 5
-        if not self._destination:
-            return self._step("prove", message, staged=list(staged), max_lag=max_lag)
-        return self._step(
-            "prove",
-            f"{message} to {shown(self._destination.server)}",
-            staged=list(staged),
-            max_lag=max_lag,
-            edits=self._destination.edits,
+        arguments = ProveArguments(max_lag=int(self._policy.max_clock_skew) + 5)
+        if self._destination:
+            message += f" to {shown(self._destination.server)}"
+            arguments["edits"] = self._destination.edits
             # An agent that works is not sent to a server whose classifier fails, unless the operator expects that.
-            needs_classifier=all(ignore.code != "server_fails" for ignore in self._policy.ignore),
-        )
+            arguments["needs_classifier"] = all(ignore.code != "server_fails" for ignore in self._policy.ignore)
+        return self._step("prove", message, staged, arguments)
 
     def move(self, staged: Sequence[str], destination: Destination) -> Step:
         settings = ", ".join(f"{edit['name']} = {edit['value']} in [{edit['section']}]" for edit in destination.edits)
@@ -203,24 +209,19 @@ class NodeSteps:
             message += ", install the new files at the same moment, and keep the old ones"
         if destination.has_daemon and destination.reread == "restart":
             message += ". Restart the agent's daemon"
-        step = self._step(
-            "swap",
-            message,
-            staged=list(staged),
-            config_digest=self._node.digests.get(destination.path),
-            reread=destination.reread,
-        )
+        arguments = MoveArguments(config_digest=self._node.digests.get(destination.path), reread=destination.reread)
+        step = self._step("swap", message, staged, arguments)
         recorded = change("move", self._node.name, old=self._node.cert, server=shown(destination.server))
         return replace(step, effects=["changes_server"], changes=[recorded])
 
     def swap(self, staged: Sequence[str]) -> Step:
         what = "key and certificate" if "hostprivkey" in staged else "certificate"
         message = f"Install the new {what}, and keep the old files"
-        return self._step("swap", message, staged=list(staged))
+        return self._step("swap", message, staged)
 
     def install_trust(self, staged: Sequence[str]) -> Step:
         message = f"Install {' and '.join(_TRUST[name] for name in staged)}"
-        return self._step("install_trust", message, staged=list(staged))
+        return self._step("install_trust", message, staged)
 
     def restart(self) -> Step:
         return self._step("restart", "Restart the agent's daemon, which in this version loads its files only once")
@@ -235,31 +236,36 @@ class NodeSteps:
         self,
         step: str,
         message: str,
+        files: Sequence[str] = (),
+        own: QuarantineArguments | FetchArguments | ProveArguments | MoveArguments | None = None,
         *,
         outputs: Sequence[str] = (),
         inputs: Sequence[str] = (),
-        **more: Any,
     ) -> Step:
         node, policy = self._node, self._policy
-        keylength = max(node.settings["keylength"], SHORTEST_RSA_KEY)
+        settings = cast(StepSettings, dict(node.settings))
+        settings["keylength"] = max(settings["keylength"], SHORTEST_RSA_KEY)
+        if self._destination:
+            settings["config"] = self._destination.path
         ca, handshake = None, node.ca_handshake
         if handshake:
-            ca = {"host": handshake.host, "port": handshake.port, "has_proxy": bool(handshake.proxy)}
-        config = {"config": self._destination.path} if self._destination else {}
-        arguments = {
-            "settings": {**node.settings, **config, "keylength": keylength},
-            "ca": ca,
-            "bundle": to_pem(cert.encoded for cert in node.authority_bundle),
-            "timeout": 3 * policy.timeout,
-            "lock_timeout": policy.lock_timeout,
-            **agent_arguments(policy),
-            **more,
-        }
+            ca = CaRoute(host=handshake.host, port=handshake.port, has_proxy=bool(handshake.proxy))
+        bundle = to_pem(cert.encoded for cert in node.authority_bundle)
+        common = NodeArguments(
+            settings=settings,
+            files=agent_files(files, settings, bundle),
+            ca=ca,
+            bundle=bundle,
+            timeout=3 * policy.timeout,
+            lock_timeout=policy.lock_timeout,
+            puppet_config=policy.puppet_config,
+            puppet_settings=dict(policy.puppet_settings),
+        )
         return Step(
             step,
             "puppet",
             message,
-            arguments,
+            {**common, **(own or {})},
             outputs=outputs,
             inputs=("holder", "supersedes", *inputs),
             cleanup=step == "release",

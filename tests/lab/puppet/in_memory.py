@@ -216,22 +216,30 @@ class MemoryNode:
 
     def ruby_prepare(self, order: Mapping[str, Any]) -> dict[str, Any]:
         if not order["identity"]:
-            return {}
+            return {"keep": {}, "sizes": {}, "result": {"changed": False}}
         key = pki.new_key()
         facts = {FACT_NAMES[oid]: value for oid, value in order["identity"]["extensions"].items()}
-        request = pki.pem(pki.new_request(self.name, key, facts=facts))
-        digest = x509.request_summary(request)["key_sha256"]
-        return {"key": pki.pem(key).decode(), "key_sha256": digest, "request": request.decode()}
+        request = pki.pem(pki.new_request(self.name, key, facts=facts)).decode()
+        result = {
+            "changed": True,
+            "quarantine": order["quarantine"],
+            "key_sha256": x509.request_summary(request.encode())["key_sha256"],
+            "request": request if order["hand_over"] else None,
+        }
+        return {"keep": {"new-key.pem": pki.pem(key).decode(), "request.pem": request}, "sizes": {}, "result": result}
 
     def ruby_submit(self, order: Mapping[str, Any]) -> dict[str, Any]:
-        if self._submit(Path(order["request_file"]).read_bytes()).status != 200:
+        if self._submit(Path(order["quarantine"], "request.pem").read_bytes()).status != 200:
             raise ScriptError("The CA refused the request.")
         return {}
 
     def ruby_prove(self, order: Mapping[str, Any]) -> dict[str, Any]:
-        if order["crl_file"]:
-            Path(order["crl_file"]).write_bytes(self.world.ca.crl_file.read_bytes())
-        if not self.world.accepts(pair_of(Path(order["files"]["hostcert"]), Path(order["files"]["hostprivkey"]))):
+        staged = {file["setting"]: Path(order["quarantine"], file["staged"]) for file in order["files"]}
+        for name, content in (("localcacert", order["bundle"]), ("hostcrl", self.world.ca.crl_file.read_text())):
+            if name in staged:
+                staged[name].write_text(content)
+        pair = pair_of(staged.get("hostcert", self.cert_file), staged.get("hostprivkey", self.key_file))
+        if not self.world.accepts(pair):
             raise ScriptError("The agent does not work with these files.")
         return {}
 

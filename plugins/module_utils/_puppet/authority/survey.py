@@ -63,6 +63,6 @@ def _has_entries(cadir: str) -> bool:
 
 
 def _recent_goals(root: str) -> list[dict[str, Any]]:
-    paths = [os.path.join(root, folder, journal.GOAL) for folder in journal.folders(root)]
-    recent = [path for path in paths if os.path.exists(path) and time.time() - os.path.getmtime(path) < _DAY]
-    return [journal.read_json(path) for path in recent]
+    paths = [os.path.join(root, folder) for folder in journal.folders(root)]
+    goals = {os.path.join(path, journal.MANIFEST): journal.goal_of(path) for path in paths}
+    return [goal for manifest, goal in goals.items() if goal and time.time() - os.path.getmtime(manifest) < _DAY]

@@ -16,6 +16,7 @@ module NodeCert
       end
     end
 
+    FILES = %w[hostprivkey hostcert localcacert hostcrl].freeze
     # How a server says that its classifier has failed, or does not know the node, where its status is not 500.
     CLASSIFIER_WORDS = /Failed to find \S+ via exec|Failed when searching for node|Could not find node/
 
@@ -25,7 +26,7 @@ module NodeCert
       @dialects = order['dialects']
     end
 
-    # `files` names the hostprivkey, hostcert, localcacert and hostcrl to try.
+    # `files` has the path to try for each of FILES.
     # The state is works, fails or, where the agent would first have to fetch a file, not_tried.
     def try(files, connect)
       unusable = {}

@@ -148,7 +148,8 @@ module NodeCert
       {
         'disabled' => disabled_reason, 'infrastructure' => File.exist?(ca_key) ? [ca_key] : [],
         'quarantine' => quarantine, 'other_pairs' => other_pairs, 'keys_elsewhere' => keys_elsewhere,
-        'last_run' => LastRun.new(@settings).describe
+        'last_run' => LastRun.new(@settings).describe,
+        'unwritable' => Writing.obstacles(@config['written_paths'], @paths['hostprivkey'])
       }
     end
 
@@ -166,7 +167,7 @@ module NodeCert
         'certificates' => previous_certificates(folders),
         'staged_keys' => keys_in(folders.map { |folder| "#{folder}/new-key.pem" }),
         'tickets' => folders.map { |folder| Files.read_json("#{folder}/ticket.json") }.reject(&:empty?),
-        'goals' => folders.map { |folder| Files.read_json("#{folder}/goal.json") }.reject(&:empty?),
+        'goals' => folders.map { |folder| Files.read_json("#{folder}/manifest.json")['goal'] }.compact,
         'replaced' => previous_certificates(repairs(root, true)).last(MAX_REPLACED)
       }
     end

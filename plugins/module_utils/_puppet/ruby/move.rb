@@ -1,7 +1,7 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-# What a move to another server needs from the node: a look at that server, and an edited copy of puppet.conf.
+# What a move to another server needs to know: how that server answers, and where puppet.conf names the old one.
 
 module NodeCert
   # The settings that say where the agent goes, and whom it trusts there.
@@ -116,20 +116,5 @@ module NodeCert
 
       [title, *parameters.values_at(*PATH_PARAMETERS)].any? { |path| path.to_s.tr('\\', '/').casecmp(@settings.path.tr('\\', '/')) == 0 }
     end
-  end
-
-  # Writes a copy of puppet.conf with the editor of `puppet config set`, which keeps every other line.
-  def self.edit_config(path, edits, copy)
-    require 'puppet'
-    require 'puppet/settings/ini_file'
-    require 'stringio'
-    original = Files.read_if_there(path) || "[main]\n"
-    file = StringIO.new(original.dup.force_encoding('BINARY'))
-    Puppet::Settings::IniFile.update(file) do |config|
-      edits.each { |edit| config.set(edit['section'], edit['name'], edit['value']) }
-    end
-    # The editor ends each line with LF alone.
-    text = original.include?("\r\n") ? file.string.gsub(/\r?\n/, "\r\n") : file.string
-    File.open(copy, 'wb', 0o600) { |output| output.write(edits.empty? ? original : text) }
   end
 end

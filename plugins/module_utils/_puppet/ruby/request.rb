@@ -17,6 +17,7 @@ module NodeCert
       @bare_facts = bare_facts
     end
 
+    # Returns the key, the digest of its public half, and the request.
     def make
       key = new_key
       request = OpenSSL::X509::Request.new
@@ -26,11 +27,7 @@ module NodeCert
       attributes.each { |attribute| request.add_attribute(attribute) }
       request.sign(key, OpenSSL::Digest.new('SHA256'))
       password = Files.password(@settings['passfile'])
-      {
-        'key' => password ? key.export(OpenSSL::Cipher.new('AES-128-CBC'), password) : key.to_pem,
-        'key_sha256' => Pem.key_sha256(key),
-        'request' => request.to_pem
-      }
+      [password ? key.export(OpenSSL::Cipher.new('AES-128-CBC'), password) : key.to_pem, Pem.key_sha256(key), request.to_pem]
     end
 
     private

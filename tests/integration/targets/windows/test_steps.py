@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.staging import agent_files
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import ec
 from lab import obstacles
@@ -40,20 +41,24 @@ class Repair:
         self.evidence = self.powershell.probe(self.host, gather=[])["puppet"]
         return self.evidence
 
-    def arguments(self, **arguments):
+    def arguments(self, step, *, staged=None, **arguments):
+        """`staged` has the settings of the step's files."""
+        settings, bundle = self.evidence["config"]["settings"], self.node.ca.bundle_file.read_text()
+        if staged is None:
+            staged = {"quarantine": [*PAIR, *TRUST], "fetch": ["hostcert"]}.get(step, [])
         usual = {
-            "settings": self.evidence["config"]["settings"],
+            "settings": settings,
+            "files": agent_files(staged, settings, bundle),
             "digests": self.evidence["digests"],
             "holder": "controller:1:first",
             "ca": {"host": "localhost", "port": self.node.ca.port},
-            "bundle": self.node.ca.bundle_file.read_text(),
-            **{"timeout": 60, "lock_timeout": 60, "max_lag": 65, "staged": [], "puppet_settings": {}},
-            "rehearse": [*PAIR, *TRUST],
+            "bundle": bundle,
+            **{"timeout": 60, "lock_timeout": 60, "max_lag": 65, "puppet_settings": {}, "needs_ruby": True, "keep": {}},
         }
         return {**usual, **arguments}
 
     def attempt(self, step, **arguments):
-        return self.powershell.step(self.host, step, **self.arguments(**arguments))
+        return self.powershell.step(self.host, step, **self.arguments(step, **arguments))
 
     def take(self, step, **arguments):
         result = self.attempt(step, **arguments)
@@ -127,6 +132,13 @@ def test_request_that_is_handed_over_has_no_challenge_password(repair):
     assert PASSWORD.encode() not in request.tbs_certrequest_bytes
 
 
+def test_goal_that_replaces_no_file_is_noted_without_ruby(repair):
+    (repair.host.installation / "puppet/bin/ruby.exe").unlink()
+    repair.take("quarantine", staged=[], needs_ruby=False, goal={"goal": "retire"})
+    (manifest,) = repair.node.quarantine.glob("*/manifest.json")
+    assert json.loads(manifest.read_text())["goal"] == {"goal": "retire"}
+
+
 def test_step_that_nothing_knows_fails(repair):
     repair.take("quarantine")
     assert "has no step polish" in repair.refusal("polish")["problem"]
@@ -175,8 +187,8 @@ def test_puppet_3_master_gets_its_request_with_bare_facts(powershell, site, repa
 def test_cut_repair_shows_what_it_has_kept_to_the_next_probe_which_can_take_up_its_key(repair):
     before, ticket = repair.evidence["cert"]["certificates"], {"serial": "1a", "time": 1, "signature": "00"}
     goal = {"goal": "rename", "names": ["old"], "details": {"facts": {"pp_role": "web"}, "serials": []}}
-    previous = repair.node.cert_file.read_text()
-    staged = repair.take("quarantine", previous_certificate=previous, ticket=ticket, goal=goal, **NEW_KEY)
+    keep = {"previous-certificate.pem": repair.node.cert_file.read_text(), "ticket.json": json.dumps(ticket)}
+    staged = repair.take("quarantine", keep=keep, goal=goal, **NEW_KEY)
     key_file = f"{staged['quarantine']}/new-key.pem"
     assert repair.examine()["quarantine"] == {
         "holder": "controller:1:first",
@@ -187,6 +199,9 @@ def test_cut_repair_shows_what_it_has_kept_to_the_next_probe_which_can_take_up_i
         "goals": [goal],
         "replaced": [],
     }
+    # A later step writes the manifest anew.
+    repair.take("swap", staged=["hostprivkey"])
+    assert repair.examine()["quarantine"]["goals"] == [goal]
     second = {"holder": "controller:2:second", "supersedes": "controller:1:first"}
     repair.take("quarantine", staged_key=key_file, **second)
     repair.take("swap", staged=["hostprivkey"], **second)
@@ -355,7 +370,7 @@ def test_obstacle_that_comes_after_the_rehearsal_has_the_key_put_back(repair):
 def test_swap_that_is_killed_between_key_and_certificate_is_undone(repair):
     node, host, key = repair.node, repair.host, repair.node.key_file.read_bytes()
     repair.stage_pair()
-    steps = [{"id": 1, "step": "swap", "arguments": repair.arguments(staged=PAIR)}]
+    steps = [{"id": 1, "step": "swap", "arguments": repair.arguments("swap", staged=PAIR)}]
     # The swap tries a file that resists for some seconds, which is the time for the kill.
     with (
         obstacles.mounted(node.cert_file),
