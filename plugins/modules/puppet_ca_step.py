@@ -52,12 +52,15 @@ outcomes:
   elements: dict
 """
 
+from typing import cast
+
 from ..module_utils._node import host_log
 from ..module_utils._node.private_module import PrivateModule
 from ..module_utils._puppet.ca_access import ARGUMENT_SPEC, CaError, open_access
 from ..module_utils._puppet.ca_admin import CaAdmin
-from ..module_utils._puppet.ca_question import answer
+from ..module_utils._puppet.ca_question import answer, certificates_of
 from ..module_utils._puppet.ca_repair import carry_out
+from ..module_utils._puppet.ca_types import CaAccess
 
 
 def main() -> None:
@@ -73,14 +76,17 @@ def main() -> None:
         supports_check_mode=True,
     )
     params = module.params
-    if params["question"]:
+    access, question = cast(CaAccess, params), params["question"]
+    if question:
         try:
-            module.exit_json(changed=False, **answer(params))
+            if "certificates_of" in question:
+                module.exit_json(changed=False, encoded=certificates_of(access, question["certificates_of"]))
+            module.exit_json(changed=False, **answer(access, question))
         except CaError as error:
             module.fail_json(msg=str(error))
     if module.check_mode:
         module.exit_json(changed=bool(params["orders"]), outcomes=[])
-    outcomes = list(carry_out(params["orders"], lambda: CaAdmin(open_access(params))))
+    outcomes = list(carry_out(params["orders"], lambda: CaAdmin(open_access(access))))
     for steps, outcome in zip(params["orders"], outcomes):
         for step, result in zip(steps, outcome["done"]):
             if result["changed"]:

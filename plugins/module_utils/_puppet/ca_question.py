@@ -4,7 +4,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping, Sequence
+from typing import Mapping, Sequence
 
 from .._node import material
 from . import ca_records
@@ -13,57 +13,50 @@ from .ca_admin import CaAdmin
 from .ca_earlier import read_earlier
 from .ca_life import last_heard
 from .ca_receipts import Begun, newest_of, retirement_of
+from .ca_types import CaAccess, CaQuestion, CaReading, ListedName, ListedSerial, NameReading
 from .set_aside import set_aside_record
 
 # These variables pass from ticket to ticket, for a repair that is cut short more than once.
 _KEPT_TO_THE_END = ("puppet_new_server", "puppet_ca_allows")
 
 
-def answer(params: Mapping[str, Any]) -> dict[str, Any]:
-    """Beside the access to the CA, `params` has the `question`.
-
-    That has the `names` and `serials` to read, and for each node its `tickets` and the `variables` for a new one.
-    Unless it asks for the `listing`, it has what is needed of an earlier one, as `listed`.
-    """
-    question = params["question"]
-    if "certificates_of" in question:
-        return _certificates(params)
+def answer(access: CaAccess, question: CaQuestion) -> CaReading:
     names = question["names"]
     previous = trusted_certificates(question["previous_bundle"]) if question["previous_bundle"] else []
-    ca = CaAdmin(open_access(params))
+    ca = CaAdmin(open_access(access))
     result = ca_records.read_records(ca, names, question["serials"], check_access=True)
-    listed = question["listed"]
+    listed: Sequence[ListedSerial] = question["listed"]
     if question["listing"]:
         result.update(ca_records.read_listing(ca))
         listed = result["certificates"] or []
-        result["unrevoked"] = _unrevoked(listed)
+        result["unrevoked"] = _unrevoked(result["certificates"] or ())
 
     heard = last_heard(ca, {*names, *(entry["name"] for entry in listed)})
-    for entry in listed:
+    for entry in result.get("certificates") or ():
         entry["last_heard"] = heard.seconds_ago.get(entry["name"])
     earlier = read_earlier(ca, names, [entry["name"] for entry in listed])
     serials = {name: _serial_of(record) for name, record in result["records"].items()}
     newest_serial = newest_of([*serials.values(), *(entry["serial"] for entry in listed)])
     for name, record in result["records"].items():
-        record.update(
-            status=ca.status(name) if serials[name] and ca.access.secret else None,
-            earlier=[each for each in earlier[name] if each["record"] or each["serial"] != serials[name]],
-            was_retired=ca.receipts.has(retirement_of(name)),
-            last_heard=heard.seconds_ago.get(name),
-            ticket=None,
-            **_read_tickets(ca, name, question["tickets"].get(name, ())),
-        )
+        record["status"] = ca.status(name) if serials[name] and ca.access.secret else None
+        record["earlier"] = [each for each in earlier[name] if each["record"] or each["serial"] != serials[name]]
+        record["was_retired"] = ca.receipts.has(retirement_of(name))
+        record["last_heard"] = heard.seconds_ago.get(name)
+        record["ticket"] = None
+        _add_from_tickets(record, ca, name, question["tickets"].get(name, ()))
         if name in question["variables"] and ca.access.secret:
             kept = record["begun"]["variables"] if record["begun"] else {}
             variables = {
                 **{each: kept[each] for each in _KEPT_TO_THE_END if each in kept},
                 **question["variables"][name],
             }
-            previous_serial = serials.get(variables.get("previous_name"))
+            previous_serial = serials.get(variables.get("previous_name", ""))
             begun = Begun(variables=variables, serial=serials[name], previous_serial=previous_serial)
             # The plan is still to be made, and takes the one that fits it.
-            for field, spares in (("ticket", False), ("sparing_ticket", True)):
-                record[field] = ca.receipts.ticket(name, begun, now=ca.now, newest_serial=newest_serial, spares=spares)
+            record["ticket"], record["sparing_ticket"] = (
+                ca.receipts.ticket(name, begun, now=ca.now, newest_serial=newest_serial, spares=spares)
+                for spares in (False, True)
+            )
     return {
         **result,
         "previous_bundle": previous,
@@ -75,26 +68,25 @@ def answer(params: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _certificates(params: Mapping[str, Any]) -> dict[str, Any]:
-    """Read the certificates of the names in `certificates_of`, since the listing lacks their trusted facts."""
-    ca = CaAdmin(open_access(params))
-    records = {name: ca.reader.certificate(name) for name in params["question"]["certificates_of"]}
-    return {"encoded": {name: record["certificates"][0] for name, record in records.items() if record["certificates"]}}
+def certificates_of(access: CaAccess, names: Sequence[str]) -> dict[str, str]:
+    """The listing lacks their trusted facts."""
+    ca = CaAdmin(open_access(access))
+    held = {name: ca.reader.certificate(name)["certificates"] for name in names}
+    return {name: certificates[0] for name, certificates in held.items() if certificates}
 
 
-def _unrevoked(listing: Sequence[Mapping[str, Any]]) -> list[str]:
-    """The names that have their new certificate, and whose old one still awaits its revocation."""
+def _unrevoked(listing: Sequence[ListedName]) -> list[str]:
     signed = {entry["name"] for entry in listing if entry["state"] == "signed"}
     records = filter(None, map(set_aside_record, signed))
     return sorted({record.stem for record in records if not record.lapses and record.stem in signed})
 
 
-def _serial_of(record: Mapping[str, Any]) -> str | None:
+def _serial_of(record: NameReading) -> str | None:
     held = material.summaries(record["certificate"])
     return held[0]["serial"] if held else None
 
 
-def _read_tickets(ca: CaAdmin, name: str, tickets: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+def _add_from_tickets(record: NameReading, ca: CaAdmin, name: str, tickets: Sequence[Mapping[str, object]]) -> None:
     """Say what the unfinished repairs of a node were asked, and what has become of its record since."""
     genuine = ca.receipts.genuine(name, tickets)
     own_revocations = [ticket["serial"] for ticket in genuine if ca.receipts.has_revoked(name, ticket, ca.revocations)]
@@ -106,4 +98,6 @@ def _read_tickets(ca: CaAdmin, name: str, tickets: Sequence[Mapping[str, Any]]) 
             variables=last.get("variables", {}), serial=last["serial"], previous_serial=last.get("previous_serial")
         )
         may_be_retired = ca.receipts.may_be_retired_since(name, last, ca.revocations)
-    return {"own_revocations": own_revocations, "begun": begun, "begun_at": begun_at, "may_be_retired": may_be_retired}
+    record.update(
+        {"own_revocations": own_revocations, "begun": begun, "begun_at": begun_at, "may_be_retired": may_be_retired}
+    )

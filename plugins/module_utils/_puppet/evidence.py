@@ -4,11 +4,25 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Literal, TypedDict
+
+from .._node.evidence import (
+    CertificateEvidence,
+    CrlEvidence,
+    DateReading,
+    HandshakeEvidence,
+    KeyEvidence,
+    QuarantineEvidence,
+    RequestEvidence,
+)
+from .ca_reader import CaBundle, CaCrls, PublicRecord
 
 if TYPE_CHECKING:
     from .daemon import OldDaemon
     from .writing import Obstacle
+
+
+PemSetting = Literal["hostprivkey", "hostcert", "localcacert", "hostcrl"]
 
 
 class Route(TypedDict):
@@ -111,26 +125,67 @@ class OtherPair(TypedDict):
     key_sha256: str | None
 
 
+class SeenAtCa(PublicRecord):
+    """The CA's public records, as the node read them."""
+
+    time: DateReading | None
+    bundle: CaBundle
+    crl: CaCrls
+    is_ruby_master: bool
+
+
+class ExtensionRequests(TypedDict):
+    """What csr_attributes.yaml asks for."""
+
+    # One of ok, missing and invalid.
+    state: str
+    problem: str | None
+    extensions: dict[str, str]
+    has_custom_attributes: bool
+
+
+class ConfEntry(TypedDict):
+    """One setting in puppet.conf."""
+
+    section: str
+    name: str
+    value: str
+
+
+class DestinationEvidence(TypedDict):
+    """From ruby/move.rb. The controller's Destination explains it."""
+
+    server: Route
+    ca: Route
+    # The handshakes, `authority`, `proof` and `crl` there.
+    seen: PuppetEvidence
+    path: str
+    entries: list[ConfEntry]
+    flags: dict[str, str]
+    followers: dict[str, str]
+    managed_by: list[str]
+    has_daemon: bool
+    filetimeout: int
+
+
 class PuppetEvidence(TypedDict, total=False):
     """Unless the configuration is ok, there is only `config`, and perhaps `agent`."""
 
     config: Config
-    # As _node/material.py describes a file.
-    cert: dict[str, Any]
-    key: dict[str, Any]
-    request: dict[str, Any]
-    bundle: dict[str, Any]
-    crl: dict[str, Any]
+    cert: CertificateEvidence
+    key: KeyEvidence
+    request: RequestEvidence
+    bundle: CertificateEvidence
+    crl: CrlEvidence
     # The server's handshake is None where the CA's is with the same server.
-    ca_handshake: dict[str, Any] | None
-    server_handshake: dict[str, Any] | None
-    # The CA's public records, as the node read them.
-    authority: dict[str, Any] | None
+    ca_handshake: HandshakeEvidence | None
+    server_handshake: HandshakeEvidence | None
+    authority: SeenAtCa | None
     # The HTTP status with which the server answered when the node asked for its own record.
     proof: int | None
     last_run: LastRun | None
     disabled: str | None
-    quarantine: dict[str, Any]
+    quarantine: QuarantineEvidence
     other_pairs: list[OtherPair]
     # The paths of this name's keys in stray ssldirs, by the digest of their public half.
     keys_elsewhere: dict[str, str]
@@ -143,6 +198,6 @@ class PuppetEvidence(TypedDict, total=False):
     without_overrides: PuppetEvidence
     # The rest is there only if the agent's library was asked.
     agent: Verdict
-    extension_requests: dict[str, Any]
+    extension_requests: ExtensionRequests
     digests: dict[str, str | None]
-    destination: dict[str, Any]
+    destination: DestinationEvidence

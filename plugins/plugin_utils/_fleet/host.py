@@ -9,7 +9,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Final
+from typing import Any, Final, cast
 
 from ...module_utils._node.evidence import ClockEvidence, TimeService
 from .._model.evidence import Answer, Offset
@@ -19,6 +19,7 @@ from .._model.holds import change_not_asked, name_not_vouched
 from .._model.identity import DescribedIdentity
 from .._model.pki import DescribedCertificate, iso
 from .._model.steps import AgentDiagnosis, AgentEvidence, Hold, Step, count_towards_cap, has_effect
+from .._puppet.ca_record import CaAnswer
 from . import clock_plan, clock_rules, probe_failures
 from .catalogue import causes_first
 from .registry import AGENTS, RETIRING_AGENT
@@ -202,7 +203,7 @@ def _probe_failure(probe: Probe) -> Finding | None:
 
 
 def _diagnose_name(probe: Probe, answers: Answers) -> HostDiagnosis:
-    answer = answers.get(authority_id("puppet", probe.policy))
+    answer = cast(CaAnswer | None, answers.get(authority_id("puppet", probe.policy)))
     hosts = [Probe(**fields) for fields in probe.named_hosts]
     evidence = [_evidence_by_agent(host, {}).get("puppet") for host in hosts if host.evidence]
     doubts = [doubt for host in hosts if probe.host in host.policy.vouched_names for doubt in _doubts_about(host)]

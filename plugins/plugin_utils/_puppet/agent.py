@@ -8,24 +8,29 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Final, NamedTuple
 
+from ...module_utils._node.evidence import FilesToMatch
+from ...module_utils._node.orders import Order
 from ...module_utils._puppet.ca_reader import name_problem
 from ...module_utils._puppet.ca_receipts import newest_of
+from ...module_utils._puppet.ca_types import CaAccess, CaQuestion, CaResult, HostQuestion, ListedName, ListedSerial
+from ...module_utils._puppet.evidence import PuppetEvidence
 from .._model.findings import Finding, status_of
 from .._model.goals import MOVE, RENAME
+from .._model.identity import DescribedIdentity, DescribedRecord, DescribedRequest, Expiry
 from .._model.pki import Certificate, Crl, crl_of, iso, load_certificates
-from .._model.steps import AgentDiagnosis, AgentEvidence, Outcome, Run
+from .._model.steps import AgentDiagnosis, Outcome, Run
 from .._model.unlisted import unlisted_names
 from . import agent_rules, move_rules, overrides, rules
 from .authority.evidence import survey
 from .authority.rules import with_agents_findings
-from .ca_record import CaRecord, DelegateReading
+from .ca_record import CaAnswer, CaRecord, DelegateReading
 from .case import Case, previous_name
 from .catalogue import found
 from .destination import Destination, probe_option
 from .earlier import certificates_on, left_unrevoked, still_valid
-from .evidence import PuppetNode
+from .evidence import PuppetInput, PuppetNode
 from .goals import renew_authority, retire
 from .kept_goal import claimed_previous_name, variables_to_keep
 from .plan import plan_repair
@@ -42,17 +47,24 @@ class _Reading(NamedTuple):
     findings: Sequence[Finding]
 
 
+_LASTING: Final = ("certificates", "listing_problem", "unrevoked", "puppetdb_answered")
+
+
+class _Access(CaAccess):
+    previous_bundle: str | None
+
+
 class Puppet:
     asking_module = "puppet_ca_step"
     authority_evidence = staticmethod(survey)
 
-    def probe_arguments(self, policy: PuppetPolicy) -> dict[str, Any]:
+    def probe_arguments(self, policy: PuppetPolicy) -> dict[str, object]:
         return {**agent_arguments(policy), "puppet_destination": probe_option(policy), "script": ruby_script()}
 
-    def step_arguments(self) -> dict[str, Any]:
+    def step_arguments(self) -> dict[str, object]:
         return {"script": ruby_script()}
 
-    def load(self, given: AgentEvidence[PuppetPolicy, Any, Any]) -> _Reading | None:
+    def load(self, given: PuppetInput) -> _Reading | None:
         config, policy = given.evidence["config"], given.policy
         if config["state"] != "ok":
             rules.configuration(config)  # This raises if the evidence is malformed.
@@ -62,7 +74,7 @@ class Puppet:
         findings = [*overrides.findings(node, policy), *move_rules.diagnose(node, destination, policy)]
         return _Reading(node, destination, findings)
 
-    def diagnose(self, given: AgentEvidence[PuppetPolicy, Any, Any]) -> AgentDiagnosis:
+    def diagnose(self, given: PuppetInput) -> AgentDiagnosis:
         diagnosis = self._diagnose_agent(given)
         if not given.policy.renews_authority:
             return diagnosis
@@ -70,7 +82,7 @@ class Puppet:
         findings = with_agents_findings(findings, diagnosis.findings)
         return replace(diagnosis, findings=findings, plan=plan, question=None, needs_answer=False)
 
-    def _diagnose_agent(self, given: AgentEvidence[PuppetPolicy, Any, Any]) -> AgentDiagnosis:
+    def _diagnose_agent(self, given: PuppetInput) -> AgentDiagnosis:
         reading, policy = self.load(given), given.policy
         if not reading:
             return AgentDiagnosis("puppet", [_configuration_finding(given.evidence)])
@@ -86,7 +98,8 @@ class Puppet:
         is_in_doubt = status_of(findings) in ("broken", "unknown")
         # Without the CA's CRL, or when the CA refuses it, the node cannot tell if it is revoked.
         may_be_revoked = not node.crls_at_ca or node.is_refused
-        files = {name: given.evidence[name] for name in ("cert", "key", "request")}
+        raw = given.evidence
+        files: FilesToMatch = {"cert": raw["cert"], "key": raw["key"], "request": raw["request"]}
         return AgentDiagnosis(
             "puppet",
             findings,
@@ -108,8 +121,8 @@ class Puppet:
         self,
         name: str,
         policy: PuppetPolicy,
-        answer: Mapping[str, Any] | None,
-        hosts: Sequence[AgentEvidence[PuppetPolicy, Any, Any]],
+        answer: CaAnswer | None,
+        hosts: Sequence[PuppetInput],
         doubts: Sequence[str],
     ) -> AgentDiagnosis:
         """Diagnose a name that is to be retired. `hosts` has the evidence of those that may have that name."""
@@ -130,11 +143,11 @@ class Puppet:
             findings,
             identity=identity,
             plan=plan,
-            question={"names": [name], "serials": serials, "tickets": {}, "variables": {}},
+            question=HostQuestion(names=[name], serials=serials, tickets={}, variables={}),
             needs_answer=True,
         )
 
-    def access(self, policy: PuppetPolicy) -> dict[str, Any]:
+    def access(self, policy: PuppetPolicy) -> _Access:
         return {**ca_arguments(policy), "previous_bundle": policy.puppet_previous_bundle}
 
     def are_apart(self, first: PuppetPolicy, second: PuppetPolicy) -> bool:
@@ -145,18 +158,17 @@ class Puppet:
     def is_worth_listing(self, policy: PuppetPolicy) -> bool:
         return bool(policy.puppet_ca_cert or policy.remote_delegate) and not policy.renews_authority
 
-    def lasting(self, answer: Mapping[str, Any]) -> dict[str, Any]:
-        listing = ("certificates", "listing_problem", "unrevoked", "puppetdb_answered")
-        return {field: answer[field] for field in listing if field in answer}
+    def lasting(self, answer: CaAnswer) -> Mapping[str, object]:
+        return {field: answer[field] for field in _LASTING if field in answer}
 
     def question(
         self,
-        access: Mapping[str, Any],
-        parts: Sequence[Mapping[str, Any]],
-        lasting: Mapping[str, Any],
+        access: _Access,
+        parts: Sequence[HostQuestion],
+        lasting: CaAnswer,
         *,
         repairs: bool,
-    ) -> dict[str, Any] | None:
+    ) -> dict[str, object] | None:
         if lasting and not parts:
             return None
         names, serials, tickets, variables = set(), set(), {}, {}
@@ -165,24 +177,24 @@ class Puppet:
             serials.update(part["serials"])
             tickets.update(part["tickets"])
             variables.update(part["variables"])
-        options = dict(access)
-        question = {
+        question: CaQuestion = {
             "names": sorted(names),
             "serials": sorted(serials),
             "tickets": tickets,
             "variables": variables,
-            "previous_bundle": options.pop("previous_bundle"),
+            "previous_bundle": access["previous_bundle"],
             "listing": not lasting,
             "listed": _needed_of(lasting.get("certificates") or ()),
         }
+        options = {name: value for name, value in access.items() if name != "previous_bundle"}
         return {**options, "question": question}
 
-    def from_inventory(self, policies: Iterable[PuppetPolicy]) -> Mapping[str, Any]:
+    def from_inventory(self, policies: Iterable[PuppetPolicy]) -> Mapping[str, object]:
         return {}
 
     def authority_findings(
         self,
-        answer: Mapping[str, Any],
+        answer: CaAnswer,
         known_names: Set[str],
     ) -> Iterator[Finding]:
         problem = answer.get("listing_problem")
@@ -199,9 +211,7 @@ class Puppet:
         for state, code in (("requested", "foreign_requests"), ("signed", "foreign_certificates")):
             yield from unlisted_names("puppet", code, unlisted[state], authority=authority)
 
-    def take_authority_steps(
-        self, run: Run, due: Mapping[str, Sequence[Mapping[str, Any]]]
-    ) -> Iterator[tuple[str, Outcome]]:
+    def take_authority_steps(self, run: Run, due: Mapping[str, Sequence[Order]]) -> Iterator[tuple[str, Outcome]]:
         """Starting a module costs more than all its requests, so one CA's hosts share a run."""
         hosts_by_access = defaultdict(list)
         for host, steps in due.items():
@@ -214,25 +224,24 @@ class Puppet:
                 if problem:
                     yield host, Outcome(problem=problem, is_unknown=True)
                 else:
-                    yield host, _with_findings(Outcome(**result["outcomes"][number]), due[host])
+                    outcome = result["outcomes"][number]
+                    yield host, Outcome(**outcome, findings=list(_left_valid(outcome["done"], due[host])))
 
 
-def _with_findings(outcome: Outcome, orders: Sequence[Mapping[str, Any]]) -> Outcome:
-    findings = []
-    for result, order in zip(outcome.done, orders, strict=False):
+def _left_valid(done: Sequence[CaResult], orders: Sequence[Order]) -> Iterator[Finding]:
+    for result, order in zip(done, orders, strict=False):
         if result.get("still_valid"):
-            findings.append(replace(still_valid(order["arguments"]["name"], result["still_valid"]), agent="puppet"))
-    return replace(outcome, findings=findings)
+            yield replace(still_valid(order["arguments"]["name"], result["still_valid"]), agent="puppet")
 
 
-def _needed_of(listing: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+def _needed_of(listing: Sequence[ListedName]) -> list[ListedSerial]:
     """Return what the delegate must know of an earlier listing: the records that are set aside, and the last serial."""
     newest = newest_of(entry["serial"] for entry in listing)
     needed = [entry for entry in listing if entry["replaces"] or entry["serial"] == format(newest, "x")]
     return [{"name": entry["name"], "serial": entry["serial"]} for entry in needed]
 
 
-def _configuration_finding(evidence: Mapping[str, Any]) -> Finding:
+def _configuration_finding(evidence: PuppetEvidence) -> Finding:
     finding = rules.configuration(evidence["config"])
     agent = evidence.get("agent")
     if agent and agent["state"] == "no_answer":
@@ -240,7 +249,7 @@ def _configuration_finding(evidence: Mapping[str, Any]) -> Finding:
     return finding
 
 
-def _question(node: PuppetNode, policy: PuppetPolicy) -> dict[str, Any] | None:
+def _question(node: PuppetNode, policy: PuppetPolicy) -> HostQuestion | None:
     if not node.ca_server_cert or not _is_node_name(node.name):
         return None
     old_names = {previous_name(node, policy), claimed_previous_name(node)}
@@ -262,10 +271,10 @@ def _is_node_name(name: str) -> bool:
 def _identity_at_ca(
     name: str,
     record: CaRecord,
-    answer: Mapping[str, Any],
+    answer: CaAnswer,
     *,
     is_revoked: bool,
-) -> dict[str, Any]:
+) -> DescribedIdentity:
     """Return the report's entry for a name that has no node."""
     return {
         "agent": "puppet",
@@ -278,23 +287,23 @@ def _identity_at_ca(
     }
 
 
-def _describe_record(record: CaRecord, *, is_revoked: bool, is_verified: bool) -> dict[str, Any]:
+def _describe_record(record: CaRecord, *, is_revoked: bool, is_verified: bool) -> DescribedRecord:
     state, certificate, request = "absent", None, None
     if record.request:
         state = "requested"
-        request = {name: record.request[name] for name in ("key_sha256", "fingerprint")}
+        request = DescribedRequest(key_sha256=record.request["key_sha256"], fingerprint=record.request["fingerprint"])
     if record.certificate:
         state = "revoked" if is_revoked else "signed"
         certificate = record.certificate.describe()
     return {"state": state, "verified": is_verified, "certificate": certificate, "request": request}
 
 
-def authority_of(answer: Mapping[str, Any]) -> str | None:
+def authority_of(answer: CaAnswer) -> str | None:
     """A bundle may hold several CAs. The one that answered has signed the first CRL."""
     bundle = load_certificates(answer.get("bundle"))
     if not bundle:
         return None
-    crls = answer.get("crl", {}).get("crls")
+    crls = answer["crl"]["crls"] if "crl" in answer else None
     if crls:
         first_crl = Crl.load(crls[0])
         for ca in bundle:
@@ -303,8 +312,7 @@ def authority_of(answer: Mapping[str, Any]) -> str | None:
     return bundle[0].key_sha256[:16]
 
 
-def _identity(node: PuppetNode) -> dict[str, Any]:
-    """Return the report's entry for the node."""
+def _identity(node: PuppetNode) -> DescribedIdentity:
     chain: Sequence[Certificate] = ()
     leaf = node.ca_server_cert or node.cert
     if leaf:
@@ -333,7 +341,7 @@ def _identity(node: PuppetNode) -> dict[str, Any]:
     }
 
 
-def _expiries(node: PuppetNode, chain: Sequence[Certificate]) -> Iterator[dict[str, str]]:
+def _expiries(node: PuppetNode, chain: Sequence[Certificate]) -> Iterator[Expiry]:
     if node.cert:
         yield _expiry("certificate", node.cert.subject, node.cert.not_after)
     for cert in node.server_certs:
@@ -347,5 +355,5 @@ def _expiries(node: PuppetNode, chain: Sequence[Certificate]) -> Iterator[dict[s
             yield _expiry("crl", ca.subject, crl.next_update)
 
 
-def _expiry(kind: str, subject: str, end: float) -> dict[str, str]:
+def _expiry(kind: str, subject: str, end: float) -> Expiry:
     return {"kind": kind, "subject": subject, "not_after": iso(end)}

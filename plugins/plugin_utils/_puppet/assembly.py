@@ -10,7 +10,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 from .._model.goals import Goal
 from .._model.steps import BUNDLE_FAULTS, Approval, Effect, Hold, Plan, Step
@@ -177,7 +176,7 @@ def _holds(
     yield from holds.unfit_trust(node, trust)
 
 
-def _approved_identity(case: Case, replacement: Replacement) -> Iterator[Any]:
+def _approved_identity(case: Case, replacement: Replacement) -> Iterator[object]:
     """An approval already covers the certificates and the request, so add only what differs."""
     node = case.node
     covered = [Identity.of_certificate(node.cert_at_ca or node.cert)]

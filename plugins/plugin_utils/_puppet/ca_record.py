@@ -6,21 +6,28 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from ...module_utils._node.evidence import RequestSummary
+from ...module_utils._puppet.ca_reader import CaCrls, PublicRecord
+from ...module_utils._puppet.ca_receipts import Begun
+from ...module_utils._puppet.ca_types import CaReading, EarlierEvidence, EarlierSerial
 from ...module_utils._puppet.set_aside import set_aside_record
+from .._model.evidence import Answer
 from .._model.pki import Certificate, Crl, load_certificate, load_certificates
+
+
+class CaAnswer(Answer, CaReading, total=False):
+    pass
 
 
 @dataclass(frozen=True)
 class CaRecord:
     certificate: Certificate | None
-    # A summary with name, key_sha256, fingerprint, alt_names and extensions.
-    request: Mapping[str, Any] | None
+    request: RequestSummary | None
     crls: tuple[Crl, ...]
 
     @classmethod
-    def load(cls, raw: Mapping[str, Any], crl: Mapping[str, Any]) -> CaRecord | None:
+    def load(cls, raw: PublicRecord, crl: CaCrls) -> CaRecord | None:
         """Return None if the record could not be read."""
         if problem_with(raw, crl):
             return None
@@ -32,7 +39,7 @@ class CaRecord:
         )
 
 
-def problem_with(raw: Mapping[str, Any], crl: Mapping[str, Any]) -> str | None:
+def problem_with(raw: PublicRecord, crl: CaCrls) -> str | None:
     """Say why a record is unknown. A denied CRL is no reason, since a CA may keep it private."""
     for part in (raw["certificate"], raw["request"]):
         if part["state"] not in ("present", "missing"):
@@ -53,7 +60,7 @@ class EarlierCertificate:
     certificate: Certificate | None = None
 
     @classmethod
-    def load(cls, raw: Mapping[str, Any]) -> EarlierCertificate:
+    def load(cls, raw: EarlierEvidence) -> EarlierCertificate:
         certificate = load_certificate(raw["certificate"]) if raw["certificate"] else None
         return cls(raw["serial"], raw["not_after"], raw["record"], certificate)
 
@@ -67,7 +74,7 @@ class EarlierCertificate:
         set_aside = set_aside_record(self.record or "")
         return set_aside is not None and not set_aside.lapses
 
-    def as_argument(self) -> dict[str, Any]:
+    def as_argument(self) -> EarlierSerial:
         return {"serial": self.serial, "not_after": self.not_after, "record": self.record}
 
 
@@ -84,13 +91,13 @@ class DelegateReading:
     # The state that the CA gives the record. Only a delegate with a credential learns it.
     status: str | None
     # The node keeps this ticket, so that a later repair can tell that the revocation was ours.
-    ticket: Mapping[str, Any] | None
+    ticket: Mapping[str, object] | None
     # Its counterpart for a repair that revokes nothing before the swap, so that it claims no retirement as its own.
-    sparing_ticket: Mapping[str, Any] | None
+    sparing_ticket: Mapping[str, object] | None
     # The serials that an earlier repair of this node has revoked.
     own_revocations: Sequence[str]
     # The variables and serials of the node's last unfinished repair, if its ticket is genuine.
-    begun: Mapping[str, Any] | None
+    begun: Begun | None
     # Whether the name may have been retired since that repair began.
     may_be_retired: bool
     was_retired: bool
@@ -103,7 +110,7 @@ class DelegateReading:
     last_heard: int | None
 
     @classmethod
-    def load(cls, answer: Mapping[str, Any] | None, name: str) -> DelegateReading | None:
+    def load(cls, answer: CaAnswer | None, name: str) -> DelegateReading | None:
         if not answer or name not in answer.get("records", ()):
             return None
         raw, crl = answer["records"][name], answer["crl"]

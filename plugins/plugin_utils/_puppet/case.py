@@ -4,14 +4,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from .._model.findings import Finding
 from .._model.goals import Goal
 from .._model.holds import is_blocked
 from .._model.pki import Certificate
-from .ca_record import DelegateReading
+from .ca_record import CaAnswer, DelegateReading
 from .destination import Destination
 from .evidence import PuppetNode
 from .identity import certificate_to_carry_over, covers
@@ -60,7 +59,7 @@ class Case:
         node: PuppetNode,
         findings: Sequence[Finding],
         policy: PuppetPolicy,
-        answer: Mapping[str, Any] | None,
+        answer: CaAnswer | None,
         destination: Destination | None = None,
     ) -> None:
         self.node = node

@@ -8,13 +8,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypedDict
+from typing import Literal
 
+from ...module_utils._puppet.evidence import ConfEntry, Route, Settings
 from .._model.findings import Finding
 from .._model.pki import is_ip_address
-from .._model.steps import AgentEvidence
 from . import rules
-from .evidence import PuppetNode
+from .evidence import PuppetInput, PuppetNode, SurveyedEvidence
 from .settings import PuppetPolicy
 
 _USUAL_PORT = 8140
@@ -23,19 +23,6 @@ _ADDRESS = re.compile(rf"(?P<host>{_LABEL}(\.{_LABEL})*)(:(?P<port>[0-9]{{1,5}})
 _AGENTS_SECTIONS = ("main", "agent")
 # A daemon that looks at puppet.conf less often than this is restarted, and not waited for.
 _LONGEST_FILETIMEOUT = 15
-
-
-class Route(TypedDict):
-    host: str
-    port: int
-
-
-class Entry(TypedDict):
-    """One setting in puppet.conf."""
-
-    section: str
-    name: str
-    value: str
 
 
 def route_of(text: str | None) -> Route | None:
@@ -48,7 +35,7 @@ def route_of(text: str | None) -> Route | None:
     return None if is_bad_number or not 0 < port < 65536 else {"host": host, "port": port}
 
 
-def shown(route: Mapping[str, Any]) -> str:
+def shown(route: Route) -> str:
     return f"{route['host']}:{route['port']}"
 
 
@@ -68,7 +55,7 @@ class Destination:
     node: PuppetNode
     findings: Sequence[Finding]
     path: str
-    entries: Sequence[Entry]
+    entries: Sequence[ConfEntry]
     flags: Mapping[str, str]
     # The settings that build the agent's name or paths from $server or the like, with their present values.
     followers: Mapping[str, str]
@@ -78,18 +65,24 @@ class Destination:
     filetimeout: int
 
     @classmethod
-    def load(cls, given: AgentEvidence[PuppetPolicy, Any, Any], present: PuppetNode) -> Destination | None:
+    def load(cls, given: PuppetInput, present: PuppetNode) -> Destination | None:
         raw = given.evidence
         found = raw.get("destination")
         if not found:
             return None
-        settings = {name: value for name, value in raw["config"]["settings"].items() if name != "lines"}
-        routes = {"server_routes": [found["server"]], "ca_routes": [found["ca"]]}
-        there = {
+        settings: Settings = {**raw["config"]["settings"], "ca_fingerprint": ""}
+        settings.pop("lines", None)
+        agent = raw["agent"]
+        there: SurveyedEvidence = {
             **raw,
             **found["seen"],
-            "config": {**raw["config"], **routes, "settings": {**settings, "ca_fingerprint": ""}},
-            "agent": {"state": "not_tried", **{name: raw["agent"][name] for name in ("unusable", "security_level")}},
+            "config": {
+                **raw["config"],
+                "server_routes": [found["server"]],
+                "ca_routes": [found["ca"]],
+                "settings": settings,
+            },
+            "agent": {"state": "not_tried", "unusable": agent["unusable"], "security_level": agent["security_level"]},
         }
         node = PuppetNode(there, given.answer, controller_time=given.controller_time)
         own = [cert for cert in (present.cert, present.cert_at_ca) if cert and cert.name == node.name]
@@ -102,7 +95,12 @@ class Destination:
             server=found["server"],
             ca=found["ca"],
             followers=found["followers"],
-            **{name: found[name] for name in ("path", "entries", "flags", "managed_by", "has_daemon", "filetimeout")},
+            path=found["path"],
+            entries=found["entries"],
+            flags=found["flags"],
+            managed_by=found["managed_by"],
+            has_daemon=found["has_daemon"],
+            filetimeout=found["filetimeout"],
         )
 
     @property
@@ -110,9 +108,9 @@ class Destination:
         return self.node.from_old_ca is not None
 
     @cached_property
-    def edits(self) -> list[Entry]:
+    def edits(self) -> list[ConfEntry]:
         """Each setting gets its new value where it stands. One is added only if the default would not do."""
-        edits: list[Entry] = [
+        edits: list[ConfEntry] = [
             {**entry, "value": self._wanted[entry["name"]][0]}
             for entry in self.entries
             if not self._is_right(entry["name"], entry["value"])

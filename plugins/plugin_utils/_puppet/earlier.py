@@ -5,13 +5,13 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator
 
+from ...module_utils._puppet.ca_types import EarlierSerial
 from ...module_utils._puppet.set_aside import stem_of
 from .._model.findings import Finding, some
 from .._model.pki import Certificate, iso, issuers_of, load_certificates, shown_serial
-from .ca_record import DelegateReading, EarlierCertificate
+from .ca_record import CaAnswer, DelegateReading, EarlierCertificate
 from .catalogue import found
 from .evidence import PuppetNode
 
@@ -38,7 +38,7 @@ def earlier_certificates(
     return list(by_serial.values())
 
 
-def still_valid(name: str, certificates: Iterable[Mapping[str, Any]]) -> Finding:
+def still_valid(name: str, certificates: Iterable[EarlierSerial]) -> Finding:
     """Report what the step revoke could not revoke."""
     listed = some(f"serial {shown_serial(each['serial'])} until {iso(each['not_after'])}" for each in certificates)
     return found(
@@ -51,9 +51,9 @@ def still_valid(name: str, certificates: Iterable[Mapping[str, Any]]) -> Finding
     )
 
 
-def left_unrevoked(node: PuppetNode, answer: Mapping[str, Any] | None) -> Iterator[Finding]:
+def left_unrevoked(node: PuppetNode, answer: CaAnswer | None) -> Iterator[Finding]:
     """Report a revocation that a repair still owed when the node lost its note of that repair."""
-    if stem_of(node.name) in (answer or {}).get("unrevoked", ()) and not node.quarantine["unfinished"]:
+    if answer and stem_of(node.name) in answer.get("unrevoked", ()) and not node.quarantine["unfinished"]:
         yield found(
             "old_key_still_valid",
             f"A repair was cut short before it revoked the old certificate of {node.name}.",

@@ -5,11 +5,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypedDict
 
+from ...module_utils._node.evidence import FileEvidence, RequestSummary
+from ...module_utils._puppet.authority.renewal_types import AuthorityEvidence
 from ...module_utils._puppet.conf import release_of
+from ...module_utils._puppet.evidence import ExtensionRequests, PuppetEvidence, SeenAtCa, Verdict
 from .._model.evidence import (
     CertificateFile,
     File,
@@ -20,19 +21,11 @@ from .._model.evidence import (
     delegates_time,
 )
 from .._model.pki import Certificate, Crl, crl_of, issuers_of, load_certificate, load_certificates
-from .ca_record import CaRecord, DelegateReading, problem_with
+from .._model.steps import AgentEvidence
+from .ca_record import CaAnswer, CaRecord, DelegateReading, problem_with
+from .settings import PuppetPolicy
 
-if TYPE_CHECKING:
-    from ...module_utils._puppet.daemon import OldDaemon
-    from ...module_utils._puppet.writing import Obstacle
-
-_FILE_OF_SETTING = {
-    "hostprivkey": "key",
-    "hostcert": "cert",
-    "localcacert": "bundle",
-    "hostcrl": "crl",
-}
-_NO_EXTENSION_REQUESTS: dict[str, Any] = {
+_NO_EXTENSION_REQUESTS: ExtensionRequests = {
     "state": "missing",
     "problem": None,
     "extensions": {},
@@ -44,48 +37,33 @@ _CRL_DEPTH = {"chain": None, "leaf": 1, "false": 0}
 _GRACE_SECONDS = 60
 
 
-@dataclass(frozen=True)
-class LastRun:
-    is_good: bool
-    # Seconds since the run ended.
-    age: float
+class SurveyedEvidence(PuppetEvidence, total=False):
+    # What renew_authority adds, on a host that is an authority.
+    as_authority: AuthorityEvidence
 
 
-class Verdict(TypedDict, total=False):
-    """The word of the agent's own library, from ruby/agent.rb and ruby/last_run.rb."""
-
-    # One of works, fails, not_tried and no_answer.
-    state: str
-    message: str
-    # Why it cannot load a file, by the file's setting.
-    unusable: Mapping[str, str]
-    security_level: int | None
-    # The HTTP status of an answer that ends the run, and the setting to which that answer objects.
-    status: int
-    setting: str | None
-    # The server's error for the node's record, where the run goes on without the record.
-    classifier: str | None
-    # Whether the agent has run with its present certificate and settings, and the server's error in that run.
-    has_run: bool
-    no_catalog: str | None
-    # Whether that run got its catalog, and ended at the prerun_command.
-    prerun_failed: bool
+PuppetInput = AgentEvidence[PuppetPolicy, SurveyedEvidence, CaAnswer]
 
 
-def _as_the_agent_loads_them(raw: Mapping[str, Any]) -> Mapping[str, Any]:
+def _as_the_agent_loads_them(raw: PuppetEvidence) -> PuppetEvidence:
     """Mark the files that the agent cannot load as damaged. The probe is more lenient with PEM."""
-    corrected = dict(raw)
-    agent = raw.get("agent") or {}
-    for setting, message in agent.get("unusable", {}).items():
-        name = _FILE_OF_SETTING[setting]
-        file = raw[name]
-        if file["state"] == "present":
-            corrected[name] = {
-                **dict.fromkeys(file),
-                "path": file["path"],
-                "state": "damaged",
-                "problem": f"{file['path']} is unusable: the agent cannot load it ({message})",
-            }
+    unusable = (raw.get("agent") or Verdict()).get("unusable", {})
+
+    def damage(setting: str, file: FileEvidence) -> FileEvidence | None:
+        if setting not in unusable or file["state"] != "present":
+            return None
+        problem = f"{file['path']} is unusable: the agent cannot load it ({unusable[setting]})"
+        return {"path": file["path"], "state": "damaged", "problem": problem}
+
+    corrected = raw.copy()
+    if damaged := damage("hostprivkey", raw["key"]):
+        corrected["key"] = {**damaged, "sha256": None}
+    if damaged := damage("hostcert", raw["cert"]):
+        corrected["cert"] = {**damaged, "certificates": None}
+    if damaged := damage("localcacert", raw["bundle"]):
+        corrected["bundle"] = {**damaged, "certificates": None}
+    if damaged := damage("hostcrl", raw["crl"]):
+        corrected["crl"] = {**damaged, "crls": None}
     return corrected
 
 
@@ -94,15 +72,15 @@ class PuppetNode:
 
     def __init__(
         self,
-        raw: Mapping[str, Any],
-        answer: Mapping[str, Any] | None,
+        raw: PuppetEvidence,
+        answer: CaAnswer | None,
         *,
         controller_time: float,
     ) -> None:
         raw = _as_the_agent_loads_them(raw)
-        self.config: Mapping[str, Any] = raw["config"]
-        self.settings: Mapping[str, Any] = self.config["settings"]
-        self.name: str = self.settings["certname"]
+        self.config = raw["config"]
+        self.settings = self.config["settings"]
+        self.name = self.settings["certname"]
         self.cert_file = CertificateFile.load(raw["cert"])
         self.bundle_file = CertificateFile.load(raw["bundle"])
         self.key = KeyFile.load(raw["key"])
@@ -111,23 +89,20 @@ class PuppetNode:
         self.other_pairs: list[tuple[Certificate, str | None]] = []
         for pair in raw["other_pairs"]:
             self.other_pairs.append((load_certificate(pair["certificate"]), pair["key_sha256"]))
-        self.keys_elsewhere: Mapping[str, str] = raw["keys_elsewhere"]
-        self.infrastructure_files: Sequence[str] = raw["infrastructure"]
-        self.quarantine: Mapping[str, Any] = raw["quarantine"]
-        self.disabled: str | None = raw["disabled"]
-        self.uptime: float | None = raw["uptime"]
-        self.unwritable: Sequence[Obstacle] = raw.get("unwritable") or ()
-        self.old_daemon: OldDaemon | None = raw.get("old_daemon")
-        # The config, cert and key that the agent would have without nodecert_puppet_settings.
-        self.without_overrides: Mapping[str, Any] | None = raw.get("without_overrides")
+        self.keys_elsewhere = raw["keys_elsewhere"]
+        self.infrastructure_files = raw["infrastructure"]
+        self.quarantine = raw["quarantine"]
+        self.disabled = raw["disabled"]
+        self.uptime = raw["uptime"]
+        self.unwritable = raw.get("unwritable") or ()
+        self.old_daemon = raw.get("old_daemon")
+        self.without_overrides = raw.get("without_overrides")
         # If this is the node as it would be at another CA: the name's certificates from the CA that it leaves.
         self.from_old_ca: Sequence[Certificate] | None = None
-        self.last_run: LastRun | None = None
-        if raw["last_run"]:
-            self.last_run = LastRun(raw["last_run"]["is_good"], raw["last_run"]["age"])
+        self.last_run = raw["last_run"]
 
         # These come from the agent's own library, and so only if it was asked.
-        self.agent: Verdict = raw.get("agent") or Verdict()
+        self.agent = raw.get("agent") or Verdict()
         self.extension_requests = raw.get("extension_requests") or _NO_EXTENSION_REQUESTS
         self.digests: Mapping[str, str | None] = raw.get("digests") or {}
         self._agents_links = load_certificates(raw.get("links"))
@@ -136,8 +111,7 @@ class PuppetNode:
         self.server_handshake = self.ca_handshake
         if raw["server_handshake"]:
             self.server_handshake = Handshake.load(raw["server_handshake"])
-        # The HTTP status with which the server answered when the node asked for its own record.
-        self.proof: int | None = raw["proof"]
+        self.proof = raw["proof"]
         self.delegate = DelegateReading.load(answer, self.name)
 
         # The authority's time, or failing that the controller's.
@@ -155,9 +129,9 @@ class PuppetNode:
             # A wrong date on the node's way must not make a good certificate look expired.
             self.now = delegates_time(answer, controller_time) or self.now
 
-    def _load_what_the_node_saw(self, seen: Mapping[str, Any]) -> None:
+    def _load_what_the_node_saw(self, seen: SeenAtCa) -> None:
         self.offset = Offset.from_date_header(seen["time"])
-        if self.offset:
+        if seen["time"]:
             # The header is rounded down, and a CRL of the same second must not lie in the future.
             self.now = seen["time"]["date"] + 1
         bundle = seen["bundle"]
@@ -312,7 +286,7 @@ class PuppetNode:
         return self.record.certificate if self.record else None
 
     @property
-    def request_at_ca(self) -> Mapping[str, Any] | None:
+    def request_at_ca(self) -> RequestSummary | None:
         return self.record.request if self.record else None
 
     @property

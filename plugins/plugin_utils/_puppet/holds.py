@@ -7,10 +7,10 @@ from __future__ import annotations
 import itertools
 import re
 import shlex
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
 
 from ...module_utils._puppet.ca_reader import name_problem
+from ...module_utils._puppet.evidence import PemSetting
 from ...module_utils._puppet.extensions import PUPPET_ARC, name_of, oid_of
 from ...module_utils._puppet.infrastructure import sign_of_infrastructure
 from ...module_utils._puppet.set_aside import stem_of
@@ -18,7 +18,7 @@ from .._model import holds
 from .._model.findings import some
 from .._model.pki import SHORTEST_RSA_KEY, Certificate, iso, shown_serial
 from .._model.steps import Hold, Step
-from .ca_record import DelegateReading
+from .ca_record import CaAnswer, DelegateReading
 from .evidence import PuppetNode
 from .identity import Identity, is_verified, previous_certificate
 from .settings import PuppetPolicy
@@ -32,13 +32,13 @@ _ACCEPTED_NAME = re.compile(r"[a-z0-9_][a-z0-9_-]*(\.[a-z0-9_-]+)*(?<!-)")
 _ACCEPTED_ARCS = tuple(f"{PUPPET_ARC}.{number}." for number in (1, 2, 3))
 # Anything else could also smuggle a second name into OpenSSL's syntax for the list.
 _ACCEPTED_ALT_NAME = re.compile(r"DNS:[a-z0-9_.-]+|IP:[0-9a-f:.]+", re.IGNORECASE)
-_PEM_FILES = ("hostprivkey", "hostcert", "localcacert", "hostcrl")
+_PEM_FILES: tuple[PemSetting, ...] = ("hostprivkey", "hostcert", "localcacert", "hostcrl")
 _CURVES_OF_JAVA = ("prime256v1", "secp384r1", "secp521r1")
 # The server notes a node's facts at the start of a run, and the node its summary at the end.
 _SLACK_SECONDS = 2
 
 
-def infrastructure(node: PuppetNode, answer: Mapping[str, Any] | None) -> Holds:
+def infrastructure(node: PuppetNode, answer: CaAnswer | None) -> Holds:
     sign = _sign_of_infrastructure(node, answer or {})
     if sign:
         yield infrastructure_host(node.name, sign)
@@ -53,7 +53,7 @@ def infrastructure_host(name: str, sign: str) -> Hold:
     )
 
 
-def name_of_the_ca(name: str, reading: DelegateReading, answer: Mapping[str, Any]) -> Holds:
+def name_of_the_ca(name: str, reading: DelegateReading, answer: CaAnswer) -> Holds:
     """To revoke one of these would lock out every agent, or an operator."""
     if name in answer["own_names"]:
         yield infrastructure_host(name, _IS_OWN_NAME)
@@ -61,7 +61,7 @@ def name_of_the_ca(name: str, reading: DelegateReading, answer: Mapping[str, Any
         yield infrastructure_host(name, "its certificate has pp_cli_auth")
 
 
-def old_name_of_server(name: str, reading: DelegateReading, answer: Mapping[str, Any] | None) -> Holds:
+def old_name_of_server(name: str, reading: DelegateReading, answer: CaAnswer | None) -> Holds:
     cert = reading.certificate
     if not answer or not cert:
         return
@@ -77,7 +77,7 @@ def no_access(problem: str | None) -> Hold:
     return Hold("ca_access_missing", f"{problem.rstrip('.')}. {_SET_ACCESS}")
 
 
-def authority(node: PuppetNode, answer: Mapping[str, Any] | None) -> Holds:
+def authority(node: PuppetNode, answer: CaAnswer | None) -> Holds:
     if not node.delegate:
         yield no_access(name_problem(node.name) or (answer or {}).get("problem"))
     elif not node.reaches_operators_ca:
@@ -175,7 +175,7 @@ def _revoked_by_others(node: PuppetNode) -> Certificate | None:
     return None
 
 
-def shared_serials(name: str, serials: Collection[str], answer: Mapping[str, Any] | None) -> Holds:
+def shared_serials(name: str, serials: Collection[str], answer: CaAnswer | None) -> Holds:
     """After a CA migration serials can collide, and a CRL knows only serials."""
     if not serials or not answer or "records" not in answer:
         return
@@ -302,12 +302,12 @@ def _sign_of_another_machine(node: PuppetNode, at_ca: Certificate) -> str | None
         return None
     if heard >= node.uptime:
         return None  # That may have been this machine, before it was rebuilt.
-    if node.last_run and node.last_run.age <= heard + _SLACK_SECONDS:
+    if node.last_run and node.last_run["age"] <= heard + _SLACK_SECONDS:
         return None  # That was this node, before it lost its key.
     return f"the server heard from it {heard} s ago, since this node booted"
 
 
-def _sign_of_infrastructure(node: PuppetNode, answer: Mapping[str, Any]) -> str | None:
+def _sign_of_infrastructure(node: PuppetNode, answer: CaAnswer) -> str | None:
     if node.infrastructure_files:
         return f"it has {node.infrastructure_files[0]}"
     routes = node.config["ca_routes"] + node.config["server_routes"]

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...module_utils._node.evidence import RequestSummary
 from ...module_utils._puppet.extensions import PUPPET_ARC, name_of, trusted_facts
 from .._model.pki import Certificate, address_key, load_certificates
 from .._model.steps import Hold
@@ -47,7 +48,7 @@ class Identity:
         return cls.of(str(cert.name), trusted_facts(cert.extensions), cert.alt_names)
 
     @classmethod
-    def of_request(cls, name: str, request: Mapping[str, Any]) -> Identity:
+    def of_request(cls, name: str, request: RequestSummary) -> Identity:
         return cls.of(name, request["extensions"], request["alt_names"])
 
     def covers(self, other: Identity) -> bool:
@@ -154,7 +155,7 @@ def certificate_to_carry_over(
 def granted_facts(
     node: PuppetNode,
     policy: PuppetPolicy,
-    request: Mapping[str, Any] | None = None,
+    request: RequestSummary | None = None,
 ) -> dict[str, str | None]:
     """Return the facts that the inventory gives the certificate. A value of None removes one."""
     if isinstance(policy.puppet_extensions, Mapping):
@@ -188,7 +189,7 @@ def _as_alt_name(address: str) -> str:
         return address.lower()
 
 
-def asked_identity(node: PuppetNode, request: Mapping[str, Any] | None) -> Identity:
+def asked_identity(node: PuppetNode, request: RequestSummary | None) -> Identity:
     """Return what the node asks for in its pending request and in its possibly newer files."""
     extensions, alt_names = {}, []
     if request:
@@ -204,7 +205,7 @@ def vouched_identity(
     policy: PuppetPolicy,
     *,
     previous: Certificate | None,
-    request: Mapping[str, Any] | None,
+    request: RequestSummary | None,
     unverified: Sequence[Certificate],
 ) -> tuple[Identity, list[Hold]]:
     """Return the identity of the new certificate, and a hold if that would be a change.

@@ -99,6 +99,6 @@ def _key_differences(node: PuppetNode, cert: Certificate) -> Iterator[str]:
         if int(size) not in (configured, max(configured, SHORTEST_RSA_KEY)):
             yield f"has a key of {size} bits, and keylength is {configured}"
     elif kind == "ec" and "named_curve" in explicit:
-        configured = settings["named_curve"]
-        if size != configured.replace("prime256v1", "secp256r1"):
-            yield f"has a key on the curve {size}, and named_curve is {configured}"
+        curve = settings["named_curve"]
+        if size != curve.replace("prime256v1", "secp256r1"):
+            yield f"has a key on the curve {size}, and named_curve is {curve}"

@@ -10,10 +10,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 from .._model.settings import parsers_of
-from .ca_record import DelegateReading
+from .ca_record import CaAnswer, DelegateReading
 from .evidence import PuppetNode
 from .settings import PuppetPolicy
 
@@ -21,7 +20,7 @@ from .settings import PuppetPolicy
 _UNTIL_SIGNED = ("force_reenrol", "fix_drift", "puppet_extensions", "addresses")
 
 
-def variables_to_keep(policy: PuppetPolicy, name: str) -> dict[str, Any]:
+def variables_to_keep(policy: PuppetPolicy, name: str) -> dict[str, object]:
     """The lifting of revoked_on_purpose is not among them: the name may be revoked again before the next run."""
     variables = {
         "force_reenrol": policy.forces(name),
@@ -49,7 +48,7 @@ def claimed_previous_name(node: PuppetNode) -> str | None:
     return None
 
 
-def with_kept_variables(policy: PuppetPolicy, node: PuppetNode, answer: Mapping[str, Any] | None) -> PuppetPolicy:
+def with_kept_variables(policy: PuppetPolicy, node: PuppetNode, answer: CaAnswer | None) -> PuppetPolicy:
     """Add the variables of the unfinished repair. A run that itself asks for a new certificate has the last word."""
     reading = node.delegate_at_same_ca
     if not reading or not reading.begun:

@@ -8,9 +8,10 @@ what the node needs if that word is wrong, and a running daemon shows whether it
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Final, Literal
 
+from ...module_utils._puppet.evidence import Config, PuppetEvidence
 from .._model.evidence import CertificateFile, KeyFile
 from .._model.findings import Finding, some
 from .._model.steps import Hold, Step
@@ -20,8 +21,8 @@ from .evidence import PuppetNode
 from .settings import PuppetPolicy
 
 _ROUTING = ("server", "server_list", "serverport", "masterport", "ca_server", "ca_port", "use_srv_records")
-_ROUTES = ("server_routes", "ca_routes")
-_IDENTITY = ("certname", "hostcert", "hostprivkey")
+_ROUTES: Final = ("server_routes", "ca_routes")
+_IDENTITY: tuple[Literal["certname", "hostcert", "hostprivkey"], ...] = ("certname", "hostcert", "hostprivkey")
 
 
 def findings(node: PuppetNode, policy: PuppetPolicy) -> Iterator[Finding]:
@@ -59,7 +60,7 @@ def holds(node: PuppetNode, policy: PuppetPolicy, staged: Sequence[str], steps: 
         )
 
 
-def _with_other_server(node: PuppetNode, policy: PuppetPolicy) -> Mapping[str, Any] | None:
+def _with_other_server(node: PuppetNode, policy: PuppetPolicy) -> PuppetEvidence | None:
     """Return the evidence without the overrides, if that agent would take the same certificate to another server."""
     own = node.without_overrides
     if not own or policy.puppet_settings.keys().isdisjoint(_ROUTING):
@@ -95,7 +96,7 @@ def _other_identity_at_risk(node: PuppetNode, staged: Sequence[str], revokes: Se
     return some(f"{name} = {settings[name]}" for name in differing) if loses_file or loses_record else None
 
 
-def _servers(config: Mapping[str, Any]) -> str:
+def _servers(config: Config) -> str:
     servers, cas = (some(map(shown, config[routes])) for routes in _ROUTES)
     if not servers:
         return "the servers of its SRV records"

@@ -7,10 +7,10 @@ It takes up what an earlier repair had signed, fetches the CA's copy, has its pe
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
+from ...module_utils._node.evidence import RequestSummary
 from ...module_utils._puppet.set_aside import set_aside_name
 from .._model.pki import Certificate
 from .._model.steps import Hold, Step
@@ -135,7 +135,7 @@ def _free_the_name(case: Case, set_aside: EarlierCertificate | None, *, lapses: 
         yield at_ca.delete_request(node.request_at_ca)
 
 
-def _own_request(node: PuppetNode) -> Mapping[str, Any] | None:
+def _own_request(node: PuppetNode) -> RequestSummary | None:
     """Return the pending request, if the node has its key and the CA could sign it."""
     request = node.request_at_ca
     if not request or node.cert_at_ca:
@@ -144,7 +144,7 @@ def _own_request(node: PuppetNode) -> Mapping[str, Any] | None:
     return request if has_key and request["name"] == node.name else None
 
 
-def _may_sign(case: Case, request: Mapping[str, Any], identity: Identity, *, needs_new_key: bool) -> bool:
+def _may_sign(case: Case, request: RequestSummary, identity: Identity, *, needs_new_key: bool) -> bool:
     node = case.node
     # A request that has lost part of the identity is made anew.
     if Identity.of_request(node.name, request) != identity:

@@ -4,19 +4,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from .._model.goals import RETIRE
 from .._model.steps import Plan
 from . import holds
-from .ca_record import DelegateReading, EarlierCertificate
+from .ca_record import CaAnswer, DelegateReading, EarlierCertificate
 from .settings import PuppetPolicy
 from .steps import CaSteps
 
 
 def plan_retirement(
-    name: str, policy: PuppetPolicy, answer: Mapping[str, Any] | None, earlier: Sequence[EarlierCertificate]
+    name: str, policy: PuppetPolicy, answer: CaAnswer | None, earlier: Sequence[EarlierCertificate]
 ) -> Plan:
     """The plan has no steps if nothing is left of the name, or the CA could not be read."""
     reading = DelegateReading.load(answer, name)

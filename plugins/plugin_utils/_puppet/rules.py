@@ -7,10 +7,10 @@ The rules here are about the node's key and certificate, and the CA's record of 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
 
+from ...module_utils._puppet.evidence import Config
 from .._model import authority_rules as authority
 from .._model import certificate_rules as certificates
 from .._model.evidence import Handshake, Offset
@@ -24,7 +24,7 @@ from .settings import PuppetPolicy
 Findings = Iterator[Finding]
 
 
-def configuration(config: Mapping[str, Any]) -> Finding:
+def configuration(config: Config) -> Finding:
     """Report a configuration that was found and is not ok."""
     path, problem = config["path"], config["problem"]
     if config["state"] == "unreadable":

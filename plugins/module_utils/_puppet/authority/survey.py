@@ -6,20 +6,21 @@ from __future__ import annotations
 
 import os
 import time
-from typing import Any, Mapping
+from typing import Mapping, cast
 
 from ..._node import journal
 from ..._node.files import FileProblem, list_folder
 from ..ruby_script import ScriptError, run_script
 from ..settings import read_config
 from . import services
+from .renewal_types import AuthorityEvidence
 
 # The quarantine keeps a renewal under this name, apart from the repairs of the host's own agent.
 JOURNAL_NAME = "the authority"
 _DAY = 86400
 
 
-def survey(puppet_config: str | None, puppet_settings: Mapping[str, Any], script: str) -> dict[str, Any] | None:
+def survey(puppet_config: str | None, puppet_settings: Mapping[str, object], script: str) -> AuthorityEvidence | None:
     """None for a host that is no authority."""
     config = read_config(puppet_config, puppet_settings)
     settings = config.evidence.get("settings")
@@ -38,7 +39,7 @@ def survey(puppet_config: str | None, puppet_settings: Mapping[str, Any], script
         if not configured:
             return None
         order = {"command": "survey", "launch": config.launch, "services": configured, "may_be_ca": may_be_ca}
-        found = run_script(config.evidence["ruby"], script, order, seconds=120)
+        found = cast(AuthorityEvidence, run_script(config.evidence["ruby"], script, order, seconds=120))
     except (FileProblem, ScriptError) as problem:
         return {"problem": str(problem).rstrip(".")}
     if not found["services"]:
@@ -62,7 +63,7 @@ def _has_entries(cadir: str) -> bool:
     return bool(list_folder(cadir)) or (os.path.isdir(cadir) and not os.access(cadir, os.R_OK))
 
 
-def _recent_goals(root: str) -> list[dict[str, Any]]:
+def _recent_goals(root: str) -> list[dict[str, object]]:
     paths = [os.path.join(root, folder) for folder in journal.folders(root)]
     goals = {os.path.join(path, journal.MANIFEST): journal.goal_of(path) for path in paths}
     return [goal for manifest, goal in goals.items() if goal and time.time() - os.path.getmtime(manifest) < _DAY]

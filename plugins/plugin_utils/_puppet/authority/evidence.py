@@ -7,20 +7,21 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TypedDict, cast
 
+from ....module_utils._node.evidence import CrlEvidence
+from ....module_utils._puppet.authority.renewal_types import AuthorityEvidence, CaEvidence
 from ....module_utils._puppet.authority.services import SERVER
+from ....module_utils._puppet.evidence import PuppetEvidence
 from ..._model.evidence import CertificateFile, File, KeyFile
 from ..._model.pki import Certificate, Crl, crl_of, issuers_of, load_certificate
 from ..._model.steps import Run
+from ..evidence import SurveyedEvidence
 from ..settings import PuppetPolicy
 from .script import authority_script
 
-# The field of the agent's evidence that holds this.
-FIELD = "as_authority"
 
-
-def survey(run: Run, policy: PuppetPolicy, evidence: Mapping[str, Any]) -> dict[str, Any] | None:
+def survey(run: Run, policy: PuppetPolicy, evidence: PuppetEvidence) -> SurveyedEvidence | None:
     """Return the field to add to the agent's evidence, or None if the host is no authority."""
     config = evidence["config"]
     if config["state"] == "not_found":
@@ -29,14 +30,24 @@ def survey(run: Run, policy: PuppetPolicy, evidence: Mapping[str, Any]) -> dict[
         return {}  # It may be one, and the agent's diagnosis says why that cannot be told.
     options = {"puppet_config": policy.puppet_config, "puppet_settings": dict(policy.puppet_settings)}
     result, problem = run("puppet_authority_info", {**options, "script": authority_script()})
-    found = {"problem": problem} if problem else result.get("evidence")
+    found: AuthorityEvidence | None = {"problem": problem} if problem else result.get("evidence")
     if not found:
         return None
     try:
-        Authority.of(policy.host, {FIELD: found})
+        Authority.of(policy.host, {"as_authority": found})
     except (AttributeError, LookupError, TypeError, ValueError):
-        return {FIELD: {"problem": "the module's answer cannot be read"}}
-    return {FIELD: found}
+        return {"as_authority": {"problem": "the module's answer cannot be read"}}
+    return {"as_authority": found}
+
+
+class KeptRenewal(TypedDict, total=False):
+    """The goal that a renewal leaves in its quarantine."""
+
+    goal: str
+    parts: list[str]
+    days: int | None
+    # The mark of each thing that it renews.
+    marks: list[str]
 
 
 @dataclass(frozen=True)
@@ -44,7 +55,7 @@ class CrlFile(File):
     crls: tuple[Crl, ...]
 
     @classmethod
-    def load(cls, raw: Mapping[str, Any]) -> CrlFile:
+    def load(cls, raw: CrlEvidence) -> CrlFile:
         return cls(raw["path"], raw["state"], raw["problem"], tuple(map(Crl.load, raw["crls"] or ())))
 
 
@@ -72,8 +83,8 @@ class Service:
         return None
 
     @property
-    def paths(self) -> dict[str, str]:
-        return {role: getattr(self, role).path for role in ("cert", "key", "bundle", "crl")}
+    def paths(self) -> list[str]:
+        return [file.path for file in (self.cert, self.key, self.bundle, self.crl)]
 
 
 @dataclass(frozen=True)
@@ -88,7 +99,7 @@ class Ca:
     signed: str
 
     @classmethod
-    def load(cls, raw: Mapping[str, Any]) -> Ca:
+    def load(cls, raw: CaEvidence) -> Ca:
         serial = raw["serial"]
         return cls(
             CertificateFile.load(raw["bundle"]),
@@ -130,23 +141,26 @@ class Ca:
 class Authority:
     """One host. The cert, bundle and CRL files are those of its services, and of its own agent."""
 
-    def __init__(self, host: str, raw: Mapping[str, Any]) -> None:
+    def __init__(self, host: str, raw: AuthorityEvidence) -> None:
         self.host = host
         self.now = int(raw["now"])
-        self.version: str = raw["version"]
-        self.revocation: str = raw["revocation"]
-        self.ruby: str = raw["ruby"]
-        self.root: str = raw["root"]
-        self.unfinished: str | None = raw["quarantine"]["unfinished"]
-        self.unfinished_goals: Sequence[Mapping[str, Any]] = raw["quarantine"]["goals"]
-        self.recent_goals: Sequence[Mapping[str, Any]] = raw["recent_goals"]
+        self.version = raw["version"]
+        self.revocation = raw["revocation"]
+        self.ruby = raw["ruby"]
+        self.root = raw["root"]
+        self.unfinished = raw["quarantine"]["unfinished"]
+        self.unfinished_goals = cast(Sequence[KeptRenewal], raw["quarantine"]["goals"])
+        self.recent_goals = cast(Sequence[KeptRenewal], raw["recent_goals"])
         self.ca = Ca.load(raw["ca"]) if raw["ca"] else None
         self.cert_files = {each["path"]: CertificateFile.load(each) for each in raw["certs"]}
         self.bundle_files = {each["path"]: CertificateFile.load(each) for each in raw["bundles"]}
         self.crl_files = {each["path"]: CrlFile.load(each) for each in raw["crls"]}
         self.services = [
             Service(
-                **{name: service[name] for name in ("name", "host", "port", "has_unit")},
+                name=service["name"],
+                host=service["host"],
+                port=service["port"],
+                has_unit=service["has_unit"],
                 cert=self.cert_files[service["cert"]],
                 key=KeyFile.load(key),
                 bundle=self.bundle_files[service["bundle"]],
@@ -157,16 +171,16 @@ class Authority:
         ]
 
     @classmethod
-    def of(cls, host: str, evidence: Mapping[str, Any]) -> Authority | None:
+    def of(cls, host: str, evidence: SurveyedEvidence) -> Authority | None:
         """`evidence` is the agent's. There is no result if the host's files could not be surveyed."""
-        raw = evidence.get(FIELD)
+        raw = evidence.get("as_authority")
         return cls(host, raw) if raw and not raw["problem"] else None
 
     @property
     def served(self) -> list[Certificate]:
         return list(dict.fromkeys(service.cert.first for service in self.services if service.cert.first))
 
-    def signer_among(self, peers: Mapping[str, Mapping[str, Any]], preferred: str) -> Authority | None:
+    def signer_among(self, peers: Mapping[str, SurveyedEvidence], preferred: str) -> Authority | None:
         """Return the host of this run whose CA has signed this host's certificates."""
         if self.ca:
             return self
@@ -177,15 +191,15 @@ class Authority:
     def is_down(self) -> bool:
         return not any(service.presents for service in self.services if service.name == SERVER)
 
-    def twins_among(self, peers: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    def twins_among(self, peers: Mapping[str, SurveyedEvidence]) -> list[str]:
         """Return the other hosts of this run that hold this host's CA."""
         own = self.ca.chain[:1] if self.ca else ()
         return [peer.host for peer, ca in _cas_among(peers) if peer.host != self.host and any(map(ca.key.fits, own))]
 
 
-def _cas_among(peers: Mapping[str, Mapping[str, Any]]) -> Iterator[tuple[Authority, Ca]]:
+def _cas_among(peers: Mapping[str, SurveyedEvidence]) -> Iterator[tuple[Authority, Ca]]:
     for host in sorted(peers):
-        has_ca = (peers[host].get(FIELD) or {}).get("ca")
+        has_ca = peers[host].get("as_authority", {}).get("ca")
         peer = Authority.of(host, peers[host]) if has_ca else None
         if peer and peer.ca:
             yield peer, peer.ca

@@ -20,7 +20,7 @@ from ..._model.pki import Certificate, Crl, crl_of, iso
 from ..._model.steps import AgentEvidence, Hold, Plan, Step
 from ..settings import PuppetPolicy
 from .due import Due, Renewal, are_copies
-from .evidence import Authority, Ca, Service
+from .evidence import Authority, Ca, KeptRenewal, Service
 from .steps import Steps, reload_command, result_of
 
 
@@ -65,7 +65,7 @@ class Planner:
             if host.unfinished
             or service in lagging
             or (host.ca and service.name == SERVER and renews_own_crl)
-            or self._reads_new_files(service.paths.values())
+            or self._reads_new_files(service.paths)
         ]
         without_way = [each for each in services if not each.has_unit and not reload_command(each, self._policy)]
         holds = [Hold("rehearsal_failed", NO_UNIT[each.name]) for each in without_way]
@@ -166,7 +166,7 @@ class Planner:
     def _signing_steps(self) -> Iterator[Step]:
         host, steps = self._host, self._steps
         own = [*self._cas, *self._crls] if host.ca else []
-        goal = {
+        goal: KeptRenewal = {
             "goal": RENEW_AUTHORITY.name,
             "parts": sorted(self._due.parts),
             "days": self._due.days,
@@ -191,12 +191,14 @@ class Planner:
             f"Install the new files, and keep the old ones: {listed}"
             if listed
             else "Check the files that are in place",
+            {
+                "files": list(self._outdated),
+                "successors": {fingerprint: result_of(cert) for fingerprint, cert in self._newest.items()},
+                "records": {self._steps.record_of(cert): result_of(cert) for cert in renewed if host.ca},
+                "verify": self._can_work,
+            },
             inputs=[result_of(cert) for cert in renewed],
-            files=list(self._outdated),
-            successors={fingerprint: result_of(cert) for fingerprint, cert in self._newest.items()},
-            records={self._steps.record_of(cert): result_of(cert) for cert in renewed if host.ca},
-            verify=self._can_work,
-            **at_hand,
+            at_hand=at_hand,
         )
 
     def _key_missing(self, renewal: Renewal) -> Hold:

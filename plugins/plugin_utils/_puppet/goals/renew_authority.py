@@ -8,26 +8,24 @@ authority's files alone, since the server may be down, and the host's own agent 
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..._model.findings import Finding, some
 from ..._model.goals import RENEW_AUTHORITY
 from ..._model.pki import crl_of, issuers_of
-from ..._model.steps import AgentEvidence, Hold, Plan
+from ..._model.steps import Hold, Plan
 from ..authority import rules
 from ..authority.due import Due
-from ..authority.evidence import FIELD, Authority
+from ..authority.evidence import Authority
 from ..authority.planner import Planner
-from ..settings import PuppetPolicy
+from ..evidence import PuppetInput
 
 
-def diagnose(given: AgentEvidence[PuppetPolicy, Any, Any]) -> tuple[list[Finding], Plan]:
+def diagnose(given: PuppetInput) -> tuple[list[Finding], Plan]:
     policy = given.policy
-    if FIELD not in given.evidence:
+    if "as_authority" not in given.evidence:
         return [], Plan()
     host = Authority.of(policy.host, given.evidence)
     if not host:
-        return [rules.not_surveyed(given.evidence[FIELD]["problem"])], Plan(RENEW_AUTHORITY)
+        return [rules.not_surveyed(str(given.evidence["as_authority"]["problem"]))], Plan(RENEW_AUTHORITY)
     damage = rules.damage(host)
     if damage:
         return damage, Plan(RENEW_AUTHORITY)
@@ -50,7 +48,7 @@ def diagnose(given: AgentEvidence[PuppetPolicy, Any, Any]) -> tuple[list[Finding
     return findings, plan
 
 
-def _without_ca(host: Authority, given: AgentEvidence[PuppetPolicy, Any, Any]) -> Plan:
+def _without_ca(host: Authority, given: PuppetInput) -> Plan:
     due = Due(host, given.policy, given.controller_time)
     periods = []
     for service in host.services:

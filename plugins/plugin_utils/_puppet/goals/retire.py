@@ -4,16 +4,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 from ....module_utils._puppet.infrastructure import sign_of_infrastructure
 from ..._model.findings import some
 from ..._model.steps import Hold, Plan
 from ..._model.unlisted import HEARD_LATELY
 from .. import holds
-from ..ca_record import DelegateReading
+from ..ca_record import CaAnswer, DelegateReading
 from ..earlier import earlier_certificates
 from ..evidence import PuppetNode
 from ..identity import Identity
@@ -24,7 +23,7 @@ from ..settings import PuppetPolicy
 def plan(
     name: str,
     policy: PuppetPolicy,
-    answer: Mapping[str, Any] | None,
+    answer: CaAnswer | None,
     nodes: Sequence[PuppetNode],
     doubts: Sequence[str],
 ) -> Plan:
