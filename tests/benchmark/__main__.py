@@ -15,7 +15,6 @@ from pathlib import Path
 
 from .ratios import Ratio
 
-
 # A retirement lengthens the shared server's CRL, so it comes after the other parts that use that server.
 PARTS = (
     *("diagnosis", "repair", "rekeying", "approval", "connection", "growth", "decommission"),
