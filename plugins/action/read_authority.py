@@ -41,7 +41,9 @@ class ActionModule(Action):
             asked = time.time()
             result, problem = self.try_module(agent.asking_module, options)
             if problem:
-                answer.update(problem=problem, login=result.get("login"))
+                answer.update(
+                    problem=problem, lacks_access=result.get("lacks_access", False), login=result.get("login")
+                )
             else:
                 answer.update({key: result[key] for key in result.keys() - _OF_ANSIBLE})
             answer.update(asked=asked, answered=time.time())

@@ -17,7 +17,7 @@ from typing import Any, Mapping
 from urllib.parse import urlencode
 
 from .._node import material
-from .errors import ClusterError, StatusError, UnverifiedError
+from .errors import ClusterError, OutageError, StatusError, UnverifiedError
 from .items import PAGE_SIZE, all_pages
 
 try:
@@ -133,13 +133,13 @@ class Api:
                 return UnverifiedError(f"The certificate of {self.server} does not verify: {reason}.")
             if isinstance(cause, (ssl.SSLEOFError, ssl.SSLZeroReturnError)):
                 # A load balancer does this when no API server is behind it.
-                return ClusterError(f"{self.server} cannot be reached: it closed the connection.")
+                return OutageError(f"{self.server} cannot be reached: it closed the connection.")
             if isinstance(cause, ssl.SSLError):
                 reason = cause.reason or "unreadable client certificate or key"
                 return ClusterError(f"TLS with {self.server} failed ({reason}).")
             if isinstance(cause, OSError) and cause.strerror:
-                return ClusterError(f"{self.server} cannot be reached: {cause.strerror}.")
-        return ClusterError(f"{self.server} cannot be reached: {type(error).__name__}.")
+                return OutageError(f"{self.server} cannot be reached: {cause.strerror}.")
+        return OutageError(f"{self.server} cannot be reached: {type(error).__name__}.")
 
     def call(
         self,
@@ -170,7 +170,7 @@ class Api:
             message = self._explain(response.status, f"{method} {path}", detail, needs)
             raise StatusError(message, status=response.status)
         if not isinstance(answer, dict):
-            raise ClusterError(f"{self.server} is not a Kubernetes API server: its answer to {path} is not JSON.")
+            raise OutageError(f"{self.server} is not a Kubernetes API server: its answer to {path} is not JSON.")
         return answer
 
     def _note_time(self, date: str | None) -> None:

@@ -103,7 +103,8 @@ def _approve(api: Api, item: dict[str, Any], dry_run: bool) -> dict[str, Any]:
         )
     except ClusterError as error:
         changed_meanwhile = isinstance(error, StatusError) and error.status in (404, 409)
-        return _outcome("stale" if changed_meanwhile else "error", item, str(error))
+        outcome = _outcome("stale" if changed_meanwhile else "error", item, str(error))
+        return {**outcome, "lacks_access": error.lacks_access}
     return _outcome("approved", slim(approved))
 
 

@@ -8,6 +8,15 @@ from __future__ import annotations
 class ClusterError(Exception):
     """The cluster could not be used. The message names the cause."""
 
+    # Whether another kubeconfig or credential would cure it.
+    lacks_access = True
+
+
+class OutageError(ClusterError):
+    """No working API server answers."""
+
+    lacks_access = False
+
 
 class UnverifiedError(ClusterError):
     """The API server's certificate does not verify."""
@@ -19,3 +28,4 @@ class StatusError(ClusterError):
     def __init__(self, message: str, *, status: int) -> None:
         super().__init__(message)
         self.status = status
+        self.lacks_access = status in (401, 403)

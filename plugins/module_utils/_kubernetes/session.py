@@ -37,7 +37,7 @@ def cluster_of(module: AnsibleModule, *, to_change: bool = False) -> Iterator[Ap
             )
         yield api
     except ClusterError as error:
-        problem = str(error)
+        problem, lacks_access = str(error), error.lacks_access
     else:
         return
-    module.fail_json(msg=problem, login=login)
+    module.fail_json(msg=problem, lacks_access=lacks_access, login=login)

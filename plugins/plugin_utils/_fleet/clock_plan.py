@@ -69,7 +69,7 @@ def unverified_time(
         return  # The agent's plan already has a hold for this.
     reading = answer.get("time")
     if not reading:
-        yield Hold("ca_access_missing", "The authority does not tell the delegate its time.")
+        yield Hold("authority_unusable", "The authority does not tell the delegate its time. Fix the clock by hand.")
         return
     date = reading["date"]
     low = from_controller.low + answer["asked"] - date - 1

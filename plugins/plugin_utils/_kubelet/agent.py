@@ -9,6 +9,7 @@ from typing import Any
 
 from .._model.evidence import KeyFile
 from .._model.findings import Finding, with_ignores
+from .._model.holds import failed_call
 from .._model.pki import Certificate, iso
 from .._model.steps import AgentDiagnosis, AgentEvidence, Run
 from .._model.unlisted import unlisted_names
@@ -74,7 +75,10 @@ class Kubelet:
         findings = rules.diagnose(node, judged, node.offset or given.controller_offset)
         marked = with_ignores(findings, policy.ignore, iso(given.controller_time)[:10])
         answer = given.answer or {}
-        case = Case(node, marked, judged, answer.get("problem"), given.controller_offset, answer.get("login"))
+        problem = None
+        if "problem" in answer:
+            problem = failed_call(answer["problem"], lacks_access=answer.get("lacks_access", False))
+        case = Case(node, marked, judged, problem, given.controller_offset, answer.get("login"))
         return AgentDiagnosis(
             "kubelet",
             findings,

@@ -12,7 +12,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils._kubernetes.options import MACHINE_NAMESPACE
-from .._model.steps import Run
+from .._model.holds import failed_call
+from .._model.steps import Hold, Run
 from .cluster import Cluster
 from .evidence import KINDS
 from .verdicts import JudgedRequest, judge_node
@@ -27,6 +28,10 @@ _MOST_NODES_TO_FILTER = 100
 
 class ClusterProblem(Exception):
     """The cluster could not be read or changed."""
+
+    def __init__(self, message: str, *, lacks_access: bool = False) -> None:
+        super().__init__(message)
+        self.lacks_access = lacks_access
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ class Approvals:
     # Each has its verdict from before the approval. In check mode, these would be approved.
     approved: dict[str, JudgedRequest] = field(default_factory=dict)
     # Each says why the request could not be approved.
-    errors: dict[str, str] = field(default_factory=dict)
+    errors: dict[str, Hold] = field(default_factory=dict)
 
     def among(self, requests: Iterable[JudgedRequest]) -> Approvals:
         subset = Approvals()
@@ -127,7 +132,7 @@ class Approver:
             for name, message in self._approve_once(approvals, issue_timeout, dry_run).items():
                 conflicts[name] += 1
                 if conflicts[name] > _RETRIES_ON_CONFLICT:
-                    approvals.errors[name] = message
+                    approvals.errors[name] = Hold("plan_changed", message)
                 else:
                     must_retry = True
             if not must_retry:
@@ -142,7 +147,7 @@ class Approver:
 
     def problems(self, approvals: Approvals, *, awaited: bool = True) -> list[str]:
         """Say why passing requests have no certificate. Unless `awaited`, none is due yet."""
-        problems = list(approvals.errors.values())
+        problems = [hold.message for hold in approvals.errors.values()]
         if awaited:
             for judged in self.requests:
                 if judged.request.name in approvals.approved and judged.verdict == "csr_not_issued":
@@ -187,7 +192,8 @@ class Approver:
         try:
             result = self._call("kubernetes_csr_step", approve=items, issue_timeout=issue_timeout)
         except ClusterProblem as problem:
-            approvals.errors.update(dict.fromkeys(due, str(problem)))
+            hold = failed_call(str(problem), lacks_access=problem.lacks_access)
+            approvals.errors.update(dict.fromkeys(due, hold))
             return {}
         approved_items = {}
         stale = {}
@@ -197,7 +203,7 @@ class Approver:
                 approvals.approved[name] = due[name]
                 approved_items[name] = entry["item"]
             elif entry["outcome"] == "error":
-                approvals.errors[name] = entry["message"]
+                approvals.errors[name] = failed_call(entry["message"], lacks_access=entry.get("lacks_access", False))
             elif entry["outcome"] == "stale":
                 stale[name] = entry["message"]
         if not dry_run:
@@ -217,5 +223,5 @@ class Approver:
     def _call(self, module: str, **options: Any) -> dict[str, Any]:
         result, problem = self._run(module, {**self._access, **options})
         if problem:
-            raise ClusterProblem(problem)
+            raise ClusterProblem(problem, lacks_access=result.get("lacks_access", False))
         return result

@@ -11,6 +11,7 @@ from .._model.evidence import Offset
 from .._model.findings import Finding
 from .._model.goals import Goal
 from .._model.holds import is_blocked
+from .._model.steps import Hold
 from .evidence import KubeletNode
 from .settings import KubeletPolicy
 from .status import StagedGoal
@@ -24,7 +25,7 @@ class Case:
     findings: Sequence[Finding]
     judged: Sequence[JudgedRequest]
     # This is why the delegate could not read the cluster.
-    problem: str | None
+    problem: Hold | None
     # This is the node's clock minus the controller's.
     controller_offset: Offset | None = None
     # This is the fingerprint of the certificate in the delegate's kubeconfig, even if the cluster refused it.

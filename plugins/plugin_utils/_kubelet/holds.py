@@ -17,11 +17,11 @@ from .verdicts import describe_denial, standing_denials
 Holds = Iterator[Hold]
 
 
-def authority(node: KubeletNode, policy: KubeletPolicy, problem: str | None) -> Holds:
+def authority(node: KubeletNode, policy: KubeletPolicy, problem: Hold | None) -> Holds:
     """The delegate must have reached a cluster, and it must be this node's."""
     cluster = node.delegate_cluster
     if not cluster:
-        yield Hold("ca_access_missing", problem or "The cluster has not been asked.")
+        yield problem or Hold("ca_access_missing", "The cluster has not been asked.")
     elif not cluster.verified and not policy.kube_allow_unverified_tls:
         advice = "Give its CA, or add: nodecert_kube_allow_unverified_tls: true"
         yield Hold("ca_access_missing", f"{cluster.server} cannot be verified. {advice}")

@@ -18,6 +18,8 @@ class Answer(TypedDict, total=False):
     agent: str
     # Why the authority could not be read.
     problem: str
+    # Whether a credential or an access variable would cure that.
+    lacks_access: bool
     time: DateReading | None
     # The controller's time around the module's run.
     asked: float

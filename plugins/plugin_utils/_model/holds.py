@@ -27,6 +27,11 @@ def is_blocked(findings: Iterable[Finding]) -> bool:
     return False
 
 
+def failed_call(message: str, *, lacks_access: bool) -> Hold:
+    """`lacks_access` says whether a credential or an access variable would cure the delegate's failure."""
+    return Hold("ca_access_missing" if lacks_access else "authority_unusable", message)
+
+
 def change_not_asked(diagnosis: AgentDiagnosis, policy: Policy) -> Iterator[Hold]:
     """The gate: whatever an agent's goals have planned, only the operator replaces an identity that works."""
     plan = diagnosis.plan

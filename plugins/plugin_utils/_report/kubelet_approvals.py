@@ -23,7 +23,7 @@ def node_entry(
     judged: Sequence[JudgedRequest],
     hosts: Sequence[str],
     approved: Mapping[str, JudgedRequest],
-    errors: Mapping[str, str],
+    errors: Mapping[str, Hold],
     *,
     dry_run: bool,
     awaited: bool,
@@ -44,7 +44,7 @@ def node_entry(
     for each in judged:
         name = each.request.name
         if name in errors:
-            held.append(Hold("ca_access_missing", errors[name]))
+            held.append(errors[name])
         if name in approved:
             message = f"Approve it. {approved[name].reason}"
             steps.append({"step": "approve", "agent": "kubelet", "message": message})

@@ -227,7 +227,8 @@ argument_specs:
         type: raw
         description: >-
           The certnames that the C(decommission) playbook revokes and deletes, such as
-          C([old1.example.com]). Patterns are refused.
+          C([old1.example.com]). Patterns are refused. The C(repair) playbook refuses this variable
+          on its command line, and ignores it in an inventory or a file.
       nodecert_force_retire:
         type: raw
         description: >-

@@ -70,6 +70,8 @@ def _ask_authority(agent: str, probes: Sequence[Probe]) -> dict[str, Any] | None
         options = AGENTS[agent].question(question.access, question.parts, _READ_EARLIER[agent], repairs=True)
         asked = time.time()
         result = run_module(AGENTS[agent].asking_module, options) if options else {}
-        answer = {"problem": result["msg"]} if result.get("failed") else {**result, "invocation": None}
+        answer = {**result, "invocation": None}
+        if result.get("failed"):
+            answer = {"problem": result["msg"], "lacks_access": result.get("lacks_access", False)}
         return {**answer, "asked": asked, "answered": time.time(), "agent": agent, "for_hosts": bool(question.parts)}
     return None

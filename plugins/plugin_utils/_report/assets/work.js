@@ -91,7 +91,7 @@ function repairOffer(members) {
   const holds = members.flatMap((host) => host.held.slice(0, 1));
   const heldLines = [...groupBy(holds, ({ code }) => code)].map(([code, same]) => el("p", { className: "held" },
     el("span", { className: "toned" }, `A repair is held for ${plural(same.length, "host")}: `), `${holdTitleOf(code)}. `,
-    code === "ca_access_missing" && prose(same[0].message)));
+    ["ca_access_missing", "authority_unusable"].includes(code) && prose(same[0].message)));
   return present([ready.length > 0 && repairCommand(ready), heldLines]);
 }
 

@@ -106,7 +106,7 @@ def test_repair_says_what_it_changed_and_why_it_left_a_host_alone(show):
     assert page.locator("h1").text_content() == "2 of 5 hosts are broken, and 1 could not be judged"
     changed, left = columns(page, "outcome")
     assert changed.startswith("Changed 1 host Enrol the node done quarantine")
-    assert "Held: The authority cannot be used held No credential was given." in left
+    assert "Held: Access to the authority is missing held No credential was given." in left
     assert "This run has no step for it: The agent rejects its configuration incurable Correct the file." in left
     assert "Could not be judged: Ansible cannot reach the host gone" in left
     assert not re.search("fine|elsewhere", left)
@@ -153,7 +153,7 @@ def test_one_list_has_every_expiry_by_date_and_a_shared_one_once(show):
     ("query", "found"),
     [
         ("rejects its configuration", ["incurable"]),
-        ("authority cannot be used", ["held"]),
+        ("authority is missing", ["held"]),
         ("ca_access_missing", ["held"]),
         ("revoke", ["done", "held"]),
         ("enrol the node", ["done", "held"]),

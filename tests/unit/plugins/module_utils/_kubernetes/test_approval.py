@@ -53,3 +53,14 @@ def test_conflict_with_another_approver_is_a_success_only_for_our_own_request(ui
             return [{"metadata": {"name": "csr", "uid": uid}, "status": {"conditions": [{"type": decision}]}}]
 
     assert [each["outcome"] for each in approval.submit_and_approve_all(Raced(), ["request"])] == [outcome]
+
+
+@pytest.mark.parametrize(("status", "lacks_access"), [(401, True), (403, True), (429, False), (500, False)])
+def test_failed_approval_says_whether_another_credential_would_help(status, lacks_access):
+    class Failing:
+        def call(self, *arguments, **options):
+            raise StatusError("No.", status=status)
+
+    item = {"metadata": dict.fromkeys(("name", "uid", "resourceVersion"), "1")}
+    [outcome] = approval.approve_all(Failing(), [item], dry_run=False)
+    assert (outcome["outcome"], outcome["lacks_access"]) == ("error", lacks_access)

@@ -9,7 +9,7 @@ import threading
 
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.module_utils._kubernetes.api import Api
-from ansible_collections.nodecert.enrolment.plugins.module_utils._kubernetes.errors import ClusterError
+from ansible_collections.nodecert.enrolment.plugins.module_utils._kubernetes.errors import OutageError
 from kubernetes.client import Configuration
 
 
@@ -23,5 +23,5 @@ def test_closed_connection_is_not_blamed_on_the_clients_certificate():
         threading.Thread(target=hang_up, daemon=True).start()
         configuration = Configuration(host=f"https://127.0.0.1:{server.getsockname()[1]}")
         configuration.proxy = None
-        with pytest.raises(ClusterError, match="cannot be reached: it closed the connection"):
+        with pytest.raises(OutageError, match="cannot be reached: it closed the connection"):
             Api(configuration).connect(allow_unverified=False)
