@@ -33,6 +33,17 @@ def test_documented_defaults_are_the_real_ones():
     assert HostPolicy.parse("host", variables) == HostPolicy("host")
 
 
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@every_page
+def test_links_to_sections_find_their_heading(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", page.read_text())
+    assert [(file, name) for file, name in links if name not in anchors_in(page.parent / (file or page.name))] == []
+
+
 @every_page
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
