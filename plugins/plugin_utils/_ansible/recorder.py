@@ -78,8 +78,6 @@ class Recorder:
             self.begin([])
         except RecordError as error:
             raise RecordError(f"{error} Nothing was changed, since it would not be on record.") from None
-        if self._launch["job"] and not self.policy.report_host and not self._action.dry_run:
-            Display().warning("The record of this job's changes vanishes with it. Set nodecert_report_host to keep it.")
 
     def line(
         self,
@@ -157,6 +155,10 @@ class Recorder:
         except OSError as error:
             path = self.folder / record.NAME
             raise RecordError(f"Cannot write to {path}: {error.strerror}. Set nodecert_report_dir.") from None
+        if self._launch["job"] and not self.policy.report_host:
+            # AWX keeps a job's output, and none of its files.
+            for line in content.decode().splitlines():
+                Display().display(f"{record.NAME}: {line}")
 
     def _append_on_report_host(self, content: bytes) -> None:
         try:

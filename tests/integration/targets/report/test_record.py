@@ -154,6 +154,15 @@ def test_nothing_is_changed_that_would_not_be_on_record(site, obstacle):
     assert (site.ca.certificate(node.name), old.serial_number in site.ca.revoked_serials()) == (old, False)
 
 
+@pytest.mark.thorough
+def test_job_without_a_report_host_has_the_record_in_its_output(site):
+    node = site.broken("no-report-host", RECIPES["rebuilt"])
+    outcome = run_playbook("repair", site.inventory(node), "-e", "awx_job_id=7", scratch=site.scratch)
+    lines = (outcome.folder / "nodecert-report" / "changes.jsonl").read_text().splitlines()
+    assert lines, outcome.output
+    assert [line for line in lines if f"changes.jsonl: {line}\n" not in outcome.output] == []
+
+
 def test_role_and_module_in_a_users_own_play_are_on_record_once(site):
     node, other = site.enrolled("own-role"), site.enrolled("own-module")
     forget(node)
