@@ -126,18 +126,21 @@ class Puppet:
         doubts: Sequence[str],
     ) -> AgentDiagnosis:
         """Diagnose a name that is to be retired. `hosts` has the evidence of those that may have that name."""
-        nodes = [reading.node for reading in map(self.load, hosts) if reading and reading.node.name == name]
-        plan = retire.plan(name, policy, answer, nodes, doubts)
+        loaded = [(self.load(host), host.policy) for host in hosts]
+        named = [(each.node, own_policy) for each, own_policy in loaded if each and each.node.name == name]
+        plan = retire.plan(name, policy, answer, named, doubts)
         reading = DelegateReading.load(answer, name)
         findings, identity = [], None
         if not answer or not reading or not reading.record:
             message = plan.holds[0].message
             findings.append(found("ca_answer_unusable", message, advice="Nothing was changed."))
-        elif plan.steps:
+        elif any(step.at_authority for step in plan.steps):
             what = "a request" if reading.record.request and not reading.certificate else "a certificate"
             findings.append(found("not_retired", f"The CA holds {what} for {name}."))
             identity = _identity_at_ca(name, reading.record, answer, is_revoked=reading.is_revoked)
-        serials = [cert.serial for node in nodes for cert in certificates_on(node)]
+        elif plan.steps:
+            findings.append(found("not_retired", f"An unfinished repair would enrol {name} again."))
+        serials = [cert.serial for node, dummy in named for cert in certificates_on(node)]
         return AgentDiagnosis(
             "puppet",
             findings,

@@ -21,6 +21,7 @@ from .._model.steps import Hold, Step
 from .ca_record import CaAnswer, DelegateReading
 from .evidence import PuppetNode
 from .identity import Identity, is_verified, previous_certificate
+from .kept_goal import is_called_off
 from .settings import PuppetPolicy
 
 Holds = Iterator[Hold]
@@ -150,6 +151,8 @@ def revoked(node: PuppetNode, policy: PuppetPolicy) -> Holds:
     if cert:
         message = f"Somebody has revoked the certificate of {node.name}, serial {shown_serial(cert.serial)}."
         yield Hold("revoked_on_purpose", f"{message} {advice}")
+    elif is_called_off(node):
+        yield Hold("revoked_on_purpose", f"{node.name} was retired after its repair was cut short. {advice}")
     elif has_no_record and node.delegate and node.delegate.may_be_retired:
         message = f"{node.name} seems to have been retired since its repair was cut short."
         yield Hold("revoked_on_purpose", f"{message} {advice}")

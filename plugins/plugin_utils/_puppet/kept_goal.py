@@ -11,6 +11,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
+from .._model.goals import RETIRE
 from .._model.settings import parsers_of
 from .ca_record import CaAnswer, DelegateReading
 from .evidence import PuppetNode
@@ -37,6 +38,11 @@ def variables_to_keep(policy: PuppetPolicy, name: str) -> dict[str, object]:
 def kept_goal(node: PuppetNode) -> str | None:
     names = [kept.get("goal") for kept in node.quarantine["goals"]]
     return str(names[-1]) if names else None
+
+
+def is_called_off(node: PuppetNode) -> bool:
+    """Whether the name was retired after its repair was cut short. The node's word will do, as it only keeps it out."""
+    return any(kept.get("goal") == RETIRE.name for kept in node.quarantine["goals"])
 
 
 def claimed_previous_name(node: PuppetNode) -> str | None:

@@ -7,7 +7,6 @@ The model remembers only what was asked, and reads the rest from the nodes' file
 
 from __future__ import annotations
 
-import json
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -124,9 +123,6 @@ class RandomFleet(RuleBasedStateMachine):
         name, worked = expected.node.name, expected.node.works
         if expected.old_name or not self._in_force(name):
             return
-        if not self.keeps_notes and self._is_about_to_be_revoked(expected.node):
-            # Without notes, that retirement cannot be told from the repair's own revocation. The manual says so.
-            return
         run = self._run(decommission=[name], force_retire=[name] if is_forced else []).repair()
         if worked and not is_forced:
             assert expected.node.works
@@ -226,13 +222,6 @@ class RandomFleet(RuleBasedStateMachine):
     def _in_force(self, name: str) -> list[Certificate]:
         issued = [each for each in self.world.ca.issued if each.subject.rfc4514_string() == f"CN={name}"]
         return [each for each in issued if self.world.accepts(each)]
-
-    def _is_about_to_be_revoked(self, node: MemoryNode) -> bool:
-        """Whether a repair that was cut short had planned to revoke the CA's present certificate first."""
-        held = self.world.ca.certificate(node.name)
-        tickets = [json.loads(path.read_text()) for path in node.folder.glob("nodecert-quarantine/*/ticket.json")]
-        planned = {ticket["serial"] for ticket in tickets if not ticket["spares"]}
-        return held is not None and node.is_unfinished and format(held.serial_number, "x") in planned
 
     def _has_first_certificate(self, host: str) -> bool:
         certificate = self.hosts[host].node.certificate

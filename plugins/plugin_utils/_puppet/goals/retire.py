@@ -9,29 +9,34 @@ from dataclasses import replace
 
 from ....module_utils._puppet.infrastructure import sign_of_infrastructure
 from ..._model.findings import some
-from ..._model.steps import Hold, Plan
+from ..._model.goals import RETIRE
+from ..._model.steps import Hold, Plan, Step
 from ..._model.unlisted import HEARD_LATELY
 from .. import holds
 from ..ca_record import CaAnswer, DelegateReading
 from ..earlier import earlier_certificates
 from ..evidence import PuppetNode
 from ..identity import Identity
+from ..kept_goal import is_called_off
 from ..retirement import plan_retirement
 from ..settings import PuppetPolicy
+from ..steps import NodeSteps
 
 
 def plan(
     name: str,
     policy: PuppetPolicy,
     answer: CaAnswer | None,
-    nodes: Sequence[PuppetNode],
+    hosts: Sequence[tuple[PuppetNode, PuppetPolicy]],
     doubts: Sequence[str],
 ) -> Plan:
-    """`nodes` are the inventory's agents of that name. `doubts` say why one that answers could not be judged."""
+    """`hosts` has the inventory's agents of that name. `doubts` say why one that answers could not be judged."""
+    nodes = [node for node, dummy in hosts]
     reading = DelegateReading.load(answer, name)
     planned = plan_retirement(name, policy, answer, earlier_certificates(name, reading, nodes))
     if not answer or not reading or not reading.record:
         return planned
+    planned = replace(planned, steps=[*planned.steps, *_call_off_repair(hosts)])
     if not planned.steps:
         mistake = f"nodecert_decommission names {name}, which the CA does not know."
         return Plan(mistake=None if reading.was_retired else mistake)
@@ -45,6 +50,25 @@ def plan(
         return planned
     message = f"{name} may be in use: {'; '.join(signs)}. To retire it anyway, add: nodecert_force_retire: [{name}]"
     return replace(planned, holds=[*planned.holds, Hold("name_still_alive", message)])
+
+
+def _call_off_repair(hosts: Sequence[tuple[PuppetNode, PuppetPolicy]]) -> list[Step]:
+    """An unfinished repair that set out to revoke would take this revocation for its own, and enrol the node again."""
+    for node, policy in hosts:
+        if is_called_off(node) or all(ticket.get("spares") for ticket in node.quarantine["tickets"]):
+            continue
+        on_node = NodeSteps(node, policy)
+        note = on_node.quarantine(
+            RETIRE, identity=None, previous=None, staged_key=None, rehearse=(), revokes_first=True
+        )
+        # That repair may still hold the lease.
+        arguments = {**note.arguments, "supersedes": node.quarantine["holder"]}
+        message = f"Call off the unfinished repair of {policy.host}"
+        return [
+            replace(note, message=message, arguments=arguments, inputs=("holder",), delegate=policy.host),
+            replace(on_node.release(), cleanup=False, delegate=policy.host),
+        ]
+    return []
 
 
 def _has_left(node: PuppetNode, reading: DelegateReading) -> bool:

@@ -8,11 +8,12 @@ import shutil
 from types import SimpleNamespace
 
 import pytest
-from lab.playbooks import run_playbook
+from lab.playbooks import prepare, run_playbook
 from lab.puppet import pki
 from lab.puppet.delegate import CA_HOST, ca_host
 from lab.puppet.faults.site import FACTS, run_well
 from lab.puppet.node import inventory
+from lab.puppet.pauses import Pauses
 
 DEAD = [f"dead-{number}" for number in range(3)]
 ALIVE = ["lives.example.com", "calls-in", "compiler-1"]
@@ -103,3 +104,29 @@ def test_limit_that_hides_a_host_of_the_short_name_stops_the_run(site, ca):
     outcome = decommission(site, {"hidden": node.variables}, [node.certname], "--limit", CA_HOST)
     assert "--limit leaves out hidden, which may have that name" in outcome.output
     assert (outcome.returncode, node.run_agent().works) == (2, True)
+
+
+def test_name_stays_out_although_its_unfinished_repair_had_set_out_to_revoke_it(site, ca):
+    def as_another_awx_job():
+        shutil.rmtree(site.scratch / "state", ignore_errors=True)
+        for record in site.scratch.rglob("changes.jsonl"):
+            record.unlink()
+
+    def kill():
+        cut.kill()
+
+    node = site.enrolled("cut-short")
+    with Pauses({(node.certname, "revoke"): kill}) as pauses:
+        forced = ("-e", "nodecert_force_reenrol=cut-short")
+        cut = prepare("repair", site.inventory(node), *forced, scratch=site.scratch, env=pauses.environment)
+        cut.run()
+    assert node.run_agent().works
+
+    as_another_awx_job()
+    retirement = decommission(site, inventory(node), ["cut-short"], "-e", "nodecert_force_retire=cut-short")
+    assert retirement.returncode == 0, retirement.output
+    assert "Call off the unfinished repair of cut-short" in retirement.output
+
+    as_another_awx_job()
+    nightly = run_playbook("repair", site.inventory(node), scratch=site.scratch)
+    assert (nightly.holds("cut-short"), node.run_agent().works) == (["revoked_on_purpose"], False), nightly.output

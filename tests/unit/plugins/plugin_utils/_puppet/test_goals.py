@@ -422,3 +422,27 @@ def test_name_that_is_retired_after_two_cuts_stays_out_without_the_delegates_not
     assert Run(world, decommission=["web1"], force_retire=["web1"]).repair().failed == set()
     world.lose_notes()
     assert (holds(Run(world).repair()), node.works) == (["revoked_on_purpose"], False)
+
+
+@pytest.mark.parametrize("cut", ["revoke", "delete", "request", "sign"])
+def test_retirement_calls_off_an_unfinished_repair_that_would_claim_the_revocation(world, cut):
+    node = enrolled(world)
+    kill_before(Run(world, force_reenrol=True), cut)
+    world.lose_notes()
+    assert Run(world, decommission=["web1"], force_retire=["web1"]).repair().failed == set()
+    world.lose_notes()
+    assert (holds(Run(world).repair()), node.works) == (["revoked_on_purpose"], False)
+
+    assert (Run(world, reenrol_revoked=["web1"]).repair().failed, node.works) == (set(), True)
+    assert not node.is_unfinished
+
+
+def test_record_of_changes_keeps_a_name_out_whose_host_was_away_at_its_retirement(world):
+    node = enrolled(world)
+    kill_before(Run(world, force_reenrol=True), "revoke")
+    world.lose_notes(keeps_record=True)
+    del world.nodes["web1"]
+    assert Run(world, decommission=["web1"]).repair().failed == set()
+    world.nodes["web1"] = node
+    world.lose_notes(keeps_record=True)
+    assert (holds(Run(world).repair()), node.works) == (["revoked_on_purpose"], False)
