@@ -62,6 +62,11 @@ class KeyEvidence(FileEvidence):
     sha256: str | None
 
 
+class PairEvidence(TypedDict):
+    cert: CertificateEvidence
+    key: KeyEvidence
+
+
 class RequestEvidence(FileEvidence):
     request: RequestSummary | None
 

@@ -68,3 +68,20 @@ def state_folder(name: str) -> str:
     """Where a delegate keeps what it must remember between runs."""
     state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
     return os.path.join(state, "nodecert", name)
+
+
+def file_system_problem(folder: str, path: str = "") -> str | None:
+    """Say why no file could be written in the folder, or `path` not anew. Raises OSError."""
+    status = os.statvfs(folder)
+    if status.f_flag & os.ST_RDONLY:
+        return "is on a read-only file system"
+    is_root = os.geteuid() == 0
+    # Some file systems count no inodes, or no blocks.
+    if status.f_files and not (status.f_ffree if is_root else status.f_favail):
+        return "is on a file system that has no inode left"
+    free = (status.f_bfree if is_root else status.f_bavail) * status.f_frsize
+    # A new file is written beside the old one, while a lock takes a block.
+    needed = status.f_frsize + (os.path.getsize(path) if os.path.isfile(path) else 0)
+    if status.f_blocks and free < needed:
+        return f"is on a full file system ({free // 1024} KiB are free)"
+    return None

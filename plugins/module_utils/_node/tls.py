@@ -10,12 +10,11 @@ from contextlib import suppress
 from typing import Any, Iterable, NamedTuple
 
 from . import der, x509
-from .der import BIT_STRING, INTEGER, OID, SEQUENCE
+from .der import OID, SEQUENCE
 
 _LEGACY_SERVER_CONNECT = 0x4
 # OpenSSL 3 speaks TLS 1.0 and accepts SHA-1 only at security level 0, so the ciphers have to be named.
 _OLD_CIPHERS = "HIGH:!aNULL:!eNULL:!MD5:!3DES:!DSS:!PSK:!SRP:@SECLEVEL=0"
-_RSA = "1.2.840.113549.1.1.1"
 _USUAL_BITS, _FEWEST_BITS = 2048, 1024
 # By the OID of a signature algorithm.
 _BROKEN_DIGESTS = {"1.2.840.113549.1.1.2": "MD2", "1.2.840.113549.1.1.3": "MD4", "1.2.840.113549.1.1.4": "MD5"}
@@ -28,13 +27,8 @@ class _Strength(NamedTuple):
 
     @classmethod
     def of(cls, encoded: str) -> _Strength:
-        signed, algorithm = der.parse(binascii.a2b_base64(encoded)).fields(SEQUENCE, SEQUENCE)[:2]
-        # The signature's algorithm, the issuer, the validity and the subject come before the key.
-        kind, key = [field for field in signed if field.tag == SEQUENCE][4].fields(SEQUENCE, BIT_STRING)[:2]
-        bits = _USUAL_BITS
-        if kind.fields(OID)[0].oid() == _RSA:
-            bits = der.parse(key.value[1:]).fields(INTEGER)[0].integer().bit_length()
-        return cls(bits, algorithm.fields(OID)[0].oid())
+        algorithm = der.parse(binascii.a2b_base64(encoded)).fields(SEQUENCE, SEQUENCE)[1]
+        return cls(x509.key_type(encoded)[1] or _USUAL_BITS, algorithm.fields(OID)[0].oid())
 
 
 def observing_context() -> ssl.SSLContext:

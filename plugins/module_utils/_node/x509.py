@@ -27,6 +27,7 @@ _DIGESTS = {
     "1.2.840.10045.4.3.3": "sha384",
     "1.2.840.10045.4.3.4": "sha512",
 }
+_RSA = "1.2.840.113549.1.1.1"
 _TIMES = (der.UTC_TIME, der.GENERALIZED_TIME)
 
 
@@ -62,6 +63,17 @@ def certificate_summary(encoded: str) -> CertificateSummary:
         "not_after": end.time(),
         **_identity(block, fields[4], fields[5], extensions),
     }
+
+
+def subject_of(encoded: str) -> Element:
+    return _certificate_fields(binascii.a2b_base64(encoded))[4]
+
+
+def key_type(encoded: str) -> tuple[str, int | None]:
+    """The OID of a certificate's kind of key, or of its curve. And the key's size, if it is RSA."""
+    algorithm, key = _certificate_fields(binascii.a2b_base64(encoded))[5].fields(SEQUENCE, BIT_STRING)[:2]
+    oid = [field.oid() for field in algorithm.fields(OID) if field.tag == OID][-1]
+    return oid, der.parse(key.value[1:]).fields(INTEGER)[0].integer().bit_length() if oid == _RSA else None
 
 
 def request_summary(data: bytes) -> RequestSummary:

@@ -131,12 +131,15 @@ class Certificate:
 
     @property
     def is_for_clients(self) -> bool:
-        """A certificate that lists no purposes serves every one."""
+        return self.permits(x509.ExtendedKeyUsageOID.CLIENT_AUTH.dotted_string)
+
+    def permits(self, *oids: str) -> bool:
+        """Whether it may be used for one of these purposes. A certificate that lists none serves every one."""
         try:
             purposes = self.parsed.extensions.get_extension_for_class(x509.ExtendedKeyUsage).value
         except (x509.ExtensionNotFound, ValueError, x509.DuplicateExtension, x509.UnsupportedGeneralNameType):
             return True
-        return x509.ExtendedKeyUsageOID.CLIENT_AUTH in purposes
+        return any(purpose.dotted_string in oids for purpose in purposes)
 
     def is_valid_at(self, moment: float) -> bool:
         return self.not_before <= moment <= self.not_after
