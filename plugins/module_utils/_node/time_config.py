@@ -6,12 +6,12 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
-import tempfile
+from contextlib import closing
 from typing import NamedTuple, Sequence
 
 from .clock_setter import ClockError
 from .files import CONFIG_LIMIT, read_file
+from .folders import Content, Folder
 
 _BEGIN, _END = "# BEGIN nodecert.enrolment", "# END nodecert.enrolment"
 _OWN_BLOCK = re.compile(rf"^{_BEGIN}\r?\n.*?^{_END}\r?\n?".encode(), re.MULTILINE | re.DOTALL)
@@ -51,24 +51,9 @@ def write(path: str, content: bytes | None) -> None:
     if content is None:
         os.unlink(path)
         return
-    folder = os.path.dirname(path)
-    if not os.path.isdir(folder):
-        os.mkdir(folder)
-        # The service reads it without privileges, whatever our umask is.
-        os.chmod(folder, 0o755)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".nodecert-") as scratch:
-        staged = os.path.join(scratch, "staged")
-        with open(staged, "wb") as stream:
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        os.chmod(staged, 0o644)
-        if os.path.exists(path):
-            status = os.stat(path)
-            os.chown(staged, status.st_uid, status.st_gid)
-            shutil.copystat(path, staged)
-            os.utime(staged)
-        os.replace(staged, path)
+    name = os.path.basename(path)
+    with closing(Folder(os.path.dirname(path), create={})) as folder:
+        folder.write(name, Content(content).in_place_of(folder.read(name)))
 
 
 def _first_file(paths: Sequence[str]) -> str:

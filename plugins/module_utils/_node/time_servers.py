@@ -10,6 +10,7 @@ from typing import Callable, Mapping, Sequence
 from . import ntp, time_config
 from .clock_setter import ClockError, run_tool
 from .evidence import TimeService
+from .folders import Obstacle
 from .orders import StepResult
 from .time_services import macos_settings, read_time_service
 from .time_units import unit_to_configure
@@ -37,7 +38,7 @@ def set_time_servers(servers: Sequence[str], offset: float, tolerance: float) ->
         else:
             place = _configure_unit(service["name"], answering_first, undo)
         source = _await_sync(service["configurable"], readings)
-    except (ClockError, OSError) as error:
+    except (ClockError, Obstacle, OSError) as error:
         raise ClockError(f"{str(error).rstrip('.')}. {_put_back(undo)}") from None
     return {"changed": True, "details": {"place": place, "source": source}}
 
@@ -117,7 +118,7 @@ def _put_back(undo: Sequence[Undo]) -> str:
     for action in undo:
         try:
             action()
-        except (ClockError, OSError) as error:
+        except (ClockError, Obstacle, OSError) as error:
             problems.append(str(error))
     if problems:
         return f"The old settings could not all be put back: {'; '.join(problems)}"
