@@ -11,6 +11,9 @@ module NodeCert
     MADE_WITH_PARENTS = %w[confdir vardir logdir codedir ssldir].freeze
     # What the agent's service finds, although the login's PATH may lack it.
     SERVICE_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/bin:/opt/puppetlabs/bin'.freeze
+    # The program of a command, where it is plain to see. On Windows, a path may go on after a space.
+    POSIX_PROGRAM = %r{\A(/[\w./-]+|\w[\w.-]*)(?=\z| [\w ./=-]*\z)}
+    WINDOWS_PROGRAM = %r{\A((?:[a-z]:)?[\\/][\w.\\/-]+\.(?:exe|com|bat|cmd)|\w[\w.-]*)(?=\z| )}i
     TERMINI = { 'catalog_terminus' => :catalog, 'catalog_cache_terminus' => :catalog, 'facts_terminus' => :facts }.freeze
 
     def initialize(settings)
@@ -102,18 +105,25 @@ module NodeCert
 
     def check_commands
       %w[prerun_command postrun_command].each do |name|
-        program = @settings[name].to_s[%r{\A(/[\w./-]+|\w[\w.-]*)(?=\z| [\w ./=-]*\z)}]
+        program = @settings[name].to_s[File::ALT_SEPARATOR ? WINDOWS_PROGRAM : POSIX_PROGRAM]
         refuse(name, "runs #{program}, which is missing or not executable") if program && missing?(program)
       end
     end
 
     # The shell is asked about a bare name, since it may be one of its own commands.
     def missing?(program)
+      return missing_on_windows?(program) if File::ALT_SEPARATOR
       return !File.executable?(program) if program.start_with?('/')
-      return false if File::ALT_SEPARATOR
 
       path = [ENV['PATH'], SERVICE_PATH].compact.join(':')
       !system({ 'PATH' => path }, '/bin/sh', '-c', 'command -v "$1"', 'sh', program, :out => File::NULL)
+    end
+
+    # Puppet starts it without a shell. Windows then looks in these folders, and adds no extension but .exe.
+    def missing_on_windows?(program)
+      folders = [RbConfig::CONFIG['bindir'], "#{ENV['SystemRoot']}/System32", ENV['SystemRoot'].to_s]
+      folders += ENV['PATH'].to_s.delete('"').split(';')
+      folders.product([program, "#{program}.exe"]).none? { |folder, name| File.file?(File.absolute_path(name, folder)) }
     end
 
     def check_termini
