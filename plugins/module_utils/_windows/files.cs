@@ -6,7 +6,12 @@
 using System;
 using System.IO;
 using System.Linq;
+using System.Security.Cryptography;
 using ansible_collections.nodecert.enrolment.plugins.module_utils._windows.problems;
+
+#if CORECLR
+#pragma warning disable SYSLIB0021
+#endif
 
 //TypeAccelerator -Name NodeFile -TypeName NodeFile
 
@@ -68,6 +73,13 @@ namespace ansible_collections.nodecert.enrolment.plugins.module_utils._windows.f
         public static bool Same(byte[] first, byte[] second)
         {
             return Enumerable.SequenceEqual(first, second);
+        }
+
+        public static string Sha256(byte[] data)
+        {
+            // SHA256.Create() throws on an older Windows in FIPS mode.
+            using (var algorithm = new SHA256CryptoServiceProvider())
+                return BitConverter.ToString(algorithm.ComputeHash(data)).Replace("-", "").ToLowerInvariant();
         }
 
         private static FileProblem NotRegular(string path)

@@ -6,7 +6,6 @@
 using System;
 
 //TypeAccelerator -Name ClockError -TypeName ClockError
-//TypeAccelerator -Name DerError -TypeName DerError
 //TypeAccelerator -Name FileProblem -TypeName FileProblem
 //TypeAccelerator -Name RepairError -TypeName RepairError
 
@@ -17,13 +16,7 @@ namespace ansible_collections.nodecert.enrolment.plugins.module_utils._windows.p
         public ClockError(string message) : base(message) { }
     }
 
-    /// <summary>The bytes are not the structure that was expected. The text never quotes them.</summary>
-    public class DerError : Exception
-    {
-        public DerError(string message) : base(message) { }
-    }
-
-    /// <summary>The state is missing, unreadable, not_a_file or too_large.</summary>
+    /// <summary>The state is missing, unreadable, not_a_file, too_large or damaged.</summary>
     public class FileProblem : Exception
     {
         public readonly string State;

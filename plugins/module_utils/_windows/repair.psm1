@@ -7,7 +7,6 @@
 # differs from other platforms: the agent's lock and service, ACLs, and the way to replace a file.
 # A step's Job has its Arguments, the agent's Settings, the Agent, the Script, and the quarantine as Store.
 
-#AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.x509
 #AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.files
 #AnsibleRequires -CSharpUtil ansible_collections.nodecert.enrolment.plugins.module_utils._windows.problems
 #AnsibleRequires -PowerShell ansible_collections.nodecert.enrolment.plugins.module_utils._windows.agent
@@ -68,7 +67,7 @@ function Assert-Unchanged {
 function Get-Digest {
     param([string]$Path)
 
-    try { [X509]::Sha256([NodeFile]::Read((Get-FullPath $Path), [NodeFile]::CrlLimit)) } catch [FileProblem] { '' }
+    try { [NodeFile]::Sha256([NodeFile]::Read((Get-FullPath $Path), [NodeFile]::CrlLimit)) } catch [FileProblem] { '' }
 }
 
 # A run that has read the old puppet.conf must not meet the new files.

@@ -7,8 +7,7 @@ using namespace Microsoft.CodeAnalysis
 using namespace Microsoft.CodeAnalysis.CSharp
 
 $sources = @($complex_args.files | ForEach-Object { [IO.File]::ReadAllText($_) })
-$named = [regex]::Matches($sources -join "`n", '//AssemblyReference -Name (\S+) -CLR Framework') | ForEach-Object { $_.Groups[1].Value }
-$references = 'mscorlib.dll', 'System.dll', 'System.Core.dll' + $named | Where-Object { $_ } |
+$references = 'mscorlib.dll', 'System.dll', 'System.Core.dll' |
     ForEach-Object { [MetadataReference]::CreateFromFile("$($complex_args.framework)/$_") }
 # Mono has no reference assembly for PowerShell itself.
 $powershell = 'namespace System.Management.Automation {

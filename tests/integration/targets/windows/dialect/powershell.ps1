@@ -10,7 +10,7 @@ $NewerSyntax = 'QuestionMark', 'QuestionQuestion', 'QuestionQuestionEquals', 'Qu
 $Cmdlets = Import-PowerShellDataFile "$PSScriptRoot/cmdlets.psd1"
 $Ours = $complex_args.files | ForEach-Object { [Parser]::ParseFile($_, [ref]$null, [ref]$null) }
 
-$references = 'mscorlib', 'System', 'System.Core' | ForEach-Object { [MetadataReference]::CreateFromFile("$($complex_args.framework)/$_.dll") }
+$references = 'mscorlib', 'System', 'System.Core', 'System.Numerics' | ForEach-Object { [MetadataReference]::CreateFromFile("$($complex_args.framework)/$_.dll") }
 $Framework = [CSharp.CSharpCompilation]::Create('framework', $null, [MetadataReference[]]$references, $null)
 
 function Find-Node($Tree, [type]$Kind) {
