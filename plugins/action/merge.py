@@ -19,6 +19,7 @@ from ..plugin_utils._ansible.variables import other_policies
 from ..plugin_utils._report import stored
 from ..plugin_utils._report.history import of_this_run
 from ..plugin_utils._report.merge import merge_fleet, merge_hosts, merge_listings
+from ..plugin_utils._report.report_types import Report
 
 
 class ActionModule(Action):
@@ -44,13 +45,13 @@ class ActionModule(Action):
         self.state.notes.put("listings", list(merge_listings(reports, vouched).items()))
         return {"reports": len(reports)}
 
-    def _reports_on_controller(self) -> list[dict[str, Any]]:
+    def _reports_on_controller(self) -> list[Report]:
         paths: list[Path] = []
         for pattern in ReportPolicies(self).of(self.host).merge_reports:
             paths.extend(_report_files(pattern))
         return [_load(str(path), _read(path)) for path in dict.fromkeys(paths)]
 
-    def _fetched_reports(self) -> list[dict[str, Any]]:
+    def _fetched_reports(self) -> list[Report]:
         """A copy that could not be fetched is skipped. Its hosts then show as `unknown`."""
         reports = []
         for result in self.task_vars.get("_nodecert_fetched", {}).get("results", ()):
@@ -80,7 +81,7 @@ def _read(path: Path) -> bytes:
         raise AnsibleActionFail(f"Cannot read the report {path}: {error.strerror}.") from None
 
 
-def _load(source: str, content: bytes) -> dict[str, Any]:
+def _load(source: str, content: bytes) -> Report:
     try:
         return stored.load(content)
     except stored.ReportError as error:

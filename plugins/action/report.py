@@ -22,13 +22,15 @@ from ..plugin_utils._fleet.fleet import Fleet
 from ..plugin_utils._fleet.host import HostDiagnosis
 from ..plugin_utils._fleet.settings import HostPolicy
 from ..plugin_utils._puppet.agent import authority_of
+from ..plugin_utils._puppet.ca_record import CaAnswer
 from ..plugin_utils._puppet.unlisted import rows as unlisted_rows
 from ..plugin_utils._report import handover, history, outcome, text, unlisted
 from ..plugin_utils._report.document import connection_entry, document, fleet_entries, host_entries
 from ..plugin_utils._report.files import RENDERERS
 from ..plugin_utils._report.merge import join_batches
+from ..plugin_utils._report.report_types import HostEntry, Report
 
-Entries = Mapping[str, Mapping[str, Any]]
+Entries = Mapping[str, HostEntry]
 
 _PLAYBOOKS_THAT_REPAIR = ("repair", "renew_authority", "decommission")
 
@@ -67,9 +69,11 @@ class ActionModule(Action):
             self.state.fleet_findings.put(f"batch of {min(entries)}", fleet_entries(fleet))
         return entries
 
-    def _keep_listings(self, fleet: Fleet, entries: Mapping[str, dict[str, Any]]) -> None:
+    def _keep_listings(self, fleet: Fleet, entries: Entries) -> None:
         """Keep each Puppet CA's unlisted names, and mark the hosts that did not answer and could have any of them."""
-        answers = [answer for dummy, answer in self.state.answers.items() if answer.get("certificates") is not None]
+        answers: list[CaAnswer] = [
+            answer for dummy, answer in self.state.answers.items() if answer.get("certificates") is not None
+        ]
         if not answers or self.playbook == "decommission":
             return
         known_names = fleet.known_names()
@@ -78,7 +82,7 @@ class ActionModule(Action):
             listings[authority_of(answer)] = unlisted_rows(answer, known_names, authority_of(answer))
         self.state.notes.put("listings", list(listings.items()))
 
-        at_authorities = {each["name"] for answer in answers for each in answer["certificates"]}
+        at_authorities = {each["name"] for answer in answers for each in answer["certificates"] or ()}
         for host, entry in entries.items():
             policy = fleet.hosts[host].policy
             is_silent = entry["status"] in ("unreachable", "unknown") and not entry["identities"]
@@ -119,7 +123,7 @@ class ActionModule(Action):
             own["repair_command"] = shlex.join(repair_command(self._task, self.task_vars, self.variable))
         whole, write_problem = self._write(own, recorder)
         report = history.of_this_run(whole)
-        result = {
+        result: dict[str, Any] = {
             "summary": report["summary"],
             "artifacts": handover.artifacts(report),
             "copies": [],
@@ -148,7 +152,7 @@ class ActionModule(Action):
         self.state.notes.put("conclusion", conclusion)
         return result
 
-    def _write(self, report: dict[str, Any], recorder: Recorder) -> tuple[dict[str, Any], str | None]:
+    def _write(self, report: Report, recorder: Recorder) -> tuple[Report, str | None]:
         """Compare the report with the earlier one, and write it. Return it, and why it could not be written."""
         folder, whole = recorder.folder, None
         try:
@@ -169,7 +173,7 @@ class ActionModule(Action):
             self.state.notes.put("earlier report", earlier)
         return earlier
 
-    def _compared(self, report: dict[str, Any], earlier: LastReport, recorder: Recorder) -> dict[str, Any]:
+    def _compared(self, report: Report, earlier: LastReport, recorder: Recorder) -> Report:
         inventory = set(map(str, self.task_vars["groups"]["all"]))
         context = history.Context(inventory, lambda host: recorder.policies.of(host).ignore, recorder.lines_since)
         whole = history.compared(report, earlier.report, context)
@@ -197,7 +201,7 @@ class ActionModule(Action):
             return "repair"
         return "diagnose"
 
-    def _problems(self, report: Mapping[str, Any], policy: HostPolicy, *, has_failures: bool) -> list[str]:
+    def _problems(self, report: Report, policy: HostPolicy, *, has_failures: bool) -> list[str]:
         """Return what fails the run although it is no host's fault."""
         problems = outcome.fleet_reasons(report["fleet"], policy.fail_on)
         statuses = {entry["status"] for entry in report["hosts"].values()}
@@ -218,7 +222,7 @@ class ActionModule(Action):
     def _order_copy(
         self,
         folder: Path,
-        report: Mapping[str, Any],
+        report: Report,
         policy: HostPolicy,
         result: dict[str, Any],
     ) -> str:

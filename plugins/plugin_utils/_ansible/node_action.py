@@ -10,6 +10,7 @@ from typing import Any
 from ...module_utils._kubelet.arguments import PROBE_ARGUMENT_SPEC as KUBELET_OPTIONS
 from .._fleet.host import HostDiagnosis, diagnose_host
 from .._fleet.settings import VARIABLES
+from .._model.findings import FindingEntry
 from .action import Action
 
 NODE_OPTIONS: dict[str, Any] = {
@@ -55,5 +56,5 @@ class NodeAction(Action):
         raise NotImplementedError
 
 
-def findings_among(diagnosis: HostDiagnosis, codes: Container[str]) -> list[dict[str, Any]]:
+def findings_among(diagnosis: HostDiagnosis, codes: Container[str]) -> list[FindingEntry]:
     return [each.describe() for each in diagnosis.findings if each.code in codes or each.code in _ALWAYS]

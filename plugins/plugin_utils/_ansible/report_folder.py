@@ -10,16 +10,17 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .._model.pki import iso
 from .._report import stored
 from .._report.files import RENDERERS
+from .._report.report_types import Report
 from .report_host import ReportHost, ReportHostError
 
 
 class LastReport(NamedTuple):
-    report: dict[str, Any] | None = None
+    report: Report | None = None
     # Why there is none, although there should be.
     problem: str | None = None
 
@@ -61,7 +62,7 @@ def _read_copy(report_host: ReportHost) -> LastReport:
         return LastReport(problem=f"The earlier report {copy.place} was not used, since {error}. It is kept there.")
 
 
-def write(folder: Path, report: dict[str, Any]) -> None:
+def write(folder: Path, report: Report) -> None:
     """Each file is renamed into place, so that a reader never sees half of one."""
     for name, render in RENDERERS.items():
         partial = folder / f".{name}.{os.getpid()}"

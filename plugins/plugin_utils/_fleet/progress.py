@@ -4,19 +4,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
 from ...module_utils._node.orders import StepResult
-from .._model.findings import Finding, printable, status_of
+from .._model.findings import Finding, FindingEntry, printable, status_of
 from .._model.steps import DescribedStep, Hold, Step, has_effect
 from .host import HostDiagnosis
 
 
-class DoneStep(DescribedStep, total=False):
-    time: str
-    quarantine: str
+class Before(TypedDict):
+    """What the report keeps of the host as it was found."""
+
+    status_before: str
+    findings_before: Sequence[FindingEntry]
 
 
 @dataclass
@@ -26,8 +28,7 @@ class Progress:
     holds: list[Hold]
     is_capped: bool
     is_deferred: bool
-    # What the report keeps of the host as it was found.
-    before: dict[str, Any]
+    before: Before
     # What the report must say once the steps are done.
     afterwards: list[Finding]
     held_afterwards: list[Hold]
@@ -37,7 +38,7 @@ class Progress:
     batch: str = ""
     # For each agent, the values that its steps pass on.
     carried: dict[str, dict[str, Any]] = field(default_factory=dict)
-    done: list[DoneStep] = field(default_factory=list)
+    done: list[DescribedStep] = field(default_factory=list)
     # The ids of the steps that were handed to a module which has not answered.
     begun: list[int] = field(default_factory=list)
     failure: str | None = None
@@ -48,7 +49,7 @@ class Progress:
     @classmethod
     def of(cls, diagnosis: HostDiagnosis) -> Progress:
         plans = [agent.plan for agent in diagnosis.agents]
-        before = {
+        before: Before = {
             "status_before": status_of(diagnosis.findings),
             "findings_before": [finding.describe() for finding in diagnosis.findings],
         }
@@ -134,7 +135,7 @@ class Progress:
 
     def complete(self, step: Step, result: StepResult) -> None:
         self.carried[step.agent].update({key: result.get(key) for key in step.outputs})
-        entry: DoneStep = {**step.describe()}
+        entry = step.describe()
         if result.get("note"):
             entry["message"] = f"{step.message}. {printable(str(result['note'])[:400])}"
         if result.get("quarantine"):

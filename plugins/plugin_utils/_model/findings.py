@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypedDict
 
 from .catalogue import SHARED_KINDS, Kind
 from .settings import Ignore
@@ -16,6 +16,28 @@ SEVERITIES = ("error", "warning", "info")
 _STATUS_OF_KIND = {(kind.code, kind.severity): kind.status for kind in SHARED_KINDS}
 _STATUS_OF_SEVERITY = {"error": "broken", "warning": "warning", "info": "healthy"}
 _WORST_FIRST = ("unreachable", "broken", "unknown", "warning", "no_agent")
+
+
+class FindingEntry(TypedDict, total=False):
+    """A finding in the report, or in a module's result."""
+
+    code: str
+    severity: str
+    agent: str | None
+    message: str
+    advice: str
+    evidence: Mapping[str, Any]
+    ignored: bool
+    ignored_until: str | None
+    ignored_reason: str | None
+    # The comparison with the earlier report adds these two.
+    since: str
+    new: bool
+    # Only a finding about the fleet has the rest.
+    hosts: int
+    checked: str
+    playbook: str
+    kept: bool
 
 
 @dataclass(frozen=True)
@@ -30,10 +52,18 @@ class Finding:
     # The entry of nodecert_ignore that accepts the finding, until that entry runs out.
     ignored: Ignore | None = None
 
-    def describe(self) -> dict[str, Any]:
-        described = {**vars(self), "ignored": self.ignored is not None}
+    def describe(self) -> FindingEntry:
+        described: FindingEntry = {
+            "code": self.code,
+            "severity": self.severity,
+            "agent": self.agent,
+            "message": self.message,
+            "advice": self.advice,
+            "evidence": self.evidence,
+            "ignored": self.ignored is not None,
+        }
         if self.ignored:
-            described.update(ignored_until=self.ignored.until, ignored_reason=self.ignored.reason)
+            described.update({"ignored_until": self.ignored.until, "ignored_reason": self.ignored.reason})
         return described
 
 
@@ -49,7 +79,7 @@ class Catalogue:
         self._positions = {code: position for position, code in enumerate(self.kinds)}
 
     def found(
-        self, code: str, message: str, *, severity: str | None = None, advice: str | None = None, **facts: Any
+        self, code: str, message: str, *, severity: str | None = None, advice: str | None = None, **facts: object
     ) -> Finding:
         """Make a finding. Severity and advice default to its kind's. The fleet sets the agent."""
         kind = self.kinds[code]

@@ -39,7 +39,12 @@ class Expiry(TypedDict):
     not_after: str
 
 
-class DescribedIdentity(TypedDict):
+class _Remembered(TypedDict, total=False):
+    # For a node without a certificate, the last one that a report had.
+    last_certificate: DescribedCertificate
+
+
+class DescribedIdentity(_Remembered):
     agent: str
     name: str
     # The start of its CA's key digest, or else its server's address.

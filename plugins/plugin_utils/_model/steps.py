@@ -42,11 +42,14 @@ EvidenceT = TypeVar("EvidenceT")
 AnswerT = TypeVar("AnswerT", bound=Answer)
 
 
-class DescribedStep(TypedDict):
+class DescribedStep(TypedDict, total=False):
     id: int
     step: str
     agent: str
     message: str
+    # Only a step that is done has these.
+    time: str
+    quarantine: str
 
 
 class DescribedHold(TypedDict):

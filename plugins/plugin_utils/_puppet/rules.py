@@ -29,10 +29,8 @@ def configuration(config: Config) -> Finding:
     path, problem = config["path"], config["problem"]
     if config["state"] == "unreadable":
         return found("files_unreadable", f"{problem}.", paths=[path])
-    place = path
-    if config["line"]:
-        place += f", line {config['line']}"
-    return found("config_invalid", place + f": {problem}.", path=path, line=config["line"])
+    place = f"{path}, line {config['line']}" if config["line"] else path
+    return found("config_invalid", f"{place}: {problem}.", path=path, line=config["line"])
 
 
 def diagnose(node: PuppetNode, policy: PuppetPolicy, offset: Offset) -> list[Finding]:

@@ -4,22 +4,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Final
 
 from .._model.findings import Finding, found
 from .._model.pki import DAY, seconds_of
-
-Entry = Mapping[str, Any]
+from .report_types import HostEntry
 
 _MEMORY = 365 * DAY
-_FIELDS = ("stepped_at", "stepped_before")
+_FIELDS: Final = ("stepped_at", "stepped_before")
 _ADVICE_WITH_A_SOURCE = (
     "Find out what else sets the clock, such as a hypervisor, a snapshot that is restored, or a dead battery."
 )
 
 
-def with_clock_steps(entry: Entry, known: Sequence[Entry]) -> tuple[Entry, Finding | None]:
+def with_clock_steps(entry: HostEntry, known: Sequence[HostEntry]) -> tuple[HostEntry, Finding | None]:
     """Return the entry with the times of its last two steps, and the warning that takes the place of its note.
 
     `known` are the host's entries in the earlier report.
@@ -33,7 +32,11 @@ def with_clock_steps(entry: Entry, known: Sequence[Entry]) -> tuple[Entry, Findi
     latest = sorted(times, reverse=True)[: 1 if "set_time_servers" in done else 2]
     if not latest:
         return entry, None
-    entry = {**entry, "clock": {**entry["clock"], **dict(zip(_FIELDS, latest, strict=False))}}
+    clock = entry["clock"].copy()
+    clock["stepped_at"] = latest[0]
+    if len(latest) > 1:
+        clock["stepped_before"] = latest[1]
+    entry = {**entry, "clock": clock}
     note = next((each for each in entry["findings"] if each["code"] == "clock_not_synced"), None)
     # A merged entry may have its warning already.
     if len(latest) < 2 or not (note or "set_clock" in done) or (note and "stepped_at" in note["evidence"]):
@@ -46,14 +49,15 @@ def with_clock_steps(entry: Entry, known: Sequence[Entry]) -> tuple[Entry, Findi
         severity="warning",
         advice=note["advice"] if note else _ADVICE_WITH_A_SOURCE,
         **(note["evidence"] if note else {}),
-        **dict(zip(_FIELDS, latest, strict=True)),
+        stepped_at=latest[0],
+        stepped_before=latest[1],
     )
     return {**entry, "findings": [each for each in entry["findings"] if each is not note]}, warning
 
 
-def _times(entry: Entry) -> Iterator[str]:
-    clock = entry["clock"] or {}
-    yield from (clock[name] for name in _FIELDS if name in clock)
+def _times(entry: HostEntry) -> Iterator[str]:
+    if clock := entry["clock"]:
+        yield from (clock[name] for name in _FIELDS if name in clock)
     for step in entry["done"]:
         if step["step"] == "set_clock":
             # Release 0.2.0 gave a step no time.

@@ -4,16 +4,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 from .._fleet.catalogue import found
-from .._model.findings import status_of
+from .._model.findings import FindingEntry, status_of
+from .._model.identity import DescribedIdentity
+from .._model.pki import DescribedCertificate
 from .._model.settings import Ignore
 from .document import KINDS
-
-Entry = Mapping[str, Any]
+from .report_types import HostEntry, Report
 
 DIAGNOSIS = "diagnose"
 # These findings compare hosts, so a run that saw only some of the hosts may have them wrong.
@@ -21,28 +21,28 @@ ACROSS_HOSTS = ("duplicate_name", "shared_key")
 _ORDER = {code: position for position, code in enumerate(KINDS)}
 
 
-def subject_of(entry: Entry) -> str:
+def subject_of(entry: HostEntry | FindingEntry | Report) -> str:
     """Entries with one subject are about the same things, so the newer can tell what has cleared."""
-    return DIAGNOSIS if entry["playbook"] in ("repair", "renew_authority") else str(entry["playbook"])
+    return DIAGNOSIS if entry["playbook"] in ("repair", "renew_authority") else entry["playbook"]
 
 
-def is_judged(entry: Entry) -> bool:
+def is_judged(entry: HostEntry) -> bool:
     """Whether the run saw what it came to see. To check_connection, a host that does not answer is a result."""
     return entry["playbook"] == "check_connection" or entry["status"] not in ("unreachable", "unknown")
 
 
-def with_earlier(entry: Entry) -> list[Entry]:
+def with_earlier(entry: HostEntry) -> list[HostEntry]:
     """Return the entry and those that it carries, newest first."""
     earlier = entry.get("earlier")
     return sorted([entry, *earlier], key=lambda each: each["checked"], reverse=True) if earlier else [entry]
 
 
-def last_diagnosis(entry: Entry) -> Entry | None:
+def last_diagnosis(entry: HostEntry) -> HostEntry | None:
     """The last one that could judge the host."""
     return next((each for each in with_earlier(entry) if subject_of(each) == DIAGNOSIS and is_judged(each)), None)
 
 
-def standing(entries: Sequence[Entry]) -> Entry:
+def standing(entries: Sequence[HostEntry]) -> HostEntry:
     """Return the entry that gives the host its status. A connection that works makes no broken host healthy."""
     for each in entries:
         if subject_of(each) == DIAGNOSIS or each["status"] == "unreachable":
@@ -50,12 +50,12 @@ def standing(entries: Sequence[Entry]) -> Entry:
     return entries[0]
 
 
-def certificate_of(identity: Entry) -> Entry | None:
+def certificate_of(identity: DescribedIdentity) -> DescribedCertificate | None:
     """The node's certificate, or the last one that it was seen with."""
     return identity["certificate"] or identity.get("last_certificate")
 
 
-def with_findings(entry: Entry, findings: Iterable[Entry]) -> dict[str, Any]:
+def with_findings(entry: HostEntry, findings: Iterable[FindingEntry]) -> HostEntry:
     """Return the entry with these findings instead of its own, and with the status that they give it."""
     ordered = sorted(findings, key=lambda finding: _ORDER[finding["code"]])
     typed = []

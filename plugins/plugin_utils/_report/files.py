@@ -5,11 +5,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable
 
+from .._model.findings import FindingEntry
 from . import html, metrics, unlisted
 from .entries import DIAGNOSIS, standing, subject_of, with_earlier
+from .report_types import HostEntry, Report
 from .spreadsheet import table
 
 _COLUMNS = (
@@ -31,9 +32,9 @@ _COLUMNS = (
 )
 
 
-def spreadsheet(report: Mapping[str, Any]) -> str:
+def spreadsheet(report: Report) -> str:
     """Return a row for each error or warning about the fleet, and then one for each host."""
-    rows = []
+    rows: list[dict[str, object]] = []
     for finding in report["fleet"]:
         if finding["severity"] != "info":
             cells = {"host": "(fleet)", "status": finding["severity"], "checked": finding["checked"]}
@@ -42,7 +43,7 @@ def spreadsheet(report: Mapping[str, Any]) -> str:
     return table(_COLUMNS, rows)
 
 
-def _host_cells(host: str, entry: Mapping[str, Any]) -> dict[str, Any]:
+def _host_cells(host: str, entry: HostEntry) -> dict[str, object]:
     names = []
     certificate_ends = []
     for identity in entry["identities"]:
@@ -64,7 +65,7 @@ def _host_cells(host: str, entry: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _finding_cells(findings: Iterable[Mapping[str, Any]]) -> dict[str, str]:
+def _finding_cells(findings: Iterable[FindingEntry]) -> dict[str, str]:
     """The message, the advice and the age are those of the first error or warning that is not ignored."""
     codes = []
     ignored_codes = []
@@ -82,7 +83,7 @@ def _finding_cells(findings: Iterable[Mapping[str, Any]]) -> dict[str, str]:
     return {**cells, "findings": " ".join(codes), "ignored": " ".join(ignored_codes), "new": " ".join(new_codes)}
 
 
-def needs_repair(report: Mapping[str, Any]) -> str:
+def needs_repair(report: Report) -> str:
     """List for `--limit @FILE` the probed hosts that are broken, or have work left to do."""
     hosts = []
     for host, newest in report["hosts"].items():
@@ -96,7 +97,7 @@ def needs_repair(report: Mapping[str, Any]) -> str:
     return "\n".join(hosts) + "\n"
 
 
-RENDERERS: dict[str, Callable[[dict[str, Any]], str]] = {
+RENDERERS: dict[str, Callable[[Report], str]] = {
     "report.json": json.dumps,
     "report.html": html.render,
     "report.csv": spreadsheet,

@@ -6,14 +6,22 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypedDict
+
+from .report_types import HostEntry, Report
 
 # ansible-runner empties a task's result beyond 700,000 bytes.
 PLAN_BYTES = 600_000
 
 
-def plan_of(hosts: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    """Return the hosts that a repair would change, each with the digest of its plan.
+class HandedPlan(TypedDict):
+    # Each with the digest of its plan.
+    hosts: dict[str, str | None]
+    left_out: int
+
+
+def plan_of(hosts: Mapping[str, HostEntry]) -> HandedPlan:
+    """Return the hosts that a repair would change.
 
     A held host is left out, so that it stays held even if its hold lifts before the repair.
     """
@@ -32,9 +40,9 @@ def plan_of(hosts: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     return {"hosts": listed, "left_out": len(ready) - len(listed)}
 
 
-def artifacts(report: Mapping[str, Any]) -> dict[str, Any]:
+def artifacts(report: Report) -> dict[str, Any]:
     """Return the variables that the playbook passes on with set_stats."""
-    handed = {"nodecert_summary": report["summary"]}
+    handed: dict[str, object] = {"nodecert_summary": report["summary"]}
     if report["playbook"] in ("diagnose", "merge_reports"):
         handed["nodecert_approved_plan"] = plan_of(report["hosts"])
     elif report["playbook"] == "repair":

@@ -6,14 +6,12 @@ from __future__ import annotations
 
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator
 
-from .._model.findings import SEVERITIES, some
+from .._model.findings import SEVERITIES, FindingEntry, some
 from . import unlisted
 from .document import KINDS
-
-Report = Mapping[str, Any]
+from .report_types import Report
 
 _FLEET = "the fleet"
 _MOST_HOSTS = 10
@@ -22,7 +20,8 @@ _MOST_HOSTS = 10
 def news(report: Report) -> Iterator[str]:
     if report.get("previous_problem"):
         yield report["previous_problem"]
-    if not report.get("previous"):
+    previous = report.get("previous")
+    if not previous:
         return
     new = [(_FLEET, finding) for finding in report["fleet"] if finding["new"]]
     cleared = [(_FLEET, finding) for finding in report["cleared"]]
@@ -31,7 +30,7 @@ def news(report: Report) -> Iterator[str]:
         cleared += [(host, finding) for finding in entry.get("cleared", ())]
     sections = {"New": list(_by_code(new)), "Cleared": list(_by_code(cleared))}
 
-    since = report["previous"]["generated"]
+    since = previous["generated"]
     if not any(sections.values()):
         yield f"Nothing is new since {since}, and nothing has cleared."
     for title, lines in sections.items():
@@ -39,7 +38,7 @@ def news(report: Report) -> Iterator[str]:
             yield from ("", f"{title} since {since}:", *lines)
 
 
-def _by_code(occurrences: Iterable[tuple[str, Mapping[str, Any]]]) -> Iterator[str]:
+def _by_code(occurrences: Iterable[tuple[str, FindingEntry]]) -> Iterator[str]:
     hosts: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for host, finding in occurrences:
         if not finding.get("ignored"):

@@ -18,6 +18,7 @@ from typing import Any
 
 from .._fleet.catalogue import HOLDS
 from .document import KINDS
+from .report_types import Report
 
 ASSETS = Path(__file__).with_name("assets")
 SCRIPTS = (
@@ -35,7 +36,7 @@ SCRIPTS = (
 )
 
 
-def render(report: dict[str, Any]) -> str:
+def render(report: Report) -> str:
     style = _asset("page.css")
     script = "\n".join(['"use strict";', *map(_asset, SCRIPTS)])
     catalogue = {"findings": _catalogue_texts(KINDS), "holds": _catalogue_texts(HOLDS)}

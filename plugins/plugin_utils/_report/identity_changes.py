@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from .._model.findings import Finding, found
-from .._model.pki import DAY, iso, seconds_of, shown_serial
-from .entries import DIAGNOSIS, Entry, certificate_of, subject_of
+from .._model.pki import DAY, DescribedCertificate, RecordedCertificate, iso, seconds_of, shown_serial
+from .entries import DIAGNOSIS, certificate_of, subject_of
 from .record import Line
+from .report_types import HostEntry
 
 # A repair that was cut short may have had its certificate signed this long before the last report.
 _LONGEST_CUT = 30 * DAY
@@ -21,15 +22,15 @@ class _Replacement:
     host: str
     agent: str
     name: str
-    old: Entry
-    new: Entry
+    old: DescribedCertificate
+    new: DescribedCertificate
     # When the old one was last seen.
     checked: str
 
 
 def identity_changes(
-    hosts: Mapping[str, Entry],
-    known: Mapping[str, Sequence[Entry]],
+    hosts: Mapping[str, HostEntry],
+    known: Mapping[str, Sequence[HostEntry]],
     lines_since: Callable[[str], Iterable[Line]],
 ) -> Iterator[tuple[str, Finding]]:
     """`known` has each host's earlier entries, newest first. The record is read only if a certificate differs."""
@@ -53,7 +54,7 @@ def identity_changes(
             yield each.host, replace(finding, agent=each.agent)
 
 
-def last_seen(agent: str, known: Iterable[Entry]) -> tuple[Entry, str] | None:
+def last_seen(agent: str, known: Iterable[HostEntry]) -> tuple[DescribedCertificate, str] | None:
     """Return the last certificate that a diagnosis found for this agent, and that diagnosis' time."""
     for entry in known:
         for identity in entry["identities"] if subject_of(entry) == DIAGNOSIS else ():
@@ -63,7 +64,7 @@ def last_seen(agent: str, known: Iterable[Entry]) -> tuple[Entry, str] | None:
     return None
 
 
-def _replacements(host: str, entry: Entry, known: Sequence[Entry]) -> Iterator[_Replacement]:
+def _replacements(host: str, entry: HostEntry, known: Sequence[HostEntry]) -> Iterator[_Replacement]:
     if subject_of(entry) != DIAGNOSIS:
         return
     # A merged entry may have the finding already.
@@ -71,8 +72,9 @@ def _replacements(host: str, entry: Entry, known: Sequence[Entry]) -> Iterator[_
     for identity in entry["identities"]:
         agent, new = identity["agent"], identity["certificate"]
         old, checked = last_seen(agent, known) or (None, "")
-        differs = old and new and old["fingerprint"] != new["fingerprint"] and checked <= entry["checked"]
-        if old and differs and agent not in noticed and _differences(old, new):
+        if not old or not new or old["fingerprint"] == new["fingerprint"]:
+            continue
+        if checked <= entry["checked"] and agent not in noticed and _differences(old, new):
             yield _Replacement(host, agent, identity["name"], old, new, checked)
 
 
@@ -82,9 +84,9 @@ def _earliest_signing(replacement: _Replacement) -> str:
     return iso(min(signed, checked) - DAY)
 
 
-def _before_our_changes(replacement: _Replacement, lines: Sequence[Line]) -> Entry | None:
+def _before_our_changes(replacement: _Replacement, lines: Sequence[Line]) -> RecordedCertificate | None:
     """Follow the record back from the new certificate, to the last one that somebody else has issued."""
-    certificate: Entry | None = replacement.new
+    certificate: RecordedCertificate | None = replacement.new
     remaining = list(lines)
     while certificate and certificate["fingerprint"] != replacement.old["fingerprint"]:
         line = next((line for line in remaining if _has_issued(line, certificate)), None)
@@ -95,14 +97,15 @@ def _before_our_changes(replacement: _Replacement, lines: Sequence[Line]) -> Ent
     return None
 
 
-def _has_issued(line: Line, certificate: Entry) -> bool:
+def _has_issued(line: Line, certificate: RecordedCertificate) -> bool:
     """A line whose run was killed, or did not wait for the signer, knows only the key."""
-    new = line["new"] or {}
-    field = "fingerprint" if "fingerprint" in new else "key_sha256"
-    return bool(new.get(field) == certificate[field])
+    new: Mapping[str, object] = line["new"] or {}
+    if "fingerprint" in new:
+        return new["fingerprint"] == certificate["fingerprint"]
+    return new.get("key_sha256") == certificate["key_sha256"]
 
 
-def _finding(replacement: _Replacement, unrecorded: Entry | None) -> Finding | None:
+def _finding(replacement: _Replacement, unrecorded: RecordedCertificate | None) -> Finding | None:
     if not unrecorded:
         return None
     old, new = replacement.old, replacement.new
@@ -119,7 +122,7 @@ def _finding(replacement: _Replacement, unrecorded: Entry | None) -> Finding | N
     return found("identity_changed", message, severity="info" if is_only_key else None, before=old, certificate=new)
 
 
-def _differences(old: Entry, new: Entry) -> dict[str, str]:
+def _differences(old: DescribedCertificate, new: RecordedCertificate) -> dict[str, str]:
     """The first release's reports have neither trusted facts nor alt names."""
     differences = {}
     if "trusted_facts" in old and "trusted_facts" in new:
@@ -130,14 +133,16 @@ def _differences(old: Entry, new: Entry) -> dict[str, str]:
                     f"{fact} was {before.get(fact, 'unset')} and is {after.get(fact, 'unset')}"
                 )
     if "alt_names" in old and "alt_names" in new:
-        before, after = set(old["alt_names"]), set(new["alt_names"])
+        had, has = set(old["alt_names"]), set(new["alt_names"])
+        # A certificate from the record of changes has no subject.
+        subject = str(new.get("subject", old["subject"]))
         # Newer CAs add the certificate's own name, which gives it nothing.
-        own = {f"DNS:{each['subject'].removeprefix('CN=')}" for each in (old, new) if "subject" in each}
-        for what, names in (("gained", after - before - own), ("lost", before - after - own)):
+        own = {f"DNS:{each.removeprefix('CN=')}" for each in (old["subject"], subject)}
+        for what, names in (("gained", has - had - own), ("lost", had - has - own)):
             if names:
                 differences[what] = f"it has {what} the alt names {', '.join(sorted(names))}"
-        if old["subject"] != new.get("subject", old["subject"]):
-            differences["subject"] = f"its subject was {old['subject']} and is {new['subject']}"
+        if old["subject"] != subject:
+            differences["subject"] = f"its subject was {old['subject']} and is {subject}"
     if old["key_sha256"] != new["key_sha256"]:
         differences["key"] = "it is for another key"
     return differences

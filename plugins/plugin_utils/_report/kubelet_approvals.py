@@ -14,9 +14,10 @@ from .._kubelet import request_rules as requests
 from .._kubelet.evidence import KINDS
 from .._kubelet.verdicts import JudgedRequest
 from .._model import holds
-from .._model.findings import Finding, found, some, status_of
-from .._model.steps import Hold
+from .._model.findings import Finding, FindingEntry, found, some, status_of
+from .._model.steps import DescribedStep, Hold
 from .document import bare_entry, fleet_entry
+from .report_types import HostEntry
 
 
 def node_entry(
@@ -27,7 +28,7 @@ def node_entry(
     *,
     dry_run: bool,
     awaited: bool,
-) -> dict[str, Any]:
+) -> HostEntry:
     """Return the entry of one node, from its requests.
 
     `hosts` are the inventory's hosts that have the node's name. `approved` and `errors` are by
@@ -40,7 +41,7 @@ def node_entry(
             findings.append(finding)
 
     held = []
-    steps = []
+    steps: list[DescribedStep] = []
     for each in judged:
         name = each.request.name
         if name in errors:
@@ -63,7 +64,7 @@ def _was_just_approved(finding: Finding, approved: Mapping[str, JudgedRequest]) 
     return finding.evidence["name"] in approved and finding.evidence["state"] == "approved"
 
 
-def failure_entry(problem: str) -> dict[str, Any]:
+def failure_entry(problem: str) -> HostEntry:
     advice = "Check nodecert_kubeconfig, nodecert_kube_context and the credential's permissions."
     return _entry([found("ca_answer_unusable", problem, advice=advice)], [])
 
@@ -76,7 +77,7 @@ def is_untied(judged: Sequence[JudgedRequest]) -> bool:
 
 def fleet_findings(
     nameless: Sequence[JudgedRequest], untied: Mapping[str, Sequence[str]], repair: Sequence[str]
-) -> list[dict[str, Any]]:
+) -> list[FindingEntry]:
     """Report the requests that name no node, and those that cannot be tied to their node.
 
     `untied` maps each such node to the inventory's hosts of that name. `repair` is the command
@@ -92,7 +93,7 @@ def fleet_findings(
     return entries
 
 
-def cluster_findings(answer: Mapping[str, Any]) -> list[dict[str, Any]]:
+def cluster_findings(answer: Mapping[str, Any]) -> list[FindingEntry]:
     return [fleet_entry(_of_kubelet(finding), 0) for finding in requests.denials_not_kept(answer)]
 
 
@@ -122,7 +123,7 @@ def _repair_advice(untied: Mapping[str, Sequence[str]], repair: Sequence[str]) -
     return " ".join(advice)
 
 
-def _entry(findings: Iterable[Finding], held: Iterable[Hold]) -> dict[str, Any]:
+def _entry(findings: Iterable[Finding], held: Iterable[Hold]) -> HostEntry:
     ordered = causes_first(map(_of_kubelet, findings))
     entry = bare_entry(status_of(ordered), ordered)
     entry["held"] = [hold.describe() for hold in dict.fromkeys(held)]

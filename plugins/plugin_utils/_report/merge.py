@@ -12,13 +12,14 @@ from typing import Any
 from .._fleet import rules
 from .._fleet.settings import HostPolicy
 from .._model import holds
-from .._model.findings import Finding, found
+from .._model.findings import Finding, FindingEntry, found
 from .._model.pki import DAY, seconds_of
+from .._model.steps import DescribedHold
 from .._model.unlisted import WORDING, unlisted_names
+from .._puppet.unlisted import UnlistedRow
 from .document import bare_entry, fleet_entry
 from .entries import ACROSS_HOSTS, DIAGNOSIS, is_judged, subject_of, with_earlier, with_findings
-
-Entry = dict[str, Any]
+from .report_types import HostEntry, Report
 
 # A diagnosis sees more than the other playbooks, and check_connection least.
 _RANK_OF_SUBJECT = {DIAGNOSIS: 2, "check_connection": 0}
@@ -31,13 +32,14 @@ _REFUSAL = re.compile(
 _NO_REPORT = "None of the merged reports has this host."
 
 
-def merge_hosts(reports: Iterable[Mapping[str, Any]], expected: Iterable[str]) -> dict[str, Entry]:
+def merge_hosts(reports: Iterable[Report], expected: Iterable[str]) -> dict[str, HostEntry]:
     """The reports are as stored.load returns them."""
-    candidates = defaultdict(list)
+    candidates: dict[str, list[HostEntry]] = defaultdict(list)
     for report in sorted(reports, key=lambda report: report["generated"]):
         for host, entry in report["hosts"].items():
             if not any(finding["message"] == _NO_REPORT for finding in entry["findings"]):
-                candidates[host].append({name: value for name, value in entry.items() if name != "kept"})
+                candidates[host].append(entry.copy())
+                candidates[host][-1].pop("kept", None)
             elif host not in candidates:
                 candidates[host] = []
     hosts = {host: _most_telling(candidates[host]) for host in sorted({*candidates, *expected})}
@@ -46,7 +48,7 @@ def merge_hosts(reports: Iterable[Mapping[str, Any]], expected: Iterable[str]) -
     return merged
 
 
-def _most_telling(entries: Sequence[Entry]) -> Entry:
+def _most_telling(entries: Sequence[HostEntry]) -> HostEntry:
     """The newest entry of the playbook that sees most, unless the host has stopped answering since."""
     if not entries:
         missing = found("evidence_incomplete", _NO_REPORT, advice="Look for a job that failed or copied no report.")
@@ -58,15 +60,16 @@ def _most_telling(entries: Sequence[Entry]) -> Entry:
     if known[0]["status"] == "unreachable" and best["status"] != "unreachable":
         best = known[0]
     earlier = [entry for entry in known if entry is not best and _adds_to(entry, best)]
-    own = {name: value for name, value in best.items() if name != "earlier"}
+    own = best.copy()
+    own.pop("earlier", None)
     return {**own, "earlier": earlier} if earlier else own
 
 
-def _adds_to(entry: Mapping[str, Any], best: Mapping[str, Any]) -> bool:
+def _adds_to(entry: HostEntry, best: HostEntry) -> bool:
     return subject_of(entry) != subject_of(best) or (is_judged(entry) and not is_judged(best))
 
 
-def _lacked_the_credential(entry: Mapping[str, Any], others: Iterable[Mapping[str, Any]]) -> bool:
+def _lacked_the_credential(entry: HostEntry, others: Iterable[HostEntry]) -> bool:
     """A job has one credential. That it is refused says nothing against another job of the same day that got in."""
     if not _was_refused(entry):
         return False
@@ -78,7 +81,7 @@ def _lacked_the_credential(entry: Mapping[str, Any], others: Iterable[Mapping[st
     )
 
 
-def _was_refused(entry: Mapping[str, Any]) -> bool:
+def _was_refused(entry: HostEntry) -> bool:
     if entry["status"] not in ("unreachable", "unknown"):
         return False
     return any(
@@ -88,9 +91,9 @@ def _was_refused(entry: Mapping[str, Any]) -> bool:
 
 
 def join_batches(
-    hosts: Mapping[str, Entry],
-    batches: Sequence[list[Entry]],
-) -> tuple[Mapping[str, Entry], list[Entry]]:
+    hosts: Mapping[str, HostEntry],
+    batches: Sequence[list[FindingEntry]],
+) -> tuple[Mapping[str, HostEntry], list[FindingEntry]]:
     """Return the host entries and the fleet's findings of a whole play.
 
     `batches` has the fleet's findings of each `serial` batch.
@@ -99,22 +102,22 @@ def join_batches(
         return hosts, []
     if len(batches) == 1:
         return hosts, batches[0]
-    reports = [{"fleet": findings} for findings in batches]
+    reports = [Report(fleet=findings) for findings in batches]
     return _with_duplicates(hosts), merge_fleet(reports, hosts, set())
 
 
 def merge_fleet(
-    reports: Iterable[Mapping[str, Any]],
-    hosts: Mapping[str, Entry],
+    reports: Iterable[Report],
+    hosts: Mapping[str, HostEntry],
     vouched: Set[str],
-) -> list[Entry]:
+) -> list[FindingEntry]:
     """Merge the findings about the fleet. `vouched` has the names that the inventory gives."""
-    merged: dict[tuple[Any, ...], Entry] = {}
+    merged: dict[tuple[str, str | None, str], FindingEntry] = {}
     unlisted = defaultdict(list)
     for report in reports:
         for finding in report["fleet"]:
             agent, code = finding["agent"], finding["code"]
-            if (agent, code) in WORDING:
+            if agent and (agent, code) in WORDING:
                 evidence = finding["evidence"]
                 unlisted[agent, code, evidence.get("authority")].append(evidence)
                 continue
@@ -128,15 +131,14 @@ def merge_fleet(
     entries = list(merged.values())
     known = _names_of(hosts) | set(vouched)
     for (agent, code, authority), listings in unlisted.items():
-        for finding in _still_unlisted(agent, code, authority, listings, known):
-            entries.append(fleet_entry(finding, 0))
+        entries += [fleet_entry(each, 0) for each in _still_unlisted(agent, code, authority, listings, known)]
     return entries
 
 
-def merge_listings(reports: Iterable[Mapping[str, Any]], vouched: Set[str]) -> dict[str | None, list[Entry]]:
+def merge_listings(reports: Iterable[Report], vouched: Set[str]) -> dict[str | None, list[UnlistedRow]]:
     """Return the unlisted names of each CA's newest listing. Any report may have read a name's certificate."""
-    newest: dict[str | None, list[Entry]] = {}
-    certificates = {}
+    newest: dict[str | None, list[UnlistedRow]] = {}
+    certificates: dict[str | None, UnlistedRow] = {}
     for report in reports:
         listings = defaultdict(list)
         for row in report["unlisted"]:
@@ -148,14 +150,16 @@ def merge_listings(reports: Iterable[Mapping[str, Any]], vouched: Set[str]) -> d
                 newest[authority] = rows
     return {
         authority: [
-            {**row, **certificates.get(row.get("fingerprint"), {})} for row in rows if row["name"] not in vouched
+            {**row, **certificates.get(row.get("fingerprint"), UnlistedRow())}
+            for row in rows
+            if row["name"] not in vouched
         ]
         for authority, rows in newest.items()
     }
 
 
-def _names_of(hosts: Mapping[str, Entry]) -> set[str]:
-    names = set()
+def _names_of(hosts: Mapping[str, HostEntry]) -> set[str]:
+    names: set[str] = set()
     for host, entry in hosts.items():
         names.add(host.lower())
         for each in (entry, *entry.get("earlier", ())):
@@ -181,7 +185,7 @@ def _still_unlisted(
     return unlisted_names(agent, code, names - set(known), authority=authority, is_whole=is_whole)
 
 
-def _with_duplicates(hosts: Mapping[str, Entry]) -> dict[str, Entry]:
+def _with_duplicates(hosts: Mapping[str, HostEntry]) -> dict[str, HostEntry]:
     identities = {host: entry["identities"] for host, entry in hosts.items()}
     duplicates = defaultdict(list)
     for host, finding in rules.duplicates(identities):
@@ -189,7 +193,7 @@ def _with_duplicates(hosts: Mapping[str, Entry]) -> dict[str, Entry]:
     return {host: _rejudged(host, entry, duplicates[host]) for host, entry in hosts.items()}
 
 
-def _rejudged(host: str, entry: Entry, duplicates: Sequence[Finding]) -> Entry:
+def _rejudged(host: str, entry: HostEntry, duplicates: Sequence[Finding]) -> HostEntry:
     """Replace the duplicates that the host's own job saw by those that the whole fleet shows."""
     findings = [finding for finding in entry["findings"] if finding["code"] not in ACROSS_HOSTS]
     if not duplicates and len(findings) == len(entry["findings"]):
@@ -207,7 +211,7 @@ def _rejudged(host: str, entry: Entry, duplicates: Sequence[Finding]) -> Entry:
     return {**with_findings(entry, findings), "held": held}
 
 
-def _as_before(finding: Finding, entry: Entry) -> Entry:
+def _as_before(finding: Finding, entry: HostEntry) -> FindingEntry:
     """Keep the finding's age, and whether the host's nodecert_ignore accepts it, which only its findings show."""
     for earlier in entry["findings"]:
         if (earlier["code"], earlier["agent"]) == (finding.code, finding.agent):
@@ -215,8 +219,8 @@ def _as_before(finding: Finding, entry: Entry) -> Entry:
     return finding.describe()
 
 
-def _duplicate_name_holds(host: str, entry: Entry, duplicates: Iterable[Finding]) -> list[Entry]:
-    names = {identity["agent"]: identity["name"] for identity in entry["identities"]}
+def _duplicate_name_holds(host: str, entry: HostEntry, duplicates: Iterable[Finding]) -> list[DescribedHold]:
+    names: dict[str | None, str] = {identity["agent"]: identity["name"] for identity in entry["identities"]}
     held = []
     for finding in duplicates:
         if finding.code == "duplicate_name":
@@ -226,7 +230,7 @@ def _duplicate_name_holds(host: str, entry: Entry, duplicates: Iterable[Finding]
     return held
 
 
-def _apply_cap(hosts: dict[str, Entry]) -> None:
+def _apply_cap(hosts: dict[str, HostEntry]) -> None:
     """Each job counted only its own hosts towards nodecert_max_reenrol. The repair counts all."""
     renewals = []
     reenrolments = []
@@ -247,7 +251,7 @@ def _apply_cap(hosts: dict[str, Entry]) -> None:
             hosts[host] = {**hosts[host], "plan": [], "deferred": True}
 
 
-def _hold_beyond_cap(hosts: dict[str, Entry], reenrolments: Iterable[str]) -> int:
+def _hold_beyond_cap(hosts: dict[str, HostEntry], reenrolments: Iterable[str]) -> int:
     """Hold each host whose cap the whole fleet exceeds, and return how many may go ahead."""
     ready = []
     for host in reenrolments:
@@ -265,5 +269,5 @@ def _hold_beyond_cap(hosts: dict[str, Entry], reenrolments: Iterable[str]) -> in
     return admitted
 
 
-def _without(held: Iterable[Entry], code: str) -> list[Entry]:
+def _without(held: Iterable[DescribedHold], code: str) -> list[DescribedHold]:
     return [hold for hold in held if hold["code"] != code]

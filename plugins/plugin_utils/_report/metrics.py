@@ -5,13 +5,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
 from operator import itemgetter
-from typing import Any
 
+from .._model.findings import FindingEntry
 from .._model.pki import seconds_of
 from .._model.settings import STATUSES
 from .entries import last_diagnosis, standing, with_earlier
+from .report_types import HostEntry, Report
 from .unlisted import VERDICTS
 
 _HELP = {
@@ -32,7 +32,7 @@ _HELP = {
 Gauges = dict[str, dict[str, float]]
 
 
-def render(report: Mapping[str, Any]) -> str:
+def render(report: Report) -> str:
     gauges: Gauges = {name: {} for name in _HELP}
     _add_fleet(gauges, report)
     statuses = Counter[str]()
@@ -61,7 +61,7 @@ def render(report: Mapping[str, Any]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _add_fleet(gauges: Gauges, report: Mapping[str, Any]) -> None:
+def _add_fleet(gauges: Gauges, report: Report) -> None:
     labels = _labels(playbook=report["playbook"])
     gauges["report_timestamp_seconds"][labels] = seconds_of(report["generated"])
     verdicts = Counter(row["verdict"] for row in report.get("unlisted", ()))
@@ -73,7 +73,7 @@ def _add_fleet(gauges: Gauges, report: Mapping[str, Any]) -> None:
         gauges["fleet_finding"][labels] += finding["hosts"]
 
 
-def _add_findings(gauges: Gauges, host: str, entry: Mapping[str, Any]) -> None:
+def _add_findings(gauges: Gauges, host: str, entry: HostEntry) -> None:
     for finding in entry["findings"]:
         labels = _labels(host=host, **_finding_labels(finding))
         gauges["finding"][labels] = 1
@@ -82,7 +82,7 @@ def _add_findings(gauges: Gauges, host: str, entry: Mapping[str, Any]) -> None:
         gauges["held"][_labels(host=host, code=hold["code"])] = 1
 
 
-def _add_times(gauges: Gauges, host: str, entry: Mapping[str, Any]) -> None:
+def _add_times(gauges: Gauges, host: str, entry: HostEntry) -> None:
     if entry["clock"]:
         gauges["clock_offset_seconds"][_labels(host=host)] = entry["clock"]["offset_seconds"]
     for identity in entry["identities"]:
@@ -93,7 +93,7 @@ def _add_times(gauges: Gauges, host: str, entry: Mapping[str, Any]) -> None:
             gauges["expiry_timestamp_seconds"][labels] = seconds_of(expiry["not_after"])
 
 
-def _finding_labels(finding: Mapping[str, Any]) -> dict[str, str]:
+def _finding_labels(finding: FindingEntry) -> dict[str, str]:
     ignored = "true" if finding.get("ignored") else "false"
     return {"code": finding["code"], "severity": finding["severity"], "ignored": ignored}
 

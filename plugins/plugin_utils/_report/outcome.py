@@ -4,20 +4,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from collections.abc import Collection, Iterable
 
 from .._fleet.catalogue import FINDINGS
+from .._model.findings import FindingEntry
 from .._model.goals import RENEW_AUTHORITY
+from .._model.steps import DescribedHold
 from .document import KINDS
-
-Entry = Mapping[str, Any]
+from .report_types import HostEntry
 
 _SEVERITY_OF_STATUS = {"broken": "error", "warning": "warning"}
 
 
 def reasons_to_fail(
-    entry: Entry,
+    entry: HostEntry,
     fail_on: Collection[str],
     *,
     repairs: bool,
@@ -44,7 +44,7 @@ def reasons_to_fail(
     return list(dict.fromkeys(reasons))
 
 
-def reasons_not_enrolled(entry: Entry, *, dry_run: bool) -> list[str]:
+def reasons_not_enrolled(entry: HostEntry, *, dry_run: bool) -> list[str]:
     """The role reenrol promises an enrolled host, whatever nodecert_fail_on says."""
     undone = _undone_work(entry, dry_run=dry_run)
     would_be_enrolled = dry_run and bool(entry["plan"])
@@ -54,20 +54,20 @@ def reasons_not_enrolled(entry: Entry, *, dry_run: bool) -> list[str]:
     return list(dict.fromkeys(reasons + undone))
 
 
-def fleet_reasons(findings: Collection[Entry], fail_on: Collection[str]) -> list[str]:
+def fleet_reasons(findings: Collection[FindingEntry], fail_on: Collection[str]) -> list[str]:
     """Return why the findings about the fleet, which belong to no host, fail the run."""
     if "never" in fail_on:
         return []
     return list(dict.fromkeys([*_named_in(fail_on, findings), *_urgent(fail_on, findings)]))
 
 
-def _urgent(fail_on: Collection[str], findings: Iterable[Entry]) -> list[str]:
+def _urgent(fail_on: Collection[str], findings: Iterable[FindingEntry]) -> list[str]:
     """An authority in its last days is about to break every host, and counts as if it had."""
     warnings = [each for each in findings if each["severity"] == "warning" and not each.get("ignored")]
     return [_reason(each) for each in warnings if each["evidence"].get("is_urgent") and "broken" in fail_on]
 
 
-def _named_in(fail_on: Collection[str], findings: Iterable[Entry]) -> list[str]:
+def _named_in(fail_on: Collection[str], findings: Iterable[FindingEntry]) -> list[str]:
     reasons = []
     for finding in findings:
         is_new = "new" in fail_on and finding.get("new") and finding["severity"] != "info"
@@ -76,14 +76,14 @@ def _named_in(fail_on: Collection[str], findings: Iterable[Entry]) -> list[str]:
     return reasons
 
 
-def _is_enrolled(entry: Entry) -> bool:
+def _is_enrolled(entry: HostEntry) -> bool:
     for finding in entry["findings"]:
         if FINDINGS[finding["code"]].awaits_certificate:
             return False
     return entry["status"] in ("healthy", "warning")
 
 
-def _undone_work(entry: Entry, *, dry_run: bool) -> list[str]:
+def _undone_work(entry: HostEntry, *, dry_run: bool) -> list[str]:
     """A run may pass only if it did what was asked, so held, failed and leftover work all count."""
     reasons = [_reason(hold) for hold in entry["held"]]
     for finding in entry["findings"]:
@@ -100,7 +100,7 @@ def _undone_work(entry: Entry, *, dry_run: bool) -> list[str]:
     return reasons
 
 
-def _causes_of_status(entry: Entry) -> list[Entry]:
+def _causes_of_status(entry: HostEntry) -> list[FindingEntry]:
     """Return the findings that give the host its status, or else all its errors and warnings."""
     status = entry["status"]
     severity = _SEVERITY_OF_STATUS.get(status)
@@ -113,5 +113,5 @@ def _causes_of_status(entry: Entry) -> list[Entry]:
     return [finding for finding in entry["findings"] if finding["severity"] != "info"]
 
 
-def _reason(finding_or_hold: Entry) -> str:
+def _reason(finding_or_hold: FindingEntry | DescribedHold) -> str:
     return f"{finding_or_hold['code']}: {finding_or_hold['message']}"

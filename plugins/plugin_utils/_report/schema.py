@@ -8,7 +8,6 @@ import json
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 # Every run checks the earlier report, and jsonschema takes longer for that than the run takes to judge the fleet.
 try:
@@ -25,7 +24,7 @@ class SchemaError(ValueError):
     """The message names the place in the report, and what is wanted there."""
 
 
-def check(report: Any) -> None:
+def check(report: object) -> None:
     try:
         _validator()(report, name_prefix="report")
     except fastjsonschema.JsonSchemaValueException as error:
@@ -33,6 +32,6 @@ def check(report: Any) -> None:
 
 
 @cache
-def _validator() -> Callable[..., Any]:
+def _validator() -> Callable[..., object]:
     """fastjsonschema passes over the keywords beside a $ref, so the schema joins such rules with allOf."""
     return fastjsonschema.compile(json.loads(SCHEMA.read_text(encoding="utf-8")), use_default=False)

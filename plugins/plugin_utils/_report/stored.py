@@ -5,19 +5,21 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
+from typing import cast
 
+from .._model.findings import FindingEntry
 from .._model.pki import seconds_of
 from . import schema
 from .document import FORMAT, KINDS
+from .report_types import HostEntry, Report
 
 
 class ReportError(ValueError):
     """The text is not a report that this release can use."""
 
 
-def load(content: bytes) -> dict[str, Any]:
+def load(content: bytes) -> Report:
     """Parse and check a report. Fields that its release did not write yet get the values that they would have had."""
     try:
         report = json.loads(content, parse_constant=_refuse_constant)
@@ -36,10 +38,10 @@ def load(content: bytes) -> dict[str, Any]:
         for name in ("checked", "last_heard", "last_seen", "not_before", "not_after"):
             if row.setdefault(name, None):
                 _time(row[name])
-    return dict(report)
+    return cast(Report, report)
 
 
-def _check_format(report: Any) -> None:
+def _check_format(report: object) -> None:
     if not isinstance(report, dict) or "format" not in report:
         raise ReportError("report.format is missing")
     if report["format"] != FORMAT:
@@ -50,7 +52,7 @@ def _check_format(report: Any) -> None:
         raise ReportError(f"it does not fit the schema ({misfit})") from None
 
 
-def _complete_entry(entry: dict[str, Any], generated: str, playbook: str) -> None:
+def _complete_entry(entry: HostEntry, generated: str, playbook: str) -> None:
     entry.setdefault("goal", None)
     entry.setdefault("playbook", _playbook_behind(entry) if playbook == "merge_reports" else playbook)
     _complete_findings(entry["findings"], _time(entry.setdefault("checked", generated)))
@@ -61,14 +63,14 @@ def _complete_entry(entry: dict[str, Any], generated: str, playbook: str) -> Non
         _complete_entry(earlier, generated, playbook)
 
 
-def _playbook_behind(entry: Mapping[str, Any]) -> str:
+def _playbook_behind(entry: HostEntry) -> str:
     """Earlier releases did not note where a merged entry came from."""
     if "connection" in entry:
         return "check_connection"
     return "approve_csrs" if entry["digest"] is None and entry["status"] != "unknown" else "diagnose"
 
 
-def _complete_findings(findings: Iterable[dict[str, Any]], checked: str) -> None:
+def _complete_findings(findings: Iterable[FindingEntry], checked: str) -> None:
     for finding in findings:
         if finding["code"] not in KINDS:
             raise ReportError(f"this release knows no {finding['severity']!r} finding {finding['code']!r}")

@@ -9,12 +9,15 @@ import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, Literal
 
-from .._model.findings import SEVERITIES, printable, some
+from .._model.findings import SEVERITIES, FindingEntry, printable, some
+from .._model.steps import DescribedHold
 from . import history_text
 from .document import KINDS
+from .handover import HandedPlan
 from .history import of_this_run
+from .report_types import HostEntry, Report
 
 # AWX shows only the first 1,024 characters of an event, and counts two for each line end.
 _EVENT_LENGTH = 960
@@ -23,11 +26,11 @@ _MAX_ADVICE = 2
 _MAX_VARIABLE_SETS = 10
 _MAX_HOSTS_WITH_STEPS = 50
 
-# The findings or holds of one code, each with its host.
-Occurrences = list[tuple[str, Mapping[str, Any]]]
+# The findings of one code, each with its host.
+Occurrences = list[tuple[str, FindingEntry]]
 
 
-def events(report: Mapping[str, Any], artifacts: Mapping[str, Any], folder: str = "nodecert-report") -> list[str]:
+def events(report: Report, artifacts: Mapping[str, Any], folder: str = "nodecert-report") -> list[str]:
     """Return what a run prints at its end, in pieces that each fit one AWX event."""
     lines = ["", *summary(report, folder).split("\n"), ""]
     plan = artifacts.get("nodecert_approved_plan")
@@ -52,7 +55,7 @@ def _wrapped(lines: Sequence[str]) -> Iterator[str]:
         yield from wrapper.wrap(line) or [""]
 
 
-def summary(whole: Mapping[str, Any], folder: str = "nodecert-report") -> str:
+def summary(whole: Report, folder: str = "nodecert-report") -> str:
     report = of_this_run(whole)
     hosts = report["hosts"]
     lines = [_headline(report)]
@@ -74,7 +77,7 @@ def summary(whole: Mapping[str, Any], folder: str = "nodecert-report") -> str:
     return "\n".join(map(printable, lines))
 
 
-def approval(plan: Mapping[str, Any]) -> str:
+def approval(plan: HandedPlan) -> str:
     """Return the last line of a diagnosis, which is where an AWX approver looks."""
     listed = len(plan["hosts"])
     left_out = plan["left_out"]
@@ -89,7 +92,7 @@ def approval(plan: Mapping[str, Any]) -> str:
     return "A repair would change nothing until a hold is lifted."
 
 
-def _headline(report: Mapping[str, Any]) -> str:
+def _headline(report: Report) -> str:
     if report["playbook"] == "decommission":
         return _retirement_headline(report)
     counts = [f"{count} {status}" for status, count in report["summary"].items() if count]
@@ -97,7 +100,7 @@ def _headline(report: Mapping[str, Any]) -> str:
     return f"{_in_words(len(report['hosts']))}: {outcome}"
 
 
-def _retirement_headline(report: Mapping[str, Any]) -> str:
+def _retirement_headline(report: Report) -> str:
     """A name is no host, and has no health."""
     outcomes: Counter[str] = Counter()
     for entry in report["hosts"].values():
@@ -111,7 +114,7 @@ def _retirement_headline(report: Mapping[str, Any]) -> str:
     return f"{names}: {', '.join(f'{count} {outcome}' for outcome, count in outcomes.most_common())}"
 
 
-def _host_findings(hosts: Mapping[str, Any]) -> Iterator[str]:
+def _host_findings(hosts: Mapping[str, HostEntry]) -> Iterator[str]:
     """Each error and warning gets a paragraph. All other findings share one line."""
     groups: dict[str, dict[str, Occurrences]] = {name: defaultdict(list) for name in (*SEVERITIES, "ignored")}
     for host, entry in hosts.items():
@@ -134,7 +137,7 @@ def _host_findings(hosts: Mapping[str, Any]) -> Iterator[str]:
         yield f"Info: {', '.join(notes)}"
 
 
-def _group_of(finding: Mapping[str, Any]) -> str:
+def _group_of(finding: FindingEntry) -> str:
     if finding.get("ignored"):
         return "ignored"
     # A host without an agent gets a paragraph, so that its advice is printed.
@@ -153,7 +156,7 @@ def _paragraph(code: str, occurrences: Occurrences) -> Iterator[str]:
         yield f"  Next: {advice}"
 
 
-def _fleet_findings(findings: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+def _fleet_findings(findings: Sequence[FindingEntry]) -> Iterator[str]:
     """Findings that follow each other and have the same advice share a paragraph."""
     for advice, group in groupby(findings, key=_advice_to_print):
         yield ""
@@ -166,11 +169,11 @@ def _fleet_findings(findings: Sequence[Mapping[str, Any]]) -> Iterator[str]:
             yield f"  Next: {advice}"
 
 
-def _advice_to_print(finding: Mapping[str, Any]) -> str | None:
+def _advice_to_print(finding: FindingEntry) -> str | None:
     return None if finding.get("ignored") or finding["severity"] == "info" else finding["advice"]
 
 
-def _connection_variables(hosts: Mapping[str, Any]) -> Iterator[str]:
+def _connection_variables(hosts: Mapping[str, HostEntry]) -> Iterator[str]:
     hosts_by_lines = defaultdict(list)
     for host, entry in hosts.items():
         connection = entry.get("connection") or {}
@@ -190,7 +193,7 @@ def _connection_variables(hosts: Mapping[str, Any]) -> Iterator[str]:
         yield "  The report has those of the other hosts."
 
 
-def _findings_before_repair(hosts: Mapping[str, Any]) -> Iterator[str]:
+def _findings_before_repair(hosts: Mapping[str, HostEntry]) -> Iterator[str]:
     hosts_by_code = defaultdict(list)
     for host, entry in hosts.items():
         findings = entry.get("findings_before", ())
@@ -204,7 +207,7 @@ def _findings_before_repair(hosts: Mapping[str, Any]) -> Iterator[str]:
         yield f"  {code}: {some(names)}"
 
 
-def _steps_done(hosts: Mapping[str, Any]) -> Iterator[str]:
+def _steps_done(hosts: Mapping[str, HostEntry]) -> Iterator[str]:
     hosts_by_steps = defaultdict(list)
     for host, entry in hosts.items():
         if entry["done"]:
@@ -216,7 +219,7 @@ def _steps_done(hosts: Mapping[str, Any]) -> Iterator[str]:
         yield f"  {some(names, _MAX_HOSTS_WITH_STEPS)}: {steps}"
 
 
-def _steps_planned(hosts: Mapping[str, Any]) -> Iterator[str]:
+def _steps_planned(hosts: Mapping[str, HostEntry]) -> Iterator[str]:
     hosts_by_plan = defaultdict(list)
     for host, entry in hosts.items():
         if entry["plan"]:
@@ -232,13 +235,13 @@ def _steps_planned(hosts: Mapping[str, Any]) -> Iterator[str]:
             yield f"  {', '.join(names)}: {steps}"
 
 
-def _goal_and_steps(entry: Mapping[str, Any], field: str) -> str:
+def _goal_and_steps(entry: HostEntry, field: Literal["plan", "done"]) -> str:
     steps = ", ".join(step["step"] for step in entry[field])
     return f"{steps} (goal: {entry['goal']})" if entry.get("goal") else steps
 
 
-def _holds(hosts: Mapping[str, Any], *, is_diagnosis: bool) -> Iterator[str]:
-    by_code: dict[str, Occurrences] = defaultdict(list)
+def _holds(hosts: Mapping[str, HostEntry], *, is_diagnosis: bool) -> Iterator[str]:
+    by_code: dict[str, list[tuple[str, DescribedHold]]] = defaultdict(list)
     for host, entry in hosts.items():
         for hold in entry["held"]:
             by_code[hold["code"]].append((host, hold))
@@ -254,7 +257,7 @@ def _holds(hosts: Mapping[str, Any], *, is_diagnosis: bool) -> Iterator[str]:
         yield from _messages(occurrences)
 
 
-def _messages(occurrences: Occurrences) -> Iterator[str]:
+def _messages(occurrences: Sequence[tuple[str, FindingEntry | DescribedHold]]) -> Iterator[str]:
     """Quote the first few distinct messages, and only name the hosts that have another."""
     hosts_by_message = defaultdict(list)
     for host, finding_or_hold in occurrences:
@@ -270,7 +273,7 @@ def _messages(occurrences: Occurrences) -> Iterator[str]:
         yield f"  Also: {some(other_hosts)}"
 
 
-def _host_count(occurrences: Occurrences) -> str:
+def _host_count(occurrences: Sequence[tuple[str, object]]) -> str:
     return _in_words(len({host for host, dummy in occurrences}))
 
 

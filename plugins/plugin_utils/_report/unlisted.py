@@ -11,17 +11,15 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any
 
-from .._model.findings import some
+from .._model.findings import FindingEntry, some
+from .._model.identity import DescribedIdentity
 from .._model.pki import DAY, seconds_of, shown_serial
 from .._model.unlisted import HEARD_LATELY, unlisted_names
-from .._puppet.unlisted import short_name
-from .entries import DIAGNOSIS, Entry, last_diagnosis, subject_of, with_earlier
+from .._puppet.unlisted import UnlistedRow, short_name
+from .entries import DIAGNOSIS, last_diagnosis, subject_of, with_earlier
+from .report_types import HostEntry, Report
 from .spreadsheet import table
-
-Row = Mapping[str, Any]
-Report = Mapping[str, Any]
 
 # A machine that is switched off for a holiday is not dead.
 SILENT_FOR = 14 * DAY
@@ -41,11 +39,11 @@ _PLAIN_NAME = re.compile(r"[a-z0-9_][a-z0-9_.-]*")
 def with_verdicts(
     report: Report,
     earlier: Report | None,
-    listings: Mapping[str | None, Sequence[Row]],
+    listings: Mapping[str | None, Sequence[UnlistedRow]],
     inventory: Collection[str],
     *,
     is_slice: bool = False,
-) -> dict[str, Any]:
+) -> Report:
     """Add `unlisted` to a compared report. `listings` has the rows of each CA that this run has listed."""
     hosts = report["hosts"]
     owned = {identity["name"] for entry in hosts.values() for identity in _puppet_identities(entry)}
@@ -63,9 +61,9 @@ def with_verdicts(
     doubt = _doubt(hosts, inventory, {short_name(row["name"]) for row in rows}, is_slice=is_slice)
     servers = _servers(hosts) if rows else {}
     last_seen = _last_seen(earlier) if earlier else {}
-    judged = []
+    judged: list[UnlistedRow] = []
     for row in rows:
-        seen = {**row, "last_seen": last_seen.get(row["name"]) or row.get("last_seen")}
+        seen: UnlistedRow = {**row, "last_seen": last_seen.get(row["name"]) or row.get("last_seen")}
         verdict, reason = _verdict(
             seen, unseen.get(short_name(row["name"]), ()), servers.get(row["authority"], ()), doubt
         )
@@ -96,14 +94,17 @@ def spreadsheet(report: Report) -> str:
     rows = []
     for row in report.get("unlisted", ()):
         facts = " ".join(f"{name}={value}" for name, value in (row.get("trusted_facts") or {}).items())
-        cells = {**row, "trusted_facts": facts, "alt_names": " ".join(row.get("alt_names", ()))}
+        cells: dict[str, object] = {**row, "trusted_facts": facts, "alt_names": " ".join(row.get("alt_names", ()))}
         # Without the prefix, a spreadsheet would take 1e5 for a number.
-        cells["serial"] = row.get("serial") and shown_serial(row["serial"])
+        serial = row.get("serial")
+        cells["serial"] = serial and shown_serial(serial)
         rows.append({column: cells.get(column) for column in _COLUMNS})
     return table(_COLUMNS, rows)
 
 
-def _verdict(row: Row, namesakes: Sequence[str], servers: Collection[str], doubt: str | None) -> tuple[str, str]:
+def _verdict(
+    row: UnlistedRow, namesakes: Sequence[str], servers: Collection[str], doubt: str | None
+) -> tuple[str, str]:
     if namesakes:
         return "in_inventory", f"It may be the name of {some(namesakes)}, which no run has examined."
     verdict, reason = _verdict_of_the_server(row)
@@ -112,23 +113,23 @@ def _verdict(row: Row, namesakes: Sequence[str], servers: Collection[str], doubt
     unheard = None if row["state"] == "expired" else _why_it_may_be_unheard(row, servers)
     if unheard:
         return "unknown", f"{reason} But {unheard}, and no PuppetDB has answered."
-    if row["last_seen"] and _age(row, "last_seen") < SILENT_FOR and row["state"] != "expired":
+    if row["last_seen"] and _age(row, row["last_seen"]) < SILENT_FOR and row["state"] != "expired":
         return "unknown", f"{reason} But a run found it on a host on {row['last_seen'][:10]}."
     if not _PLAIN_NAME.fullmatch(row["name"]):
         return "unknown", f"{reason} But its characters make it unsafe to pass on in a list."
     return ("unknown", f"{reason} {doubt}") if doubt else (verdict, reason)
 
 
-def _verdict_of_the_server(row: Row) -> tuple[str, str]:
-    silence = _age(row, "last_heard") if row["last_heard"] else None
+def _verdict_of_the_server(row: UnlistedRow) -> tuple[str, str]:
+    silence = _age(row, row["last_heard"]) if row["last_heard"] else None
     if silence is not None and silence <= HEARD_LATELY:
         return "alive", f"The server heard from it at {row['last_heard']}."
     if row["state"] == "requested":
         return "unknown", "Its request waits to be signed."
     if row["state"] == "expired" and (silence is None or silence >= SILENT_FOR):
-        return "dead", f"Its certificate ended on {row['not_after'][:10]}."
+        return "dead", f"Its certificate ended on {str(row['not_after'])[:10]}."
     if silence is not None:
-        reason = f"The server last heard from it on {row['last_heard'][:10]}."
+        reason = f"The server last heard from it on {str(row['last_heard'])[:10]}."
         if silence < SILENT_FOR:
             return "unknown", f"{reason} That is less than {SILENT_FOR // DAY} days ago."
         if row["server_hears"] == "few":
@@ -141,7 +142,7 @@ def _verdict_of_the_server(row: Row) -> tuple[str, str]:
     )
 
 
-def _why_it_may_be_unheard(row: Row, servers: Collection[str]) -> str | None:
+def _why_it_may_be_unheard(row: UnlistedRow, servers: Collection[str]) -> str | None:
     """Only PuppetDB hears an agent that gets its catalogs from a compiler."""
     if row.get("puppetdb_answered"):
         return None
@@ -152,9 +153,9 @@ def _why_it_may_be_unheard(row: Row, servers: Collection[str]) -> str | None:
     return None if row["last_heard"] else "it may always have used a compiler"
 
 
-def _servers(hosts: Mapping[str, Entry]) -> dict[str | None, set[str]]:
+def _servers(hosts: Mapping[str, HostEntry]) -> dict[str | None, set[str]]:
     """By authority, the servers that its agents talk to."""
-    servers = defaultdict(set)
+    servers: dict[str | None, set[str]] = defaultdict(set)
     for entry in hosts.values():
         for identity in _puppet_identities(entry):
             subjects = (each["subject"] for each in identity["expiries"] if each["kind"] == "server")
@@ -162,21 +163,21 @@ def _servers(hosts: Mapping[str, Entry]) -> dict[str | None, set[str]]:
     return servers
 
 
-def _dead_if_certificate_is_old(row: Row, reason: str) -> tuple[str, str]:
+def _dead_if_certificate_is_old(row: UnlistedRow, reason: str) -> tuple[str, str]:
     """A machine that was just built has yet to run, and any facts are those of an earlier one with its name."""
     if not row["not_before"]:
         return "unknown", f"{reason} But its certificate, which may be new, was not read."
-    if _age(row, "not_before") < SILENT_FOR:
+    if _age(row, row["not_before"]) < SILENT_FOR:
         return "unknown", f"{reason} But its certificate is under {SILENT_FOR // DAY} days old."
     return "dead", reason
 
 
-def _age(row: Row, field: str) -> int:
-    return seconds_of(row["checked"]) - seconds_of(row[field])
+def _age(row: UnlistedRow, time: str) -> int:
+    return seconds_of(row["checked"]) - seconds_of(time)
 
 
 def _doubt(
-    hosts: Mapping[str, Entry], inventory: Collection[str], short_names: Collection[str], *, is_slice: bool
+    hosts: Mapping[str, HostEntry], inventory: Collection[str], short_names: Collection[str], *, is_slice: bool
 ) -> str | None:
     """Say why any name at all could belong to a host that was not asked, or did not answer."""
     if is_slice:
@@ -202,27 +203,28 @@ def _doubt(
     )
 
 
-def _puppet_identities(entry: Entry) -> Iterator[Entry]:
+def _puppet_identities(entry: HostEntry) -> Iterator[DescribedIdentity]:
     for each in with_earlier(entry):
         if subject_of(each) == DIAGNOSIS:
             yield from (identity for identity in each["identities"] if identity["agent"] == "puppet")
 
 
-def _retired(hosts: Mapping[str, Entry]) -> set[str]:
+def _retired(hosts: Mapping[str, HostEntry]) -> set[str]:
     return {name for name, entry in hosts.items() if entry.get("retired")}
 
 
-def _last_seen(earlier: Report) -> dict[str, str]:
+def _last_seen(earlier: Report) -> dict[str, str | None]:
     """When each name was last found on a host, which may have left the inventory since."""
     seen = {row["name"]: row["last_seen"] for row in earlier["unlisted"]}
     for entry in earlier["hosts"].values():
-        diagnosis = last_diagnosis(entry)
-        for identity in diagnosis["identities"] if diagnosis else ():
-            seen[identity["name"]] = diagnosis["checked"]  # type: ignore[index]
+        if diagnosis := last_diagnosis(entry):
+            seen.update((identity["name"], diagnosis["checked"]) for identity in diagnosis["identities"])
     return seen
 
 
-def _reworded(finding: Entry, rows: Iterable[Row], listed: Collection[str | None]) -> Iterable[Entry]:
+def _reworded(
+    finding: FindingEntry, rows: Iterable[UnlistedRow], listed: Collection[str | None]
+) -> Iterable[FindingEntry]:
     """The rows know better than one batch or slice did: what has expired, and whose a name was in an earlier run."""
     state = _STATE_OF_CODE.get(finding["code"]) if finding["agent"] == "puppet" else None
     authority = finding["evidence"].get("authority")
