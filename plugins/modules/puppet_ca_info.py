@@ -255,6 +255,7 @@ def read_ca(params: Mapping[str, Any]) -> dict[str, object]:
         result["certificates"] = ca.listing()
     elif listing == "if_allowed":
         result.update(ca_records.read_listing(ca))
+        result.pop("is_listing_denied", None)
     return {**result, "records": records}
 
 

@@ -56,7 +56,7 @@ from typing import cast
 
 from ..module_utils._node import host_log
 from ..module_utils._node.private_module import PrivateModule
-from ..module_utils._puppet.ca_access import ARGUMENT_SPEC, CaError, open_access
+from ..module_utils._puppet.ca_access import ARGUMENT_SPEC, AccessError, CaError, open_access
 from ..module_utils._puppet.ca_admin import CaAdmin
 from ..module_utils._puppet.ca_question import answer, certificates_of
 from ..module_utils._puppet.ca_repair import carry_out
@@ -83,7 +83,7 @@ def main() -> None:
                 module.exit_json(changed=False, encoded=certificates_of(access, question["certificates_of"]))
             module.exit_json(changed=False, **answer(access, question))
         except CaError as error:
-            module.fail_json(msg=str(error))
+            module.fail_json(msg=str(error), lacks_access=isinstance(error, AccessError))
     if module.check_mode:
         module.exit_json(changed=bool(params["orders"]), outcomes=[])
     outcomes = list(carry_out(params["orders"], lambda: CaAdmin(open_access(access))))

@@ -36,6 +36,10 @@ class CaError(Exception):
     """The CA cannot be reached, or will not do what was asked."""
 
 
+class AccessError(CaError):
+    """Another address, bundle or credential would cure it."""
+
+
 class Access(NamedTuple):
     session: Session
     context: ssl.SSLContext
@@ -53,9 +57,9 @@ def open_access(params: CaAccess) -> Access:
     url, bundle_path, cert, key = (given[name] for name in _SETTINGS)
     if not url or not bundle_path:
         missing = " or ".join(name for name in ("ca_url", "ca_bundle") if not given[name])
-        raise CaError(f"There is no {missing}, and this login finds no Puppet CA on the delegate.")
+        raise AccessError(f"There is no {missing}, and this login finds no Puppet CA on the delegate.")
     if bool(cert) != bool(key):
-        raise CaError("ca_cert and ca_key go together, and only one is given.")
+        raise AccessError("ca_cert and ca_key go together, and only one is given.")
 
     bundle = trusted_certificates(bundle_path)
     try:
@@ -63,7 +67,7 @@ def open_access(params: CaAccess) -> Access:
             bundle = _renewed_since(bundle, url, params["timeout"])
         context = tls_context(trusted=x509.to_pem(bundle))
     except OSError:
-        raise CaError(f"OpenSSL cannot load the certificates in {bundle_path}.") from None
+        raise AccessError(f"OpenSSL cannot load the certificates in {bundle_path}.") from None
     admin_name, secret = None, b""
     if cert and key:
         try:
@@ -71,9 +75,9 @@ def open_access(params: CaAccess) -> Access:
             secret = read_file(key, PEM_LIMIT)
             context.load_cert_chain(cert, key, b"")
         except FileProblem as problem:
-            raise CaError(f"The CA credential is unusable: {problem}.") from None
+            raise AccessError(f"The CA credential is unusable: {problem}.") from None
         except OSError:
-            raise CaError(f"{cert} and {key} are not a certificate and its unencrypted key.") from None
+            raise AccessError(f"{cert} and {key} are not a certificate and its unencrypted key.") from None
         certificates = material.summaries(material.certificate_file(cert))
         if certificates:
             admin_name = certificates[0]["name"]
@@ -119,7 +123,7 @@ def _completed(params: CaAccess, own: Mapping[str, str]) -> dict[str, str | None
 def trusted_certificates(path: str) -> list[str]:
     bundle = material.certificate_file(path)
     if not bundle["certificates"]:
-        raise CaError(f"The CA bundle is unusable: {bundle['problem']}.")
+        raise AccessError(f"The CA bundle is unusable: {bundle['problem']}.")
     return bundle["certificates"]
 
 
@@ -131,4 +135,4 @@ def address_of(url: str) -> tuple[str, int]:
     except ValueError:
         pass
     shown = "The CA's URL" if "@" in url else repr(url)
-    raise CaError(f"{shown} does not have the form https://host:8140.")
+    raise AccessError(f"{shown} does not have the form https://host:8140.")

@@ -14,7 +14,7 @@ from .._node import material, x509
 from .._node.der import DerError
 from .._node.files import CRL_LIMIT, FileProblem
 from .._node.https import ConnectionProblem, Reply
-from .ca_access import Access, CaError
+from .ca_access import Access, AccessError, CaError
 from .ca_host import CaHost
 from .ca_reader import CaReader, CaReply, name_problem
 from .ca_receipts import Receipts
@@ -39,7 +39,8 @@ class CaAdmin:
         self.reader = self._guarded(lambda: CaReader(access.session))
         own_cas = self.reader.bundle["certificates"]
         if not own_cas:
-            raise CaError(f"{self._session.address} is not a working Puppet CA: {self.reader.bundle['problem']}.")
+            error = AccessError if self.reader.bundle["state"] == "denied" else CaError
+            raise error(f"{self._session.address} is not a working Puppet CA: {self.reader.bundle['problem']}.")
         self.now: float = self.reader.time["date"] if self.reader.time else time.time()
         self.server_certificate = self._session.chain[0]
         server = x509.certificate_summary(self.server_certificate)
@@ -180,7 +181,7 @@ class CaAdmin:
         reply = patiently(lambda: self._call(method, kind, name, body))
         if reply.status in _DENIED:
             needs = self.reader.dialect.admin_needs
-            raise CaError(f"The credential may not make the CA {action} (HTTP {reply.status}). It needs {needs}.")
+            raise AccessError(f"The credential may not make the CA {action} (HTTP {reply.status}). It needs {needs}.")
         if reply.status not in also:
             _require_success(reply, action)
         return reply
@@ -202,7 +203,10 @@ class CaAdmin:
             return call()
         except ConnectionProblem as problem:
             hint = " It may be refusing the credential." if problem.reason == "alert" else ""
-            raise CaError(f"The CA at {self._session.address} failed at {problem.stage}: {problem}.{hint}") from None
+            # No bundle verifies a server whose certificate has ended.
+            is_distrusted = problem.reason == "unverified" and "has expired" not in str(problem)
+            error = AccessError if is_distrusted or problem.reason == "alert" else CaError
+            raise error(f"The CA at {self._session.address} failed at {problem.stage}: {problem}.{hint}") from None
 
     def _listed(self, entry: Mapping[str, Any]) -> ListedName:
         name = str(entry["name"])

@@ -7,7 +7,7 @@ from __future__ import annotations
 from typing import Sequence
 
 from .._node import material
-from .ca_access import CaError, brought_up_to_date
+from .ca_access import AccessError, CaError, brought_up_to_date
 from .ca_admin import CaAdmin, require_name
 from .ca_types import CaReading, NameReading
 
@@ -33,4 +33,8 @@ def read_listing(ca: CaAdmin) -> CaReading:
     try:
         return {"certificates": ca.listing(), "listing_problem": None}
     except CaError as error:
-        return {"certificates": None, "listing_problem": str(error)}
+        return {
+            "certificates": None,
+            "listing_problem": str(error),
+            "is_listing_denied": isinstance(error, AccessError),
+        }

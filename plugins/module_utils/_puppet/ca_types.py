@@ -100,6 +100,7 @@ class CaReading(TypedDict, total=False):
     # The listing, which takes a credential.
     certificates: list[ListedName] | None
     listing_problem: str | None
+    is_listing_denied: bool
     # The names that have their new certificate, and whose old one still awaits its revocation.
     unrevoked: list[str]
     puppetdb_answered: bool

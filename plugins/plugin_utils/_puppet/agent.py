@@ -47,7 +47,7 @@ class _Reading(NamedTuple):
     findings: Sequence[Finding]
 
 
-_LASTING: Final = ("certificates", "listing_problem", "unrevoked", "puppetdb_answered")
+_LASTING: Final = ("certificates", "listing_problem", "is_listing_denied", "unrevoked", "puppetdb_answered")
 
 
 class _Access(CaAccess):

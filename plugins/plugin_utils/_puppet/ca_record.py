@@ -86,6 +86,8 @@ class DelegateReading:
     previous_bundle: tuple[Certificate, ...]
     record: CaRecord | None
     problem: str | None
+    # Whether the CA has failed. Otherwise a problem is that it has denied the delegate a part.
+    has_failed: bool
     # The steps that the CA would not let the delegate take.
     denied: Sequence[str]
     # The state that the CA gives the record. Only a delegate with a credential learns it.
@@ -119,6 +121,7 @@ class DelegateReading:
             previous_bundle=load_certificates(answer["previous_bundle"]),
             record=CaRecord.load(raw, crl),
             problem=problem_with(raw, crl) or crl["problem"],
+            has_failed="failed" in (raw["certificate"]["state"], raw["request"]["state"], crl["state"]),
             denied=raw["denied"],
             status=raw["status"],
             ticket=raw["ticket"],

@@ -73,14 +73,23 @@ def old_name_of_server(name: str, reading: DelegateReading, answer: CaAnswer | N
         yield infrastructure_host(name, sign)
 
 
-def no_access(problem: str | None) -> Hold:
-    problem = problem or "The CA has not been asked"
-    return Hold("ca_access_missing", f"{problem.rstrip('.')}. {_SET_ACCESS}")
+def not_answered(answer: CaAnswer | None) -> Hold:
+    if answer and "problem" in answer and not answer.get("lacks_access"):
+        return Hold("authority_unusable", answer["problem"])
+    problem = answer.get("problem") if answer else None
+    return Hold("ca_access_missing", f"{(problem or 'The CA has not been asked').rstrip('.')}. {_SET_ACCESS}")
+
+
+def not_read(reading: DelegateReading) -> Hold:
+    message = f"The delegate cannot read the CA's records: {reading.problem}."
+    return holds.failed_call(message, lacks_access=not reading.has_failed)
 
 
 def authority(node: PuppetNode, answer: CaAnswer | None) -> Holds:
-    if not node.delegate:
-        yield no_access(name_problem(node.name) or (answer or {}).get("problem"))
+    if name_problem(node.name):
+        yield Hold("ca_would_refuse", f"{name_problem(node.name)}. Rename the node.")
+    elif not node.delegate:
+        yield not_answered(answer)
     elif not node.reaches_operators_ca:
         servers = " or ".join(handshake.address for handshake in node.handshakes)
         yield Hold(
@@ -89,8 +98,7 @@ def authority(node: PuppetNode, answer: CaAnswer | None) -> Holds:
             "Give this host the variables of its own CA, or correct its server.",
         )
     elif node.delegate.problem:
-        message = f"The delegate cannot read the CA's records: {node.delegate.problem}."
-        yield Hold("ca_access_missing", message)
+        yield not_read(node.delegate)
 
 
 def permissions(reading: DelegateReading | None, name: str, steps: Sequence[Step]) -> Holds:
@@ -122,7 +130,7 @@ def unfit_trust(node: PuppetNode, install: Collection[str]) -> Holds:
         problem = node.crl_problem(node.crls_at_ca, delegate.bundle)
         if problem:
             message = f"The CA's own CRL file {problem}, so the agent would refuse it."
-            yield Hold("ca_access_missing", message)
+            yield Hold("authority_unusable", f"{message} Renew it with the renew_authority playbook, or restore it.")
 
 
 def shared_files(node: PuppetNode, staged: Sequence[str]) -> Holds:
@@ -183,10 +191,10 @@ def shared_serials(name: str, serials: Collection[str], answer: CaAnswer | None)
     if not serials or not answer or "records" not in answer:
         return
     if answer["listing_problem"]:
-        yield Hold(
-            "ca_access_missing",
+        yield holds.failed_call(
             f"Another name may share serial {some(map(shown_serial, serials))} of {name}, "
             f"and the CA could not be listed to find out. {answer['listing_problem']}",
+            lacks_access=answer.get("is_listing_denied", False),
         )
     for serial in serials:
         holders = [entry for entry in answer["certificates"] or () if entry["serial"] == serial]

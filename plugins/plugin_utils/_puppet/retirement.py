@@ -20,9 +20,9 @@ def plan_retirement(
     """The plan has no steps if nothing is left of the name, or the CA could not be read."""
     reading = DelegateReading.load(answer, name)
     if not answer or not reading:
-        return Plan(holds=[holds.no_access((answer or {}).get("problem"))])
+        return Plan(holds=[holds.not_answered(answer)])
     if not reading.record:
-        return Plan(holds=[holds.no_access(reading.problem)])
+        return Plan(holds=[holds.not_read(reading)])
 
     at_ca = CaSteps(name, policy, retires=True)
     cert, request = reading.record.certificate, reading.record.request

@@ -29,8 +29,8 @@ def plan(case: Case) -> Plan | None:
         return _without_its_variable(case)
     if not reading or not reading.record or not node.reaches_operators_ca:
         # The repair could neither carry the old name's facts over nor retire it.
-        unknown = list(holds.authority(node, case.answer)) or [holds.no_access(reading.problem if reading else None)]
-        return Plan(RENAME, holds=unknown)
+        about_old_name = holds.not_read(reading) if reading else holds.not_answered(case.answer)
+        return Plan(RENAME, holds=list(holds.authority(node, case.answer)) or [about_old_name])
     if not reading.certificate and not reading.record.request and not reading.earlier:
         if _is_unknown(case, name):
             return Plan(mistake=f"nodecert_previous_name is {name}, but neither the CA nor the node knows that name.")

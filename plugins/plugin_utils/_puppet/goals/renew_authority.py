@@ -35,7 +35,7 @@ def diagnose(given: PuppetInput) -> tuple[list[Finding], Plan]:
         return findings, _without_ca(host, given)
     if signer is not host and rules.damage(signer):
         message = f"The CA on {signer.host} has a fault of its own, and so hands nothing out. Cure that first."
-        return findings, Plan(RENEW_AUTHORITY, holds=[Hold("ca_access_missing", message)])
+        return findings, Plan(RENEW_AUTHORITY, holds=[Hold("authority_unusable", message)])
     plan = Planner(host, signer, signer.ca, given).plan()
     twins = signer.twins_among(given.peers) if plan.steps and signer.is_down and signer.host != policy.delegate else ()
     if twins:

@@ -103,7 +103,8 @@ def test_run_fails_without_a_traceback(outcome):
 def test_wrong_url_or_credential_holds_the_repair_and_names_the_cause(nodes, before, outcome, name):
     node = nodes[name]
     held = outcome.report["hosts"][node.name]["held"]
-    assert [hold["code"] for hold in held] == ["ca_access_missing"], held
+    code = "authority_unusable" if name in ("port-closed", "no-tls") else "ca_access_missing"
+    assert [hold["code"] for hold in held] == [code], held
     assert re.search(BAD_ACCESS[name][1], held[0]["message"]), held
     assert State.of(node) == before[node.name]
 

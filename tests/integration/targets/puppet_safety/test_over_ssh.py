@@ -56,6 +56,6 @@ def test_delegate_that_cannot_be_reached_holds_the_repair_and_the_report_is_writ
     outcome = run_playbook("repair", inventory, *flags, scratch=site.scratch)
 
     [hold] = outcome.report["hosts"]["beyond-the-limit"]["held"]
-    assert hold["code"] == "ca_access_missing"
+    assert hold["code"] == "authority_unusable"
     assert "refused" in hold["message"]
     assert State.of(nodes["beyond-the-limit"]) == before

@@ -135,7 +135,7 @@ def test_rename_is_held_while_the_old_names_record_cannot_be_read(world):
     enrolled(world).rename("db1")
     world.ca.intercept = lambda call: (500, "Error") if "certificate/web1" in call.path else None
     run = Run(world, previous_name="web1").repair()
-    assert (holds(run), run.failed) == (["ca_access_missing"], {"web1"})
+    assert (holds(run), run.failed) == (["authority_unusable"], {"web1"})
 
 
 def test_node_that_works_under_its_new_name_fails_while_the_old_one_cannot_be_retired(world):
@@ -152,10 +152,11 @@ def test_certificate_that_the_ca_cannot_revoke_holds_a_forced_reenrolment(world)
     assert holds(Run(world, force_reenrol=True)) == ["ca_would_refuse"]
 
 
-def test_revocation_waits_for_a_listing_that_can_show_a_shared_serial(world):
+@pytest.mark.parametrize(("status", "hold"), [(403, "ca_access_missing"), (404, "authority_unusable")])
+def test_revocation_waits_for_a_listing_that_can_show_a_shared_serial(world, status, hold):
     enrolled(world).key_file.unlink()
-    world.ca.intercept = lambda call: (403, "Forbidden") if "statuses" in call.path else None
-    assert holds(Run(world)) == ["ca_access_missing"]
+    world.ca.intercept = lambda call: (status, "No") if "statuses" in call.path else None
+    assert holds(Run(world)) == [hold]
 
 
 @pytest.mark.parametrize("name", ["localhost", "lab-admin"])
