@@ -248,9 +248,10 @@ def _holds(hosts: Mapping[str, HostEntry], *, is_diagnosis: bool) -> Iterator[st
 
     # A diagnosis needs no credential, so a missing one is said once, and not for each host.
     if is_diagnosis and "ca_access_missing" in by_code:
-        dummy, first_hold = by_code.pop("ca_access_missing")[0]
+        causes = list(dict.fromkeys(hold["message"] for dummy, hold in by_code.pop("ca_access_missing")))
         yield ""
-        yield f"A repair needs access to the authority. {first_hold['message']}"
+        yield f"A repair needs access to the authority. {causes[0]}"
+        yield from (f"  {cause}" for cause in causes[1:_MAX_MESSAGES])
     for code, occurrences in by_code.items():
         yield ""
         yield f"Held by {code} ({_host_count(occurrences)}):"

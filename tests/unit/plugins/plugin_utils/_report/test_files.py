@@ -54,3 +54,14 @@ def test_diagnosis_without_a_credential_says_so_once():
     report = reports.report_of({name: {**reports.rebuilt(name), "held": [hold]} for name in "abc"})
     printed = text.summary(report)
     assert ("Held by" in printed, printed.count("There is no ca_url.")) == (False, 1)
+
+
+def test_diagnosis_names_each_missing_access_and_keeps_an_outage_apart():
+    held = {
+        "a": {"code": "ca_access_missing", "message": "There is no ca_url."},
+        "b": {"code": "ca_access_missing", "message": "There is no kubeconfig."},
+        "c": {"code": "authority_unusable", "message": "It answered 503."},
+    }
+    printed = text.summary(reports.report_of({name: {**reports.rebuilt(name), "held": [held[name]]} for name in held}))
+    assert "access to the authority. There is no ca_url.\n  There is no kubeconfig." in printed
+    assert "Held by authority_unusable (1 host):\n  c: It answered 503." in printed
