@@ -14,13 +14,14 @@ from ..plugin_utils._ansible.recorder import Recorder
 from ..plugin_utils._ansible.variables import pattern_of
 from ..plugin_utils._connection.quoting import quotable
 from ..plugin_utils._model.findings import some
+from ..plugin_utils._report.outcome import Conclusion
 
 
 class ActionModule(Action):
     _requires_connection = False
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        conclusion = self.state.notes.get("conclusion")
+        conclusion: Conclusion = self.state.notes.get("conclusion")
         events, problems = conclusion["events"], conclusion["problems"]
         if record_problem := Recorder(self).problem:
             problems.insert(0, record_problem)

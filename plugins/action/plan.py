@@ -20,7 +20,7 @@ from ..plugin_utils._ansible.variables import pattern_of, require_selected
 from ..plugin_utils._ansible.wrong_playbook import refuse_work_of_another
 from ..plugin_utils._fleet.fleet import Fleet, questions
 from ..plugin_utils._fleet.host import Probe
-from ..plugin_utils._fleet.progress import Progress, rounds_of
+from ..plugin_utils._fleet.progress import Carried, Progress, rounds_of
 from ..plugin_utils._model.changes import recorded
 from ..plugin_utils._model.settings import PolicyError
 from ..plugin_utils._model.steps import AgentDiagnosis
@@ -135,11 +135,13 @@ class ActionModule(Action):
             recorder.require_writable()
 
 
-def _own_identity(diagnosis: AgentDiagnosis) -> dict[str, object]:
-    """What the record of changes says of the node as it was found."""
+def _own_identity(diagnosis: AgentDiagnosis) -> Carried:
     identity = diagnosis.identity
     certificate = identity["certificate"] if identity else None
-    return {"own_name": identity and identity["name"], "own_certificate": certificate and recorded(certificate)}
+    return {
+        "own_name": identity["name"] if identity else None,
+        "own_certificate": recorded(certificate) if certificate else None,
+    }
 
 
 def _rounds(fleet: Fleet, batch: list[str]) -> list[list[Mapping[str, object]]]:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from ..module_utils._puppet.ca_types import ListedName, NameReading
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.core_internals import identity_of
 from ..plugin_utils._ansible.recorder import Recorder
@@ -60,7 +61,7 @@ class ActionModule(Action):
             self.state.notes.put(note, {"lasting": agent.lasting(answer), "first_hosts": first_hosts})
         return {"msg": problem} if problem else {}
 
-    def _add_retirements(self, records: Mapping[str, dict[str, Any]]) -> None:
+    def _add_retirements(self, records: Mapping[str, NameReading]) -> None:
         """A delegate without notes takes a retirement for the unfinished repair's own revocation. The record knows."""
         begun = {name: iso(record["begun_at"]) for name, record in records.items() if record["begun_at"]}
         if not begun:
@@ -69,7 +70,7 @@ class ActionModule(Action):
             if line["goal"] == RETIRE.name and line["name"] in begun and line["time"] >= begun[line["name"]]:
                 records[line["name"]]["may_be_retired"] = True
 
-    def _read_unlisted(self, question: Question, options: Mapping[str, object], listing: list[dict[str, Any]]) -> None:
+    def _read_unlisted(self, question: Question, options: Mapping[str, object], listing: list[ListedName]) -> None:
         """Add their certificates to a Puppet CA's listing. If that fails, unlisted.csv only lacks their facts."""
         others = [host for host in map(str, self.task_vars["groups"]["all"]) if host not in self.state.probes]
         names = unlisted.worth_reading(listing, set(question.names), others)

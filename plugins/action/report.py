@@ -28,6 +28,7 @@ from ..plugin_utils._report import handover, history, outcome, text, unlisted
 from ..plugin_utils._report.document import connection_entry, document, fleet_entries, host_entries
 from ..plugin_utils._report.files import RENDERERS
 from ..plugin_utils._report.merge import join_batches
+from ..plugin_utils._report.outcome import Conclusion
 from ..plugin_utils._report.report_types import HostEntry, Report
 
 Entries = Mapping[str, HostEntry]
@@ -93,7 +94,7 @@ class ActionModule(Action):
         failures = {}
         for host, entry in batch.items():
             failures[host] = outcome.reasons_not_enrolled(entry, dry_run=self.dry_run)
-        conclusion: dict[str, Any] = {
+        conclusion: Conclusion = {
             "events": [],
             "failures": failures,
             "problems": [],
@@ -148,7 +149,7 @@ class ActionModule(Action):
             events.append(f"Report: {folder / 'report.html'}")
             if policy.report_host:
                 copy = self._order_copy(folder, report, policy, result)
-        conclusion = {"events": events, "failures": failures, "problems": problems, "copy": copy}
+        conclusion: Conclusion = {"events": events, "failures": failures, "problems": problems, "copy": copy}
         self.state.notes.put("conclusion", conclusion)
         return result
 

@@ -12,7 +12,7 @@ import socket
 import ssl
 import time
 from contextlib import contextmanager
-from typing import Any, Iterator, Mapping, NamedTuple, Optional, Tuple
+from typing import Any, Iterator, Mapping, NamedTuple, Optional, Tuple, cast
 
 from .evidence import DateReading
 from .files import MIB, PEM_LIMIT
@@ -208,7 +208,8 @@ def _head(request: str, headers: Mapping[str, str]) -> bytes:
 def _send(channel: socket.socket, message: bytes, timeout: float, limit: int) -> http.client.HTTPResponse:
     channel.settimeout(timeout)
     channel.sendall(message)
-    response = http.client.HTTPResponse(_BoundedReader(channel, timeout, limit))  # type: ignore[arg-type]
+    # Of a socket it uses only `makefile`.
+    response = http.client.HTTPResponse(cast(socket.socket, _BoundedReader(channel, timeout, limit)))
     response.begin()
     return response
 

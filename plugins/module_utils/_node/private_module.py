@@ -5,7 +5,7 @@
 from __future__ import annotations
 
 import os
-from typing import Any, NoReturn
+from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -24,8 +24,8 @@ class PrivateModule(AnsibleModule):
         if key:
             self.params: dict[str, Any] = unseal(self.params, key)
 
-    def exit_json(self, **result: Any) -> NoReturn:  # type: ignore[misc]
+    def exit_json(self, **result: Any) -> None:
         super().exit_json(**{**result, "invocation": {}})
 
-    def fail_json(self, msg: str, **result: Any) -> NoReturn:  # type: ignore[misc]
+    def fail_json(self, msg: str, **result: Any) -> None:
         super().fail_json(msg, **{**result, "invocation": {}})

@@ -11,7 +11,7 @@ import os
 import shutil
 import time
 from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import Any, Callable, Iterator, Mapping, Sequence, cast
+from typing import Callable, Iterator, Mapping, Sequence, TypedDict, cast
 
 from . import journal
 from .folders import HIDDEN, Content, Folder, Obstacle, RepairError, in_place_of_link
@@ -20,6 +20,33 @@ from .swap import Change, Record, Swap, new_record
 LEASE_SECONDS = 300
 # The swap that is under way, or that was cut short.
 _SWAP = "swap.json"
+
+
+class _FileEntry(TypedDict, total=False):
+    path: str
+    # The name under which the old content is kept, if there was any.
+    stored: str | None
+    # Its extended attributes, in base64.
+    attributes: dict[str, str]
+
+
+class _Manifest(TypedDict, total=False):
+    format: int
+    agent: str
+    name: str
+    finished: bool
+    files: list[_FileEntry]
+    goal: Mapping[str, object]
+
+
+class Restored(TypedDict):
+    restored: list[str]
+    quarantine: str | None
+
+
+def _manifest_in(folder: str) -> _Manifest:
+    """It is empty if the folder has none."""
+    return cast(_Manifest, journal.read_json(os.path.join(folder, journal.MANIFEST)))
 
 
 def _private(data: bytes) -> Content:
@@ -38,7 +65,7 @@ class Quarantine:
         dated = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime()) + suffix
         self.path = os.path.join(root.path, earlier[0] if earlier else dated)
         self._is_new = not earlier
-        self._manifest = journal.read_json(os.path.join(self.path, journal.MANIFEST)) or {
+        self._manifest: _Manifest = _manifest_in(self.path) or {
             "format": journal.FORMAT,
             "agent": agent,
             "name": name,
@@ -133,7 +160,7 @@ class Quarantine:
     def finish(self) -> None:
         """Close this repair and those that it resumed, so that their old identity is not used again."""
         for path in journal.unfinished(self._root.path, self._manifest["name"]):
-            manifest = journal.read_json(os.path.join(path, journal.MANIFEST))
+            manifest = _manifest_in(path)
             with closing(Folder(path)) as folder:
                 folder.write(journal.MANIFEST, _encoded({**manifest, "finished": True}))
         self.release()
@@ -160,8 +187,8 @@ class Quarantine:
         files = self._manifest["files"]
         entry = _entry_of(change)
         if change.old:
-            entry["stored"] = f"{len(files) + 1}-{os.path.basename(change.path)}"[-200:]
-            self._folder().write(entry["stored"], change.old._replace(attributes=None))
+            entry["stored"] = name = f"{len(files) + 1}-{os.path.basename(change.path)}"[-200:]
+            self._folder().write(name, change.old._replace(attributes=None))
         if change.old or not any(each["path"] == change.path for each in files):
             files.append(entry)
 
@@ -193,15 +220,15 @@ def _are_alike(old: Content | None, new: Content | None) -> bool:
     return old == new
 
 
-def _entry_of(change: Change) -> dict[str, Any]:
+def _entry_of(change: Change) -> _FileEntry:
     """The attributes go into the manifest, since the quarantine's file system may have no place for them."""
-    entry: dict[str, Any] = {"path": change.path, "stored": None}
+    entry: _FileEntry = {"path": change.path, "stored": None}
     if change.old and change.old.attributes is not None:
         entry["attributes"] = {name: base64.b64encode(value).decode() for name, value in change.old.attributes.items()}
     return entry
 
 
-def _stored_content(folder: Folder, entry: Mapping[str, Any]) -> Content | None:
+def _stored_content(folder: Folder, entry: _FileEntry) -> Content | None:
     if not entry["stored"]:
         return None
     content = folder.read(entry["stored"])
@@ -279,24 +306,24 @@ def leased(
 def originals_in(path: str) -> dict[str, Content | None]:
     """What the files held before the repair in this folder replaced them."""
     with closing(open_private(path)) as folder:
-        manifest = journal.read_json(os.path.join(path, journal.MANIFEST))
+        manifest = _manifest_in(path)
         if manifest.get("format") != journal.FORMAT:
             raise RepairError(f"{path} has no {journal.MANIFEST} of format {journal.FORMAT}.")
         # A file's first entry has what was there before the repair.
         return {entry["path"]: _stored_content(folder, entry) for entry in reversed(manifest["files"])}
 
 
-def restore(path: str, *, holder: str, check_mode: bool) -> dict[str, Any]:
+def restore(path: str, *, holder: str, check_mode: bool) -> Restored:
     """Put back what a repair replaced. What is there now goes into a quarantine of its own."""
     path = os.path.abspath(path)
     originals = originals_in(path)
-    manifest = journal.read_json(os.path.join(path, journal.MANIFEST))
+    manifest = _manifest_in(path)
     differing = {target: content for target, content in originals.items() if _differs(target, content)}
     if check_mode or not differing:
         return {"restored": sorted(differing), "quarantine": None}
-    identity = {"agent": manifest["agent"], "name": manifest["name"]}
-    with leased(os.path.dirname(path), holder=holder, begin=True, **identity) as quarantine:
-        restored = quarantine.replace(differing, at_once=manifest["agent"] == "puppet")
+    agent, name = manifest["agent"], manifest["name"]
+    with leased(os.path.dirname(path), holder=holder, agent=agent, name=name, begin=True) as quarantine:
+        restored = quarantine.replace(differing, at_once=agent == "puppet")
         quarantine.finish()
         return {"restored": sorted(restored), "quarantine": quarantine.path if restored else None}
 
@@ -309,5 +336,5 @@ def _differs(path: str, content: Content | None) -> bool:
     return not _are_alike(current, content and content.in_place_of(current))
 
 
-def _encoded(value: Mapping[str, Any]) -> Content:
+def _encoded(value: Mapping[str, object]) -> Content:
     return _private(json.dumps(value, indent=1).encode())

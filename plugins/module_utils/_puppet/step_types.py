@@ -4,10 +4,10 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, Mapping, Sequence, TypedDict
+from typing import Literal, Mapping, Sequence, TypedDict
 
 from .._node.orders import RepairArguments, StepResult
-from .evidence import Settings
+from .evidence import ConfEntry, Settings
 
 
 class StepSettings(Settings, total=False):
@@ -49,7 +49,13 @@ class NodeArguments(TypedDict):
     timeout: int
     lock_timeout: int
     puppet_config: str | None
-    puppet_settings: Mapping[str, Any]
+    puppet_settings: Mapping[str, object]
+
+
+class IdentityArguments(TypedDict):
+    # The trusted facts by OID.
+    extensions: dict[str, str]
+    alt_names: list[str]
 
 
 class QuarantineArguments(RepairArguments):
@@ -57,8 +63,8 @@ class QuarantineArguments(RepairArguments):
     digests: Mapping[str, str | None]
     # Whether Ruby has a key to make or a CRL to measure.
     needs_ruby: bool
-    # The `extensions` and `alt_names` of the request for a new key.
-    identity: Mapping[str, Any] | None
+    # That of the request for a new key.
+    identity: IdentityArguments | None
     # Whether that request may leave the node, and so goes without its challenge password.
     hand_over: bool
     # The path of an earlier repair's key, with which this one goes on.
@@ -72,17 +78,11 @@ class FetchArguments(TypedDict, total=False):
     certificate: str
 
 
-class Edit(TypedDict):
-    section: str
-    name: str
-    value: str
-
-
 class ProveArguments(TypedDict, total=False):
     # How long to wait for a CRL that lies in the node's future.
     max_lag: int
     # These two are a move's: the changes to puppet.conf, and whether a classifier that fails stops it.
-    edits: Sequence[Edit]
+    edits: Sequence[ConfEntry]
     needs_classifier: bool
 
 

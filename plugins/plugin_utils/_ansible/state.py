@@ -15,6 +15,7 @@ import multiprocessing
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -25,10 +26,9 @@ from .._fleet.fleet import EarlierBatches
 from .._fleet.host import Probe
 from .._fleet.progress import Progress
 
-try:
+# Action reports a missing library, before it makes a State.
+with suppress(ImportError):
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-except ImportError:
-    AESGCM = None  # type: ignore[assignment,misc]  # Reported through pki.HAS_CRYPTOGRAPHY.
 
 _NONCE_BYTES = 12
 
@@ -41,7 +41,7 @@ class EncryptedStore:
         # Python makes this secret when ansible-playbook starts, and each fork inherits it.
         self._cipher = AESGCM(hashlib.sha256(multiprocessing.current_process().authkey).digest())
 
-    def put(self, key: str, value: Any) -> None:
+    def put(self, key: str, value: object) -> None:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         partial = self.folder / f"{os.getpid()}.partial"
         nonce = os.urandom(_NONCE_BYTES)

@@ -22,7 +22,7 @@ _PLAYBOOK_OF = {
 
 
 def refuse_work_of_another(playbook: str | None, extra_variables: Mapping[str, Any]) -> None:
-    if playbook not in _PLAYBOOK_OF.values() or not _runs_alone(playbook):
+    if not playbook or playbook not in _PLAYBOOK_OF.values() or not _runs_alone(playbook):
         return
     for name, other in _PLAYBOOK_OF.items():
         if other != playbook and extra_variables.get(name):
@@ -31,7 +31,7 @@ def refuse_work_of_another(playbook: str | None, extra_variables: Mapping[str, A
 
 def _runs_alone(playbook: str) -> bool:
     """A command may name several playbooks, and the user's own may import several. They share the extra variables."""
-    named = context.CLIARGS.get("args") or ()
+    named = list(context.CLIARGS.get("args") or ())
     if len(named) != 1:
         return False
     return named[0] == f"nodecert.enrolment.{playbook}" or Path(named[0]).resolve() == _PLAYBOOKS / f"{playbook}.yml"

@@ -12,7 +12,7 @@ import re
 import socket
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from .._fleet.probe_failures import fault_after_login
 from .causes import CAUSES
@@ -39,6 +39,15 @@ _NO_POWERSHELL = re.compile(r"""['"]powershell(\.exe)?['"](?! shell)""", re.IGNO
 _WRONG_PASSWORD = re.compile(r"Invalid/incorrect (?:username/)?password")
 
 
+class ConnectionFault(TypedDict):
+    """One of the `problems` of connection_info."""
+
+    code: str
+    message: str
+    advice: str
+    blocks: bool
+
+
 class Obstacle(Exception):
     """Something that stands in Ansible's way. It is raised if the check cannot go on either."""
 
@@ -50,7 +59,7 @@ class Obstacle(Exception):
         # This is false if the host's present connection and variables get round the obstacle.
         self.blocks = blocks
 
-    def as_dict(self) -> dict[str, Any]:
+    def as_dict(self) -> ConnectionFault:
         return {
             "code": self.code,
             "message": self.message,

@@ -6,10 +6,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 from ...module_utils._node.orders import StepResult
+from .._model.evidence import Answer
 from .._model.findings import Finding, FindingEntry, printable, status_of
+from .._model.pki import RecordedCertificate
 from .._model.steps import DescribedStep, Hold, Step, has_effect
 from .host import HostDiagnosis
 
@@ -19,6 +21,18 @@ class Before(TypedDict):
 
     status_before: str
     findings_before: Sequence[FindingEntry]
+
+
+class Carried(TypedDict, total=False):
+    """What one agent's steps may take as `inputs`. Their `outputs` add to it, and the fleet reads the last two."""
+
+    holder: str
+    supersedes: str | None
+    # What the record of changes says of the node as it was found.
+    own_name: str | None
+    own_certificate: RecordedCertificate | None
+    certificate: str | None
+    answer: Answer | None
 
 
 @dataclass
@@ -36,8 +50,8 @@ class Progress:
     clock_offset: float
     # The hosts that are repaired together have the same value here.
     batch: str = ""
-    # For each agent, the values that its steps pass on.
-    carried: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # By agent.
+    carried: dict[str, Carried] = field(default_factory=dict)
     done: list[DescribedStep] = field(default_factory=list)
     # The ids of the steps that were handed to a module which has not answered.
     begun: list[int] = field(default_factory=list)
@@ -134,7 +148,7 @@ class Progress:
         return steps
 
     def complete(self, step: Step, result: StepResult) -> None:
-        self.carried[step.agent].update({key: result.get(key) for key in step.outputs})
+        self.carried[step.agent].update(cast(Carried, {key: result.get(key) for key in step.outputs}))
         entry = step.describe()
         if result.get("note"):
             entry["message"] = f"{step.message}. {printable(str(result['note'])[:400])}"

@@ -10,10 +10,10 @@ from __future__ import annotations
 import ipaddress
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ...module_utils._node.evidence import RequestSummary
 from ...module_utils._puppet.extensions import PUPPET_ARC, name_of, trusted_facts
+from ...module_utils._puppet.step_types import IdentityArguments
 from .._model.pki import Certificate, address_key, load_certificates
 from .._model.steps import Hold
 from .ca_record import DelegateReading
@@ -56,7 +56,7 @@ class Identity:
         has_all_facts = self.extensions.keys() >= other.extensions.keys()
         return has_all_facts and self.alt_names >= other.alt_names
 
-    def as_arguments(self) -> dict[str, Any]:
+    def as_arguments(self) -> IdentityArguments:
         return {"extensions": dict(self.extensions), "alt_names": sorted(self.alt_names)}
 
 

@@ -5,7 +5,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from ...module_utils._node.journal import NEW_KEY
 from ...module_utils._puppet.step_types import AgentFile
@@ -24,15 +23,15 @@ _KEY_BYTES = 4096
 _GROWTH_BYTES = 4096
 
 
-def agent_files(names: Iterable[str], settings: Mapping[str, Any], bundle: str) -> list[AgentFile]:
+def agent_files(names: Iterable[str], settings: Mapping[str, object], bundle: str) -> list[AgentFile]:
     """Describe the files of these settings, such as hostcert."""
     sizes = {"hostprivkey": _KEY_BYTES, "localcacert": len(bundle)}
     return [
         AgentFile(
             setting=name,
-            path=settings[name],
+            path=str(settings[name]),
             staged=_STAGED[name],
-            outdates=settings[_OUTDATES[name]] if name in _OUTDATES else None,
+            outdates=str(settings[_OUTDATES[name]]) if name in _OUTDATES else None,
             is_private=name == "hostprivkey",
             size=sizes.get(name),
             growth=0 if name in sizes else _GROWTH_BYTES,

@@ -5,12 +5,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import cast
 
+from ...module_utils._node.evidence import RequestSummary
 from ...module_utils._node.journal import PREVIOUS_CERTIFICATE, TICKET
 from ...module_utils._node.x509 import to_pem
+from ...module_utils._puppet.ca_types import CaAccess, CaArguments
 from ...module_utils._puppet.step_types import (
     CaRoute,
     FetchArguments,
@@ -24,7 +26,7 @@ from .._model.changes import Change, change
 from .._model.findings import some
 from .._model.goals import Goal
 from .._model.pki import SHORTEST_RSA_KEY, Certificate, shown_serial
-from .._model.steps import Effect, Step, non_empty
+from .._model.steps import Effect, Step
 from .ca_record import EarlierCertificate
 from .destination import Destination, shown
 from .evidence import PuppetNode
@@ -35,18 +37,18 @@ from .staging import agent_files
 _TRUST = {"localcacert": "the operator's CA bundle", "hostcrl": "a fresh CRL"}
 
 
-def ca_arguments(policy: PuppetPolicy) -> dict[str, Any]:
-    access = {
+def ca_arguments(policy: PuppetPolicy) -> CaAccess:
+    return {
         "ca_url": policy.puppet_ca_url,
         "ca_bundle": policy.puppet_ca_bundle,
         "ca_cert": policy.puppet_ca_cert,
         "ca_key": policy.puppet_ca_key,
+        # A CA that signs is slower than one that is only read.
+        "timeout": 3 * policy.timeout,
     }
-    # A CA that signs is slower than one that is only read.
-    return {**non_empty(access), "timeout": 3 * policy.timeout}
 
 
-def agent_arguments(policy: PuppetPolicy) -> dict[str, Any]:
+def agent_arguments(policy: PuppetPolicy) -> dict[str, object]:
     return {"puppet_config": policy.puppet_config, "puppet_settings": dict(policy.puppet_settings)}
 
 
@@ -59,7 +61,7 @@ class CaSteps:
     def set_aside(self, cert: Certificate, *, lapses: bool) -> Step:
         message = f"Set the CA's record of {self._name} aside. Its certificate goes on working"
         recorded = change("set_aside", self._name, old=cert)
-        return self._step("set_aside", message, recorded, fingerprint=cert.fingerprint, lapses=lapses)
+        return self._step("set_aside", message, {"fingerprint": cert.fingerprint, "lapses": lapses}, recorded)
 
     def revoke(
         self, cert: Certificate | None, earlier: Sequence[EarlierCertificate] = (), *, risks_outage: bool = False
@@ -70,9 +72,8 @@ class CaSteps:
         step = self._step(
             "revoke",
             f"Revoke serial {serials} of {self._name}, and confirm it on the CRL",
+            {"fingerprint": cert.fingerprint if cert else None, "earlier": [each.as_argument() for each in earlier]},
             *(change("revoke", self._name, old=each.certificate, serial=each.serial) for each in revoked),
-            fingerprint=cert.fingerprint if cert else None,
-            earlier=[each.as_argument() for each in earlier],
         )
         effects: list[Effect] = ["replaces_identity", "risks_outage"] if risks_outage else ["replaces_identity"]
         return replace(step, effects=effects)
@@ -82,24 +83,26 @@ class CaSteps:
         if renews:
             message += ". It is not revoked, so the node goes on working"
         deletion = change("retire" if self._retires else "delete", self._name, old=cert)
-        return self._step("delete", message, deletion, fingerprint=cert.fingerprint, renews=renews)
+        return self._step("delete", message, {"fingerprint": cert.fingerprint, "renews": renews}, deletion)
 
     def delete_lapsed(self, record: str, cert: Certificate) -> Step:
         message = f"Delete the record of serial {shown_serial(cert.serial)} of {self._name}, which has ended"
         deletion = change("delete", self._name, old=cert)
-        return self._step("delete", message, deletion, name=record, fingerprint=cert.fingerprint, renews=True)
+        return self._step(
+            "delete", message, {"name": record, "fingerprint": cert.fingerprint, "renews": True}, deletion
+        )
 
-    def delete_request(self, request: Mapping[str, Any]) -> Step:
+    def delete_request(self, request: RequestSummary) -> Step:
         message = f"Delete the request for {self._name} with the key {request['key_sha256'][:16]}"
         deletion = change("retire" if self._retires else "delete", self._name, request=request["fingerprint"])
-        return self._step("delete", message, deletion, fingerprint=request["fingerprint"], renews=False)
+        return self._step("delete", message, {"fingerprint": request["fingerprint"], "renews": False}, deletion)
 
     def request(self, identity: Identity) -> Step:
         return self._step(
             "request",
             f"Request a certificate for {self._name}",
+            {**identity.as_arguments()},
             inputs=("request", "key_sha256"),
-            **identity.as_arguments(),
         )
 
     def sign(self, identity: Identity, key_sha256: str | None) -> Step:
@@ -107,27 +110,26 @@ class CaSteps:
         return self._step(
             "sign",
             "Sign the request whose key is on the node",
+            {**identity.as_arguments(), "key_sha256": key_sha256},
             change("sign", self._name),
             outputs=("certificate",),
             inputs=() if key_sha256 else ("key_sha256",),
-            key_sha256=key_sha256,
-            **identity.as_arguments(),
         )
 
     def _step(
         self,
         step: str,
         message: str,
+        own: CaArguments,
         *changes: Change,
         outputs: Sequence[str] = (),
         inputs: Sequence[str] = (),
-        **more: Any,
     ) -> Step:
-        arguments = {
+        arguments: CaArguments = {
             "name": self._name,
             "access": ca_arguments(self._policy),
             "retires": self._retires,
-            **more,
+            **own,
         }
         return Step(
             step, "puppet", message, arguments, at_authority=True, changes=changes, outputs=outputs, inputs=inputs
@@ -159,7 +161,7 @@ class NodeSteps:
         node = self._node
         message = "Check that the repair can finish"
         outputs: Sequence[str] = ()
-        kept_goal: dict[str, Any] = {"goal": goal.name}
+        kept_goal: dict[str, object] = {"goal": goal.name}
         if self._destination:
             kept_goal["destination"] = {"server": self._destination.server, "ca": self._destination.ca}
         if identity:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
 from .._connection.causes import CAUSES
-from .._connection.check import Obstacle
+from .._connection.check import ConnectionFault, Obstacle
 from .._connection.quoting import quotable
 from .._fleet.catalogue import FINDINGS, found
 from .._fleet.fleet import Fleet
@@ -90,14 +90,14 @@ def connection_entry(result: Mapping[str, Any]) -> HostEntry:
     return entry
 
 
-def _connection_status(problems: Iterable[Mapping[str, Any]]) -> str:
+def _connection_status(problems: Iterable[ConnectionFault]) -> str:
     for problem in problems:
         if problem["blocks"]:
             return CAUSES[problem["code"]].status or "unreachable"
     return "healthy"
 
 
-def _connection_finding(problem: Mapping[str, Any]) -> Finding:
+def _connection_finding(problem: ConnectionFault) -> Finding:
     severity = CAUSES[problem["code"]].severity if problem["blocks"] else "info"
     return Finding(problem["code"], severity, None, problem["message"], problem["advice"], {})
 

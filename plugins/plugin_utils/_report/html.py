@@ -14,9 +14,10 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 from string import Template
-from typing import Any
 
 from .._fleet.catalogue import HOLDS
+from .._model.catalogue import Kind
+from .._model.hold_catalogue import HoldKind
 from .document import KINDS
 from .report_types import Report
 
@@ -64,7 +65,7 @@ def _hash_source(content: str) -> str:
     return f"'sha256-{base64.b64encode(digest).decode()}'"
 
 
-def _catalogue_texts(catalogue: Mapping[str, Any]) -> dict[str, dict[str, str]]:
+def _catalogue_texts(catalogue: Mapping[str, Kind | HoldKind]) -> dict[str, dict[str, str]]:
     texts = {}
     for code, kind in catalogue.items():
         texts[code] = {"title": kind.title, "explanation": kind.explanation, "advice": kind.advice}

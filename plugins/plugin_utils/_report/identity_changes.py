@@ -6,6 +6,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 from .._model.findings import Finding, found
 from .._model.pki import DAY, DescribedCertificate, RecordedCertificate, iso, seconds_of, shown_serial
@@ -135,7 +136,7 @@ def _differences(old: DescribedCertificate, new: RecordedCertificate) -> dict[st
     if "alt_names" in old and "alt_names" in new:
         had, has = set(old["alt_names"]), set(new["alt_names"])
         # A certificate from the record of changes has no subject.
-        subject = str(new.get("subject", old["subject"]))
+        subject = cast(DescribedCertificate, new).get("subject", old["subject"])
         # Newer CAs add the certificate's own name, which gives it nothing.
         own = {f"DNS:{each.removeprefix('CN=')}" for each in (old["subject"], subject)}
         for what, names in (("gained", has - had - own), ("lost", had - has - own)):

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from typing import TypedDict
 
 from .._fleet.catalogue import FINDINGS
 from .._model.findings import FindingEntry
@@ -14,6 +15,19 @@ from .document import KINDS
 from .report_types import HostEntry
 
 _SEVERITY_OF_STATUS = {"broken": "error", "warning": "warning"}
+
+
+class Conclusion(TypedDict):
+    """What the action `report` leaves for `conclude`."""
+
+    # The texts to print.
+    events: list[str]
+    # By host, why it fails.
+    failures: dict[str, list[str]]
+    # What fails the run although it is no host's fault.
+    problems: list[str]
+    # Where the report's copy will be.
+    copy: str | None
 
 
 def reasons_to_fail(

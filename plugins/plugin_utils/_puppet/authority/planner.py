@@ -10,24 +10,21 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
-from typing import Any
 
 from ....module_utils._node.x509 import to_pem
 from ....module_utils._puppet.authority.services import NO_UNIT, SERVER
 from ....module_utils._puppet.ca_reader import name_problem
 from ..._model.goals import RENEW_AUTHORITY
 from ..._model.pki import Certificate, Crl, crl_of, iso
-from ..._model.steps import AgentEvidence, Hold, Plan, Step
-from ..settings import PuppetPolicy
+from ..._model.steps import Hold, Plan, Step
+from ..evidence import PuppetInput
 from .due import Due, Renewal, are_copies
 from .evidence import Authority, Ca, KeptRenewal, Service
 from .steps import Steps, reload_command, result_of
 
 
 class Planner:
-    def __init__(
-        self, host: Authority, signer: Authority, ca: Ca, given: AgentEvidence[PuppetPolicy, Any, Any]
-    ) -> None:
+    def __init__(self, host: Authority, signer: Authority, ca: Ca, given: PuppetInput) -> None:
         self._host, self._ca, self._policy = host, ca, given.policy
         self._signer = signer
         self._due = Due(host, given.policy, given.controller_time)
