@@ -40,6 +40,7 @@ from typing import Any, Mapping
 
 from ..module_utils._kubelet import arguments as kubelet_arguments
 from ..module_utils._node import material
+from ..module_utils._node.evidence import FilesToMatch
 from ..module_utils._node.files import FileProblem
 from ..module_utils._node.private_module import PrivateModule
 from ..module_utils._node.time_services import read_time_service
@@ -65,8 +66,8 @@ def examine_agents(params: Mapping[str, Any]) -> dict[str, Any]:
     return {**evidence, "clock": {"started": started, "ended": time.time(), "service": service}}
 
 
-def examine_files(paths: Mapping[str, str]) -> dict[str, Any]:
-    evidence = {}
+def examine_files(paths: Mapping[str, str]) -> FilesToMatch:
+    evidence: FilesToMatch = {}
     if paths["cert"]:
         evidence["cert"] = material.certificate_file(paths["cert"])
     if paths["key"]:

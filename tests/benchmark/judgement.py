@@ -16,7 +16,7 @@ from itertools import islice
 from pathlib import Path
 
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node import x509
-from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import probe, settings
+from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import probe
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._ansible import report_folder
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.fleet import EarlierBatches, Fleet, questions
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.host import Probe
@@ -63,7 +63,8 @@ def _examinations(scratch: Path) -> Iterator[Probe]:
     with StandInCa(scratch / "ca") as ca:
         node = Node(scratch, "model", ca)
         node.enrol()
-        model = json.dumps(probe.gather(settings.read_config(str(node.config_file), {}), authority=True, timeout=60))
+        options = {"puppet_settings": {}, "gather": ["authority"], "ask_agent": "never", "timeout": 60}
+        model = json.dumps(probe.examine({"puppet_config": str(node.config_file), **options}))
     now = time.time()
     for number in range(MANY):
         name = f"node-{number}.example.com"

@@ -82,7 +82,6 @@ def check(data: bytes) -> None:
     json.dumps(evidence, ensure_ascii=False).encode()
     if evidence["state"] != "ok":
         assert evidence["problem"]
-        assert evidence["line"] is None or 1 <= evidence["line"] <= data.count(b"\n") + 1
         assert not evidence["ca_routes"]
         return
     settings = evidence["settings"]

@@ -58,6 +58,8 @@ class Pause:
     def _hold_lock(self) -> None:
         """The agent respects a lock whose process looks like Puppet. This one ends with ours, even at a kill."""
         ruby = self._config.evidence["ruby"]
+        if not ruby:
+            raise RepairError("The agent's Ruby was not found. Is Puppet installed?")
         holder = subprocess.Popen(  # pylint: disable=consider-using-with
             [ruby, "--disable-gems", "-e", "STDIN.read", "puppet"], stdin=subprocess.PIPE, env=environment_of(ruby)
         )

@@ -21,6 +21,10 @@ class Dialect(NamedTuple):
     proof_pattern: str = r'\A\s*\{[\s\S]*"name"\s*:'
     # What the agent asks for next, which needs no classifier.
     plugins_path: str = "/puppet/v3/file_metadatas/plugins?environment={environment}&recurse=false"
+    # A request for a catalog that auth.conf judges as it does the agent's, and that no server can compile: facts
+    # without their format are refused first of all. With the form, Puppet Server refuses it sooner, in one log line.
+    catalog_path: str = "/puppet/v3/catalog/{name}?environment={environment}&facts=none"
+    catalog_form: str = "environment=nodecert-access-check"
     # The query that every call to the CA must carry.
     query: str = ""
     # Whether the status `revoked` also stands for any other certificate that does not verify, such as an expired one.
@@ -53,6 +57,7 @@ PUPPET_3 = Dialect(
     proof_path="/{environment}/node/{name}",
     proof_type="pson",
     plugins_path="/{environment}/file_metadatas/plugins?recurse=false",
+    catalog_path="/{environment}/catalog/{name}?facts=none",
     admin_needs="a rule for /certificate_status in the master's auth.conf",
     calls_invalid_revoked=True,
     bare_facts=True,

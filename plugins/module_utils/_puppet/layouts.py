@@ -26,7 +26,6 @@ class Layout(NamedTuple):
     # An agent that does not run as root keeps everything under its user's home.
     user_confdir: str
     user_vardir: str
-    usual_version: str | None = None
     publicdir: str = "$vardir/public"
 
 
@@ -60,7 +59,6 @@ PUPPET_3 = Layout(
     rubies=("/usr/bin/ruby",),
     user_confdir=".puppet",
     user_vardir=".puppet/var",
-    usual_version="3.8",
 )
 FREEBSD = Layout(
     confdir="/usr/local/etc/puppet",
@@ -145,18 +143,18 @@ def ruby_of(layout: Layout) -> str | None:
 
 
 def stray_ssldirs(ssldir: str, *likely: str) -> list[str]:
-    """Other folders in which some Puppet run has left a key, such as a run without sudo."""
+    return [path for path in ssldirs_with_keys(*likely) if os.path.realpath(path) != os.path.realpath(ssldir)]
+
+
+def ssldirs_with_keys(*likely: str) -> list[str]:
+    """The folders in which some Puppet run has left a key, such as a run without sudo."""
     candidates = set(likely)
     homes = _homes()
     for layout in LAYOUTS:
         candidates.add(layout.ssldir.replace("$confdir", layout.confdir))
         for home in homes:
             candidates.add(os.path.join(home, layout.user_confdir, "ssl"))
-    strays = []
-    for path in sorted(candidates):
-        if list_folder(f"{path}/private_keys") and os.path.realpath(path) != os.path.realpath(ssldir):
-            strays.append(path)
-    return strays
+    return [path for path in sorted(candidates) if list_folder(f"{path}/private_keys")]
 
 
 def _homes() -> set[str]:

@@ -6,11 +6,13 @@ from __future__ import annotations
 
 import os
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
 
-from .conf import ConfigError
 from .values import Values
+
+if TYPE_CHECKING:
+    from .evidence import Route
 
 
 class Proxy(NamedTuple):
@@ -20,37 +22,33 @@ class Proxy(NamedTuple):
     password: str | None
 
 
-def server_routes(values: Values) -> list[dict[str, Any]]:
+def server_routes(values: Values) -> list[Route]:
     """Empty when DNS chooses the server. The agent never falls back from server_list to server."""
     if values.text("use_srv_records") == "true":
         return []
     return _listed(values) or [{"host": values.text("server"), "port": server_port(values)}]
 
 
-def ca_routes(values: Values) -> list[dict[str, Any]]:
+def ca_routes(values: Values) -> list[Route]:
     """SRV records outrank ca_server, which outranks server_list."""
     if values.text("use_srv_records") == "true":
         return []
-    if values.words("server_list") and not values.entry("ca_server"):
+    if values.words("server_list") and not values.is_set("ca_server"):
         return _listed(values)
-    number = values.number("ca_port") if values.entry("ca_port") else server_port(values)
+    number = values.number("ca_port") if values.is_set("ca_port") else server_port(values)
     return [{"host": values.text("ca_server"), "port": number}]
 
 
 def server_port(values: Values) -> int:
-    return values.number("serverport" if values.entry("serverport") else "masterport")
+    return values.number("serverport" if values.is_set("serverport") else "masterport")
 
 
-def _listed(values: Values) -> list[dict[str, Any]]:
-    routes = []
-    for word in values.words("server_list"):
-        host, dummy, own_port = word.partition(":")
-        try:
-            number = values.number("server_list", own_port) if own_port else None
-        except ConfigError:
-            raise values.error("server_list", "must be a list of HOST or HOST:PORT, separated by commas") from None
-        routes.append({"host": host, "port": server_port(values) if number is None else number})
-    return routes
+def _listed(values: Values) -> list[Route]:
+    entries = (word.partition(":") for word in values.words("server_list"))
+    return [
+        {"host": host, "port": values.number("server_list", port) if port else server_port(values)}
+        for host, dummy, port in entries
+    ]
 
 
 def configured_proxy(values: Values) -> Proxy | None:

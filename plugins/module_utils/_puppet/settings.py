@@ -5,15 +5,17 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
-from .._node.files import CONFIG_LIMIT, FileProblem, read_file
-from . import daemon, layouts, routes, writing
-from .conf import ConfigError, Entry, grammar_of, parse, release_of
+from .._node.files import CONFIG_LIMIT, FileProblem, list_folder, read_file
+from . import daemon, layouts, routes
+from .conf import ConfigError, may_differ, parse, release_of
 from .layouts import Installation, Layout
 from .values import Values
+
+if TYPE_CHECKING:
+    from .evidence import Config, Settings
 
 _AS_WRITTEN = (
     "confdir",
@@ -35,16 +37,7 @@ _AS_WRITTEN = (
 )
 _PACKAGED_PID_FILES = ("/var/run/puppetlabs/agent.pid", "/var/run/puppet/agent.pid")
 _PACKAGED_FOLDERS = ("/var/log/puppetlabs/puppet", "/var/log/puppet", "/var/run/puppetlabs", "/var/run/puppet")
-_USUAL_FOLDERS = (
-    "logdir",
-    "rundir",
-    "publicdir",
-    "certdir",
-    "requestdir",
-    "privatekeydir",
-    "publickeydir",
-    "privatedir",
-)
+_USUAL_FOLDERS = ("logdir", "rundir", "publicdir", "vardir", "ssldir")
 # These name a program, an address or a file that can go or change after a good run.
 _OUTSIDE_SETTINGS = ("prerun_command", "postrun_command", "sourceaddress", "route_file")
 # For an agent whose library is in no known place, such as a gem.
@@ -67,20 +60,21 @@ class ServerSettings(NamedTuple):
 class AgentConfig:
     """Only the evidence may leave the node, since the proxy and the command line can hold a password."""
 
-    def __init__(
-        self, evidence: dict[str, Any], proxy: routes.Proxy | None = None, exceptions: Sequence[str] = ()
-    ) -> None:
+    def __init__(self, evidence: Config, proxy: routes.Proxy | None = None, exceptions: Sequence[str] = ()) -> None:
         self.evidence = evidence
+        # Whether there is a puppet.conf that can be read, or none is needed.
+        self.was_read = False
         # How the agent's library is started, as settings.rb takes it.
         self.launch: dict[str, dict[str, str]] = {"command_line": {}, "defaults": {}}
         # Where the agent may have left the summary of its last run, and the files that such a run vouches for.
         self.summary_files: list[str] = []
         self.inputs: list[str] = []
-        self.pid_files: list[str] = []
+        self.folders: list[str] = []
+        self.pid_files: list[str] = list(_PACKAGED_PID_FILES)
         self.ciphers: str | None = None
         self.has_server_list = False
-        # Whether the machine may have changed in a way that only the agent's library can judge.
-        self.is_in_doubt = False
+        # Whether only the agent's library can tell what it makes of these settings today.
+        self.is_in_doubt = True
         self.server_values: Values | None = None
         self._proxy = proxy
         self._exceptions = list(exceptions)
@@ -113,13 +107,12 @@ def read_config(path: str | None, overrides: Mapping[str, object]) -> AgentConfi
     return config
 
 
-def _find(path: str | None, given: Mapping[str, str]) -> AgentConfig:
-    command_line = {name: Entry(value) for name, value in given.items()}
-    path = path or given.get("config")
+def _find(path: str | None, command_line: Mapping[str, str]) -> AgentConfig:
+    path = path or command_line.get("config")
     if path:
         return _read_named(os.path.abspath(os.path.expanduser(path)), command_line, required=True)
-    if "confdir" in given:
-        confdir = os.path.abspath(os.path.expanduser(given["confdir"]))
+    if "confdir" in command_line:
+        confdir = os.path.abspath(os.path.expanduser(command_line["confdir"]))
         return _read_named(f"{confdir}/puppet.conf", command_line, required=not os.path.isdir(confdir))
     return _discover(command_line)
 
@@ -130,7 +123,7 @@ def _as_argument(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _read_named(path: str, command_line: Mapping[str, Entry], *, required: bool) -> AgentConfig:
+def _read_named(path: str, command_line: Mapping[str, str], *, required: bool) -> AgentConfig:
     confdir = os.path.dirname(path)
     installed = layouts.installations() or _UNRECOGNISED
     matching = [found for found in installed if found.layout.confdir == confdir]
@@ -149,7 +142,7 @@ def _read_named(path: str, command_line: Mapping[str, Entry], *, required: bool)
     return config
 
 
-def _discover(command_line: Mapping[str, Entry]) -> AgentConfig:
+def _discover(command_line: Mapping[str, str]) -> AgentConfig:
     installed = layouts.installations()
     candidates = installed + _UNRECOGNISED
     personal = []
@@ -206,14 +199,13 @@ def _never_ran(config: AgentConfig) -> bool:
     return config.evidence["state"] == "ok" and not _may_exist(config.evidence["settings"]["hostprivkey"])
 
 
-def _evidence(state: str, path: str | None, searched: list[str], **fields: object) -> dict[str, Any]:
-    blank: dict[str, Any] = dict.fromkeys(("problem", "line", "ruby", "version"))
-    blank.update(ca_routes=[], server_routes=[], stray_ssldirs=[])
-    return {"state": state, "path": path, "searched": searched, **blank, **fields}
+def _evidence(state: str, path: str | None, searched: list[str], problem: str | None = None) -> Config:
+    evidence: Config = {"state": state, "path": path, "searched": searched, "problem": problem, "line": None}
+    return {**evidence, "ruby": None, "version": None, "ca_routes": [], "server_routes": [], "stray_ssldirs": []}
 
 
 def _read(
-    path: str, installation: Installation, command_line: Mapping[str, Entry], searched: list[str], required: bool
+    path: str, installation: Installation, command_line: Mapping[str, str], searched: list[str], required: bool
 ) -> AgentConfig:
     found_at: str | None = path
     try:
@@ -221,25 +213,25 @@ def _read(
     except FileProblem as problem:
         if problem.state != "missing":
             state = "unreadable" if problem.state == "unreadable" else "invalid"
-            return AgentConfig(_evidence(state, path, searched, problem=str(problem)))
+            return AgentConfig(_evidence(state, path, searched, str(problem)))
         if required:
-            return AgentConfig(_evidence("not_found", None, searched, problem=str(problem)))
+            return AgentConfig(_evidence("not_found", None, searched, str(problem)))
         data, found_at = b"", None
-    known = {"ruby": layouts.ruby_of(installation.layout), "version": installation.version}
+    evidence = _evidence("ok", found_at, searched)
+    evidence.update({"ruby": layouts.ruby_of(installation.layout), "version": installation.version})
     try:
-        config = _interpret(data, installation, command_line, _evidence("ok", found_at, searched, **known))
+        config = _interpret(data, installation, command_line, evidence)
     except ConfigError as error:
-        config = AgentConfig(_evidence("invalid", path, searched, problem=str(error), line=error.line, **known))
-    config.launch["command_line"] = {name: entry.value for name, entry in command_line.items()}
+        config = AgentConfig({**evidence, "state": "invalid", "path": path, "problem": str(error)})
+    config.was_read = config.evidence["state"] != "unreadable"
+    config.launch["command_line"] = dict(command_line)
     config.inputs += [path, *filter(None, [installation.version_file])]
     return config
 
 
-def _interpret(
-    data: bytes, installation: Installation, command_line: Mapping[str, Entry], evidence: dict[str, Any]
-) -> AgentConfig:
+def _interpret(data: bytes, installation: Installation, command_line: Mapping[str, str], found: Config) -> AgentConfig:
     layout, version = installation.layout, installation.version
-    sections = parse(data, grammar_of(version or layout.usual_version))
+    sections = parse(data)
     values = Values([command_line, sections.get("agent", {}), sections["main"]], layout)
     settings = _settings(values, version)
     server_sections = [command_line, sections.get("server", {}), sections.get("master", {}), sections["main"]]
@@ -247,51 +239,53 @@ def _interpret(
     settings["cadir"] = _cadir(of_server, fallback=f"{settings['ssldir']}/ca")
     if _is_closed(settings["hostprivkey"]):
         problem = f"{settings['hostprivkey']} may not be read by this login"
-        return AgentConfig({**evidence, "state": "unreadable", "problem": problem})
-    evidence.update(
-        settings=settings,
-        ca_routes=routes.ca_routes(values),
-        server_routes=routes.server_routes(values),
-        written_paths=_written_paths(values, version),
-        stray_ssldirs=layouts.stray_ssldirs(settings["ssldir"], settings["confdir"] + "/ssl"),
-    )
+        return AgentConfig({**found, "state": "unreadable", "problem": problem})
+    evidence: Config = {
+        **found,
+        "settings": settings,
+        "ca_routes": routes.ca_routes(values),
+        "server_routes": routes.server_routes(values),
+        "written_paths": _written_paths(values, version),
+        "stray_ssldirs": layouts.stray_ssldirs(settings["ssldir"], settings["confdir"] + "/ssl"),
+    }
     config = AgentConfig(evidence, routes.configured_proxy(values), routes.proxy_exceptions(values))
     config.server_values = of_server
-    config.pid_files = [values.text("pidfile"), *_PACKAGED_PID_FILES]
+    config.pid_files.insert(0, values.text("pidfile"))
     config.has_server_list = bool(values.words("server_list"))
     config.inputs = [f"{settings['confdir']}/routes.yaml"]
-    config.is_in_doubt = not values.given().isdisjoint(_OUTSIDE_SETTINGS) or _may_lack_a_folder(values)
-    ciphers = values.entry("ciphers")
-    config.ciphers = ciphers.value if ciphers else None
+    config.ciphers = values.text("ciphers") if values.is_set("ciphers") else None
     # Puppet 7 moved the summary from the state folder to the public one.
     config.summary_files = [values.text("lastrunfile"), values.text("publicdir") + "/last_run_summary.yaml"]
+    config.folders = _folders(values)
+    config.is_in_doubt = (
+        not (config.folders and evidence["server_routes"])
+        or any(map(values.is_set, _OUTSIDE_SETTINGS))
+        or may_differ(data, sections, version)
+    )
     return config
 
 
-def _settings(values: Values, version: str | None) -> dict[str, Any]:
-    certname = values.text("certname")
-    if certname != certname.lower():
-        raise values.error("certname", "must be lower case")
-    if not re.fullmatch(r"[ -.0-~]+", certname):
-        raise values.error("certname", "must be printable ASCII without a slash, and not empty")
-    revocation = values.choice("certificate_revocation", "chain", "true", "leaf", "false")
+def _settings(values: Values, version: str | None) -> Settings:
+    # Printable ASCII without capitals. A slash would lead out of the agent's folders.
+    certname = values.matching("certname", r"[ -.0-@\[-~]+")
+    revocation = values.matching("certificate_revocation", "chain|true|leaf|false")
     # Agents renew their own certificates from Puppet 8.2 on.
     renewal_interval = 0
     if release_of(version) >= (8, 2):
         renewal_interval = values.seconds("hostcert_renewal_interval")
     return {
+        **cast("Settings", {name: values.text(name) for name in _AS_WRITTEN}),
         "certname": certname,
-        **{name: values.text(name) for name in _AS_WRITTEN},
         # The agent saves its request here whatever the hostcsr setting says.
         "hostcsr": os.path.join(values.text("requestdir"), f"{certname}.pem"),
         "dns_alt_names": values.words("dns_alt_names"),
         "certificate_revocation": "chain" if revocation == "true" else revocation,
-        "key_type": values.choice("key_type", "rsa", "ec"),
+        "key_type": values.matching("key_type", "rsa|ec"),
         "keylength": values.number("keylength"),
         "node_name": values.text("node_name_value"),
         "runinterval": values.seconds("runinterval"),
         "hostcert_renewal_interval": renewal_interval,
-        "explicit": [name for name in ("certname", "key_type", "keylength", "named_curve") if values.entry(name)],
+        "explicit": [name for name in ("certname", "key_type", "keylength", "named_curve") if values.is_set(name)],
     }
 
 
@@ -304,16 +298,21 @@ def _written_paths(values: Values, version: str | None) -> list[str]:
     return [*map(values.text, names), catalog]
 
 
-def _may_lack_a_folder(values: Values) -> bool:
-    """A run makes its folders, but not behind a dead link, and not their parents."""
+def _folders(values: Values) -> list[str]:
+    """The folders that each run makes or gives their modes. None are known if one has lost its parent."""
     try:
-        chosen = [values.text(name) for name in values.given() if name.endswith("dir")]
-        usual = [*map(values.text, _USUAL_FOLDERS), *_PACKAGED_FOLDERS]
+        chosen = {name: values.text(name) for name in values.given() if name.endswith("dir")}
     except ConfigError:
-        return True
-    if not all(os.path.isdir(os.path.dirname(path.rstrip("/"))) for path in chosen):
-        return True
-    return any(map(writing.dead_link, (*chosen, *usual)))
+        return []
+    if not all(os.path.isdir(os.path.dirname(path.rstrip("/"))) for path in chosen.values()):
+        return []
+    folders = [*map(values.text, _USUAL_FOLDERS), *_PACKAGED_FOLDERS]
+    for parent in map(values.text, ("vardir", "ssldir")):
+        folders += [f"{parent}/{name}" for name in list_folder(parent)]
+    # These two have no mode, and are often read-only.
+    return folders + [
+        path for name, path in chosen.items() if name not in ("confdir", "codedir") or not os.path.exists(path)
+    ]
 
 
 def _server_settings(values: Values, cadir: str) -> ServerSettings | None:
@@ -323,7 +322,7 @@ def _server_settings(values: Values, cadir: str) -> ServerSettings | None:
             hostcert=values.text("hostcert"),
             hostprivkey=values.text("hostprivkey"),
             cadir=cadir,
-            signeddir=values.text("signeddir") if values.entry("signeddir") else f"{cadir}/signed",
+            signeddir=values.text("signeddir") if values.is_set("signeddir") else f"{cadir}/signed",
             vardir=values.text("vardir"),
             confdir=values.text("confdir"),
             port=routes.server_port(values),
@@ -336,7 +335,7 @@ def _cadir(server: Values, *, fallback: str) -> str:
     """Where a CA on this host would be. A fault in the server's sections does not stop the agent."""
     try:
         inside_ssldir = f"{server.text('ssldir')}/ca"
-        if not server.entry("cadir") and os.path.exists(inside_ssldir):
+        if not server.is_set("cadir") and os.path.exists(inside_ssldir):
             return os.path.realpath(inside_ssldir) if os.path.islink(inside_ssldir) else inside_ssldir
         return server.text("cadir")
     except ConfigError:

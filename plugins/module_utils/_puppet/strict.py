@@ -6,8 +6,13 @@ from __future__ import annotations
 
 import re
 import ssl
+from typing import TYPE_CHECKING
 
+from .._node import material
 from .._node.files import CONFIG_LIMIT, CRL_LIMIT, FileProblem, read_file
+
+if TYPE_CHECKING:
+    from .evidence import Settings
 
 # What decides which keys and protocols the agent's OpenSSL takes.
 OPENSSL_POLICIES = (
@@ -20,9 +25,7 @@ _CIPHERS = "ECDHE+AESGCM"
 _USUAL_SECURITY_LEVEL = 2
 
 
-def context(
-    credential: tuple[str, str, bytes | None], *, bundle: str, crl: str, ciphers: str | None
-) -> ssl.SSLContext | None:
+def context(settings: Settings, ciphers: str | None) -> ssl.SSLContext | None:
     """None if this Python cannot be as strict, or the agent may not be able to load the files."""
     policies = b"\n".join(_content(path, CONFIG_LIMIT) for path in OPENSSL_POLICIES)
     levels = re.findall(rb"^[^#\n]*@SECLEVEL=([0-5])", policies, re.MULTILINE)
@@ -31,13 +34,15 @@ def context(
     strict = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
         # OpenSSL skips the text around a block, but the agent needs all of these two files to be UTF-8.
-        for path in (bundle, crl):
+        for path in (settings["localcacert"], settings["hostcrl"]):
             _content(path, CRL_LIMIT).decode("utf-8")
         strict.minimum_version = ssl.TLSVersion.TLSv1_3 if needs_tls_1_3 else ssl.TLSVersion.TLSv1_2
         strict.set_ciphers(f"{ciphers or _CIPHERS}:@SECLEVEL={level}")
-        strict.load_verify_locations(bundle)
-        strict.load_cert_chain(credential[0], credential[1], credential[2] or b"")
-    except (OSError, ValueError):
+        strict.load_verify_locations(settings["localcacert"])
+        strict.load_cert_chain(
+            settings["hostcert"], settings["hostprivkey"], material.read_password(settings["passfile"]) or b""
+        )
+    except (OSError, ValueError, FileProblem):
         return None
     return strict
 

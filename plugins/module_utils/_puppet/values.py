@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Give each setting the value that the agent would: precedence, defaults, $variables and types."""
+"""The values of the settings that the quick question needs: precedence, defaults and $variables."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ import socket
 from collections.abc import Mapping, Sequence
 
 from .._node.files import CONFIG_LIMIT, FileProblem, read_file
-from .conf import ConfigError, Entry
+from .conf import ConfigError
 from .layouts import Layout
 
 # Variables that refer to each other can multiply a short file into gigabytes.
 VALUE_LIMIT = 65536
-_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "y": 365 * 86400}
+_SECONDS = {"m": 60, "h": 3600, "d": 86400, "y": 365 * 86400}
 
 PATHS = {
     "codedir": "$confdir/code",
@@ -77,30 +77,23 @@ TEXTS = {
 class Values:
     """Settings looked up in sources, the strongest first, and then in the layout's defaults."""
 
-    def __init__(self, sources: Sequence[Mapping[str, Entry]], layout: Layout) -> None:
+    def __init__(self, sources: Sequence[Mapping[str, str]], layout: Layout) -> None:
         self._sources = sources
         self._paths = {name: getattr(layout, name) for name in ("confdir", "vardir", "ssldir", "cadir", "publicdir")}
         self._paths.update(PATHS)
         self._known: dict[str, str] = {}
         self._underway: set[str] = set()
 
-    def entry(self, name: str) -> Entry | None:
-        for source in self._sources:
-            if name in source:
-                return source[name]
-        return None
+    def is_set(self, name: str) -> bool:
+        return any(name in source for source in self._sources)
 
     def given(self) -> set[str]:
         return {name for source in self._sources for name in source}
 
-    def error(self, name: str, problem: str) -> ConfigError:
-        entry = self.entry(name)
-        return ConfigError(f"{name} {problem}", entry.line if entry else None)
-
     def text(self, name: str) -> str:
         if name not in self._known:
             if name in self._underway:
-                raise self.error(name, "refers to itself")
+                raise ConfigError(f"{name} refers to itself")
             self._underway.add(name)
             self._known[name] = self._resolve(name)
         return self._known[name]
@@ -108,51 +101,38 @@ class Values:
     def words(self, name: str) -> list[str]:
         return [word.strip() for word in self.text(name).split(",") if word.strip()]
 
-    def choice(self, name: str, *allowed: str) -> str:
-        if self.text(name) not in allowed:
-            raise self.error(name, f"must be one of {', '.join(allowed)}")
-        return self.text(name)
+    def matching(self, name: str, pattern: str, text: str | None = None) -> str:
+        """The setting's value, or `text` as a part of it, if it has the usual form."""
+        value = self.text(name) if text is None else text
+        if not re.fullmatch(pattern, value):
+            raise ConfigError(f"{name} has an unusual value")
+        return value
 
     def number(self, name: str, text: str | None = None) -> int:
-        """A port or a key length, read as Ruby's Integer() does: a leading zero means octal."""
-        digits = (self.text(name) if text is None else text).strip()
-        try:
-            number = int(re.sub(r"^0(?=[0-9_])", "0o", digits).encode("ascii"), 0)
-        except ValueError:
-            number = -1
-        if not 0 <= number <= 65535:
-            raise self.error(name, "needs a number from 0 to 65535 (a comment needs a line of its own)")
+        """A port or a key length. To Ruby, a leading zero would mean octal."""
+        number = int(self.matching(name, r"[1-9][0-9]{0,4}", text))
+        if number > 65535:
+            raise ConfigError(f"{name} is above 65535")
         return number
 
     def seconds(self, name: str) -> int:
-        duration = re.fullmatch(r"([0-9]{1,12})([smhdy]?)", self.text(name))
-        if not duration:
-            raise self.error(name, "must be a number with at most one of the units s, m, h, d and y, such as 30m")
-        return int(duration.group(1)) * _SECONDS[duration.group(2)]
+        duration = self.matching(name, r"[0-9]{1,12}[smhdy]?")
+        return int(duration.rstrip("smhdy")) * _SECONDS.get(duration[-1], 1)
 
     def _resolve(self, name: str) -> str:
-        entry = self.entry(name)
-        if entry:
-            value = self._interpolate(name, entry.value)
-        elif name == "certname":
-            value = default_certname()
-        else:
-            value = self._interpolate(name, self._paths.get(name) or TEXTS[name])
-        if "\0" in value:
-            raise self.error(name, "holds a NUL character")
-        if name not in self._paths:
-            return value
-        if entry and not {"root", "service"}.issuperset(entry.owners):
-            raise self.error(name, "may have only root or service as its owner and group")
-        # The agent's service runs in the root folder.
-        return os.path.normpath(os.path.join("/", os.path.expanduser(value)))
-
-    def _interpolate(self, name: str, template: str) -> str:
+        written = [source[name] for source in self._sources if name in source]
+        if name == "certname" and not written:
+            return default_certname()
+        template = written[0] if written else self._paths.get(name) or TEXTS[name]
         pieces = re.split(r"\$(\w+|\{\w+\})", template, flags=re.ASCII)
         pieces[1::2] = [self._variable(name, variable) for variable in pieces[1::2]]
         if sum(map(len, pieces)) > VALUE_LIMIT:
-            raise self.error(name, f"is longer than the limit of {VALUE_LIMIT} characters")
-        return "".join(pieces)
+            raise ConfigError(f"{name} is longer than the limit of {VALUE_LIMIT} characters")
+        value = "".join(pieces)
+        if "\0" in value:
+            raise ConfigError(f"{name} holds a NUL character")
+        # The agent's service runs in the root folder.
+        return os.path.normpath(os.path.join("/", os.path.expanduser(value))) if name in self._paths else value
 
     def _variable(self, name: str, written: str) -> str:
         variable = written.strip("{}")
@@ -162,8 +142,7 @@ class Values:
             return "agent"
         if variable == "certname" or variable in self._paths or variable in TEXTS:
             return self.text(variable)
-        shown = "a $variable" if name == "http_proxy_password" else f"${variable[:64]}"
-        raise self.error(name, f"refers to {shown}, which is not a known setting")
+        raise ConfigError(f"{name} refers to an unusual $variable")
 
 
 def default_certname() -> str:

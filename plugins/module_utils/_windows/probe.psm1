@@ -39,7 +39,6 @@ function Get-AgentEvidence {
     }
     $order = @{
         command = 'ask'
-        gather = $true
         authority = 'authority' -in $Params.gather
         timeout = $Params.timeout
         destination = $Params['puppet_destination']

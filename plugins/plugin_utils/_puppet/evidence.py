@@ -105,7 +105,6 @@ class PuppetNode:
         self.agent = raw.get("agent") or Verdict()
         self.extension_requests = raw.get("extension_requests") or _NO_EXTENSION_REQUESTS
         self.digests: Mapping[str, str | None] = raw.get("digests") or {}
-        self._agents_links = load_certificates(raw.get("links"))
 
         self.ca_handshake = Handshake.load(raw["ca_handshake"]) if raw["ca_handshake"] else None
         self.server_handshake = self.ca_handshake
@@ -241,7 +240,7 @@ class PuppetNode:
         sent: tuple[Certificate, ...] = ()
         for handshake in self.handshakes:
             sent += handshake.certificates[1:]
-        return sent + self._agents_links
+        return sent
 
     def chain_of(self, cert: Certificate, trusted: Sequence[Certificate]) -> tuple[Certificate, ...]:
         """Return the CAs above the certificate. There are none if it does not verify."""

@@ -13,22 +13,25 @@ import shutil
 import time
 from collections.abc import Mapping
 from email.message import Message
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import pytest
 from ansible import constants
-from ansible_collections.nodecert.enrolment.plugins.module_utils._node import handshake, x509
+from ansible_collections.nodecert.enrolment.plugins.module_utils._node import handshake, material, x509
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node.https import ConnectionProblem, Reply
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import (
     ca_access,
     ca_life,
     oracle,
-    probe,
+    quick,
     repair,
+    strict,
 )
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ca_host import CaHost
+from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ca_reader import CaReader
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ruby_script import ScriptError
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.settings import ServerSettings, read_config
 from ansible_collections.nodecert.enrolment.plugins.modules import posix_examine
@@ -53,6 +56,12 @@ class Context:
             raise OSError("key values mismatch")
 
 
+def strict_context(settings: Mapping[str, Any], ciphers: str | None) -> Context | None:
+    context = Context()
+    context.client = pair_of(Path(settings["hostcert"]), Path(settings["hostprivkey"]))
+    return context if context.client else None
+
+
 def pair_of(cert: Path, key: Path) -> Certificate | None:
     if not (cert.exists() and key.exists()):
         return None
@@ -67,10 +76,11 @@ class World:
         patch.setattr(authority, "require_sandbox", lambda: None)
         patch.setattr(authority, "free_port", lambda: 8140)
         patch.setenv("XDG_STATE_HOME", str(folder / "state"))
-        for module in (probe, ca_access, ca_life):
+        for module in (quick, ca_access, ca_life):
             patch.setattr(module, "Session", self._session)
         for module in (handshake, ca_access):
             patch.setattr(module, "tls_context", Context)
+        patch.setattr(strict, "context", strict_context)
         for module in (oracle, repair):
             patch.setattr(module, "run_script", self._ruby)
         patch.setattr(CaHost, "find", self._ca_host)
@@ -195,13 +205,14 @@ class MemoryNode:
             self.cert_file.write_bytes(pki.pem(held))
 
     def ruby_ask(self, order: Mapping[str, Any]) -> dict[str, Any]:
-        config = read_config(str(self.folder / "puppet.conf"), {}).evidence
+        evidence = quick.read_files(read_config(str(self.folder / "puppet.conf"), {}))
         files = (self.key_file, self.cert_file)
         state = "not_tried"
         if all(path.exists() for path in files):
             state = "works" if self.works else "fails"
         return {
-            "config": {**config, "settings": {**config["settings"], "lastrunfile": ""}},
+            **evidence,
+            **self._ask_server(evidence),
             "agent": {"state": state, "message": "certificate unknown", "unusable": {}},
             "extension_requests": {
                 "state": "ok",
@@ -210,9 +221,22 @@ class MemoryNode:
                 "has_custom_attributes": self.has_password,
             },
             "digests": {str(path): x509.sha256(path.read_bytes()) if path.exists() else None for path in files},
-            "links": [],
-            "proxies": {"localhost:8140": None},
         }
+
+    def _ask_server(self, files: Mapping[str, Any]) -> dict[str, Any]:
+        credential = (str(self.cert_file), str(self.key_file), None)
+        has_pair = self.cert_file.exists() and self.key_file.exists()
+        dial: Any = partial(Session, self.world)
+        seen, ca = handshake.attempt(dial, CaReader, credential if has_pair else None)
+        assert ca
+        held = ca.certificate(self.name)
+        serials = [each["serial"] for each in material.summaries(files["cert"], files["bundle"], seen, held)]
+        record = {"certificate": held, "request": ca.request(self.name), "crl": ca.crl(serials)}
+        proof = None
+        if seen["client_certificate"] == "accepted":
+            proof = ca.session.request("GET", f"/puppet/v3/node/{self.name}", {}).status
+        authority = {"time": ca.time, "bundle": ca.bundle, "is_ruby_master": False, **record}
+        return {"ca_handshake": seen, "authority": authority, "proof": proof}
 
     def ruby_prepare(self, order: Mapping[str, Any]) -> dict[str, Any]:
         if not order["identity"]:

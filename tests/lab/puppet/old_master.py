@@ -73,7 +73,7 @@ class OldMaster(StandInCa):
             return 400, "Client sent a mime-type that doesn't correspond to a format we support"
         if call.method == "PUT" and not public and "desired_state" not in json.loads(call.body):
             return 400, "State  invalid; Must specify desired state of 'signed' or 'revoked'"
-        prefix = "/puppet/v3" if kind == "node" else "/puppet-ca/v1"
+        prefix = "/puppet/v3" if kind in ("node", "catalog") else "/puppet-ca/v1"
         status, value = super().answer(replace(call, path=f"{prefix}/{kind}/{name}"))
         if status == 404 and call.method == "DELETE":
             return 200, '"Nothing was deleted"'

@@ -25,6 +25,8 @@ from . import pki
 from .authority import Authority
 from .listeners import Listener
 
+BAD_ENVIRONMENT = "The environment must be purely alphanumeric"
+NO_FORMAT = "Server Error: Facts but no fact format provided for"
 NO_PLUGINS = {
     "path": "/",
     "relative_path": ".",
@@ -46,6 +48,11 @@ class Call:
     body: bytes
     client: x509.Certificate | None
 
+    @property
+    def cannot_compile(self) -> bool:
+        """Whether it asks for a catalog with facts that have no format, which only shows whether it may ask."""
+        return "/catalog/" in self.path and "facts=" in self.query and "facts_format=" not in self.query
+
 
 # A status, and text or a value to send as JSON.
 Answer = tuple[int, Any]
@@ -54,7 +61,8 @@ Answer = tuple[int, Any]
 class StandInCa(Authority):
     """A context manager. It answers as Puppet Server 7 with the packaged auth.conf does, and serves empty catalogs.
 
-    `calls` lists what was asked. `intercept` sees each call first, and answers instead unless it returns None.
+    `calls` lists what was asked, and `access_checks` instead the requests for a catalog that cannot be compiled.
+    `intercept` sees each call first, and answers instead unless it returns None.
     """
 
     def __init__(
@@ -75,6 +83,7 @@ class StandInCa(Authority):
         self.ciphers: str | None = None
         self.other_cas: list[pki.Issuer] = []
         self.calls: list[Call] = []
+        self.access_checks: list[Call] = []
         self.issued: list[x509.Certificate] = []
         self.intercept: Callable[[Call], Answer | None] = lambda call: None
         self._lock = threading.Lock()
@@ -152,6 +161,8 @@ class StandInCa(Authority):
                 return 200, [NO_PLUGINS]
             case [_, "puppet", "v3", "node" | "catalog", name] if call.client:
                 own = [attribute.value for attribute in call.client.subject] == [name]
+                if own and call.cannot_compile:
+                    return (400, BAD_ENVIRONMENT) if call.body else (500, {"message": f"{NO_FORMAT} {name}"})
                 return (200, {"name": name, "environment": "production", "version": 1}) if own else forbidden
         return forbidden
 
@@ -234,7 +245,7 @@ class StandInCa(Authority):
             _Exchange(secured, ("127.0.0.1", 0), self)  # type: ignore[arg-type]
 
     def take(self, call: Call) -> Answer:
-        self.calls.append(call)
+        (self.access_checks if call.cannot_compile else self.calls).append(call)
         if answer := self.intercept(call):
             return answer
         with self._lock:

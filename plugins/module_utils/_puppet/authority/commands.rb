@@ -13,7 +13,7 @@ module NodeCert
     def initialize(launch)
       super
       @agents = Hash[AGENTS.map { |name| [name, self[name]] }]
-      enter_run_mode(Puppet.version.to_i >= 7 ? :server : :master)
+      Puppet.settings.preferred_run_mode = Puppet.version.to_i >= 7 ? 'server' : 'master'
     end
   end
 

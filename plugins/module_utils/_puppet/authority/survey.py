@@ -24,7 +24,7 @@ def survey(puppet_config: str | None, puppet_settings: Mapping[str, object], scr
     """None for a host that is no authority."""
     config = read_config(puppet_config, puppet_settings)
     settings = config.evidence.get("settings")
-    confdir = settings["confdir"] if settings else os.path.dirname(config.evidence["path"])
+    confdir = settings["confdir"] if settings else os.path.dirname(config.evidence["path"] or "")
     try:
         is_compiler = services.is_compiler(confdir)
         puppetdb = services.puppetdb(confdir)
@@ -51,7 +51,7 @@ def survey(puppet_config: str | None, puppet_settings: Mapping[str, object], scr
         **found,
         "problem": None,
         "now": time.time(),
-        "ruby": config.evidence["ruby"],
+        "ruby": str(config.evidence["ruby"]),
         "root": root,
         "quarantine": journal.examine(root, JOURNAL_NAME),
         "recent_goals": _recent_goals(root),

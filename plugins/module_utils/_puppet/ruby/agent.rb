@@ -19,6 +19,11 @@ module NodeCert
     FILES = %w[hostprivkey hostcert localcacert hostcrl].freeze
     # How a server says that its classifier has failed, or does not know the node, where its status is not 500.
     CLASSIFIER_WORDS = /Failed to find \S+ via exec|Failed when searching for node|Could not find node/
+    # What the first step of every compile says to the dialect's catalog_path.
+    COMPILER_WORDS = 'Facts but no fact format'.freeze
+    DENIED = [401, 403].freeze
+    # A gateway may send catalogs to other servers than the rest.
+    NO_COMPILER = [404, 405, 502, 503, 504].freeze
 
     def initialize(settings, order)
       @settings = settings
@@ -121,7 +126,7 @@ module NodeCert
       # The client has the context from the start, since 6.15 changed the way to give it one for a single request.
       client = Puppet::HTTP::Client.new(:ssl_context => context)
       url = client.create_session.route_to(:puppet, :ssl_context => context).url
-      ask_for_node(@dialects['current']) do |path, headers|
+      ask_server(@dialects['current'], session_to({ 'host' => url.hostname, 'port' => url.port }, loaded)) do |path, headers|
         response = client.get(url + path, :headers => @settings.extra_headers.merge(headers))
         [response.code, response.body]
       end
@@ -134,13 +139,16 @@ module NodeCert
       dialect = major == 3 ? @dialects['older']['404'].first : @dialects['current']
       routes = @settings.server_routes
       begin
-        route = routes.shift
-        session = Session.new(route, @timeout, :proxy => @settings.proxy(route), :store => store_of(loaded),
-                                               :certificate => loaded['hostcert'], :key => loaded['hostprivkey'])
-        ask_for_node(dialect) { |path, headers| session.request('GET', path, headers, '', Files::CRL_LIMIT).to_a }
+        session = session_to(routes.shift, loaded, store_of(loaded))
+        ask_server(dialect, session) { |path, headers| session.request('GET', path, headers, '', Files::CRL_LIMIT).to_a }
       rescue ConnectionProblem
         routes.empty? ? raise : retry
       end
+    end
+
+    def session_to(route, loaded, store = nil)
+      Session.new(route, @timeout, :proxy => @settings.proxy(route), :store => store,
+                                   :certificate => loaded['hostcert'], :key => loaded['hostprivkey'])
     end
 
     def store_of(loaded)
@@ -155,7 +163,7 @@ module NodeCert
     end
 
     # The first requests of a run. Returns the classifier's complaint, if it has one and the run would go on.
-    def ask_for_node(dialect, &get)
+    def ask_server(dialect, session, &get)
       environment = @settings['environment'].to_s
       status, body = ask(dialect, 'proof_path', environment, &get)
       if status == 404 && environment != 'production' && ask(dialect, 'plugins_path', environment, &get).first == 404
@@ -165,10 +173,45 @@ module NodeCert
         environment = 'production'
         status, body = ask(dialect, 'proof_path', environment, &get)
       end
-      return require_record(dialect, body) if status == 200
-      return quote(status, body) if from_classifier?(status, body) && serves_plugins?(dialect, environment, &get)
+      complaint = quote(status, body) if from_classifier?(status, body) && serves_plugins?(dialect, environment, &get)
+      if status == 200 || complaint
+        require_record(dialect, body) unless complaint
+        require_catalogs(dialect, session, environment, status)
+      elsif !(DENIED.include?(status) && serves_plugins?(dialect, environment, &get) && reaches_compiler?(dialect, session, environment))
+        raise Rejection.new(quote(status, body), status, refuses_name?(environment, status, body) ? 'environment' : nil)
+      end
+      complaint
+    end
 
-      raise Rejection.new(quote(status, body), status, refuses_name?(environment, status, body) ? 'environment' : nil)
+    # The library's own way to POST changed with nearly every release of Puppet 6, so `session` is ours.
+    def require_catalogs(dialect, session, environment, status_of_record)
+      return if @settings['use_cached_catalog']
+
+      reply = ask_for_catalog(dialect, session, environment, dialect['catalog_form'])
+      # The agent waits for a busy server.
+      return if !(DENIED + NO_COMPILER).include?(reply.status) || reply.retry_after
+
+      # The server must treat our session as it does the library's, which may send a longer chain or bind an address.
+      record = ask(dialect, 'proof_path', environment) do |path, headers|
+        session.request('GET', path, @settings.extra_headers.merge(headers), '', Files::CRL_LIMIT)
+      end
+      raise Rejection.new("Asked for a catalog: #{quote(reply.status, reply.body)}", reply.status) if record.status == status_of_record
+    rescue ConnectionProblem
+      nil
+    end
+
+    # A run goes on without its record. Without the form, an answer can come from the compiler itself.
+    def reaches_compiler?(dialect, session, environment)
+      NodeCert.as_text(ask_for_catalog(dialect, session, environment, '').body).include?(COMPILER_WORDS)
+    rescue ConnectionProblem
+      false
+    end
+
+    def ask_for_catalog(dialect, session, environment, form)
+      ask(dialect, 'catalog_path', environment) do |path, headers|
+        headers = @settings.extra_headers.merge(headers).merge('Content-Type' => 'application/x-www-form-urlencoded')
+        session.request('POST', path, headers, form)
+      end
     end
 
     # Some servers take a name of digits for a number, and crash.

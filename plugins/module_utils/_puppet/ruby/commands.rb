@@ -7,15 +7,13 @@ module NodeCert
   class Commands
     def initialize(order)
       @order = order
-      @timeout = order['timeout']
     end
 
-    # The agent's own word on its settings, and on whether it can connect.
-    # With `gather`, the answer has the rest of the evidence too. Without, it has the proxies, for the probe alone.
+    # All the evidence, with the agent's own word on its settings and on whether it can connect.
     def ask
       config = describe_config
       answer = { 'config' => config, 'digests' => digests(config['settings']) }
-      answer.merge!(@order['gather'] ? Evidence.new(settings, config, @order).gather : for_the_probe(config))
+      answer.merge!(Evidence.new(settings, config, @order).gather)
       connect = @order['authority'] && !stalled?(answer)
       files = Hash[Agent::FILES.map { |name| [name, config['settings'][name]] }]
       verdict = agent.try(files, connect).merge(LastRun.new(settings).outcome)
@@ -53,25 +51,10 @@ module NodeCert
       Hash[files.map { |path| [path, Files.digest(path)] }]
     end
 
-    def for_the_probe(config)
-      routes = (config['ca_routes'] + config['server_routes']).uniq
-      proxies = routes.map { |route| ["#{route['host']}:#{route['port']}", settings.proxy(route)] }
-      { 'proxies' => Hash[proxies], 'links' => @order['links_from'].flat_map { |route| links_of(route) },
-        'keys' => @order['opens_keys'] ? Evidence.new(settings, config, @order).keys : nil }
-    end
-
-    def links_of(route)
-      session = Session.new(route, @timeout, :proxy => settings.proxy(route))
-      session.request('GET', '/status/v1/simple', 'Accept' => '*/*')
-      session.chain.drop(1)
-    rescue ConnectionProblem
-      session.chain.drop(1)
-    end
-
     # Puppet's client would wait for such a server, or read from it, without bound.
     def stalled?(answer)
       handshake = answer['server_handshake'] || answer['ca_handshake']
-      @order['is_stalled'] || (handshake && %w[timeout too_large not_http].include?(handshake['reason']))
+      handshake && %w[timeout too_large not_http].include?(handshake['reason'])
     end
   end
 

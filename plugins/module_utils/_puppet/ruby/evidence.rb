@@ -1,7 +1,7 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-# The evidence that probe.py gathers, for a node that has no Python.
+# The evidence about an agent, on every platform. evidence.py has its fields.
 
 module NodeCert
   class Evidence
@@ -29,12 +29,6 @@ module NodeCert
       ask_servers if @order['authority']
       crl = Files.examine(@paths['hostcrl'], 'crls', Files::CRL_LIMIT) { |text| Pem.crl_summaries(text, @serials) }
       @evidence.merge('crl' => crl).merge(history)
-    end
-
-    # The part that rests on private keys, for a probe that cannot open them.
-    def keys
-      { 'key' => key_file(@paths['hostprivkey']), 'other_pairs' => other_pairs, 'keys_elsewhere' => keys_elsewhere,
-        'staged_keys' => quarantine['staged_keys'] }
     end
 
     private

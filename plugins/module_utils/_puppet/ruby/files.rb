@@ -42,7 +42,7 @@ module NodeCert
     rescue Errno::EACCES
       raise FileProblem.new('unreadable', "#{path} may not be read by this login")
     rescue SystemCallError => e
-      raise FileProblem.new('not_a_file', "#{path} cannot be read (#{e.class})")
+      raise FileProblem.new('not_a_file', "#{path} cannot be read: #{e.class.new.message}")
     end
 
     def self.read_if_there(path, limit = MIB)

@@ -21,8 +21,9 @@ module NodeCert
   end
 
   class Session
-    Reply = Struct.new(:status, :body, :time)
+    Reply = Struct.new(:status, :body, :time, :retry_after)
     HEAD_LIMIT = 65_536
+    LEGACY_SERVER_CONNECT = 0x4
 
     attr_reader :route, :proxy, :protocol, :chain
 
@@ -74,7 +75,7 @@ module NodeCert
     def secure(plain)
       context = OpenSSL::SSL::SSLContext.new
       context.verify_mode = @store ? OpenSSL::SSL::VERIFY_PEER : OpenSSL::SSL::VERIFY_NONE
-      context.cert_store = @store if @store
+      @store ? context.cert_store = @store : admit_old(context)
       context.cert = @certificate
       context.key = @key
       channel = OpenSSL::SSL::SSLSocket.new(plain, context)
@@ -86,12 +87,19 @@ module NodeCert
       channel
     end
 
+    # Where we only look, a weak key or an old protocol must not hide the server. The agent's library judges those.
+    def admit_old(context)
+      context.security_level = 0 if context.respond_to?(:security_level=)
+      context.min_version = nil if context.respond_to?(:min_version=)
+      context.options = context.options.to_i | LEGACY_SERVER_CONNECT
+    end
+
     def exchange(channel, message, limit)
       sent = Time.now.to_f
       channel.write(message)
       status, headers = read_head(channel)
       received = Time.now.to_f
-      Reply.new(status, read_body(channel, headers, limit), dated(headers['date'], sent, received))
+      Reply.new(status, read_body(channel, headers, limit), dated(headers['date'], sent, received), headers['retry-after'])
     end
 
     def read_head(channel)

@@ -14,7 +14,6 @@ module NodeCert
       @summary = settings['lastrunfile']
     end
 
-    # As history.py has it.
     def describe
       { 'is_good' => good?, 'age' => (Time.now - File.mtime(@summary)).round }
     rescue FileProblem

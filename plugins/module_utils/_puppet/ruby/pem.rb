@@ -109,7 +109,7 @@ module NodeCert
     end
 
     def self.crl_summary(crl, serials)
-      signed, _algorithm, signature = OpenSSL::ASN1.decode(crl.to_der).value
+      signed, signature = signed_part(crl.to_der)
       digest = crl.signature_algorithm.downcase[/sha(1|256|384|512)/]
       listed = {}
       crl.revoked.each do |entry|
@@ -122,9 +122,18 @@ module NodeCert
         'next_update' => crl.next_update && crl.next_update.to_i,
         'revoked' => listed.keys.sort,
         'digest_algorithm' => digest,
-        'digest' => digest && OpenSSL::Digest.hexdigest(digest.upcase, signed.to_der),
+        'digest' => digest && OpenSSL::Digest.hexdigest(digest.upcase, signed),
         'signature' => base64(signature.value)
       }.merge(listed.empty? ? {} : { 'revoked_at' => listed })
+    end
+
+    # And its signature. Decoding that part would make several objects of each entry of a large CRL.
+    def self.signed_part(der)
+      OpenSSL::ASN1.traverse(der) do |depth, offset, header, length, *|
+        next if depth == 0
+
+        return der[offset, header + length], OpenSSL::ASN1.decode_all(der[(offset + header + length)..-1]).last
+      end
     end
   end
 end

@@ -33,6 +33,8 @@ module NodeCert
     SECTIONS_IN_USE = [:main, :agent, :ssl].freeze
     # A finding may have to name one of these, with its line.
     NAMED_IN_FINDINGS = %w[server ca_server server_list use_srv_records ciphers environment node_name_fact].freeze
+    # The puppet command starts in the mode of a user, so a fault under [user] stops the agent too.
+    RUN_MODES = [:user, :agent].freeze
     HOST_NAME_FACTS = %w[hostname fqdn].freeze
 
     attr_reader :log
@@ -41,7 +43,6 @@ module NodeCert
     def initialize(launch)
       @launch = launch
       @log = []
-      require 'fileutils'
       require 'puppet'
       collect_log
       load_settings
@@ -49,8 +50,9 @@ module NodeCert
 
     def [](name)
       Puppet.settings.include?(name.to_sym) ? Puppet[name.to_sym] : nil
-    rescue StandardError => e
-      raise InvalidConfig.new(name == 'http_proxy_password' ? "#{name} cannot be read" : e.message, line_of(name))
+    rescue StandardError, SystemStackError => e
+      cause = e.is_a?(SystemStackError) ? 'its $variables refer to each other' : e.message
+      raise InvalidConfig.new("#{name} cannot be read#{": #{cause}" unless name == 'http_proxy_password'}", line_of(name))
     end
 
     def path
@@ -231,8 +233,7 @@ module NodeCert
       discarded = log.find { |message| message.start_with?('Could not parse') }
       raise discard_error(discarded) if discarded
 
-      # The puppet command starts in the mode of a user, so a fault under [user] stops the agent too.
-      [:user, :agent].each { |mode| enter_run_mode(mode) }
+      enter_run_modes
       Puppet.push_context(Puppet.base_context(settings)) if Puppet.respond_to?(:base_context)
     rescue InvalidConfig
       raise
@@ -240,21 +241,38 @@ module NodeCert
       raise InvalidConfig.new(e.message, line_named_in(NodeCert.as_text(e.message)))
     end
 
-    def enter_run_mode(mode)
+    # As it enters a mode, Puppet makes the missing parents of its confdir, vardir, logdir and codedir, and has no switch
+    # against that. So for that moment such a setting names the first of its missing parents.
+    def enter_run_modes
       settings = Puppet.settings
-      settings.preferred_run_mode = mode.to_s
-      defaults = Puppet::Settings.app_defaults_for_run_mode(Puppet::Util::RunMode[mode])
-      @launch['defaults'].each { |name, value| defaults[name.to_sym] = value if settings.include?(name.to_sym) }
-      without_making_folders { settings.initialize_app_defaults(defaults) }
+      paths = Hash[RUN_MODES.flat_map { |mode| folders_without_parent(mode) }.map { |name| [name, Puppet[name]] }]
+      paths.each { |name, path| settings.handlearg("--#{name}", first_missing(path)) }
+      RUN_MODES.each do |mode|
+        settings.preferred_run_mode = mode.to_s
+        settings.initialize_app_defaults(defaults_of(mode))
+      end
+      paths.each { |name, path| settings.handlearg("--#{name}", path) }
     end
 
-    # Puppet would make the parents of its confdir, vardir, logdir and codedir, and has no switch against that.
-    def without_making_folders
-      original = FileUtils.method(:mkdir_p)
-      FileUtils.define_singleton_method(:mkdir_p) { |*| nil }
-      yield
-    ensure
-      FileUtils.define_singleton_method(:mkdir_p, original)
+    # A Puppet that cannot override a default is too old to make folders.
+    def folders_without_parent(mode)
+      return [] unless Puppet.settings.respond_to?(:override_default)
+
+      Puppet.settings.preferred_run_mode = mode.to_s
+      defaults_of(mode).each { |name, value| Puppet.settings.override_default(name, value) unless name == :run_mode }
+      Puppet::Settings::REQUIRED_APP_SETTINGS.reject { |name| File.exist?(File.dirname(Puppet[name])) }
+    end
+
+    # On Windows, not even the drive may exist.
+    def first_missing(path)
+      parent = File.dirname(path)
+      File.exist?(parent) || parent == path ? path : first_missing(parent)
+    end
+
+    def defaults_of(mode)
+      defaults = Puppet::Settings.app_defaults_for_run_mode(Puppet::Util::RunMode[mode])
+      @launch['defaults'].each { |name, value| defaults[name.to_sym] = value if Puppet.settings.include?(name.to_sym) }
+      defaults
     end
 
     def command_line
@@ -272,8 +290,10 @@ module NodeCert
     def discard_error(message)
       # The number comes last, after the quoted line.
       line = (NodeCert.as_text(message)[/(?:line:? |:)(\d+)\)?\z/, 1] || line_that_is_no_utf8 || 1).to_i
-      text = config_lines[line - 1].to_s.strip.unpack('H6').first
+      written = config_lines[line - 1].to_s.strip
+      text = written.unpack('H6').first
       reason = 'the line is neither a setting, a comment, nor the header of a known section'
+      reason = 'braces may hold only owner, group and mode (write $name, not ${name})' if written =~ /\A\w+\s*=.*\{/
       reason = 'the line is not UTF-8' if line == line_that_is_no_utf8
       reason = 'the file starts with a byte order mark (BOM)' if text == 'efbbbf'
       reason = 'the file is UTF-16, not UTF-8' if text.start_with?('fffe', 'feff')

@@ -90,6 +90,8 @@ def one_request_a_connection(ca):
             path = secured.recv(65536).split()[1].decode()
             if path.startswith("/puppet/v3/node/"):
                 secured.sendall(reply(200, b'{"name": "closes-idle"}'))
+            elif path.startswith("/puppet/v3/catalog/"):
+                secured.sendall(reply(400))
             else:
                 secured.sendall(reply(*ca.call("GET", path.removeprefix("/puppet-ca/v1/"))))
 

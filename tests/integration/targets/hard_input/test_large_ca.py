@@ -32,12 +32,14 @@ def large(scratch):
         yield SimpleNamespace(ca=ca, nodes=nodes)
 
 
-def test_healthy_host_whose_agent_has_run_costs_four_reads_and_no_ruby(scratch, large):
+def test_healthy_host_whose_agent_has_run_costs_five_requests_and_no_ruby(scratch, large):
     assert large.nodes[0].run_agent().works
     large.ca.calls.clear()
+    large.ca.access_checks.clear()
     outcome = run_playbook("diagnose", inventory(large.nodes[0]), scratch=scratch)
     assert outcome.returncode == 0, outcome.output
     assert Counter(call.method for call in large.ca.calls) == {"GET": 4}
+    assert len(large.ca.access_checks) == 1
 
 
 def test_result_of_a_host_stays_under_32_kb(scratch, large):

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import shutil
+from pathlib import Path
 
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.script import ruby_script
@@ -29,9 +30,9 @@ def node(site):
     return node
 
 
-def examine(node):
+def examine(node, **options):
     arguments = {"agents": ["puppet"], "puppet_config": str(node.config_file), "script": ruby_script()}
-    return run_module("posix_examine", arguments, python=node.interpreter)["evidence"]["puppet"]
+    return run_module("posix_examine", {**arguments, **options}, python=node.interpreter)["evidence"]["puppet"]
 
 
 def test_node_that_is_as_at_its_last_good_run_costs_one_connection_and_no_ruby(site, node, monkeypatch):
@@ -41,11 +42,49 @@ def test_node_that_is_as_at_its_last_good_run_costs_one_connection_and_no_ruby(s
     assert ("agent" in evidence, evidence["proof"], len(connections)) == (False, 200, 1)
 
 
+def test_quick_answer_says_what_the_agents_ruby_says(node):
+    quick, full = examine(node), examine(node, ask_agent="always")
+    for evidence in (quick, full):
+        del evidence["uptime"], evidence["last_run"]["age"], evidence["authority"]["time"]
+        # Only the library knows which folders and modes a run would still have to set.
+        evidence["config"]["written_paths"] = evidence["config"]["written_paths"][:4]
+    settings = full["config"]["settings"]
+    full["config"]["settings"] = {name: settings[name] for name in quick["config"]["settings"]}
+    assert set(full) - set(quick) == {"agent", "digests", "extension_requests"}
+    assert quick == {name: full[name] for name in quick}
+
+
+def test_node_without_a_usable_ruby_has_the_quick_answer_and_else_its_files(site):
+    node = site.enrolled("no-ruby")
+    run_well(node)
+    node.mount({"/usr/bin/ruby": Path("/bin/false")})
+    assert examine(node)["proof"] == 200
+    node.replace_key()
+    evidence = examine(node)
+    assert (evidence["agent"]["state"], evidence["proof"]) == ("no_answer", None)
+    assert (evidence["cert"]["state"], evidence["key"]["state"]) == ("present", "present")
+
+
 def test_agent_is_asked_once_its_disk_is_read_only(tmp_path, site, node):
     with Site(tmp_path, site.ca) as mounts:
         mounts.make_read_only(node.vardir)
         evidence = examine(node)
     assert ("agent" in evidence, len(evidence["unwritable"])) == (True, 1)
+
+
+def test_agent_is_asked_once_a_folder_with_a_wrong_mode_is_read_only_by_itself(tmp_path, site, node):
+    folder = node.ssldir / "public_keys"
+    folder.chmod(0o700)
+    with Site(tmp_path, site.ca) as mounts:
+        mounts.callback(folder.chmod, 0o755)
+        mounts.make_read_only(folder)
+        assert [each["path"] for each in examine(node)["unwritable"]] == [f"{folder}/."]
+
+
+def test_agent_is_asked_once_the_server_denies_catalogs(site, node, monkeypatch):
+    monkeypatch.setattr(site.ca, "intercept", lambda call: (403, "Forbidden") if "/catalog/" in call.path else None)
+    evidence = examine(node)
+    assert (evidence["proof"], evidence["agent"]["state"], evidence["agent"]["status"]) == (200, "fails", 403)
 
 
 def test_agent_is_asked_once_the_server_has_a_weak_key(site, node):

@@ -12,9 +12,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
+from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import probe
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.settings import read_config
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.script import ruby_script
 from fuzz.puppet_conf import generate
+from lab.breadth import variants
 from lab.processes import require_sandbox
+from lab.puppet.node import RUBY_CACHE
 
 AS_PRINTED = """
     certname confdir ssldir hostcert hostprivkey hostpubkey localcacert hostcrl passfile csr_attributes key_type
@@ -39,7 +43,6 @@ ACCEPTED = {
     "stray_quote_before_braces": Case(b'ssldir = "$confdir/q" {mode=644}\n'),
     "no_inline_comments": Case(b"named_curve = secp384r1 # note\n"),
     "serverport_beats_masterport": Case(b"[main]\nserverport = 1\n[agent]\nmasterport = 2\n"),
-    "leading_zero_is_octal": Case(b"masterport = 010\nca_port = 0x1f\nkeylength = 2_048\n"),
     "relative_and_home_paths": Case(b"ssldir = a/../b/\nhostcrl = ~/crl.pem\n"),
     "environment_is_not_interpolated": Case(b"environment = test\nssldir = /ssl/$environment\n"),
     "confdir_moved_in_the_file": Case(b"confdir = /elsewhere\nssldir = $confdir/ssl\n"),
@@ -53,13 +56,13 @@ ACCEPTED = {
 }
 # Each with the line that is at fault.
 REFUSED = {
+    "braced_variable": (Case(b"[main]\nssldir = ${confdir}/ssl\n"), 2),
     "byte_order_mark": (Case(b"\xef\xbb\xbf[main]\nserver = a\n"), 1),
     "utf16": (Case("[main]\nserver = a\n".encode("utf-16")), 1),
     "latin1_comment": (Case(b"[main]\n# caf\xe9\n"), 2),
     "semicolon_comment": (Case(b"[main]\nserver = a\n; note\n"), 3),
     "comment_after_section": (Case(b"\n[main] # note\n"), 2),
     "environment_section": (Case(b"[main]\n[production]\n"), 2),
-    "braced_variable": (Case(b"[main]\nssldir = ${confdir}/ssl\n"), 2),
     "fault_in_a_key_that_loses": (Case(b"server = a\nserver = {b}\n"), 2),
     "fault_in_another_section": (Case(b"[server]\nnonsense\n"), 2),
     "no_break_space": (Case("[main]\n\u00a0server = a\n".encode()), 2),
@@ -67,6 +70,7 @@ REFUSED = {
     "unknown_variable": (Case(b"site = a\ncertname = $site\n"), 2),
     "port_with_comment": (Case(b"ca_port = 8140 # usual\n"), 1),
     "port_out_of_range": (Case(b"masterport = 70000\n"), 1),
+    "variables_in_a_circle": (Case(b"ssldir = $certdir/x\n"), 1),
     "unknown_key_type": (Case(b"key_type = dsa\n"), 1),
     "unknown_revocation": (Case(b"certificate_revocation = off\n"), 1),
     "named_owner": (Case(b"ssldir = /ssl {owner = puppet}\n"), 1),
@@ -153,7 +157,17 @@ def test_proxy_is_the_one_that_puppet_picks(printed, read, name):
 
 
 @pytest.mark.parametrize("name", REFUSED)
-def test_file_that_puppet_refuses_is_invalid_with_its_line(printed, read, name):
+def test_file_that_puppet_discards_gets_no_quick_answer(printed, read, name):
+    """Without its file the agent may run well. Where Puppet stops instead, no good run can follow."""
+    has_gone_on = bool((printed / name / "stdout").read_text())
     assert "Error" in (printed / name / "stderr").read_text()
-    evidence = read(name).evidence
-    assert (evidence["state"], evidence["line"], evidence["ca_routes"]) == ("invalid", REFUSED[name][1], [])
+    assert read(name).is_in_doubt or not has_gone_on
+
+
+@pytest.mark.parametrize("name", variants(REFUSED))
+def test_file_that_puppet_refuses_is_invalid_with_its_line(printed, monkeypatch, name):
+    for variable, value in RUBY_CACHE.items():
+        monkeypatch.setenv(variable, value)
+    options = {"puppet_settings": {}, "gather": [], "ask_agent": "always", "timeout": 10, "script": ruby_script()}
+    config = probe.examine({"puppet_config": str(printed / name / "puppet.conf"), **options})["config"]
+    assert (config["state"], config["line"]) == ("invalid", REFUSED[name][1]), config["problem"]

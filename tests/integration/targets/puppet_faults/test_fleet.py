@@ -108,3 +108,4 @@ def test_healthy_fleet_exits_zero_and_the_ca_is_only_read(site):
         "no_agent": 0,
     }
     assert {call.method for call in ca.calls} == {"GET"}
+    assert [call.path for call in ca.access_checks] == ["/puppet/v3/catalog/quiet"]

@@ -52,7 +52,8 @@ def test_batches_follow_each_other_and_a_failed_proof_stops_the_later_ones(site)
     def refuse_all_but_the_first_two(call):
         if "/node/" in call.path and len(proved) < 2:
             proved.add(call.path)
-        return (403, "Forbidden") if "/node/" in call.path and call.path not in proved else None
+        record = call.path.replace("/catalog/", "/node/")
+        return (403, "Forbidden") if "/node/" in record and record not in proved else None
 
     ca.intercept = refuse_all_but_the_first_two
 

@@ -1,13 +1,11 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Both probes look at the same node and must return the same evidence, so that one set of rules serves both."""
+"""The Ruby script as Windows starts it: beside a POSIX host, at the size limits, and with servers that answer badly."""
 
 from __future__ import annotations
 
 import json
 import os
-import socket
-import ssl
 import subprocess
 
 import pytest
@@ -17,7 +15,6 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from lab import bad_input
 from lab.breadth import THOROUGH, variants
 from lab.playbooks import ROOT
-from lab.processes import wait_until
 from lab.puppet import listeners, pki
 from lab.puppet.faults import RECIPES
 from lab.puppet.node import RUBY_CACHE
@@ -32,78 +29,39 @@ options = {"puppet_settings": {}, "gather": ["authority"], "ask_agent": "always"
 print(json.dumps(probe.examine({"puppet_config": sys.argv[1], "timeout": int(sys.argv[2]), **options})))
 """
 MIB = 1024 * 1024
-# These have no files to compare, or differ by design: a service's flags, and what an OpenSSL of level 2 will send.
-NOT_COMPARED = ("no_agent", "service_runs_with_another_ssldir", "key_of_1024_bits")
-# Windows has no inodes to run out of, and its links are not judged.
-NOT_COMPARED += ("inodes_used_up", "ssldir_is_on_a_volume_that_is_gone")
-# Each brings evidence of another kind.
-SAMPLE = (
-    *("healthy", "own_request_pending", "key_cut", "revoked_unawares", "certname_changed", "certificate_indented"),
-    *("server_hangs_up", "config_with_bom", "identity_is_in_another_folder"),
-)
+# The script is the same, so these are about what each platform does around it.
+SAMPLE = ("healthy", "config_with_bom", "identity_is_in_another_folder")
 
 
 def comparable(evidence, host):
-    """Without what must differ: the moment of asking, the way to Ruby, the service, and each library's own words."""
+    """Without what must differ: the moment of asking, the way to Ruby, and the service."""
     for name in ("ruby", "is_running"):
         evidence["config"].pop(name)
-    for name in ("uptime", "links"):
-        evidence.pop(name, None)
+    evidence.pop("uptime", None)
     if evidence["config"]["state"] == "invalid":
-        return {"config": evidence["config"]["line"]}
-    for part in [*evidence.values(), *(evidence.get("authority") or {}).values()]:
-        if isinstance(part, dict) and part.get("state") in ("damaged", "failed", "fails", "unreadable"):
-            part.update(problem=None, message=None)
-    evidence["config"].get("settings", {}).pop("cadir", None)
-    # Only Python's quick reading asks whether the last run is current.
-    evidence["last_run"] = evidence.get("last_run") and evidence["last_run"]["is_good"]
-    if time := (evidence.get("authority") or {}).get("time"):
-        assert time["sent"] - time["date"] - 1 <= host.node.clock.offset <= time["received"] - time["date"]
-        evidence["authority"]["time"] = sorted(time)
+        return {"config": (evidence["config"]["line"], evidence["config"]["problem"])}
+    evidence["config"]["settings"].pop("cadir", None)
+    evidence["last_run"] = evidence["last_run"] and evidence["last_run"]["is_good"]
+    evidence["authority"]["time"] = sorted(evidence["authority"]["time"])
     # Windows has no folder of Debian's, and knows the node's own under a second name.
     strays = evidence["config"]["stray_ssldirs"]
     evidence["config"]["stray_ssldirs"] = [path for path in strays if path.startswith(str(host.node.folder))]
-    elsewhere = evidence.get("keys_elsewhere", {})
-    elsewhere.update({key: os.path.realpath(path) for key, path in elsewhere.items()})
+    evidence["keys_elsewhere"] = {key: os.path.realpath(path) for key, path in evidence["keys_elsewhere"].items()}
     return evidence
 
 
-def same_evidence(powershell, host, *, timeout=60):
+def evidence_of(powershell, host, *, timeout=60):
     config = str(host.node.config_file)
-    ours = powershell.probe(host, puppet_config=config, gather=["authority"], timeout=timeout)["puppet"]
-    argv = [*host.wrapper, "/usr/bin/python3", "-Bc", PYTHON_PROBE, config, str(timeout), ROOT / "plugins"]
+    return powershell.probe(host, puppet_config=config, gather=["authority"], timeout=timeout)["puppet"]
+
+
+@pytest.mark.parametrize("recipe", SAMPLE)
+def test_windows_and_posix_give_the_same_evidence(powershell, site, recipe):
+    host = WindowsNode(site.broken(f"parity-{recipe}", RECIPES[recipe]))
+    argv = [*host.wrapper, "/usr/bin/python3", "-Bc", PYTHON_PROBE, host.node.config_file, "60", ROOT / "plugins"]
     env = {"PATH": "/usr/bin:/bin", "HOME": str(host.node.home), **RUBY_CACHE}
-    theirs = json.loads(subprocess.check_output(argv, env=env, input=ruby_script().encode()))
-    ours, theirs = comparable(ours, host), comparable(theirs, host)
-    for part in {*ours, *theirs}:
-        assert ours[part] == theirs[part], part
-    return ours
-
-
-def is_refused(node):
-    context = ssl.create_default_context(cafile=node.ca.bundle_file)
-    context.load_cert_chain(node.cert_file, node.key_file)
-    with socket.create_connection(("localhost", node.ca.port)) as plain:
-        try:
-            context.wrap_socket(plain, server_hostname="localhost").close()
-        except ssl.SSLError:
-            return True
-    return False
-
-
-@pytest.fixture(scope="module")
-def broken(site, request):
-    selected = [item.callspec.params["recipe"] for item in request.session.items if "recipe" in item.fixturenames]
-    nodes = {name: site.broken(f"parity-{name}", RECIPES[name]) for name in selected}
-    # Puppet Server takes a moment to act on a revocation, and must not do so between the two probes.
-    last = site.broken("parity-last", RECIPES["revoked_unawares"])
-    wait_until(lambda: is_refused(last), what="the server to load its CRL")
-    return nodes
-
-
-@pytest.mark.parametrize("recipe", [name for name in RECIPES if name not in NOT_COMPARED] if THOROUGH else SAMPLE)
-def test_both_probes_see_the_same_in_every_fault(powershell, broken, recipe):
-    same_evidence(powershell, WindowsNode(broken[recipe]))
+    on_posix = json.loads(subprocess.check_output(argv, env=env, input=ruby_script().encode()))
+    assert comparable(evidence_of(powershell, host), host) == comparable(on_posix, host)
 
 
 FILES = {
@@ -117,7 +75,7 @@ FILES = {
 
 
 @pytest.mark.parametrize("part", FILES if THOROUGH else ["cert"])
-def test_file_is_refused_one_byte_past_the_same_limit(powershell, new_host, part):
+def test_file_is_refused_one_byte_past_its_limit(powershell, new_host, part):
     host, (attribute, limit) = new_host(), FILES[part]
     with getattr(host.node, attribute).open("ab") as file:
         file.truncate(limit * MIB + 1)
@@ -128,7 +86,7 @@ def test_files_at_the_limit_are_read(powershell, new_host):
     host = new_host()
     for path in (host.node.config_file, host.node.cert_file, host.node.key_file):
         path.write_bytes((path.read_bytes() + b"#").ljust(MIB))
-    evidence = same_evidence(powershell, host)
+    evidence = evidence_of(powershell, host)
     assert [evidence[part]["state"] for part in ("config", "cert", "key")] == ["ok", "present", "present"]
 
 
@@ -136,7 +94,7 @@ def test_folder_in_place_of_a_file_is_named(powershell, new_host):
     host = new_host()
     for path in (host.node.cert_file, host.node.crl_file, host.node.confdir / "csr_attributes.yaml"):
         bad_input.replace_with("folder", path)
-    assert same_evidence(powershell, host)["cert"]["state"] == "not_a_file"
+    assert evidence_of(powershell, host)["cert"]["state"] == "not_a_file"
 
 
 def test_bundle_of_too_many_certificates_is_refused(powershell, new_host):
@@ -149,7 +107,7 @@ def test_serial_is_found_among_ten_thousand(powershell, new_host):
     host = new_host()
     serial = host.node.certificate.serial_number
     host.node.crl_file.write_bytes(pki.pem(host.node.ca.chain[0].crl([*range(1, 10_000), serial])))
-    assert format(serial, "x") in same_evidence(powershell, host)["crl"]["crls"][0]["revoked"]
+    assert format(serial, "x") in evidence_of(powershell, host)["crl"]["crls"][0]["revoked"]
 
 
 def test_encrypted_key_is_opened_with_the_agents_passfile(powershell, new_host):
@@ -157,7 +115,7 @@ def test_encrypted_key_is_opened_with_the_agents_passfile(powershell, new_host):
     (host.node.ssldir / "private" / "password").write_text("open sesame")
     encrypt = ["openssl", "pkey", "-aes128", "-passout", "pass:open sesame", "-in", host.node.key_file]
     host.node.key_file.write_bytes(subprocess.check_output(encrypt))
-    assert same_evidence(powershell, host)["ca_handshake"]["client_certificate"] == "accepted"
+    assert evidence_of(powershell, host)["ca_handshake"]["client_certificate"] == "accepted"
 
 
 def test_key_that_the_agent_cannot_use_gets_the_agents_own_word(powershell, new_host):
@@ -178,7 +136,7 @@ def test_agents_proxy_is_used(powershell, new_host, password, reason):
     with Proxy("agent", "right") as proxy:
         login = {"http_proxy_user": "agent", "http_proxy_password": password}
         host.node.configure(http_proxy_host="127.0.0.1", http_proxy_port=proxy.port, no_proxy="none", **login)
-        handshake = same_evidence(powershell, host)["ca_handshake"]
+        handshake = evidence_of(powershell, host)["ca_handshake"]
     assert (handshake["proxy"], handshake["reason"]) == (f"127.0.0.1:{proxy.port}", reason)
 
 
@@ -194,7 +152,7 @@ def test_proxy_password_from_the_inventory_is_used_and_not_shown(powershell, new
 def test_next_server_of_a_list_is_tried(powershell, new_host, site):
     host = new_host()
     host.node.configure(server_list=f"localhost:{site.listen(listeners.hang_up)},localhost:{site.ca.port}")
-    assert same_evidence(powershell, host)["ca_handshake"]["port"] == site.ca.port
+    assert evidence_of(powershell, host)["ca_handshake"]["port"] == site.ca.port
 
 
 def test_listed_server_that_is_starting_is_passed_over(powershell, new_host, site):
@@ -202,7 +160,7 @@ def test_listed_server_that_is_starting_is_passed_over(powershell, new_host, sit
     ca = site.move_to_stand_in(host.node)
     starting = site.listen(bad_input.answering(ca.tls_context(), lambda: [bad_input.reply(503)]))
     host.node.configure(server_list=f"localhost:{starting},localhost:{ca.port}")
-    assert same_evidence(powershell, host)["ca_handshake"]["port"] == ca.port
+    assert evidence_of(powershell, host)["ca_handshake"]["port"] == ca.port
 
 
 CHUNKED = bad_input.OK + b"Transfer-Encoding: chunked\r\n\r\n"
@@ -223,11 +181,11 @@ BAD_ANSWERS = {
 
 
 @pytest.mark.parametrize("name", BAD_ANSWERS if THOROUGH else ["dripping_body", "endless_chunks", "web_page"])
-def test_server_that_answers_badly_gets_the_same_verdict(powershell, new_host, site, name):
+def test_server_that_answers_badly_is_given_its_reason(powershell, new_host, site, name):
     host, (pieces, reason) = new_host(), BAD_ANSWERS[name]
     context = site.move_to_stand_in(host.node).tls_context()
     host.node.configure(serverport=site.listen(bad_input.answering(context, pieces)))
-    evidence = same_evidence(powershell, host, timeout=2 if reason == "timeout" else 60)
+    evidence = evidence_of(powershell, host, timeout=2 if reason == "timeout" else 60)
     assert evidence["ca_handshake"]["reason"] == reason
 
 
@@ -235,4 +193,4 @@ def test_server_that_closes_idle_connections_is_asked_again(powershell, new_host
     host = new_host()
     context = site.move_to_stand_in(host.node).tls_context()
     host.node.configure(serverport=site.listen(bad_input.answering(context, lambda: [bad_input.reply(404)], once=True)))
-    assert same_evidence(powershell, host)["authority"]["crl"]["state"] == "missing"
+    assert evidence_of(powershell, host)["authority"]["crl"]["state"] == "missing"

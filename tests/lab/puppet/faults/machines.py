@@ -38,6 +38,13 @@ def read_only_certificate_has_a_wrong_mode(node: Node, site: Site) -> None:
     site.make_read_only(node.cert_file.parent)
 
 
+@recipe("Read-only file system", "agent_cannot_write", explains="/public_keys is on a read-only file system")
+def read_only_folder_has_a_wrong_mode(node: Node, site: Site) -> None:
+    run_well(node)
+    (node.ssldir / "public_keys").chmod(0o700)
+    site.make_read_only(node.ssldir / "public_keys")
+
+
 @recipe(WORKS)
 def read_only_certificates_have_their_modes(node: Node, site: Site) -> None:
     run_well(node)
@@ -152,6 +159,18 @@ def key_is_on_a_volume_that_is_gone(node: Node, site: Site) -> None:
 def lock_is_a_folder(node: Node, site: Site) -> None:
     run_well(node)
     (node.vardir / "state" / "agent_catalog_run.lock").mkdir()
+
+
+@recipe("Is a directory", "files_unreadable", explains="crl.pem is not a regular file(?s:.*)out of the way")
+def crl_is_a_folder(node: Node, site: Site) -> None:
+    node.crl_file.unlink()
+    node.crl_file.mkdir()
+
+
+@recipe(WORKS, notes=["revocation_check_off"])
+def unused_crl_is_a_folder(node: Node, site: Site) -> None:
+    node.configure(certificate_revocation="false")
+    crl_is_a_folder.build(node, site)
 
 
 @recipe("Could not configure routes", "config_invalid", explains="routes.yaml.*terminus puppetdb")

@@ -135,6 +135,24 @@ def catalog_fails_and_no_report_is_kept(node: Node, site: Site) -> None:
     node.run_agent()
 
 
+@recipe("Error 403 on SERVER", "identity_rejected", explains="Asked for a catalog(?s:.*)auth.conf")
+def server_denies_catalogs_only(node: Node, site: Site) -> None:
+    ca = after_a_good_run(node, site)
+    ca.intercept = lambda call: (403, "Forbidden request") if "/catalog/" in call.path else None
+
+
+@recipe("Error 503 on SERVER", "server_fails", explains="Asked for a catalog(?s:.*)load balancer")
+def balancer_has_lost_its_compilers(node: Node, site: Site) -> None:
+    ca = after_a_good_run(node, site)
+    ca.intercept = lambda call: (503, "No server is available") if "/catalog/" in call.path else None
+
+
+@recipe(WORKS)
+def server_denies_the_record_only(node: Node, site: Site) -> None:
+    ca = site.move_to_stand_in(node)
+    ca.intercept = lambda call: (403, "Forbidden request") if "/node/" in call.path else None
+
+
 @recipe("Could not select a functional", "server_fails", explains="server_list.*HTTP 403(?s:.*)auth.conf")
 def listed_server_hides_its_status(node: Node, site: Site) -> None:
     node.configure(server_list="localhost")

@@ -8,7 +8,7 @@ import time
 
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node.files import FileProblem
-from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import history, ruby_script
+from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import machine, ruby_script
 
 
 @pytest.mark.parametrize("printed", ["{{ sec = {}, usec = 52 }} Tue Nov 14 22:13:20 2023", "{}"])
@@ -20,8 +20,8 @@ def test_uptime_without_proc_comes_from_the_boot_time(tmp_path, monkeypatch, pri
     sysctl.write_text(f"#!/bin/sh\n[ $2 = kern.boottime ] && echo '{printed.format(int(time.time()) - 7200)}'\n")
     sysctl.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(history, "read_file", no_proc)
-    assert history._uptime() == pytest.approx(7200, abs=60)
+    monkeypatch.setattr(machine, "read_file", no_proc)
+    assert machine._uptime() == pytest.approx(7200, abs=60)
 
 
 @pytest.mark.parametrize(("ruby", "is_kept"), [("/opt/puppetlabs/puppet/bin/ruby", False), ("/usr/bin/ruby", True)])

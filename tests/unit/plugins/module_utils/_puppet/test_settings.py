@@ -134,25 +134,25 @@ def test_stray_ssldirs_are_the_others_that_hold_a_key(machine):
 
 
 @pytest.mark.parametrize(
-    ("version", "text", "certname"),
+    ("version", "text", "is_in_doubt"),
     [
-        ("3.4.3", "certname = a\ncertname = b", "b"),
-        ("3.5.0", "certname = a\ncertname = b", "a"),
-        ("3.8.7", "certname = a\n[production]\nmodulepath = /m", "a"),
-        ("4.0.0", "certname = a\n[production]", None),
-        ("6.18.0", "certname = a\n[server]", None),
-        ("6.19.0", "certname = a\n[server]", "a"),
+        ("3.4.3", "certname = a\ncertname = b", True),
+        ("3.5.0", "certname = a\ncertname = b", False),
+        ("3.8.7", "[production]\nmodulepath = /m", False),
+        ("4.0.0", "[production]", True),
+        ("6.18.0", "[server]", True),
+        ("6.19.0", "[server]", False),
+        ("4.5.3", "server_list = a,b", True),
+        ("6.18.0", "serverport = 1", True),
+        ("8.10.0", "server_list = a,b\nserverport = 1", False),
+        ("8.10.0", "use_srv_records = true", True),
+        ("8.10.0", "masterport = 010", True),
     ],
 )
-def test_file_is_read_by_the_rules_of_the_installed_version(machine, version, text, certname):
+def test_file_that_the_installed_version_may_read_otherwise_is_left_to_its_library(machine, version, text, is_in_doubt):
     machine.install("DEBIAN", version)
-    assert machine.read_text(text).get("settings", {}).get("certname") == certname
-
-
-def test_old_agent_ignores_settings_that_came_later(machine):
-    machine.install("ALL_IN_ONE", "4.5.3")
-    found = machine.read_text("server = s\nserver_list = a,b\nserverport = 1\nkey_type = ec")
-    assert (found["settings"]["key_type"], found["ca_routes"]) == ("rsa", [{"host": "s", "port": 8140}])
+    machine.write("etc/puppet/puppet.conf", text)
+    assert settings.read_config(None, {}).is_in_doubt == is_in_doubt
 
 
 def test_srv_records_leave_the_ca_unnamed_even_if_it_is_set(machine):
@@ -183,8 +183,7 @@ def test_certname_that_the_agent_refuses_reaches_no_path(machine, certname):
 
 
 def test_variables_in_a_circle_are_refused(machine):
-    found = machine.read_text("ssldir = $certdir/x")
-    assert (found["problem"], found["line"]) == ("ssldir refers to itself", 1)
+    assert machine.read_text("ssldir = $certdir/x")["problem"] == "ssldir refers to itself"
 
 
 def test_variables_cannot_multiply_without_bound(machine):
