@@ -12,12 +12,13 @@ import os
 import subprocess
 import time
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, Callable, Collection, Iterator, Literal, Mapping
+from typing import Callable, Collection, Iterator, Literal
 
 from .._node import programs
 from .._node.files import CONFIG_LIMIT, FileProblem, read_file
 from .._node.folders import RepairError
 from . import daemon
+from .evidence import Settings
 from .ruby_script import environment_of
 from .settings import AgentConfig, read_config
 
@@ -91,7 +92,7 @@ def restoring(paths: Collection[str], puppet_config: str | None, timeout: float)
             pause.end("restart")
 
 
-def await_agent(settings: Mapping[str, Any], timeout: float) -> str | None:
+def await_agent(settings: Settings, timeout: float) -> str | None:
     """Wait for a running agent to end. Returns the lock file that it still holds, if any."""
     deadline = time.monotonic() + timeout
     locks = (settings["agent_catalog_run_lockfile"], settings["ssl_lockfile"])

@@ -8,11 +8,12 @@ import os
 import re
 import signal
 import time
-from typing import Any, Iterator, Mapping, Sequence, TypedDict
+from typing import Iterator, Sequence
 
 from .._node import programs
 from .._node.files import CONFIG_LIMIT, FileProblem, list_folder, read_file
 from .conf import release_of
+from .evidence import Config, OldDaemon, PemSetting
 
 _OPTION_FILES = ("/etc/default/puppet", "/etc/sysconfig/puppet")
 _SINGLE_RUN = {"-t", "--test", "-o", "--onetime", "--enable", "--disable", "--fingerprint"}
@@ -20,25 +21,14 @@ _SINGLE_RUN = {"-t", "--test", "-o", "--onetime", "--enable", "--disable", "--fi
 _IRRELEVANT = ("daemonize", "logdest", "verbose", "debug")
 
 
-class OldDaemon(TypedDict):
-    """A daemon of Puppet 6.5 to 6.27 or 7.0 to 7.16. It loads its SSL files once, and then writes its pid file."""
-
-    pid: int
-    pid_file: str
-    # The settings of the files that are newer than the daemon's copies.
-    changed: list[str]
-    # One that detaches writes its pid file before it waits for a certificate, and so may have fetched this one.
-    is_detached: bool
-
-
-def find_old(config: Mapping[str, Any], pid_files: Sequence[str]) -> OldDaemon | None:
+def find_old(config: Config, pid_files: Sequence[str]) -> OldDaemon | None:
     release = release_of(config["version"])
     if not config["is_running"] or not ((6, 5) <= release <= (6, 27) or (7, 0) <= release <= (7, 16)):
         return None
     return find(config, pid_files)
 
 
-def find(config: Mapping[str, Any], pid_files: Sequence[str]) -> OldDaemon | None:
+def find(config: Config, pid_files: Sequence[str]) -> OldDaemon | None:
     """The daemon that uses this configuration, of any version."""
     daemons = dict(_running())
     for pid_file in pid_files:
@@ -48,7 +38,8 @@ def find(config: Mapping[str, Any], pid_files: Sequence[str]) -> OldDaemon | Non
             continue
         if pid in daemons and _uses(parse_flags(daemons[pid]), config["path"] or config["searched"][0]):
             loaded = _modified(pid_file)
-            changed = [name for name in ("hostcert", "localcacert") if _modified(config["settings"][name]) > loaded]
+            files: list[PemSetting] = ["hostcert", "localcacert"]
+            changed = [name for name in files if _modified(config["settings"][name]) > loaded]
             is_detached = "--no-daemonize" not in daemons[pid]
             return {"pid": pid, "pid_file": pid_file, "changed": changed, "is_detached": is_detached}
     return None

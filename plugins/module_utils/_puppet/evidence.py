@@ -4,7 +4,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal, TypedDict
+from typing import Literal, TypedDict
 
 from .._node.evidence import (
     CertificateEvidence,
@@ -16,11 +16,6 @@ from .._node.evidence import (
     RequestEvidence,
 )
 from .ca_reader import CaBundle, CaCrls, PublicRecord
-
-if TYPE_CHECKING:
-    from .daemon import OldDaemon
-    from .writing import Obstacle
-
 
 PemSetting = Literal["hostprivkey", "hostcert", "localcacert", "hostcrl"]
 
@@ -96,6 +91,7 @@ class Verdict(TypedDict, total=False):
 
     # One of works, fails, not_tried and no_answer.
     state: str
+    # Only fails and no_answer have one.
     message: str
     # Why it cannot load a file, by the file's setting.
     unusable: dict[str, str]
@@ -123,6 +119,22 @@ class OtherPair(TypedDict):
 
     certificate: str
     key_sha256: str | None
+
+
+class Unwritable(TypedDict):
+    path: str
+    reason: str
+
+
+class OldDaemon(TypedDict):
+    """A daemon of Puppet 6.5 to 6.27 or 7.0 to 7.16. It loads its SSL files once, and then writes its pid file."""
+
+    pid: int
+    pid_file: str
+    # The settings of the files that are newer than the daemon's copies.
+    changed: list[PemSetting]
+    # One that detaches writes its pid file before it waits for a certificate, and so may have fetched this one.
+    is_detached: bool
 
 
 class SeenAtCa(PublicRecord):
@@ -192,7 +204,7 @@ class PuppetEvidence(TypedDict, total=False):
     # Files that show a CA or a PuppetDB living on this identity.
     infrastructure: list[str]
     uptime: float | None
-    unwritable: list[Obstacle]
+    unwritable: list[Unwritable]
     old_daemon: OldDaemon | None
     # The config, cert and key that the agent would have without nodecert_puppet_settings.
     without_overrides: PuppetEvidence

@@ -6,21 +6,17 @@ from __future__ import annotations
 
 import os
 from pathlib import PurePath
-from typing import Iterable, TypedDict
+from typing import Iterable
 
 from .._node.files import file_system_problem
+from .evidence import Unwritable
 
 
-class Obstacle(TypedDict):
-    path: str
-    reason: str
-
-
-def obstacles(paths: Iterable[str], *, key_file: str) -> list[Obstacle]:
+def obstacles(paths: Iterable[str], *, key_file: str) -> list[Unwritable]:
     """`paths` are the files that every run writes, and as FOLDER/. those that it would make. A cause is named once."""
     # What another login may not write says nothing about the agent.
     is_agents_user = os.geteuid() in (0, _owner(key_file))
-    found: dict[tuple[int, str], Obstacle] = {}
+    found: dict[tuple[int, str], Unwritable] = {}
     for obstacle in filter(None, (_obstacle(path, is_agents_user) for path in paths)):
         found.setdefault((os.lstat(obstacle["path"]).st_dev, obstacle["reason"]), obstacle)
     return list(found.values())
@@ -33,7 +29,7 @@ def is_frozen(path: str) -> bool:
     return any(os.path.islink(each) and not os.path.exists(each) for each in (path, *map(str, PurePath(path).parents)))
 
 
-def _obstacle(path: str, is_agents_user: bool) -> Obstacle | None:
+def _obstacle(path: str, is_agents_user: bool) -> Unwritable | None:
     folder = path
     while not os.path.isdir(folder) and folder != os.path.dirname(folder):
         folder = os.path.dirname(folder)

@@ -55,12 +55,12 @@ module NodeCert
     def outcome(loaded, unusable, connect)
       return { 'state' => 'fails', 'message' => unusable.values.first } unless unusable.empty?
       unless connect && loaded.values_at('hostprivkey', 'hostcert', 'localcacert').all?
-        return { 'state' => 'not_tried', 'message' => nil }
+        return { 'state' => 'not_tried' }
       end
 
       @settings.log.clear
       complaint = Timeout.timeout(3 * @timeout) { @settings.http_client? ? ask_with_library(loaded) : ask_with_openssl(loaded) }
-      { 'state' => 'works', 'message' => nil, 'classifier' => complaint }
+      { 'state' => 'works', 'classifier' => complaint }
     rescue Rejection => e
       { 'state' => 'fails', 'message' => e.message, 'status' => e.status, 'setting' => e.setting }
     rescue StandardError, Timeout::Error => e
