@@ -31,7 +31,7 @@ class ActionModule(Action):
         return task_result([runner], diff=self._task.diff)
 
     def _require_cure(self, runner: StepRunner, step: Step) -> None:
-        probe = self.examine(self.state.probe_of(self.host).variables, ask_agent="never")
+        probe = self.examine(self.state.probe_of(self.host).variables, ask_agent="if_refused")
         for finding in diagnose_host(probe, {}).findings:
             if finding.code in (step.cures, "host_unreachable"):
                 runner.fail(f"The step {step.step} failed. {finding.message}")

@@ -39,9 +39,11 @@ options:
     description: The C(server) to which the agent is to move, and perhaps its C(ca), each with C(host) and C(port).
     type: dict
   ask_agent:
-    description: When a POSIX host starts Puppet's own library. On Windows it is always started.
+    description:
+      - When a POSIX host starts Puppet's own library. On Windows it is always started.
+      - V(if_refused) is like V(in_doubt), but needs no good last run, as after a repair that has proved its files.
     type: str
-    choices: [in_doubt, always, never]
+    choices: [in_doubt, always, if_refused]
     default: in_doubt
   script:
     description: The Ruby that asks Puppet's library.

@@ -87,7 +87,7 @@ def main() -> None:
             "puppet_config": {"type": "path"},
             "puppet_settings": {"type": "dict", "default": {}},
             "puppet_destination": {"type": "dict"},
-            "ask_agent": {"type": "str", "choices": ["in_doubt", "always", "never"], "default": "in_doubt"},
+            "ask_agent": {"type": "str", "choices": ["in_doubt", "always", "if_refused"], "default": "in_doubt"},
             "script": {"type": "str"},
             "files": {
                 "type": "dict",

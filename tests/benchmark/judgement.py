@@ -63,7 +63,7 @@ def _examinations(scratch: Path) -> Iterator[Probe]:
     with StandInCa(scratch / "ca") as ca:
         node = Node(scratch, "model", ca)
         node.enrol()
-        options = {"puppet_settings": {}, "gather": ["authority"], "ask_agent": "never", "timeout": 60}
+        options = {"puppet_settings": {}, "gather": ["authority"], "ask_agent": "if_refused", "timeout": 60}
         model = json.dumps(probe.examine({"puppet_config": str(node.config_file), **options}))
     now = time.time()
     for number in range(MANY):

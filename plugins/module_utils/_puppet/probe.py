@@ -33,7 +33,7 @@ def _without_ruby(config: AgentConfig, params: Mapping[str, Any]) -> PuppetEvide
     if not config.was_read:
         return {"config": config.evidence}
     may_connect = "authority" in params["gather"]
-    if params["ask_agent"] == "never":
+    if params["ask_agent"] == "if_refused":
         return quick.answer(config, params["timeout"]) if may_connect else quick.read_files(config)
     if params["ask_agent"] == "in_doubt" and may_connect and not params.get("puppet_destination"):
         return quick.answer(config, params["timeout"]) if quick.last_run_vouches(config) else None

@@ -216,14 +216,14 @@ class Action(ActionBase):
 
         if self.renews_authority:
             return self._examine_authority(probe)
-        first = probe("never" if is_proved else "in_doubt")
+        first = probe("if_refused" if is_proved else "in_doubt")
         if "ask_agent" not in options and diagnose_host(first, {}).needs_agent:
             return probe("always")
         return first
 
     def _examine_authority(self, probe: Callable[..., Probe]) -> Probe:
         """Only a host whose files show an authority is examined in full, so the others never dial a server."""
-        glance = probe("never", gather=[])
+        glance = probe("if_refused", gather=[])
         if not glance.evidence:
             return glance
         additions = {}
