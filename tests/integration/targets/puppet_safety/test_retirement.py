@@ -125,7 +125,8 @@ def test_name_stays_out_although_its_unfinished_repair_had_set_out_to_revoke_it(
     as_another_awx_job()
     retirement = decommission(site, inventory(node), ["cut-short"], "-e", "nodecert_force_retire=cut-short")
     assert retirement.returncode == 0, retirement.output
-    assert "Call off the unfinished repair of cut-short" in retirement.output
+    done = [each["message"] for each in retirement.report["hosts"]["cut-short"]["done"]]
+    assert "Call off the unfinished repair of cut-short" in done
 
     as_another_awx_job()
     nightly = run_playbook("repair", site.inventory(node), scratch=site.scratch)

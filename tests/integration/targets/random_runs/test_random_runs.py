@@ -9,6 +9,7 @@ import os
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.action import plan
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ca_receipts import Receipts
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._ansible.recorder import Recorder
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model import holds
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet import case, identity
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.goals import rename, retire
@@ -51,6 +52,8 @@ def variables_are_not_kept(patch):
 
 def retirement_is_taken_for_our_own_revocation(patch):
     patch.setattr(Receipts, "may_be_retired_since", lambda *arguments: False)
+    patch.setattr(retire, "_call_off_repair", lambda *arguments: [])
+    patch.setattr(Recorder, "lines_since", lambda *arguments: [])
 
 
 def retirement_forgets_the_earlier_certificate(patch):
