@@ -6,6 +6,8 @@ from __future__ import annotations
 
 from typing import Any
 
+# Ansible loads an action before it forks, but a connection in each fork, which would compile it for every task.
+from ..connection import auto_ssh  # noqa: F401  # pylint: disable=unused-import
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.state import put_probe
 from ..plugin_utils._ansible.step_runner import StepRunner, module_call

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 from typing import Iterator
 
 from ansible.module_utils.basic import AnsibleModule, missing_required_lib
@@ -18,6 +19,7 @@ from .errors import ClusterError
 def cluster_of(module: AnsibleModule, *, to_change: bool = False) -> Iterator[Api]:
     if CLIENT_IMPORT_ERROR:
         module.fail_json(msg=missing_required_lib("kubernetes"), exception=CLIENT_IMPORT_ERROR)
+    gc.freeze()  # The client's hundreds of modules stay to the end, and need not be searched for garbage.
     options = module.params
     login = None
     try:

@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from typing import Any
 
@@ -19,6 +20,8 @@ class PrivateModule(AnsibleModule):
     """
 
     def __init__(self, **options: Any) -> None:
+        # What the imports have made stays to the end. Searching it for garbage would take a tenth of a short run.
+        gc.freeze()
         super().__init__(**options)
         key = os.environ.pop(KEY_VARIABLE, None)
         if key:

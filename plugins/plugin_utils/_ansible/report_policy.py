@@ -76,6 +76,7 @@ class ReportPolicies:
         return {name: value for name, value in values.items() if PREFIX + name in _REPORT_VARIABLES}
 
     def _inventory_values(self, host: str) -> dict[str, Any]:
-        templated = self._hostvars[host]
         defined = without_facts(self._hostvars.raw_get(host))
-        return read_variables(set(_REPORT_VARIABLES).intersection(defined), templated.__getitem__)
+        names = set(_REPORT_VARIABLES).intersection(defined)
+        # Each look at hostvars gathers the host's variables anew.
+        return read_variables(names, (self._hostvars[host] if names else {}).__getitem__)
