@@ -13,7 +13,7 @@ from dataclasses import replace
 
 from .._model.goals import Goal
 from .._model.steps import BUNDLE_FAULTS, Approval, Effect, Hold, Plan, Step
-from . import holds, overrides
+from . import holds, overrides, stored
 from .ca_record import EarlierCertificate
 from .case import Case
 from .destination import Destination
@@ -83,7 +83,7 @@ def assemble(
         ],
         resumes=case.has_begun_to_replace,
         max_lag=case.policy.max_clock_skew if "hostcrl" in trust else None,
-        approval=Approval(_approved_steps(case, replacement, trust), list(_approved_identity(case, replacement))),
+        approval=Approval(stored.approved_steps(case, replacement, trust), list(_approved_identity(case, replacement))),
     )
 
 
@@ -122,10 +122,7 @@ def _effects(case: Case, replacement: Replacement) -> Iterator[Effect]:
     node = case.node
     if replacement.identity and (node.cert or node.cert_at_ca):
         yield "replaces_identity"
-    if replacement.has_new_key or node.key.sha256 in node.staged_keys:
-        yield "changes_key"
-    elif case.is_unfinished and not node.staged_keys and node.quarantine["certificates"]:
-        # Release 0.1.0 staged no key, but put the new one straight into the agent's folder.
+    if replacement.has_new_key or node.key.sha256 in node.staged_keys or stored.has_installed_its_key(case):
         yield "changes_key"
 
 
@@ -186,17 +183,3 @@ def _approved_identity(case: Case, replacement: Replacement) -> Iterator[object]
             covered.append(Identity.of_request(node.name, request))
     if replacement.identity and replacement.identity not in covered:
         yield replacement.identity.as_arguments()
-
-
-def _approved_steps(case: Case, replacement: Replacement, trust: Sequence[str]) -> list[str]:
-    """Name the steps as format 1 of the approved plan does.
-
-    That format has no step swap. It counts every replaced certificate as revoked and deleted, with a new CRL to follow.
-    """
-    names = [step.step for step in replacement.steps]
-    is_freed_gently = "set_aside" in names or any(step.arguments.get("renews") for step in replacement.steps)
-    if is_freed_gently:
-        names = ["revoke", "delete", *(name for name in names if name not in ("set_aside", "delete"))]
-    if trust or (is_freed_gently and case.node.checks_revocation):
-        names.append("install_trust")
-    return ["quarantine", *names, "prove", "release"]

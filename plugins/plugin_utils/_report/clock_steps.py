@@ -60,5 +60,4 @@ def _times(entry: HostEntry) -> Iterator[str]:
         yield from (clock[name] for name in _FIELDS if name in clock)
     for step in entry["done"]:
         if step["step"] == "set_clock":
-            # Release 0.2.0 gave a step no time.
-            yield step.get("time", entry["checked"])
+            yield step["time"]

@@ -56,6 +56,9 @@ def _complete_entry(entry: HostEntry, generated: str, playbook: str) -> None:
     entry.setdefault("goal", None)
     entry.setdefault("playbook", _playbook_behind(entry) if playbook == "merge_reports" else playbook)
     _complete_findings(entry["findings"], _time(entry.setdefault("checked", generated)))
+    for step in entry["done"]:
+        if step["step"] == "set_clock":
+            _time(step.setdefault("time", entry["checked"]))
     for identity in entry["identities"]:
         for expiry in identity["expiries"]:
             _time(expiry["not_after"])

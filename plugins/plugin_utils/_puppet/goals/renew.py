@@ -9,6 +9,7 @@ from dataclasses import replace
 from ..._model.goals import RENEW
 from ..._model.pki import DAY, Certificate
 from ..._model.steps import Plan
+from .. import stored
 from ..assembly import assemble
 from ..case import Case
 from ..identity_rules import renews_itself
@@ -40,9 +41,7 @@ def _is_due(case: Case, cert: Certificate) -> bool:
 
 
 def _is_begun(case: Case) -> bool:
-    """Release 0.2.0 kept no goal. Only its renewals left a staged key, a working node and no record."""
-    node = case.node
-    return case.has_begun(RENEW) or (bool(node.staged_keys) and not node.quarantine["goals"] and not node.cert_at_ca)
+    return case.has_begun(RENEW) or stored.is_unfinished_renewal(case)
 
 
 def _replacement(case: Case, cert: Certificate) -> Replacement:
