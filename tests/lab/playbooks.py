@@ -40,6 +40,11 @@ class Outcome:
             raise AssertionError(f"The run wrote no report:\n{self.output}")
         return json.loads(path.read_text())
 
+    def recorded(self, change: str, outcome: str = "done") -> list[dict[str, Any]]:
+        """The lines of that kind in the record of changes."""
+        lines = map(json.loads, (self.folder / "nodecert-report" / "changes.jsonl").read_text().splitlines())
+        return [line for line in lines if (line["change"], line["outcome"]) == (change, outcome)]
+
     def codes(self, host: str, *severities: str) -> list[str]:
         """The host's finding codes: errors and warnings, unless severities are named."""
         wanted = severities or ("error", "warning")

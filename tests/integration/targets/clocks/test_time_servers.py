@@ -110,6 +110,14 @@ def test_server_that_is_of_no_use_fails_the_host_and_leaves_its_settings(fleet, 
     assert fleet.outcome.report["hosts"][name]["status"] == "warning"
 
 
+def test_record_of_changes_has_the_hosts_that_got_servers_and_those_that_failed(fleet):
+    given = {line["host"] for line in fleet.outcome.recorded("set_time_servers")}
+    failed = {line["host"] for line in fleet.outcome.recorded("set_time_servers", "failed")}
+    assert (given, failed) == ({"slow-chrony", "stopped-ntpd", "timesyncd"}, fleet.outcome.failed)
+    [step] = fleet.outcome.recorded("set_clock")
+    assert (step["host"], round(step["details"]["offset_seconds"], -1)) == ("slow-chrony", -600)
+
+
 def test_only_those_hosts_fail(fleet):
     assert fleet.outcome.failed == {name for name in HOSTS if "told" in name}
 

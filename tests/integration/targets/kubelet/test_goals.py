@@ -82,6 +82,15 @@ def test_control_plane_keeps_its_ca_file_while_its_kubelet_is_repaired(story, na
     node.await_registered()
 
 
+def test_new_certificates_are_in_the_record_of_changes(story):
+    [identity] = story.repair.report["hosts"]["has-key"]["identities"]
+    [signed] = [line for line in story.repair.recorded("sign") if line["host"] == "has-key"]
+    assert (signed["goal"], signed["new"]["fingerprint"]) == ("enrol", identity["certificate"]["fingerprint"])
+    assert [line["details"]["usage"] for line in story.repair.recorded("approve") if line["host"] == "has-key"] == [
+        "serving"
+    ]
+
+
 def test_clone_is_not_taken_for_its_running_original(story):
     entry = story.repair.report["hosts"]["clone"]
     assert (entry["status_before"], entry["goal"], entry["status"]) == ("broken", "enrol", "healthy"), entry

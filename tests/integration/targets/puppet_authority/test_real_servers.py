@@ -16,6 +16,7 @@ from types import SimpleNamespace
 
 import pytest
 from cryptography import x509
+from cryptography.hazmat.primitives import hashes
 from lab.playbooks import complaints, run_playbook
 from lab.puppet import pki
 from lab.puppet.infrastructure import real, stand_ins
@@ -95,6 +96,22 @@ def test_every_crl_is_renewed_with_its_entries(ended):
     assert {path.name for path in paths} == {"ca_crl.pem", "infra_crl.pem"}
     assert min(days for path in paths for days in days_left(path)) > 4 * 365
     assert entries(ended.ca.crl_file) == ended.old_entries
+
+
+def test_each_renewal_is_in_the_record_of_changes(ended):
+    def fingerprints(lines, side):
+        return {line[side]["fingerprint"] for line in lines}
+
+    def of(certs):
+        return {cert.fingerprint(hashes.SHA256()).hex() for cert in certs}
+
+    cas, servers = ended.renewal.recorded("extend_ca"), ended.renewal.recorded("renew_certificate")
+    assert fingerprints(cas, "old") == of(ended.old_cas)
+    assert fingerprints(cas, "new") == of(certificates(ended.ca.bundle_file))
+    assert fingerprints(servers, "old") == of([ended.old_server])
+    assert fingerprints(servers, "new") == of([ended.host.certificate])
+    crls = {line["details"]["path"] for line in ended.renewal.recorded("renew_crl")}
+    assert crls >= set(map(str, ended.ca.cadir.glob("*_crl.pem")))
 
 
 def test_revoked_node_stays_out(ended):

@@ -225,8 +225,7 @@ def test_the_report_says_what_is_left_to_do(fleet, old):
 
 
 def test_the_move_is_in_the_record_of_changes(fleet, new):
-    lines = map(json.loads, (fleet.moved.folder / "nodecert-report/changes.jsonl").read_text().splitlines())
-    moves = [line for line in lines if line["change"] == "move" and line["name"] == "plain"]
+    moves = [line for line in fleet.moved.recorded("move") if line["name"] == "plain"]
     assert moves[-1]["details"] == {"server": f"localhost:{new.port}"}
 
 
