@@ -34,7 +34,7 @@ from .evidence import PuppetInput, PuppetNode
 from .goals import renew_authority, retire
 from .kept_goal import claimed_previous_name, variables_to_keep
 from .plan import plan_repair
-from .script import ruby_script
+from .script import ruby_script, steps_script
 from .settings import PuppetPolicy
 from .steps import agent_arguments, ca_arguments
 from .unlisted import unlisted_entries
@@ -62,7 +62,7 @@ class Puppet:
         return {**agent_arguments(policy), "puppet_destination": probe_option(policy), "script": ruby_script()}
 
     def step_arguments(self) -> dict[str, object]:
-        return {"script": ruby_script()}
+        return {"script": steps_script()}
 
     def load(self, given: PuppetInput) -> _Reading | None:
         config, policy = given.evidence["config"], given.policy

@@ -6,7 +6,7 @@
 # The order also has `quarantine`, the repair's folder. Nothing is written outside it.
 
 module NodeCert
-  class Steps
+  class Commands
     REQUEST = 'request.pem'.freeze
 
     def initialize(order)

@@ -7,7 +7,7 @@ from __future__ import annotations
 import subprocess
 
 import pytest
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.script import ruby_script
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.script import ruby_script, steps_script
 
 
 def parse(source):
@@ -15,11 +15,12 @@ def parse(source):
     return subprocess.run(command, input=source, capture_output=True, text=True, check=False)
 
 
-def test_script_is_ruby_1_9():
-    parsed = parse(ruby_script())
+@pytest.mark.parametrize("script", [ruby_script, steps_script])
+def test_script_is_ruby_1_9(script):
+    parsed = parse(script())
     assert parsed.returncode == 0, parsed.stderr
     # Without a magic comment, Ruby 1.9 reads its source as ASCII.
-    assert ruby_script().isascii()
+    assert script().isascii()
 
 
 @pytest.mark.parametrize("newer", ["a&.b", "def a(b: 1); end", "%i[a]", "a(**b)", "<<~A\nA\n"])

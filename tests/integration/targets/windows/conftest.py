@@ -8,7 +8,7 @@ import contextlib
 import re
 
 import pytest
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.script import ruby_script
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.script import ruby_script, steps_script
 from lab.puppet.faults import RECIPES
 from lab.puppet.faults.site import Site
 from lab.puppet.server import usual_server
@@ -63,7 +63,7 @@ class PowerShell:
     def step(self, host, step, **arguments):
         """The step's own result, with the module's `problem` and `hold`."""
         steps = [{"id": 1, "step": step, "arguments": arguments}]
-        result = self.run("win_node_steps", host, steps=steps, script=ruby_script())
+        result = self.run("win_node_steps", host, steps=steps, script=steps_script())
         return {**next(iter(result["done"]), {}), "problem": result["problem"], "hold": result["hold"]}
 
 
