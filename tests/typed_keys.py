@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""A plugin for mypy, which by itself lets a misspelt key of a TypedDict pass in `.get(key)` and `key in`."""
+"""A plugin for mypy, which by itself lets a misspelt key of a TypedDict pass in `.get(key)`."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from mypy.types import Type, TypedDictType
 
 class TypedKeys(Plugin):
     def get_method_hook(self, fullname: str) -> Callable[[MethodContext], Type] | None:
-        if fullname not in ("typing.Mapping.get", "typing.Mapping.__contains__"):
+        if fullname != "typing.Mapping.get":
             return None
         # mypy calls one hook only, and its own gives `get` the type of the field.
         usual = DefaultPlugin(self.options).get_method_hook(fullname)

@@ -9,7 +9,7 @@ import hashlib
 import json
 import random
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node import pem
@@ -21,7 +21,7 @@ from cryptography.x509.oid import NameOID
 
 from . import specimens
 
-Summary = dict[str, Any]
+Summary = Mapping[str, Any]
 
 
 def samples() -> list[bytes]:
@@ -83,7 +83,7 @@ def _compare(data: bytes, read: Callable[[bytes], Summary], expect: Callable[[by
     except DerError:
         return
     json.dumps(summary, ensure_ascii=False).encode()
-    expected = {}
+    expected: Summary = {}
     # The oracle has many ways to refuse.
     with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
         expected = expect(data)

@@ -7,6 +7,8 @@ from __future__ import annotations
 import json
 import os
 import random
+from collections.abc import Mapping
+from typing import Any
 
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.settings import read_config
 
@@ -84,7 +86,7 @@ def check(data: bytes) -> None:
         assert evidence["problem"]
         assert not evidence["ca_routes"]
         return
-    settings = evidence["settings"]
+    settings: Mapping[str, Any] = evidence["settings"]
     assert os.path.basename(settings["hostcsr"]) == f"{settings['certname']}.pem"
     assert all(os.path.isabs(settings[name]) for name in PATHS if name in settings)
     assert all(0 <= route["port"] <= 65535 for route in evidence["ca_routes"])

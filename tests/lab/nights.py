@@ -12,11 +12,12 @@ from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.settings
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.pki import seconds_of
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report import history, stored, unlisted
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.document import document
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.report_types import Report
 
 from .reports import Entry, in_days, validate
 
 
-def loaded(report: Entry) -> Entry:
+def loaded(report: Entry) -> Report:
     return stored.load(json.dumps(report).encode())
 
 
@@ -32,10 +33,10 @@ class Nights:
 
     def run(
         self,
-        hosts: Mapping[str, Entry],
+        hosts: Mapping[str, Any],
         *,
         playbook: str = "diagnose",
-        fleet: Sequence[Entry] = (),
+        fleet: Sequence[Any] = (),
         listings: Mapping[Any, Any] | None = None,
         ignore: Iterable[str] = (),
     ) -> Entry:

@@ -206,7 +206,7 @@ class Run:
             take = partial(TAKE_ON_NODE, agent, step, arguments, *more)
             return self._through(arguments["settings"]["certname"], step, take, RepairError)
 
-        def at_ca(repair: Any, step: Mapping[str, Any]) -> Any:
+        def at_ca(repair: Any, step: Any) -> Any:
             return self._through(step["arguments"]["name"], step["step"], partial(TAKE_AT_CA, repair, step), CaError)
 
         with mock.patch.object(node_steps, "_take", on_node), mock.patch.object(ca_repair._Repair, "take", at_ca):

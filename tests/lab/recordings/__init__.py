@@ -47,7 +47,7 @@ def record(agent: str, name: str, hosts: Mapping[str, Mapping[str, Any]], scratc
 def replay(agent: str, name: str) -> HostDiagnosis:
     recording = json.loads((FOLDER / agent / f"{name}.json").read_text())
     probes = [validated(Probe(ansible_host=None, **each)) for each in recording["probes"]]
-    answers = {}
+    answers: dict[str, Any] = {}
     if recording["answer"]:
         answers[authority_id(agent, probes[0].policy)] = {**_READ_EARLIER[agent], **recording["answer"]}
     fleet = Fleet(probes, answers, {}, list, earlier_batches=EarlierBatches(), now=probes[0].after)
