@@ -39,7 +39,9 @@ def misfits(value, wanted, place):
         return [misfit for each in value.values() for misfit in misfits(each, parts[1], f"{place}.*")]
     if origin in (list, Sequence) and isinstance(value, list):
         return [misfit for each in value for misfit in misfits(each, parts[0], f"{place}[]")]
-    fits = value in parts if origin is Literal else type(value) is wanted or (type(value), wanted) == (int, float)
+    fits = (
+        value in parts if origin is Literal else isinstance(value, int | float if wanted is float else origin or wanted)
+    )
     return [] if fits else [f"{place} is a {type(value).__name__}"]
 
 

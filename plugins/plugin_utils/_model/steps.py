@@ -37,7 +37,7 @@ Effect = Literal[
 _CAPPED: tuple[Effect, ...] = ("replaces_identity", "replaces_serving_certificate", "steps_clock", "changes_server")
 
 
-PolicyT = TypeVar("PolicyT", bound=Policy, covariant=True)
+PolicyT_co = TypeVar("PolicyT_co", bound=Policy, covariant=True)
 EvidenceT = TypeVar("EvidenceT")
 AnswerT = TypeVar("AnswerT", bound=Answer)
 
@@ -185,8 +185,8 @@ class Hold:
 
 
 @dataclass(frozen=True)
-class AgentEvidence(Generic[PolicyT, EvidenceT, AnswerT]):
-    policy: PolicyT
+class AgentEvidence(Generic[PolicyT_co, EvidenceT, AnswerT]):
+    policy: PolicyT_co
     # The probe's evidence about this agent.
     evidence: EvidenceT
     # It is None if this host's authority was not asked.
