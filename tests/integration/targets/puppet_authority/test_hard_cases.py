@@ -18,7 +18,6 @@ from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.authori
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.settings import HostPolicy
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.evidence import Offset
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.steps import AgentDiagnosis, AgentEvidence
-from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.authority.evidence import FIELD
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.authority.script import authority_script
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.goals import renew_authority
 from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, Encoding, PrivateFormat
@@ -46,7 +45,7 @@ def ca(tmp_path):
 
 
 def evidence_of(host):
-    return {FIELD: survey(host.variables["nodecert_puppet_config"], {}, authority_script())}
+    return {"as_authority": survey(host.variables["nodecert_puppet_config"], {}, authority_script())}
 
 
 def reload_command(host):
