@@ -18,6 +18,7 @@ from .contenders import succeed
 from .ratios import Ratio, interleave, timed
 
 LIMIT_SECONDS = 15
+RUNTIME = "unix:///run/cri/cri.sock"
 # These are in the playbook's order.
 HEALTH_URLS = {
     "kube-scheduler": "https://127.0.0.1:10259/healthz",
@@ -76,7 +77,9 @@ def _restart_all(plane: Plane, node: PlaneNode) -> None:
 def _restart(node: PlaneNode, name: str) -> None:
     old = node.processes()[name]
     grace = 2 if name == "kube-apiserver" else 5
-    node.run_shell(f"kill {old}; timeout {grace} tail -s 0.1 --pid={old} -f /dev/null || kill -KILL {old}")
+    crictl = f"crictl --runtime-endpoint={RUNTIME} --image-endpoint={RUNTIME} --timeout=10s"
+    container = f"$({crictl} ps --quiet --label=io.kubernetes.container.name={name})"
+    node.output_of("sh", "-ec", f"{crictl} stop --timeout={grace} {container}")
     wait_until(lambda: _answers(node, HEALTH_URLS[name]) and node.processes().get(name, old) != old, what=name)
 
 

@@ -6,8 +6,6 @@ from __future__ import annotations
 
 import glob
 import os
-import re
-import signal
 import time
 from contextlib import closing, suppress
 from typing import Any, Iterator, NamedTuple
@@ -15,6 +13,7 @@ from urllib.parse import urlsplit
 
 from .._kubelet import liveness
 from .._kubelet.documents import read_document, section, text
+from .._kubelet.flags import flags_in
 from .._kubelet.memory_files import in_memory
 from .._kubelet.serving import dialled_at
 from .._node.files import FileProblem, list_folder
@@ -25,10 +24,6 @@ CONTROLLER_MANAGER, SCHEDULER = "kube-controller-manager", "kube-scheduler"
 # Each needs those before it.
 NAMES = (ETCD, API_SERVER, CONTROLLER_MANAGER, SCHEDULER)
 _PORTS = {API_SERVER: "6443", CONTROLLER_MANAGER: "10257", SCHEDULER: "10259"}
-# An API server would wait a minute for its watches to end, and take no new request meanwhile.
-_API_SERVER_GRACE_SECONDS = 2
-_GRACE_SECONDS = 5
-_DURATION = re.compile(r"(\d+(?:\.\d+)?)(m(?!s)|s)")
 
 
 class Endpoint(NamedTuple):
@@ -72,14 +67,19 @@ class Component(NamedTuple):
     name: str
     manifest: str
     flags: dict[str, str]
+    # The kubelet adds the node's name to that of the pod.
+    pod: str
+    namespace: str
 
     @classmethod
     def read(cls, name: str, path: str) -> Component:
         """Raises FileProblem."""
-        containers = section(read_document(path), "spec").get("containers")
+        document = read_document(path)
+        metadata, containers = section(document, "metadata"), section(document, "spec").get("containers")
         for container in containers if isinstance(containers, list) else ():
             if section(container).get("name") == name:
-                return cls(name, path, _flags_in([*_words(container, "command"), *_words(container, "args")]))
+                flags = dict(flags_in([*_words(container, "command"), *_words(container, "args")]))
+                return cls(name, path, flags, text(metadata, "name"), text(metadata, "namespace") or "default")
         raise FileProblem("invalid", f"{path} has no container {name}")
 
     @property
@@ -96,53 +96,37 @@ class Component(NamedTuple):
 
     def started(self) -> float | None:
         """Return the time at which its oldest process started, if it has one."""
-        uptimes = [liveness.process_start(folder) for folder in self._processes()]
+        uptimes = map(liveness.process_start, self.processes())
         oldest = min((uptime for uptime in uptimes if uptime is not None), default=None)
         return None if oldest is None else time.time() - liveness.uptime() + oldest
 
-    def stop(self) -> None:
-        """End its container as `crictl stop` does. The runtime reports that to the kubelet, which starts a new one.
+    def processes(self) -> set[str]:
+        """Return their folders in /proc. Ordinary pods may run an etcd or a scheduler too."""
+        return {
+            folder
+            for folder, flags in _processes_of(self.name)
+            if all(flags.get(name) == self.flags.get(name) for name in ("data-dir", "kubeconfig"))
+        }
 
-        The manifest is not touched. Moved away, it would stay away if the run were cut. And for a changed one the
-        kubelet first replaces the mirror pod, which without etcd takes it half a minute to give up.
-        """
-        # An API server may be set to go on serving until its load balancer has noticed.
-        delay = self.flags.get("shutdown-delay-duration", "")
-        grace: float = _API_SERVER_GRACE_SECONDS if self.name == API_SERVER else _GRACE_SECONDS
-        grace += sum(float(n) * {"m": 60, "s": 1}[unit] for n, unit in _DURATION.findall(delay))
-        for folder in list(self._processes()):
-            start, deadline = liveness.process_start(folder), time.monotonic() + grace
-            with suppress(ProcessLookupError):
-                os.kill(int(os.path.basename(folder)), signal.SIGTERM)
-                while start is not None and liveness.process_start(folder) == start:
-                    if time.monotonic() > deadline:
-                        os.kill(int(os.path.basename(folder)), signal.SIGKILL)
-                        break
-                    time.sleep(0.1)
 
-    def _processes(self) -> Iterator[str]:
-        for folder in glob.glob("/proc/[0-9]*"):
-            with suppress(OSError):
-                with open(f"{folder}/cmdline", "rb") as stream:
-                    program, *words = os.fsdecode(stream.read()).split("\0")
-                # Ordinary pods may run an etcd or a scheduler too, or a whole cluster.
-                is_ours = os.path.basename(program) == self.name and self._has_same_files(_flags_in(words))
-                if is_ours and os.path.samefile(f"{folder}/ns/net", "/proc/self/ns/net"):
-                    yield folder
+def etcd_runs_outside_pods() -> bool:
+    for folder, dummy in _processes_of(ETCD):
+        with suppress(OSError), open(f"{folder}/cgroup", "rb") as stream:
+            if b"kubepods" not in stream.read():
+                return True
+    return False
 
-    def _has_same_files(self, flags: dict[str, str]) -> bool:
-        return all(flags.get(name) == self.flags.get(name) for name in ("data-dir", "kubeconfig"))
+
+def _processes_of(name: str) -> Iterator[tuple[str, dict[str, str]]]:
+    """Those in the host's network, with their flags. A container may hold a whole cluster."""
+    for folder in glob.glob("/proc/[0-9]*"):
+        with suppress(OSError):
+            with open(f"{folder}/cmdline", "rb") as stream:
+                program, *words = os.fsdecode(stream.read()).split("\0")
+            if os.path.basename(program) == name and os.path.samefile(f"{folder}/ns/net", "/proc/self/ns/net"):
+                yield folder, dict(flags_in(words))
 
 
 def _words(container: dict[str, Any], key: str) -> list[str]:
     words = container.get(key)
     return [str(word) for word in words] if isinstance(words, list) else []
-
-
-def _flags_in(words: list[str]) -> dict[str, str]:
-    flags = {}
-    for word, following in zip(words, [*words[1:], ""]):
-        name, equals, value = word[2:].partition("=")
-        if word.startswith("--"):
-            flags[name] = value if equals or following.startswith("--") else following
-    return flags

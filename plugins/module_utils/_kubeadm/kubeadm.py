@@ -69,10 +69,13 @@ def summary_of(certificate: bytes) -> dict[str, Any]:
     return x509.certificate_summary(x509.certificates(certificate)[0])
 
 
+def find_program(name: str) -> str | None:
+    """kubespray and Flatcar put kubeadm and crictl where the PATH of sudo may not lead."""
+    return programs.find(name) or programs.find(f"/usr/local/bin/{name}") or programs.find(f"/opt/bin/{name}")
+
+
 def _program() -> str:
-    """kubespray and Flatcar put it where the PATH of sudo may not lead."""
-    places = ("kubeadm", "/usr/local/bin/kubeadm", "/opt/bin/kubeadm")
-    return next(filter(None, map(programs.find, places)), "kubeadm")
+    return find_program("kubeadm") or "kubeadm"
 
 
 def find_version() -> tuple[int, int, int]:

@@ -5,14 +5,25 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from .._kubelet import pairs
 from .._kubelet.documents import read_document, section, text
 from .._kubelet.kubeconfig import Kubeconfig
 from .._kubelet.layouts import Setup, has_control_plane_files
+from .._kubelet.serving import is_own_address
 from .._node.files import PEM_LIMIT, FileProblem, read_file
-from .components import API_SERVER, CONTROLLER_MANAGER, ETCD, SCHEDULER, Component, manifests_in
+from .components import (
+    API_SERVER,
+    CONTROLLER_MANAGER,
+    ETCD,
+    SCHEDULER,
+    Component,
+    Endpoint,
+    etcd_runs_outside_pods,
+    manifests_in,
+)
 
 # The quarantine's name for a renewal. It shares its folder, and so its lease, with the kubelet's repairs.
 JOURNAL_NAME = "control-plane"
@@ -86,7 +97,7 @@ class Layout(NamedTuple):
     pki: str
     components: dict[str, Component]
     leaves: dict[str, Leaf]
-    # Why a manifest beside the API server's cannot be read.
+    # Why a manifest beside the API server's cannot be read, or is missed.
     problems: list[str]
 
     def authority_files(self, name: str) -> tuple[str, str]:
@@ -101,8 +112,8 @@ class Layout(NamedTuple):
 
 def find_layout(setup: Setup) -> Layout | None:
     """Return None unless the API server's manifest is kubeadm's. Raises FileProblem if it is gone or damaged."""
-    components, problems = {}, []
-    for name, manifest in manifests_in(setup.manifests).items():
+    manifests, components, problems = manifests_in(setup.manifests), {}, []
+    for name, manifest in manifests.items():
         try:
             components[name] = Component.read(name, manifest)
         except FileProblem as problem:
@@ -118,9 +129,15 @@ def find_layout(setup: Setup) -> Layout | None:
     if name != "apiserver-kubelet-client.crt":
         return None
 
+    has_stacked_etcd = ETCD in manifests or _lacks_etcd_manifest(components[API_SERVER], pki)
+    if has_stacked_etcd and ETCD not in manifests:
+        problems.append(
+            f"The API server uses kubeadm's etcd on this node, but {setup.manifests} has no manifest of it, and no "
+            "service runs it. If it was moved out for a restart, move it back"
+        )
     home, leaves = os.path.dirname(setup.manifests), {}
     for name, authority, component in _CERTIFICATES:
-        if authority == "etcd/ca" and ETCD not in components:
+        if authority == "etcd/ca" and not has_stacked_etcd:
             continue  # An external etcd's certificates are its owner's.
         path = os.path.join(home, name) if name.endswith(".conf") else os.path.join(pki, f"{name}.crt")
         if name.endswith(".conf") and component in components:
@@ -128,3 +145,12 @@ def find_layout(setup: Setup) -> Layout | None:
         if component in components or os.path.lexists(path):
             leaves[name] = Leaf(name, path, authority, component if component in components else None)
     return Layout(pki, components, leaves, problems)
+
+
+def _lacks_etcd_manifest(api_server: Component, pki: str) -> bool:
+    """An external etcd is on other hosts, has its certificates elsewhere, or is a service of this host."""
+    is_here = False
+    for url in api_server.flags.get("etcd-servers", "").split(","):
+        with suppress(ValueError):
+            is_here |= is_own_address(Endpoint.of_url(url).host)
+    return is_here and os.path.lexists(os.path.join(pki, "etcd/peer.crt")) and not etcd_runs_outside_pods()

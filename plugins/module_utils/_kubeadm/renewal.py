@@ -7,7 +7,6 @@ from __future__ import annotations
 import base64
 import json
 import os
-import shlex
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -16,16 +15,17 @@ from typing import Any, Iterator, Mapping, Sequence
 from .._kubelet import liveness
 from .._kubelet.layouts import find_setup
 from .._kubelet.repair import Repair
-from .._node import journal, material, programs
+from .._node import journal, material
 from .._node.files import FileProblem
 from .._node.folders import Content, RepairError
 from .._node.quarantine import Quarantine, originals_in
-from .components import ETCD
+from .components import API_SERVER, ETCD
 from .etcd import Etcd
 from .health import Health
 from .kubeadm import Kubeadm, Pair, summary_of
 from .kubeconfigs import new_contents
 from .layout import JOURNAL_NAME, find_layout
+from .restarts import INSTALL_CRICTL, ByCommand, ByManifest, ByRuntime, Way
 from .survey import SIGNED
 
 # The new files wait here, by path, between their check and their installation.
@@ -63,6 +63,7 @@ class Renewal:
             Repair(params["kubelet"]).quarantine(store)
         else:
             self._require_working_kubelet()
+        self._way().check([self._layout.components[name] for name in params["components"]])
         renewed = self._sign()
         contents: dict[str, bytes] = {}
         for name, pair in renewed.items():
@@ -98,8 +99,7 @@ class Renewal:
             self._require_spare_member(names)
             if not self._params["is_down"]:
                 self._require_working_kubelet()
-            for name in names:
-                self._restart(name)
+            self._restart(names)
         return {"changed": bool(names), "spared": spared}
 
     def prove_pods(self, store: Quarantine) -> dict[str, Any]:
@@ -113,6 +113,17 @@ class Renewal:
                 # An API server exits again and again until etcd has found its quorum.
                 is_patient=params["is_down"],
             )
+        return {"changed": False}
+
+    def await_api_server(self, store: Quarantine) -> dict[str, Any]:
+        """The API server and etcd load new files by themselves, and one that has exited is started with them."""
+        names = [name for name in (ETCD, API_SERVER) if name in self._layout.components]
+        with self._going_back_on_failure(store):
+            try:
+                self._health.prove(names, seconds=self._params["wait"], may_be_old=names, is_patient=True)
+            except RepairError as error:
+                lack = "Without its API server, the kubelet restarts no pod for a changed manifest"
+                raise RepairError(f"{error} {lack}. {INSTALL_CRICTL}, and run again.") from None
         return {"changed": False}
 
     def _sign(self) -> dict[str, Pair]:
@@ -151,20 +162,16 @@ class Renewal:
     def _etcd_has_quorum_with_others(self) -> bool:
         return not self._health.malfunction(ETCD) and Etcd(self._layout, self._params["timeout"]).has_peers()
 
-    def _restart(self, name: str) -> None:
-        command = self._params["restart_command"]
-        if not command:
-            try:
-                self._layout.components[name].stop()
-            except OSError as error:
-                raise RepairError(f"{name} cannot be stopped: {error.strerror}.") from None
-            return
-        # A command that does not name its argument gets it at its end.
-        names_it = any(mark in command for mark in ("$1", "${1", "$@", "$*"))
-        script = f"set -- {shlex.quote(name)}\n{command.rstrip()}" + ("" if names_it else ' "$1"')
-        output = programs.run_command(script, timeout=self._params["wait"])
-        if not output.succeeded:
-            raise RepairError(f"nodecert_control_plane_restart_command for {name} {output.summary}.")
+    def _way(self) -> Way:
+        params = self._params
+        if params["restart_command"]:
+            return ByCommand(params["restart_command"], wait=params["wait"])
+        if params["has_crictl"]:
+            return ByRuntime(self._setup.runtime_endpoint, params["node"], timeout=params["timeout"])
+        return ByManifest(wait=params["wait"])
+
+    def _restart(self, names: Sequence[str]) -> None:
+        self._way().restart([self._layout.components[name] for name in names])
 
     @contextmanager
     def _going_back_on_failure(self, store: Quarantine) -> Iterator[None]:
@@ -199,9 +206,7 @@ class Renewal:
         health, components = self._health, self._layout.components
         failing = [name for name in components if components[name].started() is None or health.malfunction(name)]
         store.replace(originals)
-        for name in failing:
-            if not health.is_new(name):
-                self._restart(name)
+        self._restart([name for name in failing if not health.is_new(name)])
         if failing and not self._params["restart_command"]:
             # A kubelet pauses ever longer before it starts a container that keeps exiting, unless it is new itself.
             with suppress(RepairError):

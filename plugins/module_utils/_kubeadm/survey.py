@@ -39,6 +39,7 @@ def survey(params: Mapping[str, Any]) -> dict[str, Any] | None:
         "problems": layout.problems,
         **_kubeadm(),
         "keys": {name: material.key_file(layout.authority_files(name)[1]) for name in sorted(authorities)},
+        "has_crictl": bool(kubeadm.find_program("crictl")),
         "is_ready": Health(layout, params["timeout"]).is_ready(),
         **_etcd(layout, params["timeout"]),
         "copies": {name: copies_of(leaf) for name, leaf in layout.leaves.items() if name.endswith("admin.conf")},

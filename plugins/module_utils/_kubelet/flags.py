@@ -34,6 +34,7 @@ _VALUES = (
     "port",
     "cloud-provider",
     "feature-gates",
+    "container-runtime-endpoint",
 )
 _SWITCHES = ("rotate-certificates", "rotate-server-certificates", "anonymous-auth")
 _PATH_ENDINGS = ("config", "-dir", "-file")
@@ -68,15 +69,21 @@ def flags_in_container(kubeconfig: str) -> Flags:
     return Flags({}, None, {})
 
 
-def parse_flags(words: Sequence[str]) -> dict[str, str]:
-    values: dict[str, str] = {}
-    for word, following in zip(words, [*words[1:], ""]):
+def flags_in(words: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Yield the names and values as Go reads them. A switch without a value is true."""
+    for word, following in zip(words, [*words[1:], "--"]):
         name, equals, value = word[2:].partition("=")
         name = name.replace("_", "-")
-        if not word.startswith("--") or name not in _VALUES + _SWITCHES:
+        if word.startswith("--"):
+            is_switch = name in _SWITCHES or following.startswith("--")
+            yield name, value if equals else "true" if is_switch else following
+
+
+def parse_flags(words: Sequence[str]) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for name, value in flags_in(words):
+        if name not in _VALUES + _SWITCHES:
             continue
-        if not equals:
-            value = "true" if name in _SWITCHES else following
         if name == "feature-gates" and name in values:
             value = f"{values[name]},{value}"  # This flag adds to an earlier one.
         values[name] = value

@@ -15,6 +15,7 @@ from .flags import UNIT_FOLDERS, Flags, flags_in_container, read_flags
 
 DEFAULT_CERT_DIR = "/var/lib/kubelet/pki"
 _DEFAULT_PORT = 10250
+_CONTAINERD, _DOCKERSHIM = "/run/containerd/containerd.sock", "/var/run/dockershim.sock"
 # Up to Kubernetes 1.26, the kubelet asks these clouds for its node's name.
 _NAMING_CLOUDS = ("aws", "openstack")
 _OPTIONS = {
@@ -97,6 +98,8 @@ class Setup(NamedTuple):
     serving_files: tuple[str, str] | None
     # This is the folder of the static pods.
     manifests: str
+    # The kubelet reaches its container runtime at this URL.
+    runtime_endpoint: str
     control_plane: bool
     has_static_pods: bool
     # The kubelet ignores these keys of its configuration for their letter case.
@@ -269,6 +272,9 @@ def _setup(distribution: str | None, found: Flags) -> Setup:
         requests_serving=requests_serving,
         serving_files=(serving_cert, serving_key) if serving_cert and serving_key else None,
         manifests=manifests,
+        runtime_endpoint=_runtime_endpoint(
+            flags.get("container-runtime-endpoint") or text(config, "containerRuntimeEndpoint")
+        ),
         control_plane=bool(glob.glob(os.path.join(glob.escape(manifests), "kube-apiserver*")))
         or has_control_plane_files(manifests),
         has_static_pods=bool(glob.glob(os.path.join(glob.escape(manifests), "*"))),
@@ -278,6 +284,12 @@ def _setup(distribution: str | None, found: Flags) -> Setup:
         environment=found.environment,
         problem=problem,
     )
+
+
+def _runtime_endpoint(configured: str) -> str:
+    """Up to Kubernetes 1.23, the default is a socket that the kubelet itself serves."""
+    endpoint = configured or (_DOCKERSHIM if os.path.exists(_DOCKERSHIM) else _CONTAINERD)
+    return f"unix://{endpoint}" if endpoint.startswith("/") else endpoint
 
 
 def has_control_plane_files(manifests: str) -> bool:

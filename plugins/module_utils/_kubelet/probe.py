@@ -290,7 +290,11 @@ def _folder_problem(folder: str) -> FileProblem | None:
     except PermissionError:
         return FileProblem("unreadable", f"{folder} may not be read by this login")
     except OSError:
-        pass
+        # The kubelet's files may be on a volume that is not mounted. A new identity would hide that.
+        while not os.path.lexists(folder):
+            folder = os.path.dirname(folder)
+        if not os.path.exists(folder):
+            return FileProblem("invalid", f"{folder} is a link to {os.readlink(folder)}, which does not exist")
     return None
 
 

@@ -93,6 +93,7 @@ class Survey:
     kubeadm_problem: str | None = None
     takes_lifetime: bool = False
     keys: Mapping[str, KeyFile] = field(default_factory=dict)
+    has_crictl: bool = False
     is_ready: bool = False
     # This is None with an external etcd.
     has_quorum: bool | None = None

@@ -64,6 +64,10 @@ class Renewal:
         return self.is_down or (bool(self.survey.has_quorum) and len(self.survey.members) in (0, 2))
 
     @property
+    def changes_manifests(self) -> bool:
+        return not self.node.policy.control_plane_restart_command and not self.survey.has_crictl
+
+    @property
     def copies(self) -> dict[str, Sequence[str]]:
         return {leaf.name: self.survey.copies[leaf.name] for leaf in self.leaves if self.survey.copies.get(leaf.name)}
 
@@ -77,12 +81,16 @@ class Renewal:
 
     def _steps(self) -> Iterator[Step]:
         of_kubelet = self._kubelet_steps(self.kubelet) if self.kubelet.restart else {}
-        proof_of_kubelet = [of_kubelet["prove"]] if of_kubelet else []
+        must_report = self.kubelet.restart or (self.changes_manifests and not self.node.works)
+        proof_of_kubelet = [self._prove_kubelet()] if must_report else []
         yield self._quarantine(of_kubelet.get("quarantine"))
         if self.leaves:
             yield self._install()
         # The kubelet comes first, since no pod returns without it.
         yield from (of_kubelet[name] for name in ("install", "restart") if name in of_kubelet)
+        if self.is_down and self.changes_manifests:
+            yield from self._revive_without_crictl()
+            return
         if self.is_down:
             yield self._restart(list(self.components))
             yield replace(self._prove_all(), begins_round=True)
@@ -92,9 +100,17 @@ class Renewal:
         *names, last = [name for name in _PROOFS if name in self.components]
         for name in names:
             yield self._restart([name])
-            yield self._prove([name], f"Prove that {_PROOFS[name]}", with_leases=False)
+            yield self._prove([name], f"Prove that {_PROOFS[name]}")
         yield self._restart([last])
         yield self._prove_all()
+
+    def _revive_without_crictl(self) -> Iterator[Step]:
+        """A kubelet stops no pod until it has reached the API server."""
+        message = "Wait until the API server is ready with the new files"
+        yield replace(self._step("await_api_server", message), begins_round=True)
+        yield self._prove_kubelet()
+        yield replace(self._restart(list(self.components)), begins_round=True)
+        yield replace(self._prove_all(), begins_round=True)
 
     def _quarantine(self, of_kubelet: Step | None) -> Step:
         message = "Check that the restarts can be made"
@@ -124,7 +140,7 @@ class Renewal:
         return replace(
             step,
             outputs=("certificate",),
-            effects=[] if self.is_down else ["risks_outage"],
+            effects=["needs_peers"] if self.is_down else ["needs_peers", "risks_outage"],
             changes=[change("sign", self.node.name)] if self.kubelet.new_key else [],
         )
 
@@ -143,7 +159,10 @@ class Renewal:
         return replace(step, changes=changes)
 
     def _restart(self, group: list[str]) -> Step:
-        message = f"Restart {', '.join(group)}"
+        way = "by an annotation in the manifest" if self.changes_manifests else "with crictl"
+        if self.node.policy.control_plane_restart_command:
+            way = "with nodecert_control_plane_restart_command"
+        message = f"Restart {', '.join(group)} {way}"
         if ETCD in group and self.spares_etcd:
             message += "; but leave etcd running if it has a quorum with other members"
         step = self._step("restart_pods", message, components=group)
@@ -154,9 +173,12 @@ class Renewal:
         proofs = [_PROOFS[name] for name in self.components]
         return self._prove(self.components, f"Prove that {', '.join(proofs)}, and the leases advance", with_leases=True)
 
-    def _prove(self, components: Sequence[str], message: str, *, with_leases: bool) -> Step:
+    def _prove(self, components: Sequence[str], message: str, *, with_leases: bool = False) -> Step:
         step = self._step("prove_pods", message, components=list(components), with_leases=with_leases)
         return replace(step, inputs=(*step.inputs, "spared"))
+
+    def _prove_kubelet(self) -> Step:
+        return self._kubelet_steps(self.kubelet)["prove"]
 
     def _kubelet_steps(self, changes: Changes) -> dict[str, Step]:
         """Those of a kubelet's own repair, which here ask no API server until their proof."""
@@ -182,6 +204,7 @@ class Renewal:
             "timeout": policy.timeout,
             "wait": _PATIENCE * policy.timeout,
             "restart_command": policy.control_plane_restart_command,
+            "has_crictl": self.survey.has_crictl,
             "kubelet_restart": self._kubelet_restart,
             "node": self.node.name,
             "is_down": self.is_down,

@@ -64,6 +64,12 @@ class PlaneNode(Node):
         users = {"root": 0, "alice": 1000, "nobody": NOBODY}
         self.write("/etc/passwd", "".join(f"{u}:x:{n}:{n}::/var/lib/home/{u}:/bin/sh\n" for u, n in users.items()))
         self.use_kubeadm(BIN / "kubeadm")
+        self.install_crictl()
+
+    def install_crictl(self) -> None:
+        """NODECERT_CRICTL may name a real one."""
+        stand_in = f"env PYTHONPATH={ROOT}/tests {sys.executable} -B -m lab.kubernetes.crictl"
+        self.write("/bin/crictl", f'#!/bin/sh\nexec {os.environ.get("NODECERT_CRICTL", stand_in)} "$@"\n', mode=0o755)
 
     def use_kubeadm(self, program: Path | None) -> None:
         self.path("/bin/kubeadm").unlink(missing_ok=True)

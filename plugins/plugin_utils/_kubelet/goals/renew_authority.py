@@ -141,6 +141,13 @@ def _holds(case: Case, renewal: Renewal) -> Iterator[Hold]:
             )
     if ETCD in renewal.components and survey.quorum_risk and not renewal.spares_etcd:
         yield Hold("quorum_at_risk", survey.quorum_risk)
+    may_report = case.node.works or renewal.is_down or renewal.kubelet.restart or renewal.plane.unfinished
+    if renewal.changes_manifests and not may_report:
+        yield Hold(
+            "rehearsal_failed",
+            "There is no crictl on this node, and the kubelet may replace no pod for a changed manifest, since it "
+            "does not report to its API server. Install crictl, or set nodecert_control_plane_restart_command.",
+        )
     offset = case.controller_offset
     if signing_cas and offset and offset.at_least > BACKDATING:
         yield Hold(

@@ -38,6 +38,19 @@ def manifest_moved_out(node):
     node.path(node.manifest("kube-apiserver")).rename(node.path(f"{HOME}/kube-apiserver.yaml"))
 
 
+def etcds_manifest_moved_out(node):
+    node.path(node.manifest("etcd")).rename(node.path(f"{HOME}/etcd.yaml"))
+
+
+def runtime_is_gone(node):
+    node.configure(containerRuntimeEndpoint="unix:///run/cri/gone.sock")
+
+
+def no_crictl_and_a_fixed_uid(node):
+    node.path("/bin/crictl").unlink()
+    node.write(node.manifest("etcd"), node.read(node.manifest("etcd")).replace("metadata:", "metadata:\n  uid: a"))
+
+
 def no_kubeadm(node):
     node.use_kubeadm(None)
 
@@ -76,6 +89,9 @@ CASES = {
     damaged_kubeconfig: ("cert_damaged", f"{HOME}/scheduler.conf"),
     damaged_manifest: ("config_invalid", "manifests/etcd.yaml"),
     manifest_moved_out: ("config_invalid", "has no manifest of kube-apiserver"),
+    etcds_manifest_moved_out: ("config_invalid", "uses kubeadm's etcd on this node"),
+    runtime_is_gone: ("rehearsal_failed", "`crictl ps` failed at unix:///run/cri/gone.sock"),
+    no_crictl_and_a_fixed_uid: ("rehearsal_failed", "Install crictl"),
     no_kubeadm: ("config_invalid", "kubeadm was not found"),
     external_ca: ("ca_key_missing", f"{PKI}/ca.key does not exist"),
     wrong_ca_key: ("key_unusable", f"{PKI}/etcd/ca.key is not the key"),

@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from lab.kubernetes.cluster import BIN
 from lab.kubernetes.plane import COMPONENTS, ENDING, EXPIRED, installed_plane, profile_of
 
 pytestmark = pytest.mark.thorough
@@ -82,6 +83,22 @@ def test_nodes_are_renewed_one_by_one_while_a_client_writes_without_a_loss(lab):
             assert abs(certificate.not_valid_after_utc - datetime.now(UTC) - timedelta(days=730)) < timedelta(hours=1)
 
 
+@pytest.mark.parametrize("has_kubeadm", [False, True], ids=["when it is examined", "in its first step"])
+def test_no_working_node_is_begun_after_another_was_refused(lab, has_kubeadm):
+    plane, fleet = lab
+    first, *others = plane.nodes
+    for node in plane.nodes:
+        node.age(ENDING, "admin.conf")
+    first.use_kubeadm(None)
+    if has_kubeadm:
+        first.write("/bin/kubeadm", f'#!/bin/sh\n[ "$1" = version ] && exec {BIN}/kubeadm "$@"\n', mode=0o755)
+    before = [node.certificates() for node in plane.nodes]
+    outcome = fleet.run("renew_authority")
+    first.use_kubeadm(BIN / "kubeadm")
+    assert [outcome.holds(node.name) for node in others] == [["earlier_batch_failed"]] * 2, outcome.output
+    assert (outcome.failed, [node.certificates() for node in plane.nodes]) == ({"cp1", "cp2", "cp3"}, before)
+
+
 def test_cluster_whose_certificates_ended_while_it_ran_comes_back_and_keeps_its_quorum(lab):
     """etcd's members stay connected, since a certificate is checked only in a handshake."""
     plane, fleet = lab
@@ -110,12 +127,13 @@ def test_no_member_is_restarted_while_another_is_down(lab):
     assert [(node.certificates(), node.processes()["etcd"]) for node in others] == before
 
 
-def test_cluster_that_was_off_until_all_had_ended_comes_back_with_its_data_even_with_one_fork(lab):
+def test_cluster_that_was_off_until_all_had_ended_comes_back_with_its_data_with_one_fork_and_no_crictl(lab):
     plane, fleet = lab
     for node in plane.nodes:
         node.shut_down()
         node.age(EXPIRED)
         plane.expire_kubelet(node)
+        node.path("/bin/crictl").unlink()
         node.power_on()
         node.systemctl("start")
     outcome = fleet.run("renew_authority", "--forks=1", variables={"nodecert_batch": 1})

@@ -70,6 +70,27 @@ def test_certificates_of_an_external_etcd_are_left_out(tmp_path, components, cou
     assert leaves["apiserver"].path == f"{tmp_path}/ssl/apiserver.crt"
 
 
+@pytest.mark.parametrize(
+    ("server", "is_service", "is_missed"),
+    [("127.0.0.1", False, True), ("127.0.0.1", True, False), ("etcd.example.test", False, False)],
+    ids=["moved out", "a service of this host", "on other hosts"],
+)
+def test_etcd_without_a_manifest_is_external_only_if_it_runs_elsewhere(
+    tmp_path, monkeypatch, server, is_service, is_missed
+):
+    layout_with(tmp_path)
+    with (tmp_path / "manifests/kube-apiserver.yaml").open("r+") as manifest:
+        pod = yaml.safe_load(manifest)
+        pod["spec"]["containers"][0]["command"].append(f"--etcd-servers=https://{server}:2379")
+        manifest.seek(0)
+        yaml.safe_dump(pod, manifest)
+    (tmp_path / "ssl/etcd").mkdir()
+    (tmp_path / "ssl/etcd/peer.crt").touch()
+    monkeypatch.setattr(f"{find_layout.__module__}.etcd_runs_outside_pods", lambda: is_service)
+    layout = find_layout(SimpleNamespace(manifests=f"{tmp_path}/manifests"))
+    assert (bool(layout.problems), "etcd/peer" in layout.leaves) == (is_missed, is_missed)
+
+
 def test_kubeconfig_keeps_its_other_cas_and_takes_an_extended_one(tmp_path):
     other, short = pki.new_authority("other"), pki.new_authority(days=(-800, 5), key=CA.key)
     [text] = list(renewed(layout_with(tmp_path, bundle=short.certificate_pem + other.certificate_pem)).values())
