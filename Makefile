@@ -51,7 +51,7 @@ test: test-setup
 	$(BIN)/python -m suite $(ONLY)
 
 thorough: test-setup
-	$(MAKE) --no-print-directory .tools/puppetdb.stamp
+	$(MAKE) --no-print-directory .tools/puppetdb.stamp .tools/containerd.stamp
 	$(BIN)/python -m suite --thorough $(ONLY)
 
 openvox: test-setup
@@ -108,11 +108,12 @@ $(BIN)/pip:
 	$(PIP) install -r tests/requirements.txt
 	touch $@
 
-# Installing a time service would remove the machine's own, so they are only unpacked.
+# Installing a time service would remove the machine's own, and containerd would be left running. So they are only unpacked.
 .tools/chrony.stamp: PACKAGES := chrony
 .tools/ntpsec.stamp: PACKAGES := ntpsec python3-ntp
 .tools/timesyncd.stamp: PACKAGES := systemd-timesyncd systemd libsystemd-shared
-.tools/chrony.stamp .tools/ntpsec.stamp .tools/timesyncd.stamp:
+.tools/containerd.stamp: PACKAGES := containerd runc
+.tools/chrony.stamp .tools/ntpsec.stamp .tools/timesyncd.stamp .tools/containerd.stamp:
 	echo "Unpacking into $(basename $@): Debian's $(PACKAGES)"
 	rm -rf $(basename $@)
 	mkdir -p $(basename $@)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from lab.kubernetes.plane import ENDING, HOME, Plane, PlaneNode, installed_plane
+from lab.kubernetes.plane import ENDING, HOME, SOCKET, Plane, PlaneNode, installed_plane
 from lab.playbooks import prepare
 from lab.processes import LabError, wait_until
 
@@ -18,7 +18,6 @@ from .contenders import succeed
 from .ratios import Ratio, interleave, timed
 
 LIMIT_SECONDS = 15
-RUNTIME = "unix:///run/cri/cri.sock"
 # These are in the playbook's order.
 HEALTH_URLS = {
     "kube-scheduler": "https://127.0.0.1:10259/healthz",
@@ -77,7 +76,7 @@ def _restart_all(plane: Plane, node: PlaneNode) -> None:
 def _restart(node: PlaneNode, name: str) -> None:
     old = node.processes()[name]
     grace = 2 if name == "kube-apiserver" else 5
-    crictl = f"crictl --runtime-endpoint={RUNTIME} --image-endpoint={RUNTIME} --timeout=10s"
+    crictl = f"crictl --runtime-endpoint=unix://{SOCKET} --image-endpoint=unix://{SOCKET} --timeout=10s"
     container = f"$({crictl} ps --quiet --label=io.kubernetes.container.name={name})"
     node.output_of("sh", "-ec", f"{crictl} stop --timeout={grace} {container}")
     wait_until(lambda: _answers(node, HEALTH_URLS[name]) and node.processes().get(name, old) != old, what=name)

@@ -29,6 +29,7 @@ from .cluster import BIN, RBAC, Cluster, encoded
 from .nodes import CLIENT_LINK, KUBEADM, NOBODY, Fleet, Node
 
 HOME = "/etc/kubernetes"
+SOCKET = "/run/cri/cri.sock"
 OLD_KUBEADM = ROOT / ".tools" / "kubernetes-1.20" / "bin" / "kubeadm"
 COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 # Windows of validity, in days from now.
@@ -95,10 +96,13 @@ class PlaneNode(Node):
         (self.folder / "up").unlink(missing_ok=True)
         self.boot(sockets)
         _ip(f"address del {self.address}/32 dev lo")
-        runtime = [sys.executable, "-m", "lab.kubernetes.pod_runtime", "/run/cri/cri.sock", f"{BIN}:/usr/bin:/bin"]
+        runtime = self.runtime_command()
         environment = {"PYTHONPATH": str(ROOT / "tests")}
         self._runtime = Daemon([*self._enter(), *runtime], log=self.folder / "runtime.log", env=environment)
         self._runtime.await_ready((sockets / "cri.sock").exists, what=f"the container runtime of {self.name}")
+
+    def runtime_command(self) -> list[str]:
+        return [sys.executable, "-m", "lab.kubernetes.pod_runtime", SOCKET, f"{BIN}:/usr/bin:/bin"]
 
     def shut_down(self) -> None:
         super().shut_down()
@@ -126,7 +130,7 @@ class PlaneNode(Node):
         this_node = {
             "kind": "InitConfiguration",
             "localAPIEndpoint": {"advertiseAddress": self.address},
-            "nodeRegistration": {"name": self.name, "criSocket": "unix:///run/cri/cri.sock"},
+            "nodeRegistration": {"name": self.name, "criSocket": f"unix://{SOCKET}"},
         }
         documents = [{"apiVersion": "kubeadm.k8s.io/v1beta4", **each} for each in (this_node, settings)]
         self.write("/etc/kubeadm.yaml", yaml.safe_dump_all(documents))
@@ -188,7 +192,7 @@ class PlaneNode(Node):
 class Plane(Cluster):
     """Control plane nodes with stacked etcd, behind a load balancer. Nothing runs until `start`."""
 
-    def __init__(self, folder: Path, size: int, **settings: Any) -> None:
+    def __init__(self, folder: Path, size: int, node_type: type[PlaneNode], **settings: Any) -> None:
         super().__init__(folder)
         number = next(_NETWORKS)
         self.bridge, self.address = f"plane{number}", f"10.1.{number}.1"
@@ -200,7 +204,7 @@ class Plane(Cluster):
             "front-proxy-ca": pki.new_authority("front-proxy-ca"),
             "etcd/ca": pki.new_authority("etcd-ca"),
         }
-        self.nodes = [PlaneNode(self, f"cp{n}", f"10.1.{number}.{10 + n}") for n in range(1, size + 1)]
+        self.nodes = [node_type(self, f"cp{n}", f"10.1.{number}.{10 + n}") for n in range(1, size + 1)]
         self._settings = settings
         self._balancer = Balancer(self.port, [(node.address, 6443) for node in self.nodes])
 
@@ -266,10 +270,12 @@ class Plane(Cluster):
 
 
 @contextlib.contextmanager
-def installed_plane(folder: Path, size: int = 1, **settings: Any) -> Iterator[tuple[Plane, Fleet]]:
+def installed_plane(
+    folder: Path, size: int = 1, node_type: type[PlaneNode] = PlaneNode, **settings: Any
+) -> Iterator[tuple[Plane, Fleet]]:
     """The fleet has the plane's nodes, and takes workers."""
     with contextlib.ExitStack() as stack:
-        plane = Plane(folder / "plane", size, **settings)
+        plane = Plane(folder / "plane", size, node_type, **settings)
         stack.callback(plane.stop)
         plane.install()
         fleet = Fleet(plane, folder / "fleet")

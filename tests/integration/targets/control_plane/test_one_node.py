@@ -143,6 +143,7 @@ def test_old_files_are_back_if_a_component_fails_with_the_new_ones(lab):
     """The new key is spoilt on its way, as a stand-in for whatever else a component may refuse."""
     plane, fleet = lab
     [node] = plane.nodes
+    node.start()  # A kubelet that has restarted a container before would pause for longer than a proof waits.
     node.age(ENDING)
     old, key_file = node.certificates(), node.path(f"{HOME}/pki/apiserver.key")
     key, before = key_file.read_text(), node.processes()

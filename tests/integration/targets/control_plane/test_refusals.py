@@ -8,6 +8,7 @@ import json
 from types import SimpleNamespace
 
 import pytest
+from lab.breadth import THOROUGH
 from lab.kubernetes import pki
 from lab.kubernetes.cluster import BIN
 from lab.kubernetes.plane import EXPIRED, HOME, installed_plane
@@ -90,8 +91,6 @@ CASES = {
     damaged_manifest: ("config_invalid", "manifests/etcd.yaml"),
     manifest_moved_out: ("config_invalid", "has no manifest of kube-apiserver"),
     etcds_manifest_moved_out: ("config_invalid", "uses kubeadm's etcd on this node"),
-    runtime_is_gone: ("rehearsal_failed", "`crictl ps` failed at unix:///run/cri/gone.sock"),
-    no_crictl_and_a_fixed_uid: ("rehearsal_failed", "Install crictl"),
     no_kubeadm: ("config_invalid", "kubeadm was not found"),
     external_ca: ("ca_key_missing", f"{PKI}/ca.key does not exist"),
     wrong_ca_key: ("key_unusable", f"{PKI}/etcd/ca.key is not the key"),
@@ -101,6 +100,9 @@ CASES = {
     kubeadm_changes_lifetime: ("repair_failed", "10 days instead of 365"),
     file_is_a_mount_point: ("rehearsal_failed", f"{HOME}/admin.conf"),
 }
+if THOROUGH:
+    CASES[runtime_is_gone] = ("rehearsal_failed", "`crictl ps` failed at unix:///run/cri/gone.sock")
+    CASES[no_crictl_and_a_fixed_uid] = ("rehearsal_failed", "Install crictl")
 
 
 def contents(node):

@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""One node without crictl, whose pods are restarted through their manifests. The tests share it, and go in order."""
+"""One node on the real containerd, with crictl and then without. The tests share it, and go in order."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
+from lab.kubernetes.containerd import ContainerdNode
 from lab.kubernetes.plane import COMPONENTS, ENDING, EXPIRED, HOME, installed_plane
 from lab.playbooks import prepare
 from lab.processes import wait_until
@@ -19,8 +20,7 @@ ANNOTATION = "nodecert.enrolment/restarted-at"
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
-    with installed_plane(tmp_path_factory.mktemp("plain")) as (plane, fleet):
-        plane.nodes[0].path("/bin/crictl").unlink()
+    with installed_plane(tmp_path_factory.mktemp("containerd"), 1, ContainerdNode) as (plane, fleet):
         plane.start()
         yield plane, fleet
 
@@ -33,9 +33,21 @@ def pods_of(node):
     return pods
 
 
+def test_containers_are_stopped_through_the_runtime_and_the_manifests_stay_as_they_are(lab):
+    plane, fleet = lab
+    [node] = plane.nodes
+    node.age(ENDING)
+    manifests, before = [node.read(node.manifest(name)) for name in COMPONENTS], node.processes()
+    outcome = fleet.run("renew_authority")
+    assert (outcome.returncode, outcome.codes("cp1")) == (0, []), outcome.output
+    assert all(node.processes()[name] != before[name] for name in COMPONENTS)
+    assert [node.read(node.manifest(name)) for name in COMPONENTS] == manifests
+
+
 def test_run_that_is_killed_when_etcds_manifest_has_changed_is_finished_by_the_next(lab):
     plane, fleet = lab
     [node] = plane.nodes
+    node.path("/bin/crictl").unlink()
     node.age(ENDING)
     pods, before = pods_of(node), node.processes()
     run = prepare("renew_authority", fleet.inventory(), scratch=fleet.folder)
