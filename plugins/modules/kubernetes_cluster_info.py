@@ -112,6 +112,7 @@ missing_permissions:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._kubernetes import records
+from ..module_utils._kubernetes.answers import ClusterInfo
 from ..module_utils._kubernetes.denials import remember_denials
 from ..module_utils._kubernetes.items import mentions
 from ..module_utils._kubernetes.options import MACHINE_NAMESPACE, access_options
@@ -145,20 +146,18 @@ def main() -> None:
             answer["node_addresses"] = records.list_nodes(api)
         if params["check_permissions"]:
             answer["missing_permissions"] = records.missing_permissions(api)
-        module.exit_json(
-            changed=False,
-            server=api.server,
-            verified=api.verified,
-            login=api.login,
-            machines=machines,
-            denials=denials.standing,
-            denials_problem=denials.problem,
-            bundle=records.operator_bundle(api),
-            published_bundle=records.published_bundle(api),
-            serving_bundle=records.serving_bundle(params["serving_bundle"]),
-            time={"date": api.time} if api.time else None,
-            **answer,
-        )
+        about: ClusterInfo = {
+            "server": api.server,
+            "verified": api.verified,
+            "login": api.login,
+            "machines": machines,
+            "denials": denials.standing,
+            "denials_problem": denials.problem,
+            "bundle": records.operator_bundle(api),
+            "published_bundle": records.published_bundle(api),
+            "serving_bundle": records.serving_bundle(params["serving_bundle"]),
+        }
+        module.exit_json(changed=False, time={"date": api.time} if api.time else None, **about, **answer)
 
 
 if __name__ == "__main__":

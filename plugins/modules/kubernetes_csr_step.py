@@ -90,7 +90,7 @@ def main() -> None:
             approval.await_signer(api, outcomes, timeout=params["issue_timeout"])
             # What was approved must reach the report. The next reading of the requests lifts the denial too.
             with suppress(ClusterError):
-                remember_denials(api, [entry["item"] for entry in approved], may_write=True)
+                remember_denials(api, [entry["item"] for entry in approved if entry["item"]], may_write=True)
     module.exit_json(changed=bool(approved), outcomes=outcomes)
 
 

@@ -4,7 +4,6 @@
 
 from __future__ import annotations
 
-import binascii
 import json
 import os
 import re
@@ -16,6 +15,7 @@ from typing import Any, Iterator, NamedTuple
 from .._kubelet.kubeconfig import Kubeconfig
 from .._node import der, keys, programs, x509
 from .._node.der import DerError
+from .._node.evidence import CertificateSummary
 from .._node.files import PEM_LIMIT, FileProblem, read_file
 from .._node.folders import RepairError
 
@@ -24,7 +24,6 @@ _YEAR = 365 * 86400
 _LIFETIME_TOLERANCE = 3600
 _ORGANISATION, _EXTENDED_KEY_USAGE = "2.5.4.10", "2.5.29.37"
 _CURVES = {"1.2.840.10045.3.1.7": "ECDSA-P256", "1.3.132.0.34": "ECDSA-P384"}
-_RSA = "1.2.840.113549.1.1.1"
 # kubeadm would otherwise look for a default route. The address goes into no certificate, and is not dialled.
 _ANY_ADDRESS = "192.0.2.1"
 
@@ -48,24 +47,20 @@ class Profile(NamedTuple):
     def of(cls, certificate: bytes) -> Profile:
         encoded = x509.certificates(certificate)[0]
         summary = x509.certificate_summary(encoded)
-        signed = der.parse(binascii.a2b_base64(encoded)).fields(der.SEQUENCE)[0]
-        subject, key = [field for field in signed if field.tag == der.SEQUENCE][3:5]
+        subject = x509.subject_of(encoded)
         attributes = [attribute.fields(der.OID, 0) for part in subject for attribute in part]
         groups = sorted(each[1].text() for each in attributes if each[0].oid() == _ORGANISATION)
         usages = summary["extensions"].get(_EXTENDED_KEY_USAGE)
-        return cls(summary["name"], groups, summary["alt_names"], usages, _key_type(key), summary["issuer"])
+        return cls(summary["name"], groups, summary["alt_names"], usages, _key_type(encoded), summary["issuer"])
 
 
-def _key_type(public_key: der.Element) -> str:
+def _key_type(encoded: str) -> str:
     """Return it under kubeadm's name, or as an OID if kubeadm has none."""
-    algorithm, bits = public_key.fields(der.SEQUENCE, der.BIT_STRING)[:2]
-    names = [field.oid() for field in algorithm if field.tag == der.OID]
-    if names[0] == _RSA:
-        return f"RSA-{der.parse(bits.value[1:]).fields(der.INTEGER)[0].integer().bit_length()}"
-    return _CURVES.get(names[-1], names[-1])
+    oid, rsa_bits = x509.key_type(encoded)
+    return f"RSA-{rsa_bits}" if rsa_bits else _CURVES.get(oid, oid)
 
 
-def summary_of(certificate: bytes) -> dict[str, Any]:
+def summary_of(certificate: bytes) -> CertificateSummary:
     return x509.certificate_summary(x509.certificates(certificate)[0])
 
 

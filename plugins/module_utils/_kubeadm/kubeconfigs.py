@@ -8,7 +8,7 @@ import base64
 import os
 import pwd
 from contextlib import suppress
-from typing import Iterator
+from typing import Iterator, Sequence
 
 from .._kubelet.documents import text
 from .._kubelet.kubeconfig import Kubeconfig
@@ -37,7 +37,7 @@ def copies_of(leaf: Leaf) -> list[str]:
     return list(_holding(embedded, sorted(set(_users_files()) - {os.path.realpath(leaf.path)})))
 
 
-def _holding(embedded: list[bytes], paths: list[str]) -> dict[str, bytes]:
+def _holding(embedded: list[bytes], paths: Sequence[str]) -> dict[str, bytes]:
     """Read those that hold the pair now. Their owners may change or remove them at any time."""
     copies = {}
     for path in paths:
@@ -61,7 +61,7 @@ def _embedded(kubeconfig: Kubeconfig) -> list[bytes]:
     return [text(kubeconfig.user, field).encode() for field in _FIELDS]
 
 
-def new_contents(layout: Layout, leaf: Leaf, new: Pair, copies: list[str]) -> dict[str, bytes]:
+def new_contents(layout: Layout, leaf: Leaf, new: Pair, copies: Sequence[str]) -> dict[str, bytes]:
     """By path, what the files are to hold. In a kubeconfig, all else stays as it is."""
     intermediates = x509.certificates(leaf.read()[0])[1:]
     new = Pair(new.certificate + x509.to_pem(intermediates).encode(), new.key)

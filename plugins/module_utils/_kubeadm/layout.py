@@ -6,13 +6,14 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .._kubelet import pairs
 from .._kubelet.documents import read_document, section, text
 from .._kubelet.kubeconfig import Kubeconfig
 from .._kubelet.layouts import Setup, has_control_plane_files
 from .._kubelet.serving import is_own_address
+from .._node.evidence import FileEvidence, PairEvidence
 from .._node.files import PEM_LIMIT, FileProblem, read_file
 from .components import (
     API_SERVER,
@@ -80,14 +81,14 @@ class Leaf(NamedTuple):
         certificate, key = self.files()
         return read_file(certificate, PEM_LIMIT), read_file(key, PEM_LIMIT)
 
-    def describe(self) -> dict[str, Any] | None:
+    def describe(self) -> PairEvidence | None:
         """Return its pair as evidence, or None for a kubeconfig that logs in by other means."""
         if not self.is_kubeconfig:
             return pairs.pair_files(*self.files())
         try:
             kubeconfig = self.kubeconfig()
         except FileProblem as problem:
-            file = {"path": self.path, "state": problem.state, "problem": str(problem)}
+            file: FileEvidence = {"path": self.path, "state": problem.state, "problem": str(problem)}
             return {"cert": {**file, "certificates": None}, "key": {**file, "sha256": None}}
         return None if kubeconfig.login in ("token", "exec") else pairs.own_pair(kubeconfig)
 

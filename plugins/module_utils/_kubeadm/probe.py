@@ -7,39 +7,51 @@ from __future__ import annotations
 import os
 import time
 from contextlib import closing, suppress
-from typing import Any
 
 from .._kubelet.layouts import Setup
 from .._node import journal, material
 from .._node.files import FileProblem
 from .._node.https import ConnectionProblem
 from .components import API_SERVER, ETCD, Component
+from .evidence import ComponentEvidence, LeafEvidence, PlaneEvidence
 from .layout import JOURNAL_NAME, Layout, Leaf, find_layout
 
 # By component, the flag that names the certificate which it serves.
 SERVING_FLAGS = {ETCD: "cert-file", API_SERVER: "tls-cert-file"}
 
 
-def examine(setup: Setup, *, may_connect: bool, timeout: float) -> dict[str, Any] | None:
+def examine(setup: Setup, *, may_connect: bool, timeout: float) -> PlaneEvidence | None:
     try:
         layout = find_layout(setup)
     except FileProblem:
         return None  # Only a renewal needs the manifest, and names it.
     if not layout:
         return None
-    leaves = []
+    leaves: list[LeafEvidence] = []
     for leaf in layout.leaves.values():
         pair = leaf.describe()
         if pair:
-            leaves.append({**leaf._asdict(), "pair": pair, "modified": _modified(leaf)})
+            leaves.append(
+                {
+                    "name": leaf.name,
+                    "path": leaf.path,
+                    "authority": leaf.authority,
+                    "component": leaf.component,
+                    "pair": pair,
+                    "modified": _modified(leaf),
+                }
+            )
     components = []
     for component in layout.components.values():
         started = component.started()
-        evidence = {"name": component.name, "started": started, "served": None, "is_refused": False}
+        evidence: ComponentEvidence = {"name": component.name, "started": started, "served": None, "is_refused": False}
         is_newer = [each["modified"] > (started or 0) for each in leaves if each["component"] == component.name]
         if may_connect and started and any(is_newer):
             with suppress(ConnectionProblem, FileProblem, OSError):
-                evidence.update(_ask(layout, component, timeout))
+                if component.name in SERVING_FLAGS:
+                    evidence["served"] = other_certificate_served(layout, component, timeout)
+                else:
+                    evidence["is_refused"] = is_refused(component, timeout)
         components.append(evidence)
     names = {leaf.authority for leaf in layout.leaves.values()}
     renewals = journal.examine(journal.root_beside(setup.cert_dir), JOURNAL_NAME)
@@ -61,12 +73,6 @@ def _modified(leaf: Leaf) -> float:
         return 0
     # A time in the future is from a clock that has been corrected since, and tells nothing.
     return modified if modified <= time.time() else 0
-
-
-def _ask(layout: Layout, component: Component, timeout: float) -> dict[str, Any]:
-    if component.name in SERVING_FLAGS:
-        return {"served": other_certificate_served(layout, component, timeout)}
-    return {"is_refused": is_refused(component, timeout)}
 
 
 def other_certificate_served(layout: Layout, component: Component, timeout: float) -> str | None:

@@ -10,7 +10,7 @@ import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import Any, Iterator, Mapping, Sequence
+from typing import Iterator, Mapping, Sequence
 
 from .._kubelet import liveness
 from .._kubelet.layouts import find_setup
@@ -19,6 +19,7 @@ from .._node import journal, material
 from .._node.files import FileProblem
 from .._node.folders import Content, RepairError
 from .._node.quarantine import Quarantine, originals_in
+from .arguments import RenewalArguments, RenewalResult
 from .components import API_SERVER, ETCD
 from .etcd import Etcd
 from .health import Health
@@ -36,7 +37,7 @@ _PARALLEL_KUBEADMS = 4
 class Renewal:
     name = JOURNAL_NAME
 
-    def __init__(self, arguments: Mapping[str, Any]) -> None:
+    def __init__(self, arguments: RenewalArguments) -> None:
         setup = find_setup(arguments)
         layout = find_layout(setup) if setup else None
         if not setup or not layout:
@@ -55,7 +56,7 @@ class Renewal:
         if self._params["expects_outage"] and self._health.is_ready():
             raise RepairError("The API server has come back since it was examined. Run again.", hold="plan_changed")
 
-    def quarantine(self, store: Quarantine) -> dict[str, Any]:
+    def quarantine(self, store: Quarantine) -> RenewalResult:
         """Do all that can fail, before anything is changed."""
         params = self._params
         self._require_spare_member(params["components"])
@@ -67,29 +68,29 @@ class Renewal:
         renewed = self._sign()
         contents: dict[str, bytes] = {}
         for name, pair in renewed.items():
-            contents.update(new_contents(self._layout, self._layout.leaves[name], pair, params["copies"].get(name, [])))
+            contents.update(new_contents(self._layout, self._layout.leaves[name], pair, params["copies"].get(name, ())))
         staged = json.dumps({path: base64.b64encode(data).decode() for path, data in contents.items()}).encode()
         store.rehearse({path: Content(data, 0o600) for path, data in contents.items()}, also_kept=[len(staged)])
 
-        result: dict[str, Any] = {"changed": bool(renewed), "quarantine": store.path}
+        result: RenewalResult = {"changed": bool(renewed), "quarantine": store.path}
         if params["kubelet_name"]:
             pair = Kubeadm(self.root).sign_kubelet(params["kubelet_name"], self._layout.authority_files("ca"))
             store.keep(journal.NEW_KEY, pair.key)
-            result.update(changed=True, certificate=pair.certificate.decode())
+            result.update({"changed": True, "certificate": pair.certificate.decode()})
         if renewed:
             fingerprints = [summary_of(pair.certificate)["fingerprint"] for pair in renewed.values()]
             store.keep(SIGNED, json.dumps({"time": time.time(), "fingerprints": fingerprints}).encode())
             store.keep(_STAGED, staged)
         return result
 
-    def install_certificates(self, store: Quarantine) -> dict[str, Any]:
+    def install_certificates(self, store: Quarantine) -> RenewalResult:
         staged = json.loads(store.kept(_STAGED))
         files = store.replace({path: Content(base64.b64decode(data), 0o600) for path, data in staged.items()})
         leaves = [self._layout.leaves[name] for name in self._params["names"]]
         certificates = {leaf.name: leaf.read()[0].decode() for leaf in leaves}
         return {"changed": True, "files": files, "certificates": certificates, "quarantine": store.path}
 
-    def restart_pods(self, store: Quarantine) -> dict[str, Any]:
+    def restart_pods(self, store: Quarantine) -> RenewalResult:
         """One that has started with its new files by itself is left running."""
         with self._going_back_on_failure(store):
             names = [name for name in self._params["components"] if not self._health.is_new(name)]
@@ -102,7 +103,7 @@ class Renewal:
             self._restart(names)
         return {"changed": bool(names), "spared": spared}
 
-    def prove_pods(self, store: Quarantine) -> dict[str, Any]:
+    def prove_pods(self, store: Quarantine) -> RenewalResult:
         params = self._params
         with self._going_back_on_failure(store):
             self._health.prove(
@@ -115,7 +116,7 @@ class Renewal:
             )
         return {"changed": False}
 
-    def await_api_server(self, store: Quarantine) -> dict[str, Any]:
+    def await_api_server(self, store: Quarantine) -> RenewalResult:
         """The API server and etcd load new files by themselves, and one that has exited is started with them."""
         names = [name for name in (ETCD, API_SERVER) if name in self._layout.components]
         with self._going_back_on_failure(store):
@@ -127,7 +128,7 @@ class Renewal:
         return {"changed": False}
 
     def _sign(self) -> dict[str, Pair]:
-        lifetimes: Mapping[str, int] = self._params["lifetimes"]
+        lifetimes = self._params["lifetimes"]
         if not lifetimes:
             return {}
         kubeadm = Kubeadm(self.root)

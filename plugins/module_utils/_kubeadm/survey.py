@@ -16,6 +16,7 @@ from .._node.folders import RepairError
 from . import kubeadm
 from .components import ETCD
 from .etcd import Etcd
+from .evidence import SurveyEvidence
 from .health import Health
 from .kubeconfigs import copies_of
 from .layout import Layout, find_layout
@@ -25,7 +26,7 @@ SIGNED = "signed.json"
 _DAY = 86400
 
 
-def survey(params: Mapping[str, Any]) -> dict[str, Any] | None:
+def survey(params: Mapping[str, Any]) -> SurveyEvidence | None:
     """Return None if the host has no control plane of kubeadm's."""
     setup = find_setup(params)
     try:
@@ -49,14 +50,14 @@ def survey(params: Mapping[str, Any]) -> dict[str, Any] | None:
     }
 
 
-def _kubeadm() -> dict[str, Any]:
+def _kubeadm() -> SurveyEvidence:
     try:
         return {"takes_lifetime": kubeadm.takes_lifetime(kubeadm.find_version())}
     except RepairError as error:
         return {"kubeadm_problem": str(error)}
 
 
-def _etcd(layout: Layout, timeout: float) -> dict[str, Any]:
+def _etcd(layout: Layout, timeout: float) -> SurveyEvidence:
     if ETCD not in layout.components:
         return {}
     etcd = Etcd(layout, timeout)

@@ -13,12 +13,13 @@ from contextlib import closing, suppress
 from typing import Any
 from urllib.parse import quote, unquote, urlencode
 
-from .._kubernetes.items import PAGE_SIZE, REQUESTS, all_pages, slim
+from .._kubernetes.items import PAGE_SIZE, REQUESTS, Item, all_pages, slim
 from .._node import x509
 from .._node.files import MIB, FileProblem
 from .._node.https import ConnectionProblem, Reply, Session, tls_context
 from .._node.tls import VerifyingContext
 from .documents import section, text
+from .evidence import LoginAnswer, NodeStatus
 from .exec_plugin import run_plugin
 from .kubeconfig import Kubeconfig
 from .memory_files import in_memory
@@ -86,8 +87,7 @@ class Login:
             context.admits_short_keys = not token  # Go takes such a server, so the kubelet works with it.
         return cls(kubeconfig, session_to(kubeconfig, context, timeout), token)
 
-    def identity(self) -> dict[str, Any]:
-        """Return the server's `status` and `time`, and the `user` that it takes the client for."""
+    def identity(self) -> LoginAnswer:
         with closing(self._session):
             reply = self._send("POST", _REVIEW, b"{}")
             if reply.status == 404:
@@ -96,8 +96,7 @@ class Login:
                 reply = self._send("GET", _REVIEW)
         return {"status": reply.status, "user": _user_in(_json_object(reply)), "time": reply.time}
 
-    def node_status(self, name: str) -> dict[str, Any]:
-        """Return a Node's `addresses`, and for how many seconds its kubelet has been `silent`."""
+    def node_status(self, name: str) -> NodeStatus:
         with closing(self._session):
             node = self._send("GET", f"/api/v1/nodes/{quote(name, safe='')}")
             lease = self._send("GET", f"{_LEASES}/{quote(name, safe='')}")
@@ -131,7 +130,7 @@ class Login:
             reply = self._send("POST", _ACCESS_REVIEW, review.encode())
         return section(_json_object(reply), "status").get("allowed") is not False
 
-    def requests(self) -> list[dict[str, Any]]:
+    def requests(self) -> list[Item]:
         with closing(self._session):
             return [slim(item) for item in all_pages(self._page) if isinstance(item, dict)]
 

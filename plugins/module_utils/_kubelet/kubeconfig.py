@@ -38,7 +38,7 @@ class Kubeconfig:
         self.environment: Mapping[str, str] = {}
         # Without https://, Go leaves out the CA and the login, and speaks plain HTTP.
         self.server = self._url("server", "http")
-        self.server_name = text(self.cluster, "tls-server-name") or self.server.hostname
+        self.server_name = text(self.cluster, "tls-server-name") or self.server.hostname or ""
         self.verifies = self.cluster.get("insecure-skip-tls-verify") is not True
         self.proxy = self._url("proxy-url", "https") if self.cluster.get("proxy-url") else None
         self._require_consistent()

@@ -138,12 +138,12 @@ class Setup(NamedTuple):
         return path
 
 
-def find_setup(params: Mapping[str, Any]) -> Setup | None:
+def find_setup(params: Mapping[str, object]) -> Setup | None:
     """`params` has the options of `arguments.ARGUMENT_SPEC`."""
     given = {}
     for flag, option in _OPTIONS.items():
         if params[option]:
-            given[flag] = os.path.abspath(os.path.expanduser(params[option]))
+            given[flag] = os.path.abspath(os.path.expanduser(str(params[option])))
     kubeconfig = given.get("kubeconfig")
     found = read_flags(kubeconfig)
     if "kubeconfig" in found.values:

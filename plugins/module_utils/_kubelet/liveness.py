@@ -7,11 +7,12 @@ from __future__ import annotations
 import os
 import time
 from contextlib import suppress
-from typing import Any, Callable, Mapping, Sequence
+from typing import Callable, Sequence
 
 from .._node.folders import RepairError
 from .._node.https import ConnectionProblem
 from . import log
+from .evidence import NodeStatus, ProcessEvidence
 from .flags import unit_files, unit_path
 from .layouts import Setup
 
@@ -49,7 +50,7 @@ def process_start(folder: str) -> float | None:
     return None
 
 
-def examine(setup: Setup, status: Mapping[str, Any] | None, *, log_decides: bool) -> dict[str, Any]:
+def examine(setup: Setup, status: NodeStatus | None, *, log_decides: bool) -> ProcessEvidence:
     """`status` is the Node's, if it could be read. Where nothing but the log can tell, a refusal must be repeated."""
     started = _started(setup)
     if started is not None:
@@ -102,12 +103,12 @@ def _changed_since(setup: Setup, started: float) -> list[str]:
     return changed
 
 
-def is_heard(setup: Setup, status: Mapping[str, Any]) -> bool:
+def is_heard(setup: Setup, status: NodeStatus) -> bool:
     """Whether this machine's kubelet reports as that Node."""
     return not status["is_other_machine"] and _reports(status, _started(setup))
 
 
-def settled_status(setup: Setup, node_status: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+def settled_status(setup: Setup, node_status: Callable[[], NodeStatus]) -> NodeStatus:
     """Return the Node's status, once a kubelet that has just started has reported or failed."""
     while True:
         status = node_status()
@@ -123,7 +124,7 @@ def settled_status(setup: Setup, node_status: Callable[[], dict[str, Any]]) -> d
 
 def await_comeback(
     find_setup: Callable[[], Setup],
-    node_status: Callable[[], dict[str, Any]],
+    node_status: Callable[[], NodeStatus],
     restart: Sequence[float] | None,
 ) -> None:
     """`restart` has the uptimes before and after the restart command. Raises RepairError."""
@@ -159,7 +160,7 @@ def _has_unit(setup: Setup) -> bool:
     return setup.source not in ("layout", "options") and unit_path() is not None
 
 
-def _reports(status: Mapping[str, Any], started: float | None) -> bool:
+def _reports(status: NodeStatus, started: float | None) -> bool:
     """Whether the cluster has heard from the kubelet within its Lease, and since it started."""
     longest = min(status["lease_seconds"], uptime() - (started or 0))
     # A kubelet whose Node was deleted may go on renewing its Lease.

@@ -7,18 +7,22 @@ from __future__ import annotations
 import glob
 import os
 from contextlib import suppress
-from typing import Any, Callable
+from typing import Callable, TypeVar
 
 from .._node import keys, material, x509
 from .._node.der import DerError
+from .._node.evidence import CertificateEvidence, FileEvidence, PairEvidence
 from .._node.files import PEM_LIMIT, FileProblem, read_file
+from .evidence import StoreEvidence
 from .kubeconfig import Kubeconfig
 from .layouts import Setup
+
+T = TypeVar("T")
 
 _SPARES = 3
 
 
-def pair_files(cert: str, key: str) -> dict[str, Any]:
+def pair_files(cert: str, key: str) -> PairEvidence:
     return {"cert": material.certificate_file(cert), "key": material.key_file(key)}
 
 
@@ -29,7 +33,7 @@ def link_target(setup: Setup, kind: str) -> str | None:
         return None
 
 
-def store(setup: Setup, kind: str) -> dict[str, Any]:
+def store(setup: Setup, kind: str) -> StoreEvidence:
     """Describe the pair behind one of the kubelet's links, and the newest pairs beside it."""
     link = setup.link(kind)
     target = link_target(setup, kind)
@@ -58,12 +62,10 @@ def uses_link(kubeconfig: Kubeconfig, setup: Setup) -> bool:
     return True
 
 
-def own_pair(kubeconfig: Kubeconfig) -> dict[str, Any]:
+def own_pair(kubeconfig: Kubeconfig) -> PairEvidence:
     """Describe the pair that a kubeconfig embeds, or names by files of its own."""
-    return {
-        "cert": _field(kubeconfig, "client-certificate", "certificates", x509.certificates),
-        "key": _field(kubeconfig, "client-key", "sha256", keys.key_sha256),
-    }
+    file, sha256 = _field(kubeconfig, "client-key", keys.key_sha256)
+    return {"cert": _certificates(kubeconfig, "client-certificate"), "key": {**file, "sha256": sha256}}
 
 
 def client_credential(setup: Setup, kubeconfig: Kubeconfig | None) -> bytes | None:
@@ -77,26 +79,24 @@ def client_credential(setup: Setup, kubeconfig: Kubeconfig | None) -> bytes | No
     return kubeconfig.credential() if kubeconfig else None
 
 
-def bundle(kubeconfig: Kubeconfig) -> dict[str, Any] | None:
+def bundle(kubeconfig: Kubeconfig) -> CertificateEvidence | None:
     """Return None if the kubelet trusts the system's CAs, or any server."""
     if not kubeconfig.has("certificate-authority"):
         return None
-    return _field(kubeconfig, "certificate-authority", "certificates", x509.certificates)
+    return _certificates(kubeconfig, "certificate-authority")
 
 
-def _field(
-    kubeconfig: Kubeconfig,
-    field: str,
-    name: str,
-    read: Callable[[bytes], Any],
-) -> dict[str, Any]:
-    """Describe a kubeconfig's field like a file, with what `read` makes of it under `name`."""
+def _certificates(kubeconfig: Kubeconfig, field: str) -> CertificateEvidence:
+    file, certificates = _field(kubeconfig, field, x509.certificates)
+    return {**file, "certificates": certificates}
+
+
+def _field(kubeconfig: Kubeconfig, field: str, read: Callable[[bytes], T]) -> tuple[FileEvidence, T | None]:
+    """Describe a kubeconfig's field like a file, and return what `read` makes of it."""
     path = kubeconfig.file_of(field) or kubeconfig.path
-    file: dict[str, Any] = {"path": path, "state": "present", "problem": None, name: None}
     try:
-        file[name] = read(kubeconfig.content_of(field))
+        return {"path": path, "state": "present", "problem": None}, read(kubeconfig.content_of(field))
     except FileProblem as problem:
-        file.update(state=problem.state, problem=str(problem))
+        return {"path": path, "state": problem.state, "problem": str(problem)}, None
     except DerError as error:
-        file.update(state="damaged", problem=f"the {field} of {path} is unusable: {error}")
-    return file
+        return {"path": path, "state": "damaged", "problem": f"the {field} of {path} is unusable: {error}"}, None

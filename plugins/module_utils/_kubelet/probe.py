@@ -11,13 +11,15 @@ from contextlib import ExitStack, closing, suppress
 from typing import Any, Mapping
 
 from .._kubeadm import probe as kubeadm_probe
-from .._kubernetes.items import NODE_PREFIX, mentions
+from .._kubernetes.items import NODE_PREFIX, Item, mentions
 from .._node import handshake, journal, material
-from .._node.files import FileProblem, list_folder
+from .._node.evidence import CertificateEvidence, HandshakeEvidence
+from .._node.files import FileProblem, file_system_problem, list_folder
 from .._node.https import ConnectionProblem, tls_context
 from . import liveness, pairs, serving
 from .api_server import UNUSABLE, Login, session_to
 from .arguments import JOURNAL_NAME
+from .evidence import BootstrapAnswer, ConfigEvidence, KubeconfigEvidence, KubeletEvidence, LoginAnswer, NodeStatus
 from .exec_plugin import PluginError
 from .kubeconfig import Kubeconfig
 from .layouts import SEARCHED, Setup, find_setup
@@ -31,11 +33,9 @@ _CONTROL_PLANE_KUBECONFIGS = (
     "controller-manager.conf",
     "scheduler.conf",
 )
-# These parts of the evidence stay None unless the API server is asked.
-_FROM_THE_SERVER = ("handshake", "answer", "bootstrap_answer", "requests", "node", "login_problem")
 
 
-def gather(params: Mapping[str, Any], *, authority: bool, timeout: float) -> dict[str, Any]:
+def gather(params: Mapping[str, Any], *, authority: bool, timeout: float) -> KubeletEvidence:
     setup = find_setup(params)
     if setup is None:
         return {"config": {"state": "not_found", "searched": SEARCHED}}
@@ -51,7 +51,7 @@ def gather(params: Mapping[str, Any], *, authority: bool, timeout: float) -> dic
         return {"config": config}
 
     route = kubeconfig or bootstrap
-    evidence: dict[str, Any] = {
+    evidence: KubeletEvidence = {
         "config": config,
         "kubeconfig": kubeconfig_file,
         "bootstrap": bootstrap_file,
@@ -59,7 +59,12 @@ def gather(params: Mapping[str, Any], *, authority: bool, timeout: float) -> dic
         "is_server_local": bool(route and serving.is_own_address(route.server.hostname or "")),
         "was_asked": authority,
         "kubeadm": kubeadm_probe.examine(setup, may_connect=authority, timeout=timeout),
-        **dict.fromkeys(_FROM_THE_SERVER),
+        "handshake": None,
+        "answer": None,
+        "bootstrap_answer": None,
+        "node": None,
+        "login_problem": None,
+        "requests": None,
     }
     if authority and route and route.server.scheme == "https":
         evidence.update(_ask_server(setup, route, kubeconfig, bootstrap, timeout))
@@ -67,7 +72,12 @@ def gather(params: Mapping[str, Any], *, authority: bool, timeout: float) -> dic
     log_decides = authority and bool(route) and (bool(evidence["login_problem"]) or not evidence["handshake"])
     evidence["process"] = liveness.examine(setup, evidence["node"], log_decides=log_decides)
     if evidence["answer"] and params["kubelet_list_requests"]:
-        names = [params["kubelet_name"], setup.hostname_override, _hostname(), (evidence["node"] or {}).get("name")]
+        names = [
+            params["kubelet_name"],
+            setup.hostname_override,
+            _hostname(),
+            evidence["node"] and evidence["node"]["name"],
+        ]
         logins = []
         if kubeconfig:
             logins.append((kubeconfig, pairs.client_credential(setup, kubeconfig)))
@@ -84,13 +94,13 @@ def _ask_server(
     kubeconfig: Kubeconfig | None,
     bootstrap: Kubeconfig | None,
     timeout: float,
-) -> dict[str, Any]:
+) -> KubeletEvidence:
     credential = pairs.client_credential(setup, kubeconfig)
     try:
         greeting, answer = _handshake(route, credential, timeout)
     except ConnectionProblem as error:
         return {"login_problem": {"is_kubelets": False, "text": str(error)}}
-    evidence: dict[str, Any] = {"handshake": greeting, "answer": answer}
+    evidence: KubeletEvidence = {"handshake": greeting, "answer": answer}
     if not answer:
         return evidence
     if kubeconfig and (greeting["client_certificate"] == "accepted" or kubeconfig.login in ("token", "exec")):
@@ -104,7 +114,7 @@ def _hostname() -> str:
     return socket.gethostname().strip().lower()
 
 
-def _config(setup: Setup, problem: FileProblem | None) -> dict[str, Any]:
+def _config(setup: Setup, problem: FileProblem | None) -> ConfigEvidence:
     return {
         "state": problem.state if problem else "ok",
         "problem": str(problem) if problem else None,
@@ -124,9 +134,9 @@ def _config(setup: Setup, problem: FileProblem | None) -> dict[str, Any]:
     }
 
 
-def _files(setup: Setup, kubeconfig: Kubeconfig | None, route: Kubeconfig | None) -> dict[str, Any]:
+def _files(setup: Setup, kubeconfig: Kubeconfig | None, route: Kubeconfig | None) -> KubeletEvidence:
     """`route` says where the cluster is. It is the kubeconfig, or else the bootstrap file."""
-    files: dict[str, Any] = {
+    files: KubeletEvidence = {
         "bundle": pairs.bundle(route) if route else None,
         "client_ca": None,
         "client_ca_nearby": [],
@@ -146,7 +156,7 @@ def _files(setup: Setup, kubeconfig: Kubeconfig | None, route: Kubeconfig | None
     return files
 
 
-def _serving(setup: Setup, timeout: float) -> dict[str, Any]:
+def _serving(setup: Setup, timeout: float) -> KubeletEvidence:
     return {
         "served": serving.served_certificates(setup, timeout),
         "serving": pairs.store(setup, "serving"),
@@ -165,13 +175,11 @@ def _belongs_to_control_plane(ca_file: str) -> bool:
 def _cannot_write(folder: str) -> str | None:
     """Say why the kubelet could not store its next certificate."""
     try:
-        space = os.statvfs(folder)
+        problem = file_system_problem(folder)
     except OSError:
         return None
-    if space.f_flag & os.ST_RDONLY:
-        return "is on a read-only file system"
-    if (space.f_blocks and not space.f_bfree) or (space.f_files and not space.f_ffree):
-        return "is on a full file system"
+    if problem:
+        return problem
     if os.geteuid() == 0 and not os.access(folder, os.W_OK):
         return "cannot be written, even by root"
     return None
@@ -181,7 +189,7 @@ def _has_own_pair(kubeconfig: Kubeconfig, setup: Setup) -> bool:
     return kubeconfig.login in ("certificate", "none") and not pairs.uses_link(kubeconfig, setup)
 
 
-def _control_plane_certificates(setup: Setup) -> list[dict[str, Any]]:
+def _control_plane_certificates(setup: Setup) -> list[CertificateEvidence]:
     home = os.path.dirname(setup.kubeconfig)
     paths: set[str] = set()
     for pattern in _CONTROL_PLANE_CERTIFICATES:
@@ -201,7 +209,7 @@ def _read_node(
     kubeconfig: Kubeconfig,
     credential: bytes | None,
     timeout: float,
-) -> dict[str, Any]:
+) -> KubeletEvidence:
     """Log in as the kubelet does, and read its Node and Lease."""
     try:
         login = Login.verified(kubeconfig, credential, timeout)
@@ -216,14 +224,14 @@ def _read_node(
     return {"node": {**status, "user": user}}
 
 
-def _own_status(setup: Setup, login: Login, user: str) -> dict[str, Any]:
+def _own_status(setup: Setup, login: Login, user: str) -> NodeStatus:
     """Return the status of the Node that the kubelet is, or would be by its login."""
     configured = setup.hostname_override or _hostname()
     certified = user[len(NODE_PREFIX) :] if user.startswith(NODE_PREFIX) else configured
     if certified == configured or liveness.is_heard(setup, login.node_status(configured)):
         return liveness.settled_status(setup, lambda: login.node_status(configured))
 
-    def status_under_certified_name() -> dict[str, Any]:
+    def status_under_certified_name() -> NodeStatus:
         status = login.node_status(certified)
         # A clone logs in as its original, whose heartbeats are not its own.
         return {**status, "silent": None} if status["is_other_machine"] else status
@@ -231,7 +239,7 @@ def _own_status(setup: Setup, login: Login, user: str) -> dict[str, Any]:
     return liveness.settled_status(setup, status_under_certified_name)
 
 
-def _try_bootstrap(bootstrap: Kubeconfig, timeout: float) -> dict[str, Any] | None:
+def _try_bootstrap(bootstrap: Kubeconfig, timeout: float) -> BootstrapAnswer | None:
     try:
         login = Login.verified(bootstrap, bootstrap.credential(), timeout)
         return {**login.identity(), "may_ask": login.may_create_requests()}
@@ -247,7 +255,7 @@ def _same_name_nearby(path: str) -> list[str]:
     return sorted(glob.glob(os.path.join(above, "*", glob.escape(os.path.basename(path)))))[:3]
 
 
-def _read_kubeconfig(path: str, setup: Setup) -> tuple[Kubeconfig | None, dict[str, Any]]:
+def _read_kubeconfig(path: str, setup: Setup) -> tuple[Kubeconfig | None, KubeconfigEvidence]:
     """Return the kubeconfig if it is usable, and the evidence about its file."""
     try:
         kubeconfig = Kubeconfig.read(path)
@@ -265,10 +273,10 @@ def _read_kubeconfig(path: str, setup: Setup) -> tuple[Kubeconfig | None, dict[s
     }
 
 
-def _kubeconfig_problem(file: dict[str, Any]) -> FileProblem | None:
+def _kubeconfig_problem(file: KubeconfigEvidence) -> FileProblem | None:
     if file["state"] in ("present", "missing"):
         return None
-    return FileProblem(file["state"], file["problem"])
+    return FileProblem(file["state"], str(file["problem"]))
 
 
 def _scheme_problem(kubeconfig: Kubeconfig, timeout: float) -> FileProblem | None:
@@ -302,7 +310,7 @@ def _handshake(
     route: Kubeconfig,
     credential: bytes | None,
     timeout: float,
-) -> tuple[dict[str, Any], dict[str, Any] | None]:
+) -> tuple[HandshakeEvidence, LoginAnswer | None]:
     """Learn the server's chain and time without verifying it. It is therefore sent no token."""
     with ExitStack() as stack:
         client_files = None
@@ -325,7 +333,7 @@ def _list_requests(
     logins: list[tuple[Kubeconfig, bytes | None]],
     names: list[str],
     timeout: float,
-) -> list[dict[str, Any]] | None:
+) -> list[Item] | None:
     """Return the requests that mention these nodes, as read with the first login that works."""
     for kubeconfig, credential in logins:
         try:

@@ -7,7 +7,6 @@ from __future__ import annotations
 import os
 import shlex
 import time
-from typing import Any, Mapping
 
 from .._kubernetes.items import NODE_PREFIX
 from .._node import journal, keys, material, programs, x509
@@ -16,7 +15,8 @@ from .._node.folders import Content, RepairError, placeholder
 from .._node.quarantine import Quarantine
 from . import liveness, pairs
 from .api_server import Login
-from .arguments import JOURNAL_NAME
+from .arguments import JOURNAL_NAME, KubeletArguments, KubeletResult
+from .evidence import NodeStatus
 from .flags import unit_path
 from .kubeconfig import Kubeconfig
 from .layouts import Setup, find_setup
@@ -38,7 +38,7 @@ def _current_fingerprint(setup: Setup, kind: str) -> str | None:
 class Repair:
     name = JOURNAL_NAME
 
-    def __init__(self, arguments: Mapping[str, Any]) -> None:
+    def __init__(self, arguments: KubeletArguments) -> None:
         setup = find_setup(arguments)
         if setup is None:
             raise RepairError("The kubelet's configuration is gone since it was examined.", hold="plan_changed")
@@ -51,7 +51,7 @@ class Repair:
                 message = "The kubelet's certificate changed after it was examined."
                 raise RepairError(message, hold="plan_changed")
 
-    def quarantine(self, store: Quarantine) -> dict[str, Any]:
+    def quarantine(self, store: Quarantine) -> KubeletResult:
         """Do all that can fail on the node, before the cluster or the kubelet is changed."""
         if self._params["will_restart"]:
             _restart_command(self._params["restart_command"])
@@ -64,7 +64,7 @@ class Repair:
         store.keep(journal.NEW_KEY, key)
         return {"changed": True, "request": request.decode(), "quarantine": store.path}
 
-    def install(self, store: Quarantine) -> dict[str, Any]:
+    def install(self, store: Quarantine) -> KubeletResult:
         pair = None
         if self._params["certificate"]:
             pair = _pair(self._params["certificate"].encode(), store.kept(journal.NEW_KEY))
@@ -73,7 +73,7 @@ class Repair:
         files = store.replace(self._changes(pair))
         return {"changed": bool(files), "files": files, "quarantine": store.path if files else None}
 
-    def restart(self, store: Quarantine) -> dict[str, Any]:
+    def restart(self, store: Quarantine) -> KubeletResult:
         """Also return the API server's time, since the key of any earlier request is now lost."""
         server_time = None
         if not self._params["starts_own_server"]:
@@ -86,7 +86,7 @@ class Repair:
         ended = liveness.uptime()
         return {"changed": True, "restarted_at": restarted_at, "restart_uptimes": [began, ended]}
 
-    def prove(self, store: Quarantine) -> dict[str, Any]:
+    def prove(self, store: Quarantine) -> KubeletResult:
         """Log in with the kubelet's own files, and wait for the kubelet itself to report."""
         kubeconfig = Kubeconfig.read(self._setup.kubeconfig)
         kubeconfig.route_through(self._setup.environment)
@@ -95,7 +95,7 @@ class Repair:
         def current_setup() -> Setup:
             return find_setup(self._params) or self._setup
 
-        def node_status() -> dict[str, Any]:
+        def node_status() -> NodeStatus:
             if kubeconfig.login == "certificate":
                 self._require_accepted(login)
             return login.node_status(self._params["name"])
@@ -129,7 +129,7 @@ class Repair:
         if self._rewrites_kubeconfig:
             kubeconfig = self._wanted_kubeconfig().dump()
             changes[os.path.realpath(setup.kubeconfig)] = Content(kubeconfig, 0o600)
-        if params["replace_client_ca"] and setup.client_ca:
+        if params["replace_client_ca"] and params["bundle"] and setup.client_ca:
             changes[os.path.realpath(setup.client_ca)] = Content(params["bundle"].encode())
         return changes
 

@@ -8,12 +8,13 @@ import base64
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, Sequence
+from typing import Sequence
 from urllib.parse import quote
 
+from .answers import ApprovalOutcome
 from .api import CONNECTIONS, Api
 from .errors import ClusterError, StatusError
-from .items import CLIENT_SIGNER, REQUESTS, conditions_of, slim
+from .items import CLIENT_SIGNER, REQUESTS, Item, conditions_of, slim
 from .records import list_requests
 
 _APPROVED = {
@@ -27,13 +28,13 @@ _PAUSES_AFTER_FAULT = (0.5, 1, 2)
 _MOST_TO_READ_BY_NAME = 20
 
 
-def submit_and_approve_all(api: Api, requests: Sequence[str]) -> list[dict[str, Any]]:
+def submit_and_approve_all(api: Api, requests: Sequence[str]) -> list[ApprovalOutcome]:
     """`requests` are client requests as PEM. One that fails does not stop the others."""
     with ThreadPoolExecutor(CONNECTIONS) as pool:
         return list(pool.map(lambda pem: _submit_and_approve(api, pem), requests))
 
 
-def _submit_and_approve(api: Api, pem: str) -> dict[str, Any]:
+def _submit_and_approve(api: Api, pem: str) -> ApprovalOutcome:
     spec = {
         "request": base64.b64encode(pem.encode()).decode(),
         "signerName": CLIENT_SIGNER,
@@ -51,12 +52,12 @@ def _submit_and_approve(api: Api, pem: str) -> dict[str, Any]:
     return outcome
 
 
-def _outcome(outcome: str, item: dict[str, Any] | None, message: str = "") -> dict[str, Any]:
+def _outcome(outcome: str, item: Item | None, message: str = "") -> ApprovalOutcome:
     name = item["metadata"]["name"] if item else None
     return {"name": name, "outcome": outcome, "message": message, "item": item}
 
 
-def _after_conflict(api: Api, submitted: dict[str, Any]) -> dict[str, Any]:
+def _after_conflict(api: Api, submitted: Item) -> ApprovalOutcome:
     """Read a submitted request again. Often the cluster's own approver was quicker."""
     name = submitted["metadata"]["name"]
     try:
@@ -75,10 +76,10 @@ def _after_conflict(api: Api, submitted: dict[str, Any]) -> dict[str, Any]:
 
 def approve_all(
     api: Api,
-    items: Sequence[dict[str, Any]],
+    items: Sequence[Item],
     *,
     dry_run: bool,
-) -> list[dict[str, Any]]:
+) -> list[ApprovalOutcome]:
     """Approve exactly these versions of these objects. One that fails does not stop the others."""
     for item in items:
         # Without the uid and the version, the server would approve whatever now has that name.
@@ -89,7 +90,7 @@ def approve_all(
         return list(pool.map(lambda item: _approve(api, item, dry_run), items))
 
 
-def _approve(api: Api, item: dict[str, Any], dry_run: bool) -> dict[str, Any]:
+def _approve(api: Api, item: Item, dry_run: bool) -> ApprovalOutcome:
     status = dict(item.get("status") or {})
     earlier_conditions = status.get("conditions") or []
     status["conditions"] = [*earlier_conditions, _APPROVED]
@@ -108,12 +109,12 @@ def _approve(api: Api, item: dict[str, Any], dry_run: bool) -> dict[str, Any]:
     return _outcome("approved", slim(approved))
 
 
-def _signer_is_done(item: dict[str, Any]) -> bool:
+def _signer_is_done(item: Item) -> bool:
     status = item.get("status") or {}
     return bool(status.get("certificate")) or "Failed" in conditions_of(item)
 
 
-def await_signer(api: Api, outcomes: Sequence[dict[str, Any]], *, timeout: float) -> None:
+def await_signer(api: Api, outcomes: Sequence[ApprovalOutcome], *, timeout: float) -> None:
     """Refresh the item of each approved outcome, until all are issued or have failed.
 
     The wait also ends when the signer has finished none for `timeout` seconds.
@@ -123,13 +124,13 @@ def await_signer(api: Api, outcomes: Sequence[dict[str, Any]], *, timeout: float
         _await_signer(api, outcomes, timeout)
 
 
-def _await_signer(api: Api, outcomes: Sequence[dict[str, Any]], timeout: float) -> None:
+def _await_signer(api: Api, outcomes: Sequence[ApprovalOutcome], timeout: float) -> None:
     waiting = {}
     for outcome in outcomes:
-        if outcome["outcome"] == "approved":
+        if outcome["outcome"] == "approved" and outcome["item"]:
             waiting[outcome["item"]["metadata"]["uid"]] = outcome
     while waiting and timeout > 0:
-        names = [outcome["name"] for outcome in waiting.values()]
+        names = [str(outcome["name"]) for outcome in waiting.values()]
         # The signer works in order, so the others are worth reading only once the last one is done.
         _await_one(api, names[-1], timeout)
         current = _read_by_uid(api, names)
@@ -149,11 +150,11 @@ def _await_one(api: Api, name: str, timeout: float) -> None:
         time.sleep(_POLL_SECONDS)
 
 
-def _read_by_uid(api: Api, names: Sequence[str]) -> dict[str, dict[str, Any]]:
+def _read_by_uid(api: Api, names: Sequence[str]) -> dict[str, Item]:
     return {item["metadata"]["uid"]: item for item in _read(api, names)}
 
 
-def _read(api: Api, names: Sequence[str]) -> list[dict[str, Any]]:
+def _read(api: Api, names: Sequence[str]) -> list[Item]:
     """Read at least these requests. Without retries, one fault would fail a whole batch."""
     for pause in _PAUSES_AFTER_FAULT:
         with suppress(ClusterError):
@@ -162,7 +163,7 @@ def _read(api: Api, names: Sequence[str]) -> list[dict[str, Any]]:
     return _read_once(api, names)
 
 
-def _read_once(api: Api, names: Sequence[str]) -> list[dict[str, Any]]:
+def _read_once(api: Api, names: Sequence[str]) -> list[Item]:
     if len(names) > _MOST_TO_READ_BY_NAME:
         return list_requests(api)
     # A large cluster's whole list takes seconds, so a few are quicker to read by name.

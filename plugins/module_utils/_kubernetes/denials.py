@@ -11,13 +11,13 @@ import hashlib
 import json
 import os
 from contextlib import suppress
-from typing import Any, Dict, Iterable, Mapping, NamedTuple
+from typing import Dict, Iterable, Mapping, NamedTuple
 
 from .._node.files import list_folder, state_folder
 from .._node.journal import read_json
 from .api import Api
 from .errors import ClusterError, StatusError
-from .items import NODE_PREFIX, SIGNERS, conditions_of, request_der
+from .items import NODE_PREFIX, SIGNERS, Item, conditions_of, request_der
 from .records import operator_bundle
 
 _NAME = "nodecert-denials"
@@ -27,16 +27,16 @@ _ATTEMPTS = 5
 _OF_A_JOB = ("AWX_PRIVATE_DATA_DIR", "JOB_ID")
 
 # There is one note for each signer and node. It holds the newest denied request of each requester.
-Notes = Dict[str, Dict[str, Any]]
+Notes = Dict[str, Dict[str, Item]]
 
 
 class Denials(NamedTuple):
-    standing: list[dict[str, Any]]
+    standing: list[Item]
     # This says why a later run may not know of them.
     problem: str | None
 
 
-def remember_denials(api: Api, items: Iterable[Mapping[str, Any]], *, may_write: bool) -> Denials:
+def remember_denials(api: Api, items: Iterable[Item], *, may_write: bool) -> Denials:
     """Note each denial among `items`, and forget those that an approval has overruled.
 
     Without `may_write`, the cluster is only read.
@@ -79,7 +79,7 @@ def _merged(*sources: Notes) -> Notes:
     return notes
 
 
-def _updated(notes: Notes, decided: Iterable[Mapping[str, Any]]) -> Notes:
+def _updated(notes: Notes, decided: Iterable[Item]) -> Notes:
     for item in decided:
         name = _note_name(item)
         if "Denied" in conditions_of(item):
@@ -89,13 +89,13 @@ def _updated(notes: Notes, decided: Iterable[Mapping[str, Any]]) -> Notes:
     return {name: note for name, note in notes.items() if note}
 
 
-def _note(notes: Notes, name: str, denied: Mapping[str, Any]) -> None:
+def _note(notes: Notes, name: str, denied: Item) -> None:
     note, requester = notes.setdefault(name, {}), denied["spec"].get("username", "")
     if requester not in note or _created(note[requester]) < _created(denied):
         note[requester] = denied
 
 
-def _read_config_map(api: Api) -> dict[str, Any] | None:
+def _read_config_map(api: Api) -> Item | None:
     try:
         return api.call("GET", f"{_CONFIG_MAPS}/{_NAME}", needs=f"get on the ConfigMap {_NAME}")
     except StatusError as error:
@@ -104,7 +104,7 @@ def _read_config_map(api: Api) -> dict[str, Any] | None:
         return None
 
 
-def _notes_in(config_map: Mapping[str, Any] | None) -> Notes:
+def _notes_in(config_map: Item | None) -> Notes:
     notes = {}
     for name, text in ((config_map or {}).get("data") or {}).items():
         try:
@@ -117,7 +117,7 @@ def _notes_in(config_map: Mapping[str, Any] | None) -> Notes:
     return notes
 
 
-def _write_config_map(api: Api, config_map: Mapping[str, Any] | None, notes: Notes) -> None:
+def _write_config_map(api: Api, config_map: Item | None, notes: Notes) -> None:
     data = {name: json.dumps(note, separators=(",", ":")) for name, note in notes.items()}
     needs = f"get and update on the ConfigMap kube-system/{_NAME}, which docs/rbac.yml creates"
     if config_map:
@@ -132,7 +132,7 @@ def _folder_of(api: Api) -> str:
     return state_folder(f"denials-{_digest((bundle[0] if bundle else api.server).encode())}")
 
 
-def _write_file(path: str, note: Mapping[str, Any] | None) -> None:
+def _write_file(path: str, note: Mapping[str, Item] | None) -> None:
     # A delegate that cannot keep notes still goes by the denials that the cluster has.
     with suppress(OSError):
         if not note:
@@ -144,20 +144,20 @@ def _write_file(path: str, note: Mapping[str, Any] | None) -> None:
         os.replace(stream.name, path)
 
 
-def _is_decided_for_kubelet(item: Mapping[str, Any]) -> bool:
+def _is_decided_for_kubelet(item: Item) -> bool:
     return bool(conditions_of(item)) and item["spec"].get("signerName") in SIGNERS.values()
 
 
-def _created(item: Mapping[str, Any]) -> str:
+def _created(item: Item) -> str:
     return str(item["metadata"].get("creationTimestamp"))
 
 
-def _note_name(item: Mapping[str, Any]) -> str:
+def _note_name(item: Item) -> str:
     signer = item["spec"]["signerName"].encode()
     return f"{_digest(signer + _common_name(item))}.json"
 
 
-def _common_name(item: Mapping[str, Any]) -> bytes:
+def _common_name(item: Item) -> bytes:
     request = request_der(item)
     start = request.find(NODE_PREFIX.encode())
     if start < 0:

@@ -5,7 +5,7 @@
 from __future__ import annotations
 
 import binascii
-from typing import Any, Callable, Iterable, Mapping
+from typing import Any, Callable, Dict, Iterable, Mapping
 
 from .._node import pem
 
@@ -16,10 +16,13 @@ SIGNERS = {"client": CLIENT_SIGNER, "serving": SERVING_SIGNER}
 NODE_PREFIX = "system:node:"
 PAGE_SIZE = 500
 
+# An object of the API, whole, since an update must send back the fields that this code does not know.
+Item = Dict[str, Any]
 
-def all_pages(fetch: Callable[[str | None], Mapping[str, Any]]) -> list[dict[str, Any]]:
+
+def all_pages(fetch: Callable[[str | None], Mapping[str, Any]]) -> list[Item]:
     """`fetch` gets the token that continues the list, or None for its first page."""
-    items: list[dict[str, Any]] = []
+    items: list[Item] = []
     token = None
     while True:
         page = fetch(token)
@@ -29,7 +32,7 @@ def all_pages(fetch: Callable[[str | None], Mapping[str, Any]]) -> list[dict[str
             return items
 
 
-def slim(item: dict[str, Any]) -> dict[str, Any]:
+def slim(item: Item) -> Item:
     """Drop managedFields, a third of an object's size. An update does not need them."""
     item.get("metadata", {}).pop("managedFields", None)
     return item

@@ -10,9 +10,10 @@ from urllib.parse import quote
 
 from .._node import material, x509
 from .._node.der import DerError
+from .answers import ClusterInfo, Machine, Machines
 from .api import Api
 from .errors import ClusterError, StatusError
-from .items import REQUESTS, SIGNERS, slim
+from .items import REQUESTS, SIGNERS, Item, slim
 
 _MACHINE_GROUPS = ("machine.openshift.io", "cluster.x-k8s.io")
 _MAY_LIST = "list on certificatesigningrequests"
@@ -20,12 +21,12 @@ _MAY_LIST = "list on certificatesigningrequests"
 _PUBLISHED = {"kube-root-ca.crt": "ca.crt", "extension-apiserver-authentication": "client-ca-file"}
 
 
-def list_requests(api: Api, *, name: str | None = None) -> list[dict[str, Any]]:
+def list_requests(api: Api, *, name: str | None = None) -> list[Item]:
     selector = f"metadata.name={name}" if name else None
     return [slim(item) for item in api.items(REQUESTS, needs=_MAY_LIST, fieldSelector=selector)]
 
 
-def read_requests(api: Api, *, since: str | None) -> dict[str, Any]:
+def read_requests(api: Api, *, since: str | None) -> ClusterInfo:
     """Return the `requests` and their `version`, or only the `changes` since an earlier version.
 
     The changes map a request's name to its item, or to None if it was deleted.
@@ -34,7 +35,7 @@ def read_requests(api: Api, *, since: str | None) -> dict[str, Any]:
     if events is None:
         items, version = api.listing(REQUESTS, needs=_MAY_LIST)
         return {"requests": [slim(item) for item in items], "version": version, "changes": {}}
-    changes = {}
+    changes: dict[str, Item | None] = {}
     for event in events:
         item = event["object"]
         changes[item["metadata"]["name"]] = None if event["type"] == "DELETED" else slim(item)
@@ -52,12 +53,8 @@ def list_nodes(api: Api) -> dict[str, list[str]] | None:
     return {item["metadata"]["name"]: _addresses(item) for item in items}
 
 
-def list_machines(api: Api, namespace: str) -> dict[str, Any]:
-    """Return the namespace's Machines as `items`.
-
-    `kinds` is empty in a cluster without Machines, and `problems` says what could not be read.
-    """
-    found: dict[str, Any] = {"namespace": namespace, "kinds": [], "items": [], "problems": []}
+def list_machines(api: Api, namespace: str) -> Machines:
+    found: Machines = {"namespace": namespace, "kinds": [], "items": [], "problems": []}
     for group in _MACHINE_GROUPS:
         try:
             # The group is looked up first. A limited user gets 403 for a kind that does not exist.
@@ -76,7 +73,7 @@ def _machines_of(
     group: str,
     discovery: dict[str, Any],
     namespace: str,
-) -> list[dict[str, Any]]:
+) -> list[Item]:
     # OpenShift prefers v1 for the group, and serves Machines only as v1beta1.
     for version in discovery.get("versions") or []:
         path = f"/apis/{version['groupVersion']}/namespaces/{quote(namespace, safe='')}/machines"
@@ -88,7 +85,7 @@ def _machines_of(
     return []
 
 
-def _machine(item: dict[str, Any]) -> dict[str, Any]:
+def _machine(item: Item) -> Machine:
     status = item.get("status") or {}
     return {
         "name": item["metadata"]["name"],
@@ -98,7 +95,7 @@ def _machine(item: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _addresses(item: dict[str, Any]) -> list[str]:
+def _addresses(item: Item) -> list[str]:
     entries = (item.get("status") or {}).get("addresses") or []
     return [entry["address"] for entry in entries if entry.get("address")]
 

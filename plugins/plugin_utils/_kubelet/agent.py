@@ -5,19 +5,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from typing import Any
 
+from ...module_utils._kubeadm.evidence import SurveyEvidence
+from ...module_utils._kubelet.arguments import KubeletOptions
+from ...module_utils._kubelet.evidence import KubeletEvidence
 from .._model.evidence import KeyFile
 from .._model.findings import Finding, with_ignores
 from .._model.holds import failed_call
+from .._model.identity import DescribedIdentity, DescribedRecord, Expiry
 from .._model.pki import Certificate, iso
-from .._model.steps import AgentDiagnosis, AgentEvidence, Run
+from .._model.steps import AgentDiagnosis, AgentEvidence, Details, Run
 from .._model.unlisted import unlisted_names
 from . import cluster_steps, rules
 from .arguments import agent_arguments, cluster_arguments
 from .case import Case
 from .catalogue import found
-from .cluster import Cluster
+from .cluster import Cluster, ClusterAnswer
 from .clusters import are_apart
 from .evidence import KubeletNode
 from .goals.registry import plan_repair
@@ -35,27 +38,25 @@ class Kubelet:
 
     def __init__(self) -> None:
         # The key is the id of an answer. The answer is kept too, so that its id is not reused.
-        self._clusters: dict[int, tuple[Mapping[str, Any], Cluster]] = {}
+        self._clusters: dict[int, tuple[ClusterAnswer, Cluster]] = {}
 
-    def probe_arguments(self, policy: KubeletPolicy) -> dict[str, Any]:
+    def probe_arguments(self, policy: KubeletPolicy) -> KubeletOptions:
         return agent_arguments(policy)
 
-    def step_arguments(self) -> dict[str, Any]:
+    def step_arguments(self) -> dict[str, object]:
         return {}
 
-    def authority_evidence(
-        self, run: Run, policy: KubeletPolicy, evidence: Mapping[str, Any]
-    ) -> Mapping[str, Any] | None:
+    def authority_evidence(self, run: Run, policy: KubeletPolicy, evidence: KubeletEvidence) -> KubeletEvidence | None:
         config = evidence["config"]
         if config["state"] == "unreadable":
             return {}  # The host may be one, and the diagnosis says what is in the way.
         if not config.get("control_plane"):
             return None
         result, problem = run("kubeadm_survey", {**agent_arguments(policy), "timeout": policy.timeout})
-        survey = {"failure": problem} if problem else result["survey"]
+        survey: SurveyEvidence | None = {"failure": problem} if problem else result["survey"]
         return {"survey": survey} if survey else None
 
-    def load(self, given: AgentEvidence[KubeletPolicy, Any, Any]) -> KubeletNode | None:
+    def load(self, given: AgentEvidence[KubeletPolicy, KubeletEvidence, ClusterAnswer]) -> KubeletNode | None:
         raw = given.evidence
         if raw["config"]["state"] != "ok":
             # This raises if the configuration does not have the agreed shape.
@@ -64,7 +65,7 @@ class Kubelet:
         cluster = self._cluster(given.answer)
         return KubeletNode(raw, given.policy, cluster, controller_time=given.controller_time)
 
-    def diagnose(self, given: AgentEvidence[KubeletPolicy, Any, Any]) -> AgentDiagnosis:
+    def diagnose(self, given: AgentEvidence[KubeletPolicy, KubeletEvidence, ClusterAnswer]) -> AgentDiagnosis:
         raw, policy = given.evidence, given.policy
         node = self.load(given)
         if not node:
@@ -74,7 +75,7 @@ class Kubelet:
             judged = judge_node(node.records, node.name, node.known)
         findings = rules.diagnose(node, judged, node.offset or given.controller_offset)
         marked = with_ignores(findings, policy.ignore, iso(given.controller_time)[:10])
-        answer = given.answer or {}
+        answer = given.answer or ClusterAnswer()
         problem = None
         if "problem" in answer:
             problem = failed_call(answer["problem"], lacks_access=answer.get("lacks_access", False))
@@ -95,7 +96,7 @@ class Kubelet:
             needs_answer=not node.manages_itself,
         )
 
-    def access(self, policy: KubeletPolicy) -> dict[str, Any]:
+    def access(self, policy: KubeletPolicy) -> dict[str, object]:
         return {**cluster_arguments(policy), "machine_namespace": policy.machine_namespace}
 
     def are_apart(self, first: KubeletPolicy, second: KubeletPolicy) -> bool:
@@ -104,17 +105,17 @@ class Kubelet:
     def is_worth_listing(self, policy: KubeletPolicy) -> bool:
         return False
 
-    def lasting(self, answer: Mapping[str, Any]) -> dict[str, Any]:
-        return dict(answer)
+    def lasting(self, answer: ClusterAnswer) -> ClusterAnswer:
+        return answer.copy()
 
     def question(
         self,
-        access: Mapping[str, Any],
-        parts: Sequence[Mapping[str, Any]],
-        earlier: Mapping[str, Any],
+        access: Mapping[str, object],
+        parts: Sequence[Mapping[str, bool]],
+        earlier: ClusterAnswer,
         *,
         repairs: bool,
-    ) -> dict[str, Any] | None:
+    ) -> dict[str, object] | None:
         """A large cluster takes seconds to list, so a later batch asks only for the changes."""
         needs_nodes = any(part["needs_inventory"] for part in parts)
         list_nodes = needs_nodes and "node_addresses" not in earlier
@@ -128,12 +129,12 @@ class Kubelet:
             "since": earlier.get("version"),
         }
 
-    def from_inventory(self, policies: Iterable[KubeletPolicy]) -> Mapping[str, Any]:
+    def from_inventory(self, policies: Iterable[KubeletPolicy]) -> Mapping[str, list[str]]:
         return inventory_claims(policies)
 
     def authority_findings(
         self,
-        answer: Mapping[str, Any],
+        answer: ClusterAnswer,
         known_names: Set[str],
     ) -> Iterator[Finding]:
         cluster = self._cluster(answer)
@@ -151,7 +152,7 @@ class Kubelet:
         authority = cluster.bundle[0].key_sha256[:16] if cluster.bundle else cluster.server
         yield from unlisted_names("kubelet", "foreign_requests", unlisted, authority=authority)
 
-    def _cluster(self, answer: Mapping[str, Any] | None) -> Cluster | None:
+    def _cluster(self, answer: ClusterAnswer | None) -> Cluster | None:
         """Thousands of hosts share one answer, so it is parsed only once."""
         if not answer or "problem" in answer:
             return None
@@ -171,10 +172,10 @@ def _request_to_show(node: KubeletNode, judged: Sequence[JudgedRequest]) -> Judg
     return first_issued
 
 
-def _record(node: KubeletNode, judged: Sequence[JudgedRequest]) -> dict[str, Any] | None:
+def _record(node: KubeletNode, judged: Sequence[JudgedRequest]) -> DescribedRecord | None:
     if not node.records:
         return None
-    record: dict[str, Any] = {
+    record: DescribedRecord = {
         "state": "absent",
         "verified": node.records.verified,
         "certificate": None,
@@ -196,7 +197,7 @@ def _record(node: KubeletNode, judged: Sequence[JudgedRequest]) -> dict[str, Any
     return record
 
 
-def _identity(node: KubeletNode, judged: Sequence[JudgedRequest]) -> dict[str, Any]:
+def _identity(node: KubeletNode, judged: Sequence[JudgedRequest]) -> DescribedIdentity:
     key = KeyFile(node.kubeconfig["path"], "unused", None, None)
     certificate = None
     if "client" in node.kinds:
@@ -222,7 +223,7 @@ def _authority_name(node: KubeletNode) -> str | None:
     return None
 
 
-def _expiries(node: KubeletNode) -> list[dict[str, Any]]:
+def _expiries(node: KubeletNode) -> list[Expiry]:
     certificates: list[tuple[str, Certificate | None]] = []
     for kind in node.kinds:
         certificates.append(("certificate", node.pair(kind).cert))
@@ -233,7 +234,7 @@ def _expiries(node: KubeletNode) -> list[dict[str, Any]]:
         if file.first not in node.issuers:
             certificates.append(("control_plane", file.first))
 
-    expiries = []
+    expiries: list[Expiry] = []
     for kind, cert in certificates:
         if cert:
             expiries.append({"kind": kind, "subject": cert.subject, "not_after": iso(cert.not_after)})
@@ -243,17 +244,20 @@ def _expiries(node: KubeletNode) -> list[dict[str, Any]]:
 def _details(
     node: KubeletNode,
     judged: Sequence[JudgedRequest],
-    raw: Mapping[str, Any],
-) -> dict[str, Any]:
+    raw: KubeletEvidence,
+) -> Details:
     # Until a request is issued, its key is only in the kubelet's memory.
     key_matches = None
     shown = _request_to_show(node, judged)
     if shown and shown.request.certificate:
         key_matches = node.pair(shown.request.kind).key.fits(shown.request.certificate)
     kind = node.kinds[0] if node.kinds else "client"
+    store = raw["serving"] if kind == "serving" else raw["client"]
+    own = raw["own_serving"] if kind == "serving" else raw["own_client"]
+    pair = own if own and not node.uses_store(kind) else store["current"]
     return {
         "handshakes": [node.handshake] if node.handshake else [],
-        "files": raw[kind]["current"] if node.uses_store(kind) else raw["own_client"],
+        "files": {"cert": pair["cert"], "key": pair["key"]},
         "requests": judged,
         "key_matches": key_matches,
     }

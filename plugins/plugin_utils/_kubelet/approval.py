@@ -9,12 +9,13 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
+from ...module_utils._kubernetes.answers import ApprovalOutcome
 from ...module_utils._kubernetes.options import MACHINE_NAMESPACE
 from .._model.holds import failed_call
 from .._model.steps import Hold, Run
-from .cluster import Cluster
+from .cluster import Cluster, ClusterAnswer
 from .evidence import KINDS
 from .verdicts import JudgedRequest, judge_node
 from .vouching import OutsideEvidence
@@ -75,15 +76,15 @@ class Approver:
     def __init__(
         self,
         run: Run,
-        access: Mapping[str, Any],
+        access: Mapping[str, object],
         scope: Scope,
-        earlier: Mapping[str, Any] | None = None,
+        earlier: ClusterAnswer | None = None,
     ) -> None:
         """With an `earlier` answer about the scope's nodes, only the changes since are read."""
         self._run = run
         self._access = access
         self._scope = scope
-        self.answer: dict[str, Any] = dict(earlier or {})
+        self.answer = earlier.copy() if earlier else ClusterAnswer()
         # These are each node's requests, as of the last reading and the approvals since.
         self.judged: dict[str | None, list[JudgedRequest]] = {}
 
@@ -103,16 +104,15 @@ class Approver:
             list_nodes=self._scope.needs_all_nodes,
             since=self.answer.get("version"),
         )
-        for name in result.keys() - _ANSIBLE_FIELDS:
-            self.answer[name] = result[name]
-        self.answer.update(asked=asked, answered=time.time())
+        read = cast(ClusterAnswer, {name: result[name] for name in result.keys() - _ANSIBLE_FIELDS})
+        self.answer.update({**read, "asked": asked, "answered": time.time()})
         self._judge()
 
     def narrow_to(self, nodes: Collection[str]) -> None:
         self._scope = replace(self._scope, nodes=nodes)
         self._judge()
 
-    def answer_on(self, node: str) -> dict[str, Any]:
+    def answer_on(self, node: str) -> ClusterAnswer:
         """Return the last reading, without the other nodes."""
         return self._cluster.answer_on(node)
 
@@ -154,7 +154,7 @@ class Approver:
                     problems.append(judged.reason)
         return list(dict.fromkeys(problems))
 
-    def submit(self, requests: Sequence[str], *, issue_timeout: int) -> list[dict[str, Any]]:
+    def submit(self, requests: Sequence[str], *, issue_timeout: int) -> list[ApprovalOutcome]:
         """Submit and approve client requests that the caller has tied to their nodes."""
         result = self._call("kubernetes_csr_step", submit=requests, issue_timeout=issue_timeout)
         return result["outcomes"]
@@ -195,10 +195,11 @@ class Approver:
             hold = failed_call(str(problem), lacks_access=problem.lacks_access)
             approvals.errors.update(dict.fromkeys(due, hold))
             return {}
+        outcomes: list[ApprovalOutcome] = result["outcomes"]
         approved_items = {}
         stale = {}
-        for entry in result["outcomes"]:
-            name = entry["name"]
+        for entry in outcomes:
+            name = str(entry["name"])
             if entry["outcome"] == "approved":
                 approvals.approved[name] = due[name]
                 approved_items[name] = entry["item"]
@@ -220,7 +221,7 @@ class Approver:
                 known = scope.known.get(node or "", scope.unlisted)
                 self.judged[node] = judge_node(self._cluster, node, known)
 
-    def _call(self, module: str, **options: Any) -> dict[str, Any]:
+    def _call(self, module: str, **options: object) -> dict[str, Any]:
         result, problem = self._run(module, {**self._access, **options})
         if problem:
             raise ClusterProblem(problem, lacks_access=result.get("lacks_access", False))

@@ -4,13 +4,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from ...module_utils._kubelet.arguments import KubeletOptions
 from .._model.steps import non_empty
 from .settings import KubeletPolicy
 
 
-def cluster_arguments(policy: KubeletPolicy) -> dict[str, Any]:
+def cluster_arguments(policy: KubeletPolicy) -> dict[str, object]:
     given = {
         "kubeconfig": policy.kubeconfig,
         "context": policy.kube_context,
@@ -19,6 +18,9 @@ def cluster_arguments(policy: KubeletPolicy) -> dict[str, Any]:
     return non_empty({**given, "allow_unverified_tls": policy.kube_allow_unverified_tls})
 
 
-def agent_arguments(policy: KubeletPolicy) -> dict[str, Any]:
-    names = ("kubelet_kubeconfig", "kubelet_bootstrap_kubeconfig", "kubelet_cert_dir")
-    return {name: getattr(policy, name) for name in names}
+def agent_arguments(policy: KubeletPolicy) -> KubeletOptions:
+    return {
+        "kubelet_kubeconfig": policy.kubelet_kubeconfig,
+        "kubelet_bootstrap_kubeconfig": policy.kubelet_bootstrap_kubeconfig,
+        "kubelet_cert_dir": policy.kubelet_cert_dir,
+    }

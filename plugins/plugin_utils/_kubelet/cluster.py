@@ -7,12 +7,18 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
 from urllib.parse import urlsplit
 
-from ...module_utils._kubernetes.items import SERVING_SIGNER
+from ...module_utils._kubernetes.answers import ClusterInfo, Machine, Machines
+from ...module_utils._kubernetes.items import SERVING_SIGNER, Item
+from .._model.evidence import Answer
 from .._model.pki import Certificate, address_key, issuers_of, load_certificates
 from .requests import Request
+
+
+class ClusterAnswer(Answer, ClusterInfo, total=False):
+    # By IP address, the hosts and nodes to which the inventory gives it.
+    inventory: Mapping[str, Sequence[str]] | None
 
 
 def chain_of(
@@ -26,7 +32,7 @@ def chain_of(
     return issuers_of(leaf, trusted, links, needs_root=False) or ()
 
 
-def _current_requests(answer: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+def _current_requests(answer: ClusterAnswer) -> list[Item]:
     """Apply the changes to the requests that were listed. A deleted request's change is None."""
     changes = answer["changes"]
     items = []
@@ -37,7 +43,7 @@ def _current_requests(answer: Mapping[str, Any]) -> list[Mapping[str, Any]]:
     return items
 
 
-def _by_node(items: Iterable[Mapping[str, Any]]) -> dict[str | None, list[Request]]:
+def _by_node(items: Iterable[Item]) -> dict[str | None, list[Request]]:
     """Each node's requests come oldest first. Those that name no node are under None."""
     by_node: dict[str | None, list[Request]] = {}
     for request in sorted(map(Request.of, items), key=lambda each: each.age_order):
@@ -50,7 +56,7 @@ class Records:
     """The requests, as a node can read them. `now` is the API server's time."""
 
     # This is None on a node, which cannot ask for Machines at all.
-    machines: Mapping[str, Any] | None = None
+    machines: Machines | None = None
     # These are the addresses of each Node, or None if the Nodes were not listed.
     nodes: Mapping[str, Sequence[str]] | None = None
     serving_bundle: Sequence[Certificate] = ()
@@ -58,18 +64,18 @@ class Records:
 
     def __init__(
         self,
-        items: Iterable[Mapping[str, Any]],
+        items: Iterable[Item],
         *,
         trusted: Sequence[Certificate],
         now: float,
     ) -> None:
         self.trusted, self.now = trusted, now
-        self._machines: dict[str, list[Mapping[str, Any]]] = defaultdict(list)
+        self._machines: dict[str | None, list[Machine]] = defaultdict(list)
         self.requests = _by_node(items)
         # The cluster forgets a denied request after an hour. The delegate remembers these.
         self.denials: dict[str | None, list[Request]] = {}
 
-    def machines_of(self, node: str) -> list[Mapping[str, Any]]:
+    def machines_of(self, node: str) -> list[Machine]:
         return self._machines.get(node, [])
 
     @cached_property
@@ -112,12 +118,12 @@ class Records:
 class Cluster(Records):
     """What kubernetes_cluster_info has read on the delegate, with the operator's credential."""
 
-    def __init__(self, answer: Mapping[str, Any], *, controller_time: float) -> None:
+    def __init__(self, answer: ClusterAnswer, *, controller_time: float) -> None:
         self.answer = answer
-        self.server: str = answer["server"]
+        self.server = answer["server"]
         self.verified = answer["verified"]
         self.bundle = load_certificates(answer["bundle"])
-        self.missing_permissions: Mapping[str, Sequence[str]] = answer.get("missing_permissions", {})
+        self.missing_permissions = answer.get("missing_permissions", {})
         self.serving_bundle = load_certificates(answer["serving_bundle"])
         self.nodes = answer.get("node_addresses")
         trusted = self.bundle + load_certificates(answer["published_bundle"])
@@ -125,7 +131,6 @@ class Cluster(Records):
         now = answer["time"]["date"] + 1 if answer["time"] else controller_time
         super().__init__(_current_requests(answer), trusted=trusted, now=now)
         self.denials = _by_node(answer["denials"])
-        self.reading = {name: answer.get(name) for name in ("time", "answered")}
         self.machines = answer["machines"]
         for machine in answer["machines"]["items"]:
             self._machines[machine["node"]].append(machine)
@@ -136,7 +141,7 @@ class Cluster(Records):
         claims[address_key(urlsplit(self.server).hostname or "")].add("the API server")
         return claims
 
-    def answer_on(self, node: str) -> dict[str, Any]:
+    def answer_on(self, node: str) -> ClusterAnswer:
         """Return the answer without the other nodes."""
         return {
             **self.answer,

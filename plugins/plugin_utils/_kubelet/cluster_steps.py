@@ -11,18 +11,27 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...module_utils._kubernetes.answers import ApprovalOutcome
 from ...module_utils._kubernetes.items import NODE_PREFIX
+from ...module_utils._node.orders import Order, StepResult
 from ...module_utils._node.x509 import to_pem
 from .._model.pki import load_certificate
 from .._model.steps import Outcome, Run
 from .approval import Approvals, Approver, ClusterProblem, Scope
+from .cluster import ClusterAnswer
 from .request_form import content_breaches
 from .request_rules import latest
 from .requests import Request, read_content
 from .vouching import OutsideEvidence
 
+
+class ClusterResult(StepResult, total=False):
+    serving_fingerprint: str | None
+    answer: ClusterAnswer
+
+
 # This is one node's result, or why its step failed. A step raises only what fails every node.
-Result = dict[str, Any] | ClusterProblem
+Result = ClusterResult | ClusterProblem
 
 # Hosts take a step together if they agree in these arguments.
 _SHARED_ARGUMENTS = {
@@ -56,7 +65,7 @@ class NodeArguments:
     others: Mapping[str, Sequence[str]] = field(default_factory=dict)
     settled: Mapping[str, float] = field(default_factory=dict)
     # This is what the cluster said of the node when the plan was made.
-    answer: Mapping[str, Any] | None = None
+    answer: ClusterAnswer | None = None
 
     @property
     def known(self) -> OutsideEvidence:
@@ -72,7 +81,7 @@ class NodeArguments:
 
 def take_steps(
     run: Run,
-    due: Mapping[str, Sequence[Mapping[str, Any]]],
+    due: Mapping[str, Sequence[Order]],
 ) -> Iterator[tuple[str, Outcome]]:
     """A step at the cluster is always followed by one on the node, so each host has one due."""
     groups: dict[str, dict[str, NodeArguments]] = defaultdict(dict)
@@ -97,14 +106,15 @@ def take_steps(
             if isinstance(result, ClusterProblem):
                 yield host, Outcome(problem=str(result))
             else:
-                yield host, Outcome(done=[{**result, "id": due[host][0]["id"]}])
+                result["id"] = due[host][0]["id"]
+                yield host, Outcome(done=[result])
 
 
 def sign(
     run: Run,
     batch: Sequence[NodeArguments],
     *,
-    access: Mapping[str, Any],
+    access: Mapping[str, object],
     issue_timeout: int,
 ) -> dict[str, Result]:
     results: dict[str, Result] = {}
@@ -134,8 +144,8 @@ def _refusal(arguments: NodeArguments) -> str | None:
     return None
 
 
-def _sign_result(answer: Mapping[str, Any], issue_timeout: int) -> Result:
-    if answer["outcome"] != "approved":
+def _sign_result(answer: ApprovalOutcome, issue_timeout: int) -> Result:
+    if answer["outcome"] != "approved" or not answer["item"]:
         return ClusterProblem(answer["message"])
     submitted = Request.of(answer["item"])
     if not submitted.certificate:
@@ -148,7 +158,7 @@ def approve(
     run: Run,
     batch: Sequence[NodeArguments],
     *,
-    access: Mapping[str, Any],
+    access: Mapping[str, object],
     kinds: Sequence[str],
     machine_namespace: str,
     machine_wait: int,
@@ -176,9 +186,9 @@ def approve(
     return results
 
 
-def _earlier_answer(batch: Sequence[NodeArguments]) -> dict[str, Any] | None:
+def _earlier_answer(batch: Sequence[NodeArguments]) -> ClusterAnswer | None:
     """Join the nodes' parts of one answer, so that a large cluster is not listed for each batch."""
-    answers = [arguments.answer or {} for arguments in batch]
+    answers = [arguments.answer or ClusterAnswer() for arguments in batch]
     versions = {answer.get("version") for answer in answers}
     if len(versions) > 1 or not answers[0]:
         return None

@@ -5,10 +5,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
-from .._model.evidence import CertificateFile, KeyFile
+from ...module_utils._kubeadm.evidence import ComponentEvidence, PlaneEvidence
+from .._model.evidence import CertificateFile
 from .._model.pki import DAY, Certificate, load_certificates
 from .cluster import chain_of
 from .pairs import Pair
@@ -78,38 +78,9 @@ class Component:
     is_refused: bool
 
     @classmethod
-    def load(cls, raw: Mapping[str, Any]) -> Component:
-        return cls(**{**raw, "served": load_certificates([raw["served"]])[0] if raw["served"] else None})
-
-
-@dataclass(frozen=True)
-class Survey:
-    """What only renew_authority finds out."""
-
-    # This is why there is no survey.
-    failure: str | None = None
-    # These name the manifests that cannot be read. If one is the API server's, nothing else is known.
-    problems: Sequence[str] = ()
-    kubeadm_problem: str | None = None
-    takes_lifetime: bool = False
-    keys: Mapping[str, KeyFile] = field(default_factory=dict)
-    has_crictl: bool = False
-    is_ready: bool = False
-    # This is None with an external etcd.
-    has_quorum: bool | None = None
-    members: Sequence[str] = ()
-    quorum_risk: str | None = None
-    # By the name of a kubeconfig, the files that embed its pair.
-    copies: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    # By the name of a kubeconfig, the manifests of other static pods that use it.
-    other_pods: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    server: str | None = None
-    # These are the fingerprints of the certificates that a renewal has made within the last day.
-    just_signed: Sequence[str] = ()
-
-    @classmethod
-    def load(cls, raw: Mapping[str, Any]) -> Survey:
-        return cls(**{**raw, "keys": {name: KeyFile.load(key) for name, key in raw.get("keys", {}).items()}})
+    def load(cls, raw: ComponentEvidence) -> Component:
+        served = load_certificates([raw["served"]])[0] if raw["served"] else None
+        return cls(raw["name"], raw["started"], served, raw["is_refused"])
 
 
 @dataclass(frozen=True)
@@ -127,15 +98,30 @@ class ControlPlane:
     restarts_kubelet: bool
 
     @classmethod
-    def load(cls, raw: Mapping[str, Any]) -> ControlPlane:
+    def load(cls, raw: PlaneEvidence) -> ControlPlane:
         authorities = {name: CertificateFile.load(file) for name, file in raw["authorities"].items()}
         leaves = [
-            Leaf(**{**leaf, "pair": Pair.load(leaf["pair"])}, ca_file=authorities[leaf["authority"]])
+            Leaf(
+                leaf["name"],
+                leaf["path"],
+                leaf["authority"],
+                leaf["component"],
+                Pair.load(leaf["pair"]),
+                leaf["modified"],
+                authorities[leaf["authority"]],
+            )
             for leaf in raw["leaves"]
         ]
         components = {each["name"]: Component.load(each) for each in raw["components"]}
-        of_renewal = ("unfinished", "was_working", "signs", "restarts_kubelet")
-        return cls(leaves, authorities, components, *(raw[name] for name in of_renewal))
+        return cls(
+            leaves,
+            authorities,
+            components,
+            raw["unfinished"],
+            raw["was_working"],
+            raw["signs"],
+            raw["restarts_kubelet"],
+        )
 
     def renewed_under(self, component: Component) -> list[Leaf]:
         """Return the certificates that a component has got since its process started."""

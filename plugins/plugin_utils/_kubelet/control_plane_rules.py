@@ -8,12 +8,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ...module_utils._kubeadm.evidence import SurveyEvidence
 from .._model.authority_rules import is_urgent
 from .._model.certificate_rules import ends_soon
+from .._model.evidence import KeyFile
 from .._model.findings import Finding, some
 from .._model.pki import iso
 from .catalogue import found
-from .control_plane import ControlPlane, Survey
+from .control_plane import ControlPlane
 from .evidence import KubeletNode
 
 Findings = Iterator[Finding]
@@ -114,16 +116,17 @@ def _old_processes(node: KubeletNode, plane: ControlPlane) -> Findings:
         yield found("serves_old_cert", message, severity=severity, advice=advice, kind=KIND, component=component.name)
 
 
-def _obstacles_to_renewal(node: KubeletNode, survey: Survey) -> Findings:
-    if survey.failure:
-        problem = f"The control plane could not be examined: {survey.failure.rstrip('.')}"
+def _obstacles_to_renewal(node: KubeletNode, survey: SurveyEvidence) -> Findings:
+    if survey.get("failure"):
+        problem = f"The control plane could not be examined: {survey['failure'].rstrip('.')}"
         yield _blocking("evidence_incomplete", problem, "Remove the cause, and run renew_authority again.")
-    for problem in survey.problems:
+    for problem in survey.get("problems", ()):
         yield _blocking("config_invalid", problem, "Correct the manifest, and run renew_authority again.")
-    if survey.kubeadm_problem:
+    if survey.get("kubeadm_problem"):
         advice = "Install the kubeadm of the cluster's version on the node, or put its folder on the PATH."
-        yield _blocking("config_invalid", survey.kubeadm_problem, advice)
-    for name, key in survey.keys.items():
+        yield _blocking("config_invalid", survey["kubeadm_problem"], advice)
+    for name, evidence in survey.get("keys", {}).items():
+        key = KeyFile.load(evidence)
         ca = node.kubeadm.authorities[name] if node.kubeadm else None
         advice = "Restore the CA's key from a backup or another control plane node."
         if key.state not in ("present", "missing"):

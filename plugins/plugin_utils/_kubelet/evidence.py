@@ -6,14 +6,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
+from ...module_utils._kubelet.evidence import KubeconfigEvidence, KubeletEvidence
 from ...module_utils._kubernetes.items import NODE_PREFIX
 from .._model.certificate_rules import ends_soon
 from .._model.evidence import CertificateFile, File, Handshake, Offset, ValidityPeriod, delegates_time
 from .._model.pki import Certificate, is_ip_address, load_certificates
 from .cluster import Cluster, Records, chain_of
-from .control_plane import ControlPlane, Survey
+from .control_plane import ControlPlane
 from .pairs import Pair, Store, is_made_by_kubelet, may_be_used_for
 from .settings import KubeletPolicy
 from .status import NodeObject, Process, StagedGoal, node_name
@@ -31,7 +31,7 @@ class KubeletNode:
 
     def __init__(
         self,
-        raw: Mapping[str, Any],
+        raw: KubeletEvidence,
         policy: KubeletPolicy,
         delegate_cluster: Cluster | None,
         *,
@@ -43,41 +43,41 @@ class KubeletNode:
         self.delegate_cluster = delegate_cluster
         self.user = NODE_PREFIX + self.name
         self.process = Process(**raw["process"])
-        self.node_object: NodeObject | None = raw["node"] and NodeObject(**raw["node"])
-        self.login_problem: Mapping[str, Any] | None = raw["login_problem"]
-        self.was_asked: bool = raw["was_asked"]
-        self.is_server_local: bool = raw["is_server_local"]
-        self.client_ca_nearby: Sequence[str] = raw["client_ca_nearby"]
-        self.client_ca_is_shared: bool = raw["client_ca_is_shared"]
+        self.node_object = NodeObject(**raw["node"]) if raw["node"] else None
+        self.login_problem = raw["login_problem"]
+        self.was_asked = raw["was_asked"]
+        self.is_server_local = raw["is_server_local"]
+        self.client_ca_nearby = raw["client_ca_nearby"]
+        self.client_ca_is_shared = raw["client_ca_is_shared"]
         # This says why the kubelet could not store a certificate in its folder.
-        self.cannot_write: str | None = raw["cannot_write"]
+        self.cannot_write = raw["cannot_write"]
         self.self_signed = Pair.load(raw["self_signed"])
         # The kubelet presents this on its own port: one certificate, or none. It is None without an answer.
         self.served = None if raw["served"] is None else load_certificates(raw["served"])
         self.control_plane = tuple(map(CertificateFile.load, raw["control_plane"]))
         # Only a control plane that kubeadm made has the first, and only under renew_authority the second.
-        self.kubeadm = ControlPlane.load(raw["kubeadm"]) if raw.get("kubeadm") else None
-        self.survey = Survey.load(raw["survey"]) if raw.get("survey") else None
-        self.config: Mapping[str, Any] = raw["config"]
-        self.kubeconfig: Mapping[str, Any] = raw["kubeconfig"]
-        self.bootstrap: Mapping[str, Any] | None = raw["bootstrap"]
-        self.quarantine: Mapping[str, Any] = raw["quarantine"]
+        self.kubeadm = ControlPlane.load(plane) if (plane := raw.get("kubeadm")) else None
+        self.survey = raw.get("survey")
+        self.config = raw["config"]
+        self.kubeconfig = raw["kubeconfig"]
+        self.bootstrap = raw["bootstrap"]
+        self.quarantine = raw["quarantine"]
         self.staged_goals = [StagedGoal.load(each) for each in self.quarantine["goals"]]
-        self.answer: Mapping[str, Any] | None = raw["answer"]
-        self.bootstrap_answer: Mapping[str, Any] | None = raw["bootstrap_answer"]
-        self.bundle_file = raw["bundle"] and CertificateFile.load(raw["bundle"])
-        self.client_ca_file = raw["client_ca"] and CertificateFile.load(raw["client_ca"])
+        self.answer = raw["answer"]
+        self.bootstrap_answer = raw["bootstrap_answer"]
+        self.bundle_file = CertificateFile.load(raw["bundle"]) if raw["bundle"] else None
+        self.client_ca_file = CertificateFile.load(raw["client_ca"]) if raw["client_ca"] else None
         self.bundle = _certificates_in(self.bundle_file)
         self.client_ca = _certificates_in(self.client_ca_file)
-        self.stores = {kind: Store.load(raw[kind]) for kind in KINDS}
+        self.stores = {"client": Store.load(raw["client"]), "serving": Store.load(raw["serving"])}
         # The kubeconfig embeds this pair, or names it instead of the link.
-        self.own_client: Pair | None = raw["own_client"] and Pair.load(raw["own_client"])
+        self.own_client = Pair.load(raw["own_client"]) if raw["own_client"] else None
         # tlsCertFile and tlsPrivateKeyFile name this pair.
-        self.own_serving: Pair | None = raw["own_serving"] and Pair.load(raw["own_serving"])
+        self.own_serving = Pair.load(raw["own_serving"]) if raw["own_serving"] else None
         if self.serves_self_signed and self.self_signed.cert and not is_made_by_kubelet(self.self_signed.cert):
             # Some installers put a certificate that clients verify in the self-signed one's place.
             self.own_serving = self.self_signed
-        self.handshake: Handshake | None = raw["handshake"] and Handshake.load(raw["handshake"])
+        self.handshake = Handshake.load(raw["handshake"]) if raw["handshake"] else None
         self.leaf = self.handshake.leaf if self.handshake else None
         self.links = self.handshake.certificates[1:] if self.handshake else ()
         reading = self.answer["time"] if self.answer else None
@@ -86,10 +86,10 @@ class KubeletNode:
         # The time is the API server's where it is known, and else the controller's.
         self.now: float = reading["date"] + 1 if reading else controller_time
         if self.cluster:
-            self.now = delegates_time(self.cluster.reading, controller_time) or self.now
+            self.now = delegates_time(self.cluster.answer, controller_time) or self.now
 
     @property
-    def route(self) -> Mapping[str, Any] | None:
+    def route(self) -> KubeconfigEvidence | None:
         """The kubeconfig that says where the cluster is."""
         for kubeconfig in (self.kubeconfig, self.bootstrap):
             if kubeconfig and kubeconfig["state"] == "present":
@@ -143,7 +143,7 @@ class KubeletNode:
     @property
     def lacks_client_ca(self) -> bool:
         """The kubelet exits at its start without the CA with which it checks its own clients."""
-        return bool(self.client_ca_file) and self.client_ca_file.state in ("missing", "damaged")
+        return self.client_ca_file is not None and self.client_ca_file.state in ("missing", "damaged")
 
     @property
     def ip_addresses(self) -> list[str]:

@@ -7,8 +7,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import cast
 
+from ...module_utils._kubeadm.arguments import RenewalArguments
+from ...module_utils._kubeadm.evidence import SurveyEvidence
+from ...module_utils._kubelet.arguments import KubeletArguments
 from ...module_utils._node.x509 import to_pem
 from .._model.changes import change
 from .._model.goals import RENEW_AUTHORITY
@@ -16,7 +19,7 @@ from .._model.pki import iso
 from .._model.steps import Step
 from .arguments import agent_arguments
 from .changes import Changes
-from .control_plane import API_SERVER, ETCD, YEAR, ControlPlane, Leaf, Survey
+from .control_plane import API_SERVER, ETCD, YEAR, ControlPlane, Leaf
 from .evidence import KubeletNode
 from .steps import steps_of
 
@@ -35,7 +38,7 @@ _PROOFS = {
 class Renewal:
     node: KubeletNode
     plane: ControlPlane
-    survey: Survey
+    survey: SurveyEvidence
     # These certificates are replaced, and these components restarted.
     leaves: Sequence[Leaf]
     components: Sequence[str]
@@ -52,8 +55,8 @@ class Renewal:
     @property
     def is_down(self) -> bool:
         """An API server may be unready only for a moment: beside a sound etcd, or after a restart of ours."""
-        lacks_a_part = self.survey.has_quorum is False or self.plane.components[API_SERVER].started is None
-        return self.has_ended or (lacks_a_part and not self.survey.is_ready and not self.plane.was_working)
+        lacks_a_part = self.survey.get("has_quorum") is False or self.plane.components[API_SERVER].started is None
+        return self.has_ended or (lacks_a_part and not self.survey["is_ready"] and not self.plane.was_working)
 
     @property
     def spares_etcd(self) -> bool:
@@ -61,18 +64,20 @@ class Renewal:
 
         Nodes that are down go together. And neither of two members can stop without the cluster.
         """
-        return self.is_down or (bool(self.survey.has_quorum) and len(self.survey.members) in (0, 2))
+        return self.is_down or (bool(self.survey.get("has_quorum")) and len(self.survey.get("members", ())) in (0, 2))
 
     @property
     def changes_manifests(self) -> bool:
-        return not self.node.policy.control_plane_restart_command and not self.survey.has_crictl
+        return not self.node.policy.control_plane_restart_command and not self.survey["has_crictl"]
 
     @property
     def copies(self) -> dict[str, Sequence[str]]:
-        return {leaf.name: self.survey.copies[leaf.name] for leaf in self.leaves if self.survey.copies.get(leaf.name)}
+        return {
+            leaf.name: self.survey["copies"][leaf.name] for leaf in self.leaves if self.survey["copies"].get(leaf.name)
+        }
 
     def lifetime(self, leaf: Leaf) -> int:
-        return leaf.lifetime if self.survey.takes_lifetime else YEAR
+        return leaf.lifetime if self.survey.get("takes_lifetime") else YEAR
 
     def steps(self) -> list[Step]:
         steps = [replace(step, arguments={**step.arguments, "is_last": False}) for step in self._steps()]
@@ -122,20 +127,22 @@ class Renewal:
         step = self._step(
             "quarantine",
             message,
-            goal={
-                "name": RENEW_AUTHORITY.name,
-                "old_end": min(ends, default=0),
-                "was_working": not self.is_down,
-                "restarts_kubelet": self.kubelet.restart,
+            {
+                "goal": {
+                    "name": RENEW_AUTHORITY.name,
+                    "old_end": min(ends, default=0),
+                    "was_working": not self.is_down,
+                    "restarts_kubelet": self.kubelet.restart,
+                },
+                "expected": {leaf.name: leaf.cert.fingerprint for leaf in self.leaves if leaf.cert},
+                "expects_outage": self.is_down and not self.has_ended and not self.plane.unfinished,
+                "lifetimes": {leaf.name: self.lifetime(leaf) for leaf in self.leaves},
+                "copies": self.copies,
+                "components": list(self.components),
+                # The kubelet's own checks are made too, but its key comes from kubeadm.
+                "kubelet": {**_arguments_of(of_kubelet), "new_key": False} if of_kubelet else None,
+                "kubelet_name": self.node.name if self.kubelet.new_key else None,
             },
-            expected={leaf.name: leaf.cert.fingerprint for leaf in self.leaves if leaf.cert},
-            expects_outage=self.is_down and not self.has_ended and not self.plane.unfinished,
-            lifetimes={leaf.name: self.lifetime(leaf) for leaf in self.leaves},
-            copies=self.copies,
-            components=list(self.components),
-            # The kubelet's own checks are made too, but its key comes from kubeadm.
-            kubelet={**of_kubelet.arguments, "new_key": False} if of_kubelet else None,
-            kubelet_name=self.node.name if self.kubelet.new_key else None,
         )
         return replace(
             step,
@@ -154,7 +161,7 @@ class Renewal:
         copies = [path for paths in self.copies.values() for path in paths]
         if copies:
             message += f"; renew the copies {', '.join(copies)}"
-        step = self._step("install_certificates", message, names=[leaf.name for leaf in self.leaves])
+        step = self._step("install_certificates", message, {"names": [leaf.name for leaf in self.leaves]})
         changes = [change("renew_certificate", leaf.name, old=leaf.cert, path=leaf.path) for leaf in self.leaves]
         return replace(step, changes=changes)
 
@@ -165,7 +172,7 @@ class Renewal:
         message = f"Restart {', '.join(group)} {way}"
         if ETCD in group and self.spares_etcd:
             message += "; but leave etcd running if it has a quorum with other members"
-        step = self._step("restart_pods", message, components=group)
+        step = self._step("restart_pods", message, {"components": group})
         return replace(step, outputs=("spared",) if ETCD in group else ())
 
     def _prove_all(self) -> Step:
@@ -174,7 +181,7 @@ class Renewal:
         return self._prove(self.components, f"Prove that {', '.join(proofs)}, and the leases advance", with_leases=True)
 
     def _prove(self, components: Sequence[str], message: str, *, with_leases: bool = False) -> Step:
-        step = self._step("prove_pods", message, components=list(components), with_leases=with_leases)
+        step = self._step("prove_pods", message, {"components": list(components), "with_leases": with_leases})
         return replace(step, inputs=(*step.inputs, "spared"))
 
     def _prove_kubelet(self) -> Step:
@@ -182,10 +189,10 @@ class Renewal:
 
     def _kubelet_steps(self, changes: Changes) -> dict[str, Step]:
         """Those of a kubelet's own repair, which here ask no API server until their proof."""
-        arguments: dict[str, Any] = {"starts_own_server": True}
+        arguments: KubeletArguments = {"starts_own_server": True}
         if not self.node.route:
             bundle = to_pem(cert.encoded for cert in self.plane.authorities["ca"].certificates)
-            arguments.update(server=self.survey.server, bundle=bundle)
+            arguments.update({"server": self.survey["server"], "bundle": bundle})
         steps = {}
         for step in steps_of(RENEW_AUTHORITY, self.node, changes):
             # Signed with the node's own CA key, it claims nothing from another host, and is not for the cap to count.
@@ -194,21 +201,25 @@ class Renewal:
         return steps
 
     @cached_property
-    def _kubelet_restart(self) -> dict[str, Any]:
-        return dict(self._kubelet_steps(Changes(restart=True))["restart"].arguments)
+    def _kubelet_restart(self) -> KubeletArguments:
+        return _arguments_of(self._kubelet_steps(Changes(restart=True))["restart"])
 
-    def _step(self, step: str, message: str, **own_arguments: Any) -> Step:
+    def _step(self, step: str, message: str, own: RenewalArguments | None = None) -> Step:
         policy = self.node.policy
-        arguments = {
+        arguments: RenewalArguments = {
             **agent_arguments(policy),
             "timeout": policy.timeout,
             "wait": _PATIENCE * policy.timeout,
             "restart_command": policy.control_plane_restart_command,
-            "has_crictl": self.survey.has_crictl,
+            "has_crictl": self.survey["has_crictl"],
             "kubelet_restart": self._kubelet_restart,
             "node": self.node.name,
             "is_down": self.is_down,
             "spares_etcd": self.spares_etcd,
-            **own_arguments,
+            **(own or RenewalArguments()),
         }
         return Step(step, "kubelet", message, arguments, module="kubeadm_node_steps", inputs=("holder", "supersedes"))
+
+
+def _arguments_of(kubelet_step: Step) -> KubeletArguments:
+    return cast(KubeletArguments, kubelet_step.arguments)

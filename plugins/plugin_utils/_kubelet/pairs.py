@@ -5,17 +5,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
+from ...module_utils._kubelet.evidence import StoreEvidence
+from ...module_utils._node.evidence import PairEvidence
 from .._model.evidence import CertificateFile, KeyFile
 from .._model.pki import Certificate, address_key, is_ip_address
 
 Purpose = Literal["clientAuth", "serverAuth"]
 
 _PURPOSES = {"serverAuth": "1.3.6.1.5.5.7.3.1", "clientAuth": "1.3.6.1.5.5.7.3.2"}
-_EXTENDED_KEY_USAGE, _ANY_PURPOSE = "2.5.29.37", "2.5.29.37.0"
+_ANY_PURPOSE = "2.5.29.37.0"
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Pair:
     key: KeyFile
 
     @classmethod
-    def load(cls, raw: Mapping[str, Any]) -> Pair:
+    def load(cls, raw: PairEvidence) -> Pair:
         return cls(CertificateFile.load(raw["cert"]), KeyFile.load(raw["key"]))
 
     @property
@@ -56,7 +57,7 @@ class Store:
     spares: tuple[Pair, ...]
 
     @classmethod
-    def load(cls, raw: Mapping[str, Any]) -> Store:
+    def load(cls, raw: StoreEvidence) -> Store:
         spares = tuple(map(Pair.load, raw["spares"]))
         return cls(raw["link"], raw["form"], Pair.load(raw["current"]), spares)
 
@@ -78,11 +79,5 @@ def has_alt_name(cert: Certificate, host: str) -> bool:
 
 
 def may_be_used_for(cert: Certificate, purpose: Purpose) -> bool:
-    try:
-        extensions = list(cert.parsed.extensions)
-    except ValueError:
-        return True  # Go reads some encodings that cryptography refuses.
-    for extension in extensions:
-        if extension.oid.dotted_string == _EXTENDED_KEY_USAGE:
-            return any(usage.dotted_string in (_PURPOSES[purpose], _ANY_PURPOSE) for usage in extension.value)
-    return True
+    """Unlike OpenSSL, Go also takes the usage that stands for any."""
+    return cert.permits(_PURPOSES[purpose], _ANY_PURPOSE)

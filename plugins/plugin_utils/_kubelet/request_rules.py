@@ -5,11 +5,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 from .._model.findings import Finding
 from .._model.pki import Certificate
 from .catalogue import found
+from .cluster import ClusterAnswer
 from .verdicts import JudgedRequest
 
 _MOST_REFUSED = 3
@@ -51,7 +51,7 @@ def findings(
             yield from _waiting(current, held.get(kind))
 
 
-def denials_not_kept(answer: Mapping[str, Any]) -> Iterator[Finding]:
+def denials_not_kept(answer: ClusterAnswer) -> Iterator[Finding]:
     if answer.get("denials_problem"):
         message = f"The denied requests could not be noted for the next job. {answer['denials_problem']}"
         advice = "Apply docs/rbac.yml, or set nodecert_delegate to a host that keeps its files."

@@ -10,10 +10,10 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
-from ...module_utils._kubernetes.items import NODE_PREFIX, SIGNERS
+from ...module_utils._kubernetes.items import NODE_PREFIX, SIGNERS, Item
 from ...module_utils._node.x509 import certificates
 from .._model.pki import Certificate, load_certificate
 
@@ -39,6 +39,7 @@ class Content:
     key_sha256: str | None = None
 
 
+@lru_cache(4096)
 def read_content(pem: bytes) -> Content:
     if pem.count(b"-----BEGIN") > 1:
         return Content("it holds more than one PEM block")
@@ -125,10 +126,10 @@ class Request:
     conditions: Mapping[str, str]
     issued: bytes
     content: Content
-    item: Mapping[str, Any] = field(repr=False, compare=False)
+    item: Item = field(repr=False, compare=False)
 
     @classmethod
-    def of(cls, item: Mapping[str, Any]) -> Request:
+    def of(cls, item: Item) -> Request:
         metadata = item.get("metadata") or {}
         spec = item.get("spec") or {}
         status = item.get("status") or {}

@@ -4,10 +4,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
+from ...module_utils._kubelet.evidence import ConfigEvidence
 from ...module_utils._kubernetes.items import NODE_PREFIX
 from .._model import authority_rules as authority
 from .._model import certificate_rules as certificates
@@ -45,7 +45,7 @@ _RESTART_ADVICE = {
 }
 
 
-def configuration(config: Mapping[str, Any]) -> Finding:
+def configuration(config: ConfigEvidence) -> Finding:
     """Return the finding for a configuration that was found and is not ok."""
     message = f"{config['problem']}."
     if config["state"] in ("invalid", "missing"):
@@ -221,7 +221,7 @@ def _is_client_error(finding: Finding) -> bool:
 
 def _advise_restart(node: KubeletNode, finding: Finding) -> Finding:
     if finding.code.startswith(_CURED_BY_RESTART):
-        return replace(finding, advice=_RESTART_ADVICE[node.config["distribution"]])
+        return replace(finding, advice=_RESTART_ADVICE[str(node.config["distribution"])])
     return finding
 
 
@@ -245,15 +245,12 @@ def _wrong_issuer(node: KubeletNode, pair: Pair, kind: str) -> Findings:
         return
     if node.has_known_issuer(pair):
         return
-    trust: Any
     if node.cluster:
         trust = "the cluster's CA"
         if kind == "serving" and node.cluster.serving_bundle:
-            trust = node.policy.kubelet_serving_bundle
-    elif not node.bundle_file:
-        trust = node.client_ca_file.path
-    elif node.bundle_file.is_present:
-        trust = node.bundle_file.path
+            trust = str(node.policy.kubelet_serving_bundle)
+    elif (file := node.bundle_file or node.client_ca_file) and file.is_present:
+        trust = file.path
     else:
         return  # With its bundle damaged, the node cannot tell which CA is right.
     yield certificates.wrong_issuer(pair.cert, pair.cert_file.path, trust)

@@ -122,7 +122,7 @@ def refuses_api_server(node: KubeletNode) -> Findings:
 def _client_ca_problem(node: KubeletNode) -> str | None:
     if node.config["refuses_clients"]:
         return "The kubelet has no clientCAFile."
-    if not node.client_ca or node.manages_itself:
+    if not node.client_ca_file or not node.client_ca or node.manages_itself:
         return None
     path = node.client_ca_file.path
     if all(ca.not_after < node.now for ca in node.client_ca):

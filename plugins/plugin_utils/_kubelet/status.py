@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...module_utils._kubelet.evidence import ConfigEvidence, KubeletEvidence
 from ...module_utils._kubernetes.items import NODE_PREFIX
 from .pairs import Pair
 from .settings import KubeletPolicy
@@ -72,10 +73,10 @@ class StagedGoal:
         return cls(str(raw.get("name")), tuple(raw.get("replaces", ())), old_end)
 
 
-def node_name(raw: Mapping[str, Any], policy: KubeletPolicy) -> str:
+def node_name(raw: KubeletEvidence, policy: KubeletPolicy) -> str:
     """A kubelet that reports is the Node that it reports as. For any other, its configuration must tell."""
     config, process = raw["config"], Process(**raw["process"])
-    if process.reports and process.state != "stopped":
+    if raw["node"] and process.reports and process.state != "stopped":
         return raw["node"]["name"]
     hostname, certified = config["hostname"], _certified_names(raw)
     if config["is_named_from_outside"] and certified:
@@ -91,12 +92,12 @@ def node_name(raw: Mapping[str, Any], policy: KubeletPolicy) -> str:
     return hostname if hostname in policy.name else policy.name[0]
 
 
-def takes_hostname(config: Mapping[str, Any]) -> bool:
+def takes_hostname(config: ConfigEvidence) -> bool:
     """Whether the flags of the running kubelet show that it names itself after the host, whenever it starts."""
     return config["source"] == "process" and not config["hostname_override"] and not config["is_named_from_outside"]
 
 
-def _certified_names(raw: Mapping[str, Any]) -> list[str]:
+def _certified_names(raw: KubeletEvidence) -> list[str]:
     names = []
     for raw_pair in (raw["client"]["current"], raw["own_client"]):
         cert = Pair.load(raw_pair).cert if raw_pair else None

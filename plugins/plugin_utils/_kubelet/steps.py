@@ -6,8 +6,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
-from typing import Any
 
+from ...module_utils._kubelet.arguments import KubeletArguments
 from ...module_utils._node.x509 import to_pem
 from .._model.changes import change
 from .._model.goals import Goal
@@ -58,7 +58,7 @@ class _Steps:
             "prove",
             "Prove that the kubelet runs, and that the API server accepts it",
             inputs=("restart_uptimes", "serving_fingerprint"),
-            is_last=True,
+            own={"is_last": True},
         )
         yield self._on_node("release", "Release the node")
 
@@ -74,12 +74,14 @@ class _Steps:
             "quarantine",
             message,
             outputs=("request",),
-            goal=asdict(self._staged_goal()) if self._changes.touches_files else None,
-            expected=fingerprints,
-            new_key=self._changes.new_key,
-            will_restart=self._changes.restart,
-            restart_command=self._policy.kubelet_restart_command,
-            **self._file_arguments(),
+            own={
+                "goal": asdict(self._staged_goal()) if self._changes.touches_files else None,
+                "expected": fingerprints,
+                "new_key": self._changes.new_key,
+                "will_restart": self._changes.restart,
+                "restart_command": self._policy.kubelet_restart_command,
+                **self._file_arguments(),
+            },
         )
         # Control plane nodes go one at a time, whatever is done to them.
         return replace(step, effects=["risks_outage"] if self._node.config["control_plane"] else [])
@@ -91,7 +93,7 @@ class _Steps:
         old_end = old["client"].not_after if self._changes.new_key and "client" in old else None
         return StagedGoal(self._goal.name, fingerprints, old_end)
 
-    def _file_arguments(self) -> dict[str, Any]:
+    def _file_arguments(self) -> KubeletArguments:
         changes = self._changes
         return {
             "relink": dict(changes.relink),
@@ -105,7 +107,7 @@ class _Steps:
             "restart",
             "Restart the kubelet",
             outputs=("restarted_at", "restart_uptimes"),
-            restart_command=self._policy.kubelet_restart_command,
+            own={"restart_command": self._policy.kubelet_restart_command},
         )
         effects: list[Effect] = ["risks_outage"] if self._node.works else []
         if self._node.quarantine["unfinished"]:
@@ -140,8 +142,7 @@ class _Steps:
             "install",
             f"Keep the old files, and {'; '.join(parts)}",
             inputs=("certificate",) if changes.new_key else (),
-            certificate=None,
-            **self._file_arguments(),
+            own={"certificate": None, **self._file_arguments()},
         )
         return replace(step, effects=list(self._install_effects()))
 
@@ -169,7 +170,7 @@ class _Steps:
             machine_wait=self._policy.machine_wait,
         )
 
-    def _kubeconfig_arguments(self) -> dict[str, Any]:
+    def _kubeconfig_arguments(self) -> KubeletArguments:
         cluster = self._node.cluster
         bundle = server = None
         if cluster and self._changes.bundle:
@@ -189,15 +190,15 @@ class _Steps:
         *,
         outputs: Sequence[str] = (),
         inputs: Sequence[str] = (),
-        **own_arguments: Any,
+        own: KubeletArguments | None = None,
     ) -> Step:
-        arguments = {
+        arguments: KubeletArguments = {
             "name": self._node.name,
             "timeout": 3 * self._policy.timeout,
             "starts_own_server": self._node.starts_own_server,
             **agent_arguments(self._policy),
             **self._kubeconfig_arguments(),
-            **own_arguments,
+            **(own or KubeletArguments()),
         }
         inputs = ("holder", "supersedes", *inputs)
         is_cleanup = step == "release"
@@ -218,7 +219,7 @@ class _Steps:
         *,
         outputs: Sequence[str],
         inputs: Sequence[str],
-        **own_arguments: Any,
+        **own_arguments: object,
     ) -> Step:
         arguments = {
             "step": step,

@@ -224,7 +224,7 @@ def _objection_to_joining(request: Request, records: Records, known: OutsideEvid
 
 
 def _has_new_machine(request: Request, records: Records) -> bool:
-    for machine in (records.machines or {}).get("items", ()):
+    for machine in records.machines["items"] if records.machines else ():
         addresses = [address_key(address) for address in machine["addresses"]]
         if machine["node"] or request.node not in addresses:
             continue

@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
+from ...module_utils._kubernetes.answers import Machines
 from ...module_utils._kubernetes.items import NODE_PREFIX, SIGNERS
 from .._model.findings import some
 from .._model.pki import Certificate, address_key, is_ip_address
@@ -131,7 +131,7 @@ class Sources:
         else:
             yield f"its current certificate holds {self._listed('certificate')}"
         if self.addresses["machine"] is None:
-            yield _why_no_machine(self.records.machines or {})
+            yield _why_no_machine(self.records.machines)
         else:
             names = some(machine["name"] for machine in self.records.machines_of(self._node))
             yield f"the Machine {names} holds {self._listed('machine')}"
@@ -175,9 +175,9 @@ class Sources:
         return None
 
 
-def _why_no_machine(machines: Mapping[str, Any]) -> str:
-    if machines["problems"]:
+def _why_no_machine(machines: Machines | None) -> str:
+    if machines and machines["problems"]:
         return f"Machines were not read. {machines['problems'][0].rstrip('.')}"
-    if not machines["kinds"]:
+    if not machines or not machines["kinds"]:
         return "the cluster has no Machines"
     return f"no Machine in {machines['namespace']} refers to the node"

@@ -7,10 +7,10 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from .._fleet.catalogue import causes_first
 from .._kubelet import request_rules as requests
+from .._kubelet.cluster import ClusterAnswer
 from .._kubelet.evidence import KINDS
 from .._kubelet.verdicts import JudgedRequest
 from .._model import holds
@@ -93,7 +93,7 @@ def fleet_findings(
     return entries
 
 
-def cluster_findings(answer: Mapping[str, Any]) -> list[FindingEntry]:
+def cluster_findings(answer: ClusterAnswer) -> list[FindingEntry]:
     return [fleet_entry(_of_kubelet(finding), 0) for finding in requests.denials_not_kept(answer)]
 
 

@@ -175,7 +175,7 @@ argument_specs:
         description: >-
           The shell command with which C(renew_authority) restarts one component of a control plane,
           such as C(/usr/local/bin/restart-component). It gets the component's name as its argument.
-          Without it, the static pod is restarted.
+          Without it, C(crictl) stops the container. On a node without C(crictl), the manifest gets an annotation.
       nodecert_new_nodes:
         type: raw
         description: >-

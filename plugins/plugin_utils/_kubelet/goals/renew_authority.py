@@ -7,6 +7,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ....module_utils._kubeadm.evidence import SurveyEvidence
 from ..._model.certificate_rules import ends_soon
 from ..._model.evidence import CertificateFile
 from ..._model.findings import Finding
@@ -16,7 +17,7 @@ from ..._model.steps import Hold, Plan
 from ..case import Case
 from ..catalogue import found
 from ..changes import Changes, changes_for, would_start_after
-from ..control_plane import API_SERVER, BACKDATING, ETCD, ControlPlane, Leaf, Survey
+from ..control_plane import API_SERVER, BACKDATING, ETCD, ControlPlane, Leaf
 from ..control_plane_rules import KIND
 from ..kubeadm_steps import Renewal
 from .enrol import needs_new_key
@@ -51,13 +52,13 @@ def plan(case: Case) -> Plan:
 def _renewal(case: Case) -> Renewal | None:
     node = case.node
     plane, survey = node.kubeadm, node.survey
-    if not plane or not survey or API_SERVER not in plane.components:
-        return None
+    if not plane or not survey or "keys" not in survey:
+        return None  # A finding says why the survey has stopped short.
     # They are renewed together, so that they go on ending together. A cut swap may have left a pair apart.
     own = [leaf for leaf in plane.leaves if leaf.is_from_its_ca or not leaf.cert or not leaf.ca_file.first]
     is_due = any(_is_due(case, survey, leaf) or (plane.unfinished and leaf.pair.problem) for leaf in own)
     if plane.unfinished and plane.signs:
-        is_due |= any(leaf.cert and leaf.cert.fingerprint not in survey.just_signed for leaf in own)
+        is_due |= any(leaf.cert and leaf.cert.fingerprint not in survey["just_signed"] for leaf in own)
     renewal = Renewal(node, plane, survey, own if is_due else [], [], _kubelet_changes(case, plane))
     is_locked_out = renewal.kubelet.restart and renewal.is_down
     components = list(plane.components) if is_due or plane.unfinished or is_locked_out else _renewed_by_hand(plane)
@@ -68,12 +69,12 @@ def _renewal(case: Case) -> Renewal | None:
     return replace(renewal, components=components)
 
 
-def _is_due(case: Case, survey: Survey, leaf: Leaf) -> bool:
+def _is_due(case: Case, survey: SurveyEvidence, leaf: Leaf) -> bool:
     cert, now = leaf.cert, case.node.now
     is_named = "control_plane" in case.policy.renew_authority
     if not cert:
         return is_named
-    if cert.fingerprint in survey.just_signed:
+    if cert.fingerprint in survey["just_signed"]:
         return cert.not_after < now
     return is_named or _is_near_its_end(case, cert)
 
@@ -131,16 +132,18 @@ def _signing_cas(renewal: Renewal) -> dict[str, CertificateFile]:
 def _holds(case: Case, renewal: Renewal) -> Iterator[Hold]:
     survey, signing_cas = renewal.survey, _signing_cas(renewal)
     for name, ca in signing_cas.items():
-        if survey.keys[name].state == "missing":
+        key = survey["keys"][name]
+        if key["state"] == "missing":
             paths = [leaf.path for leaf in renewal.leaves if leaf.authority == name] or ["the kubelet's certificate"]
             yield Hold(
                 "ca_key_missing",
-                f"{survey.keys[name].problem}, so {ca.path} is an external CA. Its owner must sign {', '.join(paths)} "
+                f"{key['problem']}, so {ca.path} is an external CA. Its owner must sign {', '.join(paths)} "
                 "anew: `kubeadm certs generate-csr` makes the requests. Install the answers, and run this playbook "
                 "again, which restarts the components.",
             )
-    if ETCD in renewal.components and survey.quorum_risk and not renewal.spares_etcd:
-        yield Hold("quorum_at_risk", survey.quorum_risk)
+    risk = survey.get("quorum_risk")
+    if ETCD in renewal.components and risk and not renewal.spares_etcd:
+        yield Hold("quorum_at_risk", risk)
     may_report = case.node.works or renewal.is_down or renewal.kubelet.restart or renewal.plane.unfinished
     if renewal.changes_manifests and not may_report:
         yield Hold(
@@ -166,7 +169,7 @@ def _signed_elsewhere(leaf: Leaf) -> Hold:
 def _other_pods(renewal: Renewal) -> Iterator[Finding]:
     """kube-vip is one. How such a pod may be restarted, only its owner knows."""
     for leaf in renewal.leaves:
-        manifests = renewal.survey.other_pods.get(leaf.name)
+        manifests = renewal.survey["other_pods"].get(leaf.name)
         if leaf.cert and manifests:
             message = (
                 f"The static pod of {', '.join(manifests)} uses {leaf.path}, and was not restarted. "
