@@ -39,9 +39,9 @@ def misfits(value, wanted, place):
         return [misfit for each in value.values() for misfit in misfits(each, parts[1], f"{place}.*")]
     if origin in (list, Sequence) and isinstance(value, list):
         return [misfit for each in value for misfit in misfits(each, parts[0], f"{place}[]")]
-    fits = (
-        value in parts if origin is Literal else isinstance(value, int | float if wanted is float else origin or wanted)
-    )
+    # A TypedDict is no class to test against, and a whole number is a float in JSON.
+    kind = dict if is_typeddict(wanted) else int | float if wanted is float else origin or wanted
+    fits = value in parts if origin is Literal else isinstance(value, kind)
     return [] if fits else [f"{place} is a {type(value).__name__}"]
 
 
