@@ -6,6 +6,3 @@ breaking_changes:
     A certname that no CA takes holds it with ``ca_would_refuse``, and a kubelet's request that keeps changing while
     it is approved with ``plan_changed``. If an alert or a script looks for ``ca_access_missing`` to learn of an
     outage, make it look for ``authority_unusable`` too.
-  - >-
-    The ``repair`` playbook refuses ``-e nodecert_decommission=NAME``. It used to retire nothing and succeed. Give
-    the variable to the ``decommission`` playbook. In an inventory or a file of variables it may stay.

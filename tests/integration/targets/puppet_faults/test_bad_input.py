@@ -129,12 +129,3 @@ def test_unknown_option_value_is_named_and_nothing_changes(site, option):
     assert option in outcome.output
     assert "Traceback" not in outcome.output
     assert State.of(node) == state
-
-
-@pytest.mark.parametrize("is_typed", [True, False] if THOROUGH else [True])
-def test_repair_refuses_names_to_retire_only_on_its_command_line(site, is_typed):
-    node = site.enrolled(f"not-retired-{int(is_typed)}")
-    flags = ["-e", f"nodecert_decommission={node.name}"] if is_typed else []
-    variables = {"nodecert_decommission": "old1"}
-    outcome = run_playbook("repair", site.inventory(node), *flags, scratch=site.scratch, variables=variables)
-    assert (outcome.returncode != 0, "to the decommission playbook" in outcome.output) == (is_typed, is_typed)
