@@ -71,8 +71,15 @@ def with_verdicts(
             verdict, reason = "unknown", f"{reason} But no run has listed its CA since {row['checked'][:10]}."
         judged.append({**seen, "verdict": verdict, "reason": reason})
     judged.sort(key=lambda row: (VERDICTS.index(row["verdict"]), row["name"]))
-    fleet = [each for finding in report["fleet"] for each in _reworded(finding, judged, authorities)]
-    return {**report, "fleet": fleet, "unlisted": judged}
+    # A run that has not listed a CA has not seen its names go.
+    findings, cleared = list(report["fleet"]), []
+    for finding in report.get("cleared", ()):
+        if _is_about(finding, authorities - listings.keys()):
+            findings.append({**finding, "kept": True})
+        else:
+            cleared.append(finding)
+    fleet = [each for finding in findings for each in _reworded(finding, judged, authorities)]
+    return {**report, "fleet": fleet, "cleared": cleared, "unlisted": judged}
 
 
 def offered(report: Report) -> list[str]:
@@ -222,14 +229,19 @@ def _last_seen(earlier: Report) -> dict[str, str | None]:
     return seen
 
 
+def _is_about(finding: FindingEntry, authorities: Collection[str | None]) -> bool:
+    """Whether it tells of the unlisted names of one of these Puppet CAs."""
+    is_of_names = finding["agent"] == "puppet" and finding["code"] in _STATE_OF_CODE
+    return is_of_names and finding["evidence"].get("authority") in authorities
+
+
 def _reworded(
     finding: FindingEntry, rows: Iterable[UnlistedRow], listed: Collection[str | None]
 ) -> Iterable[FindingEntry]:
     """The rows know better than one batch or slice did: what has expired, and whose a name was in an earlier run."""
-    state = _STATE_OF_CODE.get(finding["code"]) if finding["agent"] == "puppet" else None
-    authority = finding["evidence"].get("authority")
-    if not state or authority not in listed:
+    if not _is_about(finding, listed):
         return [finding]
+    state, authority = _STATE_OF_CODE[finding["code"]], finding["evidence"].get("authority")
     names = [row["name"] for row in rows if (row["authority"], row["state"]) == (authority, state)]
     reworded = unlisted_names("puppet", finding["code"], names, authority=authority)
     return [{**finding, "message": each.message, "evidence": each.evidence} for each in reworded]

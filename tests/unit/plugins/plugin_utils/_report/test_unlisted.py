@@ -149,6 +149,16 @@ def test_rows_outlast_runs_that_list_no_ca_until_their_name_is_retired():
     ]
 
 
+def test_only_a_run_that_lists_the_ca_clears_its_names():
+    nights = Nights("a")
+    [foreign] = unlisted_names("puppet", "foreign_certificates", ["old"], authority=AUTHORITY)
+    nights.run({"a": healthy("a")}, listings=SILENT, fleet=[{**foreign.describe(), "hosts": 0}])
+    blind = nights.run({"a": healthy("a")})
+    assert (blind["cleared"], [each["kept"] for each in blind["fleet"]]) == ([], [True])
+    seeing = nights.run({"a": healthy("a")}, listings={AUTHORITY: []})
+    assert ([each["code"] for each in seeing["cleared"]], seeing["fleet"]) == (["foreign_certificates"], [])
+
+
 def test_names_are_not_offered_from_a_listing_that_is_over_a_week_old():
     nights = Nights([])
     nights.run({}, listings=SILENT)
