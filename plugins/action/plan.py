@@ -13,7 +13,6 @@ from typing import Any
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.holders import is_dead, new_holder
 from ..plugin_utils._ansible.recorder import Recorder
-from ..plugin_utils._ansible.repair_command import refuse_names_to_retire
 from ..plugin_utils._ansible.retiring import NamesToRetire
 from ..plugin_utils._ansible.state import put_probe
 from ..plugin_utils._ansible.variables import pattern_of, require_selected
@@ -51,7 +50,6 @@ class ActionModule(Action):
 
     def _take_up_hosts(self) -> None:
         self._refuse_invalid_variables()
-        refuse_names_to_retire(self._task)
         strategy = str(self._task.get_play().strategy)
         if strategy.endswith(("free", "host_pinned")):
             raise PolicyError(f"The hosts are judged together, which the strategy {strategy} prevents. Use linear.")

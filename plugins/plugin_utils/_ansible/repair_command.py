@@ -12,7 +12,7 @@ from typing import Any
 from ansible import context
 from ansible.playbook.task import Task
 
-from .._model.settings import PREFIX, PolicyError
+from .._model.settings import PREFIX
 from .variables import plain
 
 # The extra variables that a repair needs as well. None is a secret, and none replaces an identity that works.
@@ -55,19 +55,6 @@ def repair_command(task: Task, task_vars: Mapping[str, Any], resolve: Callable[[
         # Such a URL is refused, and may hold a password.
         del repeated[f"{PREFIX}puppet_ca_url"]
     return [*command, "-e", json.dumps(repeated)] if repeated else command
-
-
-def refuse_names_to_retire(task: Task) -> None:
-    """A repair retires no name, so it must not end green when that is what the command asks for.
-
-    An inventory or a file of variables serves every playbook, and may keep the names.
-    """
-    variable, own = f"{PREFIX}decommission", _OWN_PLAYBOOKS / "repair.yml"
-    is_typed = any(variable in each for each in context.CLIARGS.get("extra_vars") or () if not each.startswith("@"))
-    if not is_typed or not task.get_variable_manager().extra_vars.get(variable):
-        return
-    if all(each == "nodecert.enrolment.repair" or Path(each).resolve() == own for each in context.CLIARGS["args"]):
-        raise PolicyError(f"A repair retires no name: give {variable} to the decommission playbook.")
 
 
 def _playbook(folder: Path) -> str:

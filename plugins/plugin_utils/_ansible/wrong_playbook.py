@@ -26,7 +26,7 @@ def refuse_work_of_another(playbook: str | None, extra_variables: Mapping[str, A
         return
     for name, other in _PLAYBOOK_OF.items():
         if other != playbook and extra_variables.get(name):
-            raise PolicyError(f"{name} is for the {other} playbook, and this is {playbook}. Nothing was changed.")
+            raise PolicyError(f"{playbook} would ignore {name}. Give it to the {other} playbook. Nothing was changed.")
 
 
 def _runs_alone(playbook: str) -> bool:

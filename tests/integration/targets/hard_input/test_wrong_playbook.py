@@ -9,6 +9,8 @@ from lab.playbooks import ROOT, run_playbook
 from lab.puppet.faults.site import Site
 from lab.puppet.stand_in import StandInCa
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.fixture(scope="module")
 def own_site(tmp_path_factory):
@@ -20,18 +22,17 @@ def own_site(tmp_path_factory):
     ("playbook", "variable", "other"),
     [
         ("repair", "nodecert_decommission", "decommission"),
-        pytest.param("decommission", "nodecert_force_reenrol", "repair", marks=pytest.mark.thorough),
+        ("decommission", "nodecert_force_reenrol", "repair"),
     ],
 )
 def test_run_stops_and_names_the_playbook(own_site, playbook, variable, other):
     node = own_site.enrolled(playbook)
     flags = ("-e", f"nodecert_decommission={node.name} {variable}={node.name}")
     outcome = run_playbook(playbook, own_site.inventory(node), *flags, scratch=own_site.scratch)
-    assert f"{variable} is for the {other} playbook" in outcome.output
+    assert f"ignore {variable}. Give it to the {other} playbook" in outcome.output
     assert (outcome.returncode, own_site.ca.revoked_serials()) == (2, set())
 
 
-@pytest.mark.thorough
 def test_playbook_that_imports_both_does_both(own_site):
     node, gone = own_site.enrolled("stays"), own_site.enrolled("gone")
     plays = [{"import_playbook": f"{ROOT}/playbooks/{name}.yml"} for name in ("repair", "decommission")]
