@@ -228,7 +228,7 @@ argument_specs:
         description: >-
           The certnames that the C(decommission) playbook revokes and deletes, such as
           C([old1.example.com]). Patterns are refused. The C(repair) playbook refuses this variable
-          on its command line, and ignores it in an inventory or a file.
+          with C(-e), and ignores it in an inventory.
       nodecert_force_retire:
         type: raw
         description: >-

@@ -25,6 +25,9 @@ def plan(case: Case) -> Plan | None:
     node, name, reading = case.node, case.old_name, case.old_reading
     if case.is_blocked:
         return None
+    if case.policy.previous_name == node.name and node.name not in case.policy.vouched_names:
+        message = f"The inventory has renamed the host, but its certname is still {node.name}. Change that first."
+        return Plan(RENAME, holds=[Hold("name_not_vouched", message)])
     if not name:
         return _without_its_variable(case)
     if not reading or not reading.record or not node.reaches_operators_ca:

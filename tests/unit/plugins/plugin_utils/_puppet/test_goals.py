@@ -131,6 +131,15 @@ def test_renamed_node_loses_no_trusted_fact_unless_the_inventory_drops_it(world,
     assert holds(Run(world, **variables)) == expected
 
 
+def test_rename_fails_if_only_the_inventory_has_the_new_name(world):
+    node = world.node("app2")
+    node.rename("app1")
+    node.enrol()
+    run = Run(world, name="app2", previous_name="app1").repair()
+    assert (set(holds(run, "app2")), run.failed, node.works) == ({"name_not_vouched"}, {"app2"}, True)
+    assert Run(world, previous_name="app1").repair().failed == set()
+
+
 def test_rename_is_held_while_the_old_names_record_cannot_be_read(world):
     enrolled(world).rename("db1")
     world.ca.intercept = lambda call: (500, "Error") if "certificate/web1" in call.path else None
