@@ -5,19 +5,18 @@
 from __future__ import annotations
 
 import atexit
-import http.client
-import ssl
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 
+from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import quick, settings
 from lab.processes import LabError
 from lab.puppet.node import Node
 from lab.puppet.server import AS_PACKAGED, PuppetServer
 
-WARMING_VISITS = 1000
+WARMING_PROBES = 1000
 
 
 @contextmanager
@@ -48,21 +47,8 @@ def _started_once() -> PuppetServer:
 
 
 def _warm_up(node: Node) -> None:
-    """Each visit makes the reads of a healthy node's diagnosis."""
     node.enrol()
-    context = ssl.create_default_context(cafile=node.bundle_file)
-    context.load_cert_chain(node.cert_file, node.key_file)
-    reads = {
-        "/puppet-ca/v1/certificate/ca": "text/plain",
-        f"/puppet-ca/v1/certificate/{node.name}": "text/plain",
-        "/puppet-ca/v1/certificate_revocation_list/ca": "text/plain",
-        f"/puppet/v3/node/{node.name}?environment=production": "application/json",
-    }
-    for dummy in range(WARMING_VISITS):
-        with closing(http.client.HTTPSConnection("localhost", node.ca.port, context=context, timeout=60)) as connection:
-            for path, kind in reads.items():
-                connection.request("GET", path, headers={"Accept": kind})
-                reply = connection.getresponse()
-                body = reply.read()
-                if reply.status != 200:
-                    raise LabError(f"{path} answered {reply.status}: {body!r}")
+    config = settings.read_config(str(node.config_file), {})
+    for dummy in range(WARMING_PROBES):
+        if not quick.answer(config, timeout=60):
+            raise LabError("The server does not accept a healthy node.")

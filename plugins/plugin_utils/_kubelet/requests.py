@@ -40,6 +40,8 @@ class Content:
 
 
 @lru_cache(4096)
+# A request is read anew with each change of its status, and checking its signature is the slow part.
+@lru_cache(4096)
 def read_content(pem: bytes) -> Content:
     if pem.count(b"-----BEGIN") > 1:
         return Content("it holds more than one PEM block")
