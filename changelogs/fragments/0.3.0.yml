@@ -107,6 +107,9 @@ breaking_changes:
   - >-
     decommission - it fails with ``old_key_still_valid`` if the CA's API cannot revoke an earlier certificate of the name, and so does
     a forced repair. Run them with the CA host as ``nodecert_delegate``.
+  - >-
+    quarantine_restore - it refuses to undo a re-key, rename or renewal that has revoked the old certificate, since that broke the
+    agent. If you need the old files, copy them from the folder, whose ``manifest.json`` has their places.
   # Kubelets.
   - >-
     kubelet - a working kubelet whose program, configuration or unit has changed since it started is held with ``rehearsal_failed``,
@@ -187,6 +190,7 @@ bugfixes:
   - >-
     On the report page, a link or Back brings the open host into view. The command to copy works in a clone, and is not offered for a
     repair that would be held. A kubelet's serving certificate is no longer held against its client key. A print is complete.
+  - A rename fails if only the inventory has the new name. It used to pass without doing anything.
   - The AWX import attaches its notification to the job templates.
   - >-
     Puppet - a node is no longer ``healthy`` when its ssldir or vardir is read-only, full or a dead link (``agent_cannot_write``),

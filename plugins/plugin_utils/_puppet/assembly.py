@@ -53,6 +53,9 @@ def assemble(
         swap = [on_node.swap(pair)] if pair else []
         after_swap = list(_after_swap(case, on_node, trust))
 
+    earlier = _earlier_to_revoke(case, replacement, also_revoke)
+    is_own_among_earlier = bool(node.cert and node.cert.serial in {each.serial for each in earlier})
+    revokes = "revoke" in names or is_own_among_earlier or bool(last_at_ca)
     first = on_node.quarantine(
         goal,
         identity=replacement.identity if replacement.makes_key else None,
@@ -60,8 +63,9 @@ def assemble(
         staged_key=replacement.staged_key,
         rehearse=staged,
         revokes_first="revoke" in names,
+        # A move revokes nothing at the old CA.
+        revokes_what_worked=revokes and goal.is_asked and bool(pair) and not destination,
     )
-    earlier = _earlier_to_revoke(case, replacement, also_revoke)
     steps = [first, *_tidying(case, replacement, earlier), *replacement.steps, on_node.prove(staged), *swap]
     steps[-1] = replace(steps[-1], effects=[*steps[-1].effects, *_effects(case, replacement)])
     steps += after_swap

@@ -151,6 +151,7 @@ class NodeSteps:
         staged_key: str | None,
         rehearse: Sequence[str],
         revokes_first: bool,
+        revokes_what_worked: bool = False,
     ) -> Step:
         """Describe the first step of every repair.
 
@@ -162,6 +163,8 @@ class NodeSteps:
         message = "Check that the repair can finish"
         outputs: Sequence[str] = ()
         kept_goal: dict[str, object] = {"goal": goal.name}
+        if revokes_what_worked:
+            kept_goal["revokes"] = True  # So quarantine_restore will not put those files back.
         if self._destination:
             kept_goal["destination"] = {"server": self._destination.server, "ca": self._destination.ca}
         if identity:

@@ -232,6 +232,19 @@ def test_restore_puts_back_files_and_acls_once(powershell, repair):
     assert not powershell.run("win_quarantine_restore", repair.host, path=folder)["changed"]
 
 
+@pytest.mark.thorough
+def test_restore_puts_no_revoked_certificate_back(powershell, repair):
+    folder = repair.new_pair()["quarantine"]
+    repair.take("release")
+    manifest = repair.node.quarantine / folder / "manifest.json"
+    manifest.write_text(json.dumps({**json.loads(manifest.read_text()), "finished": True, "goal": {"revokes": True}}))
+    repaired = repair.files()
+    assert (
+        "has revoked the old certificate" in powershell.run("win_quarantine_restore", repair.host, path=folder)["msg"]
+    )
+    assert repair.files() == repaired
+
+
 def test_agent_is_kept_out_by_its_own_lock_and_its_service_is_left_alone(repair):
     lock = repair.node.vardir / "state/agent_catalog_run.lock"
     lock.write_text("4194303")

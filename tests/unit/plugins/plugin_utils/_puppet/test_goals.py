@@ -7,9 +7,12 @@ from __future__ import annotations
 import json
 import re
 import shutil
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import pytest
+from ansible_collections.nodecert.enrolment.plugins.module_utils._node.folders import RepairError
+from ansible_collections.nodecert.enrolment.plugins.module_utils._node.quarantine import restore
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.goals import ENROL
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet import plan
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.assembly import assemble
@@ -129,6 +132,20 @@ def test_approval_pins_the_identity_that_will_be_signed(world):
 def test_renamed_node_loses_no_trusted_fact_unless_the_inventory_drops_it(world, variables, expected):
     enrolled(world).rename("db1")
     assert holds(Run(world, **variables)) == expected
+
+
+@pytest.mark.parametrize("is_ca_host", [False, True])
+@pytest.mark.parametrize("variables", [{"force_reenrol": True}, {"renew_within": 90}], ids=["re-key", "lapse"])
+def test_restore_never_puts_a_revoked_certificate_back(world, variables, is_ca_host):
+    world.delegate_is_ca_host = is_ca_host
+    node = world.node("web1")
+    node.enrol(days=(-900, 20))
+    old = node.certificate
+    done = Run(world, **variables).repair().entries["web1"]["done"]
+    [folder] = {step["quarantine"] for step in done if "quarantine" in step}
+    with suppress(RepairError):
+        restore(folder, holder="test:1", check_mode=False)
+    assert (node.certificate == old, node.works) == ("renew_within" in variables, True)
 
 
 def test_rename_fails_if_only_the_inventory_has_the_new_name(world):
