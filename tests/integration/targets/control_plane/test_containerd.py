@@ -75,3 +75,16 @@ def test_plane_whose_certificates_ended_while_it_ran_comes_back(lab):
     assert all(node.processes()[name] != before[name] for name in COMPONENTS)
     assert pods_of(node) == pods
     plane.await_working()
+
+
+def test_kubelet_that_does_not_reach_its_api_server_is_not_counted_on_to_read_a_manifest(lab):
+    plane, fleet = lab
+    [node] = plane.nodes
+    node.path("/bin/crictl").unlink(missing_ok=True)
+    node.write(node.layout.kubeconfig, node.read(node.layout.kubeconfig).replace(plane.url, "https://127.0.0.1:1"))
+    node.systemctl("restart")
+    node.age(ENDING)
+    files = node.files()
+    outcome = fleet.run("renew_authority")
+    assert (outcome.holds("cp1"), node.files()) == (["rehearsal_failed"], files), outcome.output
+    assert "There is no crictl on this node" in outcome.output

@@ -93,7 +93,8 @@ def test_no_working_node_is_begun_after_another_was_refused(lab, has_kubeadm):
     if has_kubeadm:
         first.write("/bin/kubeadm", f'#!/bin/sh\n[ "$1" = version ] && exec {BIN}/kubeadm "$@"\n', mode=0o755)
     before = [node.certificates() for node in plane.nodes]
-    outcome = fleet.run("renew_authority")
+    # With more forks, Ansible takes the nodes in the order in which their workers answer.
+    outcome = fleet.run("renew_authority", "--forks=1")
     first.use_kubeadm(BIN / "kubeadm")
     assert [outcome.holds(node.name) for node in others] == [["earlier_batch_failed"]] * 2, outcome.output
     assert (outcome.failed, [node.certificates() for node in plane.nodes]) == ({"cp1", "cp2", "cp3"}, before)

@@ -8,7 +8,7 @@ import json
 
 import pytest
 import yaml
-from ansible_collections.nodecert.enrolment.plugins.module_utils._kubelet import flags, layouts
+from ansible_collections.nodecert.enrolment.plugins.module_utils._kubelet import flags, layouts, probe
 from ansible_collections.nodecert.enrolment.plugins.module_utils._kubelet.api_server import Login
 from ansible_collections.nodecert.enrolment.plugins.module_utils._kubelet.kubeconfig import Kubeconfig
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node.files import FileProblem
@@ -137,3 +137,29 @@ class OldServer:
 @pytest.mark.parametrize("review_status", [403, 404])
 def test_old_server_names_the_user_in_its_refusal(review_status):
     assert Login(Kubeconfig("/k", KUBECONFIG), OldServer(review_status)).identity()["user"] == "system:node:web"
+
+
+@pytest.mark.parametrize("below", ["", "/pki"])
+def test_certificate_folder_behind_a_dead_link_is_not_taken_for_an_empty_one(tmp_path, below):
+    (tmp_path / "kubeconfig").write_text(yaml.safe_dump(KUBECONFIG))
+    (tmp_path / "kubelet").symlink_to(tmp_path / "unmounted")
+    options = {
+        "kubelet_kubeconfig": f"{tmp_path}/kubeconfig",
+        "kubelet_bootstrap_kubeconfig": None,
+        "kubelet_cert_dir": f"{tmp_path}/kubelet{below}",
+    }
+    config = probe.gather(options, authority=False, timeout=1)["config"]
+    assert config["state"] == "invalid"
+    assert config["problem"] == f"{tmp_path}/kubelet is a link to {tmp_path}/unmounted, which does not exist"
+
+
+@pytest.mark.parametrize(
+    ("flag", "setting", "endpoint"),
+    [("", "unix:///a.sock", "unix:///a.sock"), ("/b.sock", "unix:///a.sock", "unix:///b.sock")],
+)
+def test_runtime_is_the_one_that_the_kubelet_uses(tmp_path, monkeypatch, flag, setting, endpoint):
+    (tmp_path / "config").write_text(f"kind: KubeletConfiguration\ncontainerRuntimeEndpoint: {setting}\n")
+    words = ["--kubeconfig=/none", f"--config={tmp_path}/config", "--container-runtime-endpoint", flag]
+    monkeypatch.setattr(layouts, "read_flags", lambda path: flags.Flags(flags.parse_flags(words), "process", {}))
+    options = dict.fromkeys(("kubelet_kubeconfig", "kubelet_bootstrap_kubeconfig", "kubelet_cert_dir"))
+    assert layouts.find_setup(options).runtime_endpoint == endpoint
