@@ -99,8 +99,8 @@ class HandshakeEvidence(ConnectionEvidence):
     client_certificate: str
 
 
-class DateReading(TypedDict):
-    """A server's Date header, between two readings of this machine's clock."""
+class DateReading(TypedDict, total=False):
+    """A server's Date header, between two readings of this machine's clock. A cluster's answer has only the date."""
 
     date: float
     sent: float

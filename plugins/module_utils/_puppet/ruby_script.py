@@ -10,7 +10,7 @@ import signal
 import subprocess
 import threading
 from contextlib import suppress
-from typing import Any, Mapping
+from typing import IO, Any, Mapping, cast
 
 from .._node.files import MIB
 from .._node.x509 import to_base64
@@ -62,13 +62,14 @@ def _converse(argv: list[str], program: bytes, seconds: float) -> bytes:
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     # The agent's service runs in the root folder.
     with subprocess.Popen(argv, cwd="/", env=environment_of(argv[0]), start_new_session=True, **pipes) as process:
+        stdin, stdout = cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
 
         def stop() -> None:
             with suppress(OSError):
                 os.killpg(process.pid, signal.SIGKILL)
 
         def feed() -> None:
-            with suppress(BrokenPipeError), process.stdin as stdin:  # type: ignore[union-attr]
+            with suppress(BrokenPipeError), stdin:
                 stdin.write(program)
 
         # The script is larger than a pipe, so a program that writes before it reads would otherwise block both sides.
@@ -76,7 +77,7 @@ def _converse(argv: list[str], program: bytes, seconds: float) -> bytes:
         timer.start()
         feeder.start()
         try:
-            return process.stdout.read(_ANSWER_LIMIT + 1)  # type: ignore[union-attr]
+            return stdout.read(_ANSWER_LIMIT + 1)
         finally:
             timer.cancel()
             stop()
