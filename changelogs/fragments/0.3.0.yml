@@ -51,6 +51,11 @@ breaking_changes:
     A failing classifier, server or load balancer gives ``server_fails`` instead of ``agent_refuses``. Change the code where
     ``nodecert_ignore``, ``nodecert_fail_on`` or an alert names it.
   - >-
+    The hold ``ca_access_missing`` means only what a credential or an access variable cures. An authority that is down, out of reach
+    or faulty, and a delegate that cannot run, give ``authority_unusable``. A certname that no CA takes gives ``ca_would_refuse``, and
+    a kubelet's request that keeps changing ``plan_changed``. If an alert looks for ``ca_access_missing`` to learn of an outage, make
+    it look for ``authority_unusable`` too.
+  - >-
     A host whose agent still works after a failed step has the status ``warning`` instead of ``broken``. The repair still fails it.
     To alert on such hosts, match on ``repair_failed``.
   - >-
@@ -72,6 +77,9 @@ breaking_changes:
     A run in another container with the controller's host name is held with ``agent_busy`` while a lease lasts. After a killed run
     in such a container, wait five minutes.
   # Puppet.
+  - >-
+    Puppet - a diagnosis also asks for a catalog that cannot be compiled, so that a node which is denied only catalogs is ``broken``.
+    Puppet Server logs one error line for it, which names ``nodecert-access-check``. If you alert on that log, leave those lines out.
   - >-
     Puppet - a node is held with ``rehearsal_failed`` if one file serves as two of key, certificate, CA bundle and CRL. Give each a
     copy of its own.
@@ -153,6 +161,9 @@ minor_changes:
   - Puppet - a delegate's own ``nodecert_puppet_config`` finds a CA that is not where its package put it.
   - Puppet - the check for clones also asks the CA host's PuppetDB, and knows the uptime on macOS and FreeBSD.
   - >-
+    Windows - the diagnosis names a dead link or junction, a folder in the place of one of the agent's files, and a
+    ``prerun_command`` or ``postrun_command`` that cannot be found.
+  - >-
     kubelet - denied requests are noted in the ConfigMap ``kube-system/nodecert-denials``, also by a diagnosis, so that they hold from
     one AWX job to the next. ``docs/rbac.yml`` creates it.
   - >-
@@ -202,6 +213,11 @@ bugfixes:
   - >-
     Puppet - a ``server`` in mixed case, and a server's or CA's certificate that is not valid yet or too weak, are named as the
     cause. A server's error text or weak Diffie-Hellman key is no longer taken for a weak certificate.
+  - Puppet - a node whose server denies it only its node record is ``healthy``, since its agent works.
+  - >-
+    Puppet - a folder in the place of an SSL file makes the node ``broken`` instead of ``unknown``, and so does a wrong mode on a
+    folder that is mounted read-only. A ``crl.pem`` that the agent does not use is not judged.
+  - Puppet - a name that is retired while its repair is unfinished stays out under AWX too.
   - Puppet - a repair finishes when the server's classifier fails for a host whose facts it has not seen, as Foreman's does.
   - >-
     Puppet - a repair restarts a daemon of 6.5 to 6.27 or 7.0 to 7.16, which kept its old certificate. A diagnosis reports such a
@@ -216,6 +232,7 @@ bugfixes:
   - Windows - an agent whose ``nodecert_puppet_config`` is not the service's own file no longer gets the service's flags.
   - Windows - a host under WDAC or AppLocker is ``unknown``, with the reason, instead of ``unreachable``.
   - kubelet - ``ca_changed`` no longer overwrites ``pki/ca.crt`` on a control plane node.
+  - kubelet - a certificate folder behind a dead link is ``config_invalid``, and the node is no longer enrolled anew.
   - kubelet - k3s with ``--node-name`` no longer gets ``cert_wrong_name``.
   - >-
     kubelet - no ``node_has_no_address`` for a kubelet that asks for a certificate with host names alone, as it does before Kubernetes
