@@ -54,7 +54,7 @@ module NodeCert
       damaged('it is empty') if text.strip.empty?
       damaged('it holds no complete PRIVATE KEY block') unless text =~ /-----END [A-Z ]*PRIVATE KEY-----/
       damaged('it is encrypted, and there is no password for it') if text.include?('ENCRYPTED') && !password
-      damaged('OpenSSL cannot open it')
+      damaged(password ? 'OpenSSL cannot open it with its password' : 'OpenSSL cannot open it')
     end
 
     # Only through a certificate does every Ruby give the public half of every kind of key.

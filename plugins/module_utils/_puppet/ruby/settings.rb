@@ -289,11 +289,12 @@ module NodeCert
     # Puppet's own message quotes the line, which may hold a password.
     def discard_error(message)
       # The number comes last, after the quoted line.
-      line = (NodeCert.as_text(message)[/(?:line:? |:)(\d+)\)?\z/, 1] || line_that_is_no_utf8 || 1).to_i
-      written = config_lines[line - 1].to_s.strip
-      text = written.unpack('H6').first
+      section = NodeCert.as_text(message)[/Illegal section '(\w+)'/, 1]
+      named = section ? first_line { |each| each.strip == "[#{section}]" } : NodeCert.as_text(message)[/(?:line:? |:)(\d+)\)?\z/, 1]
+      line = (named || line_that_is_no_utf8 || line_with_odd_braces || 1).to_i
+      text = config_lines[line - 1].to_s.strip.unpack('H6').first
       reason = 'the line is neither a setting, a comment, nor the header of a known section'
-      reason = 'braces may hold only owner, group and mode (write $name, not ${name})' if written =~ /\A\w+\s*=.*\{/
+      reason = 'braces may hold only owner, group and mode (write $name, not ${name})' if line == line_with_odd_braces
       reason = 'the line is not UTF-8' if line == line_that_is_no_utf8
       reason = 'the file starts with a byte order mark (BOM)' if text == 'efbbbf'
       reason = 'the file is UTF-16, not UTF-8' if text.start_with?('fffe', 'feff')
@@ -302,7 +303,19 @@ module NodeCert
     end
 
     def line_that_is_no_utf8
-      index = config_lines.index { |line| !line.force_encoding('UTF-8').valid_encoding? }
+      first_line { |line| !line.force_encoding('UTF-8').valid_encoding? }
+    end
+
+    # For these, Puppet names no line.
+    def line_with_odd_braces
+      first_line do |line|
+        options = line[/\A\s*\w+\s*=[^{]*\{([^}]+)\}/, 1]
+        options && !options.strip.split(',').all? { |each| each =~ /\A\s*((owner|group)\s*=\s*\w+|mode\s*=\s*\d+)\s*\z/ }
+      end
+    end
+
+    def first_line(&condition)
+      index = config_lines.index(&condition)
       index && index + 1
     end
 
@@ -315,6 +328,10 @@ module NodeCert
     # A message may also quote values and paths, so only a word that is set in the file counts.
     def line_named_in(message)
       return line_of('certname') if message.start_with?('Certificate names')
+
+      # Such a setting is refused in any section.
+      misplaced = message[/\ACannot set (\w+) settings/, 1]
+      return first_line { |line| line[/\A\s*(\w+)\s*=/, 1] == misplaced } if misplaced
 
       words = message.scan(/\w+/).sort_by { |word| -word.size }
       words.map { |word| Puppet.settings.include?(word.to_sym) && line_of(word) }.find { |line| line }

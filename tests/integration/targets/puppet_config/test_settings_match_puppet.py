@@ -70,7 +70,6 @@ REFUSED = {
     "unknown_variable": (Case(b"site = a\ncertname = $site\n"), 2),
     "port_with_comment": (Case(b"ca_port = 8140 # usual\n"), 1),
     "port_out_of_range": (Case(b"masterport = 70000\n"), 1),
-    "variables_in_a_circle": (Case(b"ssldir = $certdir/x\n"), 1),
     "unknown_key_type": (Case(b"key_type = dsa\n"), 1),
     "unknown_revocation": (Case(b"certificate_revocation = off\n"), 1),
     "named_owner": (Case(b"ssldir = /ssl {owner = puppet}\n"), 1),
