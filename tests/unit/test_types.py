@@ -11,8 +11,10 @@ from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
 
 import pytest
+from ansible_collections.nodecert.enrolment.plugins.module_utils._kubelet.evidence import KubeletEvidence
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node.evidence import ClockEvidence
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.evidence import PuppetEvidence
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.cluster import ClusterAnswer
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.ca_record import CaAnswer
 from lab.recordings import FOLDER
 
@@ -45,7 +47,10 @@ def misfits(value, wanted, place):
     return [] if fits else [f"{place} is a {type(value).__name__}"]
 
 
-@pytest.mark.parametrize(("agent", "evidence_type", "answer_type"), [("puppet", PuppetEvidence, CaAnswer)])
+@pytest.mark.parametrize(
+    ("agent", "evidence_type", "answer_type"),
+    [("puppet", PuppetEvidence, CaAnswer), ("kubelet", KubeletEvidence, ClusterAnswer)],
+)
 def test_recorded_evidence_and_answers_fit_their_types(agent, evidence_type, answer_type):
     recordings = [json.loads(path.read_text()) for path in (FOLDER / agent).glob("*.json")]
     found = set()
