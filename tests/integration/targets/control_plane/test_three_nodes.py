@@ -83,20 +83,21 @@ def test_nodes_are_renewed_one_by_one_while_a_client_writes_without_a_loss(lab):
             assert abs(certificate.not_valid_after_utc - datetime.now(UTC) - timedelta(days=730)) < timedelta(hours=1)
 
 
-@pytest.mark.parametrize("has_kubeadm", [False, True], ids=["when it is examined", "in its first step"])
-def test_no_working_node_is_begun_after_another_was_refused(lab, has_kubeadm):
+@pytest.mark.parametrize("in_first_step", [False, True], ids=["when it is examined", "in its first step"])
+def test_no_working_node_is_begun_after_another_was_refused(lab, in_first_step):
+    """Any node may come first, so where kubeadm fails to sign, it does on all."""
     plane, fleet = lab
-    first, *others = plane.nodes
+    plane.nodes[0].use_kubeadm(None)
     for node in plane.nodes:
         node.age(ENDING, "admin.conf")
-    first.use_kubeadm(None)
-    if has_kubeadm:
-        first.write("/bin/kubeadm", f'#!/bin/sh\n[ "$1" = version ] && exec {BIN}/kubeadm "$@"\n', mode=0o755)
+        if in_first_step:
+            node.write("/bin/kubeadm", f'#!/bin/sh\n[ "$1" = version ] && exec {BIN}/kubeadm "$@"\n', mode=0o755)
     before = [node.certificates() for node in plane.nodes]
-    # With more forks, Ansible takes the nodes in the order in which their workers answer.
-    outcome = fleet.run("renew_authority", "--forks=1")
-    first.use_kubeadm(BIN / "kubeadm")
-    assert [outcome.holds(node.name) for node in others] == [["earlier_batch_failed"]] * 2, outcome.output
+    outcome = fleet.run("renew_authority")
+    for node in plane.nodes:
+        node.use_kubeadm(BIN / "kubeadm")
+    holds = sorted(outcome.holds(node.name) for node in plane.nodes)
+    assert holds == [[], ["earlier_batch_failed"], ["earlier_batch_failed"]], outcome.output
     assert (outcome.failed, [node.certificates() for node in plane.nodes]) == ({"cp1", "cp2", "cp3"}, before)
 
 
