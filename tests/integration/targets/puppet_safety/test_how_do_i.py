@@ -15,7 +15,7 @@ from lab.kubernetes.cluster import running_cluster
 from lab.playbooks import ROOT, prepare
 from lab.puppet import pki
 from lab.puppet.faults import RECIPES
-from lab.puppet.faults.site import FACTS
+from lab.puppet.faults.site import FACTS, PASSWORD
 from lab.puppet.faults.state import run_agents
 from lab.puppet.stand_in import StandInCa
 
@@ -50,6 +50,8 @@ def test_every_command_does_its_job(site, ca, tmp_path):
         for number, command in enumerate(COMMANDS):
             if "previous_name" in command:
                 nodes["app1"].configure(certname="app2")
+            if "fix_drift" in command:
+                nodes["web1"].write_csr_attributes({"pp_role": "db"}, password=PASSWORD)
             if "new_nodes" in command:
                 requests.append(cluster.ask_with_token("worker-9"))
             ended = subprocess.run(
