@@ -37,6 +37,8 @@ def merge_hosts(reports: Iterable[Report], expected: Iterable[str]) -> dict[str,
     candidates: dict[str, list[HostEntry]] = defaultdict(list)
     for report in sorted(reports, key=lambda report: report["generated"]):
         for host, entry in report["hosts"].items():
+            if entry.get("retired"):
+                continue  # A retired name is no host.
             if not any(finding["message"] == _NO_REPORT for finding in entry["findings"]):
                 candidates[host].append(entry.copy())
                 candidates[host][-1].pop("kept", None)
@@ -139,7 +141,9 @@ def merge_listings(reports: Iterable[Report], vouched: Set[str]) -> dict[str | N
     """Return the unlisted names of each CA's newest listing. Any report may have read a name's certificate."""
     newest: dict[str | None, list[UnlistedRow]] = {}
     certificates: dict[str | None, UnlistedRow] = {}
+    retired_at: dict[str, str] = {}
     for report in reports:
+        retired_at.update({name: entry["checked"] for name, entry in report["hosts"].items() if entry.get("retired")})
         listings = defaultdict(list)
         for row in report["unlisted"]:
             listings[row["authority"]].append(row)
@@ -152,7 +156,7 @@ def merge_listings(reports: Iterable[Report], vouched: Set[str]) -> dict[str | N
         authority: [
             {**row, **certificates.get(row.get("fingerprint"), UnlistedRow())}
             for row in rows
-            if row["name"] not in vouched
+            if row["name"] not in vouched and retired_at.get(row["name"], "") < row["checked"]
         ]
         for authority, rows in newest.items()
     }

@@ -179,3 +179,8 @@ def test_ignored_shared_key_stays_ignored():
     accepted = {**shared, "ignored": True, "ignored_until": "2099-01-01", "ignored_reason": "One image."}
     hosts = {**once, "a": {**once["a"], "status": "healthy", "findings": [accepted]}}
     assert merge_hosts([report_of(hosts)], ()) == hosts
+
+
+def test_retired_name_is_no_host_of_the_merged_report():
+    retirement = report_of({"gone": {**bare("healthy"), "retired": True}}, playbook="decommission")
+    assert list(merge_hosts([report_of({"a": healthy("a")}), retirement], [])) == ["a"]

@@ -181,6 +181,12 @@ def test_merge_takes_the_newest_listing_without_the_inventorys_names():
     assert [row["name"] for row in merge_listings([newer, older], {"old"})[AUTHORITY]] == ["db1.example.com"]
 
 
+def test_merge_leaves_out_a_name_that_was_retired_after_the_listing():
+    listed_before = loaded(Nights([]).run({}, listings=listing(listed("gone", 90), listed("stays", 90))))
+    retirement = {"hosts": {"gone": {"retired": True, "checked": in_days(1)}}, "unlisted": []}
+    assert [row["name"] for row in merge_listings([listed_before, retirement], set())[AUTHORITY]] == ["stays"]
+
+
 def test_run_on_one_host_does_not_read_the_certificates_of_all_others():
     entries = [listed(name) for name in ("a.example.com", "b.example.com", "c.example.com")]
     assert worth_reading(entries, {"a.example.com"}, ["b"]) == ["c.example.com"]
