@@ -88,6 +88,9 @@ breaking_changes:
     something else needs the old file, give it a copy of its own before you renew.
   - Puppet - a node whose key is a link into a volume that is gone is no longer re-enrolled. Mount the volume, or remove the link.
   - >-
+    Puppet - while the PuppetDB in the CA host's ``puppetdb.conf`` does not answer, a rebuilt node is held with ``authority_unusable``
+    and a name to retire with ``name_still_alive``. Bring it back, or use ``nodecert_force_reenrol`` or ``nodecert_force_retire``.
+  - >-
     Puppet - a repair whose files would work only under ``nodecert_puppet_settings`` is held with ``settings_not_in_use``, since it
     could break an agent that does not get them. To give an agent another CA, add ``nodecert_puppet_new_server``.
   - >-

@@ -24,6 +24,8 @@ class Heard(NamedTuple):
     # By name, the seconds since its last facts arrived. A name that was never heard from is left out.
     seconds_ago: dict[str, int]
     puppetdb_answered: bool
+    # Whether the CA host has a PuppetDB, and that could not be asked.
+    is_puppetdb_silent: bool = False
 
 
 def last_heard(ca: CaAdmin, names: Iterable[str]) -> Heard:
@@ -32,7 +34,9 @@ def last_heard(ca: CaAdmin, names: Iterable[str]) -> Heard:
         return Heard({}, puppetdb_answered=False)
     caches = [folder for folder in host.fact_caches() if os.path.isdir(folder)]
     # Behind compilers, a node's facts never reach the CA host's own cache.
-    at_puppetdb = _facts_at_puppetdb(ca, host.puppetdb_urls())
+    urls = host.puppetdb_urls()
+    answer = _facts_at_puppetdb(ca, urls)
+    at_puppetdb = answer or {}
     heard = {}
     for name in names:
         times: list[float] = [at_puppetdb[name]] if name in at_puppetdb else []
@@ -41,10 +45,10 @@ def last_heard(ca: CaAdmin, names: Iterable[str]) -> Heard:
                 times.append(os.stat(path).st_mtime)
         if times:
             heard[name] = round(time.time() - max(times))
-    return Heard(heard, puppetdb_answered=bool(at_puppetdb))
+    return Heard(heard, puppetdb_answered=bool(at_puppetdb), is_puppetdb_silent=bool(urls) and answer is None)
 
 
-def _facts_at_puppetdb(ca: CaAdmin, urls: Iterable[str]) -> dict[str, int]:
+def _facts_at_puppetdb(ca: CaAdmin, urls: Iterable[str]) -> dict[str, int] | None:
     """The first PuppetDB that answers counts. The server's own certificate may ask it."""
     for url in urls:
         with suppress(CaError, ConnectionProblem, ValueError, TypeError, KeyError):
@@ -52,4 +56,4 @@ def _facts_at_puppetdb(ca: CaAdmin, urls: Iterable[str]) -> dict[str, int]:
             reply = session.request("GET", _NODES, {"Accept": "application/json"}, limit=CRL_LIMIT)
             nodes = json.loads(reply.body)
             return {node["certname"]: seconds_of(node["facts_timestamp"]) for node in nodes if node["facts_timestamp"]}
-    return {}
+    return None

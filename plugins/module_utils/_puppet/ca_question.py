@@ -61,6 +61,7 @@ def answer(access: CaAccess, question: CaQuestion) -> CaReading:
         **result,
         "previous_bundle": previous,
         "puppetdb_answered": heard.puppetdb_answered,
+        "is_puppetdb_silent": heard.is_puppetdb_silent,
         "own_names": ca.own_names,
         "server_names": ca.server_names,
         "revoked": [serial for serial in question["serials"] if serial in ca.revocations],

@@ -104,6 +104,7 @@ class CaReading(TypedDict, total=False):
     # The names that have their new certificate, and whose old one still awaits its revocation.
     unrevoked: list[str]
     puppetdb_answered: bool
+    is_puppetdb_silent: bool
     own_names: list[str]
     server_names: list[str]
     # Those of the question's serials that are revoked.

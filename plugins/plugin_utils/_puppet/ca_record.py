@@ -110,6 +110,8 @@ class DelegateReading:
     can_set_aside: bool
     # Seconds since the server last heard from the name. Only a delegate on the CA host knows.
     last_heard: int | None
+    # Whether that may be wrong, since the CA host's PuppetDB did not answer.
+    is_puppetdb_silent: bool
 
     @classmethod
     def load(cls, answer: CaAnswer | None, name: str) -> DelegateReading | None:
@@ -134,6 +136,7 @@ class DelegateReading:
             can_set_aside=answer["can_set_aside"],
             was_retired=raw["was_retired"],
             last_heard=raw["last_heard"],
+            is_puppetdb_silent=answer.get("is_puppetdb_silent", False),
         )
 
     @property

@@ -225,6 +225,12 @@ def other_holder(node: PuppetNode, policy: PuppetPolicy) -> Holds:
     sign = _sign_of_another_machine(node, at_ca)
     if sign:
         yield holds.name_in_use(node.name, sign)
+    elif node.delegate and node.delegate.is_puppetdb_silent:
+        yield Hold(
+            "authority_unusable",
+            f"The PuppetDB in the CA host's puppetdb.conf does not answer, so another machine may be using {node.name} "
+            f"unseen. Bring it back, or add: nodecert_force_reenrol: [{node.name}]",
+        )
 
 
 def refusals(node: PuppetNode, asked: Identity, wanted: Identity, *, new_key: bool) -> Holds:

@@ -88,6 +88,8 @@ def _signs_at_ca(name: str, reading: DelegateReading, servers: Sequence[str]) ->
     cert = reading.certificate
     if reading.last_heard is not None and reading.last_heard < HEARD_LATELY:
         yield f"the server heard from it {reading.last_heard // 60} minutes ago"
+    elif reading.is_puppetdb_silent:
+        yield "the PuppetDB in the CA host's puppetdb.conf does not answer, so its last run is not known"
     # A Puppet certificate needs other names only to serve under them, as a compiler does under its load balancer's.
     alt_names = Identity.of_certificate(cert).alt_names
     if alt_names:

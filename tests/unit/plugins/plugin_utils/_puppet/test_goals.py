@@ -333,6 +333,19 @@ def test_name_that_only_puppetdb_has_heard_from_is_alive(world):
     assert (holds(run, "behind-a-compiler"), run.failed) == (["name_still_alive"], {"behind-a-compiler"})
 
 
+@pytest.mark.parametrize(("answer", "is_held"), [((503, "Starting"), True), ((200, []), False)])
+def test_name_is_neither_retired_nor_taken_over_while_puppetdb_does_not_answer(world, answer, is_held):
+    world.delegate_is_ca_host = True
+    (world.ca.folder / "puppetdb.conf").write_text("[main]\nserver_urls = https://localhost:8081\n")
+    world.ca.intercept = lambda call: answer if call.path == "/pdb/query/v4/nodes" else None
+    world.node("web1")
+    for name in ("web1", "gone"):
+        world.ca.issue(name, pki.new_key())
+    assert holds(Run(world, decommission=["gone"]), "gone") == ["name_still_alive"] * is_held
+    assert holds(Run(world)) == ["authority_unusable"] * is_held
+    assert holds(Run(world, force_reenrol=["web1"])) == []
+
+
 def test_alt_names_of_the_inventory_are_a_drift_until_they_are_signed(world):
     enrolled(world)
     entry = Run(world, addresses=["shop.example.com"], puppet_ca_allows=["alt_names"]).entries["web1"]
