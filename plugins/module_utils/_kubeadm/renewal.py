@@ -26,7 +26,7 @@ from .health import Health
 from .kubeadm import Kubeadm, Pair, summary_of
 from .kubeconfigs import new_contents
 from .layout import JOURNAL_NAME, find_layout
-from .restarts import INSTALL_CRICTL, ByCommand, ByManifest, ByRuntime, Way
+from .restarts import INSTALL_CRICTL, ByCommand, ByManifest, ByRuntime, Way, clear_leftovers
 from .survey import SIGNED
 
 # The new files wait here, by path, between their check and their installation.
@@ -64,6 +64,7 @@ class Renewal:
             Repair(params["kubelet"]).quarantine(store)
         else:
             self._require_working_kubelet()
+        clear_leftovers(self._layout.components.values())
         self._way().check([self._layout.components[name] for name in params["components"]])
         renewed = self._sign()
         contents: dict[str, bytes] = {}

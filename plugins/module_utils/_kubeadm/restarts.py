@@ -4,16 +4,16 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import shlex
 import time
 from contextlib import closing, suppress
-from typing import Protocol, Sequence
+from typing import Iterable, Iterator, Protocol, Sequence
 
-from .._kubelet.documents import section
+from .._kubelet.documents import read_document, section, text
 from .._node import plain_yaml, programs
+from .._node.files import CONFIG_LIMIT, FileProblem, list_folder, read_file
 from .._node.folders import HIDDEN, Folder, Obstacle, RepairError
 from .components import API_SERVER, Component
 from .kubeadm import find_program
@@ -115,14 +115,19 @@ class ByManifest:
 
     def check(self, components: Sequence[Component]) -> None:
         for component in components:
-            path = os.path.realpath(component.manifest)
-            with closing(Folder(os.path.dirname(path))) as folder:
-                old = folder.read(os.path.basename(path))
-                if not old or not annotated(old.data, "now"):
-                    raise Obstacle(f"{path} has a uid, or is in a form that takes no annotation. {INSTALL_CRICTL}.")
-                folder.discard(_STAGED)
-                folder.stage(old, _STAGED)
-                folder.discard(_STAGED)
+            twins = ", ".join(_twins_of(component))
+            if twins:
+                # The kubelet takes the file that has just changed, and at its next look the last one by name.
+                raise Obstacle(
+                    f"The pod of {component.manifest} is also in {twins}, and the kubelet would restart it from each "
+                    "in turn. Move the wrong one out, on one node at a time, since that restarts the pod too."
+                )
+            old = _read(component.manifest)
+            if not annotated(old, "now"):
+                form = f"{component.manifest} has a uid, or is in a form that takes no annotation"
+                raise Obstacle(f"{form}. {INSTALL_CRICTL}.")
+            # The same bytes are the same pod.
+            _replace(component.manifest, old, old)
 
     def restart(self, components: Sequence[Component]) -> None:
         """Wait until the old processes have ended, since a kubelet that is restarted meanwhile would leave them."""
@@ -131,13 +136,18 @@ class ByManifest:
         for component in components:
             processes = component.processes()
             if processes:
-                waiting.append((component, processes, _rewrite(component.manifest, stamp=stamp)))
+                old = _read(component.manifest)
+                new = annotated(old, stamp)
+                if not new:
+                    raise RepairError(f"{component.manifest} changed after it was examined.")
+                _replace(component.manifest, old, new)
+                waiting.append((component, processes, old, new))
         deadline = time.monotonic() + self._wait
         while waiting and time.monotonic() < deadline:
             time.sleep(0.2)
             waiting = [each for each in waiting if each[0].processes() & each[1]]
-        for component, dummy, original in waiting:
-            _rewrite(component.manifest, data=original)
+        for component, dummy, old, new in waiting:
+            _replace(component.manifest, new, old)
         if waiting:
             raise RepairError(
                 f"After {self._wait:g} s, the kubelet has not stopped {waiting[0][0].name} for its changed manifest, "
@@ -145,50 +155,82 @@ class ByManifest:
             )
 
 
-def _rewrite(manifest: str, *, stamp: str = "", data: bytes | None = None) -> bytes:
-    """Give it the annotation, or else `data`, in one rename. Return what it held."""
+def clear_leftovers(components: Iterable[Component]) -> None:
+    """A run that was killed may have left a staged manifest, and this one may take another way."""
+    for component in components:
+        with suppress(OSError):
+            os.unlink(os.path.join(os.path.dirname(os.path.realpath(component.manifest)), _STAGED))
+
+
+def _twins_of(component: Component) -> Iterator[str]:
+    """Yield the other files in which the kubelet finds the same pod, such as etcd.yaml.bak."""
+    folder, own = os.path.split(component.manifest)
+    for name in list_folder(folder):
+        if name != own and not name.startswith("."):
+            with suppress(FileProblem):
+                metadata = section(read_document(os.path.join(folder, name)), "metadata")
+                pod = text(metadata, "name"), text(metadata, "namespace") or "default"
+                if pod == (component.pod, component.namespace):
+                    yield os.path.join(folder, name)
+
+
+def _read(manifest: str) -> bytes:
+    try:
+        return read_file(manifest, CONFIG_LIMIT)
+    except FileProblem as problem:
+        raise Obstacle(f"{problem}.") from None
+
+
+def _replace(manifest: str, old: bytes, new: bytes) -> None:
+    """It takes one rename. What somebody else has written meanwhile stays."""
     place, name = os.path.split(os.path.realpath(manifest))
     with closing(Folder(place)) as folder:
-        old = folder.read(name)
-        data = data or (annotated(old.data, stamp) if old else None)
-        if not old or not data:
-            raise RepairError(f"{manifest} changed after it was examined.")
+        found = folder.read(name)
+        if not found or found.data != old:
+            raise RepairError(f"{manifest} was changed by somebody else during the restart, and is left so.")
         folder.discard(_STAGED)
-        folder.stage(old._replace(data=data), _STAGED)
+        folder.stage(found._replace(data=new), _STAGED)
         try:
             folder.rename(_STAGED, name)
         except OSError as error:
             folder.discard(_STAGED)
             raise Obstacle(f"Cannot replace {manifest}", error) from None
-    return old.data
 
 
 def annotated(manifest: bytes, stamp: str) -> bytes | None:
     """Return it with the annotation and no other change, or None if that would not make it a new pod."""
-    with suppress(plain_yaml.NotPlainYaml, UnicodeError):
-        pod = section(plain_yaml.load(manifest))
-        metadata = section(pod, "metadata")
-        annotations = {**section(metadata, "annotations"), ANNOTATION: stamp}
-        wanted = {**pod, "metadata": {**metadata, "annotations": annotations}}
-        text = manifest.decode()
-        is_json = text.lstrip("\ufeff \r\n").startswith("{")
-        changed = (json.dumps(wanted, indent=2) + "\n" if is_json else _with_line(text, stamp)).encode()
-        if not metadata.get("uid") and plain_yaml.load(changed) == wanted:
-            return changed
+    try:
+        pod, source = section(plain_yaml.load(manifest)), manifest.decode()
+    except (plain_yaml.NotPlainYaml, UnicodeError):
+        return None
+    metadata = section(pod, "metadata")
+    if metadata.get("uid"):
+        return None
+    annotations = {**section(metadata, "annotations"), ANNOTATION: stamp}
+    wanted = {**pod, "metadata": {**metadata, "annotations": annotations}}
+    for edited in _edits(source, stamp):
+        with suppress(plain_yaml.NotPlainYaml):
+            if plain_yaml.load(edited.encode()) == wanted:
+                return edited.encode()
     return None
 
 
-def _with_line(text: str, stamp: str) -> str:
-    """The operator's comments and order stay."""
-    entry = f'{ANNOTATION}: "{stamp}"'
-    if f"{ANNOTATION}:" in text:
-        return re.sub(rf"{re.escape(ANNOTATION)}:[^\r\n]*", entry, text)
-    end = "\r\n" if "\r\n" in text else "\n"
-    opening = r"(?: *(?:#.*)?\r?\n)+"
-    match = re.search(rf"^ +annotations:{opening}( +)", text, re.MULTILINE)
-    if match:
-        return f"{text[: match.end()]}{entry}{end}{match[1]}{text[match.end() :]}"
-    match = re.search(rf"^metadata:{opening}( +)", text, re.MULTILINE)
-    if match:
-        return f"{text[: match.end()]}annotations:{end}{match[1] * 2}{entry}{end}{match[1]}{text[match.end() :]}"
-    return text
+def _edits(source: str, stamp: str) -> Iterator[str]:
+    """Yield it with the annotation in each place where that may belong.
+
+    To write it anew would lose comments, and change values such as the mode 0644.
+    """
+    end = "\r\n" if "\r\n" in source else "\n"
+    line, pair = f'{ANNOTATION}: "{stamp}"', f'"{ANNOTATION}": "{stamp}"'
+    colon, indent = r"""["']? *:""", r"(?: *(?:#.*)?\r?\n)+( +)"
+    for pattern, replacement in (
+        (rf"""({re.escape(ANNOTATION)}{colon}\s*)[^\s,}}]+""", rf'\1"{stamp}"'),
+        (rf"annotations{colon}{indent}", rf"\g<0>{line}{end}\1"),
+        (rf"annotations{colon}\s*\{{(?=\s*\}})", rf"\g<0>{pair}"),
+        (rf"annotations{colon}\s*\{{(?!\s*\}})", rf"\g<0>{pair}, "),
+        (rf"(annotations{colon})(?: *(?:null|~))?", rf"\1 {{{pair}}}"),
+        (rf"metadata{colon}{indent}", rf"\g<0>annotations:{end}\1\1{line}{end}\1"),
+        (rf"metadata{colon}\s*\{{", rf'\g<0>"annotations": {{{pair}}}, '),
+    ):
+        for match in re.finditer(pattern, source):
+            yield source[: match.start()] + match.expand(replacement) + source[match.end() :]

@@ -4,7 +4,11 @@
 
 from __future__ import annotations
 
+import errno
 import json
+import os
+import re
+import time
 
 import pytest
 import yaml
@@ -14,6 +18,7 @@ from ansible_collections.nodecert.enrolment.plugins.module_utils._kubeadm.restar
     ByManifest,
     ByRuntime,
     annotated,
+    clear_leftovers,
 )
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node import programs
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node.folders import RepairError
@@ -26,7 +31,18 @@ FORMS = {
     "with comments": "# Mine\n" + WITH_OTHERS.replace(":\n", ": # one\n\n# two\n"),
     "indented by four": PLAIN.replace("  ", "    ").replace("- ", "-   "),
     "saved on Windows": "\ufeff" + WITH_OTHERS.replace("\n", "\r\n"),
-    "JSON": json.dumps(yaml.safe_load(WITH_OTHERS)),
+    "with the annotation in a comment": f"# {ANNOTATION}: is Ansible's\n{PLAIN}",
+    "with the annotation in other quotes": WITH_OTHERS.replace("url: https://a", f"'{ANNOTATION}': 'earlier'"),
+    **{
+        f"annotations:{empty}": PLAIN.replace("metadata:\n", f"metadata:\n  annotations:{empty}\n")
+        for empty in ("", " {}", " null", " ~ # none")
+    },
+    "metadata in braces": "metadata: {name: etcd}\n",
+    "all in braces, with an octal mode": "{metadata: {name: etcd}, spec: {volumes: [{defaultMode: 0644}]}}\n",
+    "JSON": json.dumps(yaml.safe_load(PLAIN)),
+    "JSON with other annotations": json.dumps(yaml.safe_load(WITH_OTHERS), indent=4).replace("\n", "\r\n"),
+    "JSON with empty annotations": '{"metadata":{"annotations":{ },"name":"etcd"}}',
+    "JSON with null annotations": '{"metadata":{"annotations":null,"name":"etcd"}}',
 }
 
 
@@ -34,12 +50,14 @@ FORMS = {
 def test_manifest_gains_one_annotation_and_keeps_all_else(form):
     changed = annotated(annotated(FORMS[form].encode(), "first"), "second")
     wanted = yaml.safe_load(FORMS[form])
-    wanted["metadata"].setdefault("annotations", {})[ANNOTATION] = "second"
+    wanted["metadata"]["annotations"] = {**(wanted["metadata"].get("annotations") or {}), ANNOTATION: "second"}
     assert yaml.safe_load(changed) == wanted
-    assert form == "JSON" or set(FORMS[form].encode().split(b"\n")) <= set(changed.split(b"\n"))
+    assert not form.startswith("JSON") or json.loads(changed) == wanted
+    lost = set(FORMS[form].encode().split(b"\n")) - set(changed.split(b"\n"))
+    assert not [line for line in lost if not re.search(rb"annotations|metadata.*\{|earlier", line)]
 
 
-@pytest.mark.parametrize("metadata", ["metadata: {name: etcd}\n", "metadata:\n  uid: fixed\n", "metadata: {\n"])
+@pytest.mark.parametrize("metadata", ["kind: Pod\n", "metadata:\n  uid: fixed\n", "metadata: {\n"])
 def test_manifest_that_would_not_become_a_new_pod_is_refused(metadata):
     assert annotated(metadata.encode(), "now") is None
 
@@ -56,6 +74,45 @@ def test_manifest_is_put_back_if_the_kubelet_ignores_it_and_nothing_is_left_besi
     with pytest.raises(RepairError, match="has not stopped etcd"):
         ByManifest(wait=0).restart([etcd])
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"etcd.yaml": PLAIN}
+
+
+def test_edit_that_is_made_during_the_wait_is_not_undone(etcd, tmp_path, monkeypatch):
+    monkeypatch.setattr(time, "sleep", lambda seconds: (tmp_path / "etcd.yaml").write_text(WITH_OTHERS))
+    with pytest.raises(RepairError, match="changed by somebody else"):
+        ByManifest(wait=0.2).restart([etcd])
+    assert (tmp_path / "etcd.yaml").read_text() == WITH_OTHERS
+
+
+@pytest.mark.parametrize("name", ["etcd.yaml.bak", "etcd.yaml~", "a-copy"])
+def test_second_manifest_of_the_same_pod_is_refused(etcd, tmp_path, name):
+    (tmp_path / name).write_text(WITH_OTHERS)
+    with pytest.raises(RepairError, match=f"is also in {tmp_path}/{name}") as refusal:
+        ByManifest(wait=0).check([etcd])
+    assert refusal.value.hold == "rehearsal_failed"
+
+
+def test_rehearsal_passes_other_files_and_changes_none(etcd, tmp_path):
+    others = {".etcd.yaml.swp": PLAIN, "events.yaml": PLAIN.replace("etcd", "etcd-events", 1), "notes": "a: {"}
+    for name, content in others.items():
+        (tmp_path / name).write_text(content)
+    ByManifest(wait=0).check([etcd])
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"etcd.yaml": PLAIN, **others}
+
+
+def test_manifest_that_cannot_be_replaced_is_refused_beforehand(etcd, tmp_path, monkeypatch):
+    def rename_onto_a_mount_point(*names, **folders):
+        raise OSError(errno.EBUSY, os.strerror(errno.EBUSY))
+
+    monkeypatch.setattr(os, "rename", rename_onto_a_mount_point)
+    with pytest.raises(RepairError, match="mount point") as refusal:
+        ByManifest(wait=0).check([etcd])
+    assert (refusal.value.hold, os.listdir(tmp_path)) == ("rehearsal_failed", ["etcd.yaml"])
+
+
+def test_staged_manifest_of_a_killed_run_is_cleared(etcd, tmp_path):
+    (tmp_path / ".nodecert-manifest").write_text(PLAIN)
+    clear_leftovers([etcd])
+    assert os.listdir(tmp_path) == ["etcd.yaml"]
 
 
 def test_only_the_container_of_the_static_pod_is_stopped_whatever_else_crictl_says(etcd, monkeypatch):
