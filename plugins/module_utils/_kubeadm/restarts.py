@@ -14,7 +14,7 @@ from typing import Iterable, Iterator, Protocol, Sequence
 from .._kubelet.documents import read_document, section, text
 from .._node import plain_yaml, programs
 from .._node.files import CONFIG_LIMIT, FileProblem, list_folder, read_file
-from .._node.folders import HIDDEN, Folder, Obstacle, RepairError
+from .._node.folders import HIDDEN, Folder, Obstacle, RepairError, place_of
 from .components import API_SERVER, Component
 from .kubeadm import find_program
 
@@ -183,7 +183,10 @@ def _read(manifest: str) -> bytes:
 
 def _replace(manifest: str, old: bytes, new: bytes) -> None:
     """It takes one rename. What somebody else has written meanwhile stays."""
-    place, name = os.path.split(os.path.realpath(manifest))
+    target = place_of(manifest)
+    if os.path.islink(target):
+        raise Obstacle(f"{manifest} is a link that another user made, or one within its folder. {INSTALL_CRICTL}.")
+    place, name = os.path.split(target)
     with closing(Folder(place)) as folder:
         found = folder.read(name)
         if not found or found.data != old:

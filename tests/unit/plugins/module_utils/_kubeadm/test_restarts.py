@@ -20,7 +20,7 @@ from ansible_collections.nodecert.enrolment.plugins.module_utils._kubeadm.restar
     annotated,
     clear_leftovers,
 )
-from ansible_collections.nodecert.enrolment.plugins.module_utils._node import programs
+from ansible_collections.nodecert.enrolment.plugins.module_utils._node import folders, programs
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node.folders import RepairError
 
 PLAIN = "kind: Pod\nmetadata:\n  name: etcd\n  namespace: kube-system\nspec:\n  containers:\n  - name: etcd\n"
@@ -100,13 +100,23 @@ def test_rehearsal_passes_other_files_and_changes_none(etcd, tmp_path):
 
 
 def test_manifest_that_cannot_be_replaced_is_refused_beforehand(etcd, tmp_path, monkeypatch):
-    def rename_onto_a_mount_point(*names, **folders):
+    def rename_onto_a_mount_point(*names, **places):
         raise OSError(errno.EBUSY, os.strerror(errno.EBUSY))
 
     monkeypatch.setattr(os, "rename", rename_onto_a_mount_point)
     with pytest.raises(RepairError, match="mount point") as refusal:
         ByManifest(wait=0).check([etcd])
     assert (refusal.value.hold, os.listdir(tmp_path)) == ("rehearsal_failed", ["etcd.yaml"])
+
+
+def test_linked_manifest_is_followed_only_if_root_or_the_login_made_the_link(etcd, tmp_path, monkeypatch):
+    (tmp_path / ".kept").mkdir()
+    (tmp_path / "etcd.yaml").symlink_to((tmp_path / "etcd.yaml").rename(tmp_path / ".kept/etcd.yaml"))
+    ByManifest(wait=0).check([etcd])
+    assert (tmp_path / "etcd.yaml").is_symlink()
+    monkeypatch.setattr(folders, "_is_trusted", lambda link: False)
+    with pytest.raises(RepairError, match="a link that another user made"):
+        ByManifest(wait=0).check([etcd])
 
 
 def test_staged_manifest_of_a_killed_run_is_cleared(etcd, tmp_path):
