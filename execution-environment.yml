@@ -14,8 +14,8 @@ dependencies:
     package_pip: ansible-runner
   galaxy:
     collections:
-      - name: collections/nodecert-enrolment-0.2.0.tar.gz
+      - name: collections/nodecert-enrolment-0.3.0.tar.gz
         type: file
 additional_build_files:
-  - src: nodecert-enrolment-0.2.0.tar.gz
+  - src: nodecert-enrolment-0.3.0.tar.gz
     dest: collections

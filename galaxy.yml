@@ -1,7 +1,7 @@
 ---
 namespace: nodecert
 name: enrolment
-version: 0.2.0
+version: 0.3.0
 readme: README.md
 authors:
   - nodecert.enrolment maintainers

@@ -9,3 +9,5 @@ output:
   - file: CHANGELOG.md
     format: md
 use_fqcn: true
+# Otherwise a release copies .tools and .venv too.
+vcs: git
