@@ -32,9 +32,11 @@ def shared_server() -> Iterator[PuppetServer]:
     """The first part that needs it starts it. Each part takes its certificates away again."""
     ca = _started_once()
     earlier = set((ca.cadir / "signed").iterdir())
-    yield ca
-    for path in set((ca.cadir / "signed").iterdir()) - earlier:
-        path.unlink()
+    try:
+        yield ca
+    finally:
+        for path in set((ca.cadir / "signed").iterdir()) - earlier:
+            path.unlink()
 
 
 @cache
