@@ -110,8 +110,8 @@ def test_each_renewal_is_in_the_record_of_changes(ended):
     assert fingerprints(cas, "new") == of(certificates(ended.ca.bundle_file))
     assert fingerprints(servers, "old") == of([ended.old_server])
     assert fingerprints(servers, "new") == of([ended.host.certificate])
-    crls = {line["details"]["path"] for line in ended.renewal.recorded("renew_crl")}
-    assert crls >= set(map(str, ended.ca.cadir.glob("*_crl.pem")))
+    crls = {line["details"]["path"].rpartition("/")[2] for line in ended.renewal.recorded("renew_crl")}
+    assert crls >= {"ca_crl.pem", "infra_crl.pem"}
 
 
 def test_revoked_node_stays_out(ended):
