@@ -290,7 +290,7 @@ releases:
           ``logdir`` or ``codedir``.
         - Puppet - a folder in the place of an SSL file makes the node ``broken``
           instead of ``unknown``, and so does a wrong mode on a folder that is mounted
-          read-only. A ``crl.pem`` that the agent does not use is not judged.
+          read-only.
         - Puppet - a name that is retired while its repair is unfinished stays out
           under AWX too.
         - Puppet - a node is no longer ``healthy`` when its ssldir or vardir is read-only,

@@ -82,7 +82,7 @@ class Config(TypedDict, total=False):
     ca_routes: list[Route]
     server_routes: list[Route]
     stray_ssldirs: list[str]
-    # The files that every run writes, and as FOLDER/. the folders that it would make or change.
+    # The files that every run writes, and as PATH/. what it would make or give its mode.
     written_paths: list[str]
 
 

@@ -160,7 +160,8 @@ def _can_write(config: AgentConfig) -> bool:
     """Each run also sets the modes of the agent's folders and SSL files, and ends if it cannot."""
     settings = config.evidence["settings"]
     written = config.evidence["written_paths"]
-    if any(map(os.path.isdir, written)) or writing.obstacles(written, key_file=settings["hostprivkey"]):
+    files = (*written, *_ssl_files(settings), settings["hostpubkey"])
+    if any(map(os.path.isdir, files)) or writing.obstacles(written, key_file=settings["hostprivkey"]):
         return False
     return not any(map(writing.is_frozen, (*written, *config.folders, *_ssl_files(settings))))
 

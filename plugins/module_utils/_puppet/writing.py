@@ -11,9 +11,14 @@ from typing import Iterable
 from .._node.files import file_system_problem
 from .evidence import Unwritable
 
+_DENIED = "may not be written by the agent's user, or is immutable"
+
 
 def obstacles(paths: Iterable[str], *, key_file: str) -> list[Unwritable]:
-    """`paths` are the files that every run writes, and as FOLDER/. those that it would make. A cause is named once."""
+    """`paths` are the files that every run writes, and as PATH/. what it would make or give its mode.
+
+    A cause is named once.
+    """
     # What another login may not write says nothing about the agent.
     is_agents_user = os.geteuid() in (0, _owner(key_file))
     found: dict[tuple[int, str], Unwritable] = {}
@@ -30,6 +35,8 @@ def is_frozen(path: str) -> bool:
 
 
 def _obstacle(path: str, is_agents_user: bool) -> Unwritable | None:
+    if path.endswith("/.") and os.path.exists(path[:-2]):
+        return _obstacle_to_mode(path[:-2], is_agents_user)
     folder = path
     while not os.path.isdir(folder) and folder != os.path.dirname(folder):
         folder = os.path.dirname(folder)
@@ -41,7 +48,16 @@ def _obstacle(path: str, is_agents_user: bool) -> Unwritable | None:
         return {"path": folder, "reason": reason}
     for place in (folder, path):
         if is_agents_user and os.path.exists(place) and _is_denied(place, is_folder=place == folder):
-            return {"path": place, "reason": "may not be written by the agent's user, or is immutable"}
+            return {"path": place, "reason": _DENIED}
+    return None
+
+
+def _obstacle_to_mode(path: str, is_agents_user: bool) -> Unwritable | None:
+    """A mode takes no room, so a full file system does not stand in its way."""
+    if os.statvfs(path).f_flag & os.ST_RDONLY:
+        return {"path": path, "reason": "is on a read-only file system"}
+    if is_agents_user and _is_denied(path, is_folder=os.path.isdir(path)):
+        return {"path": path, "reason": _DENIED}
     return None
 
 

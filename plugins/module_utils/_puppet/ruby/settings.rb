@@ -128,12 +128,12 @@ module NodeCert
       Hash[%w[ssl_lockfile agent_catalog_run_lockfile statefile].map { |name| [name, self[name]] }.select(&:last)]
     end
 
-    # As settings.py has them, with the folders that are still to be made and the modes that are still to be set.
+    # As settings.py has them, and as PATH/. the folders that are still to be made and the modes that are still to be set.
     def written_paths
       caches = !self['noop'] && !(set?('catalog_cache_terminus') && self['catalog_cache_terminus'].to_s.empty?)
       catalog = caches ? [File.join(self['client_datadir'], 'catalog', "#{node_name}.json")] : []
       missing = folders.values.reject { |path| File.directory?(path) }.map { |path| File.join(path, '.') }
-      written_files.values + catalog + missing + paths_with_a_wrong_mode
+      written_files.values + catalog + folders_in_place_of_files + missing + paths_with_a_wrong_mode
     end
 
     # The line that counts for the agent: in [agent], or else in [main].
@@ -207,8 +207,14 @@ module NodeCert
         wanted = setting.mode.is_a?(String) ? setting.mode.to_i(8) : setting.mode
         next if !File.exist?(path) || File.stat(path).mode & 0o7777 == wanted
 
-        File.directory?(path) ? File.join(path, '.') : path
+        File.join(path, '.')
       end.compact
+    end
+
+    # Each run tries to make these files, even one that it would not read.
+    def folders_in_place_of_files
+      names = Puppet.settings.select { |_, setting| path?(setting) && setting.instance_of?(Puppet::Settings::FileSetting) }.map(&:first)
+      names.map { |name| self[name.to_s].to_s }.select { |path| File.directory?(path) }
     end
 
     def path?(setting)

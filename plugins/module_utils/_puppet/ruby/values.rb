@@ -145,6 +145,14 @@ module NodeCert
       rescue StandardError => e
         refuse('route_file', "is #{path}, which stops every run: #{e.is_a?(NameError) ? 'it holds no routes' : e.message[0, 300]}")
       end
+      # The agent sends its facts only if the terminus is the symbol, and from Puppet 7 on it gets no catalog without them.
+      return if Puppet.version.to_i < 7
+
+      routes = Puppet::Util::Yaml.safe_load_file(path, [Symbol])
+      terminus = %w[agent catalog terminus].reduce(routes) { |section, key| section.is_a?(Hash) ? section[key] : nil }
+      return unless terminus == 'rest'
+
+      refuse('route_file', "is #{path}, whose catalog terminus rest keeps the agent from sending its facts. Remove that line")
     end
 
     # Each run makes the folders that its settings name, but not their parents.

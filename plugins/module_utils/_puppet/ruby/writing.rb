@@ -5,7 +5,7 @@
 
 module NodeCert
   module Writing
-    # `paths` are the files that every run writes, and as FOLDER/. the folders that it would make.
+    # `paths` are the files that every run writes, and as PATH/. what it would make or give its mode.
     def self.obstacles(paths, key_file)
       found = paths.map { |path| dead_link(File.dirname(path)) || folder_in_place(path) }
       [absent_key(key_file), *found].compact.uniq

@@ -31,7 +31,7 @@ def vardir_read_only(node: Node, site: Site) -> None:
     site.make_read_only(node.vardir / "state")
 
 
-@recipe("Read-only file system", "agent_cannot_write", explains="/certs is on a read-only file system")
+@recipe("Read-only file system", "agent_cannot_write", explains="/certs/.*pem is on a read-only file system")
 def read_only_certificate_has_a_wrong_mode(node: Node, site: Site) -> None:
     run_well(node)
     node.cert_file.chmod(0o600)
@@ -167,7 +167,7 @@ def crl_is_a_folder(node: Node, site: Site) -> None:
     node.crl_file.mkdir()
 
 
-@recipe(WORKS, notes=["revocation_check_off"])
+@recipe("Is a directory", "agent_cannot_write", notes=["revocation_check_off"], explains="crl.pem is a folder")
 def unused_crl_is_a_folder(node: Node, site: Site) -> None:
     node.configure(certificate_revocation="false")
     crl_is_a_folder.build(node, site)
@@ -181,8 +181,28 @@ def routes_name_a_missing_terminus(node: Node, site: Site) -> None:
 
 @recipe(WORKS)
 def routes_are_usable(node: Node, site: Site) -> None:
-    routes = "master:\n  facts:\n    terminus: puppetdb\nagent:\n  catalog:\n    terminus: rest\n    cache: json\n"
+    routes = "master:\n  facts:\n    terminus: puppetdb\nagent:\n  catalog:\n    cache: json\n"
     (node.confdir / "routes.yaml").write_text(routes)
+
+
+@recipe("Could not intern from json", "config_invalid", explains="routes.yaml.*from sending its facts")
+def routes_name_the_usual_terminus(node: Node, site: Site) -> None:
+    (node.confdir / "routes.yaml").write_text("agent:\n  catalog:\n    terminus: rest\n")
+
+
+@recipe("Is a directory", "agent_cannot_write", explains="public_keys.*pem is a folder")
+def public_key_is_a_folder(node: Node, site: Site) -> None:
+    run_well(node)
+    public_key = node.ssldir / "public_keys" / node.key_file.name
+    public_key.unlink(missing_ok=True)
+    public_key.mkdir()
+
+
+@recipe(WORKS)
+def full_folder_only_needs_its_mode(node: Node, site: Site) -> None:
+    site.fill(node.cert_file.parent)
+    node.cert_file.parent.chmod(0o700)
+    node.cert_file.chmod(0o600)
 
 
 @recipe("prerun_command", "agent_refuses", status="warning", explains="its prerun_command failed")
