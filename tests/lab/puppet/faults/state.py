@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from os import cpu_count
 
 from cryptography import x509
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
-from .. import pki
 from ..node import AgentRun, Node, Snapshot
 
 
@@ -27,8 +27,10 @@ class State:
     @classmethod
     def of(cls, node: Node) -> State:
         try:
-            public_key = pki.load_key(node.key_file.read_bytes()).public_key()
-        except (OSError, ValueError):
+            # A recipe's key may be encrypted, or of a kind that the lab cannot sign with.
+            key = load_pem_private_key(node.key_file.read_bytes(), None, unsafe_skip_rsa_key_validation=True)
+            public_key = key.public_key()
+        except (OSError, TypeError, ValueError):
             public_key = None
         record = node.ca.certificate(node.certname)
         revoked = record is not None and record.serial_number in node.ca.revoked_serials()
