@@ -23,7 +23,8 @@ def large(scratch):
     with StandInCa(scratch / "large-ca") as ca:
         nodes = [Node(scratch, name, ca) for name in ("fine", "revoked", "rebuilt-1", "rebuilt-2")]
         serials = [node.enrol().serial_number for node in nodes]
-        ca.write_crl([*range(1, SIZE), serials[1]], days=pki.USUAL_LIFE)
+        # The serials that this CA gives out next are not among them.
+        ca.write_crl([*range(2 * SIZE + 1, 3 * SIZE), serials[1]], days=pki.USUAL_LIFE)
         ca.intercept = lambda call: (200, LISTING) if "certificate_statuses" in call.path else None
         for node in nodes[:2]:
             node.trust()

@@ -75,7 +75,7 @@ def fleet(scratch, ca, mount_small_disk):
 @pytest.mark.parametrize("name", STOPPED)
 def test_repair_that_cannot_finish_changes_nothing_and_says_why(fleet, ca, name):
     entry = fleet.outcome.report["hosts"][name]
-    assert entry["status"] == ("unknown" if name == "fifo-key" else "broken")
+    assert entry["status"] == "broken"
     assert STOPPED[name] in str(entry)
     assert contents(fleet.nodes[name].ssldir) == fleet.before[name]
     assert not list(fleet.nodes[name].folder.rglob(".nodecert-*"))
