@@ -322,7 +322,7 @@ def test_run_has_no_traceback_and_no_warning(request, run):
 def test_no_private_key_or_challenge_password_is_in_any_output(request, site, repeated, run):
     folder = request.getfixturevalue(run).outcome.folder
     written = "".join(path.read_text() for path in [folder / "output.log", *folder.glob("nodecert-report/*")])
-    files = [site.ca.admin_key_file, *(path for path in site.scratch.rglob("*.pem"))]
+    files = [site.ca.admin_key_file, *(path for path in site.scratch.rglob("*.pem") if path.is_file())]
     keys = [text.splitlines() for path in files if "PRIVATE KEY" in (text := path.read_text())]
     # The first lines of an RSA key hold its public modulus; an EC key begins with its secret.
     secrets = {lines[10 if len(lines) > 10 else 1] for lines in keys}
