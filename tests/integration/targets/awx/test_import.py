@@ -102,6 +102,7 @@ def test_the_admin_key_is_stored_as_a_secret_and_never_printed(api, ca, imported
     assert key.splitlines()[2] not in imported.output
 
 
+@pytest.mark.thorough
 def test_a_second_import_syncs_the_project_and_keeps_what_the_user_has_set(api, run_import):
     template, (schedule,) = api.named("nodecert repair"), api.find("schedules")
     own = api.add("credentials", name="Own", credential_type=api.named("Machine")["id"])

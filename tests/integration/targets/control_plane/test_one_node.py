@@ -94,6 +94,7 @@ def test_second_run_changes_nothing_even_if_the_part_is_named(lab):
     assert all(node.processes()[name] == before[name] for name in ("etcd", "kube-apiserver"))
 
 
+@pytest.mark.thorough
 def test_plane_that_was_renewed_by_hand_is_found_and_restarted(lab):
     plane, fleet = lab
     [node] = plane.nodes

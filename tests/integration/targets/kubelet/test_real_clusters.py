@@ -87,6 +87,7 @@ def test_serving_certificate_of_another_ca_is_replaced_only_where_the_bundle_sho
     )
 
 
+@pytest.mark.thorough
 def test_denial_holds_after_the_cleaner_until_the_operator_lifts_it(fleet):
     cluster, node = fleet.cluster, fleet.add("denied")
     faults.enrolment_denied(node)

@@ -231,6 +231,7 @@ def test_agent_works_after_a_kill_between_two_renames(site, ca, renames):
     assert node.run_agent().works
 
 
+@pytest.mark.thorough
 def test_repair_from_a_container_with_the_controllers_name_leaves_a_live_run_alone(site):
     node, second = site.enrolled("contested"), []
     node.extra_variables["nodecert_force_reenrol"] = [node.name]

@@ -78,6 +78,7 @@ def test_list_that_ansible_has_cut_is_refused_with_the_right_spelling(site, ca):
     assert (outcome.returncode, ca.certificate("first") is not None) == (2, True)
 
 
+@pytest.mark.thorough
 def test_api_alone_says_that_a_renewed_names_old_certificate_is_valid_and_its_advice_works(site, ca):
     node = site.enrolled("renewed")
     node.enrol(days=(-900, 20), facts=FACTS)

@@ -9,12 +9,12 @@ from lab.playbooks import run_playbook
 from lab.puppet import pki
 from lab.puppet.delegate import CA_HOST
 from lab.puppet.faults.site import FACTS
-from lab.puppet.packaged.machine import PUPPET_5, UNDER_TEST
+from lab.puppet.packaged.machine import UNDER_TEST
 
-RELEASES = [pytest.param(each, marks=[pytest.mark.thorough] if each == PUPPET_5 else []) for each in UNDER_TEST]
+pytestmark = pytest.mark.thorough
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+@pytest.mark.parametrize("release", UNDER_TEST, ids=lambda release: release.name)
 def test_new_key_revokes_the_old_serial_and_spares_the_new(new_site, release):
     site = new_site(release)
     node, ca = site.new(f"set-aside-{release.name}"), site.ca
