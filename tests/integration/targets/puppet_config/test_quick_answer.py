@@ -78,7 +78,7 @@ def test_agent_is_asked_once_a_folder_with_a_wrong_mode_is_read_only_by_itself(t
     with Site(tmp_path, site.ca) as mounts:
         mounts.callback(folder.chmod, 0o755)
         mounts.make_read_only(folder)
-        assert [each["path"] for each in examine(node)["unwritable"]] == [f"{folder}/."]
+        assert [each["path"] for each in examine(node)["unwritable"]] == [str(folder)]
 
 
 def test_agent_is_asked_once_the_server_denies_catalogs(site, node, monkeypatch):
