@@ -13,6 +13,8 @@ from lab.awx.workflows import run_workflow
 from lab.puppet.faults import RECIPES
 from lab.puppet.faults.site import forget
 
+pytestmark = pytest.mark.thorough
+
 
 def codes(job, host):
     return [each["code"] for each in job.report["hosts"][host]["findings"] if each["severity"] != "info"]
@@ -61,7 +63,6 @@ def test_hosts_of_another_slice_are_no_strangers_at_the_ca(jobs, hosts):
     assert not strangers(jobs["merge"][0]) & set(hosts)
 
 
-@pytest.mark.thorough
 def test_hosts_of_a_lost_slice_are_unknown(api, launcher, jobs, hosts):
     kept, lost = jobs["slices"]
     gone = {"nodecert_report_copy_0": {"host": "reports", "path": "/nowhere/report.json"}}
@@ -70,7 +71,6 @@ def test_hosts_of_a_lost_slice_are_unknown(api, launcher, jobs, hosts):
     assert (merge.succeeded, unknown) == (False, list(lost.report["hosts"]))
 
 
-@pytest.mark.thorough
 def test_plan_for_ten_thousand_hosts_passes_the_event_limit_and_says_that_it_was_cut(api, launcher, scratch):
     names = [f"web{number:05}.a-department-with-a-long-name.example.com" for number in range(10_000)]
     stored = scratch / "large.json"

@@ -79,6 +79,7 @@ def test_holds_stop_a_repair_before_its_first_change(fleet, tmp_path):
     assert state(fleet) == before
 
 
+@pytest.mark.thorough
 def test_troubled_repairs_end_in_the_truth_and_the_next_run_finishes_them(fleet):
     cut = expired(fleet, "cut", nodecert_kubelet_restart_command="echo no such unit >&2; exit 5")
     moved = expired(fleet, "moved", nodecert_addresses=[])

@@ -17,6 +17,8 @@ from lab.puppet.infrastructure.checks import certificates, days_left, inventory,
 from lab.puppet.node import Node
 from lab.reports import validate
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
@@ -112,7 +114,6 @@ def test_agent_with_the_old_bundle_works_with_the_compiler(site):
     assert site.agent.run_agent(f"--serverport={site.compiler.port}").works
 
 
-@pytest.mark.thorough
 def test_second_run_changes_nothing_although_the_parts_are_named(site):
     before = site.snapshot()
     second = site.run("-e", "nodecert_renew_authority=ca,crl,server")

@@ -15,6 +15,8 @@ from lab.puppet import pki
 from lab.puppet.node import Node, inventory
 from lab.puppet.stand_in import StandInCa
 
+pytestmark = pytest.mark.thorough
+
 LAG = 1800
 
 

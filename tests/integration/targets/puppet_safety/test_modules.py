@@ -14,6 +14,8 @@ from lab.playbooks import ROOT, run_playbook
 from lab.puppet.faults import RECIPES
 from lab.puppet.faults.state import State
 
+pytestmark = pytest.mark.thorough
+
 READING = ["enrolment_info", "clock_sync_info", "key_match_info", "csr_state_info", "handshake_info", "puppet_ca_info"]
 
 
@@ -128,7 +130,6 @@ def test_puppet_ca_certificate_changes_only_the_expected_record_and_only_once(si
     assert int(results["signed"]["serial"], 16) in ca.revoked_serials()
 
 
-@pytest.mark.thorough
 def test_quarantine_restore_undoes_a_repair_and_keeps_what_it_replaces(site):
     node = site.broken("undone", RECIPES["bundle_ends_sooner"], RECIPES["certificate_missing"])
     before = State.of(node)
