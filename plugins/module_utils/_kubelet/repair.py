@@ -105,10 +105,6 @@ class Repair:
             self._await_serving(self._params["serving_fingerprint"])
         return {"changed": False}
 
-    @property
-    def _rewrites_kubeconfig(self) -> bool:
-        return bool(self._params["point_kubeconfig"] or self._params["bundle"])
-
     def _changes(self, new_pair: bytes | None) -> dict[str, Content | None]:
         """Return the files in the order of their change: a pair, its link, and then what names the link."""
         setup, params = self._setup, self._params
@@ -126,11 +122,12 @@ class Repair:
             changes[setup.link("serving")] = None
         if params["discard_self_signed"]:
             changes.update(dict.fromkeys(setup.self_signed_files))
-        if self._rewrites_kubeconfig:
-            kubeconfig = self._wanted_kubeconfig().dump()
-            changes[os.path.realpath(setup.kubeconfig)] = Content(kubeconfig, 0o600)
+        # After a cut, only a kubeconfig that still has the old CA makes the next run install the new one.
         if params["replace_client_ca"] and params["bundle"] and setup.client_ca:
             changes[os.path.realpath(setup.client_ca)] = Content(params["bundle"].encode())
+        if params["point_kubeconfig"] or params["bundle"]:
+            kubeconfig = self._wanted_kubeconfig().dump()
+            changes[os.path.realpath(setup.kubeconfig)] = Content(kubeconfig, 0o600)
         return changes
 
     def _require_accepted(self, login: Login) -> None:
