@@ -5,7 +5,7 @@
 from __future__ import annotations
 
 import os
-from typing import Any, Mapping
+from typing import Any, Iterable, Mapping
 
 from .._node.files import FileProblem
 from .documents import read_document, section
@@ -15,10 +15,10 @@ _SWITCHES = ("rotateCertificates", "serverTLSBootstrap")
 _SHORT_BOOLEANS = ("y", "Y", "n", "N")
 
 
-def read_configuration(path: str | None, drop_in_folder: str | None) -> dict[str, Any]:
+def read_configuration(files: Iterable[str]) -> dict[str, Any]:
     """Raises FileProblem."""
     config: dict[str, Any] = {}
-    for file in configuration_files(path, drop_in_folder):
+    for file in files:
         document = read_document(file)
         if document.get("kind") != "KubeletConfiguration":
             raise FileProblem("invalid", f"{file} is not of the kind KubeletConfiguration")
@@ -38,9 +38,13 @@ def is_true(flag_value: str) -> bool:
     return flag_value.strip().lower() in ("1", "t", "true")
 
 
+def is_enabled(setting: object) -> bool:
+    return setting is True or setting in ("y", "Y")
+
+
 def feature_gates(config: Mapping[str, Any], flag_value: str) -> dict[str, bool]:
     """Return the gates that are set. The flag outranks the file, gate by gate."""
-    gates = {name: value is True for name, value in section(config, "featureGates").items()}
+    gates = {name: is_enabled(value) for name, value in section(config, "featureGates").items()}
     for assignment in filter(None, flag_value.split(",")):
         name, dummy, value = assignment.partition("=")
         gates[name.strip()] = is_true(value)

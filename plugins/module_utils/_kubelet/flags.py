@@ -27,6 +27,7 @@ _VALUES = (
     "config",
     "config-dir",
     "hostname-override",
+    "pod-manifest-path",
     "client-ca-file",
     "tls-cert-file",
     "tls-private-key-file",
@@ -37,7 +38,7 @@ _VALUES = (
     "container-runtime-endpoint",
 )
 _SWITCHES = ("rotate-certificates", "rotate-server-certificates", "anonymous-auth")
-_PATH_ENDINGS = ("config", "-dir", "-file")
+_PATH_ENDINGS = ("config", "-dir", "-file", "-path")
 
 
 class Flags(NamedTuple):

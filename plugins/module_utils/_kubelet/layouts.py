@@ -9,7 +9,14 @@ import os
 from typing import Any, Mapping, NamedTuple
 
 from .._node.files import FileProblem
-from .configuration import configuration_files, feature_gates, is_true, misspelt_switches, read_configuration
+from .configuration import (
+    configuration_files,
+    feature_gates,
+    is_enabled,
+    is_true,
+    misspelt_switches,
+    read_configuration,
+)
 from .documents import read_document, section, text
 from .flags import UNIT_FOLDERS, Flags, flags_in_container, read_flags
 
@@ -220,7 +227,7 @@ def _setup(distribution: str | None, found: Flags) -> Setup:
     problem = None
     try:
         config_files = configuration_files(flags.get("config"), flags.get("config-dir"))
-        config = read_configuration(flags.get("config"), flags.get("config-dir"))
+        config = read_configuration(config_files)
     except FileProblem as error:
         problem = error
     cert_dir = os.path.normpath(flags.get("cert-dir") or DEFAULT_CERT_DIR)
@@ -236,7 +243,7 @@ def _setup(distribution: str | None, found: Flags) -> Setup:
         if flag in flags:
             return is_true(flags[flag])
         if config:
-            return config.get(key) is True
+            return is_enabled(config.get(key))
         # Without a configuration, the link that the setting would leave is the only sign of it.
         return os.path.lexists(os.path.join(cert_dir, f"kubelet-{role}-current.pem"))
 
@@ -244,7 +251,7 @@ def _setup(distribution: str | None, found: Flags) -> Setup:
     serving_key = path_of("tls-private-key-file", config, "tlsPrivateKeyFile")
     client_ca = path_of("client-ca-file", section(config, "authentication", "x509"), "clientCAFile")
     # Anonymous access is on by default only for a kubelet without a configuration file.
-    allows_anonymous = section(config, "authentication", "anonymous").get("enabled", not config) is True
+    allows_anonymous = is_enabled(section(config, "authentication", "anonymous").get("enabled", not config))
     if "anonymous-auth" in flags:
         allows_anonymous = is_true(flags["anonymous-auth"])
     gates = feature_gates(config, flags.get("feature-gates", ""))
@@ -255,7 +262,7 @@ def _setup(distribution: str | None, found: Flags) -> Setup:
         message = "serverTLSBootstrap needs the feature gate RotateKubeletServerCertificate, which is turned off"
         problem = FileProblem("invalid", message)
     address = flags.get("address") or text(config, "address") or "0.0.0.0"
-    manifests = os.path.normpath(text(config, "staticPodPath") or "/etc/kubernetes/manifests")
+    manifests = os.path.normpath(path_of("pod-manifest-path", config, "staticPodPath") or "/etc/kubernetes/manifests")
     return Setup(
         distribution=distribution,
         source=found.source or "options",

@@ -158,8 +158,29 @@ def test_certificate_folder_behind_a_dead_link_is_not_taken_for_an_empty_one(tmp
     [("", "unix:///a.sock", "unix:///a.sock"), ("/b.sock", "unix:///a.sock", "unix:///b.sock")],
 )
 def test_runtime_is_the_one_that_the_kubelet_uses(tmp_path, monkeypatch, flag, setting, endpoint):
-    (tmp_path / "config").write_text(f"kind: KubeletConfiguration\ncontainerRuntimeEndpoint: {setting}\n")
-    words = ["--kubeconfig=/none", f"--config={tmp_path}/config", "--container-runtime-endpoint", flag]
-    monkeypatch.setattr(layouts, "read_flags", lambda path: flags.Flags(flags.parse_flags(words), "process", {}))
-    options = dict.fromkeys(("kubelet_kubeconfig", "kubelet_bootstrap_kubeconfig", "kubelet_cert_dir"))
-    assert layouts.find_setup(options).runtime_endpoint == endpoint
+    settings = f"containerRuntimeEndpoint: {setting}"
+    assert (
+        setup_with(tmp_path, monkeypatch, settings, "--container-runtime-endpoint", flag).runtime_endpoint == endpoint
+    )
+
+
+def setup_with(tmp_path, monkeypatch, settings, *words):
+    (tmp_path / "config").write_text(f"kind: KubeletConfiguration\n{settings}\n")
+    given = flags.parse_flags(["--kubeconfig=/none", f"--config={tmp_path}/config", *words])
+    monkeypatch.setattr(layouts, "read_flags", lambda path: flags.Flags(given, "process", {}))
+    return layouts.find_setup(dict.fromkeys(("kubelet_kubeconfig", "kubelet_bootstrap_kubeconfig", "kubelet_cert_dir")))
+
+
+@pytest.mark.parametrize(("word", "is_on"), [("y", True), ("Y", True), ("yes", True), ("n", False)])
+def test_switch_may_be_one_letter_as_in_go(tmp_path, monkeypatch, word, is_on):
+    settings = f"serverTLSBootstrap: {word}\nfeatureGates: {{RotateKubeletServerCertificate: {word}}}"
+    setup = setup_with(tmp_path, monkeypatch, settings)
+    assert (setup.requests_serving, setup.problem) == (is_on, None)
+
+
+@pytest.mark.parametrize("is_flag", [False, True])
+def test_control_plane_is_found_in_the_folder_that_the_kubelet_reads(tmp_path, monkeypatch, is_flag):
+    (tmp_path / "pods").mkdir()
+    (tmp_path / "pods/kube-apiserver.yaml").touch()
+    given = ("staticPodPath: /none", f"--pod-manifest-path={tmp_path}/pods") if is_flag else ("staticPodPath: pods",)
+    assert setup_with(tmp_path, monkeypatch, *given).control_plane
