@@ -47,6 +47,8 @@ def host_entry(diagnosis: HostDiagnosis, progress: Progress | None = None) -> Ho
 
     if diagnosis.is_capped:
         entry["max_reenrol"] = diagnosis.policy.max_reenrol
+        if diagnosis.steps and diagnosis.resumes:
+            entry["resumes"] = True
     if diagnosis.is_retired:
         entry["retired"] = True
     if diagnosis.is_deferred:

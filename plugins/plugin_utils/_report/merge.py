@@ -238,16 +238,19 @@ def _apply_cap(hosts: dict[str, HostEntry]) -> None:
     """Each job counted only its own hosts towards nodecert_max_reenrol. The repair counts all."""
     renewals = []
     reenrolments = []
+    resumed = 0
     for host, entry in hosts.items():
         if not entry["plan"]:
             continue
-        if "renews_before" in entry:
+        if entry.get("resumes"):
+            resumed += not entry["held"]  # Its node may be down, so it always goes on.
+        elif "renews_before" in entry:
             if not entry["held"]:
                 renewals.append(host)
         elif "max_reenrol" in entry:
             reenrolments.append(host)
 
-    admitted = _hold_beyond_cap(hosts, reenrolments)
+    admitted = resumed + _hold_beyond_cap(hosts, reenrolments, resumed)
     # Renewals get the room that is left, soonest first. The others wait for a later run.
     renewals.sort(key=lambda host: (hosts[host]["renews_before"], host))
     for position, host in enumerate(renewals, start=1):
@@ -255,7 +258,7 @@ def _apply_cap(hosts: dict[str, HostEntry]) -> None:
             hosts[host] = {**hosts[host], "plan": [], "deferred": True}
 
 
-def _hold_beyond_cap(hosts: dict[str, HostEntry], reenrolments: Iterable[str]) -> int:
+def _hold_beyond_cap(hosts: dict[str, HostEntry], reenrolments: Iterable[str], resumed: int) -> int:
     """Hold each host whose cap the whole fleet exceeds, and return how many may go ahead."""
     ready = []
     for host in reenrolments:
@@ -267,7 +270,7 @@ def _hold_beyond_cap(hosts: dict[str, HostEntry], reenrolments: Iterable[str]) -
     admitted = 0
     for host in ready:
         policy = HostPolicy(host, max_reenrol=hosts[host]["max_reenrol"])
-        hosts[host]["held"] = [hold.describe() for hold in holds.too_many(len(ready), policy)]
+        hosts[host]["held"] = [hold.describe() for hold in holds.too_many(resumed + len(ready), policy)]
         if not hosts[host]["held"]:
             admitted += 1
     return admitted

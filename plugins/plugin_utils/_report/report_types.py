@@ -36,6 +36,7 @@ class HostEntry(TypedDict, total=False):
     status_before: str
     findings_before: Sequence[FindingEntry]
     max_reenrol: int
+    resumes: bool
     renews_before: str
     deferred: bool
     retired: bool

@@ -9,6 +9,7 @@ import json
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.host import Probe, authority_id, diagnose_host
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.steps import has_effect
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._report.document import host_entry
 from lab.kubernetes.faults import RECIPES
 from lab.recordings import FOLDER, WITHOUT_EVIDENCE
 
@@ -99,6 +100,8 @@ def test_staged_goal_replaces_only_what_is_still_there(name, goal):
     staged, plain = arguments(first, "quarantine")["goal"], {"force_reenrol": False, "renew_within": 0}
     before_swap = diagnose(name, variables=plain, quarantine={"unfinished": "/q", "goals": [staged]})
     assert (before_swap.goal, steps(before_swap), before_swap.holds) == (goal, steps(first), [])
+    before_swap.is_capped = first.is_capped = True
+    assert ("resumes" in host_entry(first), "resumes" in host_entry(before_swap)) == (False, True)
     replaced = {"unfinished": "/q", "goals": [{**staged, "replaces": ["an earlier fingerprint"]}]}
     after_swap = diagnose(name, variables=plain, quarantine=replaced)
     assert (after_swap.goal, steps(after_swap)) == (goal, ["quarantine", "restart", "prove"])

@@ -184,3 +184,10 @@ def test_ignored_shared_key_stays_ignored():
 def test_retired_name_is_no_host_of_the_merged_report():
     retirement = report_of({"gone": {**bare("healthy"), "retired": True}}, playbook="decommission")
     assert list(merge_hosts([report_of({"a": healthy("a")}), retirement], [])) == ["a"]
+
+
+@pytest.mark.parametrize("fields", [{}, {"renews_before": in_days(9)}])
+def test_cap_counts_a_repair_that_was_cut_short_and_never_stops_it(fields):
+    hosts = {name: {**rebuilt(name), "max_reenrol": 1, **fields} for name in "abc"}
+    hosts["b"]["resumes"] = hosts["c"]["resumes"] = True
+    assert list(plan_of(merge_hosts([report_of({name: hosts[name]}) for name in hosts], ()))["hosts"]) == ["b", "c"]
