@@ -48,6 +48,8 @@ class SurveyEvidence(TypedDict, total=False):
     # By the name of a CA.
     keys: dict[str, KeyEvidence]
     is_ready: bool
+    # The components whose containers keep exiting.
+    crash_looping: list[str]
     # An external etcd has none of these three.
     has_quorum: bool
     members: list[str]

@@ -27,6 +27,9 @@ from .probe import is_refused, other_certificate_served
 _POLL_SECONDS = 0.5
 # The kubelet's pauses between these many starts add up to half a minute.
 _TRIES = 3
+# The kubelet forgets its back-off once a container has run this long.
+_BACK_OFF_RESET_SECONDS = 600
+_POD_LOGS = "/var/log/pods"
 _CANNOT_START_PODS = re.compile("container runtime is down|PLEG is not healthy|stopped posting")
 _NOT_RESTARTED = "was not restarted: its old process still runs"
 # These are the marks of klog, of cobra, and of etcd's two loggers.
@@ -67,9 +70,9 @@ class Health:
             if not failing:
                 return
             name, waited = failing[0], time.monotonic() - began
-            keeps_exiting = not is_patient and _restart_count(name) - starts[name] > _TRIES
-            if keeps_exiting or waited > seconds:
-                message = f"After {waited:.0f} s, {name} {'keeps exiting' if keeps_exiting else problems[name]}."
+            is_crash_looping = not is_patient and _restart_count(name) - starts[name] > _TRIES
+            if is_crash_looping or waited > seconds:
+                message = f"After {waited:.0f} s, {name} {'keeps exiting' if is_crash_looping else problems[name]}."
                 # What an old process once complained of is not why it still runs.
                 error = None if problems[name] == _NOT_RESTARTED else _last_error(name)
                 raise RepairError(f"{message} Its last error: {error.rstrip('.')}." if error else message)
@@ -179,10 +182,19 @@ class Health:
 def _logs(name: str) -> list[str]:
     """The kubelet keeps each container's log here, whatever the runtime. The newest comes first."""
     times = {}
-    for path in glob.glob(f"/var/log/pods/kube-system_{name}-*/{name}/[0-9]*.log"):
+    for path in glob.glob(f"{_POD_LOGS}/kube-system_{name}-*/{name}/[0-9]*.log"):
         with suppress(OSError):
             times[path] = os.path.getmtime(path)
     return sorted(times, key=times.__getitem__, reverse=True)
+
+
+def keeps_exiting(name: str) -> bool:
+    """Whether its last container ended so soon after the one before that the kubelet backs off."""
+    logs = _logs(name)[:2]
+    with suppress(OSError):
+        if len(logs) == 2 and os.path.dirname(logs[0]) == os.path.dirname(logs[1]):
+            return os.path.getmtime(logs[0]) - os.path.getmtime(logs[1]) < _BACK_OFF_RESET_SECONDS
+    return False
 
 
 def _restart_count(name: str) -> int:

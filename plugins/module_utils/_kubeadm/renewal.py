@@ -209,8 +209,8 @@ class Renewal:
         failing = [name for name in components if components[name].started() is None or health.malfunction(name)]
         store.replace(originals)
         self._restart([name for name in failing if not health.is_new(name)])
-        if failing and not self._params["restart_command"]:
-            # A kubelet pauses ever longer before it starts a container that keeps exiting, unless it is new itself.
+        # A restart ends the kubelet's back-off. But with settings that it has yet to load, it might not come back.
+        if failing and not self._params["restart_command"] and not liveness.changed_files(self._setup):
             with suppress(RepairError):
                 Repair(self._params["kubelet_restart"]).restart(store)
         health.prove(components, seconds=self._params["wait"], may_be_old=components)

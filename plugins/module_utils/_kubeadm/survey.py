@@ -17,7 +17,7 @@ from . import kubeadm
 from .components import ETCD
 from .etcd import Etcd
 from .evidence import SurveyEvidence
-from .health import Health
+from .health import Health, keeps_exiting
 from .kubeconfigs import copies_of
 from .layout import Layout, find_layout
 
@@ -42,6 +42,7 @@ def survey(params: Mapping[str, Any]) -> SurveyEvidence | None:
         "keys": {name: material.key_file(layout.authority_files(name)[1]) for name in sorted(authorities)},
         "has_crictl": bool(kubeadm.find_program("crictl")),
         "is_ready": Health(layout, params["timeout"]).is_ready(),
+        "crash_looping": list(filter(keeps_exiting, layout.components)),
         **_etcd(layout, params["timeout"]),
         "copies": {name: copies_of(leaf) for name, leaf in layout.leaves.items() if name.endswith("admin.conf")},
         "other_pods": _other_pods(setup.manifests, layout),

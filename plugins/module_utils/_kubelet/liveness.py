@@ -71,7 +71,7 @@ def examine(setup: Setup, status: NodeStatus | None, *, log_decides: bool) -> Pr
         "reports": reports,
         "last_error": errors[-1] if errors else None,
         "last_refusal": refusal,
-        "changed_files": [] if started is None else _changed_since(setup, started),
+        "changed_files": changed_files(setup),
     }
 
 
@@ -86,8 +86,11 @@ def _is_still_refused(setup: Setup, started: float | None) -> bool:
     return False
 
 
-def _changed_since(setup: Setup, started: float) -> list[str]:
+def changed_files(setup: Setup) -> list[str]:
     """Return the program and the settings that the running kubelet has not yet been started with."""
+    started = _started(setup)
+    if started is None:
+        return []
     age = uptime() - started
     now = time.time()
     changed = []

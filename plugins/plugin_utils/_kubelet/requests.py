@@ -39,7 +39,6 @@ class Content:
     key_sha256: str | None = None
 
 
-@lru_cache(4096)
 # A request is read anew with each change of its status, and checking its signature is the slow part.
 @lru_cache(4096)
 def read_content(pem: bytes) -> Content:

@@ -4,7 +4,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ....module_utils._kubeadm.evidence import SurveyEvidence
@@ -62,11 +62,21 @@ def _renewal(case: Case) -> Renewal | None:
     renewal = Renewal(node, plane, survey, own if is_due else [], [], _kubelet_changes(case, plane))
     is_locked_out = renewal.kubelet.restart and renewal.is_down
     components = list(plane.components) if is_due or plane.unfinished or is_locked_out else _renewed_by_hand(plane)
-    # A kubelet waits up to five minutes before it starts a container that keeps exiting, unless it is new itself.
-    is_backing_off = any(plane.components[name].started is None for name in components) and not node.is_down
-    if is_backing_off and not case.policy.control_plane_restart_command:
+    if _must_end_back_off(case, plane, survey, components):
         renewal = replace(renewal, kubelet=replace(renewal.kubelet, restart=True))
     return replace(renewal, components=components)
+
+
+def _must_end_back_off(case: Case, plane: ControlPlane, survey: SurveyEvidence, components: Sequence[str]) -> bool:
+    """A kubelet waits up to five minutes before it starts a container that keeps exiting, unless it is restarted.
+
+    One that has yet to load a changed setting might not come back, so it is left to wait.
+    """
+    if case.node.is_down or case.node.process.changed_files or case.policy.control_plane_restart_command:
+        return False
+    stopped = [name for name in components if plane.components[name].started is None]
+    # A renewal that was cut short may just have stopped one, which the kubelet is about to start.
+    return any(not plane.unfinished or name in survey["crash_looping"] for name in stopped)
 
 
 def _is_due(case: Case, survey: SurveyEvidence, leaf: Leaf) -> bool:

@@ -5,13 +5,14 @@
 from __future__ import annotations
 
 import base64
+import os
 from types import SimpleNamespace
 
 import pytest
 import yaml
 from ansible_collections.nodecert.enrolment.plugins.module_utils._kubeadm.components import Endpoint
 from ansible_collections.nodecert.enrolment.plugins.module_utils._kubeadm.etcd import Etcd, Quorum
-from ansible_collections.nodecert.enrolment.plugins.module_utils._kubeadm.health import Health
+from ansible_collections.nodecert.enrolment.plugins.module_utils._kubeadm.health import Health, keeps_exiting
 from ansible_collections.nodecert.enrolment.plugins.module_utils._kubeadm.kubeadm import Pair
 from ansible_collections.nodecert.enrolment.plugins.module_utils._kubeadm.kubeconfigs import copies_of, new_contents
 from ansible_collections.nodecert.enrolment.plugins.module_utils._kubeadm.layout import find_layout
@@ -159,3 +160,22 @@ def test_working_member_is_not_stopped_while_the_others_are_unknown(tmp_path, mo
     answers = {"/health": f'{{"health": "{health}"}}', "/v3/cluster/member/list": '{"error": "timed out"}'}
     monkeypatch.setattr(Etcd, "_send", lambda _self, _endpoint, _method, path, _body=b"": answers[path])
     assert bool(Etcd(layout_with(tmp_path, "etcd"), 1).risk_of_stopping()) == is_at_risk
+
+
+@pytest.mark.parametrize(
+    ("ends", "is_crash_looping"),
+    [
+        pytest.param({"a/etcd/7.log": 0, "a/etcd/8.log": 300}, True, id="ended twice within minutes"),
+        pytest.param({"a/etcd/7.log": 0, "a/etcd/8.log": 86400}, False, id="stopped after a day"),
+        pytest.param({"a/etcd/7.log": 0, "b/etcd/0.log": 5}, False, id="replaced by a new pod"),
+        pytest.param({}, False, id="no logs"),
+    ],
+)
+def test_logs_tell_a_container_that_keeps_exiting(tmp_path, monkeypatch, ends, is_crash_looping):
+    monkeypatch.setattr(f"{Health.__module__}._POD_LOGS", str(tmp_path))
+    for name, end in ends.items():
+        path = tmp_path / f"kube-system_etcd-cp1_{name}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+        os.utime(path, (end, end))
+    assert keeps_exiting("etcd") == is_crash_looping

@@ -1,6 +1,6 @@
 # Copyright (c) 2026, nodecert.enrolment maintainers
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""What the dates of a control plane's certificate tell, as each version of kubeadm sets them."""
+"""What the dates of a control plane's certificate tell, and when its renewal restarts the kubelet."""
 
 from __future__ import annotations
 
@@ -8,6 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.control_plane import Leaf
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._kubelet.goals.renew_authority import (
+    _must_end_back_off,
+)
 
 DAY = 86400
 CA_START = 1_700_000_000
@@ -42,3 +45,19 @@ def test_lifetime_is_the_one_that_it_was_given(start, end, modified, days):
 )
 def test_process_is_old_only_if_the_certificate_is_newer(start, started, is_after):
     assert leaf(start, ISSUED + DAY, ISSUED).was_issued_after(started) == is_after
+
+
+@pytest.mark.parametrize(
+    ("unfinished", "crash_looping", "changed_files", "restarts"),
+    [
+        pytest.param(None, [], [], True, id="does not run"),
+        pytest.param("/q", [], [], False, id="just stopped by a run that was cut short"),
+        pytest.param("/q", ["etcd"], [], True, id="keeps exiting after that run"),
+        pytest.param(None, ["etcd"], ["/var/lib/kubelet/config.yaml"], False, id="kubelet might not come back"),
+    ],
+)
+def test_kubelet_is_restarted_only_to_end_a_back_off(unfinished, crash_looping, changed_files, restarts):
+    node = SimpleNamespace(is_down=False, process=SimpleNamespace(changed_files=changed_files))
+    case = SimpleNamespace(node=node, policy=SimpleNamespace(control_plane_restart_command=None))
+    plane = SimpleNamespace(unfinished=unfinished, components={"etcd": SimpleNamespace(started=None)})
+    assert _must_end_back_off(case, plane, {"crash_looping": crash_looping}, ["etcd"]) == restarts
