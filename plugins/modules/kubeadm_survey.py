@@ -36,7 +36,7 @@ survey:
 """
 
 from ..module_utils._kubeadm.survey import survey
-from ..module_utils._kubelet.arguments import ARGUMENT_SPEC
+from ..module_utils._kubelet.options import ARGUMENT_SPEC
 from ..module_utils._node.private_module import PrivateModule
 
 

@@ -36,15 +36,17 @@ evidence:
 """
 
 import time
-from typing import Any, Mapping
+from typing import TYPE_CHECKING, Any, Mapping
 
-from ..module_utils._kubelet import arguments as kubelet_arguments
+from ..module_utils._kubelet import options as kubelet_options
 from ..module_utils._node import material
-from ..module_utils._node.evidence import FilesToMatch
 from ..module_utils._node.files import FileProblem
 from ..module_utils._node.private_module import PrivateModule
 from ..module_utils._node.time_services import read_time_service
 from ..module_utils._puppet import probe as puppet_probe
+
+if TYPE_CHECKING:
+    from ..module_utils._node.evidence import FilesToMatch
 
 AGENTS = ["puppet", "kubelet"]
 PARTS = ["time_service", "authority"]
@@ -55,13 +57,13 @@ def examine_agents(params: Mapping[str, Any]) -> dict[str, Any]:
     evidence: dict[str, Any] = {}
     if "puppet" in params["agents"]:
         evidence["puppet"] = puppet_probe.examine(params)
-    if "kubelet" in params["agents"] and kubelet_arguments.may_have_kubelet(params):
+    if "kubelet" in params["agents"] and kubelet_options.may_have_kubelet(params):
         # Imported here, since the code is compiled anew in each run.
         from ..module_utils._kubelet import probe
 
         evidence["kubelet"] = probe.gather(params, authority="authority" in params["gather"], timeout=params["timeout"])
     elif "kubelet" in params["agents"]:
-        evidence["kubelet"] = {"config": {"state": "not_found", "searched": list(kubelet_arguments.HOMES)}}
+        evidence["kubelet"] = {"config": {"state": "not_found", "searched": list(kubelet_options.HOMES)}}
     service = read_time_service() if "time_service" in params["gather"] else None
     return {**evidence, "clock": {"started": started, "ended": time.time(), "service": service}}
 
@@ -99,7 +101,7 @@ def main() -> None:
                 },
             },
             "kubelet_list_requests": {"type": "bool", "default": False},
-            **kubelet_arguments.PROBE_ARGUMENT_SPEC,
+            **kubelet_options.PROBE_ARGUMENT_SPEC,
         },
         supports_check_mode=True,
     )

@@ -236,8 +236,8 @@ from ..module_utils._node.evidence import CrlSummary
 from ..module_utils._puppet import ca_records
 from ..module_utils._puppet.ca_access import ARGUMENT_SPEC, CaError, open_access, trusted_certificates
 from ..module_utils._puppet.ca_admin import CaAdmin, require_name
-from ..module_utils._puppet.ca_reader import PublicRecord
 from ..module_utils._puppet.ca_types import CaAccess
+from ..module_utils._puppet.evidence import PublicRecord
 
 
 def read_ca(params: Mapping[str, Any]) -> dict[str, object]:

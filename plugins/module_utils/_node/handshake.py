@@ -5,10 +5,12 @@
 from __future__ import annotations
 
 import ssl
-from typing import Callable, TypeVar
+from typing import TYPE_CHECKING, Callable, TypeVar
 
-from .evidence import ConnectionEvidence, HandshakeEvidence
 from .https import ConnectionProblem, Session, tls_context
+
+if TYPE_CHECKING:
+    from .evidence import ConnectionEvidence, HandshakeEvidence
 
 T = TypeVar("T")
 

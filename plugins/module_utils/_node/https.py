@@ -12,12 +12,14 @@ import socket
 import ssl
 import time
 from contextlib import contextmanager
-from typing import Any, Iterator, Mapping, NamedTuple, Optional, Tuple, cast
+from typing import TYPE_CHECKING, Any, Iterator, Mapping, NamedTuple, Optional, Tuple, cast
 
-from .evidence import DateReading
 from .files import MIB, PEM_LIMIT
 from .tls import VerifyingContext, observing_context
 from .x509 import to_base64
+
+if TYPE_CHECKING:
+    from .evidence import DateReading
 
 Proxy = Tuple[str, int, Optional[str], Optional[str]]  # Host, port, user, password.
 

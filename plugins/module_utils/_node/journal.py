@@ -6,11 +6,13 @@ from __future__ import annotations
 
 import json
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .evidence import QuarantineEvidence
 from .files import CONFIG_LIMIT, FileProblem, list_folder, read_file
 from .material import certificate_file, keys_in
+
+if TYPE_CHECKING:
+    from .evidence import QuarantineEvidence
 
 FORMAT = 1
 MANIFEST, LEASE, PREVIOUS_CERTIFICATE = "manifest.json", "lease.json", "previous-certificate.pem"

@@ -4,20 +4,22 @@
 
 from __future__ import annotations
 
-from typing import Callable, Iterable, TypeVar
+from typing import TYPE_CHECKING, Callable, Iterable, TypeVar
 
 from . import keys, x509
 from .der import DerError
-from .evidence import (
-    CertificateEvidence,
-    CertificateSummary,
-    CrlEvidence,
-    FileEvidence,
-    HasCertificates,
-    KeyEvidence,
-    RequestEvidence,
-)
 from .files import CRL_LIMIT, PEM_LIMIT, FileProblem, read_file
+
+if TYPE_CHECKING:
+    from .evidence import (
+        CertificateEvidence,
+        CertificateSummary,
+        CrlEvidence,
+        FileEvidence,
+        HasCertificates,
+        KeyEvidence,
+        RequestEvidence,
+    )
 
 T = TypeVar("T")
 

@@ -5,11 +5,14 @@
 from __future__ import annotations
 
 import re
+from typing import TYPE_CHECKING
 
 from . import programs
-from .evidence import TimeService
 from .files import CONFIG_LIMIT, FileProblem, read_file
 from .time_units import unit_to_configure
+
+if TYPE_CHECKING:
+    from .evidence import TimeService
 
 _NUMBER = r"[-+]?[0-9]{1,15}(?:\.[0-9]{1,15})?"
 _UNITS = {

@@ -8,11 +8,13 @@ import binascii
 import hashlib
 import socket
 from itertools import chain
-from typing import Iterable, NamedTuple
+from typing import TYPE_CHECKING, Iterable, NamedTuple
 
 from . import der, pem
 from .der import BIT_STRING, INTEGER, OID, SEQUENCE, DerError, Element
-from .evidence import CertificateSummary, CrlSummary, RequestSummary
+
+if TYPE_CHECKING:
+    from .evidence import CertificateSummary, CrlSummary, RequestSummary
 
 _COMMON_NAME, _ALT_NAMES = "2.5.4.3", "2.5.29.17"
 _EXTENSION_REQUESTS = ("1.2.840.113549.1.9.14", "1.3.6.1.4.1.311.2.1.14")

@@ -16,9 +16,10 @@ from .._node.files import CRL_LIMIT, FileProblem
 from .._node.https import ConnectionProblem, Reply
 from .ca_access import Access, AccessError, CaError
 from .ca_host import CaHost
-from .ca_reader import CaReader, CaReply, name_problem
+from .ca_reader import CaReader, name_problem
 from .ca_receipts import Receipts
 from .ca_types import ListedName
+from .evidence import CaReply
 from .extensions import oid_of
 from .infrastructure import sign_of_infrastructure
 from .set_aside import set_aside_record

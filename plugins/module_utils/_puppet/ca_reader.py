@@ -4,45 +4,19 @@
 
 from __future__ import annotations
 
-from typing import Callable, Iterable, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Callable, Iterable, TypeVar
 from urllib.parse import quote
 
 from .._node import x509
 from .._node.der import DerError
-from .._node.evidence import CrlSummary, HasCertificates, RequestSummary
 from .._node.files import CRL_LIMIT, PEM_LIMIT
 from .._node.https import ConnectionProblem, Reply, Session
 from . import ca_dialect
 
+if TYPE_CHECKING:
+    from .evidence import CaBundle, CaCertificates, CaCrls, CaReply, CaRequest
+
 T = TypeVar("T")
-
-
-class CaReply(TypedDict):
-    # One of present, missing, denied and failed.
-    state: str
-    problem: str | None
-
-
-class CaCertificates(CaReply, HasCertificates):
-    pass
-
-
-class CaBundle(CaCertificates):
-    # What ca_fingerprint pins.
-    sha256: str
-
-
-class CaRequest(CaReply):
-    request: RequestSummary | None
-
-
-class CaCrls(CaReply):
-    crls: list[CrlSummary] | None
-
-
-class PublicRecord(TypedDict):
-    certificate: CaCertificates
-    request: CaRequest
 
 
 def name_problem(name: str) -> str | None:

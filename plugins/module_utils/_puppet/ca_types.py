@@ -8,8 +8,8 @@ from typing import Mapping, Sequence, TypedDict
 
 from .._node.evidence import DateReading
 from .._node.orders import StepResult
-from .ca_reader import CaCrls, PublicRecord
 from .ca_receipts import Begun
+from .evidence import CaCrls, PublicRecord
 
 
 class CaAccess(TypedDict, total=False):

@@ -8,12 +8,14 @@ import os
 import re
 import signal
 import time
-from typing import Iterator, Sequence
+from typing import TYPE_CHECKING, Iterator, Sequence
 
 from .._node import programs
 from .._node.files import CONFIG_LIMIT, FileProblem, list_folder, read_file
 from .conf import release_of
-from .evidence import Config, OldDaemon, PemSetting
+
+if TYPE_CHECKING:
+    from .evidence import Config, OldDaemon, PemSetting
 
 _OPTION_FILES = ("/etc/default/puppet", "/etc/sysconfig/puppet")
 _SINGLE_RUN = {"-t", "--test", "-o", "--onetime", "--enable", "--disable", "--fingerprint"}

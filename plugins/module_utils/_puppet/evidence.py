@@ -9,15 +9,45 @@ from typing import Literal, TypedDict
 from .._node.evidence import (
     CertificateEvidence,
     CrlEvidence,
+    CrlSummary,
     DateReading,
     HandshakeEvidence,
+    HasCertificates,
     KeyEvidence,
     QuarantineEvidence,
     RequestEvidence,
+    RequestSummary,
 )
-from .ca_reader import CaBundle, CaCrls, PublicRecord
 
 PemSetting = Literal["hostprivkey", "hostcert", "localcacert", "hostcrl"]
+
+
+class CaReply(TypedDict):
+    # One of present, missing, denied and failed.
+    state: str
+    problem: str | None
+
+
+class CaCertificates(CaReply, HasCertificates):
+    pass
+
+
+class CaBundle(CaCertificates):
+    # What ca_fingerprint pins.
+    sha256: str
+
+
+class CaRequest(CaReply):
+    request: RequestSummary | None
+
+
+class CaCrls(CaReply):
+    crls: list[CrlSummary] | None
+
+
+class PublicRecord(TypedDict):
+    certificate: CaCertificates
+    request: CaRequest
 
 
 class Route(TypedDict):

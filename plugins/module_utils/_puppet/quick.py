@@ -20,12 +20,12 @@ from .._node import handshake, journal, material
 from .._node.files import CONFIG_LIMIT, CRL_LIMIT, FileProblem, list_folder, read_file
 from .._node.https import Session
 from . import ca_dialect, strict, writing
-from .ca_reader import CaReader, CaRequest
+from .ca_reader import CaReader
 from .settings import AgentConfig
 
 if TYPE_CHECKING:
     from .._node.evidence import HasCertificates
-    from .evidence import OtherPair, PuppetEvidence, Route, Settings
+    from .evidence import CaRequest, OtherPair, PuppetEvidence, Route, Settings
 
 _MAX_OTHER_PAIRS = 20
 # What Facter makes the default certname of.

@@ -6,10 +6,12 @@ from __future__ import annotations
 
 import os
 from pathlib import PurePath
-from typing import Iterable
+from typing import TYPE_CHECKING, Iterable
 
 from .._node.files import file_system_problem
-from .evidence import Unwritable
+
+if TYPE_CHECKING:
+    from .evidence import Unwritable
 
 _DENIED = "may not be written by the agent's user, or is immutable"
 

@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import gc
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -53,6 +54,8 @@ class Action(ActionBase):
     is_unreachable = False
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        # An action runs in a fork. Searching what that inherits for garbage would copy all of Ansible's memory.
+        gc.freeze()
         super().run(tmp, task_vars)
         if not HAS_CRYPTOGRAPHY:
             raise AnsibleActionFail(missing_required_lib("cryptography"))

@@ -7,7 +7,7 @@ from __future__ import annotations
 from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
-from ...module_utils._kubelet.arguments import PROBE_ARGUMENT_SPEC as KUBELET_OPTIONS
+from ...module_utils._kubelet.options import PROBE_ARGUMENT_SPEC as KUBELET_OPTIONS
 from .._fleet.host import HostDiagnosis, diagnose_host
 from .._fleet.settings import VARIABLES
 from .._model.findings import FindingEntry

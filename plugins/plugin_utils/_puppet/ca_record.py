@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ...module_utils._node.evidence import RequestSummary
-from ...module_utils._puppet.ca_reader import CaCrls, PublicRecord
 from ...module_utils._puppet.ca_receipts import Begun
 from ...module_utils._puppet.ca_types import CaReading, EarlierEvidence, EarlierSerial
+from ...module_utils._puppet.evidence import CaCrls, PublicRecord
 from ...module_utils._puppet.set_aside import set_aside_record
 from .._model.evidence import Answer
 from .._model.pki import Certificate, Crl, load_certificate, load_certificates
