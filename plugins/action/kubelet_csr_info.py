@@ -4,13 +4,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 from ..plugin_utils._ansible.cluster_action import ClusterAction
-from ..plugin_utils._kubelet.approval import Approver
 
 
 class ActionModule(ClusterAction):
-    def use(self, approver: Approver, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        return {}
+    """The base class does all that it needs."""

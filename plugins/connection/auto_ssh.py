@@ -57,8 +57,7 @@ from ..plugin_utils._connection.arguments import (
     Override,
     overridden,
 )
-from ..plugin_utils._connection.quoting import quotable
-from ..plugin_utils._connection.refusals import LOGIN_REFUSED
+from ..plugin_utils._connection.quoting import LOGIN_REFUSED, quotable
 from ..plugin_utils._connection.shells import SHELL_PROBE, WINDOWS_SHELLS, ShellCache, shell_that_answered
 
 display = Display()

@@ -37,6 +37,7 @@ PURE_NODE_NAMES = {
     "certificate_summary",
     "request_summary",
     "to_pem",
+    "parse_time",
     *("NEW_KEY", "PREVIOUS_CERTIFICATE", "TICKET"),
     "certificates",
 }

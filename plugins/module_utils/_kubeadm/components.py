@@ -12,12 +12,12 @@ from typing import Any, Iterator, NamedTuple
 from urllib.parse import urlsplit
 
 from .._kubelet import liveness
-from .._kubelet.documents import read_document, section, text
+from .._kubelet.documents import listed, read_document, section, text
 from .._kubelet.flags import flags_in
-from .._kubelet.memory_files import in_memory
+from .._kubelet.memory_files import load_credential
 from .._kubelet.serving import dialled_at
 from .._node.files import FileProblem, list_folder
-from .._node.https import Session, tls_context
+from .._node.https import Reply, Session, tls_context
 
 ETCD, API_SERVER = "etcd", "kube-apiserver"
 CONTROLLER_MANAGER, SCHEDULER = "kube-controller-manager", "kube-scheduler"
@@ -40,9 +40,12 @@ class Endpoint(NamedTuple):
         """The server is not verified, since its certificate may have ended. It is sent no secret."""
         context = tls_context()
         if credential:
-            with in_memory(credential) as file:
-                context.load_cert_chain(file.path, password=b"")
+            load_credential(context, credential)
         return Session(self.host, self.port, context, timeout=timeout)
+
+    def get(self, path: str, credential: bytes | None, timeout: float) -> Reply:
+        with closing(self.session(credential, timeout)) as session:
+            return session.request("GET", path, {})
 
     def certificate(self, credential: bytes | None, timeout: float) -> str:
         """Return the one that it serves, as base64 DER. Raises ConnectionProblem."""
@@ -51,15 +54,28 @@ class Endpoint(NamedTuple):
             return session.chain[0]
 
 
-def manifests_in(folder: str) -> dict[str, str]:
-    """By component, its manifest. The kubelet reads every file without a leading dot, whatever its name."""
-    paths = {name: os.path.join(folder, f"{name}.yaml") for name in NAMES}
-    found = {name: path for name, path in paths.items() if os.path.lexists(path)}
+def pods_in(folder: str) -> Iterator[tuple[str, tuple[str, str]]]:
+    """Yield each manifest with its pod's name and namespace. The kubelet reads every file without a leading dot."""
     for file in list_folder(folder):
         path = os.path.join(folder, file)
-        if not file.startswith(".") and path not in paths.values():
+        if not file.startswith("."):
             with suppress(FileProblem):
-                found.setdefault(text(section(read_document(path), "metadata"), "name"), path)
+                yield path, _pod_of(read_document(path))
+
+
+def _pod_of(manifest: dict[str, Any]) -> tuple[str, str]:
+    metadata = section(manifest, "metadata")
+    return text(metadata, "name"), text(metadata, "namespace") or "default"
+
+
+def manifests_in(folder: str) -> dict[str, str]:
+    """By component, its manifest. One under kubeadm's name counts even if it cannot be read."""
+    paths = {name: os.path.join(folder, f"{name}.yaml") for name in NAMES}
+    found = {name: path for name, path in paths.items() if os.path.lexists(path)}
+    if len(found) < len(NAMES):
+        for path, (name, dummy) in pods_in(folder):
+            if path not in paths.values():
+                found.setdefault(name, path)
     return {name: found[name] for name in NAMES if name in found}
 
 
@@ -75,11 +91,10 @@ class Component(NamedTuple):
     def read(cls, name: str, path: str) -> Component:
         """Raises FileProblem."""
         document = read_document(path)
-        metadata, containers = section(document, "metadata"), section(document, "spec").get("containers")
-        for container in containers if isinstance(containers, list) else ():
-            if section(container).get("name") == name:
-                flags = dict(flags_in([*_words(container, "command"), *_words(container, "args")]))
-                return cls(name, path, flags, text(metadata, "name"), text(metadata, "namespace") or "default")
+        for container in map(section, listed(section(document, "spec"), "containers")):
+            if container.get("name") == name:
+                words = [str(word) for key in ("command", "args") for word in listed(container, key)]
+                return cls(name, path, dict(flags_in(words)), *_pod_of(document))
         raise FileProblem("invalid", f"{path} has no container {name}")
 
     @property
@@ -125,8 +140,3 @@ def _processes_of(name: str) -> Iterator[tuple[str, dict[str, str]]]:
                 program, *words = os.fsdecode(stream.read()).split("\0")
             if os.path.basename(program) == name and os.path.samefile(f"{folder}/ns/net", "/proc/self/ns/net"):
                 yield folder, dict(flags_in(words))
-
-
-def _words(container: dict[str, Any], key: str) -> list[str]:
-    words = container.get(key)
-    return [str(word) for word in words] if isinstance(words, list) else []

@@ -9,7 +9,7 @@ import json
 import os
 import re
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Collection
 from urllib.parse import quote
 
@@ -58,9 +58,9 @@ class Health:
         seconds: float,
         may_be_old: Collection[str] = (),
         with_leases: bool = False,
-        is_patient: bool = False,
+        may_exit: bool = False,
     ) -> None:
-        """Raises RepairError for the first that has not passed in that time, or unless patient, that keeps exiting."""
+        """Raises RepairError for the first that has not passed in that time, or that keeps exiting and may not."""
         began, starts = time.monotonic(), {name: _restart_count(name) for name in names}
         while True:
             problems = {name: self._problem(name, may_be_old=name in may_be_old) for name in names}
@@ -70,7 +70,7 @@ class Health:
             if not failing:
                 return
             name, waited = failing[0], time.monotonic() - began
-            is_crash_looping = not is_patient and _restart_count(name) - starts[name] > _TRIES
+            is_crash_looping = not may_exit and _restart_count(name) - starts[name] > _TRIES
             if is_crash_looping or waited > seconds:
                 message = f"After {waited:.0f} s, {name} {'keeps exiting' if is_crash_looping else problems[name]}."
                 # What an old process once complained of is not why it still runs.
@@ -140,8 +140,7 @@ class Health:
     def _controller_problem(self, component: Component) -> str | None:
         if not component.endpoint:
             return None
-        with closing(component.endpoint.session(None, self._timeout)) as session:
-            status = session.request("GET", "/healthz", {}).status
+        status = component.endpoint.get("/healthz", None, self._timeout).status
         if status != 200:
             return f"answers {status} for /healthz"
         return "is refused by the API server" if is_refused(component, self._timeout) else None
@@ -175,8 +174,7 @@ class Health:
         if not endpoint:
             raise ConnectionProblem("connect", "refused", "it has no --secure-port")
         credential = self._layout.credential(login.name) if login else None
-        with closing(endpoint.session(credential, self._timeout)) as session:
-            return session.request("GET", path, {})
+        return endpoint.get(path, credential, self._timeout)
 
 
 def _logs(name: str) -> list[str]:

@@ -104,7 +104,7 @@ class Kubeadm:
             settings["certificateValidityPeriod"] = f"{lifetime}s"
         else:
             lifetime = _YEAR
-        with self._workplace(authority, settings) as folder:
+        with self._scratch_folder(authority, settings) as folder:
             with open(f"{folder}/apiserver.crt", "wb") as stream:
                 stream.write(x509.to_pem(x509.certificates(old)[:1]).encode())
             command = ["certs"] if self._version >= (1, 20) else ["alpha", "certs"]
@@ -113,17 +113,17 @@ class Kubeadm:
             )
             try:
                 new = Pair(*(read_file(f"{folder}/apiserver.{ending}", PEM_LIMIT) for ending in ("crt", "key")))
-                flaw = _flaw(old, new, lifetime)
+                defect = _defect(old, new, lifetime)
             except FileProblem:
-                flaw = f"it skipped the certificate ({said})"
+                defect = f"it skipped the certificate ({said})"
             except DerError as error:
-                flaw = f"the result is unusable: {error}"
-        if flaw:
-            raise RepairError(f"kubeadm did not renew {path} as it was: {flaw}. Nothing was changed.")
+                defect = f"the result is unusable: {error}"
+        if defect:
+            raise RepairError(f"kubeadm did not renew {path} as it was: {defect}. Nothing was changed.")
         return new
 
     def sign_kubelet(self, node: str, authority: tuple[str, str]) -> Pair:
-        with self._workplace(authority, {}, node) as folder:
+        with self._scratch_folder(authority, {}, node) as folder:
             self._run(folder, "init", "phase", "kubeconfig", "kubelet", f"--kubeconfig-dir={folder}")
             kubeconfig = Kubeconfig.read(f"{folder}/kubelet.conf")
             pair = Pair(kubeconfig.content_of("client-certificate"), kubeconfig.content_of("client-key"))
@@ -137,7 +137,9 @@ class Kubeadm:
         return {"featureGates": {"PublicKeysECDSA": True}} if key_type.startswith("ECDSA") else {}
 
     @contextmanager
-    def _workplace(self, authority: tuple[str, str], settings: dict[str, Any], node: str = "node") -> Iterator[str]:
+    def _scratch_folder(
+        self, authority: tuple[str, str], settings: dict[str, Any], node: str = "node"
+    ) -> Iterator[str]:
         """The CA's files are linked, so that its key is not copied."""
         form = "v1beta4" if self._version >= (1, 31) else "v1beta3" if self._version >= (1, 22) else "v1beta2"
         with tempfile.TemporaryDirectory(prefix=".kubeadm-", dir=self._scratch) as folder:
@@ -169,7 +171,7 @@ class Kubeadm:
         return said
 
 
-def _flaw(old: bytes, new: Pair, lifetime: int) -> str | None:
+def _defect(old: bytes, new: Pair, lifetime: int) -> str | None:
     for field, before, after in zip(Profile._fields, Profile.of(old), Profile.of(new.certificate)):
         if before != after:
             values = "" if field in ("usages", "issuer") else f" from {before} to {after}"

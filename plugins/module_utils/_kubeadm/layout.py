@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from .._kubelet import pairs
-from .._kubelet.documents import read_document, section, text
+from .._kubelet.documents import listed, read_document, section, text
 from .._kubelet.kubeconfig import Kubeconfig
 from .._kubelet.layouts import Setup, has_control_plane_files
 from .._kubelet.serving import is_own_address
@@ -59,11 +59,10 @@ class Leaf(NamedTuple):
     def kubeconfig(self) -> Kubeconfig:
         """People work in admin.conf, and may have switched it to a context of their own. Raises FileProblem."""
         document = read_document(self.path)
-        contexts = document.get("contexts")
-        names = [text(section(each), "name") for each in contexts] if isinstance(contexts, list) else []
-        kubeadms = [name for name in names if name.startswith(f"kubernetes-{os.path.splitext(self.name)[0]}@")]
-        if len(kubeadms) == 1:
-            return Kubeconfig(self.path, {**document, "current-context": kubeadms[0]})
+        names = [text(section(each), "name") for each in listed(document, "contexts")]
+        of_kubeadm = [name for name in names if name.startswith(f"kubernetes-{os.path.splitext(self.name)[0]}@")]
+        if len(of_kubeadm) == 1:
+            return Kubeconfig(self.path, {**document, "current-context": of_kubeadm[0]})
         return Kubeconfig.read(self.path)
 
     def files(self) -> tuple[str, str]:

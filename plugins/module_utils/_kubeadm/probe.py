@@ -6,7 +6,7 @@ from __future__ import annotations
 
 import os
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from .._kubelet.layouts import Setup
 from .._node import journal, material
@@ -93,6 +93,5 @@ def is_refused(component: Component, timeout: float) -> bool:
     """
     if not component.endpoint:
         return False
-    with closing(component.endpoint.session(None, timeout)) as session:
-        reply = session.request("GET", "/configz", {})
+    reply = component.endpoint.get("/configz", None, timeout)
     return reply.status == 500 and b"Unauthorized" in reply.body

@@ -26,7 +26,7 @@ from .health import Health
 from .kubeadm import Kubeadm, Pair, summary_of
 from .kubeconfigs import new_contents
 from .layout import JOURNAL_NAME, find_layout
-from .restarts import INSTALL_CRICTL, ByCommand, ByManifest, ByRuntime, Way, clear_leftovers
+from .restarts import INSTALL_CRICTL, ByCommand, ByManifest, ByRuntime, RestartMethod, clear_leftovers
 from .survey import SIGNED
 
 # The new files wait here, by path, between their check and their installation.
@@ -59,13 +59,13 @@ class Renewal:
     def quarantine(self, store: Quarantine) -> RenewalResult:
         """Do all that can fail, before anything is changed."""
         params = self._params
-        self._require_spare_member(params["components"])
+        self._require_quorum_without_member(params["components"])
         if params["kubelet"]:
             Repair(params["kubelet"]).quarantine(store)
         else:
             self._require_working_kubelet()
         clear_leftovers(self._layout.components.values())
-        self._way().check([self._layout.components[name] for name in params["components"]])
+        self._restart_method().check([self._layout.components[name] for name in params["components"]])
         renewed = self._sign()
         contents: dict[str, bytes] = {}
         for name, pair in renewed.items():
@@ -93,12 +93,12 @@ class Renewal:
 
     def restart_pods(self, store: Quarantine) -> RenewalResult:
         """One that has started with its new files by itself is left running."""
-        with self._going_back_on_failure(store):
+        with self._rolling_back_on_failure(store):
             names = [name for name in self._params["components"] if not self._health.is_new(name)]
             spared = []
             if ETCD in names and self._params["spares_etcd"] and self._etcd_has_quorum_with_others():
                 spared = [names.pop(names.index(ETCD))]
-            self._require_spare_member(names)
+            self._require_quorum_without_member(names)
             if not self._params["is_down"]:
                 self._require_working_kubelet()
             self._restart(names)
@@ -106,23 +106,23 @@ class Renewal:
 
     def prove_pods(self, store: Quarantine) -> RenewalResult:
         params = self._params
-        with self._going_back_on_failure(store):
+        with self._rolling_back_on_failure(store):
             self._health.prove(
                 params["components"],
                 seconds=params["wait"],
                 may_be_old=params["spared"] or (),
                 with_leases=params["with_leases"],
                 # An API server exits again and again until etcd has found its quorum.
-                is_patient=params["is_down"],
+                may_exit=params["is_down"],
             )
         return {"changed": False}
 
     def await_api_server(self, store: Quarantine) -> RenewalResult:
         """The API server and etcd load new files by themselves, and one that has exited is started with them."""
         names = [name for name in (ETCD, API_SERVER) if name in self._layout.components]
-        with self._going_back_on_failure(store):
+        with self._rolling_back_on_failure(store):
             try:
-                self._health.prove(names, seconds=self._params["wait"], may_be_old=names, is_patient=True)
+                self._health.prove(names, seconds=self._params["wait"], may_be_old=names, may_exit=True)
             except RepairError as error:
                 lack = "Without its API server, the kubelet restarts no pod for a changed manifest"
                 raise RepairError(f"{error} {lack}. {INSTALL_CRICTL}, and run again.") from None
@@ -143,7 +143,7 @@ class Renewal:
         with ThreadPoolExecutor(_PARALLEL_KUBEADMS) as pool:
             return dict(zip(lifetimes, pool.map(renew, lifetimes)))
 
-    def _require_spare_member(self, restarted: Sequence[str]) -> None:
+    def _require_quorum_without_member(self, restarted: Sequence[str]) -> None:
         """The plan was made before the other nodes were restarted, so etcd is asked again."""
         if ETCD not in restarted or self._params["spares_etcd"]:
             return
@@ -164,7 +164,7 @@ class Renewal:
     def _etcd_has_quorum_with_others(self) -> bool:
         return not self._health.malfunction(ETCD) and Etcd(self._layout, self._params["timeout"]).has_peers()
 
-    def _way(self) -> Way:
+    def _restart_method(self) -> RestartMethod:
         params = self._params
         if params["restart_command"]:
             return ByCommand(params["restart_command"], wait=params["wait"])
@@ -173,16 +173,16 @@ class Renewal:
         return ByManifest(wait=params["wait"])
 
     def _restart(self, names: Sequence[str]) -> None:
-        self._way().restart([self._layout.components[name] for name in names])
+        self._restart_method().restart([self._layout.components[name] for name in names])
 
     @contextmanager
-    def _going_back_on_failure(self, store: Quarantine) -> Iterator[None]:
+    def _rolling_back_on_failure(self, store: Quarantine) -> Iterator[None]:
         try:
             yield
         except RepairError as error:
-            raise RepairError(f"{error} {self._go_back(store)}".rstrip()) from None
+            raise RepairError(f"{error} {self._roll_back(store)}".rstrip()) from None
 
-    def _go_back(self, store: Quarantine) -> str:
+    def _roll_back(self, store: Quarantine) -> str:
         """Restore the files that this renewal replaced, also in a run that was cut short. Say what became of it."""
         originals: dict[str, Content | None] = {}
         ends = []

@@ -11,11 +11,11 @@ import time
 from contextlib import closing, suppress
 from typing import Iterable, Iterator, Protocol, Sequence
 
-from .._kubelet.documents import read_document, section, text
+from .._kubelet.documents import section
 from .._node import plain_yaml, programs
-from .._node.files import CONFIG_LIMIT, FileProblem, list_folder, read_file
+from .._node.files import CONFIG_LIMIT, FileProblem, read_file
 from .._node.folders import HIDDEN, Folder, Obstacle, RepairError, place_of
-from .components import API_SERVER, Component
+from .components import API_SERVER, Component, pods_in
 from .kubeadm import find_program
 
 ANNOTATION = "nodecert.enrolment/restarted-at"
@@ -29,7 +29,7 @@ _STAGED = f"{HIDDEN}manifest"
 INSTALL_CRICTL = "Install crictl, or set nodecert_control_plane_restart_command"
 
 
-class Way(Protocol):
+class RestartMethod(Protocol):
     def check(self, components: Sequence[Component]) -> None:
         """Raise RepairError if `restart` is sure to fail. Change nothing."""
 
@@ -115,11 +115,11 @@ class ByManifest:
 
     def check(self, components: Sequence[Component]) -> None:
         for component in components:
-            twins = ", ".join(_twins_of(component))
-            if twins:
+            duplicates = ", ".join(_duplicates_of(component))
+            if duplicates:
                 # The kubelet takes the file that has just changed, and at its next look the last one by name.
                 raise Obstacle(
-                    f"The pod of {component.manifest} is also in {twins}, and the kubelet would restart it from each "
+                    f"The pod of {component.manifest} is also in {duplicates}, and the kubelet would restart it from each "
                     "in turn. Move the wrong one out, on one node at a time, since that restarts the pod too."
                 )
             old = _read(component.manifest)
@@ -162,16 +162,10 @@ def clear_leftovers(components: Iterable[Component]) -> None:
             os.unlink(os.path.join(os.path.dirname(os.path.realpath(component.manifest)), _STAGED))
 
 
-def _twins_of(component: Component) -> Iterator[str]:
-    """Yield the other files in which the kubelet finds the same pod, such as etcd.yaml.bak."""
-    folder, own = os.path.split(component.manifest)
-    for name in list_folder(folder):
-        if name != own and not name.startswith("."):
-            with suppress(FileProblem):
-                metadata = section(read_document(os.path.join(folder, name)), "metadata")
-                pod = text(metadata, "name"), text(metadata, "namespace") or "default"
-                if pod == (component.pod, component.namespace):
-                    yield os.path.join(folder, name)
+def _duplicates_of(component: Component) -> list[str]:
+    """Return the other files in which the kubelet finds the same pod, such as etcd.yaml.bak."""
+    pods = pods_in(os.path.dirname(component.manifest))
+    return [path for path, pod in pods if path != component.manifest and pod == (component.pod, component.namespace)]
 
 
 def _read(manifest: str) -> bytes:

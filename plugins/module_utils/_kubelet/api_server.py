@@ -4,7 +4,6 @@
 
 from __future__ import annotations
 
-import calendar
 import json
 import re
 import ssl
@@ -13,16 +12,16 @@ from contextlib import closing, suppress
 from typing import Any
 from urllib.parse import quote, unquote, urlencode
 
-from .._kubernetes.items import PAGE_SIZE, REQUESTS, Item, all_pages, slim
+from .._kubernetes.items import PAGE_SIZE, REQUESTS, Item, all_pages, parse_time, slim
 from .._node import x509
 from .._node.files import MIB, FileProblem
 from .._node.https import ConnectionProblem, Reply, Session, tls_context
 from .._node.tls import VerifyingContext
-from .documents import section, text
+from .documents import listed, section, text
 from .evidence import LoginAnswer, NodeStatus
 from .exec_plugin import run_plugin
 from .kubeconfig import Kubeconfig
-from .memory_files import in_memory
+from .memory_files import load_credential
 
 # A damaged file or a failing server can make a login raise any of these.
 UNUSABLE = (ConnectionProblem, FileProblem, OSError, ValueError)
@@ -79,8 +78,7 @@ class Login:
         if kubeconfig.login == "exec":
             token, credential = run_plugin(kubeconfig, timeout)
         if credential:
-            with in_memory(credential) as file:
-                context.load_cert_chain(file.path, password=b"")
+            load_credential(context, credential)
         if not context.check_hostname:
             token = ""
         if isinstance(context, VerifyingContext):
@@ -104,7 +102,7 @@ class Login:
         lease_spec = section(_json_object(lease), "spec")
         heartbeats = [lease_spec.get("renewTime")]
         # A kubelet that has just registered makes its Lease only ten seconds later.
-        for condition in _entries(status, "conditions"):
+        for condition in map(section, listed(status, "conditions")):
             if condition.get("type") == "Ready":
                 heartbeats.append(condition.get("lastHeartbeatTime"))
         duration = lease_spec.get("leaseDurationSeconds")
@@ -114,7 +112,7 @@ class Login:
             "version": text(machine, "kubeletVersion"),
             "is_other_machine": _is_other_machine(machine),
             "status": node.status,
-            "addresses": [str(entry.get("address")) for entry in _entries(status, "addresses")],
+            "addresses": [text(section(entry), "address") for entry in listed(status, "addresses")],
             "silent": _seconds_since(heartbeats, lease),
             "lease_seconds": duration if isinstance(duration, int) else _USUAL_LEASE_SECONDS,
         }
@@ -158,10 +156,9 @@ def _is_other_machine(node_info: dict[str, Any]) -> bool:
 
 def _json_object(reply: Reply) -> dict[str, Any]:
     try:
-        answer = json.loads(reply.body)
+        return section(json.loads(reply.body))
     except (ValueError, RecursionError):
         return {}
-    return answer if isinstance(answer, dict) else {}
 
 
 def _user_in(answer: dict[str, Any]) -> str | None:
@@ -176,13 +173,6 @@ def _user_in(answer: dict[str, Any]) -> str | None:
     return user if isinstance(user, str) else None
 
 
-def _entries(mapping: dict[str, Any], key: str) -> list[dict[str, Any]]:
-    entries = mapping.get(key)
-    if not isinstance(entries, list):
-        return []
-    return [section(entry) for entry in entries]
-
-
 def _seconds_since(heartbeats: list[Any], reply: Reply) -> float | None:
     # The kubelet wrote the times by its own clock, which may have been set since. So the server's
     # clock counts too.
@@ -190,15 +180,7 @@ def _seconds_since(heartbeats: list[Any], reply: Reply) -> float | None:
     if reply.time:
         clocks.append(reply.time["date"] + 0.5)
     ages = []
-    for heartbeat in map(_parse_time, heartbeats):
+    for heartbeat in map(parse_time, heartbeats):
         if heartbeat:
             ages += [abs(now - heartbeat) for now in clocks]
     return min(ages, default=None)
-
-
-def _parse_time(stamp: object) -> float | None:
-    match = re.fullmatch(r"(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)(\.\d+)?Z", str(stamp))
-    if not match:
-        return None
-    *fields, fraction = match.groups()
-    return calendar.timegm(tuple(map(int, fields))) + float(fraction or 0)

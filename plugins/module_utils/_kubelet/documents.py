@@ -49,6 +49,11 @@ def text(mapping: dict[str, Any], key: str) -> str:
     return value if isinstance(value, str) else ""
 
 
+def listed(mapping: dict[str, Any], key: str) -> list[Any]:
+    value = mapping.get(key)
+    return value if isinstance(value, list) else []
+
+
 def dump(document: dict[str, Any]) -> bytes:
     """Write block style, as kubeadm does, since scripts search these files line by line."""
     return "".join(f"{line}\n" for line in _lines(document)).encode()

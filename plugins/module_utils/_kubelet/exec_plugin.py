@@ -9,7 +9,7 @@ import os
 import subprocess
 
 from .._node.files import FileProblem
-from .documents import section, text
+from .documents import listed, section, text
 from .kubeconfig import Kubeconfig
 
 
@@ -31,10 +31,10 @@ def run_plugin(kubeconfig: Kubeconfig, timeout: float) -> tuple[str, bytes | Non
         "spec": {"interactive": False},
     }
     environment = {"PATH": os.environ.get("PATH", os.defpath), **kubeconfig.environment}
-    for variable in map(section, plugin.get("env") or ()):
+    for variable in map(section, listed(plugin, "env")):
         environment[text(variable, "name")] = text(variable, "value")
     environment["KUBERNETES_EXEC_INFO"] = json.dumps(request)
-    arguments = [command, *map(str, plugin.get("args") or ())]
+    arguments = [command, *map(str, listed(plugin, "args"))]
     try:
         output = subprocess.check_output(
             arguments,

@@ -8,7 +8,6 @@ A kubeconfig may embed keys and tokens, so no message quotes its content.
 from __future__ import annotations
 
 import base64
-import binascii
 import ipaddress
 import os
 from typing import Any, Mapping
@@ -16,7 +15,7 @@ from urllib.parse import SplitResult, urlsplit
 
 from .._node.files import PEM_LIMIT, FileProblem, read_file
 from . import documents
-from .documents import section, text
+from .documents import listed, section, text
 
 _CREDENTIALS = ("client-certificate", "client-key")
 
@@ -75,17 +74,13 @@ class Kubeconfig:
         }
         return cls(path, document)
 
-    def _entries(self, kind: str) -> list[Any]:
-        entries = self._document.get(f"{kind}s")
-        return entries if isinstance(entries, list) else []
-
     def _entry(self, kind: str, name: object) -> dict[str, Any]:
-        for entry in self._entries(kind):
+        for entry in listed(self._document, f"{kind}s"):
             if section(entry).get("name") == name:
                 return section(entry, kind)
         return {}
 
-    def route_through(self, environment: Mapping[str, str]) -> None:
+    def use_environment(self, environment: Mapping[str, str]) -> None:
         """Take the proxy that a kubelet with these variables would."""
         self.environment = environment
         self.proxy = self.proxy or proxy_for(self.server, environment)
@@ -131,7 +126,7 @@ class Kubeconfig:
             raise FileProblem("missing", f"{self.path} has no {field}")
         try:
             return base64.b64decode(embedded)
-        except (binascii.Error, ValueError):
+        except ValueError:
             raise FileProblem("damaged", f"the {field}-data in {self.path} is not base64") from None
 
     def credential(self) -> bytes | None:
@@ -159,7 +154,7 @@ class Kubeconfig:
     def point_at(self, pair: str) -> None:
         self.user = dict.fromkeys(_CREDENTIALS, pair)
         name = self._context.setdefault("user", "default-auth")
-        others = [entry for entry in self._entries("user") if section(entry).get("name") != name]
+        others = [entry for entry in listed(self._document, "users") if section(entry).get("name") != name]
         self._document["users"] = [*others, {"name": name, "user": self.user}]
 
     def trust(self, bundle: bytes) -> None:

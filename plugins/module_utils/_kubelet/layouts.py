@@ -146,7 +146,7 @@ class Setup(NamedTuple):
 
 
 def find_setup(params: Mapping[str, object]) -> Setup | None:
-    """`params` has the options of `arguments.ARGUMENT_SPEC`."""
+    """`params` has the options of `options.ARGUMENT_SPEC`."""
     given = {}
     for flag, option in _OPTIONS.items():
         if params[option]:

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import os
+import ssl
 from contextlib import contextmanager
 from typing import Iterator, NamedTuple
 
@@ -28,3 +29,9 @@ def in_memory(data: bytes) -> Iterator[MemoryFile]:
         stream.write(data)
         stream.flush()
         yield MemoryFile(fd, f"/proc/self/fd/{fd}")
+
+
+def load_credential(context: ssl.SSLContext, credential: bytes) -> None:
+    """The credential is a certificate and its key, as PEM."""
+    with in_memory(credential) as file:
+        context.load_cert_chain(file.path, password=b"")

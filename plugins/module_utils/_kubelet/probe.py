@@ -50,13 +50,13 @@ def gather(params: Mapping[str, Any], *, authority: bool, timeout: float) -> Kub
     if problem:
         return {"config": config}
 
-    route = kubeconfig or bootstrap
+    in_effect = kubeconfig or bootstrap
     evidence: KubeletEvidence = {
         "config": config,
         "kubeconfig": kubeconfig_file,
         "bootstrap": bootstrap_file,
-        **_files(setup, kubeconfig, route),
-        "is_server_local": bool(route and serving.is_own_address(route.server.hostname or "")),
+        **_files(setup, kubeconfig, in_effect),
+        "is_server_local": bool(in_effect and serving.is_own_address(in_effect.server.hostname or "")),
         "was_asked": authority,
         "kubeadm": kubeadm_probe.examine(setup, may_connect=authority, timeout=timeout),
         "handshake": None,
@@ -66,10 +66,10 @@ def gather(params: Mapping[str, Any], *, authority: bool, timeout: float) -> Kub
         "login_problem": None,
         "requests": None,
     }
-    if authority and route and route.server.scheme == "https":
-        evidence.update(_ask_server(setup, route, kubeconfig, bootstrap, timeout))
+    if authority and in_effect and in_effect.server.scheme == "https":
+        evidence.update(_ask_server(setup, in_effect, kubeconfig, bootstrap, timeout))
     # Without a handshake, the server was not tried. With one that has failed, that is the evidence.
-    log_decides = authority and bool(route) and (bool(evidence["login_problem"]) or not evidence["handshake"])
+    log_decides = authority and bool(in_effect) and (bool(evidence["login_problem"]) or not evidence["handshake"])
     evidence["process"] = liveness.examine(setup, evidence["node"], log_decides=log_decides)
     if evidence["answer"] and params["kubelet_list_requests"]:
         names = [
@@ -90,20 +90,20 @@ def gather(params: Mapping[str, Any], *, authority: bool, timeout: float) -> Kub
 
 def _ask_server(
     setup: Setup,
-    route: Kubeconfig,
+    in_effect: Kubeconfig,
     kubeconfig: Kubeconfig | None,
     bootstrap: Kubeconfig | None,
     timeout: float,
 ) -> KubeletEvidence:
     credential = pairs.client_credential(setup, kubeconfig)
     try:
-        greeting, answer = _handshake(route, credential, timeout)
+        connection, answer = _handshake(in_effect, credential, timeout)
     except ConnectionProblem as error:
         return {"login_problem": {"is_kubelets": False, "text": str(error)}}
-    evidence: KubeletEvidence = {"handshake": greeting, "answer": answer}
+    evidence: KubeletEvidence = {"handshake": connection, "answer": answer}
     if not answer:
         return evidence
-    if kubeconfig and (greeting["client_certificate"] == "accepted" or kubeconfig.login in ("token", "exec")):
+    if kubeconfig and (connection["client_certificate"] == "accepted" or kubeconfig.login in ("token", "exec")):
         evidence.update(_read_node(setup, kubeconfig, credential, timeout))
     elif bootstrap:
         evidence["bootstrap_answer"] = _try_bootstrap(bootstrap, timeout)
@@ -134,10 +134,10 @@ def _config(setup: Setup, problem: FileProblem | None) -> ConfigEvidence:
     }
 
 
-def _files(setup: Setup, kubeconfig: Kubeconfig | None, route: Kubeconfig | None) -> KubeletEvidence:
-    """`route` says where the cluster is. It is the kubeconfig, or else the bootstrap file."""
+def _files(setup: Setup, kubeconfig: Kubeconfig | None, in_effect: Kubeconfig | None) -> KubeletEvidence:
+    """`in_effect` says where the cluster is. It is the kubeconfig, or else the bootstrap file."""
     files: KubeletEvidence = {
-        "bundle": pairs.bundle(route) if route else None,
+        "bundle": pairs.bundle(in_effect) if in_effect else None,
         "client_ca": None,
         "client_ca_nearby": [],
         "client_ca_is_shared": False,
@@ -261,7 +261,7 @@ def _read_kubeconfig(path: str, setup: Setup) -> tuple[Kubeconfig | None, Kubeco
         kubeconfig = Kubeconfig.read(path)
     except FileProblem as problem:
         return None, {"path": path, "state": problem.state, "problem": str(problem), "login": None}
-    kubeconfig.route_through(setup.environment)
+    kubeconfig.use_environment(setup.environment)
     return kubeconfig, {
         "path": path,
         "state": "present",
@@ -307,7 +307,7 @@ def _folder_problem(folder: str) -> FileProblem | None:
 
 
 def _handshake(
-    route: Kubeconfig,
+    in_effect: Kubeconfig,
     credential: bytes | None,
     timeout: float,
 ) -> tuple[HandshakeEvidence, LoginAnswer | None]:
@@ -318,8 +318,8 @@ def _handshake(
             path = stack.enter_context(in_memory(credential)).path
             client_files = (path, path, None)
         evidence, answer = handshake.attempt(
-            lambda context: session_to(route, context, timeout),
-            lambda session: Login(route, session).identity(),
+            lambda context: session_to(in_effect, context, timeout),
+            lambda session: Login(in_effect, session).identity(),
             client_files,
         )
     # An API server completes the handshake with any certificate, and refuses it only in its answer.

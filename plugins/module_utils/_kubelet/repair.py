@@ -89,7 +89,7 @@ class Repair:
     def prove(self, store: Quarantine) -> KubeletResult:
         """Log in with the kubelet's own files, and wait for the kubelet itself to report."""
         kubeconfig = Kubeconfig.read(self._setup.kubeconfig)
-        kubeconfig.route_through(self._setup.environment)
+        kubeconfig.use_environment(self._setup.environment)
         login = self._login(kubeconfig, pairs.client_credential(self._setup, kubeconfig))
 
         def current_setup() -> Setup:
@@ -175,7 +175,7 @@ class Repair:
                 kubeconfig = Kubeconfig.new(setup.kubeconfig, self._params["server"])
             else:
                 kubeconfig = Kubeconfig.read(setup.bootstrap or setup.kubeconfig).without_users()
-        kubeconfig.route_through(setup.environment)
+        kubeconfig.use_environment(setup.environment)
         if self._params["point_kubeconfig"]:
             kubeconfig.point_at(setup.link("client"))
         if self._params["bundle"]:

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import binascii
+from datetime import datetime
 from typing import Any, Callable, Dict, Iterable, Mapping
 
 from .._node import pem
@@ -36,6 +37,14 @@ def slim(item: Item) -> Item:
     """Drop managedFields, a third of an object's size. An update does not need them."""
     item.get("metadata", {}).pop("managedFields", None)
     return item
+
+
+def parse_time(stamp: object) -> float:
+    """Return one of the API's timestamps in seconds since 1970, or 0 if it is none."""
+    try:
+        return datetime.fromisoformat(str(stamp).replace("Z", "+00:00")).timestamp()
+    except ValueError:
+        return 0
 
 
 def conditions_of(item: Mapping[str, Any]) -> set[str]:

@@ -49,7 +49,7 @@ class ClusterAction(Action):
 
     def use(self, approver: Approver, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Act on the cluster once it is read, and return further fields of the result."""
-        raise NotImplementedError
+        return {}
 
 
 def _scope(arguments: Mapping[str, Any]) -> Scope:

@@ -16,8 +16,7 @@ from typing import Any, Literal, TypedDict
 
 from .._fleet.probe_failures import fault_after_login
 from .causes import CAUSES
-from .quoting import quotable
-from .refusals import LOGIN_REFUSED
+from .quoting import LOGIN_REFUSED, quotable
 
 # These stop paramiko before it has logged in. ssh knows more algorithms and ways to log in.
 _BEFORE_THE_LOGIN = (

@@ -87,7 +87,7 @@ class Kubelet:
             details=_details(node, judged, raw),
             offset=node.offset,
             now=node.now,
-            windows=node.windows,
+            windows=node.validity_periods,
             plan=plan_repair(case),
             works=node.works,
             lease_holder=node.quarantine["holder"],

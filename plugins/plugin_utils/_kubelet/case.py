@@ -27,9 +27,9 @@ class Case:
     # This is why the delegate could not read the cluster.
     problem: Hold | None
     # This is the node's clock minus the controller's.
-    controller_offset: Offset | None = None
+    controller_offset: Offset | None
     # This is the fingerprint of the certificate in the delegate's kubeconfig, even if the cluster refused it.
-    delegates_login: str | None = None
+    delegates_login: str | None
 
     @property
     def policy(self) -> KubeletPolicy:

@@ -61,7 +61,7 @@ def changes_for(case: Case, *, new_key: bool = False, new_serving_key: bool = Fa
 
 
 def needs_bundle(case: Case) -> bool:
-    return not case.node.route or any(fault.code in BUNDLE_FAULTS for fault in case.faults)
+    return not case.node.kubeconfig_in_effect or any(fault.code in BUNDLE_FAULTS for fault in case.faults)
 
 
 def would_start_after(node: KubeletNode, changes: Changes) -> bool:

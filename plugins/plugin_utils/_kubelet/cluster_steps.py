@@ -19,7 +19,7 @@ from .._model.pki import load_certificate
 from .._model.steps import Outcome, Run
 from .approval import Approvals, Approver, ClusterProblem, Scope
 from .cluster import ClusterAnswer
-from .request_form import content_breaches
+from .request_form import content_violations
 from .request_rules import latest
 from .requests import Request, read_content
 from .vouching import OutsideEvidence
@@ -63,7 +63,7 @@ class NodeArguments:
     must_ask: bool = True
     # OutsideEvidence explains these two.
     others: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    settled: Mapping[str, float] = field(default_factory=dict)
+    overruled_until: Mapping[str, float] = field(default_factory=dict)
     # This is what the cluster said of the node when the plan was made.
     answer: ClusterAnswer | None = None
 
@@ -72,7 +72,7 @@ class NodeArguments:
         certificates = {}
         if self.serving_certificate:
             certificates["serving"] = load_certificate(self.serving_certificate)
-        return OutsideEvidence(self.addresses, certificates, self.others, self.settled)
+        return OutsideEvidence(self.addresses, certificates, self.others, self.overruled_until)
 
     @property
     def seconds_to_ask(self) -> int:
@@ -136,9 +136,9 @@ def _refusal(arguments: NodeArguments) -> str | None:
     """The node wrote the request, so it is checked to be for that node and for nothing more."""
     request = str(arguments.request)
     content = read_content(request.encode() if request.isascii() else b"")
-    breaches = content_breaches(content, "client")
-    if breaches:
-        return "; ".join(how for dummy, how in breaches)
+    violations = content_violations(content, "client")
+    if violations:
+        return "; ".join(how for dummy, how in violations)
     if content.common_names != (NODE_PREFIX + arguments.node,):
         return "it is for another node"
     return None

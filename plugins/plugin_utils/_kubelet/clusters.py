@@ -71,11 +71,11 @@ class ClusterPart:
 def cluster_parts(
     policies: Sequence[KubeletPolicy],
     default: KubeletPolicy,
-    bystanders: Sequence[KubeletPolicy] = (),
+    beyond_limit: Sequence[KubeletPolicy] = (),
 ) -> list[ClusterPart]:
     """`default` has the run's own variables, which serve when there is no inventory.
 
-    `bystanders` are the inventory's hosts beyond a limit. They are not judged, but their names and
+    `beyond_limit` are the hosts that --limit leaves out. They are not judged, but their names and
     addresses are theirs.
     """
     visited = _hosts_to_visit(policies) if policies else [default]
@@ -84,7 +84,7 @@ def cluster_parts(
         by_cluster.setdefault(_ClusterKey.of(policy), []).append(policy)
     parts: list[ClusterPart] = []
     for group in by_cluster.values():
-        whole = _whole_cluster(group, bystanders, is_inventory=bool(policies))
+        whole = _whole_cluster(group, beyond_limit, is_inventory=bool(policies))
         parts += _split(whole, group, default)
     return parts
 
@@ -142,7 +142,7 @@ def _split(
 
 def _whole_cluster(
     policies: Sequence[KubeletPolicy],
-    bystanders: Sequence[KubeletPolicy],
+    beyond_limit: Sequence[KubeletPolicy],
     *,
     is_inventory: bool,
 ) -> ClusterPart:
@@ -163,9 +163,9 @@ def _whole_cluster(
     part.overruled = sorted(overruled)
     if is_inventory:
         _add_hosts(part, policies)
-        _drop_shared_names(part, first, bystanders)
+        _drop_shared_names(part, first, beyond_limit)
     if any(map(has_prefix, part.addresses.values())):
-        part.others = inventory_claims([*policies, *bystanders])
+        part.others = inventory_claims([*policies, *beyond_limit])
     return part
 
 
@@ -178,12 +178,12 @@ def _add_hosts(part: ClusterPart, policies: Sequence[KubeletPolicy]) -> None:
             part.addresses[node] = sorted(addresses)
 
 
-def _drop_shared_names(part: ClusterPart, member: KubeletPolicy, bystanders: Sequence[KubeletPolicy]) -> None:
+def _drop_shared_names(part: ClusterPart, member: KubeletPolicy, beyond_limit: Sequence[KubeletPolicy]) -> None:
     """If two hosts have a node's name, nothing tells which one it is, so neither vouches for it."""
-    bystander_names: set[str] = set()
-    for bystander in bystanders:
-        if not are_apart(bystander, member):
-            bystander_names.update(bystander.vouched_names)
+    names_beyond_limit: set[str] = set()
+    for other in beyond_limit:
+        if not are_apart(other, member):
+            names_beyond_limit.update(other.vouched_names)
     for node, hosts in part.hosts.items():
-        if len(hosts) > 1 or node in bystander_names:
+        if len(hosts) > 1 or node in names_beyond_limit:
             del part.addresses[node]

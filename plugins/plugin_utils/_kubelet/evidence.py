@@ -89,7 +89,7 @@ class KubeletNode:
             self.now = delegates_time(self.cluster.answer, controller_time) or self.now
 
     @property
-    def route(self) -> KubeconfigEvidence | None:
+    def kubeconfig_in_effect(self) -> KubeconfigEvidence | None:
         """The kubeconfig that says where the cluster is."""
         for kubeconfig in (self.kubeconfig, self.bootstrap):
             if kubeconfig and kubeconfig["state"] == "present":
@@ -139,11 +139,6 @@ class KubeletNode:
         if self.own_client and not self.is_good(self.own_client):
             return True
         return not self.is_good(self.pair("client"))
-
-    @property
-    def lacks_client_ca(self) -> bool:
-        """The kubelet exits at its start without the CA with which it checks its own clients."""
-        return self.client_ca_file is not None and self.client_ca_file.state in ("missing", "damaged")
 
     @property
     def ip_addresses(self) -> list[str]:
@@ -206,16 +201,16 @@ class KubeletNode:
     @cached_property
     def known(self) -> OutsideEvidence:
         # A certificate that the cluster has issued since a denial shows that somebody overruled it.
-        settled: dict[str, float] = {}
+        overruled_until: dict[str, float] = {}
         for kind in self.kinds:
             cert = self.pair(kind).cert
             if cert and cert.name == self.user and chain_of(cert, self.signers):
-                settled[kind] = cert.not_before + BACKDATING
+                overruled_until[kind] = cert.not_before + BACKDATING
         others: Mapping[str, Sequence[str]] = {}
         if self.cluster:
             others = self.cluster.answer.get("inventory") or {}
         addresses = inventory_addresses(self.policy, self.name)
-        known = OutsideEvidence(addresses, self.good_certificates, others, settled)
+        known = OutsideEvidence(addresses, self.good_certificates, others, overruled_until)
         if self.name in self.policy.reenrol_revoked:
             return known.overruling_denials()
         return known
@@ -382,15 +377,15 @@ class KubeletNode:
         return certificates
 
     @property
-    def windows(self) -> list[ValidityPeriod]:
+    def validity_periods(self) -> list[ValidityPeriod]:
         """The spans of time within which the node's clock must lie."""
         if not self.leaf:
             return []
-        windows = [ValidityPeriod.of("the API server's certificate", self.leaf)]
+        periods = [ValidityPeriod.of("the API server's certificate", self.leaf)]
         for issuer in chain_of(self.leaf, self.bundle, self.links):
-            windows.append(ValidityPeriod.of("the CA's certificate", issuer))
+            periods.append(ValidityPeriod.of("the CA's certificate", issuer))
         own = self.pair("client").cert
         if own and "client" in self.kinds:
             # A kubelet checks when its own certificate ends. Only the server checks its start.
-            windows.append(ValidityPeriod("its certificate", 0, own.not_after))
-        return windows
+            periods.append(ValidityPeriod("its certificate", 0, own.not_after))
+        return periods

@@ -41,7 +41,7 @@ def against(node: KubeletNode, changes: Changes) -> Holds:
     needs = list(changes.approve)
     if changes.new_key:
         needs += ["submit", "client"]
-        yield from denied(node)
+        yield from _denied(node)
     if changes.bundle:
         yield from _unfit_bundle(node)
     if changes.restart:
@@ -82,7 +82,7 @@ def _unfit_bundle(node: KubeletNode) -> Holds:
         yield Hold("ca_access_missing", message)
 
 
-def denied(node: KubeletNode) -> Holds:
+def _denied(node: KubeletNode) -> Holds:
     """Kubernetes cannot revoke. A denial is the nearest thing that an administrator can say."""
     if not node.records:
         return

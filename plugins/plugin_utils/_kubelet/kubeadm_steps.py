@@ -24,7 +24,7 @@ from .evidence import KubeletNode
 from .steps import steps_of
 
 # A component has this many times nodecert_timeout to come back.
-_PATIENCE = 18
+_TIMEOUTS_TO_COME_BACK = 18
 # They are restarted in this order. If the node cannot start a container, it is the scheduler that shows it.
 _PROOFS = {
     "kube-scheduler": "the scheduler logs in",
@@ -190,7 +190,7 @@ class Renewal:
     def _kubelet_steps(self, changes: Changes) -> dict[str, Step]:
         """Those of a kubelet's own repair, which here ask no API server until their proof."""
         arguments: KubeletArguments = {"starts_own_server": True}
-        if not self.node.route:
+        if not self.node.kubeconfig_in_effect:
             bundle = to_pem(cert.encoded for cert in self.plane.authorities["ca"].certificates)
             arguments.update({"server": self.survey["server"], "bundle": bundle})
         steps = {}
@@ -209,7 +209,7 @@ class Renewal:
         arguments: RenewalArguments = {
             **agent_arguments(policy),
             "timeout": policy.timeout,
-            "wait": _PATIENCE * policy.timeout,
+            "wait": _TIMEOUTS_TO_COME_BACK * policy.timeout,
             "restart_command": policy.control_plane_restart_command,
             "has_crictl": self.survey["has_crictl"],
             "kubelet_restart": self._kubelet_restart,

@@ -16,20 +16,20 @@ _NODE_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 # A host's name is neither a wildcard nor an IP address in disguise.
 _HOST_NAME = re.compile(r"DNS:(?![\d.]+$)[\w-]+(\.[\w-]+)*\.?", re.ASCII)
 
-# A breach is the name of a rule, and how the request breaks it.
-Breach = tuple[str, str]
+# A violation is the name of a rule, and how the request breaks it.
+Violation = tuple[str, str]
 
 
-def breaches(request: Request) -> list[Breach]:
+def violations(request: Request) -> list[Violation]:
     return [
         *_signer(request),
-        *content_breaches(request.content, request.kind),
+        *content_violations(request.content, request.kind),
         *_requester(request),
         *_usages(request),
     ]
 
 
-def content_breaches(content: Content, kind: str) -> list[Breach]:
+def content_violations(content: Content, kind: str) -> list[Violation]:
     if content.problem:
         return [("signature", content.problem)]
     return [*_subject(content), *_alt_names(content, kind)]
@@ -39,7 +39,7 @@ def _listed(values: frozenset[str] | tuple[str, ...]) -> str:
     return some(sorted(values)) or "none"
 
 
-def _signer(request: Request) -> Iterator[Breach]:
+def _signer(request: Request) -> Iterator[Violation]:
     if not request.has_kubelet_signer:
         signer = request.signer or "not named"
         yield "signer", f"its signer must be one of the kubelet's two, and is {signer}"
@@ -53,7 +53,7 @@ def _is_node_user(name: str) -> bool:
     return name.startswith(NODE_PREFIX) and is_node_name(name.removeprefix(NODE_PREFIX))
 
 
-def _subject(content: Content) -> Iterator[Breach]:
+def _subject(content: Content) -> Iterator[Violation]:
     names = content.common_names
     if len(names) != 1:
         yield "subject", f"it must have exactly one CN, and has {_listed(names)}"
@@ -68,7 +68,7 @@ def _names_one_host(alt_name: str) -> bool:
     return alt_name.startswith("IP:") or bool(_HOST_NAME.fullmatch(alt_name))
 
 
-def _alt_names(content: Content, kind: str) -> Iterator[Breach]:
+def _alt_names(content: Content, kind: str) -> Iterator[Violation]:
     names = content.alt_names
     unfit = tuple(name for name in names if not _names_one_host(name))
     if kind == "client" and names:
@@ -79,7 +79,7 @@ def _alt_names(content: Content, kind: str) -> Iterator[Breach]:
         yield "alt_names", f"a SAN must be one host's name or IP address, unlike {_listed(unfit)}"
 
 
-def _requester(request: Request) -> Iterator[Breach]:
+def _requester(request: Request) -> Iterator[Violation]:
     # A node without a certificate must ask with a shared login, which verdicts.py judges.
     if request.kind == "client" and not request.requester.startswith(NODE_PREFIX):
         return
@@ -91,7 +91,7 @@ def _requester(request: Request) -> Iterator[Breach]:
         yield "groups", f"its requester must be in {wanted}, and is in {_listed(request.groups)}"
 
 
-def _usages(request: Request) -> Iterator[Breach]:
+def _usages(request: Request) -> Iterator[Violation]:
     purpose = "server auth" if request.kind == "serving" else "client auth"
     required = frozenset({"digital signature", purpose})
     if request.usages - {"key encipherment"} != required:

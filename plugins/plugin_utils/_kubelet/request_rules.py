@@ -39,16 +39,16 @@ def latest(judged: Sequence[JudgedRequest], kind: str) -> JudgedRequest | None:
 def findings(
     judged: Sequence[JudgedRequest],
     kinds: Sequence[str],
-    held: Mapping[str, Certificate],
+    on_node: Mapping[str, Certificate],
 ) -> Iterator[Finding]:
-    """`held` has the good certificates that are known to be on the node."""
+    """`on_node` has the good certificates that are known to be on the node."""
     refused = [each for each in judged if _is_refusal_to_report(each)]
     for each in refused[-_MOST_REFUSED:]:
         yield found("csr_refused", each.reason, **each.describe())
     for kind in kinds:
         current = latest(judged, kind)
         if current and current.verdict not in ("issued", "csr_refused"):
-            yield from _waiting(current, held.get(kind))
+            yield from _waiting(current, on_node.get(kind))
 
 
 def denials_not_kept(answer: ClusterAnswer) -> Iterator[Finding]:
@@ -63,13 +63,13 @@ def _is_refusal_to_report(judged: JudgedRequest) -> bool:
     return judged.verdict == "csr_refused" and not node_has_moved_on
 
 
-def _waiting(judged: JudgedRequest, held: Certificate | None) -> Iterator[Finding]:
+def _waiting(judged: JudgedRequest, on_node: Certificate | None) -> Iterator[Finding]:
     request, facts = judged.request, judged.describe()
-    held_suffices = held is not None and all(map(held.serves, request.addresses))
-    severity = "warning" if held_suffices else "error"
+    is_covered = on_node is not None and all(map(on_node.serves, request.addresses))
+    severity = "warning" if is_covered else "error"
     if judged.verdict in ("approvable", "undetermined"):
         yield found("csr_pending", judged.reason, severity=severity, advice=_APPROVE, **facts)
-    elif held and not request.made_by_node:
+    elif on_node and not request.made_by_node:
         # The node has a good certificate, so it is somebody else who asks in its name.
         if judged.verdict == "untied":
             yield found("csr_refused", judged.reason, **facts)

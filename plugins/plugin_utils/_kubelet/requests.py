@@ -9,11 +9,10 @@ import hashlib
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Any
 
-from ...module_utils._kubernetes.items import NODE_PREFIX, SIGNERS, Item
+from ...module_utils._kubernetes.items import NODE_PREFIX, SIGNERS, Item, parse_time
 from ...module_utils._node.x509 import certificates
 from .._model.pki import Certificate, load_certificate
 
@@ -105,13 +104,6 @@ def _conditions(status: Mapping[str, Any]) -> dict[str, str]:
         texts = (entry.get("reason"), entry.get("message"))
         conditions[entry["type"]] = ": ".join(text for text in texts if text)
     return conditions
-
-
-def parse_time(text: object) -> float:
-    try:
-        return datetime.fromisoformat(str(text).replace("Z", "+00:00")).timestamp()
-    except ValueError:
-        return 0
 
 
 @dataclass(frozen=True)

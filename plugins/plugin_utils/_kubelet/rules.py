@@ -91,9 +91,9 @@ def ca_answer_unusable(node: KubeletNode) -> Findings:
 
 def server_certificate(node: KubeletNode) -> Findings:
     """What Go refuses in the API server's certificate, although its chain and its dates are good."""
-    if not (node.handshake and node.leaf and node.route and node.route["verifies"]):
+    if not (node.handshake and node.leaf and node.kubeconfig_in_effect and node.kubeconfig_in_effect["verifies"]):
         return
-    name, whose = node.route["server_name"], f"The certificate of {node.handshake.address}"
+    name, whose = node.kubeconfig_in_effect["server_name"], f"The certificate of {node.handshake.address}"
     if not node.leaf.serves(name):
         yield from authority.server_name(node.handshake, name)
     elif not has_alt_name(node.leaf, name):

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ...module_utils._kubernetes.options import MACHINE_NAMESPACE
 from .._model.settings import Policy, as_count, as_flag, as_names, as_path, as_text, variable
 
 
@@ -13,7 +14,7 @@ from .._model.settings import Policy, as_count, as_flag, as_names, as_path, as_t
 class KubeletPolicy(Policy):
     kubeconfig: str | None = variable(as_path, is_secret=True)
     kube_context: str | None = variable(as_text)
-    machine_namespace: str = variable(as_text, "openshift-machine-api")
+    machine_namespace: str = variable(as_text, MACHINE_NAMESPACE)
     machine_wait: int = variable(as_count, 0)
     issue_timeout: int = variable(as_count, 60)
     kube_allow_unverified_tls: bool = variable(as_flag, False)

@@ -22,7 +22,7 @@ class Obstacle:
 
 
 def obstacles(node: KubeletNode) -> Iterator[Obstacle]:
-    if node.client_ca_file and node.lacks_client_ca:
+    if node.client_ca_file and node.client_ca_file.state in ("missing", "damaged"):
         nearby = "".join(f" There is {path}." for path in node.client_ca_nearby)
         cause = f"it needs its clientCAFile, and {node.client_ca_file.problem}.{nearby}"
         yield Obstacle("client_ca", cause, "Correct clientCAFile.")

@@ -162,7 +162,7 @@ class _Steps:
             kinds=changes.approve,
             addresses=known.addresses,
             others=others,
-            settled=known.settled,
+            overruled_until=known.overruled_until,
             answer=node.cluster.answer_on(node.name) if node.cluster else None,
             must_ask=not serving or changes.discard_serving,
             serving_certificate=serving.cert.encoded if serving and serving.cert else None,
@@ -175,7 +175,7 @@ class _Steps:
         bundle = server = None
         if cluster and self._changes.bundle:
             bundle = to_pem(cert.encoded for cert in cluster.bundle)
-        if cluster and not self._node.route:
+        if cluster and not self._node.kubeconfig_in_effect:
             server = cluster.server
         return {
             "point_kubeconfig": self._changes.point_kubeconfig,

@@ -8,11 +8,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...module_utils._kubernetes.items import parse_time
 from .._model.findings import some
 from .._model.pki import address_key, iso
 from .cluster import Records
-from .request_form import breaches
-from .requests import Request, parse_time
+from .request_form import violations
+from .requests import Request
 from .vouching import BACKDATING, MOST_LISTED, OutsideEvidence, Sources
 
 # With this value in nodecert_new_nodes, a new Machine vouches for a node's name.
@@ -86,16 +87,16 @@ class _Successors:
         for request in requests:
             if request.made_by_node or _is_enrolment(request):
                 self._newest_own[request.signer] = request
-            if request.kind == "client" and not breaches(request):
+            if request.kind == "client" and not violations(request):
                 self._newest_by_anybody[request.signer] = request
 
     def of(self, request: Request) -> str | None:
-        rivals = [self._newest_own.get(request.signer)]
+        successors = [self._newest_own.get(request.signer)]
         if not request.made_by_node:
-            rivals.append(self._newest_by_anybody.get(request.signer))
-        for rival in rivals:
-            if rival and rival.age_order > request.age_order:
-                return rival.name
+            successors.append(self._newest_by_anybody.get(request.signer))
+        for successor in successors:
+            if successor and successor.age_order > request.age_order:
+                return successor.name
         # The cluster forgets an issued request after an hour, and a pending one only after a day.
         held = self._known.certificates.get(request.kind)
         predates_certificate = held and request.created < held.not_before + BACKDATING
@@ -118,7 +119,7 @@ def standing_denials(records: Records, node: str | None, kind: str, known: Outsi
             last_approval = max(last_approval, request.age_order)
     standing = []
     for request in denied:
-        if request.age_order > last_approval and request.created > known.settled.get(kind, 0):
+        if request.age_order > last_approval and request.created > known.overruled_until.get(kind, 0):
             standing.append(request)
     return sorted(standing, key=lambda request: request.age_order)
 
@@ -137,7 +138,7 @@ def _denial_of_the_same(records: Records, request: Request, known: OutsideEviden
         # That somebody else was denied says nothing against the node's own request.
         if request.made_by_node and not denied.made_by_node:
             continue
-        if set(denied.addresses) <= set(request.addresses) and not breaches(denied):
+        if set(denied.addresses) <= set(request.addresses) and not violations(denied):
             return denied
     return None
 
@@ -166,7 +167,7 @@ def _judge_decided(request: Request) -> _Verdict:
 
 def _judge_pending(request: Request, successor: str | None, sources: Sources) -> _Verdict:
     title = _title(request)
-    broken = breaches(request)
+    broken = violations(request)
     if broken:
         reason = f"{title} is not a kubelet's: {'; '.join(how for dummy, how in broken)}."
         return "csr_refused", reason, {"rules": [rule for rule, dummy in broken]}

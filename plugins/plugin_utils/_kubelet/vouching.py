@@ -35,7 +35,7 @@ class OutsideEvidence:
     # This maps an IP address to the hosts to which the inventory gives it.
     others: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # This maps a kind to the time up to which its denials have been overruled.
-    settled: Mapping[str, float] = field(default_factory=dict)
+    overruled_until: Mapping[str, float] = field(default_factory=dict)
     # This is the value of nodecert_new_nodes.
     new_nodes: Sequence[str] = ()
 
@@ -44,7 +44,7 @@ class OutsideEvidence:
         return bool(self.new_nodes) or has_prefix(self.addresses or ())
 
     def overruling_denials(self) -> OutsideEvidence:
-        return replace(self, settled=dict.fromkeys(SIGNERS, _END_OF_TIME))
+        return replace(self, overruled_until=dict.fromkeys(SIGNERS, _END_OF_TIME))
 
 
 def has_prefix(addresses: Iterable[str]) -> bool:

@@ -25,6 +25,7 @@ from .report_types import HostEntry, Report
 FORMAT = 1
 # Every code that a report's findings can have, with causes before their consequences.
 KINDS = {**FINDINGS, **CAUSES}
+POSITIONS = {code: position for position, code in enumerate(KINDS)}
 _PLAYBOOKS_THAT_CHANGE = ("repair", "renew_authority", "decommission", "approve_csrs")
 
 

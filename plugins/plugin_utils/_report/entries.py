@@ -12,13 +12,12 @@ from .._model.findings import FindingEntry, status_of
 from .._model.identity import DescribedIdentity
 from .._model.pki import DescribedCertificate
 from .._model.settings import Ignore
-from .document import KINDS
+from .document import POSITIONS
 from .report_types import HostEntry, Report
 
 DIAGNOSIS = "diagnose"
 # These findings compare hosts, so a run that saw only some of the hosts may have them wrong.
 ACROSS_HOSTS = ("duplicate_name", "shared_key")
-_ORDER = {code: position for position, code in enumerate(KINDS)}
 
 
 def subject_of(entry: HostEntry | FindingEntry | Report) -> str:
@@ -42,7 +41,7 @@ def last_diagnosis(entry: HostEntry) -> HostEntry | None:
     return next((each for each in with_earlier(entry) if subject_of(each) == DIAGNOSIS and is_judged(each)), None)
 
 
-def standing(entries: Sequence[HostEntry]) -> HostEntry:
+def deciding_entry(entries: Sequence[HostEntry]) -> HostEntry:
     """Return the entry that gives the host its status. A connection that works makes no broken host healthy."""
     for each in entries:
         if subject_of(each) == DIAGNOSIS or each["status"] == "unreachable":
@@ -57,7 +56,7 @@ def certificate_of(identity: DescribedIdentity) -> DescribedCertificate | None:
 
 def with_findings(entry: HostEntry, findings: Iterable[FindingEntry]) -> HostEntry:
     """Return the entry with these findings instead of its own, and with the status that they give it."""
-    ordered = sorted(findings, key=lambda finding: _ORDER[finding["code"]])
+    ordered = sorted(findings, key=lambda finding: POSITIONS[finding["code"]])
     typed = []
     for each in ordered:
         finding = found(each["code"], "", severity=each["severity"])

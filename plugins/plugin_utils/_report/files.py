@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 
 from .._model.findings import FindingEntry
 from . import html, metrics, unlisted
-from .entries import DIAGNOSIS, standing, subject_of, with_earlier
+from .entries import DIAGNOSIS, deciding_entry, subject_of, with_earlier
 from .report_types import HostEntry, Report
 from .spreadsheet import table
 
@@ -87,7 +87,7 @@ def needs_repair(report: Report) -> str:
     """List for `--limit @FILE` the probed hosts that are broken, or have work left to do."""
     hosts = []
     for host, newest in report["hosts"].items():
-        entry = standing(with_earlier(newest))
+        entry = deciding_entry(with_earlier(newest))
         has_work = entry["status"] == "broken" or entry["plan"] or entry.get("deferred")
         if subject_of(entry) == DIAGNOSIS and has_work:
             hosts.append(host)

@@ -15,7 +15,7 @@ from .._model.pki import DAY, seconds_of
 from .._model.settings import Ignore
 from .clock_steps import with_clock_steps
 from .document import summary_of
-from .entries import ACROSS_HOSTS, DIAGNOSIS, is_judged, standing, subject_of, with_earlier, with_findings
+from .entries import ACROSS_HOSTS, DIAGNOSIS, deciding_entry, is_judged, subject_of, with_earlier, with_findings
 from .identity_changes import identity_changes, last_seen
 from .record import Line
 from .report_types import HostEntry, Report
@@ -46,7 +46,7 @@ def compared(report: Report, earlier: Report | None, context: Context) -> Report
     for host, unmarked in fresh.items():
         marked, warning = with_clock_steps(unmarked, known.get(host, ()))
         fresh[host] = _with_finding(marked, warning, context.ignores_of(host)) if warning else marked
-    hosts = {host: _beside(entry, known.get(host, ()), left_out) for host, entry in fresh.items()}
+    hosts = {host: _compared_entry(entry, known.get(host, ()), left_out) for host, entry in fresh.items()}
     for host in left_out:
         entry = _kept(known[host], report["playbook"])
         if entry:
@@ -75,7 +75,7 @@ def _with_finding(entry: HostEntry, finding: Finding, ignores: Iterable[Ignore])
     return with_findings(entry, [*entry["findings"], marked.describe()])
 
 
-def _beside(entry: HostEntry, known: Sequence[HostEntry], left_out: Collection[str]) -> HostEntry:
+def _compared_entry(entry: HostEntry, known: Sequence[HostEntry], left_out: Collection[str]) -> HostEntry:
     """Return a host's new entry with the ages of its findings, what has cleared, and the entries that still count."""
     replaced: list[HostEntry] = []
     retained: list[HostEntry] = []
@@ -90,16 +90,16 @@ def _beside(entry: HostEntry, known: Sequence[HostEntry], left_out: Collection[s
             retained.append({**old, "findings": unseen, "identities": []})
 
     is_first = not known
-    findings, dummy = _aged(entry["findings"], _findings_of(known), entry["checked"], is_first=is_first)
+    findings, dummy = _with_ages(entry["findings"], _findings_of(known), entry["checked"], is_first=is_first)
     result: HostEntry = {**entry, "findings": findings}
     if "findings_before" in entry:
-        before, dummy = _aged(entry["findings_before"], _findings_of(known), entry["checked"], is_first=is_first)
+        before, dummy = _with_ages(entry["findings_before"], _findings_of(known), entry["checked"], is_first=is_first)
         result["findings_before"] = before
     if known:
-        gone = _aged(entry["findings"], _findings_of(replaced), entry["checked"])[1]
-        result["cleared"] = [_settled(each) for each in gone if each["code"] not in _EVENTS]
+        gone = _with_ages(entry["findings"], _findings_of(replaced), entry["checked"])[1]
+        result["cleared"] = [_not_new(each) for each in gone if each["code"] not in _EVENTS]
         result["identities"] = [_with_last_certificate(identity, known) for identity in entry["identities"]]
-    earlier = _still_telling([*entry.get("earlier", ()), *retained])
+    earlier = _newest_of_each_kind([*entry.get("earlier", ()), *retained])
     if earlier:
         result["earlier"] = earlier
     return result
@@ -118,15 +118,15 @@ def _with_last_certificate(identity: DescribedIdentity, known: Sequence[HostEntr
 
 def _kept(known: Sequence[HostEntry], playbook: str) -> HostEntry | None:
     # approve_csrs has no entry for a node that has no request.
-    entries = _still_telling(each for each in known if not each["playbook"] == playbook == "approve_csrs")
+    entries = _newest_of_each_kind(each for each in known if not each["playbook"] == playbook == "approve_csrs")
     if not entries:
         return None
-    main = standing(entries)
+    main = deciding_entry(entries)
     others = [each for each in entries if each is not main]
     return {**main, "kept": True, "earlier": others} if others else {**main, "kept": True}
 
 
-def _still_telling(entries: Iterable[HostEntry]) -> list[HostEntry]:
+def _newest_of_each_kind(entries: Iterable[HostEntry]) -> list[HostEntry]:
     """Return the newest entry of each kind, without what was true only of its own run."""
     newest: dict[tuple[str, bool], HostEntry] = {}
     for entry in sorted(entries, key=lambda entry: entry["checked"], reverse=True):
@@ -134,11 +134,11 @@ def _still_telling(entries: Iterable[HostEntry]) -> list[HostEntry]:
         # The entries of decommission are about names, not hosts.
         if kind not in newest and entry["playbook"] != "decommission":
             lasting = cast(HostEntry, {name: value for name, value in entry.items() if name not in _OF_ONE_RUN})
-            newest[kind] = {**lasting, "done": [], "findings": list(map(_settled, entry["findings"]))}
+            newest[kind] = {**lasting, "done": [], "findings": list(map(_not_new, entry["findings"]))}
     return list(newest.values())
 
 
-def _settled(finding: FindingEntry) -> FindingEntry:
+def _not_new(finding: FindingEntry) -> FindingEntry:
     return {**finding, "new": False}
 
 
@@ -155,7 +155,7 @@ def _kind_of(finding: FindingEntry) -> tuple[str, str | None]:
     return finding["code"], finding["agent"]
 
 
-def _aged(
+def _with_ages(
     findings: Sequence[FindingEntry], earlier: Sequence[FindingEntry], checked: str, *, is_first: bool = False
 ) -> tuple[list[FindingEntry], list[FindingEntry]]:
     """Return the findings with `since` and `new`, and the earlier ones that none of them continues.
@@ -197,15 +197,15 @@ def _fleet(
     report: Report, earlier: Sequence[FindingEntry], hosts: Mapping[str, HostEntry]
 ) -> tuple[list[FindingEntry], list[FindingEntry]]:
     """Return the findings about the fleet, with those that this run did not look for, and those that have cleared."""
-    findings, gone = _aged(report["fleet"], earlier, report["generated"])
+    findings, gone = _with_ages(report["fleet"], earlier, report["generated"])
     subjects = {subject_of(report), *map(subject_of, report["hosts"].values())}
     kept: list[FindingEntry] = []
     cleared: list[FindingEntry] = []
     for finding in gone:
         if subject_of(finding) in subjects and _was_looked_for(finding, hosts):
-            cleared.append(_settled(finding))
+            cleared.append(_not_new(finding))
         elif subject_of(finding) == DIAGNOSIS or _is_recent_request(finding, report):
-            kept.append({**_settled(finding), "kept": True})
+            kept.append({**_not_new(finding), "kept": True})
     return [*findings, *kept], cleared
 
 
@@ -222,11 +222,11 @@ def _was_looked_for(finding: FindingEntry, hosts: Mapping[str, HostEntry]) -> bo
         return True
     examples = finding["evidence"].get("hosts")
     if isinstance(examples, list):
-        witnesses = [hosts[host] for host in map(str, examples) if host in hosts]
-        return not witnesses or any(map(_has_just_been_judged, witnesses))
-    witnesses = [entry for entry in hosts.values() if _has_agent(entry, finding["agent"])]
-    judged = sum(map(_has_just_been_judged, witnesses))
-    return judged == len(witnesses) or judged >= max(1, min(finding["hosts"], len(witnesses) // 2))
+        dependants = [hosts[host] for host in map(str, examples) if host in hosts]
+        return not dependants or any(map(_has_just_been_judged, dependants))
+    dependants = [entry for entry in hosts.values() if _has_agent(entry, finding["agent"])]
+    judged = sum(map(_has_just_been_judged, dependants))
+    return judged == len(dependants) or judged >= max(1, min(finding["hosts"], len(dependants) // 2))
 
 
 def _has_just_been_judged(entry: HostEntry) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 
 from .._model.findings import SEVERITIES, FindingEntry, some
 from . import unlisted
-from .document import KINDS
+from .document import POSITIONS
 from .report_types import Report
 
 _FLEET = "the fleet"
@@ -43,7 +43,7 @@ def _by_code(occurrences: Iterable[tuple[str, FindingEntry]]) -> Iterator[str]:
     for host, finding in occurrences:
         if not finding.get("ignored"):
             hosts[finding["severity"], finding["code"]][host] = None
-    for severity, code in sorted(hosts, key=lambda key: (SEVERITIES.index(key[0]), list(KINDS).index(key[1]))):
+    for severity, code in sorted(hosts, key=lambda key: (SEVERITIES.index(key[0]), POSITIONS[key[1]])):
         yield f"  {code} ({severity}): {some(hosts[severity, code], _MOST_HOSTS)}"
 
 

@@ -44,13 +44,13 @@ def merge_hosts(reports: Iterable[Report], expected: Iterable[str]) -> dict[str,
                 candidates[host][-1].pop("kept", None)
             elif host not in candidates:
                 candidates[host] = []
-    hosts = {host: _most_telling(candidates[host]) for host in sorted({*candidates, *expected})}
+    hosts = {host: _merged_entry(candidates[host]) for host in sorted({*candidates, *expected})}
     merged = _with_duplicates(hosts)
     _apply_cap(merged)
     return merged
 
 
-def _most_telling(entries: Sequence[HostEntry]) -> HostEntry:
+def _merged_entry(entries: Sequence[HostEntry]) -> HostEntry:
     """The newest entry of the playbook that sees most, unless the host has stopped answering since."""
     if not entries:
         missing = found("evidence_incomplete", _NO_REPORT, advice="Look for a job that failed or copied no report.")

@@ -10,7 +10,7 @@ from operator import itemgetter
 from .._model.findings import FindingEntry
 from .._model.pki import seconds_of
 from .._model.settings import STATUSES
-from .entries import last_diagnosis, standing, with_earlier
+from .entries import deciding_entry, last_diagnosis, with_earlier
 from .report_types import HostEntry, Report
 from .unlisted import VERDICTS
 
@@ -38,7 +38,7 @@ def render(report: Report) -> str:
     statuses = Counter[str]()
     for host, entry in report["hosts"].items():
         entries = with_earlier(entry)
-        main = standing(entries)
+        main = deciding_entry(entries)
         # A retired name is no host.
         if main["playbook"] != "decommission":
             statuses[main["status"]] += 1

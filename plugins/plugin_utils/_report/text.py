@@ -14,7 +14,7 @@ from typing import Any, Literal
 from .._model.findings import SEVERITIES, FindingEntry, printable, some
 from .._model.steps import DescribedHold
 from . import history_text
-from .document import KINDS
+from .document import KINDS, POSITIONS
 from .handover import HandedPlan
 from .history import of_this_run
 from .report_types import HostEntry, Report
@@ -65,7 +65,7 @@ def summary(whole: Report, folder: str = "nodecert-report") -> str:
     lines.extend(history_text.kept(whole))
     # An authority's fault comes before its consequences on the hosts.
     causes = [finding for finding in report["fleet"] if KINDS[finding["code"]].of_authority]
-    lines.extend(_fleet_findings(sorted(causes, key=lambda finding: list(KINDS).index(finding["code"]))))
+    lines.extend(_fleet_findings(sorted(causes, key=lambda finding: POSITIONS[finding["code"]])))
     lines.extend(_host_findings(hosts))
     lines.extend(_fleet_findings([finding for finding in report["fleet"] if finding not in causes]))
     lines.extend(history_text.dead_names(report, folder))
@@ -124,7 +124,7 @@ def _host_findings(hosts: Mapping[str, HostEntry]) -> Iterator[str]:
 
     notes = []
     for group, by_code in groups.items():
-        for code in sorted(by_code, key=list(KINDS).index):
+        for code in sorted(by_code, key=POSITIONS.__getitem__):
             occurrences = by_code[code]
             if group == "ignored":
                 notes.append(f"{code} ({_host_count(occurrences)}, ignored)")

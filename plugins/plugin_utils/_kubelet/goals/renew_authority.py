@@ -24,7 +24,7 @@ from .enrol import needs_new_key
 
 GOAL = RENEW_AUTHORITY
 # Whatever nodecert_warn_within says, a certificate is due this long before its end.
-_LAST_CALL = 30 * DAY
+_ALWAYS_DUE_WITHIN = 30 * DAY
 
 
 def applies(case: Case) -> bool:
@@ -61,7 +61,7 @@ def _renewal(case: Case) -> Renewal | None:
         is_due |= any(leaf.cert and leaf.cert.fingerprint not in survey["just_signed"] for leaf in own)
     renewal = Renewal(node, plane, survey, own if is_due else [], [], _kubelet_changes(case, plane))
     is_locked_out = renewal.kubelet.restart and renewal.is_down
-    components = list(plane.components) if is_due or plane.unfinished or is_locked_out else _renewed_by_hand(plane)
+    components = list(plane.components) if is_due or plane.unfinished or is_locked_out else _renewed_manually(plane)
     if _must_end_back_off(case, plane, survey, components):
         renewal = replace(renewal, kubelet=replace(renewal.kubelet, restart=True))
     return replace(renewal, components=components)
@@ -91,7 +91,9 @@ def _is_due(case: Case, survey: SurveyEvidence, leaf: Leaf) -> bool:
 
 def _is_near_its_end(case: Case, cert: Certificate) -> bool:
     now = case.node.now
-    return cert.not_after - now < _LAST_CALL or ends_soon(cert.not_before, cert.not_after, now, case.policy.warn_within)
+    return cert.not_after - now < _ALWAYS_DUE_WITHIN or ends_soon(
+        cert.not_before, cert.not_after, now, case.policy.warn_within
+    )
 
 
 def _due_from_other_cas(case: Case, renewal: Renewal) -> list[Leaf]:
@@ -99,7 +101,7 @@ def _due_from_other_cas(case: Case, renewal: Renewal) -> list[Leaf]:
     return [leaf for leaf in foreign if leaf.cert and _is_near_its_end(case, leaf.cert)]
 
 
-def _renewed_by_hand(plane: ControlPlane) -> list[str]:
+def _renewed_manually(plane: ControlPlane) -> list[str]:
     """The API server goes along, since the certificate with which it calls itself is made only when it starts."""
     names = {component.name for component in plane.stale}
     if names and plane.renewed_under(plane.components[API_SERVER]):
