@@ -65,3 +65,12 @@ options:
     description: The node's name, where it is not the host name and the kubelet has no C(--hostname-override).
     type: str
 """
+
+    MAX_CLOCK_SKEW = r"""
+options:
+  max_clock_skew:
+    description:
+      - How many seconds the node's clock may be off before it gets the finding C(clock_skew), such as V(300).
+      - Without it, the module uses the host's C(nodecert_max_clock_skew), or else 60.
+    type: int
+"""

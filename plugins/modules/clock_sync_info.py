@@ -21,13 +21,7 @@ extends_documentation_fragment:
   - nodecert.enrolment.node.puppet
   - nodecert.enrolment.node.kubelet
   - nodecert.enrolment.node.kubelet_name
-options:
-  max_clock_skew:
-    description:
-      - How many seconds the node's clock may be off before it gets the finding C(clock_skew), such
-        as V(300).
-      - Without it, the module uses the host's C(nodecert_max_clock_skew), or else 60.
-    type: int
+  - nodecert.enrolment.node.max_clock_skew
 seealso:
   - module: nodecert.enrolment.enrolment_info
 """
@@ -101,31 +95,10 @@ service:
       description: Why the service is not synchronised.
       type: str
 findings:
-  description: Problems of the clock and its time service, causes first.
+  description:
+    - Problems of the clock and its time service, causes first.
+    - Each has the keys of RV(nodecert.enrolment.enrolment_info#module:findings).
   returned: success
   type: list
   elements: dict
-  contains:
-    code:
-      description: The stable name of the finding.
-      type: str
-      sample: clock_skew
-    severity:
-      description: One of V(error), V(warning) and V(info).
-      type: str
-    agent:
-      description: V(puppet) or V(kubelet), or null for a finding about the host itself.
-      type: str
-    message:
-      description: What is wrong, with the values and paths.
-      type: str
-    advice:
-      description: What to do about it.
-      type: str
-    evidence:
-      description: The values behind the message. Its keys depend on the code.
-      type: dict
-    ignored:
-      description: Whether C(nodecert_ignore) accepts the finding.
-      type: bool
 """

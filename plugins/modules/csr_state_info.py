@@ -69,136 +69,29 @@ verified:
   type: bool
   sample: true
 certificate:
-  description: The certificate that the authority holds for the node, or null.
+  description:
+    - The certificate that the authority holds for the node, or null.
+    - It has the keys of RV(nodecert.enrolment.enrolment_info#module:identities[].certificate).
   returned: success
   type: dict
-  contains:
-    subject:
-      description: The certificate's subject.
-      type: str
-    issuer:
-      description: The CA that signed the certificate.
-      type: str
-    serial:
-      description: The serial number, in hexadecimal.
-      type: str
-      sample: 1a
-    not_before:
-      description: When the certificate becomes valid, in UTC.
-      type: str
-      sample: "2026-03-01T09:30:00Z"
-    not_after:
-      description: When the certificate expires, in UTC.
-      type: str
-      sample: "2031-03-01T09:30:00Z"
-    fingerprint:
-      description: The SHA-256 of the certificate.
-      type: str
-    key_sha256:
-      description: The SHA-256 of the certificate's public key.
-      type: str
-    key_type:
-      description: The type and size of the key.
-      type: str
-      sample: rsa-4096
-    alt_names:
-      description: The subject alternative names.
-      type: list
-      elements: str
-      sample: ["DNS:web1.example.com", "IP:10.0.8.4"]
-    trusted_facts:
-      description: Puppet's certificate extensions, by their short names.
-      type: dict
-      sample: {pp_role: web}
 request:
-  description: The node's pending request at the authority, or null.
+  description:
+    - The node's pending request at the authority, or null.
+    - It has the keys of RV(nodecert.enrolment.enrolment_info#module:identities[].record.request).
   returned: success
   type: dict
-  contains:
-    key_sha256:
-      description: The SHA-256 of the request's public key.
-      type: str
-    fingerprint:
-      description: For Puppet, the SHA-256 of the request.
-      type: str
-    name:
-      description: For a kubelet, the name of the request object.
-      type: str
-      sample: csr-7xk2p
-    kind:
-      description: For a kubelet, V(client) or V(serving).
-      type: str
 requests:
-  description: >-
-    A kubelet's requests. M(nodecert.enrolment.kubelet_csr_info) describes these keys in full, and
-    the further keys that some verdicts bring.
+  description:
+    - A kubelet's requests. A node cannot see its Machine, so one for a new address has the verdict V(undetermined).
+    - Each has the keys of RV(nodecert.enrolment.kubelet_csr_info#module:requests).
   returned: success
   type: list
   elements: dict
-  contains:
-    name:
-      description: The name of the request object.
-      type: str
-      sample: csr-7xk2p
-    node:
-      description: The node that would get the certificate.
-      type: str
-    kind:
-      description: V(client) or V(serving).
-      type: str
-    signer:
-      description: The request's C(signerName).
-      type: str
-    requester:
-      description: The user who made the request.
-      type: str
-    created:
-      description: When the request was made.
-      type: str
-    state:
-      description: One of V(pending), V(approved), V(issued), V(denied) and V(failed).
-      type: str
-    addresses:
-      description: The DNS names and IP addresses that the request asks for.
-      type: list
-      elements: str
-    key_sha256:
-      description: The SHA-256 of the request's public key.
-      type: str
-    verdict:
-      description: >-
-        Whether the request can be approved. A node cannot see its Machine, so a request for a new
-        address is V(undetermined) here.
-      type: str
-    reason:
-      description: The verdict in a sentence.
-      type: str
 findings:
-  description: Problems with the authority's record of the node, causes first.
+  description:
+    - Problems with the authority's record of the node, causes first.
+    - Each has the keys of RV(nodecert.enrolment.enrolment_info#module:findings).
   returned: success
   type: list
   elements: dict
-  contains:
-    code:
-      description: The stable name of the finding.
-      type: str
-      sample: csr_pending
-    severity:
-      description: One of V(error), V(warning) and V(info).
-      type: str
-    agent:
-      description: V(puppet) or V(kubelet), or null for a finding about the host itself.
-      type: str
-    message:
-      description: What is wrong, with the values and paths.
-      type: str
-    advice:
-      description: What to do about it.
-      type: str
-    evidence:
-      description: The values behind the message. Its keys depend on the code.
-      type: dict
-    ignored:
-      description: Whether C(nodecert_ignore) accepts the finding.
-      type: bool
 """

@@ -18,6 +18,7 @@ extends_documentation_fragment:
   - nodecert.enrolment.node.puppet
   - nodecert.enrolment.node.kubelet
   - nodecert.enrolment.node.kubelet_name
+  - nodecert.enrolment.node.max_clock_skew
 options:
   gather:
     description:
@@ -36,12 +37,6 @@ options:
         V(false), and run M(nodecert.enrolment.kubelet_csr_info) once instead.
     type: bool
     default: true
-  max_clock_skew:
-    description:
-      - How many seconds the node's clock may be off before it gets the finding C(clock_skew), such
-        as V(300).
-      - Without it, the module uses the host's C(nodecert_max_clock_skew), or else 60.
-    type: int
 seealso:
   - module: nodecert.enrolment.clock_sync_info
   - module: nodecert.enrolment.key_match_info

@@ -88,72 +88,15 @@ handshakes:
         V(not_loaded).
       type: str
     server_certificate:
-      description: The certificate that the server presented, or null.
+      description:
+        - The certificate that the server presented, or null.
+        - It has the keys of RV(nodecert.enrolment.enrolment_info#module:identities[].certificate).
       type: dict
-      contains:
-        subject:
-          description: The certificate's subject.
-          type: str
-        issuer:
-          description: The CA that signed the certificate.
-          type: str
-        serial:
-          description: The serial number, in hexadecimal.
-          type: str
-          sample: 1a
-        not_before:
-          description: When the certificate becomes valid, in UTC.
-          type: str
-          sample: "2026-03-01T09:30:00Z"
-        not_after:
-          description: When the certificate expires, in UTC.
-          type: str
-          sample: "2031-03-01T09:30:00Z"
-        fingerprint:
-          description: The SHA-256 of the certificate.
-          type: str
-        key_sha256:
-          description: The SHA-256 of the certificate's public key.
-          type: str
-        key_type:
-          description: The type and size of the key.
-          type: str
-          sample: rsa-4096
-        alt_names:
-          description: The subject alternative names.
-          type: list
-          elements: str
-          sample: ["DNS:web1.example.com", "IP:10.0.8.4"]
-        trusted_facts:
-          description: Puppet's certificate extensions, by their short names.
-          type: dict
-          sample: {pp_role: web}
 findings:
-  description: Problems that stop the TLS connection, causes first.
+  description:
+    - Problems that stop the TLS connection, causes first.
+    - Each has the keys of RV(nodecert.enrolment.enrolment_info#module:findings).
   returned: success
   type: list
   elements: dict
-  contains:
-    code:
-      description: The stable name of the finding.
-      type: str
-      sample: server_name_mismatch
-    severity:
-      description: One of V(error), V(warning) and V(info).
-      type: str
-    agent:
-      description: V(puppet) or V(kubelet), or null for a finding about the host itself.
-      type: str
-    message:
-      description: What is wrong, with the values and paths.
-      type: str
-    advice:
-      description: What to do about it.
-      type: str
-    evidence:
-      description: The values behind the message. Its keys depend on the code.
-      type: dict
-    ignored:
-      description: Whether C(nodecert_ignore) accepts the finding.
-      type: bool
 """

@@ -94,67 +94,20 @@ files:
           description: The SHA-256 of the public key, or null.
           type: str
     key:
-      description: The private key.
+      description:
+        - The private key.
+        - It has the keys of RV(files.cert).
       type: dict
-      contains:
-        path:
-          description: The path of the file.
-          type: str
-        state:
-          description: >-
-            One of V(present), V(missing), V(damaged), V(unreadable), V(not_a_file) and
-            V(too_large).
-          type: str
-        problem:
-          description: Why the file cannot be used, or null.
-          type: str
-        key_sha256:
-          description: The SHA-256 of the public key, or null.
-          type: str
     csr:
-      description: The certificate request.
+      description:
+        - The certificate request.
+        - It has the keys of RV(files.cert).
       type: dict
-      contains:
-        path:
-          description: The path of the file.
-          type: str
-        state:
-          description: >-
-            One of V(present), V(missing), V(damaged), V(unreadable), V(not_a_file) and
-            V(too_large).
-          type: str
-        problem:
-          description: Why the file cannot be used, or null.
-          type: str
-        key_sha256:
-          description: The SHA-256 of the public key, or null.
-          type: str
 findings:
-  description: Why the files do not match, or cannot be compared.
+  description:
+    - Why the files do not match, or cannot be compared.
+    - Each has the keys of RV(nodecert.enrolment.enrolment_info#module:findings).
   returned: success
   type: list
   elements: dict
-  contains:
-    code:
-      description: The stable name of the finding.
-      type: str
-      sample: cert_key_mismatch
-    severity:
-      description: One of V(error), V(warning) and V(info).
-      type: str
-    agent:
-      description: V(puppet) or V(kubelet), or null for a finding about the host itself.
-      type: str
-    message:
-      description: What is wrong, with the values and paths.
-      type: str
-    advice:
-      description: What to do about it.
-      type: str
-    evidence:
-      description: The values behind the message. Its keys depend on the code.
-      type: dict
-    ignored:
-      description: Whether C(nodecert_ignore) accepts the finding.
-      type: bool
 """

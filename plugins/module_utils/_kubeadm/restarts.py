@@ -119,8 +119,8 @@ class ByManifest:
             if duplicates:
                 # The kubelet takes the file that has just changed, and at its next look the last one by name.
                 raise Obstacle(
-                    f"The pod of {component.manifest} is also in {duplicates}, and the kubelet would restart it from each "
-                    "in turn. Move the wrong one out, on one node at a time, since that restarts the pod too."
+                    f"The pod of {component.manifest} is also in {duplicates}, and the kubelet would restart it "
+                    "from each in turn. Move the wrong one out, on one node at a time, since that restarts the pod too."
                 )
             old = _read(component.manifest)
             if not annotated(old, "now"):
