@@ -72,6 +72,8 @@ class Receipts:
         return {**content, "signature": self._signature(name, content)}
 
     def genuine(self, name: str, tickets: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+        if not self._secret:
+            return []  # Anybody can sign with an empty key.
         return [
             ticket
             for ticket in tickets

@@ -69,6 +69,11 @@ class Probe:
         policy = HostPolicy.parse(self.host, self.variables, self.ansible_host)
         return replace(policy, renews_authority=self.renews_authority)
 
+    @cached_property
+    def diagnosis(self) -> HostDiagnosis:
+        """What the evidence shows by itself, before any authority is asked."""
+        return diagnose_host(self, {})
+
 
 @dataclass
 class HostDiagnosis:
@@ -153,15 +158,14 @@ def authority_id(agent: str, policy: HostPolicy) -> str:
 
 
 def validated(probe: Probe) -> Probe:
-    """Check the evidence once, on arrival, so that a later exception is a bug in the rules."""
+    """Try the rules on the evidence as it arrives, so that one host's noise cannot stop the run of all."""
     if probe.error is not None or probe.forged:
         return probe
     try:
         json.dumps(probe.evidence, allow_nan=False)
         _controller_offset(probe).describe()
         list(clock_rules.not_synced(probe.clock["service"], drifted=False))
-        for name, given in _evidence_by_agent(probe, {}).items():
-            AGENTS[name].load(given)
+        status_of(probe.diagnosis.findings)
     except _MALFORMED as error:
         # The error's text could quote the evidence.
         return replace(probe, evidence=None, malformed=type(error).__name__)
@@ -221,7 +225,7 @@ def _diagnose_name(probe: Probe, answers: Answers) -> HostDiagnosis:
 
 def _doubts_about(host: Probe) -> list[str]:
     """Return why it is not known whether the Puppet agent of a host that answers works."""
-    findings = [finding for finding in diagnose_host(host, {}).findings if finding.agent in (None, "puppet")]
+    findings = [finding for finding in host.diagnosis.findings if finding.agent in (None, "puppet")]
     return [finding.message for finding in findings if status_of([finding]) == "unknown"]
 
 

@@ -33,9 +33,6 @@ class Agent(Protocol):
         `evidence` is the probe's reading of the files alone. `run` runs a module on the host.
         """
 
-    def load(self, given: AgentEvidence[HostPolicy, Any, Any], /) -> object:
-        """Read the evidence into types, and raise if it does not have the agreed shape."""
-
     def diagnose(self, given: AgentEvidence[HostPolicy, Any, Any], /) -> AgentDiagnosis:
         """Turn the evidence into findings and a plan."""
 

@@ -8,7 +8,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
-from typing import Final, NamedTuple
+from typing import Final
 
 from ...module_utils._node.evidence import FilesToMatch
 from ...module_utils._node.orders import Order
@@ -39,14 +39,6 @@ from .settings import PuppetPolicy
 from .steps import agent_arguments, ca_arguments
 from .unlisted import unlisted_entries
 
-
-class _Reading(NamedTuple):
-    node: PuppetNode
-    destination: Destination | None
-    # About the agent's settings. They are made while loading, since they raise if that evidence is malformed.
-    findings: Sequence[Finding]
-
-
 _LASTING: Final = ("certificates", "listing_problem", "is_listing_denied", "unrevoked", "puppetdb_answered")
 
 
@@ -64,16 +56,6 @@ class Puppet:
     def step_arguments(self) -> dict[str, object]:
         return {"script": steps_script()}
 
-    def load(self, given: PuppetInput) -> _Reading | None:
-        config, policy = given.evidence["config"], given.policy
-        if config["state"] != "ok":
-            rules.configuration(config)  # This raises if the evidence is malformed.
-            return None
-        node = PuppetNode(given.evidence, given.answer, controller_time=given.controller_time)
-        destination = Destination.load(given, node)
-        findings = [*overrides.findings(node, policy), *move_rules.diagnose(node, destination, policy)]
-        return _Reading(node, destination, findings)
-
     def diagnose(self, given: PuppetInput) -> AgentDiagnosis:
         diagnosis = self._diagnose_agent(given)
         if not given.policy.renews_authority:
@@ -83,19 +65,24 @@ class Puppet:
         return replace(diagnosis, findings=findings, plan=plan, question=None, needs_answer=False)
 
     def _diagnose_agent(self, given: PuppetInput) -> AgentDiagnosis:
-        reading, policy = self.load(given), given.policy
-        if not reading:
+        node, policy = _node_of(given), given.policy
+        if not node:
             return AgentDiagnosis("puppet", [_configuration_finding(given.evidence)])
-        node, destination, about_settings = reading
-        findings = rules.diagnose(node, policy, node.offset or given.controller_offset)
-        findings += [*left_unrevoked(node, given.answer), *about_settings]
+        destination = Destination.load(given, node)
+        findings = [
+            *rules.diagnose(node, policy, node.offset or given.controller_offset),
+            *left_unrevoked(node, given.answer),
+            *overrides.findings(node, policy),
+            *move_rules.diagnose(node, destination, policy),
+        ]
         plan = plan_repair(Case(node, findings, policy, given.answer, destination))
 
         is_renamed = bool(previous_name(node, policy)) or plan.goal is RENAME
         # What the node asks for is in a file that only the agent's library reads.
         follows_node = policy.puppet_extensions == "requested" and not given.is_proved
         may_change = bool(plan.steps) or is_renamed or follows_node
-        is_in_doubt = status_of(findings) in ("broken", "unknown")
+        # The quick question checks no CRL, and a server may have changed its certificate since the agent's last run.
+        is_in_doubt = status_of(findings) in ("broken", "unknown") or any(crl.revoked for crl in node.crls)
         # Without the CA's CRL, or when the CA refuses it, the node cannot tell if it is revoked.
         may_be_revoked = not node.crls_at_ca or node.is_refused
         raw = given.evidence
@@ -126,8 +113,7 @@ class Puppet:
         doubts: Sequence[str],
     ) -> AgentDiagnosis:
         """Diagnose a name that is to be retired. `hosts` has the evidence of those that may have that name."""
-        loaded = [(self.load(host), host.policy) for host in hosts]
-        named = [(each.node, own_policy) for each, own_policy in loaded if each and each.node.name == name]
+        named = [(node, host.policy) for host in hosts if (node := _node_of(host)) and node.name == name]
         plan = retire.plan(name, policy, answer, named, doubts)
         reading = DelegateReading.load(answer, name)
         findings, identity = [], None
@@ -231,6 +217,12 @@ class Puppet:
                     yield host, Outcome(**outcome, findings=list(_left_valid(outcome["done"], due[host])))
 
 
+def _node_of(given: PuppetInput) -> PuppetNode | None:
+    if given.evidence["config"]["state"] != "ok":
+        return None
+    return PuppetNode(given.evidence, given.answer, controller_time=given.controller_time)
+
+
 def _left_valid(done: Sequence[CaResult], orders: Sequence[Order]) -> Iterator[Finding]:
     for result, order in zip(done, orders, strict=False):
         if result.get("still_valid"):
@@ -245,10 +237,11 @@ def _needed_of(listing: Sequence[ListedName]) -> list[ListedSerial]:
 
 
 def _configuration_finding(evidence: PuppetEvidence) -> Finding:
-    finding = rules.configuration(evidence["config"])
-    agent = evidence.get("agent")
+    config, agent = evidence["config"], evidence.get("agent")
+    finding = rules.configuration(config)
     if agent and agent["state"] == "no_answer":
-        return agent_rules.no_answer(agent["message"], [finding])
+        # On Windows, nothing but the agent's library reads puppet.conf.
+        return agent_rules.no_answer(agent["message"], [] if config["state"] == "unknown" else [finding])
     return finding
 
 

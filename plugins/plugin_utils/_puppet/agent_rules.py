@@ -55,9 +55,8 @@ def reconcile(node: PuppetNode, findings: list[Finding]) -> list[Finding]:
         return [*findings, _cause_of_failure(node)]
     if node.works:
         return _without_ca_answer(findings)
-    has_credentials = node.cert is not None and node.bundle_file.is_present
-    could_be_proved = has_credentials and bool(node.handshakes)
-    if could_be_proved and status_of(findings) != "unknown":
+    fetches_a_file_first = any(finding.code in ("cert_not_fetched", "ca_bundle_damaged") for finding in findings)
+    if node.handshakes and not fetches_a_file_first and status_of(findings) != "unknown":
         message = "The server has not confirmed that it accepts the node."
         return [*findings, found("evidence_incomplete", message)]
     return findings

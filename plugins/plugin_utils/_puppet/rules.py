@@ -196,6 +196,20 @@ def cert_not_fetched(node: PuppetNode) -> Findings:
         yield found("cert_not_fetched", message)
 
 
+def cert_to_fetch_unusable(node: PuppetNode) -> Findings:
+    """The CA serves whatever lies in its signed folder, such as a record that has outlived a replaced CA."""
+    cert = node.effective_cert
+    if node.cert or not cert:
+        return
+    what = f"The certificate that the agent would fetch for {node.name}"
+    if cert.name != node.name:
+        message = f"{what} is that of {cert.name or cert.subject}."
+        yield found("cert_wrong_name", message, name=node.name, certificate=cert.describe())
+    elif not node.chain_of(cert, node.authority_bundle + node.bundle):
+        message = f"{what}, issued by {cert.issuer}, does not verify against the CA's bundle."
+        yield found("cert_wrong_issuer", message, certificate=cert.describe())
+
+
 def cert_unknown_to_ca(node: PuppetNode) -> Findings:
     if not node.record or node.cert_at_ca or node.is_from_a_second_ca:
         return
@@ -278,6 +292,7 @@ RULES: tuple[Callable[[PuppetNode], Findings], ...] = (
     pending_request,
     not_enrolled,
     cert_not_fetched,
+    cert_to_fetch_unusable,
     cert_unknown_to_ca,
     repair_unfinished,
     remarks,

@@ -161,7 +161,7 @@ module NodeCert
         'certificates' => previous_certificates(folders),
         'staged_keys' => keys_in(folders.map { |folder| "#{folder}/new-key.pem" }),
         'tickets' => folders.map { |folder| Files.read_json("#{folder}/ticket.json") }.reject(&:empty?),
-        'goals' => folders.map { |folder| Files.read_json("#{folder}/manifest.json")['goal'] }.compact,
+        'goals' => folders.map { |folder| Files.read_json("#{folder}/manifest.json")['goal'] }.grep(Hash),
         'replaced' => previous_certificates(repairs(root, true)).last(MAX_REPLACED)
       }
     end

@@ -33,11 +33,11 @@ def plan(case: Case) -> Plan | None:
 
 
 def _is_due(case: Case, cert: Certificate) -> bool:
-    node = case.node
+    node, days = case.node, case.policy.renew_within
     # If the CA's certificates are shorter than nodecert_renew_within, every run would renew.
-    if node.now - cert.not_before < _JUST_ISSUED or renews_itself(node, cert):
+    if not days or node.now - cert.not_before < _JUST_ISSUED or renews_itself(node, cert):
         return False
-    return cert.not_after - node.now < (case.policy.renew_within or 0) * DAY
+    return cert.not_after - node.now < days * DAY
 
 
 def _is_begun(case: Case) -> bool:

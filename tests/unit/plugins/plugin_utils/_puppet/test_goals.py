@@ -9,10 +9,13 @@ import re
 import shutil
 from contextlib import suppress
 from datetime import UTC, datetime
+from unittest.mock import Mock
 
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node.folders import RepairError
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node.quarantine import restore
+from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ca_receipts import Receipts
+from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ruby_script import ScriptError
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.goals import ENROL
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet import plan
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._puppet.assembly import assemble
@@ -486,3 +489,37 @@ def test_record_of_changes_keeps_a_name_out_whose_host_was_away_at_its_retiremen
     world.nodes["web1"] = node
     world.lose_notes(keeps_record=True)
     assert (holds(Run(world).repair()), node.works) == (["revoked_on_purpose"], False)
+
+
+def test_delegate_without_a_credential_believes_no_ticket():
+    planned = {"variables": {"puppet_extensions": {"pp_role": "vault"}}, "serial": None, "previous_serial": None}
+    for secret, is_believed in ((b"the admin's key", True), (b"", False)):
+        receipts = Receipts(authority="any", secret=secret)
+        ticket = receipts.ticket("web1", planned, now=0, newest_serial=1, spares=False)
+        assert bool(receipts.genuine("web1", [ticket])) == is_believed
+
+
+@pytest.mark.parametrize("code", ["cert_wrong_issuer", "cert_wrong_name"])
+def test_node_that_would_download_a_useless_certificate_is_broken_until_it_is_repaired(world, code):
+    node = enrolled(world)
+    key = node.certificate.public_key()
+    useless = {
+        "cert_wrong_issuer": pki.new_chain()[0].issue("web1", key),
+        "cert_wrong_name": world.ca.sign_key("web2", key),
+    }
+    (world.ca.cadir / "signed/web1.pem").write_bytes(pki.pem(useless[code]))
+    (world.ca.cadir / "signed/web2.pem").unlink()
+    node.cert_file.unlink()
+    run = Run(world)
+    assert (run.entries["web1"]["status"], [each["code"] for each in run.entries["web1"]["findings"]]) == (
+        "broken",
+        [code],
+    )
+    assert (Run(world).repair().failed, node.works) == (set(), True)
+
+
+def test_expired_certificate_of_an_agent_that_cannot_be_asked_is_no_renewal_that_was_asked_for(world):
+    node = enrolled(world, days=(-900, -1))
+    world.patch.setattr(node, "ruby_ask", Mock(side_effect=ScriptError("No answer.")))
+    entry = Run(world).entries["web1"]
+    assert (entry["status"], entry["goal"]) == ("unknown", None)

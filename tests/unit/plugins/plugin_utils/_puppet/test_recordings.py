@@ -4,11 +4,14 @@
 
 from __future__ import annotations
 
+import json
+
 import pytest
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.host import Probe, diagnose_host, validated
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.findings import status_of
 from lab.puppet.faults import RECIPES
 from lab.puppet.faults.recipe import ANY, End
-from lab.recordings import WITHOUT_EVIDENCE, replay
+from lab.recordings import FOLDER, WITHOUT_EVIDENCE, replay
 
 each_recipe = pytest.mark.parametrize("name", [name for name in RECIPES if name not in WITHOUT_EVIDENCE])
 
@@ -35,3 +38,31 @@ def test_plan_is_held_or_leads_to_the_recipes_end(name):
     # A node whose own request is waiting is mended by signing it.
     if recipe.end != End.MENDED:
         assert ("sign" in steps) == (recipe.end in (End.ENROLLED, End.RENEWED, End.REENROLLED))
+
+
+def recorded_probe(name):
+    fields = json.loads((FOLDER / "puppet" / f"{name}.json").read_text())["probes"][0]
+    return Probe(ansible_host=None, **fields)
+
+
+@pytest.mark.parametrize(("name", "is_asked"), [("server_certificate_revoked", True), ("agent_disabled", False)])
+def test_agent_is_asked_if_its_own_crl_lists_the_server_that_gave_the_quick_answer(name, is_asked):
+    probe = recorded_probe(name)
+    del probe.evidence["puppet"]["agent"]
+    assert probe.evidence["puppet"]["proof"] == 200
+    assert diagnose_host(probe, {}).needs_agent == is_asked
+
+
+@pytest.mark.parametrize("part", ["quarantine", "extension_requests", "old_daemon", "unwritable"])
+def test_evidence_that_only_a_rule_would_trip_over_concerns_no_other_host(part):
+    probe = recorded_probe("agent_disabled")
+    probe.evidence["puppet"][part] = ["noise"]
+    assert [each.code for each in validated(probe).diagnosis.findings] == ["evidence_incomplete"]
+
+
+def test_windows_agent_without_an_answer_is_not_suspected_of_its_configuration():
+    probe = recorded_probe("agent_disabled")
+    config = {**probe.evidence["puppet"]["config"], "state": "unknown", "problem": "No answer."}
+    probe.evidence["puppet"] = {"config": config, "agent": {"state": "no_answer", "message": "No answer."}}
+    [finding] = diagnose_host(probe, {}).agents[0].findings
+    assert finding.message == "The agent's library could not be asked. No answer."
