@@ -9,8 +9,8 @@ import re
 from contextlib import closing
 from typing import Any, NamedTuple
 
+from .._node.connection_problem import ConnectionProblem
 from .._node.files import MIB, FileProblem
-from .._node.https import ConnectionProblem
 from .components import ETCD, Endpoint
 from .layout import Layout
 

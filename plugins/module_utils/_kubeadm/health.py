@@ -16,9 +16,10 @@ from urllib.parse import quote
 from .._kubelet.documents import section
 from .._kubelet.log import read_end, without_secrets
 from .._node import material
+from .._node.connection_problem import ConnectionProblem
 from .._node.files import FileProblem
 from .._node.folders import RepairError
-from .._node.https import ConnectionProblem, Reply
+from .._node.https import Reply
 from .components import API_SERVER, ETCD, Component
 from .etcd import Etcd
 from .layout import Layout, Leaf

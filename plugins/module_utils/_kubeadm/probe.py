@@ -10,8 +10,8 @@ from contextlib import suppress
 
 from .._kubelet.layouts import Setup
 from .._node import journal, material
+from .._node.connection_problem import ConnectionProblem
 from .._node.files import FileProblem
-from .._node.https import ConnectionProblem
 from .components import API_SERVER, ETCD, Component
 from .evidence import ComponentEvidence, LeafEvidence, PlaneEvidence
 from .layout import JOURNAL_NAME, Layout, Leaf, find_layout

@@ -14,8 +14,9 @@ from urllib.parse import quote, unquote, urlencode
 
 from .._kubernetes.items import PAGE_SIZE, REQUESTS, Item, all_pages, parse_time, slim
 from .._node import x509
+from .._node.connection_problem import ConnectionProblem
 from .._node.files import MIB, FileProblem
-from .._node.https import ConnectionProblem, Reply, Session, tls_context
+from .._node.https import Reply, Session, tls_context
 from .._node.tls import VerifyingContext
 from .documents import listed, section, text
 from .evidence import LoginAnswer, NodeStatus

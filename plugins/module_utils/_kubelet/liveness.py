@@ -9,8 +9,8 @@ import time
 from contextlib import suppress
 from typing import Callable, Sequence
 
+from .._node.connection_problem import ConnectionProblem
 from .._node.folders import RepairError
-from .._node.https import ConnectionProblem
 from . import log
 from .evidence import NodeStatus, ProcessEvidence
 from .flags import unit_files, unit_path

@@ -13,9 +13,10 @@ from typing import Any, Mapping
 from .._kubeadm import probe as kubeadm_probe
 from .._kubernetes.items import NODE_PREFIX, Item, mentions
 from .._node import handshake, journal, material
+from .._node.connection_problem import ConnectionProblem
 from .._node.evidence import CertificateEvidence, HandshakeEvidence
 from .._node.files import FileProblem, file_system_problem, list_folder
-from .._node.https import ConnectionProblem, tls_context
+from .._node.https import tls_context
 from . import liveness, pairs, serving
 from .api_server import UNUSABLE, Login, session_to
 from .arguments import JOURNAL_NAME

@@ -9,7 +9,8 @@ import os
 import socket
 from contextlib import closing
 
-from .._node.https import ConnectionProblem, Session, tls_context
+from .._node.connection_problem import ConnectionProblem
+from .._node.https import Session, tls_context
 from .layouts import Setup
 
 _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}

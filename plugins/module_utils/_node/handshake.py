@@ -7,7 +7,8 @@ from __future__ import annotations
 import ssl
 from typing import TYPE_CHECKING, Callable, TypeVar
 
-from .https import ConnectionProblem, Session, tls_context
+from .connection_problem import ConnectionProblem
+from .https import Session, tls_context
 
 if TYPE_CHECKING:
     from .evidence import ConnectionEvidence, HandshakeEvidence

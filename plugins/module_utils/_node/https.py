@@ -14,6 +14,7 @@ import time
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Iterator, Mapping, NamedTuple, Optional, Tuple, cast
 
+from .connection_problem import ConnectionProblem
 from .files import MIB, PEM_LIMIT
 from .tls import VerifyingContext, observing_context
 from .x509 import to_base64
@@ -31,18 +32,6 @@ _NOT_TLS = ("WRONG_VERSION_NUMBER", "UNKNOWN_PROTOCOL", "PACKET_LENGTH_TOO_LONG"
 _LOCAL_LIMITS = ("PROTOCOL", "TOO_SMALL", "TOO_WEAK", "LEGACY", "NO_CIPHERS", "UNSUPPORTED_ELLIPTIC")
 # OpenSSL's verdicts on a key that is too small, the server's or its CA's, and on a digest that is too weak.
 _TOO_WEAK = (66, 67, 68)
-
-
-class ConnectionProblem(Exception):
-    """Stages: resolve, connect, proxy, tls_hello, verify, http.
-
-    Reasons: unresolved, refused, timeout, closed, reset, not_tls, alert, local_limit, unverified, not_http, too_large,
-    unavailable.
-    """
-
-    def __init__(self, stage: str, reason: str, detail: str) -> None:
-        super().__init__(detail)
-        self.stage, self.reason = stage, reason
 
 
 class Reply(NamedTuple):

@@ -9,7 +9,6 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from .files import CONFIG_LIMIT, FileProblem, list_folder, read_file
-from .material import certificate_file, keys_in
 
 if TYPE_CHECKING:
     from .evidence import QuarantineEvidence
@@ -59,20 +58,20 @@ def unfinished(root: str, name: str) -> list[str]:
 
 
 def examine(root: str, name: str, *, password: bytes | None = None) -> QuarantineEvidence:
+    # Imported here, since the code is compiled anew in each run and a repair's steps parse no certificate.
+    from .material import certificate_file, keys_in
+
+    def previous_certificates(paths: list[str]) -> list[str]:
+        files = [certificate_file(os.path.join(path, PREVIOUS_CERTIFICATE)) for path in paths]
+        return [certificate for file in files for certificate in file["certificates"] or ()]
+
     paths = unfinished(root, name)
     return {
         "holder": read_json(os.path.join(root, LEASE)).get("holder"),
         "unfinished": paths[-1] if paths else None,
-        "certificates": _previous_certificates(paths),
+        "certificates": previous_certificates(paths),
         "staged_keys": keys_in([os.path.join(path, NEW_KEY) for path in paths], password),
         "tickets": list(filter(None, (read_json(os.path.join(path, TICKET)) for path in paths))),
         "goals": list(filter(None, map(goal_of, paths))),
-        "replaced": _previous_certificates(repairs(root, name, finished=True))[-_MAX_REPLACED:],
+        "replaced": previous_certificates(repairs(root, name, finished=True))[-_MAX_REPLACED:],
     }
-
-
-def _previous_certificates(paths: list[str]) -> list[str]:
-    certificates: list[str] = []
-    for path in paths:
-        certificates += certificate_file(os.path.join(path, PREVIOUS_CERTIFICATE))["certificates"] or []
-    return certificates

@@ -7,14 +7,12 @@ from __future__ import annotations
 from typing import Any, Callable, Mapping, Protocol, Sequence, TypeVar
 
 from . import host_log
-from .clock_setter import ClockError, set_clock
+from .connection_problem import ConnectionProblem
 from .der import DerError
 from .files import FileProblem
 from .folders import RepairError
-from .https import ConnectionProblem
 from .orders import ClockArguments, NodeStepsResult, Order, RepairArguments, StepResult, TimeServerArguments
 from .quarantine import leased
-from .time_servers import set_time_servers
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "steps": {
@@ -64,8 +62,6 @@ def take_steps(
             host_log.write(step)
     except RepairError as error:
         problem, hold = str(error), error.hold
-    except ClockError as error:
-        problem = f"{error}."
     except ConnectionProblem as error:
         problem = f"The node's connection to its server failed at {error.stage}: {error}."
     except (FileProblem, DerError, OSError) as error:
@@ -84,13 +80,24 @@ def _arguments_of(step: Order, done: Sequence[Mapping[str, object]]) -> dict[str
 
 
 def _take(agent: str, step: str, arguments: Any, repair_of: Callable[[Arguments], Repair]) -> StepResult:
-    if step == "set_clock":
-        clock: ClockArguments = arguments
-        return set_clock(clock["offset"], clock["expected_time"])
-    if step == "set_time_servers":
+    if step in ("set_clock", "set_time_servers"):
+        return _take_for_clock(step, arguments)
+    return _take_in_quarantine(agent, step, arguments, repair_of(arguments))
+
+
+def _take_for_clock(step: str, arguments: Any) -> StepResult:
+    # Imported here, since the code is compiled anew in each run and few repairs need it.
+    from .clock_setter import ClockError, set_clock
+    from .time_servers import set_time_servers
+
+    try:
+        if step == "set_clock":
+            clock: ClockArguments = arguments
+            return set_clock(clock["offset"], clock["expected_time"])
         given: TimeServerArguments = arguments
         return set_time_servers(given["servers"], given["offset"], given["tolerance"])
-    return _take_in_quarantine(agent, step, arguments, repair_of(arguments))
+    except ClockError as error:
+        raise RepairError(f"{error}.") from None
 
 
 def _take_in_quarantine(agent: str, step: str, arguments: RepairArguments, repair: Repair) -> StepResult:

@@ -12,15 +12,17 @@ import os
 import subprocess
 import time
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Callable, Collection, Iterator, Literal
+from typing import TYPE_CHECKING, Callable, Collection, Iterator, Literal
 
 from .._node import programs
 from .._node.files import CONFIG_LIMIT, FileProblem, read_file
 from .._node.folders import RepairError
 from . import daemon
-from .evidence import Settings
 from .ruby_script import environment_of
 from .settings import AgentConfig, read_config
+
+if TYPE_CHECKING:
+    from .evidence import Settings
 
 # Far less than Ruby needs to load Puppet, so a run that was not there at the last look has read nothing yet.
 _LOOK_SECONDS = 0.05

@@ -12,9 +12,10 @@ from typing import Any, Final, Mapping, NamedTuple
 from urllib.parse import urlsplit
 
 from .._node import material, x509
+from .._node.connection_problem import ConnectionProblem
 from .._node.der import DerError
 from .._node.files import PEM_LIMIT, FileProblem, read_file
-from .._node.https import ConnectionProblem, Session, tls_context
+from .._node.https import Session, tls_context
 from .ca_host import CaHost
 from .ca_reader import CaReader
 from .ca_types import CaAccess

@@ -11,9 +11,10 @@ from functools import cached_property
 from typing import Any, Callable, Mapping, Sequence, TypeVar
 
 from .._node import material, x509
+from .._node.connection_problem import ConnectionProblem
 from .._node.der import DerError
 from .._node.files import CRL_LIMIT, FileProblem
-from .._node.https import ConnectionProblem, Reply
+from .._node.https import Reply
 from .ca_access import Access, AccessError, CaError
 from .ca_host import CaHost
 from .ca_reader import CaReader, name_problem

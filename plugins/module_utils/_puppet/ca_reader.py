@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Callable, Iterable, TypeVar
 from urllib.parse import quote
 
 from .._node import x509
+from .._node.connection_problem import ConnectionProblem
 from .._node.der import DerError
 from .._node.files import CRL_LIMIT, PEM_LIMIT
-from .._node.https import ConnectionProblem, Reply, Session
+from .._node.https import Reply, Session
 from . import ca_dialect
 
 if TYPE_CHECKING:

@@ -8,20 +8,23 @@ differs on Windows: the agent's locks and daemon, links, modes, and the way to r
 
 from __future__ import annotations
 
+import hashlib
 import os
 from contextlib import ExitStack
-from typing import Any, Callable, Mapping, cast
+from typing import TYPE_CHECKING, Any, Callable, Mapping, cast
 
-from .._node import journal, x509
+from .._node import journal
 from .._node.files import CRL_LIMIT, FileProblem, read_file
 from .._node.folders import Content, Obstacle, RepairError, place_of, placeholder
-from .._node.orders import StepResult
 from .._node.quarantine import Quarantine, read_private
 from . import daemon
 from .between_runs import Pause, await_agent
 from .ruby_script import ScriptError, run_script
 from .settings import read_config
-from .step_types import AgentFile, Prepared, QuarantineResult, StepArguments
+
+if TYPE_CHECKING:
+    from .._node.orders import StepResult
+    from .step_types import AgentFile, Prepared, QuarantineResult, StepArguments
 
 _REPLACEABLE = ("hostprivkey", "hostcert", "localcacert", "hostcrl", "config")
 _SECONDS_FOR_A_KEY = 300
@@ -50,7 +53,7 @@ class Repair:
         arguments, ssldir = self._arguments, self._settings["ssldir"]
         made: Prepared = {"keep": {}, "sizes": {}, "result": {"changed": False}}
         if arguments["needs_ruby"]:
-            made = cast(Prepared, self._ruby("prepare", store, _SECONDS_FOR_A_KEY))
+            made = cast("Prepared", self._ruby("prepare", store, _SECONDS_FOR_A_KEY))
         kept = {name: text.encode() for name, text in {**arguments["keep"], **made["keep"]}.items()}
         if arguments["staged_key"]:
             kept[journal.NEW_KEY] = read_private(arguments["staged_key"])
@@ -147,6 +150,6 @@ def _rehearsed_size(file: AgentFile, measured: Mapping[str, int | None]) -> int:
 
 def _digest_of(path: str) -> str | None:
     try:
-        return x509.sha256(read_file(path, CRL_LIMIT))
+        return hashlib.sha256(read_file(path, CRL_LIMIT)).hexdigest()
     except FileProblem:
         return None

@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import base64
 import json
 import os
 import signal
@@ -13,7 +14,6 @@ from contextlib import suppress
 from typing import IO, Any, Mapping, cast
 
 from .._node.files import MIB
-from .._node.x509 import to_base64
 
 _ANSWER_LIMIT = 4 * MIB
 # The vendors' packages bring their own Ruby, and their `puppet` command keeps these variables from it.
@@ -33,7 +33,8 @@ def run_script(ruby: str | None, script: str, order: Mapping[str, Any], *, secon
     """The controller sends the script. It goes in on standard input with the order, which may hold a password."""
     if not ruby:
         raise ScriptError("The agent's Ruby was not found. Is Puppet installed?")
-    program = f"{script}\nNodeCert.main(NodeCert::SHARED, '{to_base64(json.dumps(order).encode())}')\n"
+    encoded = base64.b64encode(json.dumps(order).encode()).decode()
+    program = f"{script}\nNodeCert.main(NodeCert::SHARED, '{encoded}')\n"
     try:
         output = _converse([ruby, "-EUTF-8", "-"], program.encode(), seconds)
     except OSError as error:

@@ -21,7 +21,8 @@ from urllib.parse import urlsplit
 import pytest
 from ansible import constants
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node import handshake, material, x509
-from ansible_collections.nodecert.enrolment.plugins.module_utils._node.https import ConnectionProblem, Reply
+from ansible_collections.nodecert.enrolment.plugins.module_utils._node.connection_problem import ConnectionProblem
+from ansible_collections.nodecert.enrolment.plugins.module_utils._node.https import Reply
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import (
     ca_access,
     ca_life,
