@@ -8,7 +8,7 @@ import json
 import os
 import time
 from contextlib import suppress
-from typing import Iterable, NamedTuple
+from typing import Iterable, Literal, NamedTuple
 from urllib.parse import quote
 
 from .._node.files import CRL_LIMIT
@@ -23,15 +23,14 @@ _NODES = "/pdb/query/v4/nodes?query=" + quote('["extract",["certname","facts_tim
 class Heard(NamedTuple):
     # By name, the seconds since its last facts arrived. A name that was never heard from is left out.
     seconds_ago: dict[str, int]
-    puppetdb_answered: bool
-    # Whether the CA host has a PuppetDB, and that could not be asked.
-    is_puppetdb_silent: bool = False
+    # A PuppetDB that knows of no node counts as unused.
+    puppetdb: Literal["answered", "silent", "unused"]
 
 
 def last_heard(ca: CaAdmin, names: Iterable[str]) -> Heard:
     host = ca.access.host
     if not host:
-        return Heard({}, puppetdb_answered=False)
+        return Heard({}, "unused")
     caches = [folder for folder in host.fact_caches() if os.path.isdir(folder)]
     # Behind compilers, a node's facts never reach the CA host's own cache.
     urls = host.puppetdb_urls()
@@ -45,7 +44,9 @@ def last_heard(ca: CaAdmin, names: Iterable[str]) -> Heard:
                 times.append(os.stat(path).st_mtime)
         if times:
             heard[name] = round(time.time() - max(times))
-    return Heard(heard, puppetdb_answered=bool(at_puppetdb), is_puppetdb_silent=bool(urls) and answer is None)
+    if urls and answer is None:
+        return Heard(heard, "silent")
+    return Heard(heard, "answered" if answer else "unused")
 
 
 def _facts_at_puppetdb(ca: CaAdmin, urls: Iterable[str]) -> dict[str, int] | None:

@@ -12,7 +12,7 @@ from .ca_access import open_access, trusted_certificates
 from .ca_admin import CaAdmin
 from .ca_earlier import read_earlier
 from .ca_life import last_heard
-from .ca_receipts import Begun, newest_of, retirement_of
+from .ca_receipts import PlannedRepair, newest_of, retirement_of
 from .ca_types import CaAccess, CaQuestion, CaReading, ListedName, ListedSerial, NameReading
 from .set_aside import set_aside_record
 
@@ -32,6 +32,8 @@ def answer(access: CaAccess, question: CaQuestion) -> CaReading:
         result["unrevoked"] = _unrevoked(result["certificates"] or ())
 
     heard = last_heard(ca, {*names, *(entry["name"] for entry in listed)})
+    if question["listing"]:
+        result["puppetdb_answered"] = heard.puppetdb == "answered"
     for entry in result.get("certificates") or ():
         entry["last_heard"] = heard.seconds_ago.get(entry["name"])
     earlier = read_earlier(ca, names, [entry["name"] for entry in listed])
@@ -42,26 +44,25 @@ def answer(access: CaAccess, question: CaQuestion) -> CaReading:
         record["earlier"] = [each for each in earlier[name] if each["record"] or each["serial"] != serials[name]]
         record["was_retired"] = ca.receipts.has(retirement_of(name))
         record["last_heard"] = heard.seconds_ago.get(name)
+        record["is_puppetdb_silent"] = heard.puppetdb == "silent"
         record["ticket"] = None
         _add_from_tickets(record, ca, name, question["tickets"].get(name, ()))
         if name in question["variables"] and ca.access.secret:
-            kept = record["begun"]["variables"] if record["begun"] else {}
+            kept = record["unfinished_repair"]["variables"] if record["unfinished_repair"] else {}
             variables = {
                 **{each: kept[each] for each in _KEPT_TO_THE_END if each in kept},
                 **question["variables"][name],
             }
             previous_serial = serials.get(variables.get("previous_name", ""))
-            begun = Begun(variables=variables, serial=serials[name], previous_serial=previous_serial)
+            planned = PlannedRepair(variables=variables, serial=serials[name], previous_serial=previous_serial)
             # The plan is still to be made, and takes the one that fits it.
             record["ticket"], record["sparing_ticket"] = (
-                ca.receipts.ticket(name, begun, now=ca.now, newest_serial=newest_serial, spares=spares)
-                for spares in (False, True)
+                ca.receipts.ticket(name, planned, now=ca.now, newest_serial=newest_serial, revokes=revokes)
+                for revokes in (True, False)
             )
     return {
         **result,
         "previous_bundle": previous,
-        "puppetdb_answered": heard.puppetdb_answered,
-        "is_puppetdb_silent": heard.is_puppetdb_silent,
         "own_names": ca.own_names,
         "server_names": ca.server_names,
         "revoked": [serial for serial in question["serials"] if serial in ca.revocations],
@@ -90,15 +91,14 @@ def _serial_of(record: NameReading) -> str | None:
 def _add_from_tickets(record: NameReading, ca: CaAdmin, name: str, tickets: Sequence[Mapping[str, object]]) -> None:
     """Say what the unfinished repairs of a node were asked, and what has become of its record since."""
     genuine = ca.receipts.genuine(name, tickets)
-    own_revocations = [ticket["serial"] for ticket in genuine if ca.receipts.has_revoked(name, ticket, ca.revocations)]
-    begun, begun_at, may_be_retired = None, None, False
+    record["own_revocations"] = [
+        ticket["serial"] for ticket in genuine if ca.receipts.has_revoked(name, ticket, ca.revocations)
+    ]
+    record.update({"unfinished_repair": None, "begun_at": None, "may_be_retired": False})
     if genuine:
         last = genuine[-1]
-        begun_at = last["time"]
-        begun = Begun(
+        record["begun_at"] = last["time"]
+        record["unfinished_repair"] = PlannedRepair(
             variables=last.get("variables", {}), serial=last["serial"], previous_serial=last.get("previous_serial")
         )
-        may_be_retired = ca.receipts.may_be_retired_since(name, last, ca.revocations)
-    record.update(
-        {"own_revocations": own_revocations, "begun": begun, "begun_at": begun_at, "may_be_retired": may_be_retired}
-    )
+        record["may_be_retired"] = ca.receipts.may_be_retired_since(name, last, ca.revocations)

@@ -25,7 +25,7 @@ _TICKET_SECONDS = 3600
 _COUNTED_SERIALS = 2**32
 
 
-class Begun(TypedDict):
+class PlannedRepair(TypedDict):
     """What a ticket says of the moment at which a repair was planned."""
 
     # The variables that asked for it, and the serials of the name and of its previous name.
@@ -59,11 +59,13 @@ class Receipts:
         noted = (detail.split() for detail in self._details(_lapsing_of(name)))
         return {words[0]: int(words[1]) for words in noted if len(words) == 2 and words[1].isdigit()}
 
-    def ticket(self, name: str, begun: Begun, *, now: float, newest_serial: int, spares: bool) -> dict[str, Any]:
-        """With `spares`, it is for a repair that leaves the name's present certificate valid until the swap."""
+    def ticket(
+        self, name: str, planned: PlannedRepair, *, now: float, newest_serial: int, revokes: bool
+    ) -> dict[str, Any]:
+        """`revokes` says whether the repair revokes the name's present certificate before the swap."""
         content = {
-            **begun,
-            "spares": spares,
+            **planned,
+            "spares": not revokes,
             "time": int(now),
             "delegate": self._delegate,
             "newest_serial": newest_serial,

@@ -8,7 +8,7 @@ from typing import Mapping, Sequence, TypedDict
 
 from .._node.evidence import DateReading
 from .._node.orders import StepResult
-from .ca_receipts import Begun
+from .ca_receipts import PlannedRepair
 from .evidence import CaCrls, PublicRecord
 
 
@@ -82,10 +82,11 @@ class NameReading(PublicRecord, total=False):
     earlier: list[EarlierEvidence]
     was_retired: bool
     last_heard: int | None
+    is_puppetdb_silent: bool
     ticket: Mapping[str, object] | None
     sparing_ticket: Mapping[str, object]
     own_revocations: list[str]
-    begun: Begun | None
+    unfinished_repair: PlannedRepair | None
     begun_at: int | None
     may_be_retired: bool
 
@@ -103,8 +104,8 @@ class CaReading(TypedDict, total=False):
     is_listing_denied: bool
     # The names that have their new certificate, and whose old one still awaits its revocation.
     unrevoked: list[str]
+    # Whether `last_heard` in the listing covers the agents of compilers too.
     puppetdb_answered: bool
-    is_puppetdb_silent: bool
     own_names: list[str]
     server_names: list[str]
     # Those of the question's serials that are revoked.

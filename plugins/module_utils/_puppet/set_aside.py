@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 # A file's name has at most 255 characters.
 _LONGEST_STEM = 180
-_FORM = re.compile(r"(.+)\.nodecert-(revoke|lapse)-([0-9a-f]+)")
+_FORM = re.compile(r"(.+)\.nodecert-(revoke|lapse)-[0-9a-f]+")
 
 
 class SetAside(NamedTuple):
@@ -21,7 +21,6 @@ class SetAside(NamedTuple):
     stem: str
     # Whether the certificate is left to end by itself. Otherwise it is revoked once its successor is in place.
     lapses: bool
-    serial: str
 
 
 def stem_of(certname: str) -> str:
@@ -35,4 +34,4 @@ def set_aside_name(certname: str, serial: str, *, lapses: bool) -> str:
 def set_aside_record(name: str) -> SetAside | None:
     """Return None for an ordinary certname."""
     found = _FORM.fullmatch(name)
-    return SetAside(found.group(1), found.group(2) == "lapse", found.group(3)) if found else None
+    return SetAside(found.group(1), found.group(2) == "lapse") if found else None

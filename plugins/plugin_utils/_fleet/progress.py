@@ -100,14 +100,18 @@ class Progress:
         return bool(self.done or self.begun or self.failure)
 
     @property
-    def remaining(self) -> list[Step]:
+    def taken(self) -> list[Step]:
         done = {each["id"] for each in self.done}
-        return [step for step in self.steps if not step.cleanup and step.id not in done]
+        return [step for step in self.steps if step.id in done]
+
+    @property
+    def remaining(self) -> list[Step]:
+        taken = self.taken
+        return [step for step in self.steps if not step.cleanup and step not in taken]
 
     @property
     def has_changed_key(self) -> bool:
-        done = {each["id"] for each in self.done}
-        return has_effect((step for step in self.steps if step.id in done), "changes_key")
+        return has_effect(self.taken, "changes_key")
 
     @property
     def problem(self) -> str | None:

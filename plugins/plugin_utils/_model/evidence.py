@@ -7,9 +7,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
-from ...module_utils._node.evidence import CertificateEvidence, DateReading, HandshakeEvidence, KeyEvidence
+from ...module_utils._node.evidence import CertificateEvidence, CrlEvidence, DateReading, HandshakeEvidence, KeyEvidence
 from .identity import DescribedKey
-from .pki import Certificate, load_certificates
+from .pki import Certificate, Crl, load_certificates
 
 
 class Answer(TypedDict, total=False):
@@ -66,6 +66,15 @@ class CertificateFile(File):
     @property
     def first(self) -> Certificate | None:
         return self.certificates[0] if self.certificates else None
+
+
+@dataclass(frozen=True)
+class CrlFile(File):
+    crls: tuple[Crl, ...]
+
+    @classmethod
+    def load(cls, raw: CrlEvidence) -> CrlFile:
+        return cls(raw["path"], raw["state"], raw["problem"], tuple(map(Crl.load, raw["crls"] or ())))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypedDict
 
@@ -65,6 +65,9 @@ class Finding:
         if self.ignored:
             described.update({"ignored_until": self.ignored.until, "ignored_reason": self.ignored.reason})
         return described
+
+
+Findings = Iterator[Finding]
 
 
 class Catalogue:

@@ -5,7 +5,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Literal, Protocol, TypedDict, TypeVar
 
 from ...module_utils._node.evidence import FilesToMatch
@@ -144,6 +144,9 @@ class Plan:
     @property
     def replaces_identity(self) -> bool:
         return has_effect(self.steps, "replaces_identity")
+
+    def with_approval_of(self, *details: object) -> Plan:
+        return replace(self, approval=replace(self.approval, details=[*self.approval.details, *details]))
 
 
 @dataclass(frozen=True)

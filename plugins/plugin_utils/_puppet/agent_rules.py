@@ -5,16 +5,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 
-from .._model.findings import Finding, has_error, status_of
+from .._model.findings import Finding, Findings, has_error, status_of
 from .._model.pki import iso
 from . import server_rules
 from .catalogue import found
 from .evidence import PuppetNode
-
-Findings = Iterator[Finding]
 
 # OpenSSL's words when it will not send the node's own certificate.
 _OWN_TOO_WEAK = re.compile(r"ee key too small|ca md too weak")
@@ -219,9 +216,9 @@ def _request_denied(node: PuppetNode) -> Finding:
 
 
 def _identity_rejected(node: PuppetNode) -> Finding:
-    address = node.server_handshake.address if node.server_handshake else "The server"
     message = (
-        f"{address} completes the handshake, but answers HTTP {node.proof} when {node.name} asks for its own record."
+        f"{node.server_address} completes the handshake, "
+        f"but answers HTTP {node.proof} when {node.name} asks for its own record."
     )
     if node.name.endswith("."):
         message += " The certname ends in a dot, which the server's auth.conf never matches."

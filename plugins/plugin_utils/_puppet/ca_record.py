@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ...module_utils._node.evidence import RequestSummary
-from ...module_utils._puppet.ca_receipts import Begun
+from ...module_utils._puppet.ca_receipts import PlannedRepair
 from ...module_utils._puppet.ca_types import CaReading, EarlierEvidence, EarlierSerial
 from ...module_utils._puppet.evidence import CaCrls, PublicRecord
 from ...module_utils._puppet.set_aside import set_aside_record
@@ -99,7 +99,7 @@ class DelegateReading:
     # The serials that an earlier repair of this node has revoked.
     own_revocations: Sequence[str]
     # The variables and serials of the node's last unfinished repair, if its ticket is genuine.
-    begun: Begun | None
+    unfinished_repair: PlannedRepair | None
     # Whether the name may have been retired since that repair began.
     may_be_retired: bool
     was_retired: bool
@@ -129,14 +129,14 @@ class DelegateReading:
             ticket=raw["ticket"],
             sparing_ticket=raw.get("sparing_ticket"),
             own_revocations=raw["own_revocations"],
-            begun=raw["begun"],
+            unfinished_repair=raw["unfinished_repair"],
             may_be_retired=raw["may_be_retired"],
             earlier=[EarlierCertificate.load(each) for each in raw["earlier"]],
             revoked=answer["revoked"],
             can_set_aside=answer["can_set_aside"],
             was_retired=raw["was_retired"],
             last_heard=raw["last_heard"],
-            is_puppetdb_silent=answer.get("is_puppetdb_silent", False),
+            is_puppetdb_silent=raw["is_puppetdb_silent"],
         )
 
     @property

@@ -21,7 +21,6 @@ from .settings import PuppetPolicy
 _BEYOND_REPAIR = {
     "config_invalid",
     "files_unreadable",
-    "agent_cannot_write",
     "ca_pin_mismatch",
     "identity_rejected",
     "server_fails",

@@ -13,7 +13,7 @@ from ...module_utils._puppet.conf import release_of
 from ...module_utils._puppet.evidence import ExtensionRequests, PuppetEvidence, SeenAtCa, Verdict
 from .._model.evidence import (
     CertificateFile,
-    File,
+    CrlFile,
     Handshake,
     KeyFile,
     Offset,
@@ -84,11 +84,9 @@ class PuppetNode:
         self.cert_file = CertificateFile.load(raw["cert"])
         self.bundle_file = CertificateFile.load(raw["bundle"])
         self.key = KeyFile.load(raw["key"])
-        self.crl_file = File(raw["crl"]["path"], raw["crl"]["state"], raw["crl"]["problem"])
-        self.crls = tuple(map(Crl.load, raw["crl"]["crls"] or ()))
-        self.other_pairs: list[tuple[Certificate, str | None]] = []
-        for pair in raw["other_pairs"]:
-            self.other_pairs.append((load_certificate(pair["certificate"]), pair["key_sha256"]))
+        self.crl_file = CrlFile.load(raw["crl"])
+        self.crls = self.crl_file.crls
+        self.other_pairs = [(load_certificate(pair["certificate"]), pair["key_sha256"]) for pair in raw["other_pairs"]]
         self.keys_elsewhere = raw["keys_elsewhere"]
         self.infrastructure_files = raw["infrastructure"]
         self.quarantine = raw["quarantine"]
@@ -169,6 +167,10 @@ class PuppetNode:
         """The keys that an unfinished repair has made, by the digest of their public half."""
         return self.quarantine["staged_keys"]
 
+    def has_key(self, sha256: str) -> bool:
+        """Whether this is the agent's key, or a staged one."""
+        return sha256 == self.key.sha256 or sha256 in self.staged_keys
+
     @property
     def release(self) -> tuple[int, ...]:
         return release_of(self.config["version"])
@@ -229,6 +231,10 @@ class PuppetNode:
     def ca_server_cert(self) -> Certificate | None:
         """The certificate with which the CA's server answered the node."""
         return self.ca_handshake.leaf if self.ca_handshake else None
+
+    @property
+    def server_address(self) -> str:
+        return self.server_handshake.address if self.server_handshake else "The server"
 
     @property
     def server_certs(self) -> list[Certificate]:

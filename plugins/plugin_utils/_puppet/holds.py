@@ -209,9 +209,8 @@ def other_holder(node: PuppetNode, policy: PuppetPolicy) -> Holds:
     at_ca = node.cert_at_ca
     if not at_ca or not node.is_in_force(at_ca):
         return
-    has_its_key = node.key.fits(at_ca) or at_ca.key_sha256 in node.staged_keys
     # A key that we cannot read is still the node's, if the agent works with that certificate.
-    if has_its_key or (node.works and at_ca == node.cert) or policy.forces(node.name):
+    if node.has_key(at_ca.key_sha256) or (node.works and at_ca == node.cert) or policy.forces(node.name):
         return
     path = node.keys_elsewhere.get(at_ca.key_sha256)
     if path:

@@ -7,14 +7,13 @@ The new certificate keeps all that the verified old one had. Only the inventory 
 
 from __future__ import annotations
 
-import ipaddress
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...module_utils._node.evidence import RequestSummary
 from ...module_utils._puppet.extensions import PUPPET_ARC, name_of, trusted_facts
 from ...module_utils._puppet.step_types import IdentityArguments
-from .._model.pki import Certificate, address_key, load_certificates
+from .._model.pki import Certificate, address_key, is_ip_address, load_certificates
 from .._model.steps import Hold
 from .ca_record import DelegateReading
 from .evidence import PuppetNode
@@ -179,14 +178,8 @@ def granted_alt_names(node: PuppetNode, policy: PuppetPolicy) -> frozenset[str]:
         return frozenset()
     # A prefix vouches for a kubelet's addresses, and names none.
     addresses = [address for address in policy.addresses_of(node.name) if "/" not in address]
-    return Identity.of(node.name, {}, map(_as_alt_name, addresses)).alt_names
-
-
-def _as_alt_name(address: str) -> str:
-    try:
-        return f"IP:{ipaddress.ip_address(address)}"
-    except ValueError:
-        return address.lower()
+    alt_names = [f"IP:{address}" if is_ip_address(address) else address.lower() for address in addresses]
+    return Identity.of(node.name, {}, alt_names).alt_names
 
 
 def asked_identity(node: PuppetNode, request: RequestSummary | None) -> Identity:

@@ -8,14 +8,12 @@ import shlex
 from collections.abc import Iterator, Mapping
 
 from ...module_utils._puppet.extensions import name_of
-from .._model.findings import Finding, some
+from .._model.findings import Findings, some
 from .._model.pki import DAY, SHORTEST_RSA_KEY, Certificate, shown_facts
 from .catalogue import found
 from .evidence import PuppetNode
 from .identity import Identity, earlier_identities, granted_alt_names, granted_facts
 from .settings import PuppetPolicy
-
-Findings = Iterator[Finding]
 
 # Puppet Server gives a request that can be renewed 60 or 90 days, and dates it back by one.
 _LONGEST_RENEWABLE = 92 * DAY

@@ -57,13 +57,13 @@ def claimed_previous_name(node: PuppetNode) -> str | None:
 def with_kept_variables(policy: PuppetPolicy, node: PuppetNode, answer: CaAnswer | None) -> PuppetPolicy:
     """Add the variables of the unfinished repair. A run that itself asks for a new certificate has the last word."""
     reading = node.delegate_at_same_ca
-    if not reading or not reading.begun:
+    if not reading or not reading.unfinished_repair:
         return policy
-    kept = dict(reading.begun["variables"])
-    if policy.forces(node.name) or policy.fix_drift or not _is_still(reading, reading.begun["serial"]):
+    kept = dict(reading.unfinished_repair["variables"])
+    if policy.forces(node.name) or policy.fix_drift or not _is_still(reading, reading.unfinished_repair["serial"]):
         kept = {name: value for name, value in kept.items() if name not in _UNTIL_SIGNED}
     old_reading = DelegateReading.load(answer, kept.get("previous_name", ""))
-    if policy.previous_name or not _is_still(old_reading, reading.begun["previous_serial"]):
+    if policy.previous_name or not _is_still(old_reading, reading.unfinished_repair["previous_serial"]):
         kept.pop("previous_name", None)
     if policy.puppet_new_server:
         kept.pop("puppet_new_server", None)

@@ -140,8 +140,7 @@ def _own_request(node: PuppetNode) -> RequestSummary | None:
     request = node.request_at_ca
     if not request or node.cert_at_ca:
         return None
-    has_key = request["key_sha256"] in (node.key.sha256, *node.staged_keys)
-    return request if has_key and request["name"] == node.name else None
+    return request if node.has_key(request["key_sha256"]) and request["name"] == node.name else None
 
 
 def _may_sign(case: Case, request: RequestSummary, identity: Identity, *, needs_new_key: bool) -> bool:

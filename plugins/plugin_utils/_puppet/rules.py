@@ -7,21 +7,19 @@ The rules here are about the node's key and certificate, and the CA's record of 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 from ...module_utils._puppet.evidence import Config
 from .._model import authority_rules as authority
 from .._model import certificate_rules as certificates
 from .._model.evidence import Handshake, Offset
-from .._model.findings import Finding, has_error, some
+from .._model.findings import Finding, Findings, has_error, some
 from .._model.pki import iso, shown_serial
 from . import agent_rules, identity_rules, server_rules, trust_rules
 from .catalogue import found
 from .evidence import PuppetNode
 from .settings import PuppetPolicy
-
-Findings = Iterator[Finding]
 
 
 def configuration(config: Config) -> Finding:

@@ -8,12 +8,10 @@ import re
 from collections.abc import Iterator
 
 from .._model.catalogue import NO_HELP
-from .._model.findings import Finding
+from .._model.findings import Findings
 from .._model.pki import SHORTEST_RSA_KEY, Certificate, iso
 from .catalogue import found
 from .evidence import PuppetNode
-
-Findings = Iterator[Finding]
 
 # OpenSSL's own words, whole, so that no host name or path can match.
 _WEAK_CHAIN = re.compile(r"(EE|CA) certificate key too weak|CA signature digest algorithm too weak")
@@ -75,7 +73,7 @@ def certificate_too_weak(node: PuppetNode) -> Findings:
             yield found("cert_too_weak", message, advice=advice, side="server", server_certificate=cert.describe())
             return
     if said:
-        message = f"The agent's OpenSSL finds the chain of {_address(node)} too weak: {said.group()}."
+        message = f"The agent's OpenSSL finds the chain of {node.server_address} too weak: {said.group()}."
         advice = f"Give the server a longer key, or lower the node's OpenSSL security level. {NO_HELP}"
         yield found("cert_too_weak", message, advice=advice, side="server")
 
@@ -85,11 +83,11 @@ def tls_refused(node: PuppetNode) -> Findings:
     failure = local_failure(node)
     unfit, nothing_in_common = _UNFIT_CHAIN.search(failure), _NO_COMMON_TLS.search(failure)
     if unfit:
-        message = f"The agent refuses the certificate chain of {_address(node)}: {unfit[1]}."
+        message = f"The agent refuses the certificate chain of {node.server_address}: {unfit[1]}."
         advice = f"Have that certificate issued again, without that flaw. {NO_HELP}"
         yield found("handshake_failed", message, advice=advice, side="server", stage="verify")
     elif nothing_in_common:
-        message = f"The agent's OpenSSL and {_address(node)} do not agree on TLS: {nothing_in_common.group()}."
+        message = f"The agent's OpenSSL and {node.server_address} do not agree on TLS: {nothing_in_common.group()}."
         advice = "Have the server offer TLS 1.2 or later, with ECDHE and AES-GCM."
         if "ciphers" in node.settings.get("lines", ()):
             advice = "Add a cipher that the server offers to the node's setting ciphers, or remove that setting."
@@ -105,10 +103,10 @@ def server_fails(node: PuppetNode) -> Findings:
         advice = None
         if status in (502, 503, 504):
             advice = f"Check that the server has started, and that the load balancer reaches it. {NO_HELP}"
-        message = f"{_address(node)} completes the handshake with {node.name}, and then fails: {said}"
+        message = f"{node.server_address} completes the handshake with {node.name}, and then fails: {said}"
         yield found("server_fails", message, advice=advice, side="server", status=status)
     elif node.agent.get("status") in _ADVICE_BY_STATUS:
-        message = f"{_address(node)} does not give {node.name} its record. {node.agent['message']}"
+        message = f"{node.server_address} does not give {node.name} its record. {node.agent['message']}"
         advice = f"{_ADVICE_BY_STATUS[status]} {NO_HELP}"
         yield found("server_fails", message, advice=advice, side="server", status=status)
     elif unavailable:
@@ -123,7 +121,7 @@ def classifier_fails(node: PuppetNode) -> Findings:
     complaint = node.agent.get("classifier")
     if not complaint:
         return
-    message = f"{_address(node)} accepts {node.name}, but its classifier fails. {complaint}"
+    message = f"{node.server_address} accepts {node.name}, but its classifier fails. {complaint}"
     delegate = node.delegate_at_same_ca
     is_at_ca_host = node.server_handshake is node.ca_handshake
     has_facts = is_at_ca_host and delegate is not None and delegate.last_heard is not None
@@ -144,7 +142,7 @@ def no_catalog(node: PuppetNode) -> Findings:
     # The classifier has just been asked.
     if not error or not node.works or node.agent.get("classifier") or _CLASSIFIER.match(error):
         return
-    message = f"{_address(node)} accepts {node.name}, but gave its last run no catalog. {error}"
+    message = f"{node.server_address} accepts {node.name}, but gave its last run no catalog. {error}"
     advice = f"Remove the cause on the server. {_RUN_AGENT} to see that it is gone. {NO_HELP}"
     yield found("server_fails", message, severity="warning", advice=advice, side="server")
 
@@ -157,7 +155,3 @@ def _certificates(node: PuppetNode) -> Iterator[tuple[str, Certificate]]:
             yield f"The server certificate of {handshake.address}", handshake.leaf
             for issuer in node.chain_of(handshake.leaf, trusted):
                 yield f"The CA certificate {issuer.subject}", issuer
-
-
-def _address(node: PuppetNode) -> str:
-    return node.server_handshake.address if node.server_handshake else "The server"

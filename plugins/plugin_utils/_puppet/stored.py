@@ -16,10 +16,10 @@ def approved_steps(case: Case, replacement: Replacement, trust: Sequence[str]) -
     That format has no step swap. It counts every replaced certificate as revoked and deleted, with a new CRL to follow.
     """
     names = [step.step for step in replacement.steps]
-    is_freed_gently = "set_aside" in names or any(step.arguments.get("renews") for step in replacement.steps)
-    if is_freed_gently:
+    frees_without_revoking = "set_aside" in names or any(step.arguments.get("renews") for step in replacement.steps)
+    if frees_without_revoking:
         names = ["revoke", "delete", *(name for name in names if name not in ("set_aside", "delete"))]
-    if trust or (is_freed_gently and case.node.checks_revocation):
+    if trust or (frees_without_revoking and case.node.checks_revocation):
         names.append("install_trust")
     return ["quarantine", *names, "prove", "release"]
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 import math
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ...module_utils._puppet.infrastructure import sign_of_infrastructure
@@ -14,13 +14,11 @@ from .._model import authority_rules as authority
 from .._model.catalogue import RENEW_PUPPET
 from .._model.certificate_rules import ends_soon
 from .._model.evidence import Handshake
-from .._model.findings import Finding
+from .._model.findings import Finding, Findings
 from .._model.pki import DAY, Crl, address_key, crl_of, is_ip_address, iso, issuers_of, shown_serial
 from .catalogue import found
 from .evidence import PuppetNode
 from .settings import PuppetPolicy
-
-Findings = Iterator[Finding]
 
 # For a CRL that lives only for days, a share of its lifetime would be too short a notice.
 _CRL_NOTICE = 14 * DAY

@@ -10,9 +10,10 @@ from functools import cached_property
 
 from ....module_utils._puppet.extensions import trusted_facts
 from ..._model.authority_rules import ExpiryNotice
+from ..._model.evidence import CrlFile
 from ..._model.pki import DAY, Certificate, Crl, crl_of, iso
 from ..settings import PuppetPolicy
-from .evidence import Authority, CrlFile
+from .evidence import Authority
 
 # Puppet's own ca_ttl. It takes the place of a life so short that the renewal would be due again at once.
 _USUAL_LIFE = 5 * 365 * DAY

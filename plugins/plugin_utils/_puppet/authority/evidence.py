@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypedDict, cast
 
-from ....module_utils._node.evidence import CrlEvidence
 from ....module_utils._puppet.authority.renewal_types import AuthorityEvidence, CaEvidence
 from ....module_utils._puppet.authority.services import SERVER
 from ....module_utils._puppet.evidence import PuppetEvidence
-from ..._model.evidence import CertificateFile, File, KeyFile
-from ..._model.pki import Certificate, Crl, crl_of, issuers_of, load_certificate
+from ..._model.evidence import CertificateFile, CrlFile, File, KeyFile
+from ..._model.pki import Certificate, crl_of, issuers_of, load_certificate
 from ..._model.steps import Run
 from ..evidence import SurveyedEvidence
 from ..settings import PuppetPolicy
+from ..steps import agent_arguments
 from .script import authority_script
 
 
@@ -28,8 +28,7 @@ def survey(run: Run, policy: PuppetPolicy, evidence: PuppetEvidence) -> Surveyed
         return None
     if config["state"] == "unreadable":
         return {}  # It may be one, and the agent's diagnosis says why that cannot be told.
-    options = {"puppet_config": policy.puppet_config, "puppet_settings": dict(policy.puppet_settings)}
-    result, problem = run("puppet_authority_info", {**options, "script": authority_script()})
+    result, problem = run("puppet_authority_info", {**agent_arguments(policy), "script": authority_script()})
     found: AuthorityEvidence | None = {"problem": problem} if problem else result.get("evidence")
     if not found:
         return None
@@ -51,15 +50,6 @@ class KeptRenewal(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class CrlFile(File):
-    crls: tuple[Crl, ...]
-
-    @classmethod
-    def load(cls, raw: CrlEvidence) -> CrlFile:
-        return cls(raw["path"], raw["state"], raw["problem"], tuple(map(Crl.load, raw["crls"] or ())))
-
-
-@dataclass(frozen=True)
 class Service:
     """Puppet Server or PuppetDB, with the files that it reads."""
 
@@ -75,7 +65,7 @@ class Service:
     presents: Certificate | None
 
     @property
-    def outlived(self) -> Certificate | None:
+    def superseded_cert(self) -> Certificate | None:
         """The certificate with which it still runs, although a successor is in its file."""
         running, filed = self.presents, self.cert.first
         if running and filed and running.subject == filed.subject and running.not_after < filed.not_after:
@@ -191,7 +181,7 @@ class Authority:
     def is_down(self) -> bool:
         return not any(service.presents for service in self.services if service.name == SERVER)
 
-    def twins_among(self, peers: Mapping[str, SurveyedEvidence]) -> list[str]:
+    def hosts_with_same_ca(self, peers: Mapping[str, SurveyedEvidence]) -> list[str]:
         """Return the other hosts of this run that hold this host's CA."""
         own = self.ca.chain[:1] if self.ca else ()
         return [peer.host for peer, ca in _cas_among(peers) if peer.host != self.host and any(map(ca.key.fits, own))]

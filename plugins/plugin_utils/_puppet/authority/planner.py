@@ -32,9 +32,9 @@ class Planner:
         at_ca = self._due if signer is host else Due(signer, given.policy, given.controller_time)
         self._cas = [each for each in at_ca.cas if ca.key_of(ca.issuer_of(each.cert))]
         self._crls = [each for each in at_ca.crls if ca.key_of(each.cert)]
-        self._stuck = [each for each in (*at_ca.cas, *at_ca.crls) if each not in (*self._cas, *self._crls)]
+        self._without_key = [each for each in (*at_ca.cas, *at_ca.crls) if each not in (*self._cas, *self._crls)]
         self._steps = Steps(host, signer, ca, given.policy, self._cas)
-        self._left: list[Hold] = []
+        self._held_afterwards: list[Hold] = []
         self._leaves: list[Renewal] = []
         # By the fingerprint of each outdated certificate, the one that is, or is renewed to be, its successor.
         self._newest: dict[str, Certificate] = {}
@@ -43,7 +43,7 @@ class Planner:
 
     def plan(self) -> Plan:
         host = self._host
-        left = [*map(self._key_missing, self._stuck if host.ca else ()), *self._left]
+        held = [*map(self._key_missing, self._without_key if host.ca else ()), *self._held_afterwards]
         shortened = [each for each in self._cas if host.ca and each.dates[1] <= each.old_end]
         if shortened:
             cert = shortened[0].cert
@@ -54,7 +54,7 @@ class Planner:
         renews_own_crl = host.ca and self._crls
         lagging = [service for service in host.services if self._lags(service)]
         if not self._outdated and not renews_own_crl and not host.unfinished and not lagging:
-            return Plan(RENEW_AUTHORITY, holds=left) if left else Plan()
+            return Plan(RENEW_AUTHORITY, holds=held) if held else Plan()
 
         services = [
             service
@@ -67,7 +67,7 @@ class Planner:
         without_way = [each for each in services if not each.has_unit and not reload_command(each, self._policy)]
         holds = [Hold("rehearsal_failed", NO_UNIT[each.name]) for each in without_way]
         steps = [*self._signing_steps(), self._swap(), self._steps.reload(services, verify=self._can_work)]
-        return Plan(RENEW_AUTHORITY, [*steps, self._steps.release()], holds, held_afterwards=left)
+        return Plan(RENEW_AUTHORITY, [*steps, self._steps.release()], holds, held_afterwards=held)
 
     def _plan_certificate(self, served: Certificate) -> None:
         """An agent that renews its own certificate leaves PuppetDB's copy behind, which then needs no signature."""
@@ -82,13 +82,13 @@ class Planner:
         if is_revoked and newest.name not in self._policy.reenrol_revoked:
             line = f"nodecert_reenrol_revoked: [{newest.name}]"
             message = f"The certificate of {newest.name} is revoked. If its key is safe, add: {line}"
-            self._left.append(Hold("revoked_on_purpose", message))
+            self._held_afterwards.append(Hold("revoked_on_purpose", message))
             return
         if renewal and not (is_ours and self._ca.key.is_present):
             message = (
                 f"The key of {newest.issuer} is not on {self._signer.host}. Have its owner renew {newest.subject}."
             )
-            self._left.append(Hold("ca_key_missing", message))
+            self._held_afterwards.append(Hold("ca_key_missing", message))
             renewal = None
         if renewal:
             self._leaves.append(renewal)
@@ -140,7 +140,7 @@ class Planner:
 
     def _lags(self, service: Service) -> bool:
         """An agent or an operator may have renewed the file, and nobody reloaded the service."""
-        old = service.outlived
+        old = service.superseded_cert
         if not old:
             return False
         is_revoked = self._ca.has_issued(old) and self._ca.has_revoked(old)
@@ -154,7 +154,7 @@ class Planner:
         """No agent accepts a server while something has ended that cannot be renewed here."""
         host = self._host
         checked = {"chain": self._ca.chain, "leaf": self._ca.chain[:1]}.get(host.revocation, ())
-        for each in self._stuck:
+        for each in self._without_key:
             if each.old_end < host.now and (not each.crl_file or each.cert in checked):
                 return False
         unrenewed = [cert for cert in host.served if cert.fingerprint not in self._newest]
@@ -182,7 +182,7 @@ class Planner:
     def _swap(self) -> Step:
         host = self._host
         renewed = [each.cert for each in self._leaves]
-        at_hand = {result_of(cert): to_pem([cert.encoded]) for cert in self._newest.values() if cert not in renewed}
+        existing = {result_of(cert): to_pem([cert.encoded]) for cert in self._newest.values() if cert not in renewed}
         listed = "; ".join(f"{path} ({changes})" for path, changes in self._outdated.items())
         return self._steps.swap(
             f"Install the new files, and keep the old ones: {listed}"
@@ -195,7 +195,7 @@ class Planner:
                 "verify": self._can_work,
             },
             inputs=[result_of(cert) for cert in renewed],
-            at_hand=at_hand,
+            existing=existing,
         )
 
     def _key_missing(self, renewal: Renewal) -> Hold:

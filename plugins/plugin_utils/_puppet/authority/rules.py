@@ -4,19 +4,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ....module_utils._puppet.conf import release_of
 from ..._model import authority_rules
 from ..._model.evidence import CertificateFile, File, KeyFile
-from ..._model.findings import Finding
+from ..._model.findings import Finding, Findings
 from ..._model.pki import Certificate, crl_of, issuers_of
 from ..catalogue import found
 from ..settings import PuppetPolicy
 from .evidence import Authority, Ca, Service
-
-Findings = Iterator[Finding]
 
 _RESTORE = "Restore the file from a backup, and run the renew_authority playbook again. It has changed nothing."
 _ROOT_KEY = (

@@ -97,8 +97,8 @@ class Steps:
         step = self._step("fetch", f"Take the CA's bundle and CRL from {self._signer.host}", {})
         return self._at_signer(replace(step, outputs=("bundle", "crls")))
 
-    def swap(self, message: str, own: RenewalArguments, *, inputs: Sequence[str], at_hand: Mapping[str, str]) -> Step:
-        """`at_hand` has the results that no step needs to give, since the certificate exists."""
+    def swap(self, message: str, own: RenewalArguments, *, inputs: Sequence[str], existing: Mapping[str, str]) -> Step:
+        """`existing` has the results that no step needs to give, since the certificate exists."""
         ca: CaFiles | None = None
         if self._host.ca:
             ca = {**self._ca_files(), "extended": [result_of(each.cert) for each in self._extended]}
@@ -107,7 +107,7 @@ class Steps:
             inputs = [*inputs, "bundle", "crls"]
         services = [self._service_arguments(service) for service in self._host.services]
         step = self._step("swap", message, {**own, "ca": ca, "services": services})
-        return replace(step, arguments={**step.arguments, **at_hand}, inputs=(*step.inputs, *inputs))
+        return replace(step, arguments={**step.arguments, **existing}, inputs=(*step.inputs, *inputs))
 
     def reload(self, services: Sequence[Service], *, verify: bool) -> Step:
         names = " and ".join(service.name for service in services) or "nothing"

@@ -41,11 +41,9 @@ def plan(case: Case) -> Plan | None:
 
     planned = assemble(there, MOVE, _replacement(there, destination), destination=destination)
     at_ca = there.node.cert_at_ca
-    details = [*planned.approval.details, destination.edits, at_ca and at_ca.fingerprint]
     return replace(
-        planned,
+        planned.with_approval_of(destination.edits, at_ca and at_ca.fingerprint),
         holds=[*planned.holds, *holds.revoked(case.node, case.policy)],
-        approval=replace(planned.approval, details=details),
         # A move that was begun goes first, and then those whose certificates end soonest.
         deadline=case.node.cert.not_after if case.node.cert and not case.has_begun(MOVE) else 0,
         afterwards=[*move_rules.config_managed(destination), *_still_valid(there)],
@@ -117,9 +115,8 @@ def _name_taken(there: Case) -> Iterator[Hold]:
         what, key = "a request", request["key_sha256"]
     else:
         return
-    is_own = key in (node.key.sha256, *node.staged_keys)
     # A revoked certificate has a hold of its own.
-    if not is_own and not there.policy.forces(node.name) and not (cert and node.is_revoked(cert)):
+    if not node.has_key(key) and not there.policy.forces(node.name) and not (cert and node.is_revoked(cert)):
         yield Hold(
             "name_in_use",
             f"The new CA already has {what} for {node.name} with the key {key[:16]}, which is not this node's. "

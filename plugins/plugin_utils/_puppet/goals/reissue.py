@@ -26,9 +26,7 @@ def plan(case: Case) -> Plan | None:
         replacement = replace(replacement, holds=[*replacement.holds, *holds.cannot_revoke(node)])
     earlier = earlier_certificates(node.name, node.delegate_at_same_ca, [node])
     planned = assemble(case, REISSUE, replacement, also_revoke=earlier)
-    if not replacement.identity:
-        return planned
-    return replace(planned, approval=replace(planned.approval, details=[*planned.approval.details, "reissue"]))
+    return planned.with_approval_of("reissue") if replacement.identity else planned
 
 
 def is_asked(case: Case) -> bool:

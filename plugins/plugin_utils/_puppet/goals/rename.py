@@ -54,14 +54,10 @@ def plan(case: Case) -> Plan | None:
         also_revoke=earlier_certificates(node.name, node.delegate, [node]) if is_reissue else (),
         last_at_ca=retirement.steps,
     )
-    details = [*planned.approval.details, *(["reissue"] if is_reissue else [])]
-    details.append([name, retirement.steps[-1].arguments["fingerprint"]])
-    return replace(
-        planned,
-        holds=[*planned.holds, *held],
-        approval=replace(planned.approval, details=details),
-        other_names=[name],
-    )
+    if is_reissue:
+        planned = planned.with_approval_of("reissue")
+    planned = planned.with_approval_of([name, retirement.steps[-1].arguments["fingerprint"]])
+    return replace(planned, holds=[*planned.holds, *held], other_names=[name])
 
 
 def _without_its_variable(case: Case) -> Plan | None:
@@ -83,8 +79,8 @@ def _has_old_key(case: Case, name: str, reading: DelegateReading) -> bool:
     """Only the key ties a host to a name. A variable on the command line reaches every host."""
     node = case.node
     # If hostprivkey names one file whatever the certname, the swap has moved the old key into the quarantine.
-    begun = node.delegate.begun if node.delegate else None
-    if begun and reading.certificate and begun["previous_serial"] == reading.certificate.serial:
+    unfinished = node.delegate.unfinished_repair if node.delegate else None
+    if unfinished and reading.certificate and unfinished["previous_serial"] == reading.certificate.serial:
         return True
     keys = {node.key.sha256, *(key for dummy, key in node.other_pairs)}
     if reading.certificate:

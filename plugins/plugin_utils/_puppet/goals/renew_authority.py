@@ -37,11 +37,15 @@ def diagnose(given: PuppetInput) -> tuple[list[Finding], Plan]:
         message = f"The CA on {signer.host} has a fault of its own, and so hands nothing out. Cure that first."
         return findings, Plan(RENEW_AUTHORITY, holds=[Hold("authority_unusable", message)])
     plan = Planner(host, signer, signer.ca, given).plan()
-    twins = signer.twins_among(given.peers) if plan.steps and signer.is_down and signer.host != policy.delegate else ()
-    if twins:
+    others = (
+        signer.hosts_with_same_ca(given.peers)
+        if plan.steps and signer.is_down and signer.host != policy.delegate
+        else ()
+    )
+    if others:
         message = (
-            f"The server on {signer.host} is down, and {some(twins)} holds the same CA. If {signer.host} is a standby, "
-            "leave it out with --limit, and copy the renewed files to it. "
+            f"The server on {signer.host} is down, and {some(others)} holds the same CA. "
+            f"If {signer.host} is a standby, leave it out with --limit, and copy the renewed files to it. "
             f"If it is to run, add: nodecert_delegate: {signer.host}"
         )
         return findings, Plan(RENEW_AUTHORITY, holds=[Hold("may_be_standby", message)])
@@ -54,7 +58,7 @@ def _without_ca(host: Authority, given: PuppetInput) -> Plan:
     for service in host.services:
         chain = issuers_of(service.cert.certificates[0], service.bundle.certificates) or ()
         periods += [(cert.not_before, cert.not_after) for cert in (service.cert.certificates[0], *chain)]
-        periods += [(cert.not_before, cert.not_after) for cert in [service.outlived] if cert]
+        periods += [(cert.not_before, cert.not_after) for cert in [service.superseded_cert] if cert]
         crls = [crl_of(issuer, service.crl.crls) for issuer in chain]
         periods += [(crl.this_update, crl.next_update) for crl in crls if crl and crl.next_update]
     is_named = due.parts & {"ca", "crl", "server"}

@@ -14,6 +14,7 @@ from unittest.mock import Mock
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node.folders import RepairError
 from ansible_collections.nodecert.enrolment.plugins.module_utils._node.quarantine import restore
+from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import ca_question
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ca_receipts import Receipts
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ruby_script import ScriptError
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.goals import ENROL
@@ -495,7 +496,7 @@ def test_delegate_without_a_credential_believes_no_ticket():
     planned = {"variables": {"puppet_extensions": {"pp_role": "vault"}}, "serial": None, "previous_serial": None}
     for secret, is_believed in ((b"the admin's key", True), (b"", False)):
         receipts = Receipts(authority="any", secret=secret)
-        ticket = receipts.ticket("web1", planned, now=0, newest_serial=1, spares=False)
+        ticket = receipts.ticket("web1", planned, now=0, newest_serial=1, revokes=True)
         assert bool(receipts.genuine("web1", [ticket])) == is_believed
 
 
@@ -523,3 +524,14 @@ def test_expired_certificate_of_an_agent_that_cannot_be_asked_is_no_renewal_that
     world.patch.setattr(node, "ruby_ask", Mock(side_effect=ScriptError("No answer.")))
     entry = Run(world).entries["web1"]
     assert (entry["status"], entry["goal"]) == ("unknown", None)
+
+
+def test_later_batch_does_not_vouch_for_a_listing_that_was_read_without_puppetdb(world):
+    world.delegate_is_ca_host = True
+    (world.ca.folder / "puppetdb.conf").write_text("[main]\nserver_urls = https://localhost:8081\n")
+    nodes = [{"certname": "web1", "facts_timestamp": "2026-01-01T00:00:00.000Z"}]
+    world.ca.intercept = lambda call: (200, nodes) if call.path == "/pdb/query/v4/nodes" else None
+    access = {"ca_url": None, "ca_bundle": None, "ca_cert": None, "ca_key": None, "timeout": 1}
+    question = {"names": [], "serials": [], "tickets": {}, "variables": {}, "previous_bundle": None, "listed": []}
+    assert ca_question.answer(access, {**question, "listing": True})["puppetdb_answered"]
+    assert "puppetdb_answered" not in ca_question.answer(access, {**question, "listing": False})
