@@ -5,13 +5,10 @@
 from __future__ import annotations
 
 import ast
-import importlib
 import sys
 from importlib import import_module
 from pathlib import Path
 from typing import get_origin, is_typeddict
-
-import pytest
 
 PLUGINS = Path(__file__).resolve().parents[2] / "plugins"
 # Each may import from those before it.
@@ -72,22 +69,24 @@ def label(path):
     return str(path.relative_to(PLUGINS))
 
 
-@pytest.mark.parametrize("path", [each for each in files_of(PURE_LAYERS) if each.name not in IMPURE_FILES], ids=label)
-def test_rules_import_nothing_from_ansible_and_do_no_io(path):
-    for module, names in imports_of(path):
-        if module[:2] == ["plugins", "module_utils"]:
-            assert {name for name in names if not name.isupper()} - types_in(module) <= PURE_NODE_NAMES
-        elif module[:2] != ["plugins", "plugin_utils"]:
-            assert module[0] in PURE_IMPORTS
-    calls = [node.func for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Call)]
-    assert not IO_CALLS & {getattr(call, "id", None) or getattr(call, "attr", None) for call in calls}
+def test_rules_import_nothing_from_ansible_and_do_no_io():
+    for path in [each for each in files_of(PURE_LAYERS) if each.name not in IMPURE_FILES]:
+        for module, names in imports_of(path):
+            if module[:2] == ["plugins", "module_utils"]:
+                assert {name for name in names if not name.isupper()} - types_in(module) <= PURE_NODE_NAMES, label(path)
+            elif module[:2] != ["plugins", "plugin_utils"]:
+                assert module[0] in PURE_IMPORTS, label(path)
+        calls = [node.func for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Call)]
+        assert not IO_CALLS & {getattr(call, "id", None) or getattr(call, "attr", None) for call in calls}, label(path)
 
 
-@pytest.mark.parametrize("path", files_of(LAYERS), ids=label)
-def test_no_layer_imports_from_a_later_one(path):
-    own = LAYERS.index(path.relative_to(PLUGINS).with_suffix("").parts[1])
-    used = {module[2] for module, dummy in imports_of(path) if module[:2] == ["plugins", "plugin_utils"] and module[2:]}
-    assert used <= set(LAYERS[: own + 1])
+def test_no_layer_imports_from_a_later_one():
+    for path in files_of(LAYERS):
+        own = LAYERS.index(path.relative_to(PLUGINS).with_suffix("").parts[1])
+        used = {
+            module[2] for module, dummy in imports_of(path) if module[:2] == ["plugins", "plugin_utils"] and module[2:]
+        }
+        assert used <= set(LAYERS[: own + 1]), label(path)
 
 
 def node_files(modules):
@@ -102,18 +101,18 @@ def node_files(modules):
     return found
 
 
-@pytest.mark.parametrize("path", node_files(NODE_MODULES), ids=label)
-def test_node_code_imports_no_third_party_package(path):
-    for module, dummy in imports_of(path):
-        own = module[:2] in (["plugins", "module_utils"], ["ansible", "module_utils"])
-        assert own or module[0] in sys.stdlib_module_names
+def test_node_code_imports_no_third_party_package():
+    for path in node_files(NODE_MODULES):
+        for module, dummy in imports_of(path):
+            own = module[:2] in (["plugins", "module_utils"], ["ansible", "module_utils"])
+            assert own or module[0] in sys.stdlib_module_names, label(path)
 
 
-@pytest.mark.parametrize("path", [*files_of(LAYERS), *sorted(PLUGINS.glob("action/*.py"))], ids=label)
-def test_each_finding_is_in_the_catalogue_that_its_rule_uses(path):
-    for module in [module for module, names in imports_of(path) if "found" in names]:
-        found = importlib.import_module(".".join(["ansible_collections.nodecert.enrolment", *module])).found
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "found":
-                code = getattr(node.args[0], "value", None)
-                assert not isinstance(code, str) or found(code, "").code == code
+def test_each_finding_is_in_the_catalogue_that_its_rule_uses():
+    for path in [*files_of(LAYERS), *sorted(PLUGINS.glob("action/*.py"))]:
+        for module in [module for module, names in imports_of(path) if "found" in names]:
+            found = import_module(".".join(["ansible_collections.nodecert.enrolment", *module])).found
+            for node in ast.walk(ast.parse(path.read_text())):
+                if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "found":
+                    code = getattr(node.args[0], "value", None)
+                    assert not isinstance(code, str) or found(code, "").code == code, label(path)

@@ -39,6 +39,11 @@ from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ca_acce
 from .in_memory import World
 
 PLUGINS = "ansible_collections.nodecert.enrolment.plugins"
+_ACTIONS = ("examine", "plan", "read_authority", "node_steps", "authority_steps", "report")
+_MODULES = ("posix_examine", "puppet_node_steps", "puppet_ca_info", "puppet_ca_step")
+# ansible-test forks for each test, and each fork would compile whatever is not loaded by then.
+ACTIONS = {name: importlib.import_module(f"{PLUGINS}.action.{name}").ActionModule for name in _ACTIONS}
+MODULES = {name: importlib.import_module(f"{PLUGINS}.modules.{name}") for name in _MODULES}
 TAKE_ON_NODE, TAKE_AT_CA = node_steps._take, ca_repair._Repair.take
 
 # It gets the certname, the step's name, and the means to take the step. It may raise any of the following.
@@ -180,14 +185,13 @@ class Run:
         if host not in self._task_vars:
             self._task_vars[host] = self._variables.get_vars(self._play, self._inventory.get_host(host), task)
         variables, context = self._task_vars[host], PlayContext(self._play)
-        plugin = importlib.import_module(f"{PLUGINS}.action.{action}").ActionModule
         connection, templar = connection_loader.get("local", context), Templar(self._loader, variables)
-        self._last_action = plugin(task, connection, context, self._loader, templar, None)
+        self._last_action = ACTIONS[action](task, connection, context, self._loader, templar, None)
         self._last_action._execute_module = self._run_module
         return self._last_action.run(task_vars=variables)
 
     def _run_module(self, name: str, arguments: Mapping[str, Any], **options: Any) -> dict[str, Any]:
-        module = importlib.import_module(f"{PLUGINS}.modules.{name.rpartition('.')[2]}")
+        module = MODULES[name.rpartition(".")[2]]
         output = io.StringIO()
         with ExitStack() as stack:
             stack.enter_context(patch_module_args({**arguments, "_ansible_no_log": True}))
