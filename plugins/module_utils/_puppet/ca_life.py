@@ -11,8 +11,9 @@ from contextlib import suppress
 from typing import Iterable, Literal, NamedTuple
 from urllib.parse import quote
 
+from .._node.connection_problem import ConnectionProblem
 from .._node.files import CRL_LIMIT
-from .._node.https import ConnectionProblem, Session
+from .._node.https import Session
 from .ca_access import CaError, address_of
 from .ca_admin import CaAdmin
 from .ca_host import seconds_of

@@ -93,6 +93,8 @@ class HostDiagnosis:
     is_deferred: bool = False
     # Whether this is a name to retire, and nothing of it is in force any more.
     is_retired: bool = False
+    # Whether a repair has just ended with the agent's proof of these files. No step follows in this run.
+    is_proved: bool = False
 
     @property
     def identities(self) -> list[DescribedIdentity]:
@@ -103,7 +105,7 @@ class HostDiagnosis:
         """The agent itself is asked before a host is called broken, and before any change."""
         if any(agent.needs_agent for agent in self.agents):
             return True
-        is_in_doubt = bool(self.steps) or has_error(self.findings)
+        is_in_doubt = (bool(self.steps) and not self.is_proved) or has_error(self.findings)
         return is_in_doubt and any(agent.can_ask_agent for agent in self.agents)
 
     @property
@@ -185,6 +187,7 @@ def diagnose_host(probe: Probe, answers: Answers) -> HostDiagnosis:
     diagnosis.findings = with_ignores(diagnosis.findings, policy.ignore, today)
     diagnosis.steps = [replace(step, id=number) for number, step in enumerate(diagnosis.steps, 1)]
     diagnosis.is_capped = count_towards_cap(diagnosis.steps)
+    diagnosis.is_proved = probe.is_proved
     goal = _leading_goal(diagnosis.agents)
     diagnosis.goal = goal.name if goal else None
     return diagnosis

@@ -79,10 +79,11 @@ class Puppet:
 
         is_renamed = bool(previous_name(node, policy)) or plan.goal is RENAME
         # What the node asks for is in a file that only the agent's library reads.
-        follows_node = policy.puppet_extensions == "requested" and not given.is_proved
-        may_change = bool(plan.steps) or is_renamed or follows_node
+        follows_node = policy.puppet_extensions == "requested"
+        # A forced re-enrolment has its steps again as soon as they are taken.
+        may_change = is_renamed or (not given.is_proved and (bool(plan.steps) or follows_node))
         # The quick question checks no CRL, and a server may have changed its certificate since the agent's last run.
-        is_in_doubt = status_of(findings) in ("broken", "unknown") or any(crl.revoked for crl in node.crls)
+        is_in_doubt = status_of(findings) in ("broken", "unknown") or _own_crl_may_object(node)
         # Without the CA's CRL, or when the CA refuses it, the node cannot tell if it is revoked.
         may_be_revoked = not node.crls_at_ca or node.is_refused
         raw = given.evidence
@@ -234,6 +235,17 @@ def _needed_of(listing: Sequence[ListedName]) -> list[ListedSerial]:
     newest = newest_of(entry["serial"] for entry in listing)
     needed = [entry for entry in listing if entry["replaces"] or entry["serial"] == format(newest, "x")]
     return [{"name": entry["name"], "serial": entry["serial"]} for entry in needed]
+
+
+def _own_crl_may_object(node: PuppetNode) -> bool:
+    """Each CA counts its own serials, so the first agent's is often that of the signing CA too."""
+    for cert in filter(None, (node.cert, *node.server_certs, *node.links, *node.bundle)):
+        for crl in node.crls:
+            if cert.serial in crl.revoked:
+                issuers = (cert,) if cert.is_root else node.chain_of(cert, node.bundle)
+                if not issuers or crl.is_from(issuers[0]):
+                    return True
+    return False
 
 
 def _configuration_finding(evidence: PuppetEvidence) -> Finding:

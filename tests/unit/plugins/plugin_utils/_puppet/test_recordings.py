@@ -5,10 +5,12 @@
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 
 import pytest
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._fleet.host import Probe, diagnose_host, validated
 from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.findings import status_of
+from ansible_collections.nodecert.enrolment.plugins.plugin_utils._model.pki import load_certificates
 from lab.puppet.faults import RECIPES
 from lab.puppet.faults.recipe import ANY, End
 from lab.recordings import FOLDER, WITHOUT_EVIDENCE, replay
@@ -51,6 +53,26 @@ def test_agent_is_asked_if_its_own_crl_lists_the_server_that_gave_the_quick_answ
     del probe.evidence["puppet"]["agent"]
     assert probe.evidence["puppet"]["proof"] == 200
     assert diagnose_host(probe, {}).needs_agent == is_asked
+
+
+@pytest.mark.parametrize(("listed", "on_crl_of", "is_asked"), [(0, 0, False), (0, 1, True), (1, 1, True)])
+def test_serial_of_a_ca_raises_doubt_only_on_its_own_issuers_crl(listed, on_crl_of, is_asked):
+    """The bundle and the CRL file have the signing CA first, and then the root."""
+    probe = recorded_probe("agent_disabled")
+    evidence = probe.evidence["puppet"]
+    del evidence["agent"]
+    serial = load_certificates(evidence["bundle"]["certificates"])[listed].serial
+    evidence["crl"]["crls"][on_crl_of]["revoked"] = [serial]
+    assert diagnose_host(probe, {}).needs_agent == is_asked
+
+
+@pytest.mark.parametrize("is_proved", [False, True])
+def test_agent_is_asked_before_a_forced_re_enrolment_but_not_after_its_proof(is_proved):
+    probe = recorded_probe("agent_disabled")
+    del probe.evidence["puppet"]["agent"]
+    probe = replace(probe, variables={**probe.variables, "force_reenrol": True}, is_proved=is_proved)
+    assert probe.diagnosis.steps
+    assert probe.diagnosis.needs_agent != is_proved
 
 
 @pytest.mark.parametrize("part", ["quarantine", "extension_requests", "old_daemon", "unwritable"])
