@@ -46,8 +46,8 @@ def _set_hardware_clock() -> str | None:
     return None if output.succeeded or not os.path.exists(_HARDWARE_CLOCK) else output.summary
 
 
-def resync(service: TimeService) -> str:
-    """Correct the clock now from the source of the service that read_time_service found, and say what was done."""
+def resync(service: TimeService) -> None:
+    """Correct the clock now from the source of the service that read_time_service found."""
     name, source = service["name"], service["source"]
     if not service["has_source"]:
         raise ClockError(f"{name or 'The node'} has no time source that answers")
@@ -67,7 +67,6 @@ def resync(service: TimeService) -> str:
         run_tool("sntp", "-sS", source)
     else:
         raise ClockError(f"{name} cannot be asked to resync")
-    return f"Resynced the clock through {name}" + (f" from {source}" if source else "")
 
 
 def step(seconds: float) -> None:

@@ -11,6 +11,7 @@ MIB = 1024 * 1024
 CONFIG_LIMIT = 1 * MIB
 PEM_LIMIT = 1 * MIB
 CRL_LIMIT = 64 * MIB
+READ_ONLY = "is on a read-only file system"
 
 
 class FileProblem(Exception):
@@ -70,11 +71,15 @@ def state_folder(name: str) -> str:
     return os.path.join(state, "nodecert", name)
 
 
+def is_read_only(path: str) -> bool:
+    return bool(os.statvfs(path).f_flag & os.ST_RDONLY)
+
+
 def file_system_problem(folder: str, path: str = "") -> str | None:
     """Say why no file could be written in the folder, or `path` not anew. Raises OSError."""
+    if is_read_only(folder):
+        return READ_ONLY
     status = os.statvfs(folder)
-    if status.f_flag & os.ST_RDONLY:
-        return "is on a read-only file system"
     is_root = os.geteuid() == 0
     # Some file systems count no inodes, or no blocks.
     if status.f_files and not (status.f_ffree if is_root else status.f_favail):

@@ -12,7 +12,7 @@ import os
 import subprocess
 import time
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING, Callable, Collection, Iterator, Literal
+from typing import TYPE_CHECKING, Collection, Iterator, Literal
 
 from .._node import programs
 from .._node.files import CONFIG_LIMIT, FileProblem, read_file
@@ -32,14 +32,15 @@ _SECONDS_TO_RESTART = 60
 class Pause:
     """`begin` comes just before the files change, and `end` after. A daemon's run between the two is skipped."""
 
-    def __init__(self, config: AgentConfig, path: str, lock: str, stack: ExitStack) -> None:
-        self._config, self._path, self._lock, self._stack = config, path, lock, stack
+    def __init__(self, config: AgentConfig, path: str, settings: Settings, stack: ExitStack) -> None:
+        self._config, self._path, self._settings, self._stack = config, path, settings, stack
+        self._lock = settings["agent_catalog_run_lockfile"]
 
-    def begin(self, is_locked: Callable[[], bool], timeout: float) -> None:
+    def begin(self, timeout: float) -> None:
         has_daemon = daemon.flags(self._path) is not None
         deadline = time.monotonic() + timeout
         earlier = runs = daemon.single_runs(self._path)
-        while runs & earlier or is_locked():
+        while runs & earlier or await_agent(self._settings, 0):
             if time.monotonic() > deadline:
                 raise RepairError(f"An agent run has not ended after {timeout:g} s, so its files stay as they are.")
             time.sleep(_LOOK_SECONDS)
@@ -87,8 +88,8 @@ def restoring(paths: Collection[str], puppet_config: str | None, timeout: float)
         return
     path, settings = found["path"] or found["searched"][0], found["settings"]
     with ExitStack() as stack:
-        pause = Pause(config, path, settings["agent_catalog_run_lockfile"], stack)
-        pause.begin(lambda: bool(await_agent(settings, 0)), timeout)
+        pause = Pause(config, path, settings, stack)
+        pause.begin(timeout)
         yield
         if os.path.realpath(path) in map(os.path.realpath, paths) or daemon.find_old(found, config.pid_files):
             pause.end("restart")

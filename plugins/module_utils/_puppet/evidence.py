@@ -112,8 +112,10 @@ class Config(TypedDict, total=False):
     ca_routes: list[Route]
     server_routes: list[Route]
     stray_ssldirs: list[str]
-    # The files that every run writes, and as PATH/. what it would make or give its mode.
+    # The files that every run writes. The agent's library adds the folders that the next run would make.
     written_paths: list[str]
+    # The files and folders whose modes that run would set. Only the library knows them.
+    wrong_modes: list[str]
 
 
 class Verdict(TypedDict, total=False):
@@ -136,12 +138,6 @@ class Verdict(TypedDict, total=False):
     no_catalog: str | None
     # Whether that run got its catalog, and ended at the prerun_command.
     prerun_failed: bool
-
-
-class LastRun(TypedDict):
-    # Whether it got a catalog, and the seconds since it ended.
-    is_good: bool
-    age: float
 
 
 class OtherPair(TypedDict):
@@ -225,7 +221,8 @@ class PuppetEvidence(TypedDict, total=False):
     authority: SeenAtCa | None
     # The HTTP status with which the server answered when the node asked for its own record.
     proof: int | None
-    last_run: LastRun | None
+    # The seconds since the agent's last run ended.
+    last_run_age: float | None
     disabled: str | None
     quarantine: QuarantineEvidence
     other_pairs: list[OtherPair]

@@ -21,8 +21,7 @@ _PUPPETDB_CERTIFICATES = ("/etc/puppetlabs/puppetdb/ssl/public.pem", "/etc/puppe
 
 def complete(evidence: PuppetEvidence, pid_files: Sequence[str]) -> None:
     config = evidence["config"]
-    obstacles = writing.obstacles(config["written_paths"], key_file=config["settings"]["hostprivkey"])
-    evidence["unwritable"] = [*evidence.get("unwritable", ()), *obstacles]
+    evidence["unwritable"] = [*evidence.get("unwritable", ()), *writing.obstacles(config)]
     evidence["infrastructure"] = _infrastructure_files(config["settings"])
     evidence["uptime"] = _uptime()
     evidence["old_daemon"] = daemon.find_old(config, pid_files)

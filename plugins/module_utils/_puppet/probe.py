@@ -42,7 +42,8 @@ def _without_ruby(config: AgentConfig, params: Mapping[str, Any]) -> PuppetEvide
 
 def _with_ruby(config: AgentConfig, params: Mapping[str, Any]) -> PuppetEvidence:
     # Imported here, since the code is compiled anew in each run and a healthy node does not need it.
-    from .oracle import ScriptError, ask
+    from .ruby_probe import ask
+    from .ruby_script import ScriptError
 
     try:
         return ask(config, params)

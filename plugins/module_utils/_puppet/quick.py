@@ -69,7 +69,7 @@ def read_files(config: AgentConfig, *, with_crl: bool = True) -> PuppetEvidence:
         password = material.read_password(settings["passfile"])
     except FileProblem as problem:
         return {"config": {**config.evidence, "state": "unreadable", "problem": str(problem)}}
-    summary, ended = _last_summary(config)
+    ended = _last_summary(config)[1]
     evidence: PuppetEvidence = {
         "config": config.evidence,
         "cert": material.certificate_file(settings["hostcert"]),
@@ -80,7 +80,7 @@ def read_files(config: AgentConfig, *, with_crl: bool = True) -> PuppetEvidence:
         "server_handshake": None,
         "authority": None,
         "proof": None,
-        "last_run": {"is_good": _is_good(summary), "age": round(time.time() - ended)} if ended else None,
+        "last_run_age": round(time.time() - ended) if ended else None,
         "disabled": _disabled_reason(settings["agent_disabled_lockfile"]),
         "quarantine": journal.examine(journal.root_beside(settings["ssldir"]), settings["certname"], password=password),
         "other_pairs": _other_pairs(settings, password),
@@ -161,9 +161,9 @@ def _can_write(config: AgentConfig) -> bool:
     settings = config.evidence["settings"]
     written = config.evidence["written_paths"]
     files = (*written, *_ssl_files(settings), settings["hostpubkey"])
-    if any(map(os.path.isdir, files)) or writing.obstacles(written, key_file=settings["hostprivkey"]):
+    if any(map(os.path.isdir, files)) or writing.obstacles(config.evidence):
         return False
-    return not any(map(writing.is_frozen, (*written, *config.folders, *_ssl_files(settings))))
+    return not any(map(writing.cannot_be_changed, (*written, *config.folders, *_ssl_files(settings))))
 
 
 def _ssl_files(settings: Settings) -> list[str]:

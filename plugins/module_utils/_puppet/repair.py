@@ -86,10 +86,10 @@ class Repair:
             return self._install(store)
         config = read_config(arguments["puppet_config"], arguments["puppet_settings"])
         with ExitStack() as stack:
-            pause = Pause(config, settings["config"], settings["agent_catalog_run_lockfile"], stack)
+            pause = Pause(config, settings["config"], settings, stack)
 
             def await_pause() -> None:
-                pause.begin(lambda: bool(await_agent(settings, 0)), arguments["lock_timeout"])
+                pause.begin(arguments["lock_timeout"])
                 if _digest_of(settings["config"]) != arguments["config_digest"]:
                     raise RepairError(f"{settings['config']} changed after the node was examined.")
 

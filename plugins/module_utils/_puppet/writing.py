@@ -6,39 +6,38 @@ from __future__ import annotations
 
 import os
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Iterable
+from typing import TYPE_CHECKING
 
-from .._node.files import file_system_problem
+from .._node.files import READ_ONLY, file_system_problem, is_read_only
 
 if TYPE_CHECKING:
-    from .evidence import Unwritable
+    from .evidence import Config, Unwritable
 
 _DENIED = "may not be written by the agent's user, or is immutable"
 
 
-def obstacles(paths: Iterable[str], *, key_file: str) -> list[Unwritable]:
-    """`paths` are the files that every run writes, and as PATH/. what it would make or give its mode.
-
-    A cause is named once.
-    """
+def obstacles(config: Config) -> list[Unwritable]:
+    """What keeps a run from writing its files, making its folders or setting their modes. A cause is named once."""
     # What another login may not write says nothing about the agent.
-    is_agents_user = os.geteuid() in (0, _owner(key_file))
+    is_agents_user = os.geteuid() in (0, _owner(config["settings"]["hostprivkey"]))
+    candidates = [_obstacle(path, is_agents_user) for path in config["written_paths"]]
+    candidates += [
+        _obstacle_to_mode(path, is_agents_user) for path in filter(os.path.exists, config.get("wrong_modes", ()))
+    ]
     found: dict[tuple[int, str], Unwritable] = {}
-    for obstacle in filter(None, (_obstacle(path, is_agents_user) for path in paths)):
+    for obstacle in filter(None, candidates):
         found.setdefault((os.lstat(obstacle["path"]).st_dev, obstacle["reason"]), obstacle)
     return list(found.values())
 
 
-def is_frozen(path: str) -> bool:
+def cannot_be_changed(path: str) -> bool:
     """Whether not even root could set the mode of this file or folder, or a dead link stands in the way to it."""
     if os.path.exists(path):
-        return bool(os.statvfs(path).f_flag & os.ST_RDONLY) or (os.geteuid() == 0 and not os.access(path, os.W_OK))
+        return is_read_only(path) or (os.geteuid() == 0 and not os.access(path, os.W_OK))
     return any(os.path.islink(each) and not os.path.exists(each) for each in (path, *map(str, PurePath(path).parents)))
 
 
 def _obstacle(path: str, is_agents_user: bool) -> Unwritable | None:
-    if path.endswith("/.") and os.path.exists(path[:-2]):
-        return _obstacle_to_mode(path[:-2], is_agents_user)
     folder = path
     while not os.path.isdir(folder) and folder != os.path.dirname(folder):
         folder = os.path.dirname(folder)
@@ -56,8 +55,8 @@ def _obstacle(path: str, is_agents_user: bool) -> Unwritable | None:
 
 def _obstacle_to_mode(path: str, is_agents_user: bool) -> Unwritable | None:
     """A mode takes no room, so a full file system does not stand in its way."""
-    if os.statvfs(path).f_flag & os.ST_RDONLY:
-        return {"path": path, "reason": "is on a read-only file system"}
+    if is_read_only(path):
+        return {"path": path, "reason": READ_ONLY}
     if is_agents_user and _is_denied(path, is_folder=os.path.isdir(path)):
         return {"path": path, "reason": _DENIED}
     return None

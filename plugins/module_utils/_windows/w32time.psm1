@@ -99,7 +99,7 @@ function Read-TimeService {
     }
 }
 
-# Corrects the clock now from the service's own source, and says what was done. Its peers are left as they are.
+# Corrects the clock now from the service's own source. Its peers are left as they are.
 function Sync-Clock {
     if (Test-W32timeStopped) {
         try {
@@ -115,7 +115,6 @@ function Sync-Clock {
     if ($status.Problem -or -not $output.Succeeded) {
         throw [ClockError]::new("w32tm /resync failed: $(if ($status.Problem) { $status.Problem } else { Get-W32tmFailure $output })")
     }
-    "Resynced the clock through w32time from $($status.Source)"
 }
 
 function Step-Clock {
@@ -144,4 +143,4 @@ function Step-Clock {
     throw [ClockError]::new('The clock did not keep the time that it was given')
 }
 
-Export-ModuleMember -Function Read-TimeService, Sync-Clock, Step-Clock, Get-W32timeStartType, Test-W32timeStopped, Invoke-W32tm
+Export-ModuleMember -Function Read-TimeService, Sync-Clock, Step-Clock, Get-W32timeStartType, Test-W32timeStopped

@@ -149,12 +149,12 @@ def values_refused(node: PuppetNode) -> Findings:
 
 
 def agent_silent(node: PuppetNode) -> Findings:
-    last_run = node.last_run
-    if not last_run or node.disabled is not None:
+    age = node.last_run_age
+    if age is None or node.disabled is not None:
         return
-    if last_run["age"] <= _MISSED_RUNS * max(node.settings["runinterval"], _SHORTEST_INTERVAL):
+    if age <= _MISSED_RUNS * max(node.settings["runinterval"], _SHORTEST_INTERVAL):
         return
-    message = f"The agent's last run ended on {iso(node.now - last_run['age'])}"
+    message = f"The agent's last run ended on {iso(node.now - age)}"
     if node.config["is_running"]:
         message += ", although its service is running."
         yield found("agent_silent", message, severity="warning")

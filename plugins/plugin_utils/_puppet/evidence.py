@@ -97,7 +97,7 @@ class PuppetNode:
         self.without_overrides = raw.get("without_overrides")
         # If this is the node as it would be at another CA: the name's certificates from the CA that it leaves.
         self.from_old_ca: Sequence[Certificate] | None = None
-        self.last_run = raw["last_run"]
+        self.last_run_age = raw["last_run_age"]
 
         # These come from the agent's own library, and so only if it was asked.
         self.agent = raw.get("agent") or Verdict()

@@ -318,7 +318,7 @@ def _sign_of_another_machine(node: PuppetNode, at_ca: Certificate) -> str | None
         return None
     if heard >= node.uptime:
         return None  # That may have been this machine, before it was rebuilt.
-    if node.last_run and node.last_run["age"] <= heard + _SLACK_SECONDS:
+    if node.last_run_age is not None and node.last_run_age <= heard + _SLACK_SECONDS:
         return None  # That was this node, before it lost its key.
     return f"the server heard from it {heard} s ago, since this node booted"
 

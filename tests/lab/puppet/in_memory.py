@@ -26,9 +26,9 @@ from ansible_collections.nodecert.enrolment.plugins.module_utils._node.https imp
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet import (
     ca_access,
     ca_life,
-    oracle,
     quick,
     repair,
+    ruby_probe,
     strict,
 )
 from ansible_collections.nodecert.enrolment.plugins.module_utils._puppet.ca_host import CaHost
@@ -82,7 +82,7 @@ class World:
         for module in (handshake, ca_access):
             patch.setattr(module, "tls_context", Context)
         patch.setattr(strict, "context", strict_context)
-        for module in (oracle, repair):
+        for module in (ruby_probe, repair):
             patch.setattr(module, "run_script", self._ruby)
         patch.setattr(CaHost, "find", self._ca_host)
         patch.setattr(posix_examine, "read_time_service", lambda: None)

@@ -42,7 +42,7 @@ module NodeCert
       others = @order.fetch('other_ssldirs', []).reject { |folder| File.identical?(folder, described['ssldir']) }
       { 'state' => 'ok', 'settings' => described, 'version' => Puppet.version, 'stray_ssldirs' => others,
         'ca_routes' => settings.ca_routes, 'server_routes' => settings.server_routes,
-        'written_paths' => settings.written_paths }
+        'written_paths' => settings.written_paths, 'wrong_modes' => settings.wrong_modes }
     end
 
     # A repair begins only if these files are still the same.

@@ -142,8 +142,8 @@ module NodeCert
       {
         'disabled' => disabled_reason, 'infrastructure' => File.exist?(ca_key) ? [ca_key] : [],
         'quarantine' => quarantine, 'other_pairs' => other_pairs, 'keys_elsewhere' => keys_elsewhere,
-        'last_run' => LastRun.new(@settings).describe,
-        'unwritable' => Writing.obstacles(@config['written_paths'], @paths['hostprivkey'])
+        'last_run_age' => LastRun.new(@settings).age,
+        'unwritable' => Writing.obstacles(@config['written_paths'], @settings.folders.values, @paths['hostprivkey'])
       }
     end
 

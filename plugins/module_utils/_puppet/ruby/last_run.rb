@@ -14,10 +14,8 @@ module NodeCert
       @summary = settings['lastrunfile']
     end
 
-    def describe
-      { 'is_good' => good?, 'age' => (Time.now - File.mtime(@summary)).round }
-    rescue FileProblem
-      nil
+    def age
+      File.file?(@summary) ? (Time.now - File.mtime(@summary)).round : nil
     end
 
     # Whether the agent has run with its present certificate and settings, and why that run applied no catalog.

@@ -128,12 +128,25 @@ module NodeCert
       Hash[%w[ssl_lockfile agent_catalog_run_lockfile statefile].map { |name| [name, self[name]] }.select(&:last)]
     end
 
-    # As settings.py has them, and as PATH/. the folders that are still to be made and the modes that are still to be set.
+    # As settings.py has them, and the folders that are still to be made.
     def written_paths
       caches = !self['noop'] && !(set?('catalog_cache_terminus') && self['catalog_cache_terminus'].to_s.empty?)
       catalog = caches ? [File.join(self['client_datadir'], 'catalog', "#{node_name}.json")] : []
-      missing = folders.values.reject { |path| File.directory?(path) }.map { |path| File.join(path, '.') }
-      written_files.values + catalog + folders_in_place_of_files + missing + paths_with_a_wrong_mode
+      missing = folders.values.reject { |path| File.directory?(path) }
+      written_files.values + catalog + folders_in_place_of_files + missing
+    end
+
+    # Each run begins by setting these modes, and ends if it cannot. On Windows, a mode is no plain number.
+    def wrong_modes
+      return [] if File::ALT_SEPARATOR || !self['manage_internal_file_permissions']
+
+      Puppet.settings.map do |name, setting|
+        next unless path?(setting) && setting.mode
+
+        path = self[name.to_s].to_s
+        wanted = setting.mode.is_a?(String) ? setting.mode.to_i(8) : setting.mode
+        path if File.exist?(path) && File.stat(path).mode & 0o7777 != wanted
+      end.compact
     end
 
     # The line that counts for the agent: in [agent], or else in [main].
@@ -194,21 +207,6 @@ module NodeCert
       self[name]
     rescue InvalidConfig
       raise unless File.exist?(self['hostprivkey'])
-    end
-
-    # Each run begins by setting these modes, and ends if it cannot. On Windows, a mode is no plain number.
-    def paths_with_a_wrong_mode
-      return [] if File::ALT_SEPARATOR || !self['manage_internal_file_permissions']
-
-      Puppet.settings.map do |name, setting|
-        next unless path?(setting) && setting.mode
-
-        path = self[name.to_s].to_s
-        wanted = setting.mode.is_a?(String) ? setting.mode.to_i(8) : setting.mode
-        next if !File.exist?(path) || File.stat(path).mode & 0o7777 == wanted
-
-        File.join(path, '.')
-      end.compact
     end
 
     # Each run tries to make these files, even one that it would not read.

@@ -5,10 +5,10 @@
 
 module NodeCert
   module Writing
-    # `paths` are the files that every run writes, and as PATH/. what it would make or give its mode.
-    def self.obstacles(paths, key_file)
+    # `paths` are what every run writes or makes, and `folders` those that the settings name.
+    def self.obstacles(paths, folders, key_file)
       found = paths.map { |path| dead_link(File.dirname(path)) || folder_in_place(path) }
-      [absent_key(key_file), *found].compact.uniq
+      [absent_key(key_file), *found, *folders.map { |path| dead_link(path) }].compact.uniq
     end
 
     # A key on a volume that is not mounted is not lost, and a new one would be hidden when that comes back.
@@ -27,7 +27,7 @@ module NodeCert
     end
 
     def self.folder_in_place(path)
-      { 'path' => path, 'reason' => 'is a folder, where a file belongs' } if File.directory?(path) && !path.end_with?('/.')
+      { 'path' => path, 'reason' => 'is a folder, where a file belongs' } if File.directory?(path)
     end
   end
 end

@@ -43,7 +43,7 @@ class Planner:
 
     def plan(self) -> Plan:
         host = self._host
-        held = [*map(self._key_missing, self._without_key if host.ca else ()), *self._held_afterwards]
+        afterwards = [*map(self._key_missing, self._without_key if host.ca else ()), *self._held_afterwards]
         shortened = [each for each in self._cas if host.ca and each.dates[1] <= each.old_end]
         if shortened:
             cert = shortened[0].cert
@@ -54,7 +54,7 @@ class Planner:
         renews_own_crl = host.ca and self._crls
         lagging = [service for service in host.services if self._lags(service)]
         if not self._outdated and not renews_own_crl and not host.unfinished and not lagging:
-            return Plan(RENEW_AUTHORITY, holds=held) if held else Plan()
+            return Plan(RENEW_AUTHORITY, holds=afterwards) if afterwards else Plan()
 
         services = [
             service
@@ -67,7 +67,7 @@ class Planner:
         without_way = [each for each in services if not each.has_unit and not reload_command(each, self._policy)]
         holds = [Hold("rehearsal_failed", NO_UNIT[each.name]) for each in without_way]
         steps = [*self._signing_steps(), self._swap(), self._steps.reload(services, verify=self._can_work)]
-        return Plan(RENEW_AUTHORITY, [*steps, self._steps.release()], holds, held_afterwards=held)
+        return Plan(RENEW_AUTHORITY, [*steps, self._steps.release()], holds, held_afterwards=afterwards)
 
     def _plan_certificate(self, served: Certificate) -> None:
         """An agent that renews its own certificate leaves PuppetDB's copy behind, which then needs no signature."""

@@ -45,9 +45,10 @@ def test_node_that_is_as_at_its_last_good_run_costs_one_connection_and_no_ruby(s
 def test_quick_answer_says_what_the_agents_ruby_says(node):
     quick, full = examine(node), examine(node, ask_agent="always")
     for evidence in (quick, full):
-        del evidence["uptime"], evidence["last_run"]["age"], evidence["authority"]["time"]
-        # Only the library knows which folders and modes a run would still have to set.
+        del evidence["uptime"], evidence["last_run_age"], evidence["authority"]["time"]
+        # Only the library knows which folders a run would still have to make, and which modes to set.
         evidence["config"]["written_paths"] = evidence["config"]["written_paths"][:4]
+    del full["config"]["wrong_modes"]
     settings = full["config"]["settings"]
     full["config"]["settings"] = {name: settings[name] for name in quick["config"]["settings"]}
     assert set(full) - set(quick) == {"agent", "digests", "extension_requests"}

@@ -41,7 +41,7 @@ def comparable(evidence, host):
     if evidence["config"]["state"] == "invalid":
         return {"config": (evidence["config"]["line"], evidence["config"]["problem"])}
     evidence["config"]["settings"].pop("cadir", None)
-    evidence["last_run"] = evidence["last_run"] and evidence["last_run"]["is_good"]
+    evidence["last_run_age"] = evidence["last_run_age"] is not None
     evidence["authority"]["time"] = sorted(evidence["authority"]["time"])
     # Windows has no folder of Debian's, and knows the node's own under a second name.
     strays = evidence["config"]["stray_ssldirs"]

@@ -142,6 +142,14 @@ def certificate_of_another_ca(node: Node, site: Site) -> None:
     node.write(node.cert_file, pki.pem(pki.new_chain()[0].issue(node.certname, node.replace_key().public_key())))
 
 
+@recipe(REFUSED, "cert_wrong_issuer", end=End.REENROLLED)
+def record_of_an_earlier_ca(node: Node, site: Site) -> None:
+    """The node has lost its certificate, and the CA serves one for its key that another CA has signed"""
+    certificate = pki.new_chain()[0].issue(node.certname, node.key.public_key(), facts=FACTS)
+    (node.ca.cadir / "signed" / f"{node.certname}.pem").write_bytes(pki.pem(certificate))
+    node.cert_file.unlink()
+
+
 @recipe(REFUSED, "cert_revoked", part=Part.RECORD, **REVOKED_ON_PURPOSE)
 def revoked_unawares(node: Node, site: Site) -> None:
     """Revoked, and its copy of the CRL is older"""

@@ -54,7 +54,7 @@ def test_refusal_is_passed_on_in_the_tools_words(node):
 
 
 def test_ntpd_is_corrected_by_its_own_measurement(node):
-    assert clock_setter.resync(service("ntpd")) == "Resynced the clock through ntpd from 192.0.2.1"
+    clock_setter.resync(service("ntpd"))
     assert node.commands == ["date -u -s @1893553506"]
 
 

@@ -8,10 +8,8 @@ from typing import Any, Mapping, cast
 
 from . import daemon, layouts
 from .evidence import PuppetEvidence
-from .ruby_script import ScriptError, run_script
+from .ruby_script import run_script
 from .settings import AgentConfig
-
-__all__ = ["ScriptError", "ask"]
 
 _SECONDS_TO_START = 20
 # Each of the requests to the CA, the server and a new server may take its time.
