@@ -19,8 +19,9 @@ options:
     type: str
   allow_unverified_tls:
     description:
-      - Make changes although the API server cannot be verified.
-      - C(insecure-skip-tls-verify) and E(K8S_AUTH_VERIFY_SSL) allow only reading, since AWX sets the latter unasked.
+      - Use the API server, and make changes, although it cannot be verified.
+      - Without it, C(insecure-skip-tls-verify) allows only reading, and the token in E(K8S_AUTH_API_KEY) goes to no
+        such server, since AWX turns E(K8S_AUTH_VERIFY_SSL) off unasked.
     type: bool
     default: false
   serving_bundle:
@@ -55,5 +56,5 @@ options:
     type: str
     default: openshift-machine-api
 requirements:
-  - cryptography, on the controller
+  - cryptography and fastjsonschema, on the controller
 """

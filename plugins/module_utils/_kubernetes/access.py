@@ -105,7 +105,8 @@ def _apply_variables(configuration: Configuration) -> None:
     verify = _variable("K8S_AUTH_VERIFY_SSL", "K8S_AUTH_VALIDATE_CERTS")
     if verify:
         try:
-            configuration.verify_ssl = boolean(verify)
+            # AWX says false whenever no CA was pasted, and whoever catches its token can become any node.
+            configuration.verify_ssl = boolean(verify) or bool(token)
         except TypeError:
             message = f"K8S_AUTH_VERIFY_SSL must be true or false, not {verify!r}."
             raise ClusterError(message) from None

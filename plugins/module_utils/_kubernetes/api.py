@@ -28,6 +28,9 @@ except ImportError:
     pass  # Reported through access.CLIENT_IMPORT_ERROR.
 
 CONNECTIONS = 4
+UNVERIFIED_ADVICE = (
+    "Give its CA, or accept the risk with nodecert_kube_allow_unverified_tls (the option allow_unverified_tls)."
+)
 _RETRIES_WHEN_THROTTLED = 8
 _LONGEST_PAUSE = 10
 
@@ -44,7 +47,7 @@ class Api:
         own = material.summaries(material.certificate_file(configuration.cert_file)) if configuration.cert_file else []
         self.login: str | None = own[0]["fingerprint"] if own else None
         self.time: float | None = None
-        # AWX turns verification off whenever no CA was pasted. So verifying is always tried first.
+        # Verifying is always tried first, since only a verified server is changed.
         self._may_read_unverified = not configuration.verify_ssl
         self._pool = self._open_pool()
 
@@ -78,9 +81,11 @@ class Api:
         """Settle whether the server verifies, before anything depends on it."""
         try:
             self._send("GET", "/version", None)
-        except UnverifiedError:
+        except UnverifiedError as error:
             if not (self._may_read_unverified or allow_unverified):
-                raise
+                if self.ca_file:
+                    raise
+                raise UnverifiedError(f"{error} No CA is given for it. {UNVERIFIED_ADVICE}") from None
             self.verified = False
             self._pool = self._open_pool()
 

@@ -11,7 +11,7 @@ from typing import Iterator
 from ansible.module_utils.basic import AnsibleModule, missing_required_lib
 
 from .access import CLIENT_IMPORT_ERROR, load_configuration
-from .api import Api
+from .api import UNVERIFIED_ADVICE, Api
 from .errors import ClusterError
 
 
@@ -33,10 +33,7 @@ def cluster_of(module: AnsibleModule, *, to_change: bool = False) -> Iterator[Ap
         api.connect(allow_unverified=options["allow_unverified_tls"])
         may_change = api.verified or options["allow_unverified_tls"]
         if to_change and not may_change:
-            raise ClusterError(
-                f"{api.server} cannot be verified, so nothing is changed. Give its CA, or accept the risk with "
-                "nodecert_kube_allow_unverified_tls (the option allow_unverified_tls)."
-            )
+            raise ClusterError(f"{api.server} cannot be verified, so nothing is changed. {UNVERIFIED_ADVICE}")
         yield api
     except ClusterError as error:
         problem, lacks_access = str(error), error.lacks_access

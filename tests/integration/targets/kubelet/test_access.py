@@ -136,13 +136,12 @@ def test_unverified_server_is_read_but_changed_only_on_request(cluster, token, r
         {
             "by_awx": {APPROVAL: VOUCHED, **awx},
             "by_kubeconfig": {APPROVAL: {**VOUCHED, "kubeconfig": insecure}},
-            "read": {INFO: VOUCHED, **awx},
+            "read": {INFO: {**VOUCHED, "kubeconfig": insecure}},
             "asked": {APPROVAL: {**VOUCHED, "allow_unverified_tls": True}, **awx},
         }
     )
-    for refused in (ran.by_awx, ran.by_kubeconfig):
-        assert refused["failed"]
-        assert "cannot be verified, so nothing is changed" in refused["msg"]
+    assert "No CA is given for it. Give its CA" in ran.by_awx["msg"]
+    assert "cannot be verified, so nothing is changed" in ran.by_kubeconfig["msg"]
     assert (ran.read["verified"], ran.read["requests"][0]["verdict"]) == (False, "approvable")
     assert ran.asked["approved"] == [request]
 

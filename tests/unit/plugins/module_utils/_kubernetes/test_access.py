@@ -52,3 +52,9 @@ def test_chosen_context_is_reached_through_the_proxy_of_the_environment(load, tm
 
 def test_host_variable_alone_gets_nothing_from_a_kubeconfig(load):
     assert load(None, {}) == (OTHER, set())
+
+
+@pytest.mark.parametrize(("token", "must_verify"), [("awx-token", True), ("", False)])
+def test_token_of_an_awx_credential_goes_only_to_a_verified_server(load, tmp_path, token, must_verify):
+    load(None, {"K8S_AUTH_API_KEY": token, "K8S_AUTH_VERIFY_SSL": "False"})
+    assert load_configuration(kubeconfig=None, context=None, scratch=str(tmp_path)).verify_ssl is must_verify
