@@ -6,18 +6,16 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
-from ..module_utils._puppet.ca_types import ListedName, NameReading
+from ..module_utils._puppet.ca_types import CaQuestion, CaReading, ListedName
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.core_internals import identity_of
 from ..plugin_utils._ansible.recorder import Recorder
 from ..plugin_utils._ansible.variables import other_policies
 from ..plugin_utils._fleet.fleet import Question
 from ..plugin_utils._fleet.registry import AGENTS
-from ..plugin_utils._model.goals import RETIRE
-from ..plugin_utils._model.pki import iso
-from ..plugin_utils._puppet import unlisted
+from ..plugin_utils._puppet import recorded, unlisted
 
 _OF_ANSIBLE = ("warnings", "deprecations", "exception")
 
@@ -50,7 +48,9 @@ class ActionModule(Action):
             answer.update(asked=asked, answered=time.time())
             if result.get("certificates") and question.names:
                 self._read_unlisted(question, options, answer["certificates"])
-            self._add_retirements(result.get("records") or {})
+            if result.get("records"):
+                reading, asked_of_ca = cast(CaReading, answer), cast(CaQuestion, options["question"])
+                recorded.complete(reading, asked_of_ca, Recorder(self).lines_since, asked)
         if not problem and any(part.get("needs_inventory") for part in question.parts):
             answer["inventory"] = answer.get("inventory") or agent.from_inventory(other_policies(self.task_vars, ()))
         answer.update(agent=question.agent, for_hosts=bool(question.parts))
@@ -60,15 +60,6 @@ class ActionModule(Action):
             first_hosts = [*earlier["first_hosts"], self.host]
             self.state.notes.put(note, {"lasting": agent.lasting(answer), "first_hosts": first_hosts})
         return {"msg": problem} if problem else {}
-
-    def _add_retirements(self, records: Mapping[str, NameReading]) -> None:
-        """A delegate without notes takes a retirement for the unfinished repair's own revocation. The record knows."""
-        begun = {name: iso(record["begun_at"]) for name, record in records.items() if record["begun_at"]}
-        if not begun:
-            return
-        for line in Recorder(self).lines_since(min(begun.values())):
-            if line["goal"] == RETIRE.name and line["name"] in begun and line["time"] >= begun[line["name"]]:
-                records[line["name"]]["may_be_retired"] = True
 
     def _read_unlisted(self, question: Question, options: Mapping[str, object], listing: list[ListedName]) -> None:
         """Add their certificates to a Puppet CA's listing. If that fails, unlisted.csv only lacks their facts."""

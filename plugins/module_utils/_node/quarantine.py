@@ -318,8 +318,11 @@ def restore(path: str, *, holder: str, check_mode: bool) -> Restored:
     path = os.path.abspath(path)
     originals = originals_in(path)
     manifest = _manifest_in(path)
-    if manifest["finished"] and journal.goal_of(path).get("revokes"):
-        raise RepairError("That repair has revoked the old certificate, so the agent would fail with the old files.")
+    # One that was cut short may have come that far too.
+    if journal.goal_of(path).get("revokes"):
+        raise RepairError(
+            "That repair has revoked the old certificate, or will. The agent would fail with the old files."
+        )
     differing = {target: content for target, content in originals.items() if _differs(target, content)}
     if check_mode or not differing:
         return {"restored": sorted(differing), "quarantine": None}

@@ -227,8 +227,9 @@ function Restore-Quarantine {
     if ($manifest.format -ne $Format) {
         throw [RepairError]::new("$Path has no manifest.json of format $Format.")
     }
-    if ($manifest.finished -and $manifest['goal'] -and $manifest['goal']['revokes']) {
-        throw [RepairError]::new('That repair has revoked the old certificate, so the agent would fail with the old files.')
+    # One that was cut short may have come that far too.
+    if ($manifest['goal'] -and $manifest['goal']['revokes']) {
+        throw [RepairError]::new('That repair has revoked the old certificate, or will. The agent would fail with the old files.')
     }
     # A file's first entry has what was there before the repair.
     $originals = @{}

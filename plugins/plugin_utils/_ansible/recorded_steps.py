@@ -7,9 +7,10 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from ...module_utils._node.orders import Order, StepResult
+from ...module_utils._puppet.ca_types import CaResult
 from .._fleet.progress import Progress
 from .._model.changes import change
 from .._model.findings import printable
@@ -166,6 +167,9 @@ def _after_step(line: Line, result: StepResult, *, is_only_change: bool) -> Line
         certificate = by_name.get(line["name"], certificate)
     # An autosigning CA has signed at our request, before the step.
     is_made = result.get("changed") or (line["change"] == "sign" and certificate)
+    if line["change"] == "revoke":
+        still_valid = cast(CaResult, result).get("still_valid", ())
+        is_made = is_made and all(each["serial"] != line["details"].get("serial") for each in still_valid)
     after = ended(line, "done" if is_made else "not_made", certificate=certificate)
     if isinstance(details, Mapping) and len(json.dumps(details)) <= _MOST_DETAIL_BYTES:
         after["details"] = {**details, **after["details"]}

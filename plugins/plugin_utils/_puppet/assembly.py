@@ -12,11 +12,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from .._model.goals import Goal
+from .._model.pki import crl_of
 from .._model.steps import BUNDLE_FAULTS, Approval, Effect, Hold, Plan, Step
 from . import holds, overrides, stored
 from .ca_record import EarlierCertificate
 from .case import Case
 from .destination import Destination
+from .evidence import PuppetNode
 from .identity import Identity
 from .replacement import Replacement
 from .steps import CaSteps, NodeSteps
@@ -107,7 +109,14 @@ def trust_to_install(case: Case, *, enrolling: bool = False, revoking: bool = Fa
         install.append("localcacert")
     if node.checks_revocation and (revoking or _needs_crl(case, enrolling=enrolling, gets_bundle=needs_bundle)):
         install.append("hostcrl")
+    elif needs_bundle and _has_crl_of_another_ca(node):
+        # The agent does not read it today, and would fail on the day that certificate_revocation is turned on.
+        install.append("hostcrl")
     return install
+
+
+def _has_crl_of_another_ca(node: PuppetNode) -> bool:
+    return bool(node.crls and node.crls_at_ca) and not any(crl_of(ca, node.crls) for ca in node.authority_bundle)
 
 
 def _needs_crl(case: Case, *, enrolling: bool, gets_bundle: bool) -> bool:

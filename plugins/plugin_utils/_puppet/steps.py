@@ -23,11 +23,12 @@ from ...module_utils._puppet.step_types import (
     StepSettings,
 )
 from .._model.changes import Change, change
-from .._model.findings import some
+from .._model.findings import some, with_ignores
 from .._model.goals import Goal
-from .._model.pki import SHORTEST_RSA_KEY, Certificate, shown_serial
+from .._model.pki import SHORTEST_RSA_KEY, Certificate, iso, shown_serial
 from .._model.steps import Effect, Step
 from .ca_record import EarlierCertificate
+from .catalogue import found
 from .destination import Destination, shown
 from .evidence import PuppetNode
 from .identity import Identity
@@ -204,7 +205,8 @@ class NodeSteps:
             message += f" to {shown(self._destination.server)}"
             arguments["edits"] = self._destination.edits
             # An agent that works is not sent to a server whose classifier fails, unless the operator expects that.
-            arguments["needs_classifier"] = all(ignore.code != "server_fails" for ignore in self._policy.ignore)
+            [fault] = with_ignores([found("server_fails", "")], self._policy.ignore, iso(self._node.now)[:10])
+            arguments["needs_classifier"] = not fault.ignored
         return self._step("prove", message, staged, arguments)
 
     def move(self, staged: Sequence[str], destination: Destination) -> Step:

@@ -18,7 +18,7 @@ from ..replacement import Replacement, issued, resumed, smallest
 # A Puppet CA dates a certificate back by one day.
 _JUST_ISSUED = 2 * DAY
 # A certificate that ends sooner is left to lapse, which keeps the CRL short and needs no outage.
-_LAPSES_SOON = 90 * DAY
+LAPSES_SOON = 90 * DAY
 
 
 def plan(case: Case) -> Plan | None:
@@ -53,5 +53,5 @@ def _replacement(case: Case, cert: Certificate) -> Replacement:
     if at_ca and at_ca != cert and case.is_usable(at_ca) and not _is_due(case, at_ca):
         return smallest(case)
     if at_ca and at_ca.key_sha256 == cert.key_sha256:
-        return issued(case, lapses=at_ca.not_after - node.now <= _LAPSES_SOON)
+        return issued(case, lapses=at_ca.not_after - node.now <= LAPSES_SOON)
     return issued(case)

@@ -81,12 +81,22 @@ def test_a_move_goes_in_waves_and_a_diagnosis_shows_who_has_moved(site, play, se
 def test_a_server_that_fails_the_proof_does_not_get_the_agent(site, play, server_of, old, new):
     node = site.enrolled("unclassified")
     new.intercept = lambda call: (500, "No such host") if call.path == "/puppet/v3/node/unclassified" else None
-    refused = play("repair", [node])
+    refused = play("repair", [node], nodecert_ignore=[{"code": "server_fails", "until": "2020-01-01"}])
     assert refused.failed == {node.name} and "No such host" in refused.output
     assert server_of(node) is old
 
     moved = play("repair", [node], nodecert_ignore="server_fails")
     assert moved.returncode == 0, moved.output
+    assert server_of(node) is new
+
+
+@pytest.mark.thorough
+def test_a_crl_that_the_agent_does_not_read_moves_with_it(site, play, server_of, new):
+    node = site.enrolled("checks-no-crl")
+    node.configure(certificate_revocation="false")
+    moved = play("repair", [node])
+    assert moved.returncode == 0, moved.output
+    node.configure(certificate_revocation="chain")
     assert server_of(node) is new
 
 
