@@ -39,6 +39,11 @@ items:
       - apiGroups: [""]
         resources: [nodes]
         verbs: [list]
+      # So that no prefix gives a node the address at which pods reach the API server.
+      - apiGroups: [""]
+        resources: [services]
+        resourceNames: [kubernetes]
+        verbs: [get]
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: ClusterRoleBinding
     metadata: {name: nodecert}

@@ -99,6 +99,11 @@ node_addresses:
   description: The addresses of each Node, or null if the credential may not list them.
   returned: with O(list_nodes)
   type: dict
+service_addresses:
+  description: The addresses of the Service C(kubernetes), or none if the credential may not read it.
+  returned: with O(list_nodes)
+  type: list
+  elements: str
 machines:
   description: The C(namespace), the C(kinds) that the cluster has, the C(items), and C(problems) in listing them.
   returned: success
@@ -144,6 +149,7 @@ def main() -> None:
             machines["items"] = [machine for machine in machines["items"] if machine["node"] in nodes]
         if params["list_nodes"]:
             answer["node_addresses"] = records.list_nodes(api)
+            answer["service_addresses"] = records.service_addresses(api)
         if params["check_permissions"]:
             answer["missing_permissions"] = records.missing_permissions(api)
         about: ClusterInfo = {

@@ -53,6 +53,17 @@ def list_nodes(api: Api) -> dict[str, list[str]] | None:
     return {item["metadata"]["name"]: _addresses(item) for item in items}
 
 
+def service_addresses(api: Api) -> list[str]:
+    """Return the addresses at which pods reach the API server, if the credential may read them."""
+    try:
+        service = api.call("GET", "/api/v1/namespaces/default/services/kubernetes", needs="get on services")
+    except StatusError as error:
+        if error.status not in (403, 404):
+            raise
+        return []
+    return service["spec"].get("clusterIPs") or [service["spec"]["clusterIP"]]
+
+
 def list_machines(api: Api, namespace: str) -> Machines:
     found: Machines = {"namespace": namespace, "kinds": [], "items": [], "problems": []}
     for group in _MACHINE_GROUPS:

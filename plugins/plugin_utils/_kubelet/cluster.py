@@ -138,7 +138,8 @@ class Cluster(Records):
     @cached_property
     def claims(self) -> dict[str, set[str]]:
         claims = super().claims
-        claims[address_key(urlsplit(self.server).hostname or "")].add("the API server")
+        for address in (urlsplit(self.server).hostname or "", *self.answer.get("service_addresses", ())):
+            claims[address_key(address)].add("the API server")
         return claims
 
     def answer_on(self, node: str) -> ClusterAnswer:

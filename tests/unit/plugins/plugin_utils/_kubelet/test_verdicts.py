@@ -177,12 +177,12 @@ PREFIX = OutsideEvidence(["web", "10.0.8.0/24"], others={"10.0.8.2": ["db"], "10
 @pytest.mark.parametrize(
     ("address", "verdict"),
     [("10.0.8.7", "approvable"), ("10.0.8.9", "approvable")]
-    + [(f"10.0.{each}", "csr_unknown_address") for each in ("9.1", "8.1", "8.2", "8.3", "8.4", "8.5", "8.6")],
+    + [(f"10.0.{each}", "csr_unknown_address") for each in ("9.1", "8.1", "8.2", "8.3", "8.4", "8.5", "8.6", "8.8")],
 )
 def test_prefix_vouches_for_no_address_that_is_anothers(address, verdict):
     others = {"machines": [machine(None, "10.0.8.3")], "node_addresses": {"db": ["10.0.8.4"]}}
     asked = [request("web", "web", address), issued("cache", "10.0.8.5"), request("rival", "10.0.8.6")]
-    judged = judge(*asked, known=PREFIX, server="https://10.0.8.1:6443", **others)
+    judged = judge(*asked, known=PREFIX, server="https://10.0.8.1:6443", service_addresses=["10.0.8.8"], **others)
     assert [each.verdict for each in judged if each.request.node == "web"] == [verdict]
 
 
