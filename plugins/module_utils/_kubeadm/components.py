@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 import time
 from contextlib import closing, suppress
 from typing import Any, Iterator, NamedTuple
@@ -24,6 +25,10 @@ CONTROLLER_MANAGER, SCHEDULER = "kube-controller-manager", "kube-scheduler"
 # Each needs those before it.
 NAMES = (ETCD, API_SERVER, CONTROLLER_MANAGER, SCHEDULER)
 _PORTS = {API_SERVER: "6443", CONTROLLER_MANAGER: "10257", SCHEDULER: "10259"}
+# A flag that ends so names a file that is read at the start. Only log-file is written.
+_INPUT_ENDINGS = ("file", "config", "-certificate", "-certificate-authority", "-key")
+# These name settings, such as an audit policy. Certificates and kubeconfigs have checks of their own.
+_SETTINGS_FLAG = re.compile(r"(^|-)(config|config-file|policy-file)$")
 
 
 class Endpoint(NamedTuple):
@@ -68,6 +73,18 @@ def _pod_of(manifest: dict[str, Any]) -> tuple[str, str]:
     return text(metadata, "name"), text(metadata, "namespace") or "default"
 
 
+def _mounts_of(manifest: dict[str, Any], container: dict[str, Any]) -> dict[str, str]:
+    volumes = map(section, listed(section(manifest, "spec"), "volumes"))
+    on_host = {text(volume, "name"): text(section(volume, "hostPath"), "path") for volume in volumes}
+    mounts = {}
+    for mount in map(section, listed(container, "volumeMounts")):
+        source = on_host.get(text(mount, "name"))
+        mounts[os.path.normpath(text(mount, "mountPath"))] = (
+            os.path.join(source, text(mount, "subPath")) if source else ""
+        )
+    return mounts
+
+
 def manifests_in(folder: str) -> dict[str, str]:
     """By component, its manifest. One under kubeadm's name counts even if it cannot be read."""
     paths = {name: os.path.join(folder, f"{name}.yaml") for name in NAMES}
@@ -86,6 +103,8 @@ class Component(NamedTuple):
     # The kubelet adds the node's name to that of the pod.
     pod: str
     namespace: str
+    # By its path in the container, the host's path of each volume. It is empty for a volume of another kind.
+    mounts: dict[str, str]
 
     @classmethod
     def read(cls, name: str, path: str) -> Component:
@@ -94,7 +113,7 @@ class Component(NamedTuple):
         for container in map(section, listed(section(document, "spec"), "containers")):
             if container.get("name") == name:
                 words = [str(word) for key in ("command", "args") for word in listed(container, key)]
-                return cls(name, path, dict(flags_in(words)), *_pod_of(document))
+                return cls(name, path, dict(flags_in(words)), *_pod_of(document), _mounts_of(document, container))
         raise FileProblem("invalid", f"{path} has no container {name}")
 
     @property
@@ -108,6 +127,33 @@ class Component(NamedTuple):
         host = self.flags.get("bind-address") or "0.0.0.0"
         port = self.flags.get("secure-port") or _PORTS[self.name]
         return Endpoint(dialled_at(host), int(port)) if port.isdigit() and int(port) else None
+
+    def lost_inputs(self) -> list[str]:
+        """Return the host's files that its flags name, and that are missing or empty."""
+        inputs = [path for flag, path in self.flags.items() if flag.endswith(_INPUT_ENDINGS) and flag != "log-file"]
+        lost = set()
+        for path in filter(None, map(self._on_host, inputs)):
+            # A link may lead to a path that only the container has.
+            if not os.path.islink(path) and not (os.path.exists(path) and os.path.getsize(path)):
+                lost.add(path)
+        return sorted(lost)
+
+    def untried_settings(self) -> list[str]:
+        """Return the host's files of settings that have changed since it started."""
+        started, untried = self.started(), []
+        settings = [path for flag, path in self.flags.items() if _SETTINGS_FLAG.search(flag)]
+        for path in filter(None, map(self._on_host, settings)):
+            with suppress(OSError):
+                if started is not None and started < os.stat(path).st_ctime <= time.time():
+                    untried.append(path)
+        return untried
+
+    def _on_host(self, path: str) -> str | None:
+        above = [mount for mount in self.mounts if f"{path}/".startswith(f"{mount}/")]
+        nearest = max(above, key=len, default=None)
+        if nearest is None or not self.mounts[nearest] or "$(" in path:
+            return None
+        return os.path.normpath(self.mounts[nearest] + path[len(nearest) :])
 
     def started(self) -> float | None:
         """Return the time at which its oldest process started, if it has one."""

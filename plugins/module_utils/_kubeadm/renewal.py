@@ -14,10 +14,11 @@ from typing import Iterator, Mapping, Sequence
 
 from .._kubelet import liveness
 from .._kubelet.layouts import find_setup
+from .._kubelet.machine import start_problems
 from .._kubelet.repair import Repair
 from .._node import journal, material
 from .._node.files import FileProblem
-from .._node.folders import Content, RepairError
+from .._node.folders import Content, Obstacle, RepairError
 from .._node.quarantine import Quarantine, originals_in
 from .arguments import RenewalArguments, RenewalResult
 from .components import API_SERVER, ETCD
@@ -64,6 +65,7 @@ class Renewal:
             Repair(params["kubelet"]).quarantine(store)
         else:
             self._require_working_kubelet()
+        self._require_inputs()
         clear_leftovers(self._layout.components.values())
         self._restart_method().check([self._layout.components[name] for name in params["components"]])
         renewed = self._sign()
@@ -151,6 +153,18 @@ class Renewal:
         if risk:
             raise RepairError(risk, hold="quorum_at_risk")
 
+    def _require_inputs(self) -> None:
+        """A component runs on after a file that it read at its start is spoilt. No rollback would bring it back."""
+        for name in self._params["components"]:
+            component = self._layout.components[name]
+            lost = ", ".join(component.lost_inputs())
+            if lost and component.processes():
+                raise Obstacle(f"{name} would not start again: it needs {lost}. Restore what is missing or empty.")
+            untried = ", ".join(component.untried_settings())
+            if untried and not self._params["is_down"]:
+                message = f"{name} might not come back from a restart: it has run since before {untried} changed."
+                raise Obstacle(f"{message} Check that change, restart it yourself, and run again.")
+
     def _require_working_kubelet(self) -> None:
         """Nothing is stopped that nobody would start again."""
         if self._params["restart_command"]:
@@ -209,8 +223,9 @@ class Renewal:
         failing = [name for name in components if components[name].started() is None or health.malfunction(name)]
         store.replace(originals)
         self._restart([name for name in failing if not health.is_new(name)])
-        # A restart ends the kubelet's back-off. But with settings that it has yet to load, it might not come back.
-        if failing and not self._params["restart_command"] and not liveness.changed_files(self._setup):
+        # A restart ends the kubelet's back-off. But with new settings, or on a changed machine, it might not come back.
+        is_risky = liveness.changed_files(self._setup) or start_problems(self._setup)
+        if failing and not self._params["restart_command"] and not is_risky:
             with suppress(RepairError):
                 Repair(self._params["kubelet_restart"]).restart(store)
         health.prove(components, seconds=self._params["wait"], may_be_old=components)

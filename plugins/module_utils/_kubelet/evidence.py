@@ -60,6 +60,7 @@ class ProcessEvidence(TypedDict):
     last_error: str | None
     last_refusal: str | None
     changed_files: list[str]
+    start_problems: list[str]
 
 
 class NodeStatus(TypedDict):

@@ -9,7 +9,7 @@ import os
 import re
 import shlex
 from contextlib import suppress
-from typing import Iterable, Iterator, NamedTuple, Sequence
+from typing import Iterable, Iterator, Mapping, NamedTuple, Sequence
 
 from .._node.files import CONFIG_LIMIT, FileProblem, read_file
 
@@ -19,11 +19,13 @@ UNIT_FOLDERS = (
     "/usr/lib/systemd/system",
     "/lib/systemd/system",
 )
+DROP_IN_FOLDERS = tuple(f"{folder}/kubelet.service.d" for folder in UNIT_FOLDERS)
 # No other flag is read, so that none can carry a secret off the node.
 _VALUES = (
     "kubeconfig",
     "bootstrap-kubeconfig",
     "cert-dir",
+    "root-dir",
     "config",
     "config-dir",
     "hostname-override",
@@ -37,7 +39,7 @@ _VALUES = (
     "feature-gates",
     "container-runtime-endpoint",
 )
-_SWITCHES = ("rotate-certificates", "rotate-server-certificates", "anonymous-auth")
+_SWITCHES = ("rotate-certificates", "rotate-server-certificates", "anonymous-auth", "fail-swap-on")
 _PATH_ENDINGS = ("config", "-dir", "-file", "-path")
 
 
@@ -181,29 +183,43 @@ def unit_path() -> str | None:
 
 def unit_files() -> list[str]:
     """Return the files from which systemd takes the kubelet's command and environment."""
+    parts, text = _unit()
+    return [*parts, *(path.lstrip("-") for path in _unit_settings(text)["EnvironmentFile"])]
+
+
+def removed_unit_files(environment: Mapping[str, str]) -> list[str]:
+    """An environment file may be missing, unless the running kubelet has got flags that nothing sets any more."""
+    dummy, text = _unit()
+    dummy, variables = read_unit(text)
+    used = re.findall(r"\$\{?(\w+)", " ".join(_unit_settings(text)["ExecStart"]))
+    if any(environment.get(name) and name not in variables for name in used):
+        return [path for path in unit_files() if not os.path.exists(path)]
+    return []
+
+
+def _unit() -> tuple[list[str], str]:
+    """Return the paths of the unit and its drop-ins, and their text."""
     unit = unit_path()
     parts = _with_drop_ins(unit) if unit else []
-    settings = _unit_settings("\n".join(map(_text, parts)))
-    return [*parts, *(path.lstrip("-") for path in settings["EnvironmentFile"])]
+    return parts, "\n".join(map(_text, parts))
 
 
 def _with_drop_ins(unit: str) -> list[str]:
     # Of drop-ins with the same name, the one in the earliest folder counts.
     drop_ins: dict[str, str] = {}
-    for folder in UNIT_FOLDERS:
-        for path in glob.glob(f"{folder}/kubelet.service.d/*.conf"):
+    for folder in DROP_IN_FOLDERS:
+        for path in glob.glob(f"{folder}/*.conf"):
             drop_ins.setdefault(os.path.basename(path), path)
     return [unit, *(drop_ins[name] for name in sorted(drop_ins))]
 
 
 def _of_unit() -> Flags:
-    unit = unit_path()
-    if not unit:
+    parts, text = _unit()
+    if not parts:
         return Flags({}, None, {})
-    text = "\n".join(map(_text, _with_drop_ins(unit)))
     command, environment = read_unit(text)
     working_folder = dict(_assignments(text)).get("WorkingDirectory", "").lstrip("-") or "/"
-    return Flags(_with_absolute_paths(parse_flags(command), working_folder), unit, environment)
+    return Flags(_with_absolute_paths(parse_flags(command), working_folder), parts[0], environment)
 
 
 def _unit_settings(text: str) -> dict[str, list[str]]:

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import glob
 import os
+from contextlib import suppress
 from typing import Any, Mapping, NamedTuple
 
 from .._node.files import FileProblem
@@ -21,6 +22,7 @@ from .documents import read_document, section, text
 from .flags import UNIT_FOLDERS, Flags, flags_in_container, read_flags
 
 DEFAULT_CERT_DIR = "/var/lib/kubelet/pki"
+_DEFAULT_ROOT_DIR = "/var/lib/kubelet"
 _DEFAULT_PORT = 10250
 _CONTAINERD, _DOCKERSHIM = "/run/containerd/containerd.sock", "/var/run/dockershim.sock"
 # Up to Kubernetes 1.26, the kubelet asks these clouds for its node's name.
@@ -90,6 +92,7 @@ class Setup(NamedTuple):
     kubeconfig: str
     bootstrap: str | None
     cert_dir: str
+    root_dir: str
     hostname_override: str | None
     # Whether k3s, RKE2 or a cloud gives the node its name, which then only its certificate shows.
     is_named_from_outside: bool
@@ -100,6 +103,8 @@ class Setup(NamedTuple):
     refuses_clients: bool
     # Whether the gate AllowDNSOnlyNodeCSR is on.
     asks_without_ip: bool
+    # Whether failSwapOn is in force.
+    refuses_swap: bool
     rotates_client: bool
     requests_serving: bool
     serving_files: tuple[str, str] | None
@@ -112,6 +117,8 @@ class Setup(NamedTuple):
     # The kubelet ignores these keys of its configuration for their letter case.
     misspelt: list[str]
     config_files: list[str]
+    # This is the folder of the configuration's drop-ins.
+    config_folder: str | None
     # This is the running kubelet's folder in /proc.
     process: str | None
     # This is the environment of that process, or else of the unit.
@@ -151,6 +158,36 @@ def find_setup(params: Mapping[str, object]) -> Setup | None:
     for flag, option in _OPTIONS.items():
         if params[option]:
             given[flag] = os.path.abspath(os.path.expanduser(str(params[option])))
+    setup = _find_setup(given)
+    if setup and given and not setup.problem:
+        return setup._replace(problem=_contradiction(setup))
+    return setup
+
+
+def _contradiction(setup: Setup) -> FileProblem | None:
+    """An option that leads beside the running kubelet's files would have a repair change the wrong ones."""
+    running = read_flags(setup.kubeconfig if setup.process else None)
+    if not running.process:
+        return None
+
+    def is_its(own: str, ours: str) -> bool:
+        with suppress(OSError):
+            return os.path.samefile(f"{running.process}/root{os.path.realpath(own)}", ours)
+        return os.path.realpath(own) == os.path.realpath(ours)
+
+    kubeconfig, cert_dir = running.values["kubeconfig"], running.values.get("cert-dir") or DEFAULT_CERT_DIR
+    has_kubeconfig, has_cert_dir = is_its(kubeconfig, setup.kubeconfig), is_its(cert_dir, setup.cert_dir)
+    # With neither, they are those of another kubelet.
+    if has_kubeconfig == has_cert_dir:
+        return None
+    if has_kubeconfig:
+        message = f"nodecert_kubelet_cert_dir is {setup.cert_dir}, but the running kubelet uses {cert_dir}"
+    else:
+        message = f"nodecert_kubelet_kubeconfig is {setup.kubeconfig}, but the running kubelet uses {kubeconfig}"
+    return FileProblem("invalid", message)
+
+
+def _find_setup(given: dict[str, str]) -> Setup | None:
     kubeconfig = given.get("kubeconfig")
     found = read_flags(kubeconfig)
     if "kubeconfig" in found.values:
@@ -254,6 +291,9 @@ def _setup(distribution: str | None, found: Flags) -> Setup:
     allows_anonymous = is_enabled(section(config, "authentication", "anonymous").get("enabled", not config))
     if "anonymous-auth" in flags:
         allows_anonymous = is_true(flags["anonymous-auth"])
+    refuses_swap = config.get("failSwapOn") is None or is_enabled(config["failSwapOn"])
+    if "fail-swap-on" in flags:
+        refuses_swap = is_true(flags["fail-swap-on"])
     gates = feature_gates(config, flags.get("feature-gates", ""))
     requests_serving = is_on("rotate-server-certificates", "serverTLSBootstrap", "server")
     if bool(serving_cert) != bool(serving_key):
@@ -269,12 +309,14 @@ def _setup(distribution: str | None, found: Flags) -> Setup:
         kubeconfig=flags["kubeconfig"],
         bootstrap=flags.get("bootstrap-kubeconfig") or None,
         cert_dir=cert_dir,
+        root_dir=flags.get("root-dir") or _DEFAULT_ROOT_DIR,
         hostname_override=flags.get("hostname-override", "").strip().lower() or None,
         is_named_from_outside=distribution in ("k3s", "rke2") or flags.get("cloud-provider") in _NAMING_CLOUDS,
         listens=(address, str(flags.get("port") or config.get("port") or _DEFAULT_PORT)),
         client_ca=client_ca,
         refuses_clients=not client_ca and not allows_anonymous,
         asks_without_ip=gates.get("AllowDNSOnlyNodeCSR", False),
+        refuses_swap=refuses_swap,
         rotates_client=is_on("rotate-certificates", "rotateCertificates", "client"),
         requests_serving=requests_serving,
         serving_files=(serving_cert, serving_key) if serving_cert and serving_key else None,
@@ -287,6 +329,7 @@ def _setup(distribution: str | None, found: Flags) -> Setup:
         has_static_pods=bool(glob.glob(os.path.join(glob.escape(manifests), "*"))),
         misspelt=misspelt_switches(config),
         config_files=config_files,
+        config_folder=flags.get("config-dir"),
         process=found.process,
         environment=found.environment,
         problem=problem,

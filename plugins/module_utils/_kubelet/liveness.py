@@ -13,8 +13,9 @@ from .._node.connection_problem import ConnectionProblem
 from .._node.folders import RepairError
 from . import log
 from .evidence import NodeStatus, ProcessEvidence
-from .flags import unit_files, unit_path
+from .flags import DROP_IN_FOLDERS, removed_unit_files, unit_files, unit_path
 from .layouts import Setup
+from .machine import start_problems
 
 # A kubelet that cannot run often registers first, and exits a moment later.
 _STEADY_SECONDS = 5
@@ -72,6 +73,7 @@ def examine(setup: Setup, status: NodeStatus | None, *, log_decides: bool) -> Pr
         "last_error": errors[-1] if errors else None,
         "last_refusal": refusal,
         "changed_files": changed_files(setup),
+        "start_problems": start_problems(setup),
     }
 
 
@@ -93,12 +95,20 @@ def changed_files(setup: Setup) -> list[str]:
         return []
     age = uptime() - started
     now = time.time()
-    changed = []
-    for path in (*setup.config_files, *(unit_files() if _has_unit(setup) else ())):
+
+    def is_newer(path: str) -> bool:
         # A time in the future shows only that the clock has been set back.
         with suppress(OSError):
-            if now - age + _TICK_SECONDS < os.stat(path).st_ctime <= now:
-                changed.append(path)
+            return now - age + _TICK_SECONDS < os.stat(path).st_ctime <= now
+        return False
+
+    files, folders, removed = [*setup.config_files], [setup.config_folder or ""], []
+    if _has_unit(setup):
+        files += unit_files()
+        folders += DROP_IN_FOLDERS
+        removed = removed_unit_files(setup.environment)
+    # Of a drop-in that was removed, only its folder tells.
+    changed = list(filter(is_newer, files)) or list(filter(is_newer, folders)) or removed
     with suppress(OSError):
         program, deleted, dummy = os.readlink(f"{setup.process}/exe").rpartition(" (deleted)")
         if deleted:

@@ -15,7 +15,7 @@ from .status import takes_hostname
 
 @dataclass(frozen=True)
 class Obstacle:
-    about: Literal["client_ca", "serving_files", "self_signed", "name"]
+    about: Literal["client_ca", "serving_files", "self_signed", "name", "machine"]
     # The cause ends a sentence that begins with "It cannot start:".
     cause: str
     advice: str
@@ -36,6 +36,8 @@ def obstacles(node: KubeletNode) -> Iterator[Obstacle]:
     if node.serves_self_signed and node.self_signed.exists and node.self_signed.problem:
         cause = f"it loads its self-signed pair, and {node.self_signed.problem}."
         yield Obstacle("self_signed", cause, discard_self_signed_advice(node))
+    for cause in node.process.start_problems:
+        yield Obstacle("machine", cause, "Put that right before the kubelet is next restarted.")
     hostname = node.config["hostname"]
     if takes_hostname(node.config) and hostname != node.name:
         cause = f"it works as the Node {node.name}, and would take the host's new name, {hostname}."

@@ -31,6 +31,8 @@ class Process:
     last_refusal: str | None
     # Its program, configuration and unit, as far as they have changed since it started.
     changed_files: Sequence[str] = ()
+    # What it requires of the machine at a start, and would not find now.
+    start_problems: Sequence[str] = ()
 
     @property
     def is_locked_out(self) -> bool:

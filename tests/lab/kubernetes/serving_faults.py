@@ -55,6 +55,23 @@ def restart_would_meet_a_removed_flag(node: Node) -> Later:
     return later
 
 
+@recipe(WORKS, "config_invalid", status="warning", explains="swap is on")
+def forced_after_swap_was_turned_on(node: Node) -> Later:
+    node.variables["nodecert_force_reenrol"] = True
+    node.configure(failSwapOn=None)
+    node.write("/etc/swaps", "Filename Type Size Used Priority\n")
+    node.run_shell("mount --bind /etc/swaps /proc/swaps")
+    return _once_it_serves(node, lambda: node.run_shell("echo '/swap.img file 1000 0 -2' >>/etc/swaps"))
+
+
+@recipe(WORKS, "config_invalid", status="warning", explains="no container runtime listens")
+def forced_after_runtimes_socket_was_lost(node: Node) -> Later:
+    node.variables["nodecert_force_reenrol"] = True
+    node.point("/etc/cri.sock", "/run/cri/cri.sock")
+    node.configure(containerRuntimeEndpoint="unix:///etc/cri.sock")
+    return _once_it_serves(node, node.path("/etc/cri.sock").unlink)
+
+
 @recipe(WORKS, "serves_old_cert", status="healthy")
 def old_certificate_is_accepted(node: Node) -> Later:
     node.variables["nodecert_ignore"] = ["serves_old_cert"]

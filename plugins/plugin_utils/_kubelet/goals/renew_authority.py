@@ -70,9 +70,15 @@ def _renewal(case: Case) -> Renewal | None:
 def _must_end_back_off(case: Case, plane: ControlPlane, survey: SurveyEvidence, components: Sequence[str]) -> bool:
     """A kubelet waits up to five minutes before it starts a container that keeps exiting, unless it is restarted.
 
-    One that has yet to load a changed setting might not come back, so it is left to wait.
+    One that might not come back is left to wait.
     """
-    if case.node.is_down or case.node.process.changed_files or case.policy.control_plane_restart_command:
+    process = case.node.process
+    if (
+        case.node.is_down
+        or process.changed_files
+        or process.start_problems
+        or case.policy.control_plane_restart_command
+    ):
         return False
     stopped = [name for name in components if plane.components[name].started is None]
     # A renewal that was cut short may just have stopped one, which the kubelet is about to start.

@@ -141,6 +141,21 @@ def test_run_that_is_killed_between_two_restarts_is_finished_by_the_next(lab):
 
 
 @pytest.mark.thorough
+def test_component_is_not_stopped_if_a_file_that_it_needs_is_gone(lab):
+    plane, fleet = lab
+    [node] = plane.nodes
+    node.age(ENDING)
+    key_file = node.path(f"{HOME}/pki/sa.pub")
+    aside = key_file.rename(node.path("/etc/sa.pub"))
+    files, before = node.files(), node.processes()
+    outcome = fleet.run("renew_authority")
+    assert (outcome.holds("cp1"), node.files()) == (["rehearsal_failed"], files), outcome.output
+    assert f"kube-apiserver would not start again: it needs {HOME}/pki/sa.pub" in outcome.output
+    assert node.processes()["kube-apiserver"] == before["kube-apiserver"]
+    aside.rename(key_file)
+
+
+@pytest.mark.thorough
 def test_old_files_are_back_if_a_component_fails_with_the_new_ones(lab):
     """The new key is spoilt on its way, as a stand-in for whatever else a component may refuse."""
     plane, fleet = lab

@@ -6,11 +6,12 @@ from __future__ import annotations
 
 import base64
 import os
+import time
 from types import SimpleNamespace
 
 import pytest
 import yaml
-from ansible_collections.nodecert.enrolment.plugins.module_utils._kubeadm.components import Endpoint
+from ansible_collections.nodecert.enrolment.plugins.module_utils._kubeadm.components import Component, Endpoint
 from ansible_collections.nodecert.enrolment.plugins.module_utils._kubeadm.etcd import Etcd, Quorum
 from ansible_collections.nodecert.enrolment.plugins.module_utils._kubeadm.health import Health, keeps_exiting
 from ansible_collections.nodecert.enrolment.plugins.module_utils._kubeadm.kubeadm import Pair
@@ -179,3 +180,37 @@ def test_logs_tell_a_container_that_keeps_exiting(tmp_path, monkeypatch, ends, i
         path.touch()
         os.utime(path, (end, end))
     assert keeps_exiting("etcd") == is_crash_looping
+
+
+def test_files_that_a_component_reads_at_its_start_are_sought_on_the_host(tmp_path):
+    flags = {
+        "client-ca-file": "/pki/ca.crt",
+        "service-account-key-file": "/pki/sa.pub",
+        "audit-policy-file": "/policy.yaml",
+        "audit-log-path": "/pki/audit.log",
+        "log-file": "/pki/log",
+        "oidc-ca-file": "/pki-of-the-image/ca.crt",
+        "encryption-provider-config": "/pki/made/by-an-init-container.yaml",
+    }
+    mounts = [
+        {"name": "host", "mountPath": "/pki/"},
+        {"name": "host", "mountPath": "/policy.yaml", "subPath": "empty.yaml"},
+        {"name": "scratch", "mountPath": "/pki/made"},
+    ]
+    container = {"name": "api", "args": [f"--{name}={path}" for name, path in flags.items()], "volumeMounts": mounts}
+    volumes = [{"name": "host", "hostPath": {"path": str(tmp_path)}}, {"name": "scratch", "emptyDir": {}}]
+    (tmp_path / "api.yaml").write_text(yaml.safe_dump({"spec": {"containers": [container], "volumes": volumes}}))
+    (tmp_path / "ca.crt").write_text(CA.certificate_pem)
+    (tmp_path / "empty.yaml").touch()
+    lost = Component.read("api", f"{tmp_path}/api.yaml").lost_inputs()
+    assert lost == [f"{tmp_path}/empty.yaml", f"{tmp_path}/sa.pub"]
+
+
+@pytest.mark.parametrize(("age", "untried"), [(60, ["policy"]), (-60, []), (None, [])])
+def test_settings_that_are_newer_than_the_process_are_untried(tmp_path, monkeypatch, age, untried):
+    flags = {"audit-policy-file": "/etc/policy", "kubeconfig": "/etc/login", "authentication-kubeconfig": "/etc/login"}
+    for name in ("policy", "login"):
+        (tmp_path / name).touch()
+    monkeypatch.setattr(Component, "started", lambda self: age and time.time() - age)
+    component = Component("api", "api.yaml", flags, "api", "kube-system", {"/etc": str(tmp_path)})
+    assert component.untried_settings() == [f"{tmp_path}/{name}" for name in untried]

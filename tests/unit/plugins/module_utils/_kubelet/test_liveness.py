@@ -36,6 +36,6 @@ def test_refusal_counts_only_while_the_kubelet_repeats_it(monkeypatch, age, logg
     monkeypatch.setattr(liveness.time, "sleep", ages.append)
     monkeypatch.setattr(liveness, "uptime", lambda: STARTED + sum(ages))
     monkeypatch.setattr(liveness, "process_start", lambda folder: STARTED)
-    setup = SimpleNamespace(process="/proc/0", source="layout", config_files=[])
+    setup = SimpleNamespace(process="/proc/0", source="layout", config_files=[], config_folder=None)
     process = liveness.examine(setup, None, log_decides=True)
     assert (process["state"], process["last_refusal"]) == ("running", REFUSAL if is_refused else None)

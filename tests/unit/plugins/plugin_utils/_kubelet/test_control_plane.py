@@ -57,7 +57,7 @@ def test_process_is_old_only_if_the_certificate_is_newer(start, started, is_afte
     ],
 )
 def test_kubelet_is_restarted_only_to_end_a_back_off(unfinished, crash_looping, changed_files, restarts):
-    node = SimpleNamespace(is_down=False, process=SimpleNamespace(changed_files=changed_files))
+    node = SimpleNamespace(is_down=False, process=SimpleNamespace(changed_files=changed_files, start_problems=[]))
     case = SimpleNamespace(node=node, policy=SimpleNamespace(control_plane_restart_command=None))
     plane = SimpleNamespace(unfinished=unfinished, components={"etcd": SimpleNamespace(started=None)})
     assert _must_end_back_off(case, plane, {"crash_looping": crash_looping}, ["etcd"]) == restarts
