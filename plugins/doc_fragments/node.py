@@ -16,7 +16,8 @@ options:
 notes:
   - An option that you leave out falls back on the host's variable of that name, such as C(nodecert_puppet_config).
   - The agent's files are usually readable only with C(become).
-  - The node needs only Python's standard library, or Windows PowerShell 5.1. The controller needs C(cryptography).
+  - The node needs Python's standard library or Windows PowerShell 5.1, and for Puppet the agent's own Ruby.
+  - The controller needs C(cryptography) and C(fastjsonschema).
   - No private key, token or challenge password leaves the node.
 """
 
@@ -62,7 +63,7 @@ options:
     KUBELET_NAME = r"""
 options:
   kubelet_name:
-    description: The node's name, where it is not the host name and the kubelet has no C(--hostname-override).
+    description: The node's name, where neither a running kubelet nor C(--hostname-override) shows it.
     type: str
 """
 

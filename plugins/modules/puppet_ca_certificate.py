@@ -14,6 +14,7 @@ description:
     it if it is for another key.
   - The module reports a revocation only once the serial is on the CRL. A revocation cannot be
     undone.
+  - It changes only the name's present record. To revoke earlier certificates too, use the playbook C(decommission).
   - The module never revokes or deletes the name of the CA's server, or that of the credential.
   - Each change goes into the record C(changes.jsonl), in the folder that the variable
     C(nodecert_report_dir) names on the controller, and on C(nodecert_report_host). If the record

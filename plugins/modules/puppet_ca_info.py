@@ -93,6 +93,10 @@ certificates:
     not_after:
       description: When the certificate expires, or null for a request.
       type: str
+    replaces:
+      description: For a record that a repair has set aside, the certname that it had. Otherwise null.
+      type: str
+      version_added: 0.3.0
     is_infrastructure:
       description: Whether the record is that of a server or an administrator.
       type: bool
@@ -202,7 +206,7 @@ crl:
           type: list
           elements: str
 bundle:
-  description: The certificates of O(ca_bundle), as base64 DER.
+  description: The certificates of O(ca_bundle), as base64 DER. One that the CA has since extended has the new dates.
   returned: success
   type: list
   elements: str

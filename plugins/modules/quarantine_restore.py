@@ -13,8 +13,8 @@ description:
   - The files that it replaces go into a new quarantine folder, so nothing is lost.
   - It waits for a Puppet run to end. A Puppet daemon that gets its old C(puppet.conf) back is restarted, and so is one
     of a version that reads its SSL files only once.
-  - The module does not touch the authority. So it refuses the folder of a re-key, rename or renewal that has revoked
-    the old certificate.
+  - The module does not touch the authority. So it refuses the folder of a re-key, rename or renewal that revokes
+    the old certificate, also one that was cut short.
 author: nodecert.enrolment maintainers (@nodecert)
 extends_documentation_fragment:
   - nodecert.enrolment.attributes

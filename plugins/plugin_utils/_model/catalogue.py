@@ -147,7 +147,7 @@ SHARED_KINDS = (
          "The message says if it is the server's or the CA's, and then no repair is planned.",
          REENROL),
     Kind("identity_rejected", "error", "The server does not accept the node's identity",
-         "TLS works, but the server answers 401 or 403 when the node asks for its own record.",
+         "TLS works, but the server answers 401 or 403 when the node asks for a catalog, or for anything at all.",
          "Look at the server's auth.conf, and at any load balancer that ends TLS."),
     Kind("csr_pending", "error", "The node's request is waiting",
          "It carries the key that is on the node.",
@@ -206,7 +206,7 @@ SHARED_KINDS = (
          "and PuppetDB, and kubeadm's control plane.",
          "Run renew_authority on the hosts of the authority, and then the repair playbook on the agents."),
     Kind("agent_silent", "info", "The agent has not been heard from",
-         "Its last good run, or its Lease, is several intervals old. "
+         "Its last run, or its Lease, is several intervals old. "
          "It is a warning if the agent is running.",
          "Read the agent's log, and check that its service or timer is enabled."),
     Kind("old_key_still_valid", "info", "An old certificate could not be revoked",

@@ -143,7 +143,7 @@ argument_specs:
         type: raw
         description: >-
           Whether a run may make changes in a cluster whose API server's certificate is not
-          verified. Default: C(false).
+          verified, and send it the token of an AWX credential. Default: C(false).
       nodecert_kubelet_kubeconfig:
         type: str
         description: >-
@@ -253,7 +253,7 @@ argument_specs:
         type: raw
         description: >-
           The most hosts that one run may re-enrol, retire or set the clock of. If more need it, the
-          run holds them all, since they probably share a cause. Renewals beyond this number wait
+          run holds them all, since they probably share a cause. Renewals and moves beyond it wait
           for the next run. Default: C(10).
       nodecert_batch:
         type: raw
@@ -263,7 +263,7 @@ argument_specs:
       nodecert_lock_timeout:
         type: raw
         description: >-
-          How many seconds a repair waits for a running agent to finish. Default: C(60).
+          How many seconds a repair waits for a Puppet run to finish. Default: C(60).
       nodecert_approved_plan:
         type: raw
         description: >-
@@ -310,7 +310,7 @@ argument_specs:
         description: >-
           How many days before it expires a certificate, CA or CRL gets a warning, such as C(30).
           Without it, the warning comes in the last tenth of its life, and at most 180 days before
-          its end.
+          its end. For a Puppet CA, its CRLs and its servers it comes at least 30 days ahead.
       nodecert_ignore:
         type: raw
         description: >-
