@@ -70,6 +70,12 @@ def _any_exists(paths: str) -> bool:
     return any(os.path.exists(os.path.expanduser(path)) for path in paths.split(os.pathsep))
 
 
+def _without_empty_files(paths: str) -> str:
+    """kubectl passes over such a file in a list, and the client would refuse the whole list."""
+    files = map(os.path.expanduser, paths.split(os.pathsep))
+    return os.pathsep.join(file for file in files if os.path.exists(file) and os.path.getsize(file)) or paths
+
+
 def _variable(*names: str) -> str:
     """Return the first of these environment variables that is set."""
     for name in names:
@@ -136,7 +142,7 @@ def _load_kubeconfig(
     error_log = _ErrorLog()
     logging.getLogger().addHandler(error_log)
     try:
-        merged = KubeConfigMerger(paths)
+        merged = KubeConfigMerger(_without_empty_files(paths))
         context = context or _current_context(merged)
         user = _user_of(merged.config.value, context, paths)
         loader = KubeConfigLoader(

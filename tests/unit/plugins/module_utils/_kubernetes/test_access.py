@@ -58,3 +58,8 @@ def test_host_variable_alone_gets_nothing_from_a_kubeconfig(load):
 def test_token_of_an_awx_credential_goes_only_to_a_verified_server(load, tmp_path, token, must_verify):
     load(None, {"K8S_AUTH_API_KEY": token, "K8S_AUTH_VERIFY_SSL": "False"})
     assert load_configuration(kubeconfig=None, context=None, scratch=str(tmp_path)).verify_ssl is must_verify
+
+
+def test_empty_and_missing_files_in_a_list_are_passed_over(load, tmp_path):
+    (tmp_path / "empty").touch()
+    assert load("prod", {"KUBECONFIG": "empty:missing:config"}) == (OWN, {"Bearer own-token"})
