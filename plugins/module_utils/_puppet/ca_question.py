@@ -56,7 +56,7 @@ def answer(access: CaAccess, question: CaQuestion) -> CaReading:
             previous_serial = serials.get(variables.get("previous_name", ""))
             planned = PlannedRepair(variables=variables, serial=serials[name], previous_serial=previous_serial)
             # The plan is still to be made, and takes the one that fits it.
-            record["ticket"], record["sparing_ticket"] = (
+            record["ticket"], record["ticket_without_revocation"] = (
                 ca.receipts.ticket(name, planned, now=ca.now, newest_serial=newest_serial, revokes=revokes)
                 for revokes in (True, False)
             )
@@ -94,10 +94,10 @@ def _add_from_tickets(record: NameReading, ca: CaAdmin, name: str, tickets: Sequ
     record["own_revocations"] = [
         ticket["serial"] for ticket in genuine if ca.receipts.has_revoked(name, ticket, ca.revocations)
     ]
-    record.update({"unfinished_repair": None, "begun_at": None, "may_be_retired": False})
+    record.update({"unfinished_repair": None, "unfinished_since": None, "may_be_retired": False})
     if genuine:
         last = genuine[-1]
-        record["begun_at"] = last["time"]
+        record["unfinished_since"] = last["time"]
         record["unfinished_repair"] = PlannedRepair(
             variables=last.get("variables", {}), serial=last["serial"], previous_serial=last.get("previous_serial")
         )

@@ -84,10 +84,10 @@ class NameReading(PublicRecord, total=False):
     last_heard: int | None
     is_puppetdb_silent: bool
     ticket: Mapping[str, object] | None
-    sparing_ticket: Mapping[str, object]
+    ticket_without_revocation: Mapping[str, object]
     own_revocations: list[str]
     unfinished_repair: PlannedRepair | None
-    begun_at: int | None
+    unfinished_since: int | None
     may_be_retired: bool
 
 

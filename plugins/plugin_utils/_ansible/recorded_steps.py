@@ -71,9 +71,7 @@ def end(recorder: Recorder, outcomes: Iterable[tuple[HostSteps, Outcome]]) -> No
 
 
 def _is_half_way(progress: Progress) -> bool:
-    done = {each["id"] for each in progress.done}
-    taken = [step for step in progress.steps if step.id in done]
-    return any((step.changes or step.effects) and not _is_clock_step(step) for step in taken)
+    return any((step.changes or step.effects) and not _is_clock_step(step) for step in progress.taken)
 
 
 def _is_clock_step(step: Step) -> bool:

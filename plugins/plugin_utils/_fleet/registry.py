@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from ...module_utils._node.orders import Order
 from .._kubelet.agent import Kubelet
 from .._model.findings import Finding
-from .._model.steps import AgentDiagnosis, AgentEvidence, Outcome, Run
+from .._model.steps import AgentDiagnosis, AgentEvidence, AnswerSources, Outcome, Run
 from .._puppet.agent import Puppet
 from .settings import HostPolicy
 
@@ -48,27 +48,24 @@ class Agent(Protocol):
     def is_worth_listing(self, policy: HostPolicy) -> bool:
         """Whether to ask the authority even when every host is healthy."""
 
-    def lasting(self, answer: Any) -> Mapping[str, object]:
+    def reusable_part(self, answer: Any) -> Mapping[str, object]:
         """Return the part of an answer that also serves a play's later `serial` batches."""
 
     def question(
         self,
         access: Any,
         parts: Sequence[Any],
-        lasting: Any,
+        earlier: Any,
         *,
         repairs: bool,
     ) -> Mapping[str, object] | None:
         """Return the asking module's options, or None if an earlier batch's answer is enough.
 
-        `parts` has each host's AgentDiagnosis.question, and `lasting` is from that earlier answer.
+        `parts` has each host's AgentDiagnosis.question, and `earlier` is the reusable part of that earlier answer.
         """
 
-    def from_inventory(self, policies: Iterable[HostPolicy]) -> Mapping[str, object]:
-        """Return what the rules need to know about all hosts of the inventory.
-
-        It becomes the `inventory` of the answer to a question with `needs_inventory`.
-        """
+    def complete(self, answer: Any, options: Any, sources: AnswerSources[HostPolicy]) -> None:
+        """Add to an answer what only the controller knows. `options` is what `question` has returned."""
 
     def authority_findings(self, answer: Any, known_names: Set[str]) -> Iterable[Finding]:
         """Return the findings about the authority that belong to no host."""

@@ -4,7 +4,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 from ...module_utils._kubeadm.evidence import SurveyEvidence
 from ...module_utils._kubelet.arguments import KubeletOptions
@@ -14,7 +14,7 @@ from .._model.findings import Finding, with_ignores
 from .._model.holds import failed_call
 from .._model.identity import DescribedIdentity, DescribedRecord, Expiry
 from .._model.pki import Certificate, iso
-from .._model.steps import AgentDiagnosis, AgentEvidence, Details, Run
+from .._model.steps import AgentDiagnosis, AgentEvidence, AnswerSources, Details, Run
 from .._model.unlisted import unlisted_names
 from . import cluster_steps, rules
 from .arguments import agent_arguments, cluster_arguments
@@ -105,7 +105,7 @@ class Kubelet:
     def is_worth_listing(self, policy: KubeletPolicy) -> bool:
         return False
 
-    def lasting(self, answer: ClusterAnswer) -> ClusterAnswer:
+    def reusable_part(self, answer: ClusterAnswer) -> ClusterAnswer:
         return answer.copy()
 
     def question(
@@ -129,8 +129,9 @@ class Kubelet:
             "since": earlier.get("version"),
         }
 
-    def from_inventory(self, policies: Iterable[KubeletPolicy]) -> Mapping[str, list[str]]:
-        return inventory_claims(policies)
+    def complete(self, answer: ClusterAnswer, options: object, sources: AnswerSources[KubeletPolicy]) -> None:
+        if any(part["needs_inventory"] for part in sources.parts) and not answer.get("inventory"):
+            answer["inventory"] = inventory_claims(sources.policies())
 
     def authority_findings(
         self,

@@ -174,6 +174,22 @@ class Outcome:
 Run = Callable[[str, Mapping[str, object]], tuple[dict[str, Any], str | None]]
 
 
+@dataclass(frozen=True)
+class AnswerSources(Generic[PolicyT_co]):
+    """What an agent may draw on to complete its authority's answer. The functions are slow."""
+
+    # It runs a module on the delegate.
+    run: Run
+    # The names of the agents that share the answer, and their parts of the question.
+    names: Sequence[str]
+    parts: Sequence[Mapping[str, object]]
+    unexamined_hosts: Callable[[], Iterable[str]]
+    # Those of all hosts of the inventory.
+    policies: Callable[[], Iterable[PolicyT_co]]
+    # The lines of the record of changes, from a time on.
+    changes_since: Callable[[str], Sequence[Mapping[str, Any]]]
+
+
 def non_empty(arguments: Mapping[str, object]) -> dict[str, object]:
     return {name: value for name, value in arguments.items() if value}
 

@@ -6,23 +6,30 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
-from typing import Final
+from typing import Any, Final
 
 from ...module_utils._node.evidence import FilesToMatch
 from ...module_utils._node.orders import Order
 from ...module_utils._puppet.ca_reader import name_problem
 from ...module_utils._puppet.ca_receipts import newest_of
-from ...module_utils._puppet.ca_types import CaAccess, CaQuestion, CaResult, HostQuestion, ListedName, ListedSerial
+from ...module_utils._puppet.ca_types import (
+    CaAccess,
+    CaQuestion,
+    CaResult,
+    HostQuestion,
+    ListedName,
+    ListedSerial,
+)
 from ...module_utils._puppet.evidence import PuppetEvidence
 from .._model.findings import Finding, status_of
 from .._model.goals import MOVE, RENAME
 from .._model.identity import DescribedIdentity, DescribedRecord, DescribedRequest, Expiry
 from .._model.pki import Certificate, Crl, crl_of, iso, load_certificates
-from .._model.steps import AgentDiagnosis, Outcome, Run
+from .._model.steps import AgentDiagnosis, AnswerSources, Outcome, Run
 from .._model.unlisted import unlisted_names
-from . import agent_rules, move_rules, overrides, rules
+from . import agent_rules, move_rules, overrides, recorded, rules
 from .authority.evidence import survey
 from .authority.rules import with_agents_findings
 from .ca_record import CaAnswer, CaRecord, DelegateReading
@@ -37,9 +44,9 @@ from .plan import plan_repair
 from .script import ruby_script, steps_script
 from .settings import PuppetPolicy
 from .steps import agent_arguments, ca_arguments
-from .unlisted import unlisted_entries
+from .unlisted import unlisted_entries, worth_reading
 
-_LASTING: Final = ("certificates", "listing_problem", "is_listing_denied", "unrevoked", "puppetdb_answered")
+_OF_THE_LISTING: Final = ("certificates", "listing_problem", "is_listing_denied", "unrevoked", "puppetdb_answered")
 
 
 class _Access(CaAccess):
@@ -148,18 +155,18 @@ class Puppet:
     def is_worth_listing(self, policy: PuppetPolicy) -> bool:
         return bool(policy.puppet_ca_cert or policy.remote_delegate) and not policy.renews_authority
 
-    def lasting(self, answer: CaAnswer) -> Mapping[str, object]:
-        return {field: answer[field] for field in _LASTING if field in answer}
+    def reusable_part(self, answer: CaAnswer) -> Mapping[str, object]:
+        return {field: answer[field] for field in _OF_THE_LISTING if field in answer}
 
     def question(
         self,
         access: _Access,
         parts: Sequence[HostQuestion],
-        lasting: CaAnswer,
+        earlier: CaAnswer,
         *,
         repairs: bool,
     ) -> dict[str, object] | None:
-        if lasting and not parts:
+        if earlier and not parts:
             return None
         names, serials, tickets, variables = set(), set(), {}, {}
         for part in parts:
@@ -173,14 +180,28 @@ class Puppet:
             "tickets": tickets,
             "variables": variables,
             "previous_bundle": access["previous_bundle"],
-            "listing": not lasting,
-            "listed": _needed_of(lasting.get("certificates") or ()),
+            "listing": not earlier,
+            "listed": _needed_of(earlier.get("certificates") or ()),
         }
         options = {name: value for name, value in access.items() if name != "previous_bundle"}
         return {**options, "question": question}
 
-    def from_inventory(self, policies: Iterable[PuppetPolicy]) -> Mapping[str, object]:
-        return {}
+    def complete(
+        self, answer: CaAnswer, options: Mapping[str, Any] | None, sources: AnswerSources[PuppetPolicy]
+    ) -> None:
+        if options is None:
+            return
+        if answer["records"]:
+            recorded.complete(answer, options["question"], sources.changes_since, answer["asked"])
+        listing = answer.get("certificates")
+        if not (options["question"]["listing"] and listing and sources.names):
+            return
+        names = worth_reading(listing, set(sources.names), sources.unexamined_hosts())
+        if names:
+            # If this fails, unlisted.csv only lacks their trusted facts.
+            result, dummy = sources.run(self.asking_module, {**options, "question": {"certificates_of": names}})
+            for entry in listing:
+                entry["encoded"] = result.get("encoded", {}).get(entry["name"])
 
     def authority_findings(
         self,

@@ -190,9 +190,8 @@ def _approved_identity(case: Case, replacement: Replacement) -> Iterator[object]
     """An approval already covers the certificates and the request, so add only what differs."""
     node = case.node
     covered = [Identity.of_certificate(node.cert_at_ca or node.cert)]
-    if node.request_at_ca and not node.cert_at_ca:
-        request = node.request_at_ca
-        if request["key_sha256"] in (node.key.sha256, *node.staged_keys):
-            covered.append(Identity.of_request(node.name, request))
+    request = node.request_at_ca
+    if request and not node.cert_at_ca and node.has_key(request["key_sha256"]):
+        covered.append(Identity.of_request(node.name, request))
     if replacement.identity and replacement.identity not in covered:
         yield replacement.identity.as_arguments()

@@ -95,7 +95,7 @@ class DelegateReading:
     # The node keeps this ticket, so that a later repair can tell that the revocation was ours.
     ticket: Mapping[str, object] | None
     # Its counterpart for a repair that revokes nothing before the swap, so that it claims no retirement as its own.
-    sparing_ticket: Mapping[str, object] | None
+    ticket_without_revocation: Mapping[str, object] | None
     # The serials that an earlier repair of this node has revoked.
     own_revocations: Sequence[str]
     # The variables and serials of the node's last unfinished repair, if its ticket is genuine.
@@ -127,7 +127,7 @@ class DelegateReading:
             denied=raw["denied"],
             status=raw["status"],
             ticket=raw["ticket"],
-            sparing_ticket=raw.get("sparing_ticket"),
+            ticket_without_revocation=raw.get("ticket_without_revocation"),
             own_revocations=raw["own_revocations"],
             unfinished_repair=raw["unfinished_repair"],
             may_be_retired=raw["may_be_retired"],

@@ -31,7 +31,7 @@ def complete(reading: CaReading, question: CaQuestion, lines_since: LinesSince, 
 
 def _add_retirements(records: Mapping[str, NameReading], lines_since: LinesSince) -> None:
     """The delegate would take a retirement for the unfinished repair's own revocation."""
-    begun = {name: iso(record["begun_at"]) for name, record in records.items() if record["begun_at"]}
+    begun = {name: iso(since) for name, record in records.items() if (since := record["unfinished_since"])}
     for line in lines_since(min(begun.values())) if begun else ():
         if line["goal"] == RETIRE.name and line["name"] in begun and line["time"] >= begun[line["name"]]:
             records[line["name"]]["may_be_retired"] = True

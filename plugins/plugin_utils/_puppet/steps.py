@@ -173,8 +173,8 @@ class NodeSteps:
             outputs = ("key_sha256", "request")
         keep = {PREVIOUS_CERTIFICATE: to_pem([previous.encoded])} if previous else {}
         if node.delegate:
-            spares = not revokes_first and not node.delegate.is_revoked
-            ticket = node.delegate.sparing_ticket if spares else node.delegate.ticket
+            revokes = revokes_first or node.delegate.is_revoked
+            ticket = node.delegate.ticket if revokes else node.delegate.ticket_without_revocation
             if ticket:
                 keep[TICKET] = json.dumps(ticket)
         arguments = QuarantineArguments(

@@ -535,3 +535,10 @@ def test_later_batch_does_not_vouch_for_a_listing_that_was_read_without_puppetdb
     question = {"names": [], "serials": [], "tickets": {}, "variables": {}, "previous_bundle": None, "listed": []}
     assert ca_question.answer(access, {**question, "listing": True})["puppetdb_answered"]
     assert "puppetdb_answered" not in ca_question.answer(access, {**question, "listing": False})
+
+
+def test_certificate_is_read_only_for_a_name_that_the_inventory_lacks(world):
+    enrolled(world)
+    world.ca.issue("stranger", pki.new_key(), facts=FACTS)
+    [answer] = dict(Run(world)._last_action.state.answers.items()).values()
+    assert [entry["name"] for entry in answer["certificates"] if entry["encoded"]] == ["stranger"]
