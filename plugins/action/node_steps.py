@@ -10,7 +10,6 @@ from ..plugin_utils._ansible import recorded_steps
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.recorder import Recorder
 from ..plugin_utils._ansible.step_runner import StepRunner, task_result
-from ..plugin_utils._fleet.host import diagnose_host
 from ..plugin_utils._model.steps import Step
 
 
@@ -32,7 +31,7 @@ class ActionModule(Action):
 
     def _require_cure(self, runner: StepRunner, step: Step) -> None:
         probe = self.examine(self.state.probe_of(self.host).variables, ask_agent="if_refused")
-        for finding in diagnose_host(probe, {}).findings:
+        for finding in probe.diagnosis.findings:
             if finding.code in (step.cures, "host_unreachable"):
                 runner.fail(f"The step {step.step} failed. {finding.message}")
                 return

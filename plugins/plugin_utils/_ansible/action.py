@@ -17,7 +17,7 @@ from ansible.utils.display import Display
 
 from ...module_utils._node import sealing
 from .._fleet.fleet import Fleet
-from .._fleet.host import Probe, diagnose_host, validated
+from .._fleet.host import Probe, validated
 from .._fleet.registry import AGENTS
 from .._fleet.settings import HostPolicy, misspelling_warning
 from .._model.findings import printable
@@ -220,7 +220,7 @@ class Action(ActionBase):
         if self.renews_authority:
             return self._examine_authority(probe)
         first = probe("if_refused" if is_proved else "in_doubt")
-        if "ask_agent" not in options and diagnose_host(first, {}).needs_agent:
+        if "ask_agent" not in options and first.diagnosis.needs_agent:
             return probe("always")
         return first
 

@@ -8,7 +8,7 @@ from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 from ...module_utils._kubelet.options import PROBE_ARGUMENT_SPEC as KUBELET_OPTIONS
-from .._fleet.host import HostDiagnosis, diagnose_host
+from .._fleet.host import HostDiagnosis
 from .._fleet.settings import VARIABLES
 from .._model.findings import FindingEntry
 from .action import Action
@@ -50,7 +50,7 @@ class NodeAction(Action):
         )
         if probe.error is not None:
             return {"unreachable" if self.is_unreachable else "failed": True, "msg": probe.error}
-        return self.show(diagnose_host(probe, {}))
+        return self.show(probe.diagnosis)
 
     def show(self, diagnosis: HostDiagnosis) -> dict[str, Any]:
         raise NotImplementedError
