@@ -96,7 +96,7 @@ def test_a_crl_that_the_agent_does_not_read_moves_with_it(site, play, server_of,
     node.configure(certificate_revocation="false")
     moved = play("repair", [node])
     assert moved.returncode == 0, moved.output
-    node.configure(certificate_revocation="chain")
+    node.config_file.write_text(node.config_file.read_text().replace("revocation = false", "revocation = chain"))
     assert server_of(node) is new
 
 
