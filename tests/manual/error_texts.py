@@ -25,7 +25,7 @@ PUPPET = {
     "Failed to parse CRLs as PEM": "crl_unusable",
     "Could not parse PKey": "key_unusable",
     "PEM_read_bio_X509: no start line": "cert_damaged",
-    "Error 403 on SERVER: Forbidden request": "cert_wrong_name",
+    "Error 403 on SERVER: Forbidden request": "cert_wrong_name identity_rejected",
     "did not match server certificate": "server_name_mismatch",
     "SSL_connect SYSCALL returned=5 errno=0": "handshake_failed cert_revoked",
     "unexpected eof while reading": "handshake_failed",
