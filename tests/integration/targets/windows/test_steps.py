@@ -237,7 +237,7 @@ def test_restore_puts_no_revoked_certificate_back(powershell, repair):
     folder = repair.new_pair()["quarantine"]
     repair.take("release")
     manifest = repair.node.quarantine / folder / "manifest.json"
-    manifest.write_text(json.dumps({**json.loads(manifest.read_text()), "finished": True, "goal": {"revokes": True}}))
+    manifest.write_text(json.dumps({**json.loads(manifest.read_text()), "finished": False, "goal": {"revokes": True}}))
     repaired = repair.files()
     assert (
         "has revoked the old certificate" in powershell.run("win_quarantine_restore", repair.host, path=folder)["msg"]
