@@ -253,20 +253,28 @@ releases:
         - kubelet - ``nodecert_name`` no longer names a running kubelet whose flags
           show that it takes the host's name. If the host is then held with ``name_not_vouched``,
           add the kubelet's name to ``nodecert_name``.
+        - kubelet - a ``nodecert_kubelet_kubeconfig`` or ``nodecert_kubelet_cert_dir``
+          that contradicts the running kubelet's flags is ``config_invalid``, since
+          a repair changed the wrong files. Correct the variable, or leave it out.
         - kubelet - a kubelet is not restarted if it could not come back, because
           its ``tlsCertFile`` or self-signed pair is unusable, or its host was renamed
           while it ran. Follow the advice of ``kubelet_down`` or ``config_invalid``
           first.
+        - kubelet - a prefix in ``nodecert_addresses`` vouches only if the credential
+          may get the Service ``kubernetes``. Apply ``docs/rbac.yml`` again.
         - kubelet - a working kubelet whose program, configuration or unit has changed
           since it started is held with ``rehearsal_failed``, since a restart could
           take it down. Restart it yourself, and repair again.
+        - kubelet - the token in ``K8S_AUTH_API_KEY`` is not sent to a server that
+          does not verify, even under ``K8S_AUTH_VERIFY_SSL=False``. Paste the cluster's
+          CA into the AWX credential, or set ``nodecert_kube_allow_unverified_tls``.
         - kubelet - with ``kubelet_down`` in ``nodecert_ignore``, a kubelet that is
           down is not repaired and started, and a working one is not restarted for
           any ignored finding. To have it repaired, take the code out of that list.
         - quarantine_restore - it refuses to undo a re-key, rename or renewal that
-          has revoked the old certificate, since that broke the agent. If you need
-          the old files, copy them from the folder, whose ``manifest.json`` has their
-          places.
+          revokes the old certificate, even an unfinished one, since that broke the
+          agent. If you need the old files, copy them from the folder, whose ``manifest.json``
+          has their places.
       bugfixes:
         - A clock that the classic ntpd finds hours or days off is no longer stepped
           by an offset that ``ntpq`` has cut short.
@@ -278,11 +286,14 @@ releases:
           metrics.
         - A swap that fails halfway puts back what it has moved, and one that is killed
           no longer parts a key from its certificate.
+        - In a merge, a repair that was cut short passes the cap, as it does in one
+          run. A host's entry has the new field ``resumes``.
         - In a merge, an old ``healthy`` no longer wins over a newer ``unreachable``.
         - On the report page, a link or Back brings the open host into view. The command
           to copy works in a clone, and is not offered for a repair that would be
           held. A kubelet's serving certificate is no longer held against its client
           key. A print is complete.
+        - One host's malformed evidence no longer stops the run of all.
         - Puppet - a ``server`` in mixed case, and a server's or CA's certificate
           that is not valid yet or too weak, are named as the cause. A server's error
           text or weak Diffie-Hellman key is no longer taken for a weak certificate.
@@ -298,12 +309,17 @@ releases:
           a key that the agent refuses, its CA bundle or CRL is not UTF-8, its missing
           CRL cannot be fetched, ``routes.yaml`` breaks, or its ``prerun_command``
           or ``sourceaddress`` goes.
+        - Puppet - a node is no longer ``healthy`` when the certificate that it would
+          fetch is from another CA or for another name, or when its own CRL lists
+          its server.
         - Puppet - a node whose server denies it only its node record is ``healthy``,
           since its agent works.
         - Puppet - a repair finishes when the server's classifier fails for a host
           whose facts it has not seen, as Foreman's does.
         - Puppet - a repair restarts a daemon of 6.5 to 6.27 or 7.0 to 7.16, which
           kept its old certificate. A diagnosis reports such a daemon as ``serves_old_cert``.
+        - Puppet - a repair that installs another CA also replaces the old CA's CRL
+          under ``certificate_revocation = false``.
         - Puppet - a working node is no longer faulted or re-enrolled for a certificate
           from a second CA that its server trusts, or for a key that the collection
           cannot read.
@@ -334,10 +350,18 @@ releases:
           command are each named as the cause.
         - kubelet - ``ca_changed`` no longer overwrites ``pki/ca.crt`` on a control
           plane node.
+        - kubelet - ``y`` is read as true, and ``--pod-manifest-path`` and a relative
+          ``staticPodPath`` are followed.
         - kubelet - a certificate folder behind a dead link is ``config_invalid``,
           and the node is no longer enrolled anew.
         - kubelet - a kubelet whose API server has a 1024-bit key is judged by its
           Lease.
+        - kubelet - a repair that is killed between two renames no longer keeps the
+          old ``clientCAFile`` for good.
+        - kubelet - a working kubelet is not restarted if swap has been turned on,
+          its container runtime has stopped, a checkpoint is damaged, or an environment
+          file or drop-in has been removed.
+        - kubelet - an empty file in ``KUBECONFIG`` is passed over, as kubectl does.
         - kubelet - an error about a registry, a probe or a client is no longer quoted
           as the API server's refusal, and an error in the log counts only if the
           kubelet goes on repeating it. Logs in JSON and relative paths in flags are
@@ -444,12 +468,19 @@ releases:
           to a private key no longer becomes a file that the group may read.
         - A retirement, a rename or a new key also revokes the name's earlier certificates,
           such as one that a renewal had left to lapse.
+        - Puppet - a delegate without a credential no longer believes a ticket that
+          is signed with an empty key.
         - Verified connections, which carry the CA credential, no longer run at OpenSSL's
           security level 0, unless the server is too old for any other.
         - Without pipelining, a password in ``nodecert_puppet_settings`` no longer
           lies readable in Ansible's temporary file on the node.
+        - kubelet - a diagnosis under AWX sent the cluster's token to an unverified
+          server whenever the credential had no CA.
+        - kubelet - a wide prefix in ``nodecert_addresses`` could get a node a certificate
+          for the address at which pods reach the API server.
     fragments:
       - 0.3.0.yml
+      - more.yml
     modules:
       - description: Private. Take the next steps in the renewal of a kubeadm control
           plane
