@@ -100,7 +100,7 @@ node_addresses:
   returned: with O(list_nodes)
   type: dict
 service_addresses:
-  description: The addresses of the Service C(kubernetes), or none if the credential may not read it.
+  description: The addresses of the Service C(kubernetes), or null if the credential may not read it.
   returned: with O(list_nodes)
   type: list
   elements: str

@@ -41,7 +41,7 @@ class ClusterInfo(TypedDict, total=False):
     published_bundle: list[str]
     serving_bundle: list[str]
     node_addresses: dict[str, list[str]] | None
-    service_addresses: list[str]
+    service_addresses: list[str] | None
     missing_permissions: dict[str, list[str]]
 
 

@@ -53,14 +53,14 @@ def list_nodes(api: Api) -> dict[str, list[str]] | None:
     return {item["metadata"]["name"]: _addresses(item) for item in items}
 
 
-def service_addresses(api: Api) -> list[str]:
-    """Return the addresses at which pods reach the API server, if the credential may read them."""
+def service_addresses(api: Api) -> list[str] | None:
+    """Return the addresses at which pods reach the API server, or None if the credential may not read them."""
     try:
         service = api.call("GET", "/api/v1/namespaces/default/services/kubernetes", needs="get on services")
     except StatusError as error:
         if error.status not in (403, 404):
             raise
-        return []
+        return None if error.status == 403 else []
     return service["spec"].get("clusterIPs") or [service["spec"]["clusterIP"]]
 
 

@@ -59,6 +59,8 @@ class Records:
     machines: Machines | None = None
     # These are the addresses of each Node, or None if the Nodes were not listed.
     nodes: Mapping[str, Sequence[str]] | None = None
+    # These are the addresses at which pods reach the API server, or None if the credential may not read them.
+    service_addresses: Sequence[str] | None = ()
     serving_bundle: Sequence[Certificate] = ()
     verified = True
 
@@ -126,6 +128,7 @@ class Cluster(Records):
         self.missing_permissions = answer.get("missing_permissions", {})
         self.serving_bundle = load_certificates(answer["serving_bundle"])
         self.nodes = answer.get("node_addresses")
+        self.service_addresses = answer.get("service_addresses", ())
         trusted = self.bundle + load_certificates(answer["published_bundle"])
         # The Date header is rounded down to the second.
         now = answer["time"]["date"] + 1 if answer["time"] else controller_time
@@ -138,7 +141,7 @@ class Cluster(Records):
     @cached_property
     def claims(self) -> dict[str, set[str]]:
         claims = super().claims
-        for address in (urlsplit(self.server).hostname or "", *self.answer.get("service_addresses", ())):
+        for address in (urlsplit(self.server).hostname or "", *(self.service_addresses or ())):
             claims[address_key(address)].add("the API server")
         return claims
 

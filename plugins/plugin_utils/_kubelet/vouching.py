@@ -116,11 +116,13 @@ class Sources:
         vouched: set[str] = set()
         for of_source in self.addresses.values():
             vouched.update(map(address_key, of_source or ()))
+        # Any address of a prefix could then be the API server's.
+        is_service_unknown = self.records.service_addresses is None
         unvouched = []
         for address in addresses:
             if address_key(address) in vouched:
                 continue
-            if not self._is_in_prefix(address) or self._other_holders(address):
+            if is_service_unknown or not self._is_in_prefix(address) or self._other_holders(address):
                 unvouched.append(address)
         return unvouched
 
@@ -141,7 +143,8 @@ class Sources:
             yield f"the inventory holds {self._listed('inventory')}"
         for address in filter(self._is_in_prefix, unvouched[:MOST_LISTED]):
             holders = some(self._other_holders(address))
-            yield f"no prefix covers {address}, since {holders} has it too"
+            reason = f"{holders} has it too" if holders else "the credential lacks get on the Service kubernetes"
+            yield f"no prefix covers {address}, since {reason}"
 
     def _listed(self, source: str) -> str:
         return some(self.addresses[source] or (), MOST_LISTED) or "no address"

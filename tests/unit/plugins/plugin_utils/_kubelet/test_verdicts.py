@@ -186,6 +186,12 @@ def test_prefix_vouches_for_no_address_that_is_anothers(address, verdict):
     assert [each.verdict for each in judged if each.request.node == "web"] == [verdict]
 
 
+def test_prefix_vouches_for_nothing_while_the_api_servers_service_cannot_be_read():
+    [judged] = judge(request("web", "web", "10.0.8.7"), known=PREFIX, service_addresses=None)
+    assert judged.verdict == "csr_unknown_address"
+    assert "get on the Service kubernetes" in judged.reason
+
+
 def new_machine(age):
     return {**machine(None, "Web."), "created": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - age))}
 
