@@ -100,7 +100,8 @@ def succeed(invocation: Invocation) -> None:
     """A contender that fails early would look fast."""
     outcome = invocation.run(timeout=3600)
     if outcome.returncode:
-        raise LabError(outcome.output[-3000:])
+        # The summary names the cause, and a large fleet's recap would crowd it out.
+        raise LabError(outcome.output.partition("PLAY [Fail the hosts")[0][-5000:])
 
 
 def replacing_certificates(
