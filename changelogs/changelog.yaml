@@ -361,6 +361,8 @@ releases:
         - kubelet - a working kubelet is not restarted if swap has been turned on,
           its container runtime has stopped, a checkpoint is damaged, or an environment
           file or drop-in has been removed.
+        - kubelet - approving several requests with a client certificate no longer
+          fails now and then with a closed connection or a crash.
         - kubelet - an empty file in ``KUBECONFIG`` is passed over, as kubectl does.
         - kubelet - an error about a registry, a probe or a client is no longer quoted
           as the API server's refusal, and an error in the log counts only if the

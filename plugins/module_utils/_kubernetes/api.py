@@ -11,6 +11,7 @@ from __future__ import annotations
 import json
 import re
 import ssl
+import threading
 import time
 from email.utils import parsedate_to_datetime
 from typing import Any, Mapping
@@ -49,11 +50,18 @@ class Api:
         self.time: float | None = None
         # Verifying is always tried first, since only a verified server is changed.
         self._may_read_unverified = not configuration.verify_ssl
-        self._pool = self._open_pool()
+        self._pools = {threading.get_ident(): self._open_pool()}
+
+    @property
+    def _pool(self) -> Any:
+        """urllib3 loads the certificates into its context for each new connection, so no two threads may share one."""
+        thread = threading.get_ident()
+        if thread not in self._pools:
+            self._pools[thread] = self._open_pool()
+        return self._pools[thread]
 
     def _open_pool(self) -> Any:
         self._configuration.verify_ssl = self.verified
-        self._configuration.connection_pool_maxsize = CONNECTIONS
         urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
         try:
             pool = RESTClientObject(self._configuration).pool_manager
@@ -87,7 +95,7 @@ class Api:
                     raise
                 raise UnverifiedError(f"{error} No CA is given for it. {UNVERIFIED_ADVICE}") from None
             self.verified = False
-            self._pool = self._open_pool()
+            self._pools.clear()
 
     def _headers(self) -> dict[str, str]:
         headers = {

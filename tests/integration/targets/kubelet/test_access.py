@@ -7,10 +7,13 @@ from __future__ import annotations
 import itertools
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import yaml
+from ansible_collections.nodecert.enrolment.plugins.module_utils._kubernetes.access import load_configuration
+from ansible_collections.nodecert.enrolment.plugins.module_utils._kubernetes.api import CONNECTIONS, Api
 from lab.kubernetes import faults, pki
 from lab.kubernetes.cluster import DENIALS, REQUESTS, embedded, encoded
 from lab.playbooks import ROOT, run_playbook
@@ -126,6 +129,17 @@ def test_every_kind_of_login_works(cluster, token, pod_account, run_tasks, tmp_p
         result = getattr(ran, name)
         assert [each["name"] for each in result.get("requests", ())] == [request], (name, result)
         assert result["verified"]
+
+
+def test_connections_that_open_at_the_same_moment_all_get_the_client_certificate(cluster, tmp_path):
+    configuration = load_configuration(kubeconfig=str(cluster.kubeconfig), context=None, scratch=str(tmp_path))
+
+    def read(api):
+        return api.call("GET", "/api/v1/namespaces/default", needs="get on namespaces")["kind"]
+
+    for dummy in range(100):
+        with ThreadPoolExecutor(CONNECTIONS) as pool:
+            assert set(pool.map(read, [Api(configuration)] * CONNECTIONS)) == {"Namespace"}
 
 
 def test_unverified_server_is_read_but_changed_only_on_request(cluster, token, run_tasks):
