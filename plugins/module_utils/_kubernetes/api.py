@@ -28,7 +28,6 @@ try:
 except ImportError:
     pass  # Reported through access.CLIENT_IMPORT_ERROR.
 
-CONNECTIONS = 4
 UNVERIFIED_ADVICE = (
     "Give its CA, or accept the risk with nodecert_kube_allow_unverified_tls (the option allow_unverified_tls)."
 )

@@ -12,11 +12,12 @@ from typing import Sequence
 from urllib.parse import quote
 
 from .answers import ApprovalOutcome
-from .api import CONNECTIONS, Api
+from .api import Api
 from .errors import ClusterError, StatusError
 from .items import CLIENT_SIGNER, REQUESTS, Item, conditions_of, slim
 from .records import list_requests
 
+CONNECTIONS = 4
 _APPROVED = {
     "type": "Approved",
     "status": "True",

@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 import yaml
 from ansible_collections.nodecert.enrolment.plugins.module_utils._kubernetes.access import load_configuration
-from ansible_collections.nodecert.enrolment.plugins.module_utils._kubernetes.api import CONNECTIONS, Api
+from ansible_collections.nodecert.enrolment.plugins.module_utils._kubernetes.api import Api
+from ansible_collections.nodecert.enrolment.plugins.module_utils._kubernetes.approval import CONNECTIONS
 from lab.kubernetes import faults, pki
 from lab.kubernetes.cluster import DENIALS, REQUESTS, embedded, encoded
 from lab.playbooks import ROOT, run_playbook
