@@ -6,9 +6,9 @@ from __future__ import annotations
 
 import contextlib
 import os
+import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from ...module_utils._node import programs
 from .check import Obstacle
@@ -19,6 +19,7 @@ from .ssh_route import Route
 with contextlib.suppress(ImportError):
     import paramiko
     from cryptography.exceptions import UnsupportedAlgorithm
+    from paramiko.auth_handler import AuthOnlyHandler
 
     UNREADABLE_KEY = (
         OSError,
@@ -29,7 +30,22 @@ with contextlib.suppress(ImportError):
         paramiko.pkey.UnknownKeyType,
     )
 
-SSH_MSG_SERVICE_REQUEST = 5
+    class _Request(AuthOnlyHandler):
+        """Offers one credential. The parent makes its event after sending, and can miss a quick answer."""
+
+        def __init__(self, transport: paramiko.Transport) -> None:
+            self._answered = threading.Event()
+            super().__init__(transport)
+
+        @property
+        def auth_event(self) -> threading.Event:
+            return self._answered
+
+        @auth_event.setter
+        def auth_event(self, event: threading.Event | None) -> None:
+            """Keep the event that was there before the request went out."""
+
+
 # Each authentication method, with the ssh_config keyword that turns it on.
 ALLOWED_BY = {
     "publickey": "pubkeyauthentication",
@@ -63,7 +79,6 @@ class Credentials:
 
     def log_in(self, transport: paramiko.Transport) -> str:
         """Return the method that completed the login."""
-        _request_service_once(transport)
         self._method, self._offered, self._tried = "none", [], []
         # Many servers refuse by hanging up, and some hang up after they have accepted.
         with contextlib.suppress(paramiko.SSHException, EOFError, OSError):
@@ -103,7 +118,7 @@ class Credentials:
             self._tried.append(f"key {key.fingerprint}")
             with contextlib.suppress(paramiko.AuthenticationException):
                 # The server answers with the methods that must follow, if it wants a second factor.
-                self._offered = transport.auth_publickey(self._route.user, key)
+                self._offered = _next_request(transport).auth_publickey(self._route.user, key)
                 return key
         return None
 
@@ -119,7 +134,7 @@ class Credentials:
 
     def _send_password(self, transport: paramiko.Transport, method: str, password: str) -> None:
         if method == "password":
-            transport.auth_password(self._route.user, password, fallback=False)
+            _next_request(transport).auth_password(self._route.user, password)
             return
         unsent = [password]
 
@@ -133,7 +148,7 @@ class Credentials:
                     answers.append("")
             return answers
 
-        transport.auth_interactive(self._route.user, answer)
+        _next_request(transport).auth_interactive(self._route.user, answer)
 
     def _means_that_only_ssh_has(self) -> Iterator[str]:
         """Yield the ways to log in that the server offers and ssh would try, but paramiko lacks."""
@@ -202,26 +217,14 @@ class Credentials:
             return ()
 
 
-def _request_service_once(transport: Any) -> None:
-    """paramiko asks for the login service anew with each credential, and some servers hang up.
+def _next_request(transport: paramiko.Transport) -> AuthOnlyHandler:
+    """Transport asks for the login service anew with each credential, and some servers hang up.
 
-    Its own cure, ServiceRequestingTransport, waits for ever on a dropped connection.
+    paramiko's own cure, ServiceRequestingTransport, waits for ever on a dropped connection.
     """
-    send = transport._send_message
-    requested = False
-
-    def send_unless_repeated(message: paramiko.Message) -> None:
-        nonlocal requested
-        packet = message.asbytes()
-        if packet[0] != SSH_MSG_SERVICE_REQUEST:
-            send(message)
-        elif requested:
-            transport.auth_handler._parse_service_accept(paramiko.Message(packet[1:]))
-        else:
-            requested = True
-            send(message)
-
-    transport._send_message = send_unless_repeated
+    request = _Request(transport)
+    transport.auth_handler = request
+    return request
 
 
 def _is_absent_default(identity: Path) -> bool:
