@@ -323,7 +323,9 @@ def test_no_private_key_or_challenge_password_is_in_any_output(request, site, re
     folder = request.getfixturevalue(run).outcome.folder
     written = "".join(path.read_text() for path in [folder / "output.log", *folder.glob("nodecert-report/*")])
     files = [site.ca.admin_key_file, *(path for path in site.scratch.rglob("*.pem") if path.is_file())]
-    keys = [text.splitlines() for path in files if "PRIVATE KEY" in (text := path.read_text())]
+    # Some recipes put a Latin-1 comment before the key.
+    texts = [path.read_text(encoding="latin-1") for path in files]
+    keys = [text[text.index("PRIVATE KEY") :].splitlines() for text in texts if "PRIVATE KEY" in text]
     # The first lines of an RSA key hold its public modulus; an EC key begins with its secret.
     secrets = {lines[10 if len(lines) > 10 else 1] for lines in keys}
     # Inside a request's PEM the password may start at any of three offsets.
