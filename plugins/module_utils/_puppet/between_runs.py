@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 # Far less than Ruby needs to load Puppet, so a run that was not there at the last look has read nothing yet.
 _LOOK_SECONDS = 0.05
 _SECONDS_TO_RESTART = 60
+# An agent that has just read the lock asks `ps` about its process, and logs an error if that has ended by then.
+_SECONDS_AFTER_RELEASE = 3
 
 
 class Pause:
@@ -68,6 +70,7 @@ class Pause:
             [ruby, "--disable-gems", "-e", "STDIN.read", "puppet"], stdin=subprocess.PIPE, env=environment_of(ruby)
         )
         self._stack.enter_context(holder)
+        self._stack.callback(time.sleep, _SECONDS_AFTER_RELEASE)
         self._release()
         with suppress(FileNotFoundError, FileExistsError), open(self._lock, "x", encoding="ascii") as stream:
             stream.write(str(holder.pid))
