@@ -139,5 +139,5 @@ class QuarantineEvidence(TypedDict):
     staged_keys: dict[str, str]
     tickets: list[dict[str, object]]
     goals: list[dict[str, object]]
-    # The certificates that finished repairs have replaced.
+    # The certificates that other repairs have replaced, also under a name that the node had before.
     replaced: list[str]

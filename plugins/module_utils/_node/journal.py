@@ -43,18 +43,14 @@ def folders(root: str) -> list[str]:
     return [name for name in list_folder(root) if name[:1].isdigit()]
 
 
-def repairs(root: str, name: str, *, finished: bool) -> list[str]:
-    """The paths of the folders of this name's repairs that came to their end, or were cut short. Oldest first."""
+def unfinished(root: str, name: str) -> list[str]:
+    """The paths of the folders of this name's repairs that were cut short. Oldest first."""
     found = []
     for folder in folders(root):
         manifest = read_json(os.path.join(root, folder, MANIFEST))
-        if manifest.get("name") == name and manifest.get("finished") is finished:
+        if manifest.get("name") == name and manifest.get("finished") is False:
             found.append(os.path.join(root, folder))
     return found
-
-
-def unfinished(root: str, name: str) -> list[str]:
-    return repairs(root, name, finished=False)
 
 
 def examine(root: str, name: str, *, password: bytes | None = None) -> QuarantineEvidence:
@@ -66,6 +62,7 @@ def examine(root: str, name: str, *, password: bytes | None = None) -> Quarantin
         return [certificate for file in files for certificate in file["certificates"] or ()]
 
     paths = unfinished(root, name)
+    others = [path for folder in folders(root) if (path := os.path.join(root, folder)) not in paths]
     return {
         "holder": read_json(os.path.join(root, LEASE)).get("holder"),
         "unfinished": paths[-1] if paths else None,
@@ -73,5 +70,5 @@ def examine(root: str, name: str, *, password: bytes | None = None) -> Quarantin
         "staged_keys": keys_in([os.path.join(path, NEW_KEY) for path in paths], password),
         "tickets": list(filter(None, (read_json(os.path.join(path, TICKET)) for path in paths))),
         "goals": list(filter(None, map(goal_of, paths))),
-        "replaced": previous_certificates(repairs(root, name, finished=True))[-_MAX_REPLACED:],
+        "replaced": previous_certificates(others)[-_MAX_REPLACED:],
     }

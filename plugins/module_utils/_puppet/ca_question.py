@@ -11,13 +11,11 @@ from . import ca_records
 from .ca_access import open_access, trusted_certificates
 from .ca_admin import CaAdmin
 from .ca_earlier import read_earlier
+from .ca_kept_variables import for_next_ticket, still_asked
 from .ca_life import last_heard
-from .ca_receipts import PlannedRepair, newest_of, retirement_of
+from .ca_receipts import newest_of, retirement_of
 from .ca_types import CaAccess, CaQuestion, CaReading, ListedName, ListedSerial, NameReading
 from .set_aside import set_aside_record
-
-# These variables pass from ticket to ticket, for a repair that is cut short more than once.
-_KEPT_TO_THE_END = ("puppet_new_server", "puppet_ca_allows")
 
 
 def answer(access: CaAccess, question: CaQuestion) -> CaReading:
@@ -46,15 +44,9 @@ def answer(access: CaAccess, question: CaQuestion) -> CaReading:
         record["last_heard"] = heard.seconds_ago.get(name)
         record["is_puppetdb_silent"] = heard.puppetdb == "silent"
         record["ticket"] = None
-        _add_from_tickets(record, ca, name, question["tickets"].get(name, ()))
+        _add_from_tickets(record, ca, name, question, serials)
         if name in question["variables"] and ca.access.secret:
-            kept = record["unfinished_repair"]["variables"] if record["unfinished_repair"] else {}
-            variables = {
-                **{each: kept[each] for each in _KEPT_TO_THE_END if each in kept},
-                **question["variables"][name],
-            }
-            previous_serial = serials.get(variables.get("previous_name", ""))
-            planned = PlannedRepair(variables=variables, serial=serials[name], previous_serial=previous_serial)
+            planned = for_next_ticket(name, record["unfinished_repair"], question["variables"][name], serials)
             # The plan is still to be made, and takes the one that fits it.
             record["ticket"], record["ticket_without_revocation"] = (
                 ca.receipts.ticket(name, planned, now=ca.now, newest_serial=newest_serial, revokes=revokes)
@@ -88,9 +80,11 @@ def _serial_of(record: NameReading) -> str | None:
     return held[0]["serial"] if held else None
 
 
-def _add_from_tickets(record: NameReading, ca: CaAdmin, name: str, tickets: Sequence[Mapping[str, object]]) -> None:
+def _add_from_tickets(
+    record: NameReading, ca: CaAdmin, name: str, question: CaQuestion, serials: Mapping[str, str | None]
+) -> None:
     """Say what the unfinished repairs of a node were asked, and what has become of its record since."""
-    genuine = ca.receipts.genuine(name, tickets)
+    genuine = ca.receipts.genuine(name, question["tickets"].get(name, ()))
     record["own_revocations"] = [
         ticket["serial"] for ticket in genuine if ca.receipts.has_revoked(name, ticket, ca.revocations)
     ]
@@ -98,7 +92,5 @@ def _add_from_tickets(record: NameReading, ca: CaAdmin, name: str, tickets: Sequ
     if genuine:
         last = genuine[-1]
         record["unfinished_since"] = last["time"]
-        record["unfinished_repair"] = PlannedRepair(
-            variables=last.get("variables", {}), serial=last["serial"], previous_serial=last.get("previous_serial")
-        )
+        record["unfinished_repair"] = still_asked(name, last, question["variables"].get(name, {}), serials)
         record["may_be_retired"] = ca.receipts.may_be_retired_since(name, last, ca.revocations)

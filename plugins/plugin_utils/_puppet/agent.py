@@ -283,7 +283,6 @@ def _question(node: PuppetNode, policy: PuppetPolicy) -> HostQuestion | None:
         return None
     old_names = {previous_name(node, policy), claimed_previous_name(node)}
     certificates = [*certificates_on(node), *node.server_certs]
-    certificates += [cert for cert, dummy in node.other_pairs]
     return {
         "names": [node.name, *(name for name in old_names if name and _is_node_name(name))],
         "serials": [cert.serial for cert in certificates],

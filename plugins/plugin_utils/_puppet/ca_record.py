@@ -98,7 +98,7 @@ class DelegateReading:
     ticket_without_revocation: Mapping[str, object] | None
     # The serials that an earlier repair of this node has revoked.
     own_revocations: Sequence[str]
-    # The variables and serials of the node's last unfinished repair, if its ticket is genuine.
+    # The serials of the node's last unfinished repair, and its variables that still hold, if its ticket is genuine.
     unfinished_repair: PlannedRepair | None
     # Whether the name may have been retired since that repair began.
     may_be_retired: bool

@@ -65,7 +65,7 @@ class Case:
         self.findings = findings
         self.answer = answer
         self.destination = destination
-        self.policy = with_kept_variables(policy, node, answer)
+        self.policy = with_kept_variables(policy, node)
         self.codes = {finding.code for finding in findings}
         self.errors = {finding.code for finding in findings if finding.severity == "error"}
         self.old_name = previous_name(node, self.policy)

@@ -17,9 +17,9 @@ from .evidence import PuppetNode
 
 
 def certificates_on(node: PuppetNode) -> list[Certificate]:
-    """Return the node's certificate, and those that its repairs have replaced."""
+    """Return the node's certificate, those of its other names, and those that its repairs have replaced."""
     kept = load_certificates([*node.quarantine["replaced"], *node.quarantine["certificates"]])
-    return [*kept, *filter(None, [node.cert])]
+    return [*kept, *(cert for cert, dummy in node.other_pairs), *filter(None, [node.cert])]
 
 
 def earlier_certificates(

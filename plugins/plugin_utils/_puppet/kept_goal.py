@@ -13,12 +13,8 @@ from dataclasses import replace
 
 from .._model.goals import RETIRE
 from .._model.settings import parsers_of
-from .ca_record import CaAnswer, DelegateReading
 from .evidence import PuppetNode
 from .settings import PuppetPolicy
-
-# These say what is to be signed, so they hold only as long as nothing has been.
-_UNTIL_SIGNED = ("force_reenrol", "fix_drift", "puppet_extensions", "addresses")
 
 
 def variables_to_keep(policy: PuppetPolicy, name: str) -> dict[str, object]:
@@ -54,24 +50,11 @@ def claimed_previous_name(node: PuppetNode) -> str | None:
     return None
 
 
-def with_kept_variables(policy: PuppetPolicy, node: PuppetNode, answer: CaAnswer | None) -> PuppetPolicy:
-    """Add the variables of the unfinished repair. A run that itself asks for a new certificate has the last word."""
+def with_kept_variables(policy: PuppetPolicy, node: PuppetNode) -> PuppetPolicy:
+    """Add those variables of the unfinished repair which the delegate finds still to hold."""
     reading = node.delegate_at_same_ca
     if not reading or not reading.unfinished_repair:
         return policy
-    kept = dict(reading.unfinished_repair["variables"])
-    if policy.forces(node.name) or policy.fix_drift or not _is_still(reading, reading.unfinished_repair["serial"]):
-        kept = {name: value for name, value in kept.items() if name not in _UNTIL_SIGNED}
-    old_reading = DelegateReading.load(answer, kept.get("previous_name", ""))
-    if policy.previous_name or not _is_still(old_reading, reading.unfinished_repair["previous_serial"]):
-        kept.pop("previous_name", None)
-    if policy.puppet_new_server:
-        kept.pop("puppet_new_server", None)
-    kept["puppet_ca_allows"] = sorted({*policy.puppet_ca_allows, *kept.get("puppet_ca_allows", ())})
     parsers = parsers_of(PuppetPolicy)
+    kept = reading.unfinished_repair["variables"]
     return replace(policy, **{name: parsers[name](value) for name, value in kept.items()})
-
-
-def _is_still(reading: DelegateReading | None, serial: str | None) -> bool:
-    """Whether the name has had no other certificate since. Else a node could use an old ticket again."""
-    return not reading or not reading.certificate or reading.certificate.serial == serial

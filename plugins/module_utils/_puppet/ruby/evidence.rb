@@ -154,7 +154,8 @@ module NodeCert
 
     def quarantine
       root = File.join(File.dirname(@paths['ssldir']), 'nodecert-quarantine')
-      folders = repairs(root, false)
+      dated = Files.list(root).grep(/\A\d/).map { |name| File.join(root, name) }
+      folders, others = dated.partition { |folder| unfinished?(folder) }
       {
         'holder' => Files.read_json(File.join(root, 'lease.json'))['holder'],
         'unfinished' => folders.last,
@@ -162,15 +163,13 @@ module NodeCert
         'staged_keys' => keys_in(folders.map { |folder| "#{folder}/new-key.pem" }),
         'tickets' => folders.map { |folder| Files.read_json("#{folder}/ticket.json") }.reject(&:empty?),
         'goals' => folders.map { |folder| Files.read_json("#{folder}/manifest.json")['goal'] }.grep(Hash),
-        'replaced' => previous_certificates(repairs(root, true)).last(MAX_REPLACED)
+        'replaced' => previous_certificates(others).last(MAX_REPLACED)
       }
     end
 
-    def repairs(root, finished)
-      Files.list(root).grep(/\A\d/).map { |name| File.join(root, name) }.select do |folder|
-        manifest = Files.read_json(File.join(folder, 'manifest.json'))
-        manifest['name'] == @paths['certname'] && manifest['finished'] == finished
-      end
+    def unfinished?(folder)
+      manifest = Files.read_json(File.join(folder, 'manifest.json'))
+      manifest['name'] == @paths['certname'] && manifest['finished'] == false
     end
 
     def previous_certificates(folders)

@@ -34,14 +34,15 @@ def plan(case: Case) -> Plan | None:
         # The repair could neither carry the old name's facts over nor retire it.
         about_old_name = holds.not_read(reading) if reading else holds.not_answered(case.answer)
         return Plan(RENAME, holds=list(holds.authority(node, case.answer)) or [about_old_name])
-    if not reading.certificate and not reading.record.request and not reading.earlier:
+    earlier = earlier_certificates(name, reading, [node])
+    if not reading.certificate and not reading.record.request and not earlier:
         if _is_unknown(case, name):
             return Plan(mistake=f"nodecert_previous_name is {name}, but neither the CA nor the node knows that name.")
         return None
     if not _has_old_key(case, name, reading):
         return Plan(RENAME, holds=[_not_held(name)])
 
-    retirement = plan_retirement(name, case.policy, case.answer, reading.earlier)
+    retirement = plan_retirement(name, case.policy, case.answer, earlier)
     is_reissue = reissue.is_asked(case)
     replacement = as_needed(case, needs_new_key=is_reissue)
     held = [*retirement.holds, *holds.old_name_of_server(name, reading, case.answer)]

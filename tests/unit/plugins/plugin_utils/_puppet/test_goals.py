@@ -492,6 +492,51 @@ def test_record_of_changes_keeps_a_name_out_whose_host_was_away_at_its_retiremen
     assert (holds(Run(world).repair()), node.works) == (["revoked_on_purpose"], False)
 
 
+@pytest.mark.parametrize("old_record", ["kept", "deleted"])
+def test_rename_retires_the_old_certificates_that_only_the_node_knows(world, old_record):
+    node = enrolled(world, days=(-900, 20))
+    lapsing = node.certificate
+    assert Run(world, renew_within=30).repair().failed == set()
+    renewed = node.certificate
+    if old_record == "deleted":
+        (world.ca.cadir / "signed/web1.pem").unlink()
+    world.lose_notes()
+    node.rename("db1")
+    run = Run(world, previous_name="web1").repair()
+    assert (run.failed, node.works) == ({"web1"}, True)
+    assert "old_key_still_valid" in [finding["code"] for finding in run.entries["web1"]["findings"]]
+
+    world.delegate_is_ca_host = True
+    assert (Run(world, previous_name="web1").repair().failed, node.works) == (set(), True)
+    assert (world.accepts(lapsing), world.accepts(renewed)) == (False, False)
+
+
+def cut_twice(world, steps, **variables):
+    """The second run has none of the first one's variables, and begins in a later second, as a real one does."""
+    kill_before(Run(world, **variables), steps[0])
+    for folder in world.folder.glob("*/nodecert-quarantine/2*"):
+        folder.rename(folder.with_name("1" + folder.name[1:]))
+    kill_before(Run(world), steps[1])
+
+
+@pytest.mark.parametrize("steps", [("request", "sign"), ("swap", "revoke"), ("delete", "finish")])
+def test_rename_that_is_cut_short_twice_is_finished_without_its_variable(world, steps):
+    node = enrolled(world)
+    old = node.certificate
+    node.rename("db1")
+    cut_twice(world, steps, previous_name="web1")
+    assert (Run(world).repair().failed, node.works, world.accepts(old)) == (set(), True, False)
+    assert pki.trusted_facts(node.certificate) == FACTS
+
+
+@pytest.mark.parametrize("steps", [("revoke", "revoke"), ("delete", "request"), ("request", "sign"), ("sign", "fetch")])
+def test_change_of_role_that_is_cut_short_twice_is_finished_without_its_variables(world, steps):
+    node = enrolled(world)
+    cut_twice(world, steps, fix_drift=True, puppet_extensions={"pp_role": "db"})
+    assert (Run(world).repair().failed, node.works) == (set(), True)
+    assert pki.trusted_facts(node.certificate) == {"pp_role": "db"}
+
+
 def test_delegate_without_a_credential_believes_no_ticket():
     planned = {"variables": {"puppet_extensions": {"pp_role": "vault"}}, "serial": None, "previous_serial": None}
     for secret, is_believed in ((b"the admin's key", True), (b"", False)):
