@@ -120,3 +120,19 @@ def test_killed_run_leaves_no_proxy_password_on_the_controller(story):
     left = [path for path in (story.cut_short["renewal-run-swap"].folder / "tmp").rglob("*") if path.is_file()]
     assert [path for path in left if "nodecert" in path.parts]
     assert [path for path in left if PROXY_PASSWORD.encode() in path.read_bytes()] == []
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("cut", ["drift-run-request-twice", "rename-run-sign-twice"])
+def test_repair_that_is_cut_short_twice_needs_its_variables_only_the_first_time(site, ca, cut):
+    node = prepared(site, cut)
+    old = ca.certificate(cut)
+    assert repair_until(site, node).returncode != 0
+    for variable in ("nodecert_fix_drift", "nodecert_puppet_extensions", "nodecert_previous_name"):
+        node.extra_variables.pop(variable, None)
+    assert repair_until(site, node).returncode != 0
+
+    rerun = run_playbook("repair", site.inventory(node), scratch=site.scratch)
+    assert rerun.returncode == 0, rerun.output
+    assert (pki.trusted_facts(node.certificate), node.run_agent().works) == (FACTS, True)
+    assert old.serial_number in ca.revoked_serials()

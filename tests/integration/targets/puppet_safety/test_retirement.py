@@ -26,6 +26,12 @@ def decommission(site, hosts, names, *flags, on_ca_host=False):
     return run_playbook("decommission", hosts, *flags, scratch=site.scratch, variables=variables)
 
 
+def as_another_awx_job(site):
+    shutil.rmtree(site.scratch / "state", ignore_errors=True)
+    for record in site.scratch.rglob("changes.jsonl"):
+        record.unlink()
+
+
 def signed_by_the_server(ca, name):
     ca.submit(name, pki.new_request(name, pki.new_key()))
     ca.sign(name)
@@ -100,6 +106,26 @@ def test_api_alone_says_that_a_renewed_names_old_certificate_is_valid_and_its_ad
     assert "certificate unknown" in node.run_agent().output
 
 
+@pytest.mark.thorough
+def test_rename_finds_the_old_names_lapsing_certificate_in_the_quarantine(site, ca):
+    node = site.enrolled("first-name")
+    node.enrol(days=(-900, 20), facts=FACTS)
+    lapsing = node.certificate
+    renewal = run_playbook("repair", site.inventory(node), "-e", "nodecert_renew_within=30", scratch=site.scratch)
+    assert renewal.returncode == 0, renewal.output
+
+    as_another_awx_job(site)
+    node.configure(certname="second-name")
+    node.extra_variables.update(nodecert_name="second-name", nodecert_previous_name="first-name")
+    by_api = run_playbook("repair", site.inventory(node), scratch=site.scratch)
+    assert (by_api.returncode, by_api.codes(node.name)) == (2, ["old_key_still_valid"]), by_api.output
+
+    hosts, variables = {**inventory(node), **ca_host(ca)}, {"nodecert_delegate": CA_HOST}
+    as_advised = run_playbook("repair", hosts, "--limit", node.name, scratch=site.scratch, variables=variables)
+    assert as_advised.returncode == 0, as_advised.output
+    assert (lapsing.serial_number in ca.revoked_serials(), node.run_agent().works) == (True, True)
+
+
 def test_limit_that_hides_a_host_of_the_short_name_stops_the_run(site, ca):
     node = site.enrolled("hidden.example.com")
     outcome = decommission(site, {"hidden": node.variables}, [node.certname], "--limit", CA_HOST)
@@ -108,11 +134,6 @@ def test_limit_that_hides_a_host_of_the_short_name_stops_the_run(site, ca):
 
 
 def test_name_stays_out_although_its_unfinished_repair_had_set_out_to_revoke_it(site, ca):
-    def as_another_awx_job():
-        shutil.rmtree(site.scratch / "state", ignore_errors=True)
-        for record in site.scratch.rglob("changes.jsonl"):
-            record.unlink()
-
     def kill():
         cut.kill()
 
@@ -123,12 +144,12 @@ def test_name_stays_out_although_its_unfinished_repair_had_set_out_to_revoke_it(
         cut.run()
     assert node.run_agent().works
 
-    as_another_awx_job()
+    as_another_awx_job(site)
     retirement = decommission(site, inventory(node), ["cut-short"], "-e", "nodecert_force_retire=cut-short")
     assert retirement.returncode == 0, retirement.output
     done = [each["message"] for each in retirement.report["hosts"]["cut-short"]["done"]]
     assert "Call off the unfinished repair of cut-short" in done
 
-    as_another_awx_job()
+    as_another_awx_job(site)
     nightly = run_playbook("repair", site.inventory(node), scratch=site.scratch)
     assert (nightly.holds("cut-short"), node.run_agent().works) == (["revoked_on_purpose"], False), nightly.output
