@@ -46,7 +46,7 @@ def still_valid(name: str, certificates: Iterable[EarlierSerial]) -> Finding:
         f"An earlier certificate of {name} is still valid: {listed}. "
         "The CA has no record of it, so its API cannot revoke it.",
         severity="warning",
-        advice="Run the same command with --become and with the CA host as nodecert_delegate, "
+        advice="Repeat the command that began this change, with --become and with the CA host as nodecert_delegate "
         "in place of the variables nodecert_puppet_ca_url, _bundle, _cert and _key.",
     )
 

@@ -171,6 +171,8 @@ class RandomFleet(RuleBasedStateMachine):
             if expected.node.is_unfinished or (failed is not None and host not in failed):
                 expected.is_named = True
                 expected.condemned += condemned or []
+        for host in failed or ():
+            self._excuse_reported(host, run)
 
         is_disturbed = accident is not None and accident[1] != "overlap"
         for host, expected in self.hosts.items():
@@ -182,6 +184,15 @@ class RandomFleet(RuleBasedStateMachine):
             if failed is not None and host not in failed and host in variables.get("limit", self.hosts):
                 self._check_done(expected)
         return failed
+
+    def _excuse_reported(self, host: str, run: Run) -> None:
+        """The API cannot revoke a certificate without a record. A run that fails and names its serial has done all."""
+        if self.world.delegate_is_ca_host:
+            return
+        findings = run.entries[host]["findings"]
+        said = " ".join(finding["message"] for finding in findings if finding["code"] == "old_key_still_valid")
+        expected = self.hosts[host]
+        expected.condemned = [each for each in expected.condemned if f"serial 0x{each.serial_number:x} " not in said]
 
     def _check_done(self, expected: Expected) -> None:
         """Exit 0 means done."""
