@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from typing import TYPE_CHECKING
 
@@ -31,6 +32,8 @@ _NO_REFERENCE = ("00000000", "7F7F0101")
 _CHRONY_MAX_DISTANCE = 3
 # The classic ntpq cuts an offset in milliseconds to so many characters, even before the decimal point.
 _NTPQ_WIDTH = 7
+# A new sample can arrive between two questions to ntpd. It moves so large an offset by less than this share.
+_SAME_PEER = 0.01
 
 
 def read_time_service() -> TimeService:
@@ -160,7 +163,12 @@ def _uncut_offset(start: str) -> str:
     if not commands:
         return ""
     offsets = re.findall(rf"\boffset=({_NUMBER})", programs.run("ntpq", "-n", *commands).text)
-    return next((offset for offset in offsets if offset.lstrip("+").startswith(start.lstrip("+"))), "")
+    shown = start.lstrip("+")
+    for offset in offsets:
+        cut = offset.lstrip("+")[: len(shown)]
+        if math.isclose(float(cut), float(shown), rel_tol=_SAME_PEER):
+            return offset
+    return ""
 
 
 def _timesyncd() -> TimeService:
